@@ -1,0 +1,1 @@
+//! Doorward's HTTP edge: MCP framing over the gRPC services.

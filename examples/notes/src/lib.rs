@@ -1,0 +1,1 @@
+//! A small notes API, shaped for a context window.

@@ -1,0 +1,1 @@
+//! Doorward's database schema, for SQLite and PostgreSQL.

@@ -1,0 +1,1 @@
+//! The gRPC contracts between Doorward's roles, and their clients.

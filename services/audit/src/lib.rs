@@ -1,0 +1,1 @@
+//! Doorward's audit trail.

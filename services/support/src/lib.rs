@@ -1,0 +1,1 @@
+//! Plumbing that several Doorward services need.

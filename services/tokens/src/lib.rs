@@ -1,0 +1,1 @@
+//! Doorward's people, workspaces, tokens and sessions.

@@ -1,0 +1,1 @@
+//! Authorizes, runs and records Doorward's tool calls.
