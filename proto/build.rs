@@ -1,1 +1,16 @@
-fn main(){}
+//! Generates the Rust code for every contract, with no need for `protoc`.
+
+use std::error::Error;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=doorward");
+    let files = glob::glob("doorward/**/*.proto")?.collect::<Result<Vec<_>, _>>()?;
+    let descriptors = protox::compile(files, ["."])?;
+    tonic_prost_build::configure()
+        .bytes(".")
+        .btree_map(".")
+        // The generated constructor would tie clients to tonic's own transport; ours is `Channel`.
+        .build_transport(false)
+        .compile_fds(descriptors)?;
+    Ok(())
+}

@@ -1,1 +1,49 @@
-//! The gRPC contracts between Doorward's roles, and their clients.
+//! The gRPC contracts between Doorward's roles, and the channel that their clients share.
+
+mod caller;
+mod channel;
+pub mod trace;
+
+pub use caller::scope;
+pub use channel::{Channel, Console, MAX_MESSAGE_BYTES};
+pub use prost_types::Timestamp;
+
+macro_rules! packages {
+    ($($name:ident),*) => {$(
+        pub mod $name {
+            pub mod v1 {
+                include!(concat!(env!("OUT_DIR"), "/doorward.", stringify!($name), ".v1.rs"));
+            }
+        }
+    )*};
+}
+
+packages!(audit, identity, tokens, tools);
+
+/// The endpoint that a credential is for unless it names another.
+pub const DEFAULT_RESOURCE: &str = "/mcp";
+
+/// Gives an enum the lower-case words that people and the database use for it.
+macro_rules! words {
+    ($enum:ty, $prefix:literal, $expected:literal) => {
+        impl std::fmt::Display for $enum {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.write_str(&self.as_str_name().trim_start_matches($prefix).to_ascii_lowercase())
+            }
+        }
+
+        impl std::str::FromStr for $enum {
+            type Err = String;
+
+            fn from_str(word: &str) -> Result<Self, String> {
+                Self::from_str_name(&format!("{}{}", $prefix, word.to_ascii_uppercase()))
+                    .filter(|value| *value != Self::Unspecified)
+                    .ok_or_else(|| format!("expected {}, found {word:?}", $expected))
+            }
+        }
+    };
+}
+
+words!(audit::v1::Outcome, "OUTCOME_", "an outcome");
+words!(identity::v1::Role, "ROLE_", "viewer, editor or admin");
+words!(tokens::v1::Action, "ACTION_", "an action");

@@ -1,0 +1,16 @@
+//! What a caller's scopes mean.
+
+use crate::identity::v1::Caller;
+
+/// The scopes that Doorward itself gives meaning to.
+pub mod scope {
+    pub const READ: &str = "mcp:read";
+    pub const WRITE: &str = "mcp:write";
+}
+
+impl Caller {
+    /// Whether `wanted` was granted, or a broader scope that implies it.
+    pub fn has_scope(&self, wanted: &str) -> bool {
+        self.scopes.iter().any(|held| held == wanted || (held == scope::WRITE && wanted == scope::READ))
+    }
+}

@@ -1,0 +1,89 @@
+//! One transport type for every client, whether its service is in this process or across a network.
+
+use std::{
+    sync::Arc,
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use tonic::{Status, body::Body, service::Routes};
+use tower::{Service, ServiceExt};
+
+use crate::{
+    audit::v1::audit_service_client::AuditServiceClient, tools::v1::tool_service_client::ToolServiceClient,
+};
+
+/// Above the largest tool result or tool list; gRPC's usual 4 MiB is not.
+pub const MAX_MESSAGE_BYTES: usize = 256 << 20;
+
+const DEFAULT_DEADLINE: Duration = Duration::from_secs(5);
+
+type Request = http::Request<Body>;
+type Reply = BoxFuture<'static, Result<http::Response<Body>, Status>>;
+
+/// Marks a request as made by an admin command, whose user holds the database's credentials anyway.
+/// It is a request extension, so it cannot arrive over a network.
+#[derive(Clone, Copy, Debug)]
+pub struct Console;
+
+/// Reaches the services of one role. Every call has a deadline.
+#[derive(Clone)]
+pub struct Channel {
+    send: Arc<dyn Fn(Request) -> Reply + Send + Sync>,
+    deadline: Duration,
+}
+
+impl Channel {
+    fn new(send: impl Fn(Request) -> Reply + Send + Sync + 'static) -> Self {
+        Self { send: Arc::new(send), deadline: DEFAULT_DEADLINE }
+    }
+
+    /// Calls services of this process, with no socket in between.
+    pub fn local(routes: Routes) -> Self {
+        let routes = routes.prepare();
+        Self::new(move |request| {
+            routes.clone().oneshot(request).map(|reply| reply.map_err(|never| match never {})).boxed()
+        })
+    }
+
+    /// Marks every request as coming from the [`Console`].
+    pub fn for_console(self) -> Self {
+        let Self { send, deadline } = self;
+        Self::new(move |mut request| {
+            request.extensions_mut().insert(Console);
+            send(request)
+        })
+        .with_deadline(deadline)
+    }
+
+    pub fn with_deadline(self, deadline: Duration) -> Self {
+        Self { deadline, ..self }
+    }
+
+    pub fn tools(self) -> ToolServiceClient<Self> {
+        ToolServiceClient::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn audit(self) -> AuditServiceClient<Self> {
+        AuditServiceClient::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+}
+
+impl Service<Request> for Channel {
+    type Response = http::Response<Body>;
+    type Error = Status;
+    type Future = Reply;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Status>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request) -> Reply {
+        tokio::time::timeout(self.deadline, (self.send)(request))
+            .map(|reply| {
+                reply.unwrap_or_else(|_| Err(Status::deadline_exceeded("the service did not answer")))
+            })
+            .boxed()
+    }
+}

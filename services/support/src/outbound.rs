@@ -1,0 +1,110 @@
+//! The one set-up that all outbound HTTP shares.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use bytes::{Bytes, BytesMut};
+use reqwest::{Certificate, ClientBuilder, Identity, Response, redirect};
+use secrecy::ExposeSecret;
+use serde::Deserialize;
+
+use crate::{Secret, SecretError};
+
+/// The `[outbound]` table.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    /// PEM certificates to trust besides the system's.
+    pub ca_file: Option<PathBuf>,
+    pub client_certificate: Option<ClientCertificate>,
+}
+
+/// What Doorward presents to a server that asks for a certificate.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClientCertificate {
+    /// The PEM certificate chain.
+    pub cert_file: PathBuf,
+    /// The PEM private key.
+    pub key: Secret,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error("cannot read {}: {}", .0.display(), .1)]
+    Unreadable(PathBuf, std::io::Error),
+    #[error("outbound.ca_file: {} holds no PEM certificate", .0.display())]
+    NoCertificate(PathBuf),
+    #[error("outbound.client_certificate.key: {0}")]
+    Key(#[from] SecretError),
+    #[error("outbound.client_certificate: expected a PEM certificate chain and a PEM private key")]
+    Identity,
+}
+
+impl Settings {
+    /// A client with the system's roots, `HTTPS_PROXY` and `NO_PROXY`, and these settings. It follows redirects
+    /// only within an origin, so a credential never reaches another server. Files are relative to `dir`.
+    pub fn client(&self, dir: &Path) -> Result<ClientBuilder, SetupError> {
+        let read = |file: &Path| {
+            let path = dir.join(file);
+            std::fs::read(&path).map_err(|cause| SetupError::Unreadable(path, cause))
+        };
+        let mut client = reqwest::Client::builder()
+            .user_agent(concat!("doorward/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(Duration::from_secs(10))
+            .referer(false)
+            .redirect(redirect::Policy::custom(within_origin));
+        if let Some(file) = &self.ca_file {
+            let roots = Certificate::from_pem_bundle(&read(file)?).ok().filter(|roots| !roots.is_empty());
+            client = client.tls_certs_merge(roots.ok_or_else(|| SetupError::NoCertificate(dir.join(file)))?);
+        }
+        if let Some(ClientCertificate { cert_file, key }) = &self.client_certificate {
+            let pem = [&read(cert_file)?, key.read(dir)?.expose_secret().as_bytes()].join(&b'\n');
+            client = client.identity(Identity::from_pem(&pem).map_err(|_| SetupError::Identity)?);
+        }
+        Ok(client)
+    }
+}
+
+fn within_origin(attempt: redirect::Attempt<'_>) -> redirect::Action {
+    match attempt.previous() {
+        hops @ [first, ..] if hops.len() <= 5 && first.origin() == attempt.url().origin() => attempt.follow(),
+        _ => attempt.stop(),
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BodyError {
+    #[error("the reply is larger than the limit of {0} bytes")]
+    TooLarge(usize),
+    #[error("{}", describe(.0))]
+    Broken(#[from] reqwest::Error),
+}
+
+/// Reads a reply's body, giving up as soon as it passes `limit` bytes after decompression.
+pub async fn read_body(mut response: Response, limit: usize) -> Result<Bytes, BodyError> {
+    let declared = response.content_length().map_or(0, |length| length.try_into().unwrap_or(usize::MAX));
+    if declared > limit {
+        return Err(BodyError::TooLarge(limit));
+    }
+    let mut body = BytesMut::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > limit {
+            return Err(BodyError::TooLarge(limit));
+        }
+        if body.is_empty() && chunk.len() == declared {
+            return Ok(chunk);
+        }
+        body.reserve(declared.saturating_sub(body.len()));
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body.freeze())
+}
+
+/// The root cause of a failed request. Unlike the error's own text it leaves out the URL, which may hold a key.
+pub fn describe(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
+    causes.last().map_or_else(|| "the request failed".to_owned(), ToString::to_string)
+}
