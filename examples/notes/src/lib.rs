@@ -1,1 +1,17 @@
-//! A small notes API, shaped for a context window.
+//! A small in-memory workspace of Markdown documents and folders: the API behind `doorward demo`.
+//!
+//! It is also a model of an API shaped for a context window: ids sit next to names, paths stand in for
+//! parent ids, long text comes in pages, nothing is padded with nulls, and errors say what to do next.
+
+mod error;
+mod path;
+mod replies;
+mod routes;
+mod search;
+mod seed;
+mod workspace;
+
+pub use routes::router;
+
+/// The API's OpenAPI document, which [`router`] also serves at `/openapi.yaml`.
+pub const OPENAPI: &str = include_str!("../openapi.yaml");
