@@ -1,1 +1,17 @@
 //! Doorward's database schema, for SQLite and PostgreSQL.
+//!
+//! A migration must leave a schema that the previous release can run on: add tables, and columns that are
+//! nullable or have a default. Times are microseconds since the Unix epoch.
+
+mod credentials;
+mod ddl;
+mod directory;
+mod revocations;
+mod runner;
+
+pub use runner::migrate;
+use sea_orm_migration::MigrationTrait;
+
+/// In the order in which they are applied, which is also that of their names.
+const MIGRATIONS: &[&dyn MigrationTrait] =
+    &[&directory::Migration, &credentials::Migration, &revocations::Migration];

@@ -1,10 +1,13 @@
 //! The shared database: connecting, writing, and reporting its faults.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use sea_orm::{
-    ConnectOptions, Database, DatabaseConnection, DatabaseTransaction, DbErr, SqliteTransactionMode,
-    TransactionOptions, TransactionTrait,
+    ConnectOptions, Database, DatabaseConnection, DatabaseTransaction, DbErr, RuntimeErr,
+    SqliteTransactionMode, TransactionOptions, TransactionTrait,
     sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous},
 };
 use tonic::Status;
@@ -38,7 +41,22 @@ pub async fn connect_sqlite(file: &Path, pool_size: u32) -> Result<DatabaseConne
             .synchronous(SqliteSynchronous::Full)
             .busy_timeout(PATIENCE)
     });
-    Database::connect(options).await
+    // When two processes switch a new file to WAL at once, SQLite refuses one without waiting.
+    let started = Instant::now();
+    loop {
+        match Database::connect(options.clone()).await {
+            Err(error) if is_busy(&error) && started.elapsed() < PATIENCE => {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+fn is_busy(error: &DbErr) -> bool {
+    const SQLITE_BUSY: &str = "5";
+    let DbErr::Conn(RuntimeErr::SqlxError(cause)) = error else { return false };
+    cause.as_database_error().and_then(|cause| cause.code()).is_some_and(|code| code == SQLITE_BUSY)
 }
 
 /// Begins a transaction that will write. SQLite takes its lock at once, because upgrading later fails without
