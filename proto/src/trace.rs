@@ -1,7 +1,8 @@
 //! The trace that the running task belongs to. The edge starts it, and it travels as OpenTelemetry's current
 //! context, so a spawned task must be given it with `with_current_context`.
 
-use opentelemetry::{Context, trace::TraceContextExt};
+use http::{HeaderMap, HeaderName};
+use opentelemetry::{Context, global, propagation::Injector, trace::TraceContextExt};
 
 /// The id of the current trace, as 32 hex digits; empty outside one.
 pub fn current_id() -> String {
@@ -10,4 +11,20 @@ pub fn current_id() -> String {
         let span = span.span_context();
         if span.is_valid() { span.trace_id().to_string() } else { String::new() }
     })
+}
+
+/// Passes the current trace on in W3C headers.
+pub fn inject(headers: &mut HeaderMap) {
+    global::get_text_map_propagator(|propagator| propagator.inject(&mut Headers(headers)));
+}
+
+struct Headers<'a>(&'a mut HeaderMap);
+
+impl Injector for Headers<'_> {
+    fn set(&mut self, name: &str, value: String) {
+        if let (false, Ok(name), Ok(value)) = (value.is_empty(), HeaderName::try_from(name), value.try_into())
+        {
+            self.0.insert(name, value);
+        }
+    }
 }

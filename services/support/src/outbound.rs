@@ -6,7 +6,7 @@ use std::{
 };
 
 use bytes::{Bytes, BytesMut};
-use reqwest::{Certificate, ClientBuilder, Identity, Response, redirect};
+use reqwest::{Certificate, ClientBuilder, Identity, Response, StatusCode, redirect};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
@@ -54,8 +54,10 @@ impl Settings {
         let mut client = reqwest::Client::builder()
             .user_agent(concat!("doorward/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(10))
+            // Node and uvicorn drop an idle connection after five seconds; a write sent just then would be in doubt.
+            .pool_idle_timeout(Duration::from_secs(4))
             .referer(false)
-            .redirect(redirect::Policy::custom(within_origin));
+            .redirect(redirects(|_| true));
         if let Some(file) = &self.ca_file {
             let roots = Certificate::from_pem_bundle(&read(file)?).ok().filter(|roots| !roots.is_empty());
             client = client.tls_certs_merge(roots.ok_or_else(|| SetupError::NoCertificate(dir.join(file)))?);
@@ -68,11 +70,16 @@ impl Settings {
     }
 }
 
-fn within_origin(attempt: redirect::Attempt<'_>) -> redirect::Action {
-    match attempt.previous() {
-        hops @ [first, ..] if hops.len() <= 5 && first.origin() == attempt.url().origin() => attempt.follow(),
+/// Follows up to five redirects that stay within the origin and have a status that `follow` accepts.
+pub fn redirects(follow: fn(StatusCode) -> bool) -> redirect::Policy {
+    redirect::Policy::custom(move |attempt| match attempt.previous() {
+        hops @ [first, ..]
+            if hops.len() <= 5 && first.origin() == attempt.url().origin() && follow(attempt.status()) =>
+        {
+            attempt.follow()
+        }
         _ => attempt.stop(),
-    }
+    })
 }
 
 #[derive(Debug, thiserror::Error)]
