@@ -1,0 +1,68 @@
+//! When each credential and session was last used, to the minute.
+
+use std::time::Duration;
+
+use doorward_proto::tokens::v1::RecordActivityRequest;
+use doorward_support::time;
+use sea_orm::{
+    ColumnTrait, DatabaseConnection, DbErr, EntityTrait, QueryFilter, QuerySelect, QueryTrait,
+    sea_query::{Expr, ExprTrait, LockBehavior, LockType},
+};
+
+use crate::{
+    entity::{personal_token, session},
+    text,
+};
+
+const RESOLUTION: Duration = Duration::from_secs(60);
+
+/// Well below either database's limit on parameters.
+const IDS_PER_STATEMENT: usize = 1_000;
+
+/// How long a request waits for its token's first use to be written.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+pub async fn record(db: &DatabaseConnection, request: &RecordActivityRequest) -> Result<(), DbErr> {
+    use personal_token::Column as Token;
+    use session::Column as Session;
+    touch::<personal_token::Entity>(db, Token::Id, Token::LastUsedAt, &request.credential_ids).await?;
+    touch::<session::Entity>(db, Session::Id, Session::LastUsedAt, &request.session_ids).await
+}
+
+/// Lets whoever has just set a token up see that it works. A slow or failed write does not fail the request.
+pub async fn record_first_use(db: &DatabaseConnection, credential_id: &str) {
+    let db = db.clone();
+    let request =
+        RecordActivityRequest { credential_ids: vec![credential_id.to_owned()], ..Default::default() };
+    let write = tokio::spawn(async move {
+        if let Err(cause) = record(&db, &request).await {
+            tracing::warn!(%cause, "could not record the first use of a token");
+        }
+    });
+    let _ = tokio::time::timeout(PATIENCE, write).await;
+}
+
+async fn touch<E: EntityTrait>(
+    db: &DatabaseConnection,
+    id: E::Column,
+    last_used_at: E::Column,
+    ids: &[String],
+) -> Result<(), DbErr> {
+    let now = time::now();
+    for ids in ids.chunks(IDS_PER_STATEMENT) {
+        let due = E::find()
+            .select_only()
+            .column(id)
+            .filter(id.is_in(ids.iter().map(|id| text::searchable(id))))
+            .filter(last_used_at.is_null().or(last_used_at.lte(now - time::micros(RESOLUTION))))
+            // Replicas report overlapping sets; waiting for each other's rows could deadlock.
+            .lock_with_behavior(LockType::Update, LockBehavior::SkipLocked)
+            .into_query();
+        E::update_many()
+            .col_expr(last_used_at, Expr::value(now))
+            .filter(id.in_subquery(due))
+            .exec(db)
+            .await?;
+    }
+    Ok(())
+}

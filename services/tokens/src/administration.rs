@@ -1,0 +1,44 @@
+//! The administrative services. No handler is reached without the [`Authority`] of whoever is acting.
+
+use doorward_proto::tokens::v1::{
+    directory_service_server::DirectoryService, personal_token_service_server::PersonalTokenService, *,
+};
+use tonic::{Request, Response, Status};
+
+use crate::{
+    Tokens,
+    authority::Authority,
+    directory::{members, people, workspaces},
+    personal,
+};
+
+macro_rules! serve {
+    ($service:ident { $($method:ident($request:ty) -> $response:ty = $handler:path;)* }) => {
+        #[tonic::async_trait]
+        impl $service for Tokens {$(
+            async fn $method(&self, request: Request<$request>) -> Result<Response<$response>, Status> {
+                let (_, extensions, request) = request.into_parts();
+                let authority = Authority::of(&self.db, &extensions, &request.actor).await?;
+                let outcome = $handler(self, &authority, request).await;
+                outcome.map(Response::new).map_err(|fault| authority.conceal(fault.into()))
+            }
+        )*}
+    };
+}
+
+serve!(DirectoryService {
+    add_person(AddPersonRequest) -> AddPersonResponse = people::add;
+    list_people(ListPeopleRequest) -> ListPeopleResponse = people::list;
+    update_person(UpdatePersonRequest) -> UpdatePersonResponse = people::update;
+    remove_person(RemovePersonRequest) -> RemovePersonResponse = people::remove;
+    find_caller(FindCallerRequest) -> FindCallerResponse = members::find_caller;
+    add_workspace(AddWorkspaceRequest) -> AddWorkspaceResponse = workspaces::add;
+    list_workspaces(ListWorkspacesRequest) -> ListWorkspacesResponse = workspaces::list;
+    update_workspace(UpdateWorkspaceRequest) -> UpdateWorkspaceResponse = workspaces::update;
+});
+
+serve!(PersonalTokenService {
+    create_personal_token(CreatePersonalTokenRequest) -> CreatePersonalTokenResponse = personal::create;
+    list_personal_tokens(ListPersonalTokensRequest) -> ListPersonalTokensResponse = personal::list;
+    revoke_personal_token(RevokePersonalTokenRequest) -> RevokePersonalTokenResponse = personal::revoke;
+});

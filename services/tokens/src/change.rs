@@ -1,0 +1,49 @@
+//! A transaction that changes who may do what.
+
+use doorward_support::db::begin_write;
+use sea_orm::{DatabaseTransaction, DbErr};
+
+use crate::{
+    Tokens,
+    outbox::{Event, Outbox},
+    revocations,
+};
+
+/// Commits its writes, its security events and its revocations together; dropping it rolls all of them back.
+///
+/// It holds the revocation counter's lock, so changes happen one at a time across all replicas: what one has
+/// checked stays true until it commits, and revisions commit in order. Do slow work before beginning one.
+pub struct Change<'a> {
+    pub db: DatabaseTransaction,
+    outbox: &'a Outbox,
+    actor: &'a str,
+    revision: i64,
+    stale: Vec<String>,
+}
+
+impl<'a> Change<'a> {
+    pub async fn begin(tokens: &'a Tokens, actor: &'a str) -> Result<Self, DbErr> {
+        let db = begin_write(&tokens.db).await?;
+        let revision = revocations::lock(&db).await?;
+        Ok(Self { db, outbox: &tokens.outbox, actor, revision, stale: Vec::new() })
+    }
+
+    /// Has every cache forget what it knows about a person, workspace, credential or session.
+    pub fn invalidate(&mut self, id: &str) {
+        self.stale.push(id.to_owned());
+    }
+
+    pub async fn record(&self, event: Event) -> Result<(), DbErr> {
+        event.with("actor", self.actor).enqueue(&self.db).await
+    }
+
+    pub async fn commit(mut self) -> Result<(), DbErr> {
+        self.stale.dedup();
+        if !self.stale.is_empty() {
+            revocations::append(&self.db, self.revision + 1, &self.stale).await?;
+        }
+        self.db.commit().await?;
+        self.outbox.wake();
+        Ok(())
+    }
+}

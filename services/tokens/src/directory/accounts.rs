@@ -1,0 +1,96 @@
+//! A person's own record, apart from any workspace.
+
+use doorward_support::time;
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter,
+    sea_query::ExprTrait,
+};
+use tonic::Status;
+
+use crate::{
+    change::Change,
+    entity::{self, person, session},
+    fault::Result,
+    outbox::Event,
+    text,
+};
+
+/// The issuer of accounts that no identity provider stands behind.
+const BUILT_IN: &str = "doorward";
+
+/// Finds the person with this email or id, if there is one.
+pub async fn lookup(db: &impl ConnectionTrait, user: &str) -> Result<Option<person::Model>> {
+    let folded = text::fold(user);
+    let matches = person::Column::Id.eq(&folded).or(person::Column::FoldedEmail.eq(&folded));
+    let mut people = person::Entity::find().filter(matches).all(db).await?;
+    // Different issuers may vouch for different people under one email.
+    if people.len() > 1 {
+        let advice = format!("several people have the email {user:?}; use an id from `doorward user list`");
+        return Err(Status::failed_precondition(advice).into());
+    }
+    Ok(people.pop())
+}
+
+pub async fn find(db: &impl ConnectionTrait, user: &str) -> Result<person::Model> {
+    let unknown = || match text::email(user) {
+        Ok(email) => format!("nobody has the email {email}; add them with `doorward user add {email}`"),
+        Err(_) => format!("nobody has the email or id {user:?}; see `doorward user list`"),
+    };
+    Ok(lookup(db, user).await?.ok_or_else(|| Status::not_found(unknown()))?)
+}
+
+/// A built-in account that is not yet stored.
+pub fn built_in(email: &str) -> person::Model {
+    let id = entity::new_id("usr");
+    person::Model {
+        issuer: BUILT_IN.to_owned(),
+        subject: id.clone(),
+        id,
+        email: email.to_owned(),
+        folded_email: text::fold(email),
+        password_hash: None,
+        operator: false,
+        disabled: false,
+        created_at: time::now(),
+    }
+}
+
+/// Stores and records whatever differs between the two.
+pub async fn update(change: &mut Change<'_>, old: &person::Model, new: &person::Model) -> Result<()> {
+    if new == old {
+        return Ok(());
+    }
+    if new.folded_email != old.folded_email && lookup(&change.db, &new.email).await?.is_some() {
+        return Err(
+            Status::already_exists(format!("someone else already has the email {}", new.email)).into()
+        );
+    }
+    let event = |name| Event::new(name).about(new);
+    if new.password_hash != old.password_hash {
+        if new.issuer != BUILT_IN {
+            let advice = format!("{} signs in at {}; change the password there", new.email, new.issuer);
+            return Err(Status::failed_precondition(advice).into());
+        }
+        change.record(event("user.password_changed")).await?;
+    }
+    if new.email != old.email {
+        change.record(event("user.email_changed").with("previous", old.email.as_str())).await?;
+    }
+    if new.operator != old.operator {
+        change.record(event("user.operator_changed").with("operator", new.operator)).await?;
+    }
+    if new.disabled != old.disabled {
+        change.record(event(if new.disabled { "user.disabled" } else { "user.enabled" })).await?;
+    }
+    new.clone().into_active_model().reset_all().update(&change.db).await?;
+    change.invalidate(&new.id);
+    Ok(())
+}
+
+/// Their memberships and personal tokens go with them.
+pub async fn delete(change: &mut Change<'_>, person: &person::Model) -> Result<()> {
+    session::Entity::delete_many().filter(session::Column::Subject.eq(&person.id)).exec(&change.db).await?;
+    person::Entity::delete_by_id(&person.id).exec(&change.db).await?;
+    change.invalidate(&person.id);
+    Ok(change.record(Event::new("user.removed").about(person)).await?)
+}

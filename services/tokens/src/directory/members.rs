@@ -1,0 +1,188 @@
+//! A person in a workspace.
+
+use doorward_proto::{
+    DEFAULT_RESOURCE,
+    identity::v1::{Caller, Role},
+    scope,
+    tokens::v1::{FindCallerRequest, FindCallerResponse},
+};
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, ConnectionTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter,
+    QueryOrder,
+};
+use tonic::Status;
+
+use super::{accounts, workspaces};
+use crate::{
+    Tokens,
+    authority::Authority,
+    change::Change,
+    entity::{self, membership, person, workspace},
+    fault,
+    outbox::Event,
+    personal,
+    resolve::Denial,
+};
+
+/// Someone who may act in a workspace right now.
+pub struct Member {
+    pub person: person::Model,
+    pub workspace: workspace::Model,
+    pub role: Role,
+}
+
+impl Member {
+    pub async fn load(
+        db: &impl ConnectionTrait,
+        person_id: &str,
+        workspace_id: &str,
+    ) -> Result<Result<Self, Denial>, DbErr> {
+        let rows = membership::Entity::find_by_id((person_id.to_owned(), workspace_id.to_owned()))
+            .find_also_related(person::Entity)
+            .find_also_related(workspace::Entity);
+        Ok(match rows.one(db).await? {
+            Some((_, Some(person), _)) if person.disabled => Err(Denial::AccountDisabled),
+            Some((_, _, Some(workspace))) if workspace.disabled => Err(Denial::WorkspaceDisabled),
+            Some((row, Some(person), Some(workspace))) => Ok(Self { person, workspace, role: row.role() }),
+            _ => Err(Denial::NotAMember),
+        })
+    }
+
+    /// The member that a request names, if the actor may act for them.
+    pub async fn find(
+        db: &impl ConnectionTrait,
+        authority: &Authority,
+        user: &str,
+        workspace: &str,
+    ) -> fault::Result<Self> {
+        let person = accounts::find(db, user).await?;
+        if workspace.is_empty() {
+            authority.require_owner(&person.id)?;
+        }
+        let workspace = workspaces::find(db, &implied_workspace(db, &person, workspace).await?).await?;
+        authority.require_owner_or_admin(&person.id, &workspace.id)?;
+
+        let (email, id) = (&person.email, &workspace.id);
+        let explain = |denial| match denial {
+            Denial::AccountDisabled => Status::failed_precondition(format!(
+                "{email} is disabled; enable them with `doorward user enable {email}`"
+            )),
+            Denial::WorkspaceDisabled => Status::failed_precondition(format!(
+                "the workspace {id} is disabled; enable it with `doorward workspace enable {id}`"
+            )),
+            _ => Status::not_found(format!(
+                "{email} is not in the workspace {id}; add them with `doorward user set {email} --workspace {id}`"
+            )),
+        };
+        Ok(Self::load(db, &person.id, id).await?.map_err(explain)?)
+    }
+
+    /// The part of a caller that does not depend on their credential.
+    pub fn into_caller(self) -> Caller {
+        Caller {
+            subject: self.person.id,
+            email: self.person.email,
+            workspace_id: self.workspace.id,
+            workspace_name: self.workspace.name,
+            role: self.role.into(),
+            ..Default::default()
+        }
+    }
+}
+
+pub async fn find_caller(
+    tokens: &Tokens,
+    authority: &Authority,
+    request: FindCallerRequest,
+) -> fault::Result<FindCallerResponse> {
+    let member = Member::find(&tokens.db, authority, &request.user, &request.workspace).await?;
+    let scopes = vec![scope::READ.to_owned(), scope::WRITE.to_owned()];
+    let caller = Caller { scopes, resource: DEFAULT_RESOURCE.to_owned(), ..member.into_caller() };
+    Ok(FindCallerResponse { caller: Some(caller) })
+}
+
+pub async fn membership(
+    db: &impl ConnectionTrait,
+    person: &person::Model,
+    workspace: &workspace::Model,
+) -> Result<Option<membership::Model>, DbErr> {
+    membership::Entity::find_by_id((person.id.clone(), workspace.id.clone())).one(db).await
+}
+
+pub async fn memberships(
+    db: &impl ConnectionTrait,
+    person: &person::Model,
+) -> Result<Vec<membership::Model>, DbErr> {
+    let theirs = membership::Entity::find().filter(membership::Column::PersonId.eq(&person.id));
+    theirs.order_by_asc(membership::Column::WorkspaceId).all(db).await
+}
+
+/// The workspace that was named, or else the person's only one, or else the default.
+pub async fn implied_workspace(
+    db: &impl ConnectionTrait,
+    person: &person::Model,
+    named: &str,
+) -> fault::Result<String> {
+    if !named.is_empty() {
+        return Ok(named.to_owned());
+    }
+    let ids: Vec<_> = memberships(db, person).await?.into_iter().map(|row| row.workspace_id).collect();
+    match ids.as_slice() {
+        [only] => Ok(only.clone()),
+        _ if ids.is_empty() || ids.iter().any(|id| id == workspaces::DEFAULT) => {
+            Ok(workspaces::DEFAULT.to_owned())
+        }
+        _ => Err(Status::invalid_argument(format!(
+            "{} is in several workspaces ({}); choose one with --workspace",
+            person.email,
+            ids.join(", ")
+        ))
+        .into()),
+    }
+}
+
+/// Makes the person a member. Without a `role`, a member keeps theirs and a newcomer is an editor.
+pub async fn put(
+    change: &mut Change<'_>,
+    person: &person::Model,
+    workspace: &workspace::Model,
+    role: Option<Role>,
+) -> Result<(), DbErr> {
+    let row = membership::Model {
+        person_id: person.id.clone(),
+        workspace_id: workspace.id.clone(),
+        role: role.unwrap_or(Role::Editor).to_string(),
+    };
+    let event =
+        |name| Event::new(name).about(person).in_workspace(&workspace.id).with("role", row.role.as_str());
+    match membership(&change.db, person, workspace).await? {
+        None => {
+            change.record(event("member.added")).await?;
+            entity::insert(&change.db, row).await?;
+        }
+        Some(old) if role.is_some() && old != row => {
+            change.record(event("member.role_changed").with("previous", old.role)).await?;
+            row.into_active_model().reset_all().update(&change.db).await?;
+        }
+        Some(_) => return Ok(()),
+    }
+    change.invalidate(&person.id);
+    Ok(())
+}
+
+/// Also revokes their tokens there, so that adding them again does not bring those back.
+pub async fn remove(
+    change: &mut Change<'_>,
+    person: &person::Model,
+    workspace: &workspace::Model,
+) -> fault::Result<()> {
+    let row = membership::Entity::delete_by_id((person.id.clone(), workspace.id.clone()));
+    if row.exec(&change.db).await?.rows_affected == 0 {
+        return Err(
+            Status::not_found(format!("{} is not in the workspace {}", person.email, workspace.id)).into()
+        );
+    }
+    personal::revoke_all(change, person, &workspace.id).await?;
+    change.invalidate(&person.id);
+    Ok(change.record(Event::new("member.removed").about(person).in_workspace(&workspace.id)).await?)
+}

@@ -1,0 +1,7 @@
+//! People, workspaces, and who has which role where.
+
+pub mod accounts;
+pub mod members;
+mod password;
+pub mod people;
+pub mod workspaces;

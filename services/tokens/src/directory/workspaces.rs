@@ -1,0 +1,151 @@
+//! Workspaces: the tenants of a deployment.
+
+use doorward_proto::tokens::v1::*;
+use doorward_support::time;
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder,
+    sea_query::{Expr, ExprTrait, Func},
+};
+use tonic::Status;
+
+use crate::{
+    Tokens,
+    authority::Authority,
+    change::Change,
+    entity::{self, workspace},
+    fault::Result,
+    outbox::Event,
+    text,
+};
+
+pub const DEFAULT: &str = "default";
+
+const MAX_ID_BYTES: usize = 64;
+
+impl From<workspace::Model> for Workspace {
+    fn from(row: workspace::Model) -> Self {
+        let create_time = Some(time::to_timestamp(row.created_at));
+        Self { id: row.id, name: row.name, disabled: row.disabled, create_time }
+    }
+}
+
+/// Ids and names share one namespace, so at most one workspace matches.
+async fn lookup(db: &impl ConnectionTrait, id_or_name: &str) -> Result<Option<workspace::Model>> {
+    let folded = text::fold(id_or_name);
+    let has_id = Func::lower(Expr::col(workspace::Column::Id)).eq(&folded);
+    Ok(workspace::Entity::find().filter(has_id.or(workspace::Column::FoldedName.eq(&folded))).one(db).await?)
+}
+
+pub async fn find(db: &impl ConnectionTrait, id_or_name: &str) -> Result<workspace::Model> {
+    Ok(lookup(db, id_or_name).await?.ok_or_else(|| unknown(id_or_name))?)
+}
+
+/// Like [`find`], but makes the default workspace if this is its first use.
+pub async fn find_or_default(change: &Change<'_>, id_or_name: &str) -> Result<workspace::Model> {
+    let id_or_name = if id_or_name.is_empty() { DEFAULT } else { id_or_name };
+    match lookup(&change.db, id_or_name).await? {
+        Some(workspace) => Ok(workspace),
+        None if text::fold(id_or_name) == DEFAULT => create(change, DEFAULT, DEFAULT).await,
+        None => Err(unknown(id_or_name).into()),
+    }
+}
+
+fn unknown(name: &str) -> Status {
+    let argument = if is_id(name) { name.to_owned() } else { format!("{name:?}") };
+    Status::not_found(format!(
+        "there is no workspace {name:?}; add it with `doorward workspace add {argument}`"
+    ))
+}
+
+async fn create(change: &Change<'_>, id: &str, name: &str) -> Result<workspace::Model> {
+    let workspace = workspace::Model {
+        id: id.to_owned(),
+        name: name.to_owned(),
+        folded_name: text::fold(name),
+        disabled: false,
+        created_at: time::now(),
+    };
+    entity::insert(&change.db, workspace.clone()).await?;
+    change.record(Event::new("workspace.added").in_workspace(id).with("name", name)).await?;
+    Ok(workspace)
+}
+
+/// An id may be sent to an API in a path or header, so it is kept plain.
+fn is_id(text: &str) -> bool {
+    text.len() <= MAX_ID_BYTES
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
+
+/// `acme` stays `acme`, `Acme Inc.` becomes `acme-inc`, and what ASCII cannot spell gets a random id.
+fn id_from(name: &str) -> String {
+    if is_id(name) {
+        return name.to_owned();
+    }
+    let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    Some(words.join("-").to_lowercase()).filter(|id| is_id(id)).unwrap_or_else(|| entity::new_id("wsp"))
+}
+
+pub async fn add(
+    tokens: &Tokens,
+    authority: &Authority,
+    request: AddWorkspaceRequest,
+) -> Result<AddWorkspaceResponse> {
+    authority.require_operator()?;
+    let name = text::label("a workspace's name", &request.name)?;
+    if name.is_empty() {
+        return Err(Status::invalid_argument("a workspace needs a name").into());
+    }
+    let id = if request.id.is_empty() { id_from(name) } else { request.id };
+    if !is_id(&id) {
+        return Err(Status::invalid_argument(format!(
+            "a workspace's id has up to {MAX_ID_BYTES} letters, digits, '.', '_' and '-', and starts with a \
+             letter or digit"
+        ))
+        .into());
+    }
+
+    let change = Change::begin(tokens, authority.name()).await?;
+    for wanted in [name, &id] {
+        if let Some(workspace::Model { id, name, .. }) = lookup(&change.db, wanted).await? {
+            let advice =
+                format!("the workspace {name:?} (id {id}) already exists; choose another name or id");
+            return Err(Status::already_exists(advice).into());
+        }
+    }
+    let workspace = create(&change, &id, name).await?;
+    change.commit().await?;
+    Ok(AddWorkspaceResponse { workspace: Some(workspace.into()) })
+}
+
+pub async fn list(
+    tokens: &Tokens,
+    authority: &Authority,
+    _: ListWorkspacesRequest,
+) -> Result<ListWorkspacesResponse> {
+    let visible = workspace::Entity::find().filter(authority.administered(workspace::Column::Id));
+    let workspaces = visible.order_by_asc(workspace::Column::FoldedName).all(&tokens.db).await?;
+    Ok(ListWorkspacesResponse { workspaces: workspaces.into_iter().map(Workspace::from).collect() })
+}
+
+pub async fn update(
+    tokens: &Tokens,
+    authority: &Authority,
+    request: UpdateWorkspaceRequest,
+) -> Result<UpdateWorkspaceResponse> {
+    authority.require_operator()?;
+    let mut change = Change::begin(tokens, authority.name()).await?;
+    let mut workspace = find(&change.db, &request.workspace).await?;
+    if let Some(disabled) = request.disabled.filter(|disabled| *disabled != workspace.disabled) {
+        workspace = workspace::Model { disabled, ..workspace }
+            .into_active_model()
+            .reset_all()
+            .update(&change.db)
+            .await?;
+        let event = if disabled { "workspace.disabled" } else { "workspace.enabled" };
+        change.record(Event::new(event).in_workspace(&workspace.id)).await?;
+        change.invalidate(&workspace.id);
+    }
+    change.commit().await?;
+    Ok(UpdateWorkspaceResponse { workspace: Some(workspace.into()) })
+}

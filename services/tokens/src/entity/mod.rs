@@ -1,0 +1,26 @@
+//! The tables that this service owns.
+
+pub mod membership;
+pub mod outbox_event;
+pub mod person;
+pub mod personal_token;
+pub mod revocation;
+pub mod revocation_counter;
+pub mod session;
+pub mod workspace;
+
+use sea_orm::{ActiveModelTrait, ConnectionTrait, DbErr, EntityTrait, IntoActiveModel, ModelTrait};
+
+pub async fn insert<M>(db: &impl ConnectionTrait, row: M) -> Result<(), DbErr>
+where
+    M: ModelTrait + IntoActiveModel<<M::Entity as EntityTrait>::ActiveModel>,
+    M::Entity: EntityTrait<Model = M>,
+{
+    M::Entity::insert(row.into_active_model().reset_all()).exec_without_returning(db).await.map(drop)
+}
+
+/// An opaque id that shows what kind of thing it names, such as `usr_3f9c…`.
+pub fn new_id(kind: &str) -> String {
+    let digits: String = crate::keys::random::<12>().iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("{kind}_{digits}")
+}

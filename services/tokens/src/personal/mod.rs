@@ -1,0 +1,191 @@
+//! Personal tokens: the credentials that people paste into a client.
+
+pub mod secret;
+mod terms;
+
+use doorward_proto::{identity::v1::Caller, tokens::v1::*};
+use doorward_support::time;
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, DatabaseConnection, DbErr, EntityTrait, IntoActiveModel, QueryFilter,
+    QueryOrder, Set,
+};
+use tonic::Status;
+
+use crate::{
+    Tokens, activity,
+    authority::Authority,
+    change::Change,
+    directory::{accounts, members::Member, workspaces},
+    entity::{
+        self, person,
+        personal_token::{Column, Entity, Model},
+        session,
+    },
+    fault,
+    outbox::Event,
+    resolve::{Admission, Denial},
+    text,
+};
+
+/// Decides on a token whose MAC is good.
+pub async fn admit(
+    db: &DatabaseConnection,
+    hash: Vec<u8>,
+    resource: &str,
+) -> Result<Result<Admission, Denial>, DbErr> {
+    let token = Entity::find().filter(Column::Hash.eq(hash)).one(db).await?;
+    // It was minted here, so if its row is gone, it went with its owner.
+    let Some(token) = token.filter(|token| token.revoked_at.is_none()) else {
+        return Ok(Err(Denial::Revoked));
+    };
+    if token.expires_at.is_some_and(|expiry| expiry <= time::now()) {
+        return Ok(Err(Denial::Expired));
+    }
+    if token.resource != terms::endpoint(resource) {
+        return Ok(Err(Denial::WrongResource));
+    }
+    let member = Member::load(db, &token.person_id, &token.workspace_id).await?;
+    if member.is_ok() && token.last_used_at.is_none() {
+        activity::record_first_use(db, &token.id).await;
+    }
+    Ok(member.map(|member| Admission {
+        expires_at: token.expires_at,
+        caller: Caller {
+            scopes: token.scopes(),
+            credential_id: token.id,
+            resource: token.resource,
+            ..member.into_caller()
+        },
+    }))
+}
+
+pub async fn create(
+    tokens: &Tokens,
+    authority: &Authority,
+    request: CreatePersonalTokenRequest,
+) -> fault::Result<CreatePersonalTokenResponse> {
+    let name = text::label("a token's name", &request.name)?;
+    let scopes = terms::scopes(&request.scopes)?;
+    let resource = terms::resource(&request.resource)?;
+    let lifetime = terms::lifetime(&request)?;
+
+    let change = Change::begin(tokens, authority.name()).await?;
+    let Member { person, workspace, .. } =
+        Member::find(&change.db, authority, &request.user, &request.workspace).await?;
+    let token = secret::mint(&tokens.keys);
+    let now = time::now();
+    let row = Model {
+        id: entity::new_id("tok"),
+        hash: secret::hash(&token),
+        key_id: tokens.keys.id.to_vec(),
+        person_id: person.id.clone(),
+        workspace_id: workspace.id,
+        name: name.to_owned(),
+        scopes,
+        resource: resource.to_owned(),
+        created_at: now,
+        expires_at: lifetime.map(|lifetime| now + lifetime),
+        last_used_at: None,
+        revoked_at: None,
+    };
+    entity::insert(&change.db, row.clone()).await?;
+    change.record(event("token.created", &row, &person).with("scopes", row.scopes())).await?;
+    change.commit().await?;
+    Ok(CreatePersonalTokenResponse { token, personal_token: Some(describe(row, person)) })
+}
+
+pub async fn list(
+    tokens: &Tokens,
+    authority: &Authority,
+    request: ListPersonalTokensRequest,
+) -> fault::Result<ListPersonalTokensResponse> {
+    let db = &tokens.db;
+    let mut query =
+        Entity::find().filter(authority.owned_or_administered(Column::PersonId, Column::WorkspaceId));
+    if !request.user.is_empty() {
+        query = query.filter(Column::PersonId.eq(accounts::find(db, &request.user).await?.id));
+    }
+    if !request.workspace.is_empty() {
+        query = query.filter(Column::WorkspaceId.eq(workspaces::find(db, &request.workspace).await?.id));
+    }
+    if !request.include_revoked {
+        query = query.filter(Column::RevokedAt.is_null());
+    }
+    let rows = query.order_by_desc(Column::CreatedAt).find_also_related(person::Entity).all(db).await?;
+    let described = rows.into_iter().filter_map(|(token, owner)| Some(describe(token, owner?)));
+    Ok(ListPersonalTokensResponse { personal_tokens: described.collect() })
+}
+
+pub async fn revoke(
+    tokens: &Tokens,
+    authority: &Authority,
+    request: RevokePersonalTokenRequest,
+) -> fault::Result<RevokePersonalTokenResponse> {
+    let id = text::searchable(&request.id);
+    let named =
+        if id.starts_with(secret::PREFIX) { Column::Hash.eq(secret::hash(&id)) } else { Column::Id.eq(id) };
+
+    let mut change = Change::begin(tokens, authority.name()).await?;
+    let found = Entity::find().filter(named).find_also_related(person::Entity).one(&change.db).await?;
+    let Some((mut token, Some(owner))) = found else {
+        // What was given may be a secret, so it is not repeated.
+        return Err(Status::not_found("there is no such token; see `doorward token list`").into());
+    };
+    authority.require_owner_or_admin(&owner.id, &token.workspace_id)?;
+    if token.revoked_at.is_none() {
+        token = mark_revoked(&mut change, token, &owner).await?;
+    }
+    change.commit().await?;
+    Ok(RevokePersonalTokenResponse { personal_token: Some(describe(token, owner)) })
+}
+
+pub async fn revoke_all(
+    change: &mut Change<'_>,
+    owner: &person::Model,
+    workspace_id: &str,
+) -> Result<(), DbErr> {
+    let live = Entity::find()
+        .filter(Column::PersonId.eq(&owner.id))
+        .filter(Column::WorkspaceId.eq(workspace_id))
+        .filter(Column::RevokedAt.is_null());
+    for token in live.all(&change.db).await? {
+        mark_revoked(change, token, owner).await?;
+    }
+    Ok(())
+}
+
+async fn mark_revoked(change: &mut Change<'_>, token: Model, owner: &person::Model) -> Result<Model, DbErr> {
+    change.invalidate(&token.id);
+    change.record(event("token.revoked", &token, owner)).await?;
+    session::Entity::delete_many()
+        .filter(session::Column::CredentialId.eq(&token.id))
+        .exec(&change.db)
+        .await?;
+    let mut row = token.into_active_model();
+    row.revoked_at = Set(Some(time::now()));
+    row.update(&change.db).await
+}
+
+fn event(name: &str, token: &Model, owner: &person::Model) -> Event {
+    Event::new(name)
+        .about(owner)
+        .in_workspace(&token.workspace_id)
+        .for_credential(&token.id, &token.resource)
+        .with("name", token.name.as_str())
+}
+
+fn describe(token: Model, owner: person::Model) -> PersonalToken {
+    PersonalToken {
+        scopes: token.scopes(),
+        id: token.id,
+        name: token.name,
+        person_id: owner.id,
+        email: owner.email,
+        workspace_id: token.workspace_id,
+        resource: token.resource,
+        create_time: Some(time::to_timestamp(token.created_at)),
+        expire_time: token.expires_at.map(time::to_timestamp),
+        last_use_time: token.last_used_at.map(time::to_timestamp),
+        revoke_time: token.revoked_at.map(time::to_timestamp),
+    }
+}

@@ -1,0 +1,37 @@
+//! The text of a personal token: `dw_pat_`, then in base64url a key id, 32 random bytes, and a MAC of both.
+//!
+//! The MAC only spares the database from junk. What admits a token is the row that holds its hash.
+
+use aws_lc_rs::{constant_time, digest, hmac};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+
+use crate::keys::{self, KeyId, Keys};
+
+pub const PREFIX: &str = "dw_pat_";
+
+const RANDOM_BYTES: usize = 32;
+const SIGNED_BYTES: usize = size_of::<KeyId>() + RANDOM_BYTES;
+const MAC_BYTES: usize = 12;
+const ENCODED_BYTES: usize = (SIGNED_BYTES + MAC_BYTES) / 3 * 4;
+
+pub fn mint(keys: &Keys) -> String {
+    let mut bytes = [keys.id.as_slice(), &keys::random::<RANDOM_BYTES>()].concat();
+    let mac = hmac::sign(&keys.personal_tokens, &bytes);
+    bytes.extend(&mac.as_ref()[..MAC_BYTES]);
+    format!("{PREFIX}{}", BASE64_URL_SAFE_NO_PAD.encode(bytes))
+}
+
+/// The token's [`hash`], if these keys minted it.
+pub fn verify(keys: &Keys, token: &str) -> Option<Vec<u8>> {
+    let encoded = token.strip_prefix(PREFIX).filter(|encoded| encoded.len() == ENCODED_BYTES)?;
+    let bytes = BASE64_URL_SAFE_NO_PAD.decode(encoded).ok()?;
+    let (signed, mac) = bytes.split_at_checked(SIGNED_BYTES).filter(|_| bytes.starts_with(&keys.id))?;
+    let expected = hmac::sign(&keys.personal_tokens, signed);
+    constant_time::verify_slices_are_equal(&expected.as_ref()[..MAC_BYTES], mac).ok()?;
+    Some(hash(token))
+}
+
+/// A fast hash is enough for a secret that cannot be guessed.
+pub fn hash(token: &str) -> Vec<u8> {
+    digest::digest(&digest::SHA256, token.as_bytes()).as_ref().to_vec()
+}

@@ -1,0 +1,58 @@
+//! What a personal token is good for, and for how long.
+
+use std::time::Duration;
+
+use doorward_proto::{DEFAULT_RESOURCE, scope, tokens::v1::CreatePersonalTokenRequest};
+use doorward_support::time;
+use tonic::Status;
+
+use crate::text;
+
+const DEFAULT_LIFETIME: Duration = Duration::from_hours(90 * 24);
+const MAX_LIFETIME: Duration = Duration::from_hours(100 * 366 * 24);
+
+/// As they are stored.
+pub fn scopes(asked: &[String]) -> Result<String, Status> {
+    let known = [scope::READ, scope::WRITE];
+    if let Some(unknown) = asked.iter().find(|scope| !known.contains(&scope.as_str())) {
+        return Err(Status::invalid_argument(format!(
+            "there is no scope {unknown:?}; use {}",
+            known.join(" or ")
+        )));
+    }
+    let granted: Vec<_> =
+        known.into_iter().filter(|scope| asked.iter().any(|asked| asked == scope)).collect();
+    Ok(if granted.is_empty() { scope::READ.to_owned() } else { granted.join(" ") })
+}
+
+/// In microseconds, or `None` for ever.
+pub fn lifetime(request: &CreatePersonalTokenRequest) -> Result<Option<i64>, Status> {
+    match (request.lifetime, request.never_expires) {
+        (None, true) => Ok(None),
+        (None, false) => Ok(Some(time::micros(DEFAULT_LIFETIME))),
+        (Some(_), true) => Err(Status::invalid_argument("set `lifetime` or `never_expires`, not both")),
+        (Some(lifetime), false) => match Duration::try_from(lifetime) {
+            Ok(lifetime) if !lifetime.is_zero() && lifetime <= MAX_LIFETIME => {
+                Ok(Some(time::micros(lifetime)))
+            }
+            _ => Err(Status::invalid_argument("a token's lifetime must be above zero and at most 100 years")),
+        },
+    }
+}
+
+pub fn resource(asked: &str) -> Result<&str, Status> {
+    let path = endpoint(text::label("a resource", asked)?);
+    if !path.starts_with('/') || !path.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(Status::invalid_argument(format!("a resource is a path, such as {DEFAULT_RESOURCE}")));
+    }
+    Ok(path)
+}
+
+/// One spelling for each endpoint: `/mcp/` is `/mcp`, and so is nothing at all.
+pub fn endpoint(resource: &str) -> &str {
+    match resource {
+        "" => DEFAULT_RESOURCE,
+        "/" => resource,
+        _ => resource.strip_suffix('/').unwrap_or(resource),
+    }
+}

@@ -1,0 +1,98 @@
+//! `SessionService`: the sessions that the 2025 revisions of MCP open.
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use doorward_proto::tokens::v1::{session_service_server::SessionService, *};
+use doorward_support::time;
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter};
+use tonic::{Request, Response, Status};
+
+use crate::{
+    Tokens,
+    change::Change,
+    entity::{self, session},
+    fault, keys, revocations, text,
+};
+
+const MAX_CAPABILITIES_BYTES: usize = 16 << 10;
+
+impl From<session::Model> for Session {
+    fn from(row: session::Model) -> Self {
+        Self {
+            id: row.id,
+            credential_id: row.credential_id,
+            protocol_version: row.protocol_version,
+            client_capabilities: row.client_capabilities.into(),
+        }
+    }
+}
+
+async fn open(tokens: &Tokens, request: OpenSessionRequest) -> fault::Result<OpenSessionResponse> {
+    let caller = request.caller.filter(|caller| !caller.credential_id.is_empty());
+    let caller =
+        caller.ok_or_else(|| Status::invalid_argument("a session needs a caller with a credential"))?;
+    if request.client_capabilities.len() > MAX_CAPABILITIES_BYTES {
+        return Err(Status::invalid_argument("the client's capabilities are larger than 16 KiB").into());
+    }
+    let now = time::now();
+    let session = session::Model {
+        id: BASE64_URL_SAFE_NO_PAD.encode(keys::random::<24>()),
+        credential_id: caller.credential_id,
+        subject: caller.subject,
+        workspace_id: caller.workspace_id,
+        protocol_version: text::clip(&request.protocol_version),
+        client_capabilities: request.client_capabilities.into(),
+        client_name: text::clip(&request.client_name),
+        created_at: now,
+        last_used_at: now,
+    };
+    let revision = revocations::current(&tokens.db).await?;
+    entity::insert(&tokens.db, session.clone()).await?;
+    Ok(OpenSessionResponse { session: Some(session.into()), revision })
+}
+
+async fn get(tokens: &Tokens, request: GetSessionRequest) -> fault::Result<GetSessionResponse> {
+    let revision = revocations::current(&tokens.db).await?;
+    let session = session::Entity::find().filter(owned(&request.id, &request.credential_id));
+    Ok(GetSessionResponse { session: session.one(&tokens.db).await?.map(Session::from), revision })
+}
+
+async fn end(tokens: &Tokens, request: EndSessionRequest) -> fault::Result<EndSessionResponse> {
+    let mut change = Change::begin(tokens, &request.credential_id).await?;
+    let session = session::Entity::delete_many().filter(owned(&request.id, &request.credential_id));
+    let ended = session.exec(&change.db).await?.rows_affected > 0;
+    if ended {
+        change.invalidate(&text::searchable(&request.id));
+    }
+    change.commit().await?;
+    Ok(EndSessionResponse { ended })
+}
+
+fn owned(id: &str, credential_id: &str) -> Condition {
+    Condition::all()
+        .add(session::Column::Id.eq(text::searchable(id)))
+        .add(session::Column::CredentialId.eq(text::searchable(credential_id)))
+}
+
+#[tonic::async_trait]
+impl SessionService for Tokens {
+    async fn open_session(
+        &self,
+        request: Request<OpenSessionRequest>,
+    ) -> Result<Response<OpenSessionResponse>, Status> {
+        Ok(Response::new(open(self, request.into_inner()).await?))
+    }
+
+    async fn get_session(
+        &self,
+        request: Request<GetSessionRequest>,
+    ) -> Result<Response<GetSessionResponse>, Status> {
+        Ok(Response::new(get(self, request.into_inner()).await?))
+    }
+
+    async fn end_session(
+        &self,
+        request: Request<EndSessionRequest>,
+    ) -> Result<Response<EndSessionResponse>, Status> {
+        Ok(Response::new(end(self, request.into_inner()).await?))
+    }
+}

@@ -1,0 +1,10 @@
+//! The `tokens` role through its generated clients, on each kind of database.
+#![allow(clippy::unwrap_used)]
+
+mod authority;
+mod directory;
+mod events;
+mod harness;
+mod personal;
+mod revocations;
+mod sessions;

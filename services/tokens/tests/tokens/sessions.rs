@@ -1,0 +1,85 @@
+use doorward_proto::tokens::v1::Session;
+use futures_util::future::join_all;
+use tonic::Code;
+
+use crate::{harness::*, request};
+
+async fn get(replica: &Replica, id: &str, credential_id: &str) -> Option<Session> {
+    ok(replica
+        .sessions()
+        .get_session(request!(GetSessionRequest { id: id, credential_id: credential_id }))
+        .await)
+    .session
+}
+
+async fn end(replica: &Replica, id: &str, credential_id: &str) -> bool {
+    ok(replica
+        .sessions()
+        .end_session(request!(EndSessionRequest { id: id, credential_id: credential_id }))
+        .await)
+    .ended
+}
+
+#[tokio::test]
+async fn a_session_exists_on_every_replica_and_only_for_its_credential() {
+    for first in Replica::each().await {
+        let second = first.another(KEY).await;
+        let caller = first.caller(&first.editor_token().await).await;
+        let request = request!(OpenSessionRequest {
+            caller: caller.clone(),
+            protocol_version: "2025-06-18",
+            client_capabilities: r#"{"elicitation":{}}"#,
+            client_name: "odd\0name".repeat(1_000),
+        });
+        let session = ok(first.sessions().open_session(request).await).session.unwrap();
+        assert_eq!(session.protocol_version, "2025-06-18");
+        assert_eq!(session.client_capabilities, r#"{"elicitation":{}}"#);
+
+        assert_eq!(get(&second, &session.id, "tok_other").await, None);
+        assert!(!end(&second, &session.id, "tok_other").await);
+        assert_eq!(get(&second, "odd\0id", &caller.credential_id).await, None);
+        assert_eq!(get(&second, &session.id, &caller.credential_id).await, Some(session));
+    }
+}
+
+#[tokio::test]
+async fn racing_replicas_end_a_session_once() {
+    for first in Replica::each().await {
+        let second = first.another(KEY).await;
+        let Session { id, credential_id, .. } =
+            first.open_session(&first.caller(&first.editor_token().await).await).await;
+        let racers = [&first, &second].repeat(8).into_iter().map(|replica| end(replica, &id, &credential_id));
+        assert_eq!(join_all(racers).await.into_iter().filter(|ended| *ended).count(), 1);
+        assert_eq!(get(&first, &id, &credential_id).await, None);
+    }
+}
+
+#[tokio::test]
+async fn activity_keeps_a_session_fresh_and_revoking_its_token_ends_it() {
+    for replica in Replica::each().await {
+        let session = replica.open_session(&replica.caller(&replica.editor_token().await).await).await;
+        replica.execute("UPDATE sessions SET last_used_at = 0").await;
+        let activity = request!(RecordActivityRequest { session_ids: [session.id.clone()] });
+        ok(replica.resolver().record_activity(activity).await);
+        assert!(replica.select::<i64>("SELECT last_used_at - created_at FROM sessions").await > 0);
+
+        replica.revoke(&session.credential_id).await;
+        assert_eq!(get(&replica, &session.id, &session.credential_id).await, None);
+    }
+}
+
+#[tokio::test]
+async fn a_session_needs_a_caller_and_modest_capabilities() {
+    for replica in Replica::each().await {
+        let caller = replica.caller(&replica.editor_token().await).await;
+        for (request, words) in [
+            (request!(OpenSessionRequest { client_name: "anonymous" }), "needs a caller"),
+            (
+                request!(OpenSessionRequest { caller: caller, client_capabilities: vec![b' '; 16_385] }),
+                "16 KiB",
+            ),
+        ] {
+            assert_fails(replica.sessions().open_session(request).await, Code::InvalidArgument, words);
+        }
+    }
+}
