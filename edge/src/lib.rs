@@ -1,1 +1,60 @@
-//! Doorward's HTTP edge: MCP framing over the gRPC services.
+//! Doorward's HTTP edge: MCP framing over the gRPC services. It holds no database, policy or keys.
+
+mod auth;
+mod connections;
+mod mcp;
+mod origin;
+mod revision;
+mod settings;
+
+use std::{io, sync::Arc};
+
+use axum::{Router, extract::State, routing::get};
+use http::StatusCode;
+use tokio::net::TcpListener;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{auth::Authenticator, mcp::Endpoint, origin::OriginPolicy};
+pub use crate::{
+    revision::{Revision, Revisions},
+    settings::{McpSettings, ServerInfo, Services, Settings},
+};
+
+/// Serves until `shutdown` is cancelled, and returns once the requests under way have been answered.
+/// It fails only at the start, on settings that make no sense.
+pub async fn serve(
+    listener: TcpListener,
+    settings: Settings,
+    services: Services,
+    shutdown: CancellationToken,
+) -> io::Result<()> {
+    let origins = OriginPolicy::new(&settings, listener.local_addr()?)
+        .map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
+    let authenticator = Arc::new(Authenticator::new(services.tokens));
+    let tasks = TaskTracker::new();
+    let endpoint = Endpoint::new(settings, origins, authenticator.clone(), services.tools, tasks.clone());
+    let router = endpoint.routes().merge(probes(authenticator.clone()));
+
+    tokio::select! {
+        () = connections::serve(listener, router, &tasks, &shutdown) => {}
+        never = authenticator.follow_revocations() => match never {},
+        never = authenticator.activity.report_regularly() => match never {},
+    }
+    authenticator.activity.report().await;
+    Ok(())
+}
+
+fn probes(authenticator: Arc<Authenticator>) -> Router {
+    Router::new()
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready))
+        .with_state(authenticator)
+}
+
+async fn ready(State(authenticator): State<Arc<Authenticator>>) -> (StatusCode, &'static str) {
+    if authenticator.hears_revocations() {
+        (StatusCode::OK, "ready\n")
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, "waiting for the tokens service\n")
+    }
+}

@@ -1,0 +1,85 @@
+//! Turning a caller away, in words for the client (RFC 6750, section 3) and for the model behind it.
+
+use doorward_proto::{
+    scope,
+    tokens::v1::{Action, Refusal},
+};
+use http::{HeaderValue, StatusCode};
+use serde_json::{Value, json};
+
+#[derive(Clone, Debug)]
+pub enum Denial {
+    NoToken,
+    Malformed,
+    Refused(Refusal),
+    /// `scopes` are those held and those needed, since some clients ask for nothing but what is named.
+    InsufficientScope {
+        message: String,
+        scopes: Vec<String>,
+    },
+}
+
+impl Denial {
+    pub fn insufficient_scope(message: String, held: &[String], needed: Vec<String>) -> Self {
+        let mut scopes = held.to_vec();
+        scopes.extend(needed.into_iter().filter(|scope| !held.contains(scope)));
+        Self::InsufficientScope { message, scopes }
+    }
+
+    pub fn status(&self) -> StatusCode {
+        match self {
+            Self::NoToken | Self::Refused(_) => StatusCode::UNAUTHORIZED,
+            Self::Malformed => StatusCode::BAD_REQUEST,
+            Self::InsufficientScope { .. } => StatusCode::FORBIDDEN,
+        }
+    }
+
+    pub fn message(&self) -> &str {
+        match self {
+            Self::NoToken => {
+                "This server needs a bearer token in the Authorization header. Connect to it again with one."
+            }
+            Self::Malformed => "Send exactly one Authorization header, in the form `Bearer TOKEN`.",
+            Self::Refused(Refusal { message, .. }) | Self::InsufficientScope { message, .. } => message,
+        }
+    }
+
+    pub fn data(&self) -> Value {
+        let (reason, action) = match self {
+            Self::NoToken => ("missing_token", Action::Reconnect),
+            Self::Malformed => ("invalid_request", Action::Reconnect),
+            Self::InsufficientScope { .. } => ("insufficient_scope", Action::Reconnect),
+            Self::Refused(refusal) => match refusal.action() {
+                Action::Unspecified => (refusal.reason.as_str(), Action::ContactOperator),
+                action => (refusal.reason.as_str(), action),
+            },
+        };
+        json!({"reason": reason, "action": action.to_string(), "recoverable": action != Action::ContactOperator})
+    }
+
+    /// The value of `WWW-Authenticate`. Every challenge's parameters are listed here and nowhere else.
+    pub fn challenge(&self) -> HeaderValue {
+        // Write tools are hidden from a read token, so a client that began with less would never ask for more.
+        let usual = || format!("{} {}", scope::READ, scope::WRITE);
+        let (error, scope) = match self {
+            Self::NoToken => (None, usual()),
+            Self::Malformed => (Some("invalid_request"), usual()),
+            Self::Refused(_) => (Some("invalid_token"), usual()),
+            Self::InsufficientScope { scopes, .. } => {
+                let scopes: Vec<_> = scopes.iter().map(String::as_str).filter(is_scope_token).collect();
+                (Some("insufficient_scope"), scopes.join(" "))
+            }
+        };
+        let parameters = [("error", error), ("scope", Some(&scope))];
+        let parameters: Vec<_> = parameters
+            .into_iter()
+            .filter_map(|(name, value)| Some(format!("{name}=\"{}\"", value?)))
+            .collect();
+        format!("Bearer {}", parameters.join(", ")).try_into().unwrap_or(HeaderValue::from_static("Bearer"))
+    }
+}
+
+/// RFC 6749, section 3.3. Anything else could break out of the quoted string.
+fn is_scope_token(scope: &&str) -> bool {
+    scope.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'"' && byte != b'\\')
+}

@@ -1,0 +1,50 @@
+//! Follows the tokens service's stream of revocations, on which the caches depend.
+
+use std::{convert::Infallible, time::Duration};
+
+use doorward_proto::tokens::v1::{WatchRevocationsRequest, WatchRevocationsResponse};
+use tokio::time::{sleep, timeout};
+use tonic::Status;
+
+use super::Authenticator;
+
+/// A stream that is silent for this long has probably lost its peer.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(3);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
+
+impl Authenticator {
+    pub fn hears_revocations(&self) -> bool {
+        self.tokens.is_fresh()
+    }
+
+    pub async fn follow_revocations(&self) -> Infallible {
+        // An outage is logged once, not at every attempt.
+        let mut is_news = true;
+        loop {
+            let Err(cause) = self.watch(|| is_news = true).await;
+            self.hear(None);
+            if std::mem::take(&mut is_news) {
+                tracing::warn!(%cause, "no stream of revocations; until it is back, no token is cached");
+            }
+            sleep(RECONNECT_PAUSE).await;
+        }
+    }
+
+    async fn watch(&self, mut on_message: impl FnMut()) -> Result<Infallible, Status> {
+        let mut stream =
+            self.token_service.clone().watch_revocations(WatchRevocationsRequest {}).await?.into_inner();
+        loop {
+            let message = timeout(SILENCE_TIMEOUT, stream.message())
+                .await
+                .map_err(|_| Status::deadline_exceeded("the stream fell silent"))??
+                .ok_or_else(|| Status::unavailable("the stream ended"))?;
+            self.hear(Some(&message));
+            on_message();
+        }
+    }
+
+    fn hear(&self, message: Option<&WatchRevocationsResponse>) {
+        self.sessions.hear(message);
+        self.tokens.hear(message);
+    }
+}

@@ -1,0 +1,83 @@
+//! Puts a JSON-RPC response into HTTP, as plain JSON or as an event stream.
+
+use axum::response::{IntoResponse, Response};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+
+use super::{failure::Failure, json::Raw, output::Output, results};
+use crate::revision::Era;
+
+const JSON: &str = "application/json";
+const EVENT_STREAM: &str = "text/event-stream";
+
+#[derive(Clone, Copy, Default)]
+pub enum Framing {
+    #[default]
+    Json,
+    EventStream,
+}
+
+impl Framing {
+    /// JSON wherever `Accept` allows it, since a lone response gains nothing from a stream.
+    pub fn accepted(headers: &HeaderMap) -> Option<Self> {
+        if ranges(headers).next().is_none() || accepts(headers, [JSON, "application/*", "*/*"]) {
+            Some(Self::Json)
+        } else {
+            accepts(headers, [EVENT_STREAM, "text/*", "*/*"]).then_some(Self::EventStream)
+        }
+    }
+
+    pub fn reply(self, output: Output) -> Response {
+        match self {
+            Self::Json => {
+                let length = output.len();
+                let mut response = Response::new(output.into_body());
+                response.headers_mut().insert(header::CONTENT_TYPE, const { HeaderValue::from_static(JSON) });
+                response.headers_mut().insert(header::CONTENT_LENGTH, length.into());
+                response
+            }
+            Self::EventStream => {
+                let headers = [
+                    ("content-type", EVENT_STREAM),
+                    ("cache-control", "no-store"),
+                    ("x-accel-buffering", "no"),
+                ];
+                let event = [b"event: message\ndata: ", output.into_one_line().as_slice(), b"\n\n"].concat();
+                (headers, event).into_response()
+            }
+        }
+    }
+
+    pub fn fail(self, failure: &Failure, era: Era, id: Raw<'_>) -> Response {
+        let (status, _) = failure.codes(era);
+        // Clients read the body of an HTTP error as JSON, whatever they asked for.
+        let framing = if status == StatusCode::OK { self } else { Self::Json };
+        let mut response = framing.reply(results::error(failure, era, id));
+        *response.status_mut() = status;
+        response.headers_mut().extend(failure.header());
+        response
+    }
+}
+
+/// Answers an HTTP request from which no message was read.
+pub fn refusal(failure: &Failure, era: Era) -> Response {
+    Framing::Json.fail(failure, era, None)
+}
+
+/// The media ranges in `Accept`, each with its parameters.
+fn ranges(headers: &HeaderMap) -> impl Iterator<Item = (&str, &str)> {
+    let values = headers.get_all(header::ACCEPT).into_iter().filter_map(|value| value.to_str().ok());
+    values
+        .flat_map(|value| value.split(','))
+        .map(|range| range.split_once(';').unwrap_or((range, "")))
+        .map(|(range, parameters)| (range.trim(), parameters))
+        .filter(|(range, _)| !range.is_empty())
+}
+
+/// The most specific range that is listed decides, and a weight of 0 means no (RFC 9110, section 12.5.1).
+fn accepts(headers: &HeaderMap, specific_first: [&str; 3]) -> bool {
+    let listed = |wanted| ranges(headers).find(|(range, _)| range.eq_ignore_ascii_case(wanted));
+    specific_first.into_iter().find_map(listed).is_some_and(|(_, parameters)| {
+        let mut parameters = parameters.split(';').filter_map(|parameter| parameter.trim().split_once('='));
+        !parameters.any(|(name, value)| name.eq_ignore_ascii_case("q") && value.parse() == Ok(0.0))
+    })
+}

@@ -1,0 +1,143 @@
+//! The MCP endpoint: Streamable HTTP, for both eras on one path.
+
+mod body;
+mod exchange;
+mod failure;
+mod framing;
+mod json;
+mod message;
+mod methods;
+mod negotiation;
+mod output;
+mod results;
+mod spans;
+mod tool_list;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    response::{IntoResponse, Response},
+    routing::any,
+};
+use doorward_proto::{Channel, DEFAULT_RESOURCE, tools::v1::tool_service_client::ToolServiceClient};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use tokio_util::task::TaskTracker;
+
+use self::{failure::Failure, results::Results, spans::Spans, tool_list::ToolLists};
+use crate::{
+    auth::{Authenticator, Denial, Identity},
+    origin::{self, OriginPolicy},
+    revision::{Era, Revisions},
+    settings::Settings,
+};
+
+const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
+const MAX_SESSION_ID_BYTES: usize = 256;
+
+pub struct Endpoint {
+    /// Its path, which is also what a token must have been issued for.
+    resource: &'static str,
+    revisions: Revisions,
+    anonymous_discovery: bool,
+    origins: OriginPolicy,
+    authenticator: Arc<Authenticator>,
+    tools: ToolServiceClient<Channel>,
+    tool_lists: ToolLists,
+    results: Results,
+    spans: Spans,
+    /// Work that outlives its connection, which shutdown waits for.
+    tasks: TaskTracker,
+}
+
+impl Endpoint {
+    pub fn new(
+        settings: Settings,
+        origins: OriginPolicy,
+        authenticator: Arc<Authenticator>,
+        tools: Channel,
+        tasks: TaskTracker,
+    ) -> Self {
+        let tools = tools.tools();
+        Self {
+            resource: DEFAULT_RESOURCE,
+            results: Results::new(&settings.server, &settings.mcp.revisions),
+            revisions: settings.mcp.revisions,
+            anonymous_discovery: settings.mcp.anonymous_discovery,
+            origins,
+            authenticator,
+            tool_lists: ToolLists::new(tools.clone()),
+            tools,
+            spans: Spans::new(),
+            tasks,
+        }
+    }
+
+    pub fn routes(self) -> Router {
+        // Clients add or strip the slash, and would lose their token on a redirect.
+        Router::new()
+            .route(self.resource, any(handle))
+            .route(&format!("{}/", self.resource), any(handle))
+            .with_state(Arc::new(self))
+    }
+
+    /// `None` is a visitor without a token, where those are let in.
+    async fn admit(&self, headers: &HeaderMap) -> Result<Option<Arc<Identity>>, Failure> {
+        match self.authenticator.identify(headers, self.resource).await? {
+            None if !self.anonymous_discovery => Err(Denial::NoToken.into()),
+            identity => Ok(identity),
+        }
+    }
+
+    /// DELETE ends a session. Nothing is ever sent unasked, so GET has no stream to offer.
+    async fn other_than_post(
+        &self,
+        method: &Method,
+        headers: &HeaderMap,
+        era: Era,
+    ) -> Result<Response, Failure> {
+        let identity = self.admit(headers).await?;
+        let has_sessions = era == Era::Legacy && self.revisions.of(era).next().is_some();
+        if method != Method::DELETE || !has_sessions {
+            return Err(Failure::HttpMethod { allowed: if has_sessions { "POST, DELETE" } else { "POST" } });
+        }
+        let identity = identity.ok_or(Denial::NoToken)?;
+        let id =
+            headers.get(SESSION_ID).ok_or(Failure::invalid("DELETE needs the Mcp-Session-Id header."))?;
+        let ended = self.authenticator.end_session(&identity, session_id(id)?).await;
+        if ended.map_err(Failure::unavailable)? {
+            Ok(StatusCode::NO_CONTENT.into_response())
+        } else {
+            Err(Failure::UnknownSession)
+        }
+    }
+}
+
+async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
+    let (request, body) = request.into_parts();
+    let headers = &request.headers;
+    let era = negotiation::era(headers, None);
+    let refuse = |failure| framing::refusal(&failure, era);
+    if let Err(foreign) = endpoint.origins.check(headers) {
+        return refuse(Failure::Foreign(foreign));
+    }
+    let mut response = match &request.method {
+        &Method::OPTIONS => origin::preflight(headers),
+        &Method::POST => match body::read(body).await {
+            Ok(body) => endpoint.post(headers, &body).await,
+            Err(failure) => refuse(failure),
+        },
+        method => {
+            let span = endpoint.spans.for_http(method, headers);
+            let work = Box::pin(endpoint.other_than_post(method, headers, era));
+            spans::run(span, era, work).await.unwrap_or_else(refuse)
+        }
+    };
+    origin::share(headers, response.headers_mut());
+    response
+}
+
+fn session_id(header: &HeaderValue) -> Result<&str, Failure> {
+    header.to_str().ok().filter(|id| id.len() <= MAX_SESSION_ID_BYTES).ok_or(Failure::UnknownSession)
+}

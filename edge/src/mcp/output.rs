@@ -1,0 +1,100 @@
+//! A reply's bytes: one buffer, into which long ready-made parts are spliced without being copied.
+
+use std::{convert::Infallible, mem};
+
+use axum::body::Body;
+use bytes::Bytes;
+
+/// Below this, copying is cheaper than one more part to send.
+const SHARE_FROM_BYTES: usize = 8 << 10;
+/// The escaper wants room for six times its input, so long text goes through it in pieces.
+const ESCAPE_PIECE_BYTES: usize = 8 << 10;
+/// Room for what surrounds a reply's content.
+const ENVELOPE_BYTES: usize = 512;
+
+#[derive(Default)]
+pub struct Output {
+    /// Parts to be sent as they are, each with the place in `buffer` where it belongs.
+    shared: Vec<(usize, Bytes)>,
+    buffer: Vec<u8>,
+}
+
+impl Output {
+    /// With room for a reply whose content is `text_bytes` long before it is escaped.
+    pub fn for_text(text_bytes: usize) -> Self {
+        let capacity = ENVELOPE_BYTES + text_bytes * 3 / 2 + 6 * text_bytes.min(ESCAPE_PIECE_BYTES);
+        Self { shared: Vec::new(), buffer: Vec::with_capacity(capacity) }
+    }
+
+    /// Appends what is already JSON.
+    pub fn raw(&mut self, json: &str) -> &mut Self {
+        self.buffer.extend_from_slice(json.as_bytes());
+        self
+    }
+
+    /// Like [`Self::raw`], with no copy if the part is long.
+    pub fn share(&mut self, json: &Bytes) -> &mut Self {
+        if json.len() < SHARE_FROM_BYTES {
+            self.buffer.extend_from_slice(json);
+        } else {
+            self.shared.push((self.buffer.len(), json.clone()));
+        }
+        self
+    }
+
+    /// Appends `text` as a JSON string.
+    pub fn string(&mut self, mut text: &str) -> &mut Self {
+        json_escape_simd::escape_into(next_piece(&mut text), &mut self.buffer);
+        while !text.is_empty() {
+            // Each piece comes in quotes. This one's first lands on the last byte of text, which is then put back.
+            let seam = self.buffer.len() - 2;
+            let last = self.buffer[seam];
+            self.buffer.truncate(seam);
+            json_escape_simd::escape_into(next_piece(&mut text), &mut self.buffer);
+            self.buffer[seam] = last;
+        }
+        self
+    }
+
+    pub fn append(&mut self, other: Self) -> &mut Self {
+        let offset = self.buffer.len();
+        self.shared.extend(other.shared.into_iter().map(|(place, part)| (offset + place, part)));
+        self.buffer.extend_from_slice(&other.buffer);
+        self
+    }
+
+    /// In JSON a line break can only be white space.
+    pub fn into_one_line(self) -> Vec<u8> {
+        let mut line = self.into_parts().concat();
+        line.retain(|byte| !matches!(byte, b'\n' | b'\r'));
+        line
+    }
+
+    pub fn len(&self) -> usize {
+        self.buffer.len() + self.shared.iter().map(|(_, part)| part.len()).sum::<usize>()
+    }
+
+    pub fn into_body(self) -> Body {
+        if self.shared.is_empty() {
+            return self.buffer.into();
+        }
+        Body::from_stream(futures_util::stream::iter(self.into_parts().into_iter().map(Ok::<_, Infallible>)))
+    }
+
+    fn into_parts(self) -> Vec<Bytes> {
+        let buffer = Bytes::from(self.buffer);
+        let mut parts = Vec::with_capacity(2 * self.shared.len() + 1);
+        let mut start = 0;
+        for (place, part) in self.shared {
+            parts.extend([buffer.slice(mem::replace(&mut start, place)..place), part]);
+        }
+        parts.push(buffer.slice(start..));
+        parts
+    }
+}
+
+fn next_piece<'a>(text: &mut &'a str) -> &'a str {
+    let (piece, rest) = text.split_at(text.floor_char_boundary(ESCAPE_PIECE_BYTES));
+    *text = rest;
+    piece
+}

@@ -1,0 +1,159 @@
+//! Writes every response, in the shape of the revision that asked.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use doorward_proto::tools::v1::{Blob, ToolResult, content::Kind};
+use serde_json::{Value, json};
+
+use super::{failure::Failure, json::Raw, output::Output};
+use crate::{
+    revision::{Era, Revision, Revisions},
+    settings::ServerInfo,
+};
+
+/// Private, because what a caller sees depends on its token.
+const CACHE_HINTS: &str = r#","ttlMs":60000,"cacheScope":"private""#;
+
+/// What a method came to, in no revision's terms.
+pub enum Success {
+    Empty,
+    Initialized {
+        session_id: Option<String>,
+    },
+    Discovered,
+    /// A JSON array.
+    Tools(Bytes),
+    Called(ToolResult),
+}
+
+/// The parts of results that never change, as JSON.
+pub struct Results {
+    server_info: String,
+    supported_versions: String,
+    /// The members that `initialize` and `server/discover` share.
+    introduction: String,
+}
+
+impl Results {
+    pub fn new(server: &ServerInfo, revisions: &Revisions) -> Self {
+        let mut introduction = String::from(r#""capabilities":{"tools":{}}"#);
+        if let Some(instructions) = &server.instructions {
+            introduction += &format!(r#","instructions":{}"#, json!(instructions));
+        }
+        Self {
+            server_info: json!({"name": server.name, "version": server.version}).to_string(),
+            supported_versions: revisions.iter().map(Revision::as_str).collect::<Value>().to_string(),
+            introduction,
+        }
+    }
+
+    pub fn write(&self, success: &Success, revision: Revision, id: Raw<'_>) -> Result<Output, Failure> {
+        let mut out =
+            envelope(id, if let Success::Called(result) = success { text_bytes(result) } else { 0 });
+        out.raw(r#""result":{"#);
+        if revision.era() == Era::Modern {
+            out.raw(r#""resultType":"complete","_meta":{"io.modelcontextprotocol/serverInfo":"#);
+            out.raw(&self.server_info).raw("}");
+            if matches!(success, Success::Discovered | Success::Tools(_)) {
+                out.raw(CACHE_HINTS);
+            }
+            if !matches!(success, Success::Empty) {
+                out.raw(",");
+            }
+        }
+        match success {
+            Success::Empty => &mut out,
+            Success::Initialized { .. } => {
+                out.raw(r#""protocolVersion":"#).string(revision.as_str());
+                out.raw(r#","serverInfo":"#).raw(&self.server_info).raw(",").raw(&self.introduction)
+            }
+            Success::Discovered => out
+                .raw(r#""supportedVersions":"#)
+                .raw(&self.supported_versions)
+                .raw(",")
+                .raw(&self.introduction),
+            Success::Tools(tools) => out.raw(r#""tools":"#).share(tools),
+            Success::Called(result) => tool_result(&mut out, result, revision)?,
+        }
+        .raw("}}");
+        Ok(out)
+    }
+}
+
+pub fn error(failure: &Failure, era: Era, id: Raw<'_>) -> Output {
+    let mut out = envelope(id, 0);
+    out.raw(r#""error":"#).raw(&failure.to_json(era).to_string()).raw("}");
+    out
+}
+
+/// MCP has no null id, so one that could not be read is left out.
+fn envelope(id: Raw<'_>, text_bytes: usize) -> Output {
+    let mut out = Output::for_text(text_bytes);
+    out.raw(r#"{"jsonrpc":"2.0","#);
+    if let Some(id) = id {
+        out.raw(r#""id":"#).raw(id.get()).raw(",");
+    }
+    out
+}
+
+fn contents(result: &ToolResult) -> impl Iterator<Item = &Kind> {
+    result.content.iter().filter_map(|content| content.kind.as_ref())
+}
+
+fn text_bytes(result: &ToolResult) -> usize {
+    let length = |kind: &Kind| match kind {
+        Kind::Text(text) => text.len(),
+        Kind::Json(json) => json.len(),
+        Kind::Blob(blob) => blob.data.len(),
+    };
+    contents(result).map(length).sum()
+}
+
+fn tool_result<'a>(
+    out: &'a mut Output,
+    result: &ToolResult,
+    revision: Revision,
+) -> Result<&'a mut Output, Failure> {
+    let mut structured = None;
+    out.raw(r#""content":["#);
+    for (index, kind) in contents(result).enumerate() {
+        out.raw(if index == 0 { "{" } else { ",{" });
+        match kind {
+            Kind::Text(text) => text_block(out, text),
+            Kind::Json(json) => {
+                structured = Some(json);
+                text_block(out, str::from_utf8(json).map_err(Failure::call_in_doubt)?)
+            }
+            Kind::Blob(blob) => blob_block(out, blob),
+        }
+        .raw("}");
+    }
+    out.raw("]");
+
+    if let Some(json) = structured.filter(|_| revision.has_structured_content() && !result.is_error) {
+        out.raw(r#","structuredContent":"#);
+        // The 2025 revisions take only an object. `tool_list` wraps the output schema to match.
+        if revision.era() == Era::Modern || json.starts_with(b"{") {
+            out.share(json);
+        } else {
+            out.raw(r#"{"result":"#).share(json).raw("}");
+        }
+    }
+    Ok(out.raw(if result.is_error { r#","isError":true"# } else { r#","isError":false"# }))
+}
+
+fn text_block<'a>(out: &'a mut Output, text: &str) -> &'a mut Output {
+    out.raw(r#""type":"text","text":"#).string(text)
+}
+
+fn blob_block<'a>(out: &'a mut Output, blob: &Blob) -> &'a mut Output {
+    let data = BASE64_STANDARD.encode(&blob.data);
+    let family = blob.media_type.split('/').next().unwrap_or_default().to_ascii_lowercase();
+    if matches!(family.as_str(), "image" | "audio") {
+        out.raw(r#""type":"#).string(&family).raw(r#","mimeType":"#).string(&blob.media_type);
+        out.raw(r#","data":"#).string(&data)
+    } else {
+        out.raw(r#""type":"resource","resource":{"uri":"#).string(&blob.uri);
+        out.raw(r#","mimeType":"#).string(&blob.media_type).raw(r#","blob":"#).string(&data).raw("}")
+    }
+}

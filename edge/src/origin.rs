@@ -1,0 +1,132 @@
+//! Which web pages may use the endpoint: the `Origin` check, the guard against DNS rebinding, and CORS.
+
+use std::net::{IpAddr, SocketAddr};
+
+use axum::response::{IntoResponse, Response};
+use http::{HeaderMap, HeaderValue, StatusCode, header, uri::Authority};
+use url::Url;
+
+use crate::settings::Settings;
+
+const ANY: &str = "*";
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Foreign {
+    #[error(
+        "Pages from this origin may not use this server. Its operator can add it to mcp.allowed_origins."
+    )]
+    Origin,
+    #[error("This server is not known by that host name. Its operator can name it in server.public_url.")]
+    Host,
+}
+
+pub struct OriginPolicy {
+    /// The public URL and the operator's list.
+    known: Vec<Url>,
+    allows_any: bool,
+    /// A deployment for one machine welcomes that machine's pages, such as the MCP Inspector.
+    allows_loopback: bool,
+    /// Rebinding is a way into servers that only their own machine can reach. Others are reached under whatever
+    /// name their proxy likes.
+    checks_host: bool,
+}
+
+impl OriginPolicy {
+    pub fn new(settings: &Settings, listening: SocketAddr) -> Result<Self, String> {
+        let public = Url::parse(&settings.public_url)
+            .map_err(|cause| format!("the public URL {:?} is not valid: {cause}", settings.public_url))?;
+        let allows_loopback = public.host_str().is_some_and(is_loopback);
+        let mut known = parse_allowed(&settings.mcp.allowed_origins)?;
+        known.push(public);
+        Ok(Self {
+            known,
+            allows_any: settings.mcp.allowed_origins.iter().any(|origin| origin == ANY),
+            allows_loopback,
+            checks_host: listening.ip().is_loopback(),
+        })
+    }
+
+    pub fn check(&self, headers: &HeaderMap) -> Result<(), Foreign> {
+        if !headers.get_all(header::ORIGIN).iter().all(|origin| self.allows_origin(origin)) {
+            return Err(Foreign::Origin);
+        }
+        if self.checks_host && !headers.get(header::HOST).is_none_or(|host| self.allows_host(host)) {
+            return Err(Foreign::Host);
+        }
+        Ok(())
+    }
+
+    fn allows_origin(&self, origin: &HeaderValue) -> bool {
+        self.allows_any
+            || origin.to_str().ok().and_then(parse_origin).is_some_and(|origin| {
+                (self.allows_loopback && origin.host_str().is_some_and(is_loopback))
+                    || self.known.iter().any(|known| site(known) == site(&origin))
+            })
+    }
+
+    fn allows_host(&self, host: &HeaderValue) -> bool {
+        Authority::try_from(host.as_bytes()).is_ok_and(|authority| {
+            let host = authority.host();
+            let mut known = self.known.iter().filter_map(Url::host_str);
+            known.any(|known| known.eq_ignore_ascii_case(host)) || is_outside_public_dns(host)
+        })
+    }
+}
+
+/// The entries of `mcp.allowed_origins` other than `*`.
+pub fn parse_allowed(origins: &[String]) -> Result<Vec<Url>, String> {
+    let parse = |origin: &String| {
+        parse_origin(origin).ok_or_else(|| {
+            format!("expected an origin such as \"https://app.example.com\", or \"*\", found {origin:?}")
+        })
+    };
+    origins.iter().filter(|origin| *origin != ANY).map(parse).collect()
+}
+
+fn parse_origin(origin: &str) -> Option<Url> {
+    Url::parse(origin).ok().filter(|url| {
+        url.host_str().is_some_and(|host| !host.contains(ANY)) && matches!(url.path(), "" | "/")
+    })
+}
+
+/// Unlike `Url::origin`, this can equal another for the schemes of browser extensions and desktop apps.
+fn site(url: &Url) -> (&str, Option<&str>, Option<u16>) {
+    (url.scheme(), url.host_str(), url.port())
+}
+
+fn address(host: &str) -> Option<IpAddr> {
+    host.trim_matches(['[', ']']).parse().ok()
+}
+
+fn is_loopback(host: &str) -> bool {
+    host == "localhost" || address(host).is_some_and(|address| address.is_loopback())
+}
+
+/// Nobody can register an address, a bare name such as a proxy's upstream, or a name under a reserved domain.
+fn is_outside_public_dns(host: &str) -> bool {
+    address(host).is_some()
+        || host.rsplit_once('.').is_none_or(|(_, top)| matches!(top, "localhost" | "internal"))
+}
+
+/// Answers a browser's question, which comes with no token, whether it may send a request.
+pub fn preflight(request: &HeaderMap) -> Response {
+    let mut response = StatusCode::NO_CONTENT.into_response();
+    let headers = response.headers_mut();
+    headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
+    headers.insert(header::ACCESS_CONTROL_MAX_AGE, HeaderValue::from_static("7200"));
+    // No fixed list could hold every `Mcp-Param-*`.
+    if let Some(wanted) = request.get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
+        headers.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, wanted.clone());
+    }
+    response
+}
+
+/// Lets the page that sent `request`, which has passed [`OriginPolicy::check`], read the response.
+pub fn share(request: &HeaderMap, response: &mut HeaderMap) {
+    if let Some(origin) = request.get(header::ORIGIN) {
+        let exposed = HeaderValue::from_static("WWW-Authenticate, Mcp-Session-Id, Retry-After");
+        response.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
+        response.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, exposed);
+        response.insert(header::VARY, HeaderValue::from_static("Origin"));
+    }
+}
