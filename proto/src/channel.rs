@@ -11,7 +11,12 @@ use tonic::{Status, body::Body, service::Routes};
 use tower::{Service, ServiceExt};
 
 use crate::{
-    audit::v1::audit_service_client::AuditServiceClient, tools::v1::tool_service_client::ToolServiceClient,
+    audit::v1::audit_service_client::AuditServiceClient,
+    tokens::v1::{
+        directory_service_client::DirectoryServiceClient,
+        personal_token_service_client::PersonalTokenServiceClient,
+    },
+    tools::v1::tool_service_client::ToolServiceClient,
 };
 
 /// Above the largest tool result or tool list; gRPC's usual 4 MiB is not.
@@ -63,6 +68,14 @@ impl Channel {
 
     pub fn tools(self) -> ToolServiceClient<Self> {
         ToolServiceClient::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn directory(self) -> DirectoryServiceClient<Self> {
+        DirectoryServiceClient::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn personal_tokens(self) -> PersonalTokenServiceClient<Self> {
+        PersonalTokenServiceClient::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES)
     }
 
     pub fn audit(self) -> AuditServiceClient<Self> {

@@ -1,0 +1,179 @@
+//! `doorward user`.
+
+use std::io::{self, Read};
+
+use anyhow::Context;
+use clap::builder::NonEmptyStringValueParser;
+use doorward_proto::{
+    Channel,
+    identity::v1::Role,
+    tokens::v1::{AddPersonRequest, ListPeopleRequest, Person, RemovePersonRequest, UpdatePersonRequest},
+};
+use serde_json::{Value, json};
+
+use super::{token::instant, workspace::Choice};
+use crate::output::{self, List};
+
+/// Far above the longest password, so that the service is the one to refuse it.
+const MAX_STDIN_BYTES: u64 = 64 << 10;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Add a person, and print their id
+    #[command(after_help = "A person is an editor of the workspace `default`, unless you say otherwise.")]
+    Add {
+        email: String,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// List people
+    List {
+        #[command(flatten)]
+        workspace: Choice,
+        #[command(flatten)]
+        list: List,
+    },
+    /// Change a person, or add them to another workspace
+    #[command(group = clap::ArgGroup::new("changes").required(true).multiple(true)
+        .args(["role", "workspace", "operator", "no_operator", "password_stdin", "email"]))]
+    Set {
+        #[command(flatten)]
+        who: Who,
+        #[command(flatten)]
+        settings: Settings,
+        /// Stop them from being an operator
+        #[arg(long, conflicts_with = "operator")]
+        no_operator: bool,
+        /// Their new email
+        #[arg(long)]
+        email: Option<String>,
+    },
+    /// Suspend a person and all their tokens
+    Disable(Who),
+    /// Undo `disable`
+    Enable(Who),
+    /// Delete a person and their tokens; with --workspace, only take them out of that workspace
+    Remove {
+        #[command(flatten)]
+        who: Who,
+        #[command(flatten)]
+        workspace: Choice,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Who {
+    /// The person's email or id
+    #[arg(value_name = "EMAIL", value_parser = NonEmptyStringValueParser::new())]
+    user: String,
+}
+
+#[derive(clap::Args)]
+pub struct Settings {
+    /// Their role in the workspace: viewer, editor or admin
+    #[arg(long)]
+    role: Option<Role>,
+    #[command(flatten)]
+    workspace: Choice,
+    /// Let them administer the whole deployment
+    #[arg(long)]
+    operator: bool,
+    /// Read their password from standard input
+    #[arg(long)]
+    password_stdin: bool,
+}
+
+impl Command {
+    pub async fn run(self, tokens: Channel) -> anyhow::Result<()> {
+        let mut directory = tokens.directory();
+        let update = match self {
+            Self::Add { email, settings } => {
+                let request = AddPersonRequest {
+                    email,
+                    role: settings.role.unwrap_or_default().into(),
+                    operator: settings.operator,
+                    password: settings.password()?,
+                    workspace: settings.workspace.into(),
+                    ..Default::default()
+                };
+                let person = directory.add_person(request).await?.into_inner().person.unwrap_or_default();
+                eprintln!("Added {}.", summary(&person));
+                return output::print(person.id);
+            }
+            Self::List { workspace, list } => {
+                let request = ListPeopleRequest { workspace: workspace.into(), ..Default::default() };
+                let people = directory.list_people(request).await?.into_inner().people;
+                let rows = people.iter().map(|person| row(person, list));
+                return list.print(&["id", "email", "memberships", "operator", "disabled"], rows);
+            }
+            Self::Remove { who: Who { user }, workspace } => {
+                let workspace = String::from(workspace);
+                let from = if workspace.is_empty() { "every workspace" } else { &workspace };
+                let done = format!("Removed {user} from {from}. Their tokens there no longer work.");
+                directory
+                    .remove_person(RemovePersonRequest { user, workspace, ..Default::default() })
+                    .await?;
+                eprintln!("{done}");
+                return Ok(());
+            }
+            Self::Set { who: Who { user }, settings, no_operator, email } => UpdatePersonRequest {
+                user,
+                email,
+                role: settings.role.unwrap_or_default().into(),
+                operator: (settings.operator || no_operator).then_some(settings.operator),
+                password: settings.password()?,
+                workspace: settings.workspace.into(),
+                ..Default::default()
+            },
+            Self::Disable(Who { user }) => {
+                UpdatePersonRequest { user, disabled: Some(true), ..Default::default() }
+            }
+            Self::Enable(Who { user }) => {
+                UpdatePersonRequest { user, disabled: Some(false), ..Default::default() }
+            }
+        };
+        let person = directory.update_person(update).await?.into_inner().person.unwrap_or_default();
+        eprintln!("Updated {}.", summary(&person));
+        Ok(())
+    }
+}
+
+impl Settings {
+    fn password(&self) -> anyhow::Result<Option<String>> {
+        if !self.password_stdin {
+            return Ok(None);
+        }
+        let text =
+            io::read_to_string(io::stdin().take(MAX_STDIN_BYTES)).context("cannot read the password")?;
+        // Editors and `echo` add these; nobody means them.
+        Ok(Some(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned()))
+    }
+}
+
+fn roles(person: &Person) -> Vec<String> {
+    person.memberships.iter().map(|member| format!("{} of {}", member.role(), member.workspace_id)).collect()
+}
+
+fn summary(person: &Person) -> String {
+    let mut facts = roles(person);
+    facts.extend(facts.is_empty().then(|| "in no workspace".to_owned()));
+    facts.extend(person.operator.then(|| "operator".to_owned()));
+    facts.extend(person.disabled.then(|| "disabled".to_owned()));
+    format!("{} ({})", output::printable(&person.email), facts.join(", "))
+}
+
+fn row(person: &Person, list: List) -> Value {
+    let memberships = person.memberships.iter();
+    let memberships =
+        memberships.map(|it| json!({ "workspace_id": it.workspace_id, "role": it.role().to_string() }));
+    json!({
+        "id": person.id,
+        "email": person.email,
+        "issuer": person.issuer,
+        "memberships": if list.json { Value::from_iter(memberships) } else { roles(person).into() },
+        "operator": person.operator,
+        "disabled": person.disabled,
+        "has_password": person.has_password,
+        "created": instant(person.create_time),
+    })
+}
