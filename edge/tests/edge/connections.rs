@@ -1,0 +1,92 @@
+//! Clients that are slow or hang up, and shutdown.
+
+use doorward_proto::tools::v1::content::Kind;
+use tokio::{io::AsyncReadExt, net::TcpStream};
+
+use crate::{fakes::tools::result, harness::*};
+
+const HEAD: &str = "POST /mcp HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer editor\r\n";
+
+fn on_the_wire(request: &Draft) -> String {
+    format!("{HEAD}content-length: {}\r\n\r\n{}", request.body.len(), request.body)
+}
+
+/// Whatever comes until the server closes the connection, while minutes go by.
+async fn outwait(mut stream: TcpStream) -> String {
+    let reader = tokio::spawn(async move {
+        let mut text = String::new();
+        stream.read_to_string(&mut text).await.unwrap();
+        text
+    });
+    for _ in 0..1000 {
+        if reader.is_finished() {
+            return reader.await.unwrap();
+        }
+        advance(10_000).await;
+    }
+    panic!("the connection stayed open");
+}
+
+#[tokio::test]
+async fn silent_slow_and_idle_connections_are_closed() {
+    let edge = Edge::start().await;
+    assert_eq!(outwait(edge.connect("").await).await, "");
+    assert_eq!(outwait(edge.connect(HEAD).await).await, "");
+    let half_a_body = format!("{HEAD}content-length: 2\r\n\r\n{{");
+    assert!(outwait(edge.connect(&half_a_body).await).await.starts_with("HTTP/1.1 408"));
+    assert!(outwait(edge.connect(&on_the_wire(&edge.ping())).await).await.starts_with("HTTP/1.1 200"));
+}
+
+#[tokio::test]
+async fn a_client_that_stops_reading_is_cut_off() {
+    let edge = Edge::start().await;
+    let length = 24 << 20;
+    *edge.tools.canned.lock().unwrap() = result([Kind::Text("a".repeat(length))]);
+    let stream = edge.connect(&on_the_wire(&edge.call(LEGACY[0], "canned"))).await;
+    stream.readable().await.unwrap();
+    for _ in 0..10 {
+        advance(31_000).await;
+    }
+    assert!(outwait(stream).await.len() < length);
+}
+
+#[tokio::test]
+async fn a_declared_length_over_the_limit_is_refused_before_the_body_comes() {
+    let edge = Edge::start().await;
+    let stream = edge.connect(&format!("{HEAD}content-length: 99999999999\r\n\r\n")).await;
+    assert!(outwait(stream).await.starts_with("HTTP/1.1 413"));
+}
+
+#[tokio::test]
+async fn hanging_up_cancels_a_modern_call_but_not_a_legacy_one() {
+    let edge = Edge::start().await;
+    edge.tools.gate.close();
+    let calls = [LEGACY[2], MODERN].map(|revision| tokio::spawn(edge.call(revision, "echo").send()));
+    until(|| edge.tools.gate.waiting() == 2).await;
+    calls.iter().for_each(|call| call.abort());
+    until(|| edge.tools.gate.waiting() == 1).await;
+    edge.ping().result().await;
+    edge.tools.gate.open();
+    until(|| edge.tools.gate.waiting() == 0).await;
+    assert_eq!(edge.tools.finished.get(), 1);
+}
+
+#[tokio::test]
+async fn shutdown_answers_calls_under_way_and_leaves_nothing_running() {
+    let edge = Edge::start().await;
+    let _idle = edge.connect("").await;
+    edge.tools.gate.close();
+    let call = tokio::spawn(edge.call(MODERN, "echo").status());
+    until(|| edge.tools.gate.waiting() == 1).await;
+    edge.shutdown.cancel();
+    settle().await;
+    assert!(!edge.server.is_finished());
+
+    edge.tools.gate.open();
+    assert_eq!(call.await.unwrap(), 200);
+    until(|| edge.server.is_finished()).await;
+    edge.server.await.unwrap().unwrap();
+    let state = edge.tokens.state();
+    assert_eq!(state.activity[0].credential_ids, ["credential-editor"]);
+    assert!(state.watcher.as_ref().unwrap().is_closed());
+}

@@ -1,0 +1,15 @@
+//! Drives the edge over real HTTP on loopback, with fake services behind it.
+#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+
+mod authorization;
+mod bad_input;
+mod browsers;
+mod caching;
+mod connections;
+mod fakes;
+mod harness;
+mod legacy;
+mod modern;
+mod results;
+mod settings;
+mod traces;
