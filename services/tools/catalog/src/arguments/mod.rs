@@ -1,0 +1,117 @@
+//! A tool's arguments: one flat object of parameters and body fields.
+
+mod bind;
+mod check;
+mod input;
+mod invalid;
+mod number;
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value, json};
+
+pub(crate) use self::bind::Call;
+pub(crate) use self::input::{Flattened, Input, Inputs, Need, Target};
+pub use self::invalid::InvalidArguments;
+use crate::schema::{LazyValidator, Property, Schemas, Types, publish};
+use crate::text::suggestion;
+use crate::{ParameterPlace, ToolRules, Validation};
+
+/// What a tool takes, and where each argument goes.
+#[derive(Debug)]
+pub(crate) struct Signature {
+    /// By published name.
+    arguments: IndexMap<String, Argument>,
+    validation: Validation,
+    validator: LazyValidator,
+    /// Present if the body is put together from arguments.
+    flattened: Option<FlatBody>,
+}
+
+#[derive(Debug)]
+struct Argument {
+    target: Target,
+    need: Need,
+    types: Types,
+}
+
+#[derive(Debug)]
+struct FlatBody {
+    required: bool,
+    is_open: bool,
+    /// For rules that span several fields.
+    validator: Option<LazyValidator>,
+}
+
+impl Signature {
+    /// The signature and its published `inputSchema`. Fails if `allow_empty_path` names no path argument.
+    pub fn new(
+        inputs: Inputs,
+        rules: &ToolRules,
+        schemas: &Arc<Schemas>,
+        portable: bool,
+    ) -> Result<(Self, Value), String> {
+        let Inputs { list, flattened } = inputs;
+        let mut inputs = input::named(list);
+        for name in &rules.allow_empty_path {
+            allow_empty_path(&mut inputs, name)?;
+        }
+        for input in inputs.values_mut() {
+            input.schema = schemas.typed(input.schema.take());
+        }
+        let is_open =
+            rules.validation != Validation::Strict || flattened.as_ref().is_some_and(|body| body.is_open);
+        let published = input_schema(&inputs, is_open, schemas, portable);
+
+        let (mut arguments, mut properties) = (IndexMap::with_capacity(inputs.len()), Map::new());
+        for (name, Input { target, need, schema, .. }) in inputs {
+            arguments.insert(name.clone(), Argument { target, need, types: schemas.types(&schema) });
+            properties.insert(name, schema);
+        }
+        let validator =
+            |keyword: &str, value| LazyValidator::new(&Value::from_iter([(keyword, value)]), schemas);
+        let flattened = flattened.map(|Flattened { required, is_open, constraints }| {
+            let validator = (!constraints.is_empty()).then(|| validator("allOf", Value::from(constraints)));
+            FlatBody { required, is_open, validator }
+        });
+        let validator = validator("properties", properties.into());
+        Ok((Self { arguments, validation: rules.validation, validator, flattened }, published))
+    }
+}
+
+fn allow_empty_path(inputs: &mut IndexMap<String, Input>, name: &str) -> Result<(), String> {
+    if let Some(Input { target: Target::Parameter(parameter), notes, .. }) = inputs.get_mut(name)
+        && parameter.place == ParameterPlace::Path
+    {
+        parameter.allows_empty_segment = true;
+        notes.push("May be empty.".into());
+        return Ok(());
+    }
+    let in_path = inputs.iter().filter(|(_, input)| input.target.place() == Some(ParameterPlace::Path));
+    Err(format!(
+        "`{name}` is not a path argument{}",
+        suggestion(name, in_path.map(|(name, _)| name.as_str()))
+    ))
+}
+
+fn input_schema(inputs: &IndexMap<String, Input>, is_open: bool, schemas: &Schemas, portable: bool) -> Value {
+    let notes: Vec<_> = inputs.iter().map(|(name, input)| input.note(name)).collect();
+    let properties = inputs.iter().zip(&notes).map(|((name, input), note)| Property {
+        name,
+        schema: &input.schema,
+        description: input.description.as_deref(),
+        note,
+    });
+    let published = publish(schemas, &properties.collect::<Vec<_>>(), portable);
+    let required: Vec<_> =
+        inputs.iter().filter(|(_, input)| input.need == Need::Always).map(|(name, _)| name).collect();
+
+    let mut schema = json!({ "type": "object" });
+    schema["properties"] = inputs.keys().cloned().zip(published).collect();
+    if !required.is_empty() {
+        schema["required"] = json!(required);
+    }
+    schema["additionalProperties"] = is_open.into();
+    schema
+}

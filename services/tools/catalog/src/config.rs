@@ -1,0 +1,95 @@
+//! What an operator says about sources and tools.
+
+use std::fmt;
+
+use serde::Deserialize;
+use url::Url;
+
+use crate::{Annotations, Location};
+
+/// One OpenAPI document, and how to serve it.
+#[derive(Debug, Clone)]
+pub struct SourceSpec {
+    pub name: String,
+    pub document: Location,
+    /// OpenAPI Overlay files, applied in order.
+    pub overlays: Vec<Location>,
+    /// Replaces the document's server. With no path of its own, it keeps the document's base path.
+    pub base_url: Option<Url>,
+    pub prefix: Option<String>,
+    /// Glob patterns over a tool's name or `POST /path` that mark reads which the API sends as POST.
+    pub reads: Vec<String>,
+    /// Other origins that the `servers` of a path or operation may name.
+    pub allowed_origins: Vec<Url>,
+    /// Whether a `$ref` may be fetched from an origin other than the document's.
+    pub remote_refs: bool,
+    /// Names that carry the configured credential or static headers, and so are never arguments.
+    pub reserved: Vec<(ParameterPlace, String)>,
+    /// Moves formats and non-string enums into descriptions, for model providers that refuse them.
+    pub portable_schemas: bool,
+}
+
+impl SourceSpec {
+    /// A source with every option at its default.
+    pub fn new(name: impl Into<String>, document: Location) -> Self {
+        Self {
+            name: name.into(),
+            document,
+            overlays: Vec::new(),
+            base_url: None,
+            prefix: None,
+            reads: Vec::new(),
+            allowed_origins: Vec::new(),
+            remote_refs: false,
+            reserved: Vec::new(),
+            portable_schemas: false,
+        }
+    }
+
+    pub(crate) fn key(&self, key: &str) -> String {
+        format!("sources.{}.{key}", self.name)
+    }
+}
+
+/// Where in a request a parameter travels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ParameterPlace {
+    Path,
+    Query,
+    Header,
+    Cookie,
+}
+
+impl fmt::Display for ParameterPlace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Path => "path",
+            Self::Query => "query",
+            Self::Header => "header",
+            Self::Cookie => "cookie",
+        })
+    }
+}
+
+/// A `[tools.NAME]` table.
+#[derive(Debug, Default, Clone, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct ToolRules {
+    pub annotations: Annotations,
+    pub validation: Validation,
+    /// Path arguments that may be the empty string.
+    pub allow_empty_path: Vec<String>,
+}
+
+/// How far a tool trusts its document. The guards on paths, headers and credentials hold at every level.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Validation {
+    /// Arguments must match the document.
+    #[default]
+    Strict,
+    /// Required arguments must be present; values are not checked, and unknown arguments are sent on.
+    Relaxed,
+    /// Arguments are sent as they come.
+    Off,
+}

@@ -1,0 +1,82 @@
+//! One parsed file, and look-ups within it.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::Location;
+
+pub(super) struct File {
+    pub location: Location,
+    pub value: Value,
+    /// Only errors and unusual references need this, so ordinary reading tracks no pointers.
+    index: OnceCell<Index>,
+}
+
+#[derive(Default)]
+struct Index {
+    /// From a value's address to its parent's, and the pointer segment between them.
+    parents: HashMap<usize, (usize, String)>,
+    /// From an `$id`, or `#` and an `$anchor`, to the schema's address.
+    names: HashMap<String, usize>,
+}
+
+/// A value's identity. Only values inside a [`File`]'s root are indexed, and those never move.
+pub(super) fn address(value: &Value) -> usize {
+    std::ptr::from_ref(value).addr()
+}
+
+impl File {
+    pub fn new(location: Location, value: Value) -> Self {
+        Self { location, value, index: OnceCell::new() }
+    }
+
+    /// The JSON pointer of a value within this file.
+    pub fn pointer_of(&self, value: &Value) -> String {
+        self.pointer_at(address(value))
+    }
+
+    /// The schema with this `$id` or `#anchor`.
+    pub fn named(&self, name: &str) -> Option<&Value> {
+        self.value.pointer(&self.pointer_at(*self.index().names.get(name)?))
+    }
+
+    /// Follows `pointer` from the nearest value around `from` that has it. A schema with an `$id`, or
+    /// one pasted in from a file of its own, means itself by `#`.
+    pub fn embedded(&self, from: &Value, pointer: &str) -> Option<&Value> {
+        let from = self.pointer_of(from) + "/";
+        from.rmatch_indices('/').find_map(|(end, _)| self.value.pointer(&from[..end])?.pointer(pointer))
+    }
+
+    fn pointer_at(&self, address: usize) -> String {
+        let parents = &self.index().parents;
+        let steps = std::iter::successors(parents.get(&address), |(parent, _)| parents.get(parent));
+        steps.fold(String::new(), |below, (_, segment)| format!("/{segment}{below}"))
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let mut index = Index::default();
+            index.add(&self.value);
+            index
+        })
+    }
+}
+
+impl Index {
+    fn add(&mut self, value: &Value) {
+        for (keyword, prefix) in [("$id", ""), ("$anchor", "#"), ("$dynamicAnchor", "#")] {
+            if let Some(name) = value[keyword].as_str() {
+                self.names.entry(format!("{prefix}{name}")).or_insert(address(value));
+            }
+        }
+        let fields = value.as_object().into_iter().flatten();
+        let fields = fields.map(|(key, field)| (key.replace('~', "~0").replace('/', "~1"), field));
+        let items = value.as_array().into_iter().flatten().enumerate().map(|(n, item)| (n.to_string(), item));
+        for (segment, child) in fields.chain(items) {
+            self.parents.insert(address(child), (address(value), segment));
+            self.add(child);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Finds a document's operations.
+
+use std::fmt;
+
+use http::Method;
+use indexmap::IndexMap;
+
+use super::Version;
+use crate::Error;
+use crate::document::Node;
+
+const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
+
+/// An operation as the document writes it.
+pub(crate) struct Entry<'d> {
+    pub method: Method,
+    pub path: &'d str,
+    pub(super) node: Node<'d>,
+    /// The path item, then whatever its `$ref` leads to.
+    item: Vec<Node<'d>>,
+}
+
+impl<'d> Entry<'d> {
+    pub fn id(&self) -> Option<String> {
+        self.node.resolved().ok()?.scalar("operationId")
+    }
+
+    /// The part of the path item that has `key`.
+    pub(super) fn item_with(&self, key: &str) -> Option<Node<'d>> {
+        self.item.iter().copied().find(|part| part.get(key).is_some())
+    }
+
+    /// The operation's own `servers`, else those of its path.
+    pub(super) fn servers(&self) -> Result<Vec<Node<'d>>, Error> {
+        match (self.node.resolved()?.list("servers")?, self.item_with("servers")) {
+            (own, Some(item)) if own.is_empty() => item.list("servers"),
+            (own, _) => Ok(own),
+        }
+    }
+}
+
+impl fmt::Display for Entry<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.method, self.path)
+    }
+}
+
+/// A fault here hides which operations there are, so it fails the whole document.
+pub(super) fn entries(root: Node<'_>, version: Version) -> Result<Vec<Entry<'_>>, Error> {
+    let paths = match root.get("paths") {
+        Some(paths) => paths.resolved()?.fields()?,
+        None if version == Version::OpenApi31 && root.get("webhooks").is_some() => Vec::new(),
+        None => return Err(root.fault("the document has no `paths`")),
+    };
+    let mut entries = Vec::new();
+    for (path, item) in paths {
+        if path.starts_with("x-") || item.value.is_null() {
+            continue;
+        }
+        let item = item.chain()?;
+        let mut operations = IndexMap::new();
+        for part in &item {
+            for (name, node) in operations_of(*part)? {
+                let method = Method::try_from(name.as_str()).map_err(|_| node.fault("not an HTTP method"))?;
+                operations.entry(method).or_insert(node);
+            }
+        }
+        entries.extend(operations.into_iter().map(|(method, node)| Entry {
+            method,
+            path,
+            node,
+            item: item.clone(),
+        }));
+    }
+    Ok(entries)
+}
+
+fn operations_of(item: Node<'_>) -> Result<Vec<(String, Node<'_>)>, Error> {
+    let mut operations = Vec::new();
+    for (key, node) in item.fields()? {
+        if METHODS.iter().any(|method| method.eq_ignore_ascii_case(key)) {
+            operations.push((key.to_uppercase(), node));
+        } else if !key.starts_with("x-") && node.get("responses").or(node.get("operationId")).is_some() {
+            return Err(node
+                .fault(format!("this looks like an operation, but `{key}` is not a method OpenAPI knows")));
+        }
+    }
+    operations.extend(item.map("additionalOperations")?.into_iter().map(|(name, node)| (name.into(), node)));
+    Ok(operations)
+}

@@ -1,0 +1,118 @@
+//! Schemas in two forms. The *true* form is JSON Schema 2020-12 whose `$ref`s point into a store that a
+//! source's tools share; it validates calls. The *published* form is inlined, bounded and never stricter.
+
+mod convert;
+mod keywords;
+mod object;
+mod pattern;
+mod publish;
+mod render;
+mod types;
+mod validator;
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
+
+pub(crate) use self::convert::Converter;
+pub(crate) use self::object::Object;
+pub use self::publish::MAX_SCHEMA_BYTES;
+pub(crate) use self::publish::{Property, publish};
+pub(crate) use self::types::Types;
+pub(crate) use self::validator::LazyValidator;
+
+type Keywords = Map<String, Value>;
+
+const REFERENCE_PREFIX: &str = "#/$defs/";
+/// How many unions a question about one schema may look through; documents can make that exponential.
+const MAX_UNIONS: usize = 256;
+
+/// The targets of every `$ref` in one source's true schemas.
+#[derive(Debug, Default)]
+pub(crate) struct Schemas(Vec<Value>);
+
+impl Schemas {
+    fn target(&self, schema: &Keywords) -> Option<(usize, &Value)> {
+        let index = schema.get("$ref")?.as_str()?.strip_prefix(REFERENCE_PREFIX)?.parse().ok()?;
+        Some((index, self.0.get(index)?))
+    }
+
+    /// Everything that a value of `schemas` must satisfy at once: themselves, their `$ref`s and their
+    /// `allOf` members, outermost first.
+    fn parts<'a>(&'a self, schemas: &[&'a Value]) -> Vec<&'a Keywords> {
+        let mut parts = Vec::new();
+        let mut followed = HashSet::new();
+        let mut pending: Vec<_> = schemas.iter().rev().copied().collect();
+        while let Some(schema) = pending.pop() {
+            let Some(part) = schema.as_object() else { continue };
+            pending.extend(list(part, "allOf").iter().rev());
+            pending.extend(self.target(part).filter(|(index, _)| followed.insert(*index)).map(|(_, to)| to));
+            parts.push(part);
+        }
+        parts
+    }
+
+    /// The parts of `schema` and of each of its alternatives.
+    fn possibilities<'a>(&'a self, schema: &'a Value) -> Vec<&'a Keywords> {
+        let mut found = self.parts(&[schema]);
+        let mut seen = HashSet::new();
+        let mut next = 0;
+        while let Some(part) = found.get(next).copied() {
+            let parts = self.parts(&list(part, "anyOf").iter().collect::<Vec<_>>());
+            found.extend(parts.into_iter().filter(|part| seen.insert(std::ptr::from_ref(*part))));
+            next += 1;
+        }
+        found
+    }
+
+    /// Whether `schema` may stand for the bytes of a file, or for a list of files.
+    pub fn is_file(&self, schema: &Value) -> bool {
+        let is_binary = |part: &&Keywords| part.get("format").is_some_and(|format| format == "binary");
+        let parts = self.possibilities(schema);
+        let mut items = parts.iter().filter_map(|part| part.get("items"));
+        parts.iter().any(is_binary) || items.any(|item| self.possibilities(item).iter().any(is_binary))
+    }
+
+    /// The fields of any alternative of `schema` that hold files.
+    pub fn file_fields(&self, schema: &Value) -> Vec<String> {
+        let fields = self.possibilities(schema).into_iter().flat_map(properties);
+        fields.filter(|(_, field)| self.is_file(field)).map(|(name, _)| name.clone()).collect()
+    }
+
+    pub fn description<'a>(&'a self, schema: &'a Value) -> Option<&'a str> {
+        first(&self.parts(&[schema]), "description")?.as_str()
+    }
+}
+
+fn list<'a>(schema: &'a Keywords, keyword: &str) -> &'a [Value] {
+    schema.get(keyword).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
+fn properties(schema: &Keywords) -> impl Iterator<Item = (&String, &Value)> {
+    schema.get("properties").and_then(Value::as_object).into_iter().flatten()
+}
+
+fn first<'a>(parts: &[&'a Keywords], keyword: &str) -> Option<&'a Value> {
+    parts.iter().find_map(|part| part.get(keyword))
+}
+
+/// `X`, if the alternatives are `X` alone, or `X` and null.
+fn sole_alternative(alternatives: &[Value]) -> Option<&Value> {
+    let mut others = alternatives.iter().filter(|alternative| alternative["type"] != "null");
+    others.next().filter(|_| others.next().is_none())
+}
+
+/// Lets a schema that has `type` and no applicator accept null too.
+fn allow_null(schema: &mut Keywords) {
+    if let Some(types) = schema.get_mut("type") {
+        *types = (Types::named(types) | Types::NULL).to_value();
+    }
+    if let Some(constant) = schema.shift_remove("const") {
+        schema.insert("enum".into(), vec![constant].into());
+    }
+    if let Some(Value::Array(options)) = schema.get_mut("enum")
+        && !options.contains(&Value::Null)
+    {
+        options.push(Value::Null);
+    }
+}

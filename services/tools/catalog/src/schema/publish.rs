@@ -1,0 +1,50 @@
+//! Shares a tool's size budget among its arguments.
+
+use serde_json::Value;
+
+use super::Schemas;
+use super::render::{Detail, Renderer};
+
+/// The most that a tool's published arguments take, unless their names and types alone need more.
+pub const MAX_SCHEMA_BYTES: usize = 32 << 10;
+/// How many schemas deep an argument is published. Providers refuse more than ten.
+const MAX_DEPTH: usize = 8;
+
+/// An argument to publish.
+pub(crate) struct Property<'a> {
+    pub name: &'a str,
+    pub schema: &'a Value,
+    /// Takes the place of the schema's own description.
+    pub description: Option<&'a str>,
+    /// Follows the description.
+    pub note: &'a str,
+}
+
+/// The published schema of each property. Small ones are served first, so only the large lose detail.
+pub(crate) fn publish(schemas: &Schemas, properties: &[Property<'_>], portable: bool) -> Vec<Value> {
+    let render =
+        |property, detail, budget| Renderer::new(schemas, portable, detail, budget).argument(property);
+    let full = Detail { depth: MAX_DEPTH, described_depth: MAX_DEPTH };
+    let mut drafts: Vec<_> =
+        properties.iter().map(|one| render(one, full, MAX_SCHEMA_BYTES)).enumerate().collect();
+    drafts.sort_by_key(|(_, draft)| draft.as_ref().map_or(usize::MAX, |(_, bytes)| *bytes));
+
+    let mut published = vec![Value::Null; properties.len()];
+    // A name is written as a key, and perhaps again under `required`.
+    let names: usize = properties.iter().map(|property| 2 * property.name.len() + 7).sum();
+    let mut bytes_left = MAX_SCHEMA_BYTES.saturating_sub(names + 100);
+    for (served, (index, draft)) in drafts.into_iter().enumerate() {
+        let (property, share) = (&properties[index], bytes_left / (properties.len() - served));
+        // Nested descriptions go before the structure that they describe.
+        let mut reductions = (0..=MAX_DEPTH).rev().flat_map(|depth| {
+            [2, 0].into_iter().map(move |described_depth| Detail { depth, described_depth })
+        });
+        let (schema, bytes) = draft
+            .filter(|(_, bytes)| *bytes <= share)
+            .or_else(|| reductions.find_map(|detail| render(property, detail, share)))
+            .unwrap_or_else(|| Renderer::new(schemas, portable, full, share).outline(property));
+        bytes_left = bytes_left.saturating_sub(bytes);
+        published[index] = schema;
+    }
+    published
+}
