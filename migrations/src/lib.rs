@@ -3,6 +3,7 @@
 //! A migration must leave a schema that the previous release can run on: add tables, and columns that are
 //! nullable or have a default. Times are microseconds since the Unix epoch.
 
+mod audit;
 mod credentials;
 mod ddl;
 mod directory;
@@ -14,4 +15,4 @@ use sea_orm_migration::MigrationTrait;
 
 /// In the order in which they are applied, which is also that of their names.
 const MIGRATIONS: &[&dyn MigrationTrait] =
-    &[&directory::Migration, &credentials::Migration, &revocations::Migration];
+    &[&directory::Migration, &credentials::Migration, &revocations::Migration, &audit::Migration];

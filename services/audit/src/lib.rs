@@ -1,1 +1,42 @@
-//! Doorward's audit trail.
+//! Doorward's audit trail: the durable record of tool calls and security events.
+
+mod append;
+mod query;
+mod record;
+
+use doorward_proto::{
+    MAX_MESSAGE_BYTES,
+    audit::v1::{
+        AppendRequest, AppendResponse, QueryRequest, QueryResponse,
+        audit_service_server::{AuditService, AuditServiceServer},
+    },
+};
+use sea_orm::DatabaseConnection;
+use tonic::{Request, Response, Status, service::Routes};
+
+#[derive(Clone)]
+pub struct Audit {
+    db: DatabaseConnection,
+}
+
+impl Audit {
+    pub fn new(db: DatabaseConnection) -> Self {
+        Self { db }
+    }
+
+    pub fn routes(&self) -> Routes {
+        Routes::new(AuditServiceServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
+    }
+}
+
+#[tonic::async_trait]
+impl AuditService for Audit {
+    async fn append(&self, request: Request<AppendRequest>) -> Result<Response<AppendResponse>, Status> {
+        append::commit(&self.db, request.into_inner().records).await?;
+        Ok(Response::new(AppendResponse {}))
+    }
+
+    async fn query(&self, request: Request<QueryRequest>) -> Result<Response<QueryResponse>, Status> {
+        query::page(&self.db, request.into_inner()).await.map(Response::new)
+    }
+}

@@ -1,0 +1,39 @@
+//! Commits a group of records in one statement.
+
+use std::collections::BTreeMap;
+
+use doorward_proto::audit::v1::{Outcome, Record};
+use doorward_support::db;
+use sea_orm::{ColumnTrait, DatabaseConnection, EntityTrait, IntoActiveModel, sea_query::OnConflict};
+use tonic::Status;
+
+use crate::record::{Column, Entity, Model};
+
+const MAX_RECORDS: usize = 1_000;
+
+pub async fn commit(db: &DatabaseConnection, records: Vec<Record>) -> Result<(), Status> {
+    if records.len() > MAX_RECORDS {
+        return Err(Status::invalid_argument(format!(
+            "at most {MAX_RECORDS} records can be appended at once"
+        )));
+    }
+    let unknown = Outcome::Unknown.to_string();
+    // PostgreSQL lets a statement touch a row only once, and taking rows in id order cannot deadlock.
+    let mut rows = BTreeMap::new();
+    for record in records {
+        let row = Model::try_from(record)?;
+        if rows.get(&row.id).is_none_or(|earlier: &Model| earlier.outcome == unknown) {
+            rows.insert(row.id, row);
+        }
+    }
+    let mut supply_outcome = OnConflict::column(Column::Id);
+    supply_outcome
+        .update_columns([Column::Outcome, Column::DurationMicros, Column::UpstreamStatus])
+        .action_and_where(Column::Outcome.eq(unknown));
+    Entity::insert_many(rows.into_values().map(Model::into_active_model))
+        .on_conflict(supply_outcome)
+        .exec_without_returning(db)
+        .await
+        .map_err(db::unavailable)?;
+    Ok(())
+}
