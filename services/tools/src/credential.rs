@@ -1,0 +1,153 @@
+//! What a source's settings add to each request, and nothing that a caller sent.
+
+use std::{collections::BTreeMap, path::Path};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use doorward_catalog::ParameterPlace;
+use doorward_support::Secret;
+use http::{HeaderName, HeaderValue, header};
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::{Auth, SetupError, SourceSettings};
+
+/// Shorter values, such as a version header's, would match innocent text.
+const SHORTEST_SECRET: usize = 8;
+
+/// One value, and where in a request it goes.
+struct Part {
+    place: ParameterPlace,
+    name: String,
+    value: SecretString,
+}
+
+#[derive(Default)]
+pub struct Credential {
+    headers: Vec<(HeaderName, HeaderValue)>,
+    query: Vec<(String, SecretString)>,
+    /// Each form in which an API might echo a secret.
+    secrets: Vec<SecretString>,
+}
+
+impl Auth {
+    fn place(&self) -> Result<(ParameterPlace, &str), &'static str> {
+        match self {
+            Self::Bearer { .. } | Self::Basic { .. } => Ok((ParameterPlace::Header, "Authorization")),
+            Self::ApiKey { header, query: None, cookie: None, .. } => {
+                Ok((ParameterPlace::Header, header.as_deref().unwrap_or("X-API-Key")))
+            }
+            Self::ApiKey { header: None, query: Some(name), cookie: None, .. } => {
+                Ok((ParameterPlace::Query, name))
+            }
+            Self::ApiKey { header: None, query: None, cookie: Some(name), .. } => {
+                Ok((ParameterPlace::Cookie, name))
+            }
+            Self::ApiKey { .. } => Err("give only one of `header`, `query` and `cookie`"),
+        }
+    }
+}
+
+/// The parameters that a source's settings fill, which arguments therefore may not.
+pub fn reserved(source: &SourceSettings) -> Vec<(ParameterPlace, String)> {
+    let headers = source.headers.keys().map(|name| (ParameterPlace::Header, name.as_str()));
+    let auth = source.auth.as_ref().and_then(|auth| auth.place().ok());
+    headers.chain(auth).map(|(place, name)| (place, name.to_owned())).collect()
+}
+
+impl Credential {
+    pub fn for_api(name: &str, source: &SourceSettings, dir: &Path) -> Result<Self, SetupError> {
+        let mut credential = Self::default();
+        credential.add_headers(name, "headers", &source.headers, dir)?;
+        if let Some(auth) = &source.auth {
+            credential.add_auth(auth, dir).map_err(|problem| SetupError::at(name, "auth", problem))?;
+        }
+        Ok(credential)
+    }
+
+    /// A document often lives on somebody else's server, which must not be given the API's credential.
+    pub fn for_document(
+        name: &str,
+        source: &SourceSettings,
+        url: &url::Url,
+        dir: &Path,
+    ) -> Result<Self, SetupError> {
+        let on_the_api = source.base_url.as_ref().is_some_and(|base| base.origin() == url.origin());
+        let mut credential = if on_the_api { Self::for_api(name, source, dir)? } else { Self::default() };
+        credential.add_headers(name, "document_headers", &source.document_headers, dir)?;
+        Ok(credential)
+    }
+
+    fn add_headers(
+        &mut self,
+        source: &str,
+        key: &str,
+        headers: &BTreeMap<String, Secret>,
+        dir: &Path,
+    ) -> Result<(), SetupError> {
+        headers.iter().try_for_each(|(name, secret)| {
+            read(secret, dir)
+                .and_then(|value| self.add(Part { place: ParameterPlace::Header, name: name.clone(), value }))
+                .map_err(|problem| SetupError::at(source, &format!("{key}.{name}"), problem))
+        })
+    }
+
+    fn add_auth(&mut self, auth: &Auth, dir: &Path) -> Result<(), String> {
+        let (place, name) = auth.place()?;
+        let value = match auth {
+            Auth::ApiKey { key, .. } => read(key, dir)?,
+            Auth::Bearer { token } => format!("Bearer {}", read(token, dir)?.expose_secret()).into(),
+            Auth::Basic { username, password } => {
+                let password = password.as_ref().map(|password| read(password, dir)).transpose()?;
+                let password = password.unwrap_or_default();
+                let pair = format!("{}:{}", read(username, dir)?.expose_secret(), password.expose_secret());
+                self.secrets.push(password);
+                format!("Basic {}", BASE64_STANDARD.encode(pair)).into()
+            }
+        };
+        self.add(Part { place, name: name.to_owned(), value })
+    }
+
+    fn add(&mut self, Part { place, name, value }: Part) -> Result<(), String> {
+        let text = value.expose_secret();
+        // The secret proper is what follows a scheme such as `Bearer`.
+        let secret = text.rsplit(' ').next().unwrap_or(text);
+        self.secrets.push(url::form_urlencoded::byte_serialize(secret.as_bytes()).collect::<String>().into());
+        self.secrets.push(secret.into());
+        let (name, text) = match place {
+            ParameterPlace::Query => {
+                self.query.push((name, value));
+                return Ok(());
+            }
+            ParameterPlace::Cookie => (header::COOKIE, format!("{name}={text}")),
+            _ => (name.parse().map_err(|_| format!("{name:?} is not a header name"))?, text.to_owned()),
+        };
+        let mut value = HeaderValue::try_from(text).map_err(|_| "a header cannot hold control characters")?;
+        value.set_sensitive(true);
+        self.headers.push((name, value));
+        Ok(())
+    }
+
+    pub fn apply(&self, request: &mut reqwest::Request) {
+        for (name, value) in &self.headers {
+            let headers = request.headers_mut();
+            // RFC 6265 section 5.4: one Cookie header, shared with any cookie arguments.
+            let cookies = headers.get(name).filter(|_| name == header::COOKIE).and_then(|arguments| {
+                HeaderValue::from_bytes(&[value.as_bytes(), b"; ", arguments.as_bytes()].concat()).ok()
+            });
+            headers.insert(name, cookies.unwrap_or_else(|| value.clone()));
+        }
+        for (name, value) in &self.query {
+            request.url_mut().query_pairs_mut().append_pair(name, value.expose_secret());
+        }
+    }
+
+    /// Removes the credential from an API's complaint, which often quotes it.
+    pub fn scrub(&self, text: &str) -> String {
+        let secrets = self.secrets.iter().map(ExposeSecret::expose_secret);
+        let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
+        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[credential]"))
+    }
+}
+
+fn read(secret: &Secret, dir: &Path) -> Result<SecretString, String> {
+    secret.read(dir).map_err(|error| error.to_string())
+}
