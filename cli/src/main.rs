@@ -1,1 +1,35 @@
-fn main() {}
+//! The `doorward` binary: configuration, wiring, telemetry and commands.
+
+mod commands;
+mod config;
+mod output;
+mod server;
+mod storage;
+mod telemetry;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Cli {
+    /// The configuration file [default: ./doorward.toml, if there is one]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let cli = Cli::parse();
+    telemetry::init();
+    match cli.command.run(cli.config.as_deref()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => output::report(&error),
+    }
+}

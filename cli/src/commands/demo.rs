@@ -1,0 +1,68 @@
+//! `doorward demo`: the bundled notes API, served the way any other API would be.
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    path::Path,
+    time::Duration,
+};
+
+use doorward_proto::{scope, tokens::v1::CreatePersonalTokenRequest};
+use doorward_tools::{Auth, SourceSettings};
+use tokio::net::TcpListener;
+
+use super::welcome;
+use crate::{
+    config::{self, Config, DEFAULT_FILE},
+    output::print,
+    server::Server,
+};
+
+const TOKEN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(clap::Args)]
+pub struct Command {
+    /// The address to listen on [default: 127.0.0.1:8080]
+    #[arg(long, value_name = "ADDR", value_parser = config::parse_address)]
+    listen: Option<SocketAddr>,
+}
+
+impl Command {
+    pub async fn run(self, file: Option<&Path>) -> anyhow::Result<()> {
+        let mut config = if file.is_some() { Config::load(file)? } else { Config::without_file()? };
+        if file.is_none() && Path::new(DEFAULT_FILE).exists() {
+            // The demo's token can write, so it stays out of a real deployment's database.
+            config.server.data_dir.push("demo");
+        }
+        config.server.listen = self.listen.unwrap_or(config.server.listen);
+        config.surface.name = "Notes".to_owned();
+        config.sources = [("notes".to_owned(), start_notes().await?)].into();
+
+        let server = Server::prepare(&config).await?;
+        let request = CreatePersonalTokenRequest {
+            user: welcome::DEMO_PERSON.to_owned(),
+            name: "demo".to_owned(),
+            scopes: vec![scope::WRITE.to_owned()],
+            lifetime: TOKEN_LIFETIME.try_into().ok(),
+            ..Default::default()
+        };
+        let token = welcome::issue_token(&server.stores, request).await?;
+        print(welcome::instructions(&server.mcp_url(), &token))?;
+        print(
+            "Then ask: \"What is in my notes?\" The token works for a day, or until you stop the demo with Ctrl-C.",
+        )?;
+        welcome::revoke_token(&server.run().await?, token).await
+    }
+}
+
+/// Starts the notes API on a port of its own, behind a key that only this process knows.
+async fn start_notes() -> anyhow::Result<SourceSettings> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let address = listener.local_addr()?;
+    let key = uuid::Uuid::new_v4().to_string();
+    tokio::spawn(axum::serve(listener, doorward_notes::router(&key)).into_future());
+    Ok(SourceSettings {
+        openapi: Some(format!("http://{address}/openapi.yaml")),
+        auth: Some(Auth::Bearer { token: key.as_str().into() }),
+        ..Default::default()
+    })
+}

@@ -1,0 +1,89 @@
+//! `doorward init`: a short, commented configuration for one API.
+
+use std::{fmt::Write as _, fs, io::Write as _, path::Path};
+
+use anyhow::{Context, ensure};
+use doorward_support::Secret;
+use toml::Value;
+
+use super::source_flags::{SOURCE, SourceFlags, is_url};
+use crate::{
+    config::{Config, DEFAULT_FILE},
+    output::printable,
+    server,
+};
+
+#[derive(clap::Args)]
+#[command(mut_arg("openapi", |openapi| openapi.required(true)))]
+pub struct Command {
+    #[command(flatten)]
+    source: SourceFlags,
+}
+
+impl Command {
+    pub fn run(self, file: Option<&Path>) -> anyhow::Result<()> {
+        let path = file.unwrap_or(Path::new(DEFAULT_FILE));
+        ensure!(
+            !path.exists(),
+            "{} already exists; edit it, or name another file with --config",
+            path.display()
+        );
+        let mut config = Config::without_file()?;
+        config.sources.extend(self.source.source()?.map(|source| (SOURCE.to_owned(), source)));
+        let catalog = server::catalog(&config)?;
+        let api = catalog.sources().first().context("no document was given")?;
+
+        let document = self.source.openapi.clone().unwrap_or_default();
+        let remote = is_url(&document);
+        let document = if remote { document } else { relative_to(path, document.as_ref())? };
+        let base_url = match (&self.source.base_url, &api.base_url) {
+            (Some(url), _) => format!("base_url = {}", Value::from(url.as_str())),
+            (None, Some(url)) => {
+                format!("# base_url = {}  # where the document says the API is", Value::from(url.as_str()))
+            }
+            (None, None) => {
+                "# base_url = \"http://127.0.0.1:9000\"  # required: the document does not say".to_owned()
+            }
+        };
+        let mut text = format!(
+            include_str!("init.toml.in"),
+            name = Value::from(printable(&api.title)),
+            source = SOURCE,
+            openapi = Value::from(document),
+            base_url = base_url,
+        );
+        for (name, secret) in self.source.headers()? {
+            let value = match secret {
+                Secret::Env(variable) => format!("{{ env = {} }}", Value::from(variable)),
+                Secret::File(file) => format!("{{ file = {} }}", Value::from(relative_to(path, &file)?)),
+                Secret::Literal(_) => {
+                    let variable = format!("API_{}", name.to_uppercase().replace('-', "_"));
+                    eprintln!(
+                        "The {name} header is not written to the file: put it in the variable {variable}."
+                    );
+                    format!("{{ env = {} }}", Value::from(variable))
+                }
+            };
+            for table in ["headers", "document_headers"].into_iter().take(if remote { 2 } else { 1 }) {
+                writeln!(text, "{table}.{} = {value}", Value::from(name.as_str()))?;
+            }
+        }
+        let write = || fs::File::create_new(path)?.write_all(text.as_bytes());
+        write().with_context(|| format!("cannot write {}", path.display()))?;
+
+        eprintln!("Wrote {} with {} tools.", path.display(), catalog.tools().len());
+        let first = if api.base_url.is_none() { "Set base_url in it, then run" } else { "Next, run" };
+        eprintln!("{first} `doorward serve`.");
+        Ok(())
+    }
+}
+
+/// `target` as the configuration file at `file` must write it.
+fn relative_to(file: &Path, target: &Path) -> anyhow::Result<String> {
+    let file = std::path::absolute(file)?;
+    let dir = file.parent().unwrap_or(&file);
+    let dir = dir.canonicalize().with_context(|| format!("cannot write in {}", dir.display()))?;
+    let relative =
+        if target.is_absolute() { None } else { pathdiff::diff_paths(target.canonicalize()?, dir) };
+    Ok(relative.as_deref().unwrap_or(target).display().to_string())
+}

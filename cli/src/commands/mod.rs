@@ -1,0 +1,79 @@
+//! The commands, one to a file.
+
+mod audit;
+mod demo;
+mod init;
+mod serve;
+mod source_flags;
+mod token;
+mod tools;
+mod user;
+mod welcome;
+mod workspace;
+
+use std::path::Path;
+
+use doorward_proto::Channel;
+
+use crate::{config::Config, server::Stores, storage};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Serve the bundled notes API, and print what to paste into a client
+    Demo(demo::Command),
+    /// Write a doorward.toml for an API
+    Init(init::Command),
+    /// Serve MCP
+    Serve(serve::Command),
+    /// Manage people
+    #[command(subcommand)]
+    User(user::Command),
+    /// Manage personal tokens
+    #[command(subcommand)]
+    Token(token::Command),
+    /// Manage workspaces
+    #[command(subcommand)]
+    Workspace(workspace::Command),
+    /// List and try tools
+    #[command(subcommand)]
+    Tools(tools::Command),
+    /// Read the audit trail
+    #[command(subcommand)]
+    Audit(audit::Command),
+    /// Bring the database up to date (other commands do so too)
+    Migrate,
+}
+
+impl Command {
+    pub async fn run(self, file: Option<&Path>) -> anyhow::Result<()> {
+        let config = || Config::load(file);
+        match self {
+            Self::Demo(command) => command.run(file).await,
+            Self::Init(command) => command.run(file),
+            Self::Serve(command) => command.run(config()?, file).await,
+            Self::User(command) => administer(&config()?, |tokens| command.run(tokens)).await,
+            Self::Token(command) => administer(&config()?, |tokens| command.run(tokens)).await,
+            Self::Workspace(command) => administer(&config()?, |tokens| command.run(tokens)).await,
+            Self::Tools(command) => command.run(&config()?).await,
+            Self::Audit(command) => command.run(&config()?).await,
+            Self::Migrate => {
+                storage::database(&config()?).await?;
+                eprintln!("The database is up to date.");
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Runs a command against a tokens service of its own, so that it works whether or not a server is running.
+async fn administer(
+    config: &Config,
+    command: impl AsyncFnOnce(Channel) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let stores = Stores::open(config).await?;
+    let outcome = command(stores.console()).await;
+    if let Err(status) = stores.tokens.flush_events().await {
+        eprintln!("warning: a server will add this to the audit trail later: {}", status.message());
+    }
+    outcome
+}

@@ -1,0 +1,87 @@
+//! `doorward serve`.
+
+use std::{
+    io::{IsTerminal, stdout},
+    net::SocketAddr,
+    path::Path,
+};
+
+use doorward_proto::{scope, tokens::v1::CreatePersonalTokenRequest};
+use url::Url;
+
+use super::{
+    source_flags::{SOURCE, SourceFlags},
+    welcome,
+};
+use crate::{
+    config::{self, Config},
+    output::print,
+    server::Server,
+};
+
+const FIRST_PERSON: &str = "you@localhost";
+
+#[derive(clap::Args)]
+pub struct Command {
+    #[command(flatten)]
+    source: SourceFlags,
+    /// The address to listen on [default: server.listen]
+    #[arg(long, value_name = "ADDR", value_parser = config::parse_address)]
+    listen: Option<SocketAddr>,
+    /// Where clients reach this server [default: server.public_url]
+    #[arg(long, value_name = "URL")]
+    public_url: Option<Url>,
+}
+
+impl Command {
+    pub async fn run(self, mut config: Config, file: Option<&Path>) -> anyhow::Result<()> {
+        if let Some(source) = self.source.source()? {
+            anyhow::ensure!(
+                config.sources.is_empty(),
+                "the configuration already has sources: leave out --openapi, or add this API there"
+            );
+            config.sources.insert(SOURCE.to_owned(), source);
+        }
+        config.server.listen = self.listen.unwrap_or(config.server.listen);
+        config.server.public_url = self.public_url.or(config.server.public_url);
+
+        let server = Server::prepare(&config).await?;
+        // A token is shown only to someone who is watching: anything else on stdout may be a log.
+        if stdout().is_terminal()
+            && config.server.listen.ip().is_loopback()
+            && welcome::is_first_run(&server.stores).await?
+        {
+            first_run(&server, file).await?;
+        }
+        server.run().await?;
+        Ok(())
+    }
+}
+
+async fn first_run(server: &Server, file: Option<&Path>) -> anyhow::Result<()> {
+    let request = CreatePersonalTokenRequest {
+        user: FIRST_PERSON.to_owned(),
+        name: "first run".to_owned(),
+        ..Default::default()
+    };
+    let token = welcome::issue_token(&server.stores, request).await?;
+    let catalog = server.tools.catalog();
+    for source in catalog.sources() {
+        source
+            .base_url
+            .iter()
+            .try_for_each(|url| print(format_args!("Calls to {} go to {url}", source.name)))?;
+    }
+    print(welcome::instructions(&server.mcp_url(), &token))?;
+    let hidden = catalog.tools().iter().filter(|tool| !tool.is_read_only()).count();
+    if hidden > 0 {
+        let noun = if hidden == 1 { "tool" } else { "tools" };
+        let config = file.map(|file| format!(" --config '{}'", file.display())).unwrap_or_default();
+        print(format_args!(
+            "This token only reads, so it cannot see {hidden} write {noun}. For one that can:\n\n  \
+             doorward{config} token create --user {FIRST_PERSON} --scope {}\n",
+            scope::WRITE
+        ))?;
+    }
+    Ok(())
+}

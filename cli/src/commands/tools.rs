@@ -1,0 +1,110 @@
+//! `doorward tools`.
+
+use std::io::Write;
+
+use anyhow::bail;
+use doorward_catalog::Tool;
+use doorward_proto::{
+    Channel,
+    tokens::v1::FindCallerRequest,
+    tools::v1::{CallToolRequest, ToolResult, call_tool_response::Answer, content::Kind},
+};
+use doorward_tools::Tools;
+use opentelemetry::{
+    Context,
+    context::FutureExt,
+    global,
+    trace::{TraceContextExt, Tracer},
+};
+use serde_json::{Map, Value, json, value::RawValue};
+
+use super::workspace::Choice;
+use crate::{
+    config::Config,
+    output::{List, print},
+    server::{self, Stores},
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List every tool; with --json, as MCP tool objects
+    List(List),
+    /// Call a tool as a person, with their permissions and an audit row
+    Call(Call),
+}
+
+#[derive(clap::Args)]
+pub struct Call {
+    name: String,
+    /// The person, by email or id
+    #[arg(long, value_name = "EMAIL")]
+    user: String,
+    #[command(flatten)]
+    workspace: Choice,
+    /// The arguments, as a JSON object
+    #[arg(long, value_name = "JSON", default_value = "{}", value_parser = parse_arguments)]
+    args: Map<String, Value>,
+}
+
+fn parse_arguments(json: &str) -> serde_json::Result<Map<String, Value>> {
+    serde_json::from_str(json)
+}
+
+impl Command {
+    pub async fn run(self, config: &Config) -> anyhow::Result<()> {
+        match self {
+            Self::List(list) => print_tools(list, server::catalog(config)?.tools()),
+            Self::Call(call) => call.run(config).await,
+        }
+    }
+}
+
+fn print_tools(list: List, tools: &[Tool]) -> anyhow::Result<()> {
+    if list.json {
+        let definitions = tools.iter().map(|tool| serde_json::from_slice::<&RawValue>(tool.definition()));
+        return list.print(&[], definitions.collect::<Result<Vec<_>, _>>()?);
+    }
+    let row = |tool: &Tool| {
+        let access = if tool.is_read_only() { "read" } else { "write" };
+        let operation = format!("{} {}", tool.method(), tool.path());
+        json!({ "name": tool.name(), "access": access, "operation": operation })
+    };
+    list.print(&["name", "access", "operation"], tools.iter().map(row))
+}
+
+impl Call {
+    async fn run(self, config: &Config) -> anyhow::Result<()> {
+        let catalog = server::catalog(config)?;
+        let stores = Stores::open(config).await?;
+        let person =
+            FindCallerRequest { user: self.user, workspace: self.workspace.into(), ..Default::default() };
+        let caller = stores.console().directory().find_caller(person).await?.into_inner().caller;
+
+        let tools = Tools::new(&config.tool_settings(), catalog, stores.audit)?;
+        let deadline = server::call_deadline(config);
+        let mut client = Channel::local(tools.routes()).with_deadline(deadline).tools();
+        let trace =
+            Context::current_with_span(global::tracer("doorward").start(format!("tools/call {}", self.name)));
+        let request =
+            CallToolRequest { caller, name: self.name, arguments: serde_json::to_vec(&self.args)?.into() };
+        let response = client.call_tool(request).with_context(trace).await;
+        tools.drain(deadline).await;
+        match response?.into_inner().answer {
+            Some(Answer::Result(result)) => print_result(result),
+            Some(Answer::Rejection(rejection)) => bail!("{}", rejection.message),
+            None => bail!("the tools service gave no answer"),
+        }
+    }
+}
+
+fn print_result(result: ToolResult) -> anyhow::Result<()> {
+    for kind in result.content.into_iter().filter_map(|content| content.kind) {
+        match kind {
+            Kind::Text(text) => print(text)?,
+            Kind::Json(json) => print(String::from_utf8_lossy(&json))?,
+            Kind::Blob(blob) => std::io::stdout().write_all(&blob.data)?,
+        }
+    }
+    anyhow::ensure!(!result.is_error, "the call failed");
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Says where a mistake in the configuration is and what it is. It quotes no value, since any may be a secret.
+
+use anyhow::anyhow;
+use doorward_catalog::nearest;
+use figment::error::Kind;
+use toml::de::{DeTable, DeValue};
+
+use super::load::{File, Override};
+
+pub fn syntax(file: &File<'_>, error: &toml::de::Error) -> anyhow::Error {
+    anyhow!("{}: {}", place(file, error.span().map(|span| span.start)), error.message())
+}
+
+pub fn meaning(file: &File<'_>, overrides: &[Override], error: figment::Error) -> anyhow::Error {
+    let mut path = error.path;
+    let problem = match error.kind {
+        Kind::UnknownField(key, valid) => {
+            let problem = format!("unknown key `{key}`; {}", suggest(&key, valid));
+            if path.last() != Some(&key) {
+                path.push(key);
+            }
+            problem
+        }
+        Kind::UnknownVariant(word, valid) => format!("unknown value; {}", suggest(&word, valid)),
+        Kind::MissingField(key) => format!("the key `{key}` is missing"),
+        Kind::InvalidType(_, expected) | Kind::InvalidValue(_, expected) => {
+            format!("expected {}", plain(&expected))
+        }
+        other => other.to_string(),
+    };
+    let place = match overrides.iter().find(|it| it.path.starts_with(&path) || path.starts_with(&it.path)) {
+        Some(Override { variable, .. }) => format!("the environment variable {variable}"),
+        None => place(file, offset_of(file.text, &path)),
+    };
+    anyhow!("{place}: {}: {problem}", path.join("."))
+}
+
+fn suggest(word: &str, valid: &[&str]) -> String {
+    match nearest(word, valid.iter().copied()) {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None => format!("expected one of `{}`", valid.join("`, `")),
+    }
+}
+
+/// Serde names Rust types; people write TOML.
+fn plain(expected: &str) -> &str {
+    match expected {
+        "u16" | "u32" | "u64" | "usize" => "a whole number, zero or more",
+        "a nonzero u32" => "a whole number above zero",
+        "a sequence" => "a list in [brackets]",
+        _ if expected == "a map" || expected.contains("struct ") || expected.contains("enum ") => "a table",
+        _ => expected,
+    }
+}
+
+fn place(file: &File<'_>, offset: Option<usize>) -> String {
+    match offset.and_then(|offset| file.text.get(..offset)) {
+        Some(before) => format!("{}:{}", file.path.display(), before.matches('\n').count() + 1),
+        None => file.path.display().to_string(),
+    }
+}
+
+/// Where the longest start of `path` that the file holds is written.
+fn offset_of(text: &str, path: &[String]) -> Option<usize> {
+    let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
+    let (mut value, mut offset) = (&root, None);
+    for key in path {
+        let Some(child) = value.get(key.as_str()).or_else(|| value.get(key.parse::<usize>().ok()?)) else {
+            break;
+        };
+        (value, offset) = (child.get_ref(), Some(child.span().start));
+    }
+    offset
+}

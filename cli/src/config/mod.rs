@@ -1,0 +1,129 @@
+//! The shape of `doorward.toml`.
+
+mod load;
+mod mistake;
+
+use std::{
+    collections::BTreeMap,
+    net::{Ipv4Addr, SocketAddr},
+    num::NonZeroU32,
+    path::PathBuf,
+};
+
+use anyhow::ensure;
+use doorward_catalog::ToolRules;
+use doorward_edge::McpSettings;
+use doorward_support::{Secret, outbound};
+use doorward_tools::{SourceSettings, SurfaceSettings};
+use serde::Deserialize;
+use url::{Host, Url};
+
+pub const DEFAULT_FILE: &str = "doorward.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Config {
+    /// What relative paths are relative to: the file's directory.
+    #[serde(skip)]
+    pub dir: PathBuf,
+    pub server: Server,
+    pub database: Database,
+    pub secrets: Secrets,
+    pub surface: SurfaceSettings,
+    pub mcp: McpSettings,
+    pub outbound: outbound::Settings,
+    pub sources: BTreeMap<String, SourceSettings>,
+    pub tools: BTreeMap<String, ToolRules>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Server {
+    #[serde(deserialize_with = "load::address")]
+    pub listen: SocketAddr,
+    /// Where clients reach the server. It follows `listen`, and must be https unless it is loopback.
+    pub public_url: Option<Url>,
+    /// Holds the SQLite file and the generated secret.
+    pub data_dir: PathBuf,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self { listen: (Ipv4Addr::LOCALHOST, 8080).into(), public_url: None, data_dir: ".doorward".into() }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Database {
+    /// A `postgres://` URL. Without one, SQLite in `server.data_dir`.
+    pub url: Option<Secret>,
+    /// The most connections that one process opens.
+    pub pool_size: NonZeroU32,
+}
+
+impl Default for Database {
+    fn default() -> Self {
+        Self { url: None, pool_size: const { NonZeroU32::new(10).expect("ten is not zero") } }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Secrets {
+    /// At least 32 characters, protecting what this process stores. With SQLite, generated on first run.
+    pub key: Option<Secret>,
+}
+
+impl Config {
+    pub fn tool_settings(&self) -> doorward_tools::Settings {
+        doorward_tools::Settings {
+            dir: self.dir.clone(),
+            surface: self.surface.clone(),
+            sources: self.sources.clone(),
+            tools: self.tools.clone(),
+            outbound: self.outbound.clone(),
+        }
+    }
+}
+
+impl Server {
+    /// The public URL without a final slash, given the address that the listener really got.
+    pub fn public_url(&self, bound: SocketAddr) -> anyhow::Result<String> {
+        let Some(url) = &self.public_url else {
+            ensure!(
+                bound.ip().is_loopback(),
+                "server.listen is {bound}, which other machines can reach: \
+                 set server.public_url to the https URL in front of it"
+            );
+            return Ok(format!("http://{bound}"));
+        };
+        ensure!(
+            url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)),
+            "server.public_url must be https unless it is loopback, since tokens travel to it"
+        );
+        ensure!(
+            url.query().is_none()
+                && url.fragment().is_none()
+                && url.username().is_empty()
+                && url.password().is_none(),
+            "server.public_url cannot have a query, a fragment or a user name"
+        );
+        Ok(url.as_str().trim_end_matches('/').to_owned())
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+/// Reads `HOST:PORT`, where the host is an IP address or `localhost`.
+pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
+    let address = text.to_ascii_lowercase().replace("localhost:", "127.0.0.1:");
+    address.parse().map_err(|_| format!("expected an address such as 127.0.0.1:8080, found {text:?}"))
+}

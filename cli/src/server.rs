@@ -1,0 +1,122 @@
+//! Wires the roles together in one process, and runs them until a signal says to stop.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use doorward_audit::Audit;
+use doorward_catalog::Catalog;
+use doorward_edge::{ServerInfo, Services};
+use doorward_proto::Channel;
+use doorward_tokens::Tokens;
+use doorward_tools::Tools;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use crate::{config::Config, storage};
+
+/// What a call may take besides its API's own deadline: its two audit commits.
+const CALL_OVERHEAD: Duration = Duration::from_secs(15);
+
+/// The services that stand on the database alone.
+pub struct Stores {
+    pub audit: Channel,
+    pub tokens: Tokens,
+}
+
+impl Stores {
+    pub async fn open(config: &Config) -> anyhow::Result<Self> {
+        let key = storage::key(config)?;
+        let db = storage::database(config).await?;
+        let audit = Channel::local(Audit::new(db.clone()).routes());
+        Ok(Self { tokens: Tokens::new(db, &key, audit.clone()), audit })
+    }
+
+    /// The tokens service, for someone who may do anything.
+    pub fn console(&self) -> Channel {
+        Channel::local(self.tokens.routes()).for_console()
+    }
+}
+
+/// Loads the documents, and names each operation that is not served.
+pub fn catalog(config: &Config) -> anyhow::Result<Catalog> {
+    ensure!(
+        !config.sources.is_empty(),
+        "there is no API to serve: run `doorward init --openapi FILE`, or pass --openapi to `doorward serve`"
+    );
+    let catalog = doorward_tools::load_catalog(&config.tool_settings())?;
+    for skipped in catalog.skipped() {
+        eprintln!("warning: {}", crate::output::printable(&skipped.to_string()));
+    }
+    Ok(catalog)
+}
+
+pub fn call_deadline(config: &Config) -> Duration {
+    config
+        .sources
+        .values()
+        .map(|source| source.timeout)
+        .max()
+        .unwrap_or_default()
+        .saturating_add(CALL_OVERHEAD)
+}
+
+/// A server that has its port and has found nothing wrong, but does not answer yet.
+pub struct Server {
+    listener: TcpListener,
+    edge: doorward_edge::Settings,
+    call_deadline: Duration,
+    stop: CancellationToken,
+    pub stores: Stores,
+    pub tools: Tools,
+}
+
+impl Server {
+    pub async fn prepare(config: &Config) -> anyhow::Result<Self> {
+        let listen = config.server.listen;
+        let catalog = catalog(config)?;
+        let listener =
+            TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
+        let edge = doorward_edge::Settings {
+            public_url: config.server.public_url(listener.local_addr()?)?,
+            server: ServerInfo {
+                name: config.surface.name.clone(),
+                version: config.surface.version.to_string(),
+                instructions: config.surface.instructions.clone(),
+            },
+            mcp: config.mcp.clone(),
+        };
+        let stores = Stores::open(config).await?;
+        let tools = Tools::new(&config.tool_settings(), catalog, stores.audit.clone())?;
+        let stop = CancellationToken::new();
+        let on_signal = stop.clone();
+        ctrlc::set_handler(move || {
+            if on_signal.is_cancelled() {
+                std::process::exit(1);
+            }
+            on_signal.cancel();
+        })?;
+        Ok(Self { listener, edge, call_deadline: call_deadline(config), stop, stores, tools })
+    }
+
+    pub fn mcp_url(&self) -> String {
+        format!("{}/mcp", self.edge.public_url)
+    }
+
+    /// Serves until SIGINT or SIGTERM, then finishes what has begun. A second signal ends the process at once.
+    pub async fn run(self) -> anyhow::Result<Stores> {
+        tracing::info!(url = self.mcp_url(), tools = self.tools.catalog().tools().len(), "serving");
+        let services = Services {
+            tokens: Channel::local(self.stores.tokens.routes()),
+            tools: Channel::local(self.tools.routes()).with_deadline(self.call_deadline),
+        };
+        let drained = CancellationToken::new();
+        let serve = async {
+            let _drained = drained.drop_guard_ref();
+            let served = doorward_edge::serve(self.listener, self.edge, services, self.stop).await;
+            self.tools.drain(self.call_deadline).await;
+            served
+        };
+        tokio::join!(serve, self.stores.tokens.run(drained.clone())).0?;
+        Ok(self.stores)
+    }
+}

@@ -1,0 +1,28 @@
+//! A place to run Doorward, an API to put behind it, and a client to call it with.
+
+mod api;
+mod client;
+mod process;
+mod site;
+
+use std::time::{Duration, Instant};
+
+pub use api::Api;
+pub use client::{Client, text};
+pub use process::Process;
+pub use site::{Site, Stack};
+
+/// Generous, because tests share a busy machine.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Asks until there is an answer.
+pub async fn eventually<T>(what: &str, mut ask: impl AsyncFnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(answer) = ask().await {
+            return answer;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+}

@@ -1,0 +1,10 @@
+//! The `doorward` binary, driven as its users drive it.
+#![cfg(test)]
+
+mod audit;
+mod config;
+mod credentials;
+mod harness;
+mod permissions;
+mod replies;
+mod start;

@@ -1,0 +1,94 @@
+//! A new user's first minutes: `demo`, `init` and a first `serve`.
+
+use std::{fs, io::Read, os::unix::fs::PermissionsExt};
+
+use futures_util::future::join_all;
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use crate::harness::{Api, Client, Process, Site};
+
+fn token_in(output: &str) -> Option<&str> {
+    output.split([' ', '\r', '\n', '"']).find(|word| word.starts_with("dw_pat_"))
+}
+
+#[tokio::test]
+async fn the_demo_prints_a_token_that_works_until_it_stops() {
+    let site = Site::new();
+    let mut first = Process::start(site.command(&["demo"]), None).await;
+    let client = Client::new(&first.url, token_in(&first.output()).unwrap());
+    assert!(client.call("workspace_overview", json!({})).await["structuredContent"].is_object());
+    assert_eq!(site.calls().await[0]["tool"], "workspace_overview");
+    assert!(first.stop(Signal::SIGINT).await.success());
+
+    let second = Process::start(site.command(&["demo"]), None).await;
+    let stale = Client::new(&second.url, &client.token).request("tools/list", json!({}));
+    assert_eq!(stale.send().await.unwrap().status(), 401);
+}
+
+#[tokio::test]
+async fn only_a_first_serve_in_a_terminal_prints_a_token() {
+    let (api, site) = (Api::start().await, Site::new());
+    site.configure(&api.url, "");
+    assert_eq!(token_in(&site.serve().await.output()), None);
+
+    let serve_in_terminal = async || {
+        let terminal = nix::pty::openpty(None, None).unwrap();
+        let mut screen = fs::File::from(terminal.master);
+        let mut server = Process::start(site.command(&["serve"]), Some(terminal.slave.into())).await;
+        server.stop(Signal::SIGTERM).await;
+        let mut shown = Vec::new();
+        // A terminal reports an error, not an end of file, once its other side is closed.
+        _ = screen.read_to_end(&mut shown);
+        String::from_utf8(shown).unwrap()
+    };
+    let shown = serve_in_terminal().await;
+    for expected in [&format!("{}/v1", api.url), "1 write tool", "--scope mcp:write", "claude mcp add"] {
+        assert!(shown.contains(expected), "{shown}");
+    }
+    assert_eq!(token_in(&serve_in_terminal().await), None);
+    let server = site.serve().await;
+    assert_eq!(Client::new(&server.url, token_in(&shown).unwrap()).tool_names().await, ["get_thing"]);
+}
+
+#[tokio::test]
+async fn init_writes_a_configuration_that_serves_and_never_overwrites_one() {
+    let (api, site) = (Api::start().await, Site::new().env("API_X_TEAM", "blue"));
+    site.write("docs/it's \"here\".yaml", Api::DOCUMENT);
+    fs::create_dir(site.path("conf")).unwrap();
+    let config = ["--config", "conf/doorward.toml"];
+    let init = [
+        "init",
+        "--openapi",
+        "docs/it's \"here\".yaml",
+        "--base-url",
+        &api.url,
+        "--header",
+        "X-Team: hunter2",
+    ];
+
+    site.ok(&[&config[..], &init].concat()).await;
+    assert!(!fs::read_to_string(site.path(config[1])).unwrap().contains("hunter2"));
+    assert!(site.fails(1, &[&config[..], &init].concat()).await.contains("already exists"));
+
+    site.ok(&[&config[..], &["user", "add", "editor@example.com"]].concat()).await;
+    let call = ["tools", "call", "get_thing", "--user", "editor@example.com", "--args", r#"{"id":"1"}"#];
+    site.ok(&[&config[..], &call].concat()).await;
+    assert_eq!(api.last().headers()["x-team"], "blue");
+}
+
+#[tokio::test]
+async fn commands_that_race_on_a_fresh_directory_share_one_private_database_and_key() {
+    let (api, site) = (Api::start().await, Site::new());
+    site.configure(&api.url, "");
+    let tokens = join_all(["viewer", "editor", "admin"].map(|role| site.person(role, "mcp:read"))).await;
+
+    let server = site.serve().await;
+    for token in tokens {
+        assert_eq!(Client::new(&server.url, &token).tool_names().await, ["get_thing"]);
+    }
+    let files = fs::read_dir(site.path(".doorward")).unwrap().map(|entry| entry.unwrap().path());
+    for path in files.chain([site.path(".doorward")]) {
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
+    }
+}
