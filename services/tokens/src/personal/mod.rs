@@ -72,6 +72,8 @@ pub async fn create(
     let change = Change::begin(tokens, authority.name()).await?;
     let Member { person, workspace, .. } =
         Member::find(&change.db, authority, &request.user, &request.workspace).await?;
+    // An admin who could make a member's token could act under that member's name at the API.
+    authority.require_owner(&person.id)?;
     let token = secret::mint(&tokens.keys);
     let now = time::now();
     let row = Model {

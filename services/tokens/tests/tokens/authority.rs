@@ -136,7 +136,7 @@ async fn each_method_admits_only_those_it_concerns() {
             directory.update_workspace(UpdateWorkspaceRequest { workspace: "acme", disabled: false })
         );
         only!(
-            owners,
+            [editor, operator],
             personal.create_personal_token(CreatePersonalTokenRequest { user: EDITOR, workspace: "acme" })
         );
         only!(
