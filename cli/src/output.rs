@@ -6,6 +6,7 @@ use std::{
 };
 
 use comfy_table::{Table, presets};
+use doorward_proto::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -53,6 +54,11 @@ pub fn printable(text: &str) -> String {
     text.chars()
         .map(|char| if char.is_control() { char.escape_default().to_string() } else { char.into() })
         .collect()
+}
+
+/// RFC 3339, to the second.
+pub fn time(time: Option<Timestamp>) -> Option<String> {
+    time.map(|time| Timestamp { nanos: 0, ..time }.to_string())
 }
 
 /// Like `println!`, but a closed pipe is an error and not a panic.

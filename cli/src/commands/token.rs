@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use doorward_proto::{
-    Channel, Timestamp, scope,
+    Channel, scope,
     tokens::v1::{
         CreatePersonalTokenRequest, ListPersonalTokensRequest, PersonalToken, RevokePersonalTokenRequest,
     },
@@ -81,7 +81,7 @@ impl Command {
                 };
                 let created = tokens.create_personal_token(request).await?.into_inner();
                 let token = created.personal_token.unwrap_or_default();
-                let expiry = instant(token.expire_time).unwrap_or_else(|| "never".to_owned());
+                let expiry = output::time(token.expire_time).unwrap_or_else(|| "never".to_owned());
                 eprintln!("Created {}, which expires {expiry}. It will not be shown again.", summary(&token));
                 output::print(created.token)
             }
@@ -128,14 +128,9 @@ fn row(token: &PersonalToken) -> Value {
         "scopes": token.scopes,
         "resource": token.resource,
         "status": status,
-        "created": instant(token.create_time),
-        "expires": instant(token.expire_time),
-        "last_used": instant(token.last_use_time),
-        "revoked": instant(token.revoke_time),
+        "created": output::time(token.create_time),
+        "expires": output::time(token.expire_time),
+        "last_used": output::time(token.last_use_time),
+        "revoked": output::time(token.revoke_time),
     })
-}
-
-/// RFC 3339, to the second.
-pub fn instant(time: Option<Timestamp>) -> Option<String> {
-    time.map(|time| Timestamp { nanos: 0, ..time }.to_string())
 }

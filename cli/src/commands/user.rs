@@ -11,7 +11,7 @@ use doorward_proto::{
 };
 use serde_json::{Value, json};
 
-use super::{token::instant, workspace::Choice};
+use super::workspace::Choice;
 use crate::output::{self, List};
 
 /// Far above the longest password, so that the service is the one to refuse it.
@@ -174,6 +174,6 @@ fn row(person: &Person, list: List) -> Value {
         "operator": person.operator,
         "disabled": person.disabled,
         "has_password": person.has_password,
-        "created": instant(person.create_time),
+        "created": output::time(person.create_time),
     })
 }

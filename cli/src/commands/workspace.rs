@@ -7,7 +7,6 @@ use doorward_proto::{
 };
 use serde_json::{Value, json};
 
-use super::token::instant;
 use crate::output::{self, List};
 
 #[derive(clap::Subcommand)]
@@ -82,6 +81,6 @@ fn row(workspace: &Workspace) -> Value {
         "id": workspace.id,
         "name": workspace.name,
         "disabled": workspace.disabled,
-        "created": instant(workspace.create_time),
+        "created": output::time(workspace.create_time),
     })
 }

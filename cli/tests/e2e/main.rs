@@ -5,6 +5,7 @@ mod audit;
 mod config;
 mod credentials;
 mod harness;
+mod people;
 mod permissions;
 mod replies;
 mod start;
