@@ -2,10 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use super::number::plain_integer;
-use super::{Argument, InvalidArguments, Need, Signature, Target, check};
+use super::{Argument, FlatBody, InvalidArguments, Need, Signature, Target};
 use crate::request::Parameter;
-use crate::schema::Types;
+use crate::schema::{LazyValidator, write_integers_plainly};
 use crate::text::{nearest, shorten};
 use crate::{ParameterPlace, Validation};
 
@@ -23,13 +22,9 @@ impl Signature {
     pub fn bind(&self, mut given: Map<String, Value>) -> Result<Call<'_>, InvalidArguments> {
         let mut invalid = InvalidArguments::default();
         let mut sends_body = self.flattened.as_ref().is_some_and(|body| body.required);
-        let mut empty_segments = Vec::new();
-        given.retain(|name, value| match self.arguments.get_key_value(name) {
-            Some((name, argument)) if argument.is_allowed_empty_segment(value) => {
-                empty_segments.push(name);
-                false
-            }
-            Some((_, argument)) => {
+
+        given.retain(|name, value| match self.arguments.get(name) {
+            Some(argument) => {
                 let is_set = !argument.is_unset(value, self.validation);
                 sends_body |= is_set && matches!(argument.target, Target::Field(_));
                 is_set
@@ -48,21 +43,42 @@ impl Signature {
                 Validation::Off => argument.target.place() == Some(ParameterPlace::Path),
                 _ => argument.need == Need::Always || (argument.need == Need::WithBody && sends_body),
             };
-            if is_needed && !given.contains_key(name) && !empty_segments.contains(&name) {
+            if is_needed && !given.contains_key(name) {
                 invalid.about(name, "is required");
             }
         }
 
         let mut given = Value::Object(given);
-        if self.validation != Validation::Off && !check::accepts(&self.validator, &given) {
-            check::parse_json_text(&self.validator, &mut given);
-            if self.validation == Validation::Strict {
-                check::explain(&self.validator, &given, &mut invalid);
+        self.check(&self.validator, &mut given, "the call", &mut invalid);
+        invalid.into_result()?;
+        let mut call =
+            self.distribute(given.as_object_mut().map(std::mem::take).unwrap_or_default(), sends_body);
+        let mut invalid = InvalidArguments::default();
+        if let (Some(FlatBody { validator: Some(validator), .. }), Some(body)) =
+            (&self.flattened, &mut call.body)
+        {
+            self.check(validator, body, "the body", &mut invalid);
+        }
+        invalid.into_result().map(|()| call)
+    }
+
+    /// Relaxed validation still runs the validator, for the repairs that it makes.
+    fn check(
+        &self,
+        validator: &LazyValidator,
+        value: &mut Value,
+        whole: &str,
+        invalid: &mut InvalidArguments,
+    ) {
+        if self.validation == Validation::Off {
+            return;
+        }
+        for problem in validator.check(value).iter().filter(|_| self.validation == Validation::Strict) {
+            match problem.path() {
+                "" => invalid.add(&format!("{whole} {}", problem.words)),
+                path => invalid.about(path, &problem.words),
             }
         }
-        invalid.into_result()?;
-        let call = self.distribute(given.as_object_mut().map(std::mem::take).unwrap_or_default(), sends_body);
-        self.check_whole_body(&call).map(|()| call)
     }
 
     fn distribute(&self, mut given: Map<String, Value>, sends_body: bool) -> Call<'_> {
@@ -70,11 +86,8 @@ impl Signature {
         let mut fields = Map::new();
         for (name, argument) in &self.arguments {
             let Some(mut value) = given.swap_remove(name) else { continue };
-            if let Value::Number(number) = &mut value
-                && argument.types.is_only(Types::INTEGER)
-                && let Some(plain) = plain_integer(number)
-            {
-                *number = plain;
+            if argument.takes_only_integers {
+                write_integers_plainly(&mut value);
             }
             match &argument.target {
                 Target::Parameter(parameter) => call.parameters.push((name, parameter, value)),
@@ -89,17 +102,6 @@ impl Signature {
             call.body = Some(fields.into());
         }
         call
-    }
-
-    fn check_whole_body(&self, call: &Call<'_>) -> Result<(), InvalidArguments> {
-        let mut invalid = InvalidArguments::default();
-        if let Some(validator) = self.flattened.as_ref().and_then(|body| body.validator.as_ref())
-            && let Some(body) = &call.body
-            && self.validation == Validation::Strict
-        {
-            check::explain(validator, body, &mut invalid);
-        }
-        invalid.into_result()
     }
 
     /// The API's own name for a renamed argument is never an extra: it would bypass that argument.
@@ -132,22 +134,17 @@ impl Argument {
     fn is_unset(&self, value: &Value, validation: Validation) -> bool {
         let is_optional = self.need != Need::Always;
         match (&self.target, value) {
-            (Target::Parameter(_), Value::Null) => is_optional || !self.types.contains(Types::NULL),
+            (Target::Parameter(_), Value::Null) => is_optional || !self.is_nullable,
             (Target::Parameter(parameter), Value::String(text)) => {
                 is_optional && text.is_empty() && !parameter.sends_empty
             }
             (Target::Parameter(_), Value::Array(items)) => is_optional && items.is_empty(),
             (Target::Parameter(_), Value::Object(fields)) => is_optional && fields.is_empty(),
             (Target::Field(_), Value::Null) => {
-                is_optional && validation == Validation::Strict && !self.types.contains(Types::NULL)
+                is_optional && validation == Validation::Strict && !self.is_nullable
             }
             (Target::Body, Value::Null) => is_optional,
             _ => false,
         }
-    }
-
-    /// Such a value is exempt from the schema, which the operator has said is wrong to refuse it.
-    fn is_allowed_empty_segment(&self, value: &Value) -> bool {
-        matches!(&self.target, Target::Parameter(parameter) if parameter.allows_empty_segment) && value == ""
     }
 }

@@ -23,7 +23,7 @@ impl InvalidArguments {
 
     /// Records what is wrong with the argument, or the value inside one, called `name`.
     pub(crate) fn about(&mut self, name: &str, problem: impl fmt::Display) {
-        self.add(&format!("`{}` {problem}", shorten(name, 120).escape_debug()));
+        self.add(&format!("`{}` {problem}", shorten(name, 200).escape_debug()));
     }
 
     pub(crate) fn add(&mut self, problem: &str) {

@@ -1,10 +1,9 @@
 //! A tool's arguments: one flat object of parameters and body fields.
 
 mod bind;
-mod check;
+
 mod input;
 mod invalid;
-mod number;
 
 use std::sync::Arc;
 
@@ -33,7 +32,8 @@ pub(crate) struct Signature {
 struct Argument {
     target: Target,
     need: Need,
-    types: Types,
+    is_nullable: bool,
+    takes_only_integers: bool,
 }
 
 #[derive(Debug)]
@@ -66,7 +66,9 @@ impl Signature {
 
         let (mut arguments, mut properties) = (IndexMap::with_capacity(inputs.len()), Map::new());
         for (name, Input { target, need, schema, .. }) in inputs {
-            arguments.insert(name.clone(), Argument { target, need, types: schemas.types(&schema) });
+            let is_nullable = schemas.types(&schema).contains(Types::NULL);
+            let takes_only_integers = schemas.takes_only_integers(&schema);
+            arguments.insert(name.clone(), Argument { target, need, is_nullable, takes_only_integers });
             properties.insert(name, schema);
         }
         let validator =
@@ -81,11 +83,18 @@ impl Signature {
 }
 
 fn allow_empty_path(inputs: &mut IndexMap<String, Input>, name: &str) -> Result<(), String> {
-    if let Some(Input { target: Target::Parameter(parameter), notes, .. }) = inputs.get_mut(name)
+    if let Some(Input { target: Target::Parameter(parameter), schema, description, notes, .. }) =
+        inputs.get_mut(name)
         && parameter.place == ParameterPlace::Path
     {
         parameter.allows_empty_segment = true;
         notes.push("May be empty.".into());
+        let is_any_text =
+            |(key, value): (&String, &Value)| key == "description" || (key == "type" && value == "string");
+        if !schema.as_object().into_iter().flatten().all(is_any_text) {
+            *description = description.take().or_else(|| schema["description"].as_str().map(String::from));
+            *schema = json!({ "anyOf": [schema, { "type": "string", "maxLength": 0 }] });
+        }
         return Ok(());
     }
     let in_path = inputs.iter().filter(|(_, input)| input.target.place() == Some(ParameterPlace::Path));

@@ -22,8 +22,8 @@ struct Index {
     names: HashMap<String, usize>,
 }
 
-/// A value's identity. Only values inside a [`File`]'s root are indexed, and those never move.
-pub(super) fn address(value: &Value) -> usize {
+/// A value's identity, for as long as it does not move.
+pub(crate) fn address(value: &Value) -> usize {
     std::ptr::from_ref(value).addr()
 }
 

@@ -1,6 +1,5 @@
 //! JSON, refusing repeated keys: the second would silently replace an operation or a field.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
 
@@ -21,9 +20,6 @@ pub(super) fn parse(text: &str) -> Result<Value, Syntax> {
 
 /// Deserialises from any JSON in which no object repeats a key.
 struct UniqueKeys;
-
-#[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'de> Deserialize<'de> for UniqueKeys {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -53,7 +49,7 @@ impl<'de> Visitor<'de> for UniqueKeys {
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self, A::Error> {
         let mut seen = HashSet::new();
-        while let Some(Key(key)) = fields.next_key()? {
+        while let Some(key) = fields.next_key::<String>()? {
             if let Some(key) = seen.replace(key) {
                 return Err(A::Error::custom(duplicate_key(&key)));
             }

@@ -14,6 +14,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use self::file::File;
+pub(crate) use self::file::address;
 pub use self::location::Location;
 pub(crate) use self::node::Node;
 use crate::{Error, SourceSpec};

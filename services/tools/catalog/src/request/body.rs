@@ -8,7 +8,8 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use http::HeaderValue;
 use serde_json::Value;
 
-use super::style::{Pairs, text};
+use super::pairs::Pairs;
+use super::style::text;
 use super::{Encoding, Style, multipart};
 use crate::{InvalidArguments, ParameterPlace};
 

@@ -2,6 +2,7 @@
 
 mod body;
 mod multipart;
+mod pairs;
 mod path;
 mod reserved;
 mod style;
@@ -13,12 +14,19 @@ use serde_json::Value;
 use url::Url;
 
 pub(crate) use self::body::{BodyFormat, Field, Fields};
+use self::pairs::Pairs;
 pub(crate) use self::path::PathTemplate;
 pub(crate) use self::reserved::Reserved;
+use self::style::Escape;
 pub(crate) use self::style::{Encoding, Style};
-use self::style::{Escape, Pairs};
 use crate::arguments::{Call, Inputs};
 use crate::{InvalidArguments, ParameterPlace};
+
+/// The most that HTTP libraries take; most servers stop far earlier.
+const MAX_URL_BYTES: usize = 65_000;
+/// Forms repeat a field's name for each item, so they can be much larger than the arguments.
+const MAX_FORM_BYTES: usize = 32 << 20;
+const TOO_LARGE: &str = "is too large to send";
 
 /// A request that lacks only the API's credential.
 #[derive(Debug, Clone)]
@@ -119,6 +127,9 @@ impl Endpoint {
         let mut url = base.clone();
         url.set_path(&path);
         url.set_query(Some(query.finish().as_str()).filter(|query| !query.is_empty()));
+        if url.as_str().len() > MAX_URL_BYTES {
+            return Err(InvalidArguments::one("the path and query arguments are too long for a URL"));
+        }
         Ok(HttpRequest { method: self.method.clone(), url, headers, body })
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::body::File;
 use super::style::{Escape, members, text};
-use super::{Field, Fields};
+use super::{Field, Fields, MAX_FORM_BYTES, TOO_LARGE};
 use crate::InvalidArguments;
 
 struct Parts {
@@ -38,15 +38,11 @@ pub(super) fn encode(
 
 impl Parts {
     fn add_field(&mut self, name: &str, value: &Value, field: &Field) -> Result<(), String> {
-        if name.len() > 512 {
-            return Err("is too long a name".into());
-        }
         match &field.encoding {
             Some(encoding) if !field.is_file => encoding.split(name, value, &mut |name, value, encoding| {
                 let mut content = String::new();
                 encoding.write_value(&mut content, name.as_str(), value, Escape::Nothing);
-                self.add(name.as_str(), None, None, content.as_bytes());
-                Ok(())
+                self.add(name.as_str(), None, None, content.as_bytes())
             }),
             _ if value.is_array() && (field.is_file || !field.is_json) => {
                 members(value).try_for_each(|(_, item)| self.add_value(name, item, field))
@@ -62,18 +58,26 @@ impl Parts {
                 let file = File::decode(argument)?;
                 let media_type =
                     file.media_type.as_deref().or(declared).unwrap_or("application/octet-stream");
-                self.add(name, Some(file.name.as_deref().unwrap_or(name)), Some(media_type), &file.bytes);
+                self.add(name, Some(file.name.as_deref().unwrap_or(name)), Some(media_type), &file.bytes)
             }
             _ if field.is_json || value.is_object() || value.is_array() => {
                 let media_type = declared.filter(|_| field.is_json).unwrap_or("application/json");
-                self.add(name, None, Some(media_type), value.to_string().as_bytes());
+                self.add(name, None, Some(media_type), value.to_string().as_bytes())
             }
             _ => self.add(name, None, declared, text(value).as_bytes()),
         }
-        Ok(())
     }
 
-    fn add(&mut self, name: &str, file_name: Option<&str>, media_type: Option<&str>, content: &[u8]) {
+    fn add(
+        &mut self,
+        name: &str,
+        file_name: Option<&str>,
+        media_type: Option<&str>,
+        content: &[u8],
+    ) -> Result<(), String> {
+        if self.bytes.len() > MAX_FORM_BYTES {
+            return Err(TOO_LARGE.into());
+        }
         let mut head =
             format!("--{}\r\nContent-Disposition: form-data; name=\"{}\"", self.boundary, quoted(name));
         head.extend(file_name.map(|file_name| format!("; filename=\"{}\"", quoted(file_name))));
@@ -81,6 +85,7 @@ impl Parts {
         for piece in [head.as_bytes(), b"\r\n\r\n", content, b"\r\n"] {
             self.bytes.extend_from_slice(piece);
         }
+        Ok(())
     }
 }
 

@@ -46,7 +46,7 @@ impl PathTemplate {
         url::form_urlencoded::parse(self.query.as_bytes()).any(|(fixed, _)| fixed == name)
     }
 
-    /// The whole path. A placeholder with no value is one that the operator allows to be empty.
+    /// The base path, then the template with its values.
     pub(super) fn expand(
         &self,
         base: &str,
@@ -69,8 +69,8 @@ impl PathTemplate {
                 };
                 let given =
                     values.iter().find(|(_, one, _)| one.place == ParameterPlace::Path && one.name == *name);
-                last_argument = given.map(|(argument, ..)| *argument).or(last_argument).or(Some(name));
                 let Some((argument, parameter, value)) = given else { continue };
+                last_argument = Some(argument);
                 let before = path.len();
                 parameter.encoding.write_value(&mut path, name, value, Escape::Everything);
                 if (path.len() == before || value == "") && !parameter.allows_empty_segment {

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode_byte, utf8_percent_encode};
 use serde_json::Value;
 
-use super::{Fields, Reserved, body};
-use crate::ParameterPlace;
+use super::Fields;
 
 const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 /// Under `allowReserved`. What would end the value or the query (`&`, `=`, `+`, `#`) is still encoded.
@@ -49,7 +48,7 @@ pub(super) enum Escape {
 }
 
 impl Escape {
-    fn write(self, out: &mut String, text: &str) {
+    pub fn write(self, out: &mut String, text: &str) {
         match self {
             Self::Everything => out.extend(utf8_percent_encode(text, ALL_BUT_UNRESERVED)),
             Self::Nothing => out.push_str(text),
@@ -163,7 +162,7 @@ fn split_deep(name: &str, value: &Value, emit: &mut Emit<'_>) -> Result<(), Stri
     }
     members(value).enumerate().try_for_each(|(index, (key, member))| {
         let name = key.map_or_else(|| format!("{name}[{index}]"), |key| format!("{name}[{key}]"));
-        // Each pair repeats the whole name, so a long one over many items would multiply the request.
+        // Every member copies the name, even one that writes nothing.
         if name.len() > 512 {
             Err("has keys that are too long".into())
         } else {
@@ -181,88 +180,4 @@ pub(super) fn members(value: &Value) -> impl Iterator<Item = (Option<&str>, &Val
     };
     let fields = value.as_object().into_iter().flatten().map(|(key, field)| (Some(key.as_str()), field));
     items.iter().map(|item| (None, item)).chain(fields).filter(|(_, member)| !member.is_null())
-}
-
-/// A query, a form body or a cookie header, under construction.
-pub(super) struct Pairs<'a> {
-    text: String,
-    place: ParameterPlace,
-    taken: Option<&'a Reserved>,
-}
-
-impl<'a> Pairs<'a> {
-    pub fn new(text: String, place: ParameterPlace, taken: Option<&'a Reserved>) -> Self {
-        Self { text, place, taken }
-    }
-
-    pub fn add(&mut self, name: &str, value: &Value, encoding: &Encoding) -> Result<(), String> {
-        match &encoding.style {
-            Style::WholeForm(fields) => {
-                let form = value.as_object().ok_or("must be an object")?;
-                form.iter().try_for_each(|(key, value)| {
-                    let encoding = body::form_encoding(fields.get(key), value);
-                    if key == name {
-                        self.add(key, value, &encoding)
-                    } else {
-                        self.add_undeclared(key, value, &encoding)
-                    }
-                })
-            }
-            Style::WholeQuery { .. } => {
-                self.separate();
-                encoding.write_value(&mut self.text, name, value, Escape::Everything);
-                Ok(())
-            }
-            _ => encoding.split(name, value, &mut |pair, value, writer| {
-                if let Name::Chosen(key) = pair
-                    && key != name
-                {
-                    self.check(key)?;
-                }
-                self.push(pair.as_str(), value, writer, matches!(encoding.style, Style::Cookie))
-            }),
-        }
-    }
-
-    /// Adds a value under a name that the caller chose.
-    pub fn add_undeclared(&mut self, name: &str, value: &Value, encoding: &Encoding) -> Result<(), String> {
-        self.check(name)?;
-        self.add(name, value, encoding)
-    }
-
-    pub fn finish(self) -> String {
-        self.text
-    }
-
-    /// Frameworks read `key[]` as `key`, and take `_method` as the request's method.
-    fn check(&self, name: &str) -> Result<(), String> {
-        let stem = name.split('[').next().unwrap_or_default().trim();
-        match self.taken {
-            Some(taken)
-                if stem == "_method" || [name, stem].iter().any(|name| taken.contains(self.place, name)) =>
-            {
-                Err(format!("may not set the {} parameter `{}`", self.place, stem.escape_debug()))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn push(&mut self, name: &str, value: &Value, encoding: &Encoding, is_raw: bool) -> Result<(), String> {
-        self.separate();
-        let escape = if encoding.allow_reserved { Escape::AllButReserved } else { Escape::Everything };
-        Escape::Everything.write(&mut self.text, name);
-        self.text.push('=');
-        let start = self.text.len();
-        encoding.write_value(&mut self.text, name, value, if is_raw { Escape::Nothing } else { escape });
-        if is_raw && self.text[start..].contains(|c: char| c == ';' || !c.is_ascii_graphic()) {
-            return Err("must be printable ASCII with no space or semicolon".into());
-        }
-        Ok(())
-    }
-
-    fn separate(&mut self) {
-        if !self.text.is_empty() {
-            self.text.push_str(if self.place == ParameterPlace::Cookie { "; " } else { "&" });
-        }
-    }
 }

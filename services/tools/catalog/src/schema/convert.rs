@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
-use super::{Keywords, REFERENCE_PREFIX, Schemas, allow_null, keywords, pattern};
+use super::{Keywords, REFERENCE_PREFIX, Schemas, keywords, nullable, pattern};
 use crate::Error;
 use crate::document::Node;
 
@@ -93,7 +93,7 @@ impl<'d> Converter<'d> {
             node.chain()?;
             schema.insert("$ref".into(), self.reference(target, hidden)?.into());
         }
-        Ok(if node.is("nullable") || node.is("x-nullable") { nullable(schema) } else { schema.into() })
+        Ok(nullable::apply(node, schema))
     }
 
     fn reference(&mut self, target: Node<'d>, hidden: Hidden<'d>) -> Result<String, Error> {
@@ -174,7 +174,11 @@ impl<'d> Converter<'d> {
         schema: &mut Keywords,
     ) -> Result<(), Error> {
         let mut members = |keyword| -> Result<Vec<Value>, Error> {
-            node.list(keyword)?.into_iter().map(|member| self.part(member, hidden)).collect()
+            let convert = |member| match keyword {
+                "anyOf" | "oneOf" if nullable::is_bare_mark(member) => Ok(json!({ "type": "null" })),
+                _ => self.part(member, hidden),
+            };
+            node.list(keyword)?.into_iter().map(convert).collect()
         };
         let (mut all, mut any, mut one) = (members("allOf")?, members("anyOf")?, members("oneOf")?);
         // The alternatives of real `oneOf`s overlap, told apart by a `discriminator` or not at all, so
@@ -227,14 +231,4 @@ fn conjunction(node: Node<'_>) -> Result<Vec<Node<'_>>, Error> {
         next += 1;
     }
     Ok(parts)
-}
-
-fn nullable(mut schema: Keywords) -> Value {
-    if !["$ref", "allOf", "anyOf", "oneOf", "not"].iter().any(|keyword| schema.contains_key(*keyword)) {
-        allow_null(&mut schema);
-        return schema.into();
-    }
-    let mut outer: Keywords = schema.shift_remove_entry("description").into_iter().collect();
-    outer.insert("anyOf".into(), vec![schema.into(), json!({ "type": "null" })].into());
-    outer.into()
 }

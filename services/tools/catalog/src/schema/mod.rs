@@ -2,9 +2,13 @@
 //! source's tools share; it validates calls. The *published* form is inlined, bounded and never stricter.
 
 mod convert;
+mod diagnosis;
 mod keywords;
+mod nullable;
+mod number;
 mod object;
 mod pattern;
+mod problem;
 mod publish;
 mod render;
 mod types;
@@ -15,7 +19,9 @@ use std::collections::HashSet;
 use serde_json::{Map, Value};
 
 pub(crate) use self::convert::Converter;
+pub(crate) use self::number::write_integers_plainly;
 pub(crate) use self::object::Object;
+pub(crate) use self::problem::Problem;
 pub use self::publish::MAX_SCHEMA_BYTES;
 pub(crate) use self::publish::{Property, publish};
 pub(crate) use self::types::Types;
@@ -100,19 +106,4 @@ fn first<'a>(parts: &[&'a Keywords], keyword: &str) -> Option<&'a Value> {
 fn sole_alternative(alternatives: &[Value]) -> Option<&Value> {
     let mut others = alternatives.iter().filter(|alternative| alternative["type"] != "null");
     others.next().filter(|_| others.next().is_none())
-}
-
-/// Lets a schema that has `type` and no applicator accept null too.
-fn allow_null(schema: &mut Keywords) {
-    if let Some(types) = schema.get_mut("type") {
-        *types = (Types::named(types) | Types::NULL).to_value();
-    }
-    if let Some(constant) = schema.shift_remove("const") {
-        schema.insert("enum".into(), vec![constant].into());
-    }
-    if let Some(Value::Array(options)) = schema.get_mut("enum")
-        && !options.contains(&Value::Null)
-    {
-        options.push(Value::Null);
-    }
 }

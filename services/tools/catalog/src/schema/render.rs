@@ -5,9 +5,10 @@
 
 use serde_json::{Value, json};
 
+use super::nullable::allow_null;
 use super::object::merged_fields;
 use super::types::stated_types;
-use super::{Keywords, Property, Schemas, Types, allow_null, first, list, pattern, sole_alternative};
+use super::{Keywords, Property, Schemas, Types, first, list, pattern, sole_alternative};
 use crate::text::shorten;
 
 const MAX_DESCRIPTION_BYTES: usize = 1024;

@@ -122,16 +122,25 @@ impl Schemas {
     /// `schema`, with the `type` that its author left out beside `properties` or `items`.
     pub fn typed(&self, mut schema: Value) -> Value {
         let parts = self.parts(&[&schema]);
-        let implied = [("properties", "object"), ("additionalProperties", "object"), ("items", "array")]
-            .into_iter()
-            .find(|(keyword, _)| parts.iter().any(|part| part.contains_key(*keyword)));
-        if let Some((_, name)) = implied
+        if let Some(implied) = implied_type(&parts)
             && self.types_of(&parts) == Types::ANY
         {
-            schema["type"] = name.into();
+            schema["type"] = implied.into();
         }
         schema
     }
+
+    /// Whether the only numbers that `schema` takes, itself or as items, are integers.
+    pub fn takes_only_integers(&self, schema: &Value) -> bool {
+        let items = self.possibilities(schema).into_iter().filter_map(|part| part.get("items"));
+        items.fold(self.types(schema), |types, item| types | self.types(item)) & Types::NUMBER
+            == Types::INTEGER
+    }
+}
+
+pub(super) fn implied_type(parts: &[&Keywords]) -> Option<&'static str> {
+    let has = |keyword| parts.iter().any(|part| part.contains_key(keyword));
+    (has("properties") || has("additionalProperties")).then_some("object").or(has("items").then_some("array"))
 }
 
 /// What the `type` keywords of `parts` agree on.

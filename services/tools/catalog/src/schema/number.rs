@@ -1,9 +1,22 @@
 //! Integers as APIs expect to read them.
 
-use serde_json::Number;
+use serde_json::{Number, Value};
 
 /// No integer that an API takes is longer; it stops `1e999999999` from being written out.
 const MAX_DIGITS: usize = 400;
+
+/// Applies [`plain_integer`] to a number, or to each in a list.
+pub(crate) fn write_integers_plainly(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(write_integers_plainly),
+        Value::Number(number) => {
+            if let Some(plain) = plain_integer(number) {
+                *number = plain;
+            }
+        }
+        _ => {}
+    }
+}
 
 /// The plain digits of a whole number that is written `5.0` or `1e21`, as some clients do.
 pub(super) fn plain_integer(number: &Number) -> Option<Number> {

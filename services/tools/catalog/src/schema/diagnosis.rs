@@ -1,0 +1,174 @@
+//! Finds out why a validator refused a value.
+//!
+//! The library's own errors follow every alternative of every union, which takes exponential time on a
+//! recursive schema. So this walks the structure itself, visiting each shared schema once for each
+//! value, and asks the library only about the keywords of one schema at a time.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use super::number::plain_integer;
+use super::problem::{Kind, Problem};
+use super::{Keywords, LazyValidator, Types, list};
+use crate::document::address;
+
+const MAX_PROBLEMS: usize = 16;
+/// Past either limit the rest of a value is passed over, and the message is less exact.
+const MAX_STEPS: usize = 1_000_000;
+const MAX_DEPTH: usize = 512;
+
+#[derive(Default, Clone)]
+pub(super) struct Report {
+    pub problems: Vec<Problem>,
+    /// The addresses of strings that stand where no string is allowed, but their JSON would be.
+    pub json_texts: HashSet<usize>,
+}
+
+pub(super) struct Diagnosis<'a> {
+    validator: &'a LazyValidator,
+    /// By the index of a shared schema and the address of a value.
+    known: HashMap<(usize, usize), Report>,
+    steps: usize,
+}
+
+impl<'a> Diagnosis<'a> {
+    pub fn new(validator: &'a LazyValidator) -> Self {
+        Self { validator, known: HashMap::new(), steps: 0 }
+    }
+
+    pub fn examine(&mut self, schema: &Value, value: &Value, depth: usize) -> Report {
+        self.steps += 1;
+        let schema = match schema {
+            Value::Object(schema) if self.steps < MAX_STEPS && depth < MAX_DEPTH => schema,
+            Value::Bool(false) => return Report::of(vec![Problem::new(Kind::Other, "is not allowed")]),
+            _ => return Report::default(),
+        };
+        let mut report = Report::of(self.validator.own_problems(schema, value, MAX_PROBLEMS));
+        if let Some(wanted) = report.wanted_types() {
+            if parsed(value).is_some_and(|parsed| wanted.contains(Types::of(&parsed))) {
+                return Report { problems: Vec::new(), json_texts: HashSet::from([address(value)]) };
+            }
+            report.problems.retain(|problem| matches!(problem.kind, Kind::WrongType(_)));
+            return report;
+        }
+        if let Some((index, target)) = self.validator.schemas.target(schema) {
+            report.add(self.shared(index, target, value, depth + 1));
+        }
+        for member in list(schema, "allOf") {
+            report.add(self.examine(member, value, depth + 1));
+        }
+        report.add(self.alternatives(list(schema, "anyOf"), value, depth + 1));
+        self.children(schema, value, depth + 1, &mut report);
+        report
+    }
+
+    fn shared(&mut self, index: usize, schema: &Value, value: &Value, depth: usize) -> Report {
+        let key = (index, address(value));
+        if let Some(report) = self.known.get(&key) {
+            return report.clone();
+        }
+        // A schema that comes back to itself for the same value adds nothing.
+        self.known.insert(key, Report::default());
+        let report = self.examine(schema, value, depth);
+        self.known.insert(key, report.clone());
+        report
+    }
+
+    fn children(&mut self, schema: &Keywords, value: &Value, depth: usize, report: &mut Report) {
+        // Beside `patternProperties`, the library decides which fields are "additional".
+        let others = schema.get("additionalProperties").filter(|_| !schema.contains_key("patternProperties"));
+        for (name, field) in value.as_object().into_iter().flatten() {
+            match schema.get("properties").and_then(|fields| fields.get(name)).or(others) {
+                _ if report.is_full() => return,
+                Some(Value::Bool(false)) => report.problems.push(Problem::unknown_field(name, schema)),
+                Some(schema) => report.add_within(self.examine(schema, field, depth), |p| p.in_field(name)),
+                None => {}
+            }
+        }
+        for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+            match list(schema, "prefixItems").get(index).or(schema.get("items")) {
+                Some(schema) if !report.is_full() => {
+                    report.add_within(self.examine(schema, item, depth), |p| p.in_item(index));
+                }
+                _ => return,
+            }
+        }
+    }
+
+    /// The report on the alternative that the caller most likely meant.
+    fn alternatives(&mut self, alternatives: &[Value], value: &Value, depth: usize) -> Report {
+        let mut reports = Vec::new();
+        for alternative in alternatives {
+            let report = self.examine(alternative, value, depth);
+            if report.problems.is_empty() && report.json_texts.is_empty() {
+                return report;
+            }
+            reports.push(report);
+        }
+        let types = reports.iter().map(Report::wanted_types).reduce(|a, b| Some(a? | b?)).flatten();
+        if let Some(wanted) = types {
+            return Report::of(vec![Problem::wrong_type(wanted, value)]);
+        }
+        let missing: Option<Vec<_>> = reports.iter().map(Report::missing_fields).collect();
+        if let Some(choices) = missing.filter(|choices| choices.len() > 1) {
+            return Report::of(vec![Problem::needs_one_of(&choices)]);
+        }
+        reports.into_iter().min_by_key(Report::distance).unwrap_or_default()
+    }
+}
+
+impl Report {
+    fn of(problems: Vec<Problem>) -> Self {
+        Self { problems, json_texts: HashSet::new() }
+    }
+
+    fn is_full(&self) -> bool {
+        self.problems.len() >= MAX_PROBLEMS
+    }
+
+    fn add(&mut self, other: Self) {
+        self.add_within(other, |problem| problem);
+    }
+
+    fn add_within(&mut self, other: Self, locate: impl Fn(Problem) -> Problem) {
+        self.json_texts.extend(other.json_texts);
+        for problem in other.problems.into_iter().map(locate) {
+            if !self.is_full() && !self.problems.contains(&problem) {
+                self.problems.push(problem);
+            }
+        }
+    }
+
+    /// The types that the value itself should have had, if it has the wrong one.
+    fn wanted_types(&self) -> Option<Types> {
+        self.problems.iter().find_map(|problem| match problem.kind {
+            Kind::WrongType(wanted) if problem.depth == 0 => Some(wanted),
+            _ => None,
+        })
+    }
+
+    /// "`a` and `b`", if nothing is wrong but that the value lacks those fields.
+    fn missing_fields(&self) -> Option<String> {
+        let is_missing = |problem: &Problem| problem.kind == Kind::Missing && problem.depth == 1;
+        let names: Vec<_> = self.problems.iter().map(|problem| format!("`{}`", problem.path())).collect();
+        (!names.is_empty() && self.problems.iter().all(is_missing)).then(|| names.join(" and "))
+    }
+
+    /// Lower is closer: the right type, then the right tag (`"type": "image"`), then the right fields.
+    fn distance(&self) -> (bool, bool, usize, usize) {
+        let own =
+            |kinds: &[Kind]| self.problems.iter().filter(|p| p.depth == 1 && kinds.contains(&p.kind)).count();
+        let fields = own(&[Kind::Missing, Kind::Unknown]);
+        (self.wanted_types().is_some(), own(&[Kind::WrongTag]) > 0, fields, self.problems.len())
+    }
+}
+
+/// What a string holds, if that is JSON for something other than a string.
+pub(super) fn parsed(value: &Value) -> Option<Value> {
+    match serde_json::from_str(value.as_str()?).ok()? {
+        Value::String(_) => None,
+        Value::Number(number) => Some(plain_integer(&number).unwrap_or(number).into()),
+        parsed => Some(parsed),
+    }
+}

@@ -1,0 +1,116 @@
+//! Checking and repairing a call.
+
+use serde_json::{Value, json};
+
+use crate::parameters::taking;
+use crate::support::{Fixture, assert_has, call, component, parse};
+
+#[test]
+fn every_problem_is_reported_and_no_value_is_repeated() {
+    let tags = json!({ "type": "array", "items": { "required": ["id"], "additionalProperties": false } });
+    let fixture = Fixture::body(json!({ "required": ["name"], "properties": {
+        "name": {}, "limit": { "type": "integer" }, "size": { "maximum": 9 }, "kind": { "enum": ["a", "b"] }, "tags": tags,
+    } }));
+    let refusal = fixture
+        .refusal(json!({ "nmae": "secret", "limit": "secret", "size": 10, "kind": "secret", "tags": [{}] }));
+    for expected in [
+        "`nmae` is not an argument; did you mean `name`?",
+        "`name` is required",
+        "`limit` must be of type integer, not string",
+        "`size` is invalid: it is greater than the maximum of 9",
+        r#"`kind` must be one of ["a","b"]"#,
+        "`tags[0].id` is required",
+    ] {
+        assert_has(&refusal, expected);
+    }
+    assert!(!refusal.contains("secret"));
+}
+
+#[test]
+fn a_refusal_is_bounded() {
+    let fixture = Fixture::field(json!({ "type": "array", "items": { "type": "string" } }));
+    let unknown: Value = (0..2000).map(|n| (format!("{n}{}", "k".repeat(1000)), json!(1))).collect();
+    for arguments in [unknown, json!({ "v": vec![1; 5000] })] {
+        let refusal = fixture.refusal(arguments);
+        assert!(refusal.len() < 4000 && refusal.ends_with("and more"), "{refusal}");
+    }
+}
+
+#[test]
+fn a_union_is_explained_by_the_alternative_that_was_meant() {
+    let shape = |kind, field: &str| json!({ "type": "object", "required": [field], "properties": { "kind": { "const": kind } } });
+    let fixture =
+        Fixture::field(json!({ "oneOf": [{ "type": "integer" }, shape("a", "x"), shape("b", "y")] }));
+    assert_has(&fixture.refusal(json!({ "v": { "kind": "b" } })), "`v.y` is required");
+    assert_has(&fixture.refusal(json!({ "v": true })), "`v` must be of type integer or object, not boolean");
+}
+
+#[test]
+fn extra_fields_pass_only_where_the_body_says_so() {
+    assert_has(&Fixture::field(json!({})).refusal(json!({ "other": 1 })), "there are: v");
+    let open =
+        Fixture::body(json!({ "properties": { "v": {} }, "additionalProperties": { "type": "integer" } }));
+    assert_eq!(open.sent(json!({ "v": "a", "other": 1 })), r#"{"v":"a","other":1}"#);
+    assert_has(&open.refusal(json!({ "other": "a" })), "`other` must be of type integer");
+}
+
+#[test]
+fn null_is_sent_only_where_it_is_a_value() {
+    assert_eq!(
+        Fixture::field(json!({ "type": "string", "nullable": true })).sent(json!({ "v": null })),
+        r#"{"v":null}"#
+    );
+    assert_eq!(Fixture::field(json!({ "type": "string" })).sent(json!({ "v": null })), "{}");
+    assert_eq!(Fixture::field(json!({ "type": "string" })).sent(json!({ "v": "" })), r#"{"v":""}"#);
+}
+
+#[test]
+fn json_text_is_parsed_only_where_a_string_is_not_allowed() {
+    let object = json!({ "properties": { "n": { "anyOf": [{ "type": "integer" }, { "type": "null" }] } } });
+    assert_eq!(Fixture::field(object).sent(json!({ "v": r#"{"n":"5"}"# })), r#"{"v":{"n":5}}"#);
+    assert_eq!(Fixture::field(json!({ "type": "boolean" })).sent(json!({ "v": "true" })), r#"{"v":true}"#);
+    assert_eq!(
+        Fixture::field(json!({ "type": ["string", "integer"] })).sent(json!({ "v": "5" })),
+        r#"{"v":"5"}"#
+    );
+    assert_has(&Fixture::field(json!({ "type": "integer" })).refusal(json!({ "v": "[5]" })), "not string");
+}
+
+#[test]
+fn numbers_keep_their_digits() {
+    let exact = r#"{"v":[123456789012345678901234567890,0.10000000000000000000010]}"#;
+    assert_eq!(Fixture::field(json!({ "items": { "type": "number" } })).sent(parse(exact)), exact);
+    let id = taking("path", json!({ "schema": { "type": "integer", "format": "int64" } }));
+    for (given, sent) in [
+        ("9007199254740993", "9007199254740993"),
+        (r#""9007199254740993""#, "9007199254740993"),
+        (r#""5.0""#, "5"),
+        ("1.5e21", "1500000000000000000000"),
+        ("-5.0", "-5"),
+    ] {
+        assert_eq!(id.target(json!({ "c": parse(given) })), format!("/x/{sent}"));
+    }
+    assert_has(&id.refusal(json!({ "c": 1.5 })), "must be of type integer");
+    let ids = taking("query", json!({ "schema": { "type": "array", "items": { "type": "integer" } } }));
+    assert_eq!(ids.target(parse(r#"{"c":[1e3,2.0]}"#)), "/x?c=1000&c=2");
+}
+
+#[test]
+fn an_enormous_exponent_is_not_worked_out() {
+    let fixture = Fixture::field(json!({ "type": "integer", "maximum": 10, "multipleOf": 3 }));
+    for number in ["1e999999999", "1e-999999999", "1e999999", &"9".repeat(1_000_000)] {
+        assert_has(&fixture.refusal(json!({ "v": parse(number) })), "`v`");
+    }
+}
+
+#[test]
+fn a_fault_deep_in_a_recursive_union_is_found_without_trying_every_path() {
+    let node = |op| json!({ "type": "object", "properties": { "args": { "items": component("E") }, "op": { "const": op } } });
+    let schemas = json!({ "E": { "oneOf": [node("and"), node("or"), node("not"), { "type": "integer" }] } });
+    let catalog =
+        Fixture::body_with("3.1.0", json!({ "properties": { "v": component("E") } }), schemas).build();
+    let nested =
+        |leaf| json!({ "v": (0..50).fold(leaf, |inner, _| json!({ "args": [inner], "op": "not" })) });
+    assert!(call(&catalog.tools()[0], nested(json!(1))).is_ok());
+    assert_has(&call(&catalog.tools()[0], nested(json!(true))).unwrap_err(), "`v");
+}
