@@ -1,0 +1,51 @@
+-- A wrk script. It sends the file `request`, and compares every reply with the file `reply`, byte for byte but for the
+-- JSON-RPC id. The id varies because a session may not have two requests with the same id in flight.
+
+local main_thread, request_head, request_tail, reply_head, reply_tail, first_id, id_width, sent
+
+-- The text before and after `id`; with no id in it, the whole text and nil.
+local function split(text, id)
+  local from, to = text:find(id, 1, true)
+  if from then return text:sub(1, from - 1), text:sub(to + 1) end
+  return text
+end
+
+local function read(path) return assert(io.open(path)):read("*a") end
+
+function setup(thread) main_thread = thread end
+
+function init(args)
+  local method, id, body = args[1], args[2], read("request")
+  request_head, request_tail = split(wrk.format(method, nil, nil, body ~= "" and body or nil), id)
+  reply_head, reply_tail = split(read("reply"), id)
+  first_id, id_width, sent, wrong = tonumber(id), #id, 0, 0
+end
+
+function request()
+  sent = sent + 1
+  return request_tail and request_head .. (first_id + sent) .. request_tail or request_head
+end
+
+local function is_expected(body)
+  if not reply_tail then return body == reply_head end
+  return body:sub(1, #reply_head) == reply_head and body:sub(#reply_head + id_width + 1) == reply_tail
+end
+
+function response(status, _, body)
+  if status == 200 and is_expected(body) then return end
+  wrong = wrong + 1
+  if wrong == 1 then
+    local sample = assert(io.open("wrong", "w"))
+    sample:write(status, " ", body)
+    sample:close()
+  end
+end
+
+function done(summary, latency)
+  local errors = summary.errors
+  print(string.format(
+    '{"answered":%d,"wrong":%d,"socket_errors":%d,"us":%d,"p50_us":%d,"p99_us":%d}',
+    summary.requests, main_thread:get("wrong"), errors.connect + errors.read + errors.write + errors.timeout,
+    summary.duration, latency:percentile(50), latency:percentile(99)
+  ))
+end

@@ -1,0 +1,79 @@
+"""What can stand in front of the API. To add a layout, write a function that returns a Gateway."""
+
+import os
+import secrets
+import sqlite3
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from api import Api, start_nginx
+from processes import Sandbox, free_port
+
+COUNT_AUDIT_ROWS = "SELECT count(*) FROM audit_records"
+
+
+@dataclass(frozen=True)
+class Gateway:
+    url: str
+    pids: list[int]
+    """Every process whose CPU and memory count."""
+    token: str = ""
+    count_audit_rows: Callable[[], int] | None = None
+
+
+Layout = Callable[[Sandbox, Api], Gateway]
+
+
+def nginx_proxy(sandbox: Sandbox, api: Api) -> Gateway:
+    upstream = (
+        f"upstream api {{ server {urlsplit(api.url).netloc}; keepalive 64; keepalive_requests 1000000000; }}"
+    )
+    location = 'location / { proxy_pass http://api; proxy_http_version 1.1; proxy_set_header Connection ""; }'
+    url, pid = start_nginx(sandbox, location, upstream)
+    return Gateway(url, [pid])
+
+
+def fastmcp(sandbox: Sandbox, api: Api) -> Gateway:
+    port, token = free_port(), secrets.token_hex()
+    script = str(Path(__file__).with_name("fastmcp_server.py"))
+    pid = sandbox.serve(port, sys.executable, script, str(api.document), api.url, str(port), token)
+    return Gateway(f"http://127.0.0.1:{port}", [pid], token)
+
+
+def doorward_sqlite(sandbox: Sandbox, api: Api) -> Gateway:
+    def count_audit_rows() -> int:
+        with closing(sqlite3.connect(sandbox.directory / ".doorward/doorward.db")) as database:
+            return int(database.execute(COUNT_AUDIT_ROWS).fetchone()[0])
+
+    return doorward(sandbox, api, "", count_audit_rows)
+
+
+def doorward_postgres(sandbox: Sandbox, api: Api) -> Gateway:
+    def psql(url: str, statement: str) -> str:
+        return sandbox.run("psql", "--no-align", "--tuples-only", "--command", statement, url)
+
+    server, name = os.environ["DOORWARD_TEST_POSTGRES"], f"bench_{secrets.token_hex(8)}"
+    psql(server, f"CREATE DATABASE {name}")
+    sandbox.callback(psql, server, f"DROP DATABASE {name} WITH (FORCE)")
+    url = urlsplit(server)._replace(path=name).geturl()
+    config = f'database.url = "{url}"\nsecrets.key = "{secrets.token_hex()}"'
+    return doorward(sandbox, api, config, lambda: int(psql(url, COUNT_AUDIT_ROWS)))
+
+
+def doorward(sandbox: Sandbox, api: Api, config: str, count_audit_rows: Callable[[], int]) -> Gateway:
+    binary, port, user = os.environ["DOORWARD_BIN"], free_port(), "editor@example.com"
+    (sandbox.directory / "doorward.toml").write_text(f"""
+        {config}
+        server.listen = "127.0.0.1:{port}"
+        surface = {{ mode = "list", max_result_bytes = 1_000_000 }}
+        sources.api = {{ openapi = "{api.document}", base_url = "{api.url}" }}
+    """)
+    sandbox.run(binary, "user", "add", user)
+    token = sandbox.run(binary, "token", "create", "--user", user, "--scope", "mcp:write")
+    return Gateway(
+        f"http://127.0.0.1:{port}", [sandbox.serve(port, binary, "serve")], token, count_audit_rows
+    )

@@ -1,0 +1,78 @@
+"""What is asked of a gateway. Each workload makes its request once and checks the reply in full."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import httpx2
+
+from api import CUSTOMER, TOOL_COUNT, compact
+from gateways import Gateway
+from load import REQUEST_ID, Exchange
+
+MODERN, LEGACY = "2026-07-28", "2025-11-25"
+
+Workload = Callable[[Gateway], Exchange]
+
+
+def plain_get(gateway: Gateway) -> Exchange:
+    return Exchange("GET", f"{gateway.url}/customers/cus_1", headers={}, body="", reply=compact(CUSTOMER))
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    arguments: dict[str, object]
+    expected: object
+    revision: str = MODERN
+
+    def __call__(self, gateway: Gateway) -> Exchange:
+        params = {"name": self.tool, "arguments": self.arguments}
+        exchange = ask(gateway, self.revision, "tools/call", params)
+        result = json.loads(exchange.reply).get("result", {})
+        if not result.get("structuredContent") == self.expected == json.loads(result["content"][0]["text"]):
+            raise SystemExit(f"{self.tool} did not return the API's reply: {exchange.reply[:500]}")
+        return exchange
+
+
+def list_tools(gateway: Gateway) -> Exchange:
+    exchange = ask(gateway, MODERN, "tools/list", {})
+    tools = json.loads(exchange.reply).get("result", {}).get("tools", [])
+    if len(tools) < TOOL_COUNT:
+        raise SystemExit(f"Only {len(tools)} tools are listed: {exchange.reply[:500]}")
+    return exchange
+
+
+def ask(gateway: Gateway, revision: str, method: str, params: dict[str, Any]) -> Exchange:
+    url = f"{gateway.url}/mcp"
+    headers = {
+        "authorization": f"Bearer {gateway.token}",
+        "accept": "application/json, text/event-stream",
+        "content-type": "application/json",
+        "mcp-protocol-version": revision,
+    }
+
+    def post(message: dict[str, object]) -> httpx2.Response:
+        body = compact({"jsonrpc": "2.0"} | message)
+        response = httpx2.post(url, headers=headers, content=body, timeout=60, trust_env=False)
+        if not response.is_success:
+            raise SystemExit(f"{message['method']} got {response.status_code}: {response.text[:500]}")
+        return response
+
+    if revision == MODERN:
+        headers |= {"mcp-method": method} | ({"mcp-name": params["name"]} if "name" in params else {})
+        meta = {"protocolVersion": revision, "clientCapabilities": {}}
+        params = params | {"_meta": {f"io.modelcontextprotocol/{key}": value for key, value in meta.items()}}
+    else:
+        hello = {
+            "protocolVersion": revision,
+            "capabilities": {},
+            "clientInfo": {"name": "bench", "version": "1"},
+        }
+        headers["mcp-session-id"] = post({"id": 0, "method": "initialize", "params": hello}).headers[
+            "mcp-session-id"
+        ]
+        post({"method": "notifications/initialized"})
+    response = post({"id": REQUEST_ID, "method": method, "params": params})
+    return Exchange("POST", url, headers, response.request.content.decode(), response.text)

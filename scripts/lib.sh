@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# Set-up shared by the scripts here and by CI. Apart from system packages, everything goes under target/tools.
+set -euo pipefail
+[[ ${DOORWARD_BIN:-/} == /* ]] || DOORWARD_BIN=$PWD/$DOORWARD_BIN
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+tools=$PWD/target/tools
+PATH=$tools/python/bin:$tools/node/bin:$PATH:/usr/sbin
+
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+# need COMMAND PACKAGE...: installs the Debian packages unless the command succeeds.
+need() {
+  eval "$1" &>/dev/null && return
+  shift
+  command -v apt-get >/dev/null || fail "Install your system's equivalent of the Debian packages: $*"
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -qq --no-install-recommends "$@"
+}
+
+need_rust() {
+  command -v cargo >/dev/null || fail "Install Rust: https://rustup.rs"
+  need 'command -v cc' build-essential
+}
+
+# build_doorward CARGO_FLAG...: builds the binary and prints its path.
+build_doorward() {
+  need_rust >&2
+  cargo build --workspace --locked --message-format=json-render-diagnostics "$@" |
+    sed -n 's|.*"executable":"\([^"]*/doorward\)".*|\1|p'
+}
+
+need_python() {
+  cmp -s cli/requirements.txt "$tools/python/installed" && return
+  need 'python3 -c "import ensurepip"' python3 python3-venv
+  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "Install Python 3.11 or later."
+  rm -rf "$tools/python" && hash -r
+  python3 -m venv "$tools/python"
+  "$tools/python/bin/pip" install --quiet --no-compile --no-deps --requirement cli/requirements.txt
+  hash -r
+  cp cli/requirements.txt "$tools/python/installed"
+}
+
+need_node() {
+  if ! node -e 'process.exit(parseInt(process.versions.node) >= 24 ? 0 : 1)' 2>/dev/null; then
+    command -v micromamba >/dev/null || fail "Install Node.js 24 or later, or micromamba, which can fetch it."
+    micromamba create --quiet --yes --prefix "$tools/node" --channel conda-forge nodejs=24
+    hash -r
+  fi
+  cmp -s cli/clients/package-lock.json cli/clients/node_modules/.installed && return
+  npm ci --prefix cli/clients --loglevel=error
+  cp cli/clients/package-lock.json cli/clients/node_modules/.installed
+}
+
+# Exports DOORWARD_TEST_POSTGRES. Unless that is already set, starts a server that lasts until the script exits.
+start_postgres() {
+  [[ -n ${DOORWARD_TEST_POSTGRES:-} ]] && return
+  need 'command -v initdb || ls /usr/lib/postgresql/*/bin/initdb' postgresql
+  PATH=$PATH:$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+  local port
+  port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+  postgres_dir=$(mktemp -d)
+  trap 'in_postgres_dir pg_ctl stop -D data --mode=immediate --silent || true; rm -rf "$postgres_dir"' EXIT
+  ((EUID != 0)) || chown nobody "$postgres_dir"
+  in_postgres_dir initdb -D data --username=postgres --auth=trust --encoding=UTF8 --no-sync >/dev/null
+  in_postgres_dir pg_ctl start -D data --log=log --silent \
+    -o "-h 127.0.0.1 -p $port -k $postgres_dir -c max_connections=400" || fail "$(cat "$postgres_dir/log")"
+  export DOORWARD_TEST_POSTGRES=postgres://postgres@127.0.0.1:$port/postgres
+}
+
+# PostgreSQL refuses to run as root.
+in_postgres_dir() (
+  cd "$postgres_dir"
+  if ((EUID == 0)); then runuser -u nobody -- "$@"; else "$@"; fi
+)
