@@ -1,16 +1,20 @@
-//! JSON, refusing repeated keys: the second would silently replace an operation or a field.
+//! JSON, with two differences from `serde_json`'s own reading. A repeated key is refused, since it would
+//! silently replace an operation or a field; and collections get no spare capacity, which a large
+//! document of small objects would pay for many times over.
 
-use std::collections::HashSet;
 use std::fmt;
 
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::parse::{Syntax, duplicate_key};
 
+/// `serde_json` hands over a number that needs all its digits as a map with a key that starts so.
+const NUMBER_MARK: &str = "$serde_json::";
+
 pub(super) fn parse(text: &str) -> Result<Value, Syntax> {
-    serde_json::from_str(text).and_then(|UniqueKeys| serde_json::from_str(text)).map_err(|error| {
+    serde_json::from_str(text).map(|Exact(value)| value).map_err(|error| {
         let message = error.to_string();
         let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
         let cause = cause.replace("recursion limit exceeded", "nested too deeply");
@@ -18,43 +22,57 @@ pub(super) fn parse(text: &str) -> Result<Value, Syntax> {
     })
 }
 
-/// Deserialises from any JSON in which no object repeats a key.
-struct UniqueKeys;
+struct Exact(Value);
 
-impl<'de> Deserialize<'de> for UniqueKeys {
+impl<'de> Deserialize<'de> for Exact {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self)
+        deserializer.deserialize_any(Builder).map(Self)
     }
 }
 
-macro_rules! accept {
-    ($($visit:ident($($scalar:ty)?)),*) => {
-        $(fn $visit<E>(self $(, _: $scalar)?) -> Result<Self, E> { Ok(Self) })*
+struct Builder;
+
+macro_rules! scalars {
+    ($($visit:ident($scalar:ty)),*) => {
+        $(fn $visit<E>(self, scalar: $scalar) -> Result<Value, E> { Ok(scalar.into()) })*
     };
 }
 
-impl<'de> Visitor<'de> for UniqueKeys {
-    type Value = Self;
+impl<'de> Visitor<'de> for Builder {
+    type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("JSON")
     }
 
-    accept!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
-        while items.next_element::<Self>()?.is_some() {}
-        Ok(Self)
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self, A::Error> {
-        let mut seen = HashSet::new();
-        while let Some(key) = fields.next_key::<String>()? {
-            if let Some(key) = seen.replace(key) {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
+        let mut items = Vec::new();
+        while let Some(Exact(item)) = access.next_element()? {
+            items.push(item);
+        }
+        items.shrink_to_fit();
+        Ok(items.into())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
+        let mut fields = Map::new();
+        while let Some(key) = access.next_key::<String>()? {
+            if key.starts_with(NUMBER_MARK) {
+                return access.next_value::<String>()?.parse().map(Value::Number).map_err(A::Error::custom);
+            }
+            if fields.contains_key(&key) {
                 return Err(A::Error::custom(duplicate_key(&key)));
             }
-            fields.next_value::<Self>()?;
+            fields.insert(key, access.next_value::<Exact>()?.0);
         }
-        Ok(Self)
+        let mut exact = Map::with_capacity(fields.len());
+        exact.extend(fields);
+        Ok(exact.into())
     }
 }

@@ -4,6 +4,7 @@
 mod convert;
 mod diagnosis;
 mod keywords;
+mod leaf;
 mod nullable;
 mod number;
 mod object;

@@ -5,34 +5,15 @@
 
 use serde_json::{Value, json};
 
+use super::leaf::{add_note, assertions, set_types};
 use super::nullable::allow_null;
 use super::object::merged_fields;
 use super::types::stated_types;
-use super::{Keywords, Property, Schemas, Types, first, list, pattern, sole_alternative};
+use super::{Keywords, Property, Schemas, Types, first, list, sole_alternative};
 use crate::text::shorten;
 
 const MAX_DESCRIPTION_BYTES: usize = 1024;
 const STRUCTURE: [&str; 5] = ["properties", "additionalProperties", "items", "prefixItems", "anyOf"];
-const COPIED: [&str; 17] = [
-    "enum",
-    "const",
-    "format",
-    "pattern",
-    "default",
-    "deprecated",
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "minLength",
-    "maxLength",
-    "minItems",
-    "maxItems",
-    "uniqueItems",
-    "maxProperties",
-];
-
 /// How many levels below an argument keep their structure, and how many their descriptions.
 #[derive(Clone, Copy)]
 pub(super) struct Detail {
@@ -92,7 +73,7 @@ impl<'a> Renderer<'a> {
         description: Option<&'a str>,
     ) -> Option<Keywords> {
         let parts = self.schemas.parts(schemas);
-        let mut schema = self.assertions(&parts);
+        let mut schema = assertions(&parts, self.portable);
         let description = description.or_else(|| first(&parts, "description")?.as_str());
         if let Some(text) = description.filter(|_| depth <= self.detail.described_depth) {
             let notes =
@@ -131,13 +112,13 @@ impl<'a> Renderer<'a> {
 
         if let Some(only) = sole_alternative(alternatives).filter(|_| !has_children) {
             let mut inner = self.render(&[only], depth, &chosen, None)?;
-            match inner.get_mut("anyOf") {
-                _ if alternatives.len() == 1 => {}
-                Some(Value::Array(alternatives)) => alternatives.push(json!({ "type": "null" })),
-                _ => {}
-            }
             if alternatives.len() > 1 {
                 allow_null(&mut inner);
+                if let Some(Value::Array(nested)) = inner.get_mut("anyOf")
+                    && !nested.iter().any(|one| one["type"] == "null")
+                {
+                    nested.push(json!({ "type": "null" }));
+                }
             }
             inner.extend(schema);
             return Some(inner);
@@ -154,7 +135,10 @@ impl<'a> Renderer<'a> {
         }
         if union.is_some() {
             let each = alternatives.iter().map(|one| self.render(&[one], depth + 1, &chosen, None));
-            schema.insert("anyOf".into(), each.collect::<Option<_>>()?);
+            let mut each: Vec<_> = each.collect::<Option<_>>()?;
+            // Alternatives that were cut short look alike.
+            each.dedup();
+            schema.insert("anyOf".into(), each.into());
         }
         if types != Types::ANY {
             set_types(&mut schema, types);
@@ -197,35 +181,6 @@ impl<'a> Renderer<'a> {
         Some(())
     }
 
-    /// The keywords of `parts` that hold no subschema; of two that repeat one, the outer wins.
-    fn assertions(&self, parts: &[&Keywords]) -> Keywords {
-        let mut schema = Keywords::new();
-        let types = stated_types(parts);
-        let present =
-            parts.iter().flat_map(|part| part.iter()).filter(|(key, _)| COPIED.contains(&key.as_str()));
-        let mut seen = Vec::new();
-        for (keyword, value) in present {
-            if seen.contains(&keyword) {
-                continue;
-            }
-            seen.push(keyword);
-            let is_text = |option: &Value| option.is_string() || option.is_null();
-            match (keyword.as_str(), value) {
-                ("pattern", Value::String(text)) if !pattern::is_portable(text) => {}
-                ("default", _) if !types.contains(Types::of(value)) => {}
-                ("format", _) if value == "binary" => add_note(&mut schema, "File content, as base64."),
-                ("format", Value::String(format)) if self.portable && format != "date-time" => {
-                    add_note(&mut schema, &format!("Format: {format}."));
-                }
-                ("enum", Value::Array(options)) if self.portable && !options.iter().all(is_text) => {
-                    add_note(&mut schema, &format!("One of {value}."));
-                }
-                _ => drop(schema.insert(keyword.clone(), value.clone())),
-            }
-        }
-        schema
-    }
-
     /// A schema cut short: it keeps its type and allows anything inside.
     fn stub(&self, mut schema: Keywords, parts: &[&Keywords], note: &str) -> Keywords {
         let types = self.schemas.types_of(parts);
@@ -241,30 +196,6 @@ impl<'a> Renderer<'a> {
     fn spend(&mut self, bytes: usize) -> Option<()> {
         self.spent += bytes;
         (self.spent <= self.budget).then_some(())
-    }
-}
-
-/// States the type, with the `properties` and `items` that some clients insist on.
-fn set_types(schema: &mut Keywords, types: Types) {
-    let types = if types == Types::NONE { Types::ANY } else { types };
-    schema.shift_insert(0, "type".into(), types.to_value());
-    if types.contains(Types::OBJECT) && !schema.contains_key("properties") {
-        schema.insert("properties".into(), json!({}));
-        // Models read empty `properties` alone as "takes no fields".
-        schema.entry("additionalProperties").or_insert(true.into());
-    }
-    if types.contains(Types::ARRAY) {
-        schema.entry("items").or_insert(json!({}));
-    }
-}
-
-fn add_note(schema: &mut Keywords, note: &str) {
-    match schema.get_mut("description") {
-        _ if note.is_empty() => {}
-        Some(Value::String(text)) => {
-            *text = format!("{text}{}{note}", if text.ends_with('.') { " " } else { "\n" })
-        }
-        _ => drop(schema.insert("description".into(), note.into())),
     }
 }
 

@@ -100,6 +100,7 @@ fn the_declared_media_type_is_sent() {
 #[test]
 fn raw_bytes_are_given_as_base64() {
     let fixture = sending("image/*", json!({ "type": "string", "format": "binary" }));
+    assert_eq!(fixture.schema()["properties"]["body"]["contentEncoding"], "base64");
     for encoded in ["+/8A/w==", "-_8A_w", "+/8A\r\n/w==\n", "data:image/png;base64,+/8A/w=="] {
         assert_eq!(fixture.call(json!({ "body": encoded })).body.unwrap(), [0xfb, 0xff, 0, 0xff][..]);
     }

@@ -47,6 +47,12 @@ fn yaml_has_only_the_types_of_json_and_keeps_digits() {
 }
 
 #[test]
+fn json_keeps_digits() {
+    let schema = r#"{"type":"number","minimum":-0.10,"maximum":123456789012345678901234567890}"#;
+    assert_eq!(Fixture::field(crate::support::parse(schema)).schema()["properties"]["v"].to_string(), schema);
+}
+
+#[test]
 fn byte_order_marks_utf16_and_crlf_change_nothing() {
     for text in [YAML.to_owned(), json!({ "openapi": "3.0.0", "paths": { "/é": { "get": {} } } }).to_string()]
     {

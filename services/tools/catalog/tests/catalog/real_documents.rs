@@ -9,23 +9,26 @@ use serde_json::{Map, Value, json};
 use crate::strict;
 use crate::support::{BASE, assert_has, body_text, call, definition, parse};
 
-fn load(name: &str, rules: Value) -> Option<Catalog> {
+fn load(name: &str, rules: Value, overlay: Option<&str>) -> Option<Catalog> {
     let beside = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../../shared/openapi");
     let folder = std::env::var_os("DOORWARD_TEST_OPENAPI").map_or(beside, PathBuf::from);
     if !folder.is_dir() {
         eprintln!("skipped: {} is absent", folder.display());
         return None;
     }
-    let spec =
+    let mut spec =
         SourceSpec { base_url: BASE.parse().ok(), ..SourceSpec::new("api", Location::new(name, &folder)) };
-    let mut read =
-        |location: &Location| std::fs::read(location.to_string()).map_err(|error| error.to_string());
+    spec.overlays.extend(overlay.map(|_| Location::File("overlay".into())));
+    let mut read = |location: &Location| match overlay {
+        Some(overlay) if location.to_string() == "overlay" => Ok(overlay.into()),
+        _ => std::fs::read(location.to_string()).map_err(|error| error.to_string()),
+    };
     Some(Catalog::build(&[spec], &serde_json::from_value(rules).unwrap(), &mut read).unwrap())
 }
 
 /// Every operation is a tool that strict clients accept, and whose validator compiles.
 fn served(name: &str, operations: usize) -> Option<Catalog> {
-    let catalog = load(name, json!({}))?;
+    let catalog = load(name, json!({}), None)?;
     strict::check_catalog(&catalog);
     assert_eq!(catalog.tools().len(), operations);
     for tool in catalog.tools() {
@@ -67,7 +70,7 @@ fn jupyter_lists_its_root_and_saves_a_notebook_once_told_how() {
     assert!(call(strict.get(save).unwrap(), notebook.clone()).is_err());
 
     let rules = json!({ list: { "allow_empty_path": ["path"] }, save: { "validation": "relaxed" } });
-    let api = load("jupyter-server.yaml", rules).unwrap();
+    let api = load("jupyter-server.yaml", rules, None).unwrap();
     assert_eq!(url(&api, list, json!({ "path": "" })), "/api/contents/");
     let request = call(api.get(save).unwrap(), notebook).unwrap();
     assert_eq!(body_text(&request), r#"{"type":"notebook","content":{"cells":[]}}"#);
@@ -150,4 +153,13 @@ fn twilio_takes_forms_and_comparisons() {
     assert_eq!(body_text(&request), "To=%2B15550100&Body=a%20b");
     let target = url(&api, "ListCall", json!({ "AccountSid": account, "StartTime_lt": "2026-01-01" }));
     assert_has(&target, "?StartTime%3C=2026-01-01");
+}
+
+#[test]
+fn the_overlay_in_the_manual_lets_jupyter_save_a_notebook() {
+    let manual = include_str!("../../../../../docs/openapi.md");
+    let overlay = manual.split("```yaml").nth(1).unwrap().split("```").next();
+    let Some(api) = load("jupyter-server.yaml", json!({}), overlay) else { return };
+    let request = call(api.get("put_api_contents_by_path").unwrap(), json!({ "path": "a", "content": {} }));
+    assert_eq!(body_text(&request.unwrap()), r#"{"content":{}}"#);
 }
