@@ -1,12 +1,12 @@
 //! Wires the roles together in one process, and runs them until a signal says to stop.
 
-use std::time::Duration;
+use std::{net::Ipv4Addr, time::Duration};
 
 use anyhow::{Context, ensure};
 use doorward_audit::Audit;
 use doorward_catalog::Catalog;
 use doorward_edge::{ServerInfo, Services};
-use doorward_proto::Channel;
+use doorward_proto::{Channel, Site};
 use doorward_tokens::Tokens;
 use doorward_tools::Tools;
 use tokio::net::TcpListener;
@@ -24,11 +24,25 @@ pub struct Stores {
 }
 
 impl Stores {
+    /// For a command, which listens nowhere and so needs no public URL.
     pub async fn open(config: &Config) -> anyhow::Result<Self> {
-        let key = storage::key(config)?;
+        let listen = config.server.listen;
+        let local =
+            if listen.ip().is_loopback() { listen } else { (Ipv4Addr::LOCALHOST, listen.port()).into() };
+        Self::open_at(config, config.site(local)?).await
+    }
+
+    pub async fn open_at(config: &Config, site: Site) -> anyhow::Result<Self> {
+        let settings = doorward_tokens::Settings {
+            keyring: storage::keyring(config)?,
+            site,
+            oauth: config.oauth.clone(),
+            outbound: config.outbound.clone(),
+            dir: config.dir.clone(),
+        };
         let db = storage::database(config).await?;
         let audit = Channel::local(Audit::new(db.clone()).routes());
-        Ok(Self { tokens: Tokens::new(db, &key, audit.clone()), audit })
+        Ok(Self { tokens: Tokens::new(db, settings, audit.clone())?, audit })
     }
 
     /// The tokens service, for someone who may do anything.
@@ -77,7 +91,8 @@ impl Server {
         let listener =
             TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
         let edge = doorward_edge::Settings {
-            public_url: config.server.public_url(listener.local_addr()?)?,
+            site: config.site(listener.local_addr()?)?,
+            oauth: config.oauth_features(),
             server: ServerInfo {
                 name: config.surface.name.clone(),
                 version: config.surface.version.to_string(),
@@ -85,7 +100,7 @@ impl Server {
             },
             mcp: config.mcp.clone(),
         };
-        let stores = Stores::open(config).await?;
+        let stores = Stores::open_at(config, edge.site.clone()).await?;
         let tools = Tools::new(&config.tool_settings(), catalog, stores.audit.clone())?;
         let stop = CancellationToken::new();
         let on_signal = stop.clone();
@@ -99,7 +114,7 @@ impl Server {
     }
 
     pub fn mcp_url(&self) -> String {
-        format!("{}/mcp", self.edge.public_url)
+        self.edge.site.public().url(self.edge.site.default_resource())
     }
 
     /// Serves until SIGINT or SIGTERM, then finishes what has begun. A second signal ends the process at once.

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use doorward_support::{Secret, db};
+use doorward_support::{Keyring, Secret, db};
 use sea_orm::DatabaseConnection;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -43,7 +43,13 @@ pub async fn database(config: &Config) -> anyhow::Result<DatabaseConnection> {
     Ok(db)
 }
 
-pub fn key(config: &Config) -> anyhow::Result<SecretString> {
+pub fn keyring(config: &Config) -> anyhow::Result<Keyring> {
+    let previous = config.secrets.previous_keys.iter().map(|key| key.read(&config.dir));
+    let previous = previous.collect::<Result<Vec<_>, _>>().context("secrets.previous_keys")?;
+    Ok(Keyring::new(&key(config)?, &previous))
+}
+
+fn key(config: &Config) -> anyhow::Result<SecretString> {
     let key = match &config.secrets.key {
         Some(key) => key.read(&config.dir),
         None if config.database.url.is_some() => bail!(

@@ -17,7 +17,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{auth::Authenticator, mcp::Endpoint, origin::OriginPolicy};
 pub use crate::{
     revision::{Revision, Revisions},
-    settings::{McpSettings, ServerInfo, Services, Settings},
+    settings::{McpSettings, OauthFeatures, ServerInfo, Services, Settings},
 };
 
 /// Serves until `shutdown` is cancelled, and returns once the requests under way have been answered.
@@ -31,9 +31,11 @@ pub async fn serve(
     let origins = OriginPolicy::new(&settings, listener.local_addr()?)
         .map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
     let authenticator = Arc::new(Authenticator::new(services.tokens));
+    let site = settings.site.clone();
     let tasks = TaskTracker::new();
     let endpoint = Endpoint::new(settings, origins, authenticator.clone(), services.tools, tasks.clone());
     let router = endpoint.routes().merge(probes(authenticator.clone()));
+    let router = under_prefix(site.public().prefix(), router);
 
     tokio::select! {
         () = connections::serve(listener, router, &tasks, &shutdown) => {}
@@ -42,6 +44,15 @@ pub async fn serve(
     }
     authenticator.activity.report().await;
     Ok(())
+}
+
+/// Some proxies strip the public URL's path and some pass it on, so both are served.
+fn under_prefix(prefix: &str, router: Router) -> Router {
+    if prefix.is_empty() {
+        router
+    } else {
+        Router::new().nest(prefix, router.clone()).fallback_service(router)
+    }
 }
 
 fn probes(authenticator: Arc<Authenticator>) -> Router {

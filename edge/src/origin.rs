@@ -21,7 +21,7 @@ pub enum Foreign {
 }
 
 pub struct OriginPolicy {
-    /// The public URL and the operator's list.
+    /// The site's own origins and the operator's list.
     known: Vec<Url>,
     allows_any: bool,
     /// A deployment for one machine welcomes that machine's pages, such as the MCP Inspector.
@@ -33,11 +33,10 @@ pub struct OriginPolicy {
 
 impl OriginPolicy {
     pub fn new(settings: &Settings, listening: SocketAddr) -> Result<Self, String> {
-        let public = Url::parse(&settings.public_url)
-            .map_err(|cause| format!("the public URL {:?} is not valid: {cause}", settings.public_url))?;
-        let allows_loopback = public.host_str().is_some_and(is_loopback);
         let mut known = parse_allowed(&settings.mcp.allowed_origins)?;
-        known.push(public);
+        known.extend(settings.site.bases().iter().filter_map(|base| parse_origin(base.origin())));
+        let public = parse_origin(settings.site.public().origin());
+        let allows_loopback = public.is_some_and(|public| public.host_str().is_some_and(is_loopback));
         Ok(Self {
             known,
             allows_any: settings.mcp.allowed_origins.iter().any(|origin| origin == ANY),

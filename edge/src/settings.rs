@@ -1,16 +1,25 @@
 //! What the edge is started with.
 
-use doorward_proto::Channel;
+use doorward_proto::{Channel, DEFAULT_RESOURCE, Site};
 use serde::{Deserialize, Deserializer, de::Error};
 
 use crate::{origin, revision::Revisions};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// Where clients reach this deployment, with no trailing slash.
-    pub public_url: String,
+    pub site: Site,
+    pub oauth: OauthFeatures,
     pub server: ServerInfo,
     pub mcp: McpSettings,
+}
+
+/// What the tokens service offers, so that the edge advertises no more and no less.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OauthFeatures {
+    pub enabled: bool,
+    pub registration: bool,
+    pub metadata_documents: bool,
+    pub advertise_iss: bool,
 }
 
 /// How the server introduces itself to clients.
@@ -25,12 +34,20 @@ pub struct ServerInfo {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct McpSettings {
+    /// Where the endpoint is, under the public URL. The default is `/mcp`.
+    path: Option<String>,
     pub revisions: Revisions,
     /// Lets callers without a token discover the server and list its tools, though never call one.
     pub anonymous_discovery: bool,
     /// Web origins, besides the public URL's, whose pages may use the endpoint. `*` allows all.
     #[serde(deserialize_with = "origins")]
     pub allowed_origins: Vec<String>,
+}
+
+impl McpSettings {
+    pub fn path(&self) -> &str {
+        self.path.as_deref().map_or(DEFAULT_RESOURCE, |path| path.strip_suffix('/').unwrap_or(path))
+    }
 }
 
 /// The roles that the edge calls.

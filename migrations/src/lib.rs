@@ -7,6 +7,7 @@ mod audit;
 mod credentials;
 mod ddl;
 mod directory;
+mod oauth;
 mod revocations;
 mod runner;
 
@@ -14,5 +15,10 @@ pub use runner::migrate;
 use sea_orm_migration::MigrationTrait;
 
 /// In the order in which they are applied, which is also that of their names.
-const MIGRATIONS: &[&dyn MigrationTrait] =
-    &[&directory::Migration, &credentials::Migration, &revocations::Migration, &audit::Migration];
+const MIGRATIONS: &[&dyn MigrationTrait] = &[
+    &directory::Migration,
+    &credentials::Migration,
+    &revocations::Migration,
+    &audit::Migration,
+    &oauth::Migration,
+];

@@ -2,11 +2,14 @@
 
 mod caller;
 mod channel;
+pub mod oauth;
+mod site;
 pub mod trace;
 
 pub use caller::scope;
 pub use channel::{Channel, Console, MAX_MESSAGE_BYTES};
 pub use prost_types::Timestamp;
+pub use site::{Base, Site};
 
 macro_rules! packages {
     ($($name:ident),*) => {$(
@@ -46,4 +49,5 @@ macro_rules! words {
 
 words!(audit::v1::Outcome, "OUTCOME_", "an outcome");
 words!(identity::v1::Role, "ROLE_", "viewer, editor or admin");
+words!(tokens::v1::OauthErrorCode, "OAUTH_ERROR_CODE_", "an OAuth error code");
 words!(tokens::v1::Action, "ACTION_", "an action");

@@ -12,8 +12,10 @@ use std::{
 
 use anyhow::ensure;
 use doorward_catalog::ToolRules;
-use doorward_edge::McpSettings;
+use doorward_edge::{McpSettings, OauthFeatures};
+use doorward_proto::Site;
 use doorward_support::{Secret, outbound};
+use doorward_tokens::OauthSettings;
 use doorward_tools::{SourceSettings, SurfaceSettings};
 use serde::Deserialize;
 use url::{Host, Url};
@@ -31,6 +33,7 @@ pub struct Config {
     pub secrets: Secrets,
     pub surface: SurfaceSettings,
     pub mcp: McpSettings,
+    pub oauth: OauthSettings,
     pub outbound: outbound::Settings,
     pub sources: BTreeMap<String, SourceSettings>,
     pub tools: BTreeMap<String, ToolRules>,
@@ -43,13 +46,20 @@ pub struct Server {
     pub listen: SocketAddr,
     /// Where clients reach the server. It follows `listen`, and must be https unless it is loopback.
     pub public_url: Option<Url>,
+    /// Other origins under which the server is reached. A forwarded host counts only if it is one of them.
+    pub trusted_origins: Vec<Url>,
     /// Holds the SQLite file and the generated secret.
     pub data_dir: PathBuf,
 }
 
 impl Default for Server {
     fn default() -> Self {
-        Self { listen: (Ipv4Addr::LOCALHOST, 8080).into(), public_url: None, data_dir: ".doorward".into() }
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 8080).into(),
+            public_url: None,
+            trusted_origins: Vec::new(),
+            data_dir: ".doorward".into(),
+        }
     }
 }
 
@@ -73,9 +83,35 @@ impl Default for Database {
 pub struct Secrets {
     /// At least 32 characters, protecting what this process stores. With SQLite, generated on first run.
     pub key: Option<Secret>,
+    /// Earlier values of `key`. What they protected can still be read.
+    pub previous_keys: Vec<Secret>,
 }
 
 impl Config {
+    /// Where the server is reached and what it protects, given the address that the listener really got.
+    pub fn site(&self, bound: SocketAddr) -> anyhow::Result<Site> {
+        let Server { trusted_origins, .. } = &self.server;
+        for origin in trusted_origins {
+            ensure!(
+                is_safe_for_tokens(origin) && origin.as_str() == origin.origin().ascii_serialization() + "/",
+                "server.trusted_origins must be like https://mcp.example.com: https unless loopback, and no path"
+            );
+        }
+        let public_url = self.server.public_url(bound)?.parse()?;
+        let resources = vec![self.mcp.path().to_owned()];
+        Site::new(&public_url, trusted_origins, resources, self.oauth.scopes.clone())
+            .map_err(anyhow::Error::msg)
+    }
+
+    pub fn oauth_features(&self) -> OauthFeatures {
+        OauthFeatures {
+            enabled: self.oauth.enabled,
+            registration: self.oauth.registration.enabled,
+            metadata_documents: self.oauth.metadata_documents.enabled,
+            advertise_iss: self.oauth.advertise_iss,
+        }
+    }
+
     pub fn tool_settings(&self) -> doorward_tools::Settings {
         doorward_tools::Settings {
             dir: self.dir.clone(),
@@ -99,7 +135,7 @@ impl Server {
             return Ok(format!("http://{bound}"));
         };
         ensure!(
-            url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)),
+            is_safe_for_tokens(url),
             "server.public_url must be https unless it is loopback, since tokens travel to it"
         );
         ensure!(
@@ -111,6 +147,10 @@ impl Server {
         );
         Ok(url.as_str().trim_end_matches('/').to_owned())
     }
+}
+
+fn is_safe_for_tokens(url: &Url) -> bool {
+    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
 }
 
 fn is_loopback(url: &Url) -> bool {

@@ -21,7 +21,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::any,
 };
-use doorward_proto::{Channel, DEFAULT_RESOURCE, tools::v1::tool_service_client::ToolServiceClient};
+use doorward_proto::{Channel, tools::v1::tool_service_client::ToolServiceClient};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use tokio_util::task::TaskTracker;
 
@@ -38,7 +38,7 @@ const MAX_SESSION_ID_BYTES: usize = 256;
 
 pub struct Endpoint {
     /// Its path, which is also what a token must have been issued for.
-    resource: &'static str,
+    resource: String,
     revisions: Revisions,
     anonymous_discovery: bool,
     origins: OriginPolicy,
@@ -61,7 +61,7 @@ impl Endpoint {
     ) -> Self {
         let tools = tools.tools();
         Self {
-            resource: DEFAULT_RESOURCE,
+            resource: settings.site.default_resource().to_owned(),
             results: Results::new(&settings.server, &settings.mcp.revisions),
             revisions: settings.mcp.revisions,
             anonymous_discovery: settings.mcp.anonymous_discovery,
@@ -77,14 +77,14 @@ impl Endpoint {
     pub fn routes(self) -> Router {
         // Clients add or strip the slash, and would lose their token on a redirect.
         Router::new()
-            .route(self.resource, any(handle))
+            .route(&self.resource, any(handle))
             .route(&format!("{}/", self.resource), any(handle))
             .with_state(Arc::new(self))
     }
 
     /// `None` is a visitor without a token, where those are let in.
     async fn admit(&self, headers: &HeaderMap) -> Result<Option<Arc<Identity>>, Failure> {
-        match self.authenticator.identify(headers, self.resource).await? {
+        match self.authenticator.identify(headers, &self.resource).await? {
             None if !self.anonymous_discovery => Err(Denial::NoToken.into()),
             identity => Ok(identity),
         }

@@ -67,7 +67,14 @@ impl Edge {
         let tool_routes = Routes::new(ToolServiceServer::from_arc(tools.clone()));
         let services = Services { tokens: Channel::local(token_routes), tools: Channel::local(tool_routes) };
         let settings = Settings {
-            public_url: public_url.into(),
+            site: doorward_proto::Site::new(
+                &public_url.parse().unwrap(),
+                &[],
+                vec!["/mcp".into()],
+                vec!["mcp:read".into(), "mcp:write".into()],
+            )
+            .unwrap(),
+            oauth: Default::default(),
             server: ServerInfo {
                 name: "Notes".into(),
                 version: "7".into(),

@@ -1,10 +1,12 @@
 //! Plumbing that several Doorward services need.
 
 pub mod db;
+mod keyring;
 pub mod outbound;
 mod secret;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub mod time;
 
+pub use keyring::{KeyId, Keyring, RootKey};
 pub use secret::{Secret, SecretError};

@@ -1,32 +1,22 @@
-//! Everything that is derived from `secrets.key`, and the source of randomness.
+//! The keys that come from `secrets.key`, and the making and hashing of secrets.
 
-use aws_lc_rs::{hkdf, hmac};
-use secrecy::{ExposeSecret, SecretString};
+use aws_lc_rs::{digest, hmac};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use doorward_support::{KeyId, Keyring};
 
-/// Names a secret without revealing it, so that what it protects can say which secret that was.
-pub type KeyId = [u8; 4];
-
-/// One key for each purpose (HKDF, RFC 5869), so that no use can weaken another.
 pub struct Keys {
-    pub id: KeyId,
-    pub personal_tokens: hmac::Key,
+    pub ring: Keyring,
+    /// One for each key of the ring, in its order.
+    pub personal_tokens: Vec<(KeyId, hmac::Key)>,
 }
 
 impl Keys {
-    pub fn derive(secret: &SecretString) -> Self {
-        let root = hkdf::Salt::new(hkdf::HKDF_SHA256, b"doorward").extract(secret.expose_secret().as_bytes());
-        let derive = |purpose: &str| {
-            let mut key = [0; 32];
-            root.expand(&[purpose.as_bytes()], hkdf::HKDF_SHA256)
-                .and_then(|material| material.fill(&mut key))
-                .expect("one block is within HKDF's limit");
-            key
-        };
-        let [a, b, c, d, ..] = derive("key id");
-        Self {
-            id: [a, b, c, d],
-            personal_tokens: hmac::Key::new(hmac::HMAC_SHA256, &derive("personal token mac")),
-        }
+    pub fn new(ring: Keyring) -> Self {
+        let macs = ring
+            .keys()
+            .iter()
+            .map(|key| (key.id, hmac::Key::new(hmac::HMAC_SHA256, &key.derive("personal token mac"))));
+        Self { personal_tokens: macs.collect(), ring }
     }
 }
 
@@ -34,4 +24,14 @@ pub fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     aws_lc_rs::rand::fill(&mut bytes).expect("the system supplies random bytes");
     bytes
+}
+
+/// 256 random bits in base64url, after a prefix by which secret scanners can know them.
+pub fn new_secret(prefix: &str) -> String {
+    format!("{prefix}{}", BASE64_URL_SAFE_NO_PAD.encode(random::<32>()))
+}
+
+/// A fast hash is enough for a secret that cannot be guessed.
+pub fn hash(secret: impl AsRef<[u8]>) -> Vec<u8> {
+    digest::digest(&digest::SHA256, secret.as_ref()).as_ref().to_vec()
 }

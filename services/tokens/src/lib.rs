@@ -5,20 +5,24 @@ mod administration;
 mod authority;
 mod change;
 mod directory;
+#[allow(dead_code)]
 mod entity;
 mod fault;
 mod keys;
+#[allow(dead_code)]
+mod oauth;
 mod outbox;
 mod personal;
 mod resolve;
 mod revocations;
 mod sessions;
+mod settings;
 mod text;
 
 use std::sync::Arc;
 
 use doorward_proto::{
-    Channel,
+    Channel, Site,
     tokens::v1::{
         directory_service_server::DirectoryServiceServer,
         personal_token_service_server::PersonalTokenServiceServer,
@@ -26,29 +30,36 @@ use doorward_proto::{
     },
 };
 use sea_orm::DatabaseConnection;
-use secrecy::SecretString;
 use tokio_util::sync::CancellationToken;
 use tonic::{Status, service::Routes};
 
-use crate::{keys::Keys, outbox::Outbox, revocations::Feed};
+use crate::{keys::Keys, oauth::Oauth, outbox::Outbox, revocations::Feed};
+pub use crate::{
+    oauth::OauthSettings,
+    settings::{Settings, SetupError},
+};
 
 /// The services of the `tokens` role. Any number of them may share one database.
 #[derive(Clone)]
 pub struct Tokens {
     db: DatabaseConnection,
+    site: Site,
     keys: Arc<Keys>,
+    oauth: Arc<Oauth>,
     outbox: Arc<Outbox>,
     feed: Arc<Feed>,
 }
 
 impl Tokens {
-    pub fn new(db: DatabaseConnection, key: &SecretString, audit: Channel) -> Self {
-        Self {
-            keys: Arc::new(Keys::derive(key)),
+    pub fn new(db: DatabaseConnection, settings: Settings, audit: Channel) -> Result<Self, SetupError> {
+        Ok(Self {
+            oauth: Arc::new(Oauth { settings: settings.oauth }),
+            site: settings.site,
+            keys: Arc::new(Keys::new(settings.keyring)),
             outbox: Arc::new(Outbox::new(db.clone(), audit)),
             feed: Arc::new(Feed::new(db.clone())),
             db,
-        }
+        })
     }
 
     pub fn routes(&self) -> Routes {

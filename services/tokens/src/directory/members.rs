@@ -1,7 +1,6 @@
 //! A person in a workspace.
 
 use doorward_proto::{
-    DEFAULT_RESOURCE,
     identity::v1::{Caller, Role},
     scope,
     tokens::v1::{FindCallerRequest, FindCallerResponse},
@@ -97,7 +96,8 @@ pub async fn find_caller(
 ) -> fault::Result<FindCallerResponse> {
     let member = Member::find(&tokens.db, authority, &request.user, &request.workspace).await?;
     let scopes = vec![scope::READ.to_owned(), scope::WRITE.to_owned()];
-    let caller = Caller { scopes, resource: DEFAULT_RESOURCE.to_owned(), ..member.into_caller() };
+    let caller =
+        Caller { scopes, resource: tokens.site.default_resource().to_owned(), ..member.into_caller() };
     Ok(FindCallerResponse { caller: Some(caller) })
 }
 

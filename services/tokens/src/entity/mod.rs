@@ -1,5 +1,9 @@
 //! The tables that this service owns.
 
+pub mod assertion;
+pub mod client;
+pub mod code;
+pub mod grant;
 pub mod membership;
 pub mod outbox_event;
 pub mod person;
@@ -7,6 +11,7 @@ pub mod personal_token;
 pub mod revocation;
 pub mod revocation_counter;
 pub mod session;
+pub mod signing_key;
 pub mod workspace;
 
 use sea_orm::{ActiveModelTrait, ConnectionTrait, DbErr, EntityTrait, IntoActiveModel, ModelTrait};

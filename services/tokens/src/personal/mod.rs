@@ -21,7 +21,7 @@ use crate::{
         personal_token::{Column, Entity, Model},
         session,
     },
-    fault,
+    fault, keys,
     outbox::Event,
     resolve::{Admission, Denial},
     text,
@@ -66,7 +66,7 @@ pub async fn create(
 ) -> fault::Result<CreatePersonalTokenResponse> {
     let name = text::label("a token's name", &request.name)?;
     let scopes = terms::scopes(&request.scopes)?;
-    let resource = terms::resource(&request.resource)?;
+    let resource = terms::resource(&tokens.site, &request.resource)?;
     let lifetime = terms::lifetime(&request)?;
 
     let change = Change::begin(tokens, authority.name()).await?;
@@ -78,8 +78,8 @@ pub async fn create(
     let now = time::now();
     let row = Model {
         id: entity::new_id("tok"),
-        hash: secret::hash(&token),
-        key_id: tokens.keys.id.to_vec(),
+        hash: keys::hash(&token),
+        key_id: tokens.keys.ring.current().id.to_vec(),
         person_id: person.id.clone(),
         workspace_id: workspace.id,
         name: name.to_owned(),
@@ -125,7 +125,7 @@ pub async fn revoke(
 ) -> fault::Result<RevokePersonalTokenResponse> {
     let id = text::searchable(&request.id);
     let named =
-        if id.starts_with(secret::PREFIX) { Column::Hash.eq(secret::hash(&id)) } else { Column::Id.eq(id) };
+        if id.starts_with(secret::PREFIX) { Column::Hash.eq(keys::hash(&id)) } else { Column::Id.eq(id) };
 
     let mut change = Change::begin(tokens, authority.name()).await?;
     let found = Entity::find().filter(named).find_also_related(person::Entity).one(&change.db).await?;

@@ -2,10 +2,12 @@
 //!
 //! The MAC only spares the database from junk. What admits a token is the row that holds its hash.
 
-use aws_lc_rs::{constant_time, digest, hmac};
+use aws_lc_rs::{constant_time, hmac};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 
-use crate::keys::{self, KeyId, Keys};
+use doorward_support::KeyId;
+
+use crate::keys::{self, Keys};
 
 pub const PREFIX: &str = "dw_pat_";
 
@@ -15,23 +17,20 @@ const MAC_BYTES: usize = 12;
 const ENCODED_BYTES: usize = (SIGNED_BYTES + MAC_BYTES) / 3 * 4;
 
 pub fn mint(keys: &Keys) -> String {
-    let mut bytes = [keys.id.as_slice(), &keys::random::<RANDOM_BYTES>()].concat();
-    let mac = hmac::sign(&keys.personal_tokens, &bytes);
+    let (key_id, key) = &keys.personal_tokens[0];
+    let mut bytes = [key_id.as_slice(), &keys::random::<RANDOM_BYTES>()].concat();
+    let mac = hmac::sign(key, &bytes);
     bytes.extend(&mac.as_ref()[..MAC_BYTES]);
     format!("{PREFIX}{}", BASE64_URL_SAFE_NO_PAD.encode(bytes))
 }
 
-/// The token's [`hash`], if these keys minted it.
+/// The token's hash, if these keys minted it.
 pub fn verify(keys: &Keys, token: &str) -> Option<Vec<u8>> {
     let encoded = token.strip_prefix(PREFIX).filter(|encoded| encoded.len() == ENCODED_BYTES)?;
     let bytes = BASE64_URL_SAFE_NO_PAD.decode(encoded).ok()?;
-    let (signed, mac) = bytes.split_at_checked(SIGNED_BYTES).filter(|_| bytes.starts_with(&keys.id))?;
-    let expected = hmac::sign(&keys.personal_tokens, signed);
+    let (signed, mac) = bytes.split_at_checked(SIGNED_BYTES)?;
+    let (_, key) = keys.personal_tokens.iter().find(|(id, _)| signed.starts_with(id))?;
+    let expected = hmac::sign(key, signed);
     constant_time::verify_slices_are_equal(&expected.as_ref()[..MAC_BYTES], mac).ok()?;
-    Some(hash(token))
-}
-
-/// A fast hash is enough for a secret that cannot be guessed.
-pub fn hash(token: &str) -> Vec<u8> {
-    digest::digest(&digest::SHA256, token.as_bytes()).as_ref().to_vec()
+    Some(keys::hash(token))
 }

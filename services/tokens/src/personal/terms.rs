@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use doorward_proto::{DEFAULT_RESOURCE, scope, tokens::v1::CreatePersonalTokenRequest};
+use doorward_proto::{DEFAULT_RESOURCE, Site, scope, tokens::v1::CreatePersonalTokenRequest};
 use doorward_support::time;
 use tonic::Status;
 
@@ -40,7 +40,10 @@ pub fn lifetime(request: &CreatePersonalTokenRequest) -> Result<Option<i64>, Sta
     }
 }
 
-pub fn resource(asked: &str) -> Result<&str, Status> {
+pub fn resource<'a>(site: &'a Site, asked: &'a str) -> Result<&'a str, Status> {
+    if asked.trim().is_empty() {
+        return Ok(site.default_resource());
+    }
     let path = endpoint(text::label("a resource", asked)?);
     if !path.starts_with('/') || !path.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(Status::invalid_argument(format!("a resource is a path, such as {DEFAULT_RESOURCE}")));

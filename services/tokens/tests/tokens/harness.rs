@@ -10,7 +10,7 @@ use std::{
 };
 
 use doorward_proto::{
-    Channel,
+    Channel, Site,
     audit::v1::{
         audit_service_server::{AuditService, AuditServiceServer},
         *,
@@ -22,8 +22,8 @@ use doorward_proto::{
         session_service_client::SessionServiceClient, token_service_client::TokenServiceClient, *,
     },
 };
-use doorward_support::testing::TestDatabase;
-use doorward_tokens::Tokens;
+use doorward_support::{Keyring, testing::TestDatabase};
+use doorward_tokens::{OauthSettings, Settings, Tokens};
 use futures_util::future::join_all;
 use sea_orm::{ConnectionTrait, DatabaseConnection, Statement};
 use tonic::{Code, Request, Response, Status, service::Routes};
@@ -85,7 +85,7 @@ impl Replica {
         let db = database.connect().await.unwrap();
         doorward_migrations::migrate(&db).await.unwrap();
         let channel = Channel::local(Routes::new(AuditServiceServer::new(audit.clone())));
-        Self { tokens: Tokens::new(db.clone(), &key.into(), channel), db, audit, database }
+        Self { tokens: Tokens::new(db.clone(), settings(key), channel).unwrap(), db, audit, database }
     }
 
     /// As another role would reach it.
@@ -187,6 +187,18 @@ impl Replica {
     pub async fn select<T: sea_orm::TryGetable>(&self, sql: &str) -> T {
         let statement = Statement::from_string(self.db.get_database_backend(), sql);
         self.db.query_one_raw(statement).await.unwrap().unwrap().try_get_by_index(0).unwrap()
+    }
+}
+
+fn settings(key: &str) -> Settings {
+    let oauth = OauthSettings::default();
+    let url = "https://mcp.example.com".parse().unwrap();
+    Settings {
+        keyring: Keyring::new(&key.into(), &[]),
+        site: Site::new(&url, &[], vec!["/mcp".into()], oauth.scopes.clone()).unwrap(),
+        oauth,
+        outbound: Default::default(),
+        dir: Default::default(),
     }
 }
 

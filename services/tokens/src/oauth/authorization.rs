@@ -1,0 +1,163 @@
+//! Reads a request to `/oauth/authorize` (RFC 6749, section 4.1.1).
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use doorward_proto::{
+    Base, Site,
+    oauth::{Form, Repeated},
+    scope,
+    tokens::v1::{OauthError, OauthErrorCode::*},
+};
+use sea_orm::DbErr;
+
+pub use super::redirect::Redirect;
+use super::{
+    clients::{self, Client},
+    terms,
+};
+use crate::Tokens;
+
+const MAX_STATE_BYTES: usize = 8 << 10;
+
+/// A request that a person may be asked to approve.
+pub struct Request {
+    pub client: Client,
+    pub redirect: Redirect,
+    /// What was asked for, less what the client cannot have. Never empty.
+    pub scopes: Vec<String>,
+    /// The path of the endpoint.
+    pub resource: String,
+    pub(super) challenge: String,
+    pub(super) echo: Echo,
+}
+
+/// What every response carries back.
+pub(super) struct Echo {
+    state: Option<String>,
+    issuer: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Rejection {
+    /// There is nowhere safe to send the browser (RFC 6749, section 4.1.2.1).
+    #[error(transparent)]
+    Page(#[from] Problem),
+    /// The URL that tells the client what was wrong.
+    #[error("the client's request is not valid")]
+    Redirect(String),
+    #[error(transparent)]
+    Database(#[from] DbErr),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("This server does not use OAuth.")]
+    Disabled,
+    #[error("The request has more than one {0}.")]
+    Repeated(&'static str),
+    #[error("This server does not know the app. Remove the server from the app, and add it again.")]
+    UnknownClient,
+    #[error("The app's description of itself cannot be used: {0}.")]
+    Document(String),
+    #[error("The app asked to be sent to an address that it has not registered.")]
+    UnknownRedirect,
+}
+
+impl From<Repeated> for Rejection {
+    fn from(Repeated(name): Repeated) -> Self {
+        Problem::Repeated(name).into()
+    }
+}
+
+/// Finds what is wrong before anyone is asked to sign in. It fetches nothing, so it is safe for anonymous visitors;
+/// a client that has to be fetched passes.
+pub async fn screen(tokens: &Tokens, base: &Base, query: &str) -> Result<(), Rejection> {
+    validate(tokens, base, query).await.map(drop)
+}
+
+/// Only for someone who is signed in, since it may fetch the client's metadata document.
+pub async fn validate(tokens: &Tokens, base: &Base, query: &str) -> Result<Request, Rejection> {
+    let form = Form::parse(query.as_bytes());
+    let client = clients::stored(tokens, client_id(tokens, &form)?).await?;
+    read(&tokens.site, base, &form, client.ok_or(Problem::UnknownClient)?)
+}
+
+fn client_id<'a>(tokens: &Tokens, form: &'a Form<'_>) -> Result<&'a str, Rejection> {
+    if !tokens.oauth.settings.enabled {
+        return Err(Problem::Disabled.into());
+    }
+    Ok(form.get("client_id")?.ok_or(Problem::UnknownClient)?)
+}
+
+fn read(site: &Site, base: &Base, form: &Form<'_>, client: Client) -> Result<Request, Rejection> {
+    let redirect = redirect(&client, form.get("redirect_uri")?).ok_or(Problem::UnknownRedirect)?;
+    let state = form.all("state").next().filter(|state| state.len() <= MAX_STATE_BYTES);
+    let echo = Echo { state: state.map(String::from), issuer: base.issuer().to_owned() };
+    let terms = || {
+        if form.get("state")? != state {
+            return Err(OauthError::new(InvalidRequest, "The state is longer than 8 KiB."));
+        }
+        let challenge = challenge(form)?;
+        let resource = terms::resource(site, form.all("resource"))?.unwrap_or(site.default_resource());
+        Ok((challenge, resource, form.get("scope")?.unwrap_or_default()))
+    };
+    let (challenge, resource, asked) =
+        terms().map_err(|error| Rejection::Redirect(echo.error(&redirect, &error)))?;
+    let mut scopes = terms::narrow(site, asked, client.scope_ceiling.as_deref());
+    if scopes.is_empty() {
+        scopes.push(scope::READ.to_owned());
+    }
+    Ok(Request {
+        client,
+        redirect,
+        scopes,
+        resource: resource.to_owned(),
+        challenge: challenge.to_owned(),
+        echo,
+    })
+}
+
+/// A client with only one may leave it out (OAuth 2.1, section 2.3.2).
+fn redirect(client: &Client, asked: Option<&str>) -> Option<Redirect> {
+    let mut registered = client.redirects();
+    match asked {
+        Some(asked) => Redirect::parse(asked).ok().filter(|asked| registered.any(|it| asked.matches(&it))),
+        None => registered.next().filter(|_| registered.next().is_none()),
+    }
+}
+
+/// The PKCE challenge (RFC 7636) of a request for a code.
+fn challenge<'a>(form: &'a Form<'_>) -> Result<&'a str, OauthError> {
+    match form.get("response_type")? {
+        Some("code") => {}
+        Some(_) => return Err(OauthError::new(UnsupportedResponseType, "The only response_type is code.")),
+        None => return Err(OauthError::new(InvalidRequest, "Send response_type=code.")),
+    }
+    let is_sha256 = |text: &str| BASE64_URL_SAFE_NO_PAD.decode(text).is_ok_and(|hash| hash.len() == 32);
+    match (form.get("code_challenge_method")?, form.get("code_challenge")?) {
+        (Some("S256"), Some(challenge)) if is_sha256(challenge) => Ok(challenge),
+        _ => Err(OauthError::new(
+            InvalidRequest,
+            "Send code_challenge_method=S256 and a code_challenge of 43 base64url characters.",
+        )),
+    }
+}
+
+impl Request {
+    /// The URL that tells the client that the person said no.
+    pub fn denied(&self) -> String {
+        self.echo.error(&self.redirect, &OauthError::new(AccessDenied, "The request was not approved."))
+    }
+}
+
+impl Echo {
+    /// Errors carry `iss` too (RFC 9207).
+    pub(super) fn respond(&self, redirect: &Redirect, parameters: &[(&str, &str)]) -> String {
+        let state = self.state.as_deref().map(|state| ("state", state));
+        redirect.with(parameters.iter().copied().chain(state).chain([("iss", self.issuer.as_str())]))
+    }
+
+    fn error(&self, redirect: &Redirect, error: &OauthError) -> String {
+        let code = error.code().to_string();
+        self.respond(redirect, &[("error", &code), ("error_description", &error.description)])
+    }
+}

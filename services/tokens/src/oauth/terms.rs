@@ -1,0 +1,39 @@
+//! What a request can be given: which scopes, and at which endpoint.
+
+use doorward_proto::{
+    Site, scope,
+    tokens::v1::{OauthError, OauthErrorCode::InvalidTarget},
+};
+
+/// Whether a list that is separated by spaces holds `wanted`, or a scope that implies it.
+pub fn covers(held: &str, wanted: &str) -> bool {
+    held.split(' ').any(|held| held == wanted || (held == scope::WRITE && wanted == scope::READ))
+}
+
+/// The scopes of this site that are in `asked` and within `ceiling`. Clients add scopes such as `openid` and
+/// `offline_access` unbidden, so unknown ones are ignored, and asking for nothing known is asking for everything.
+pub fn narrow(site: &Site, asked: &str, ceiling: Option<&str>) -> Vec<String> {
+    let is_asked = |scope: &String| asked.split([' ', ',']).any(|asked| asked == scope);
+    let everything = !site.scopes().iter().any(is_asked);
+    let allowed = site.scopes().iter().filter(|scope| ceiling.is_none_or(|ceiling| covers(ceiling, scope)));
+    allowed.filter(|scope| everything || is_asked(scope)).cloned().collect()
+}
+
+/// The one endpoint that the `resource` parameters name (RFC 8707), if there are any.
+pub fn resource(
+    site: &Site,
+    identifiers: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Result<Option<&str>, OauthError> {
+    let mut named = identifiers.into_iter().map(|identifier| site.resource(identifier.as_ref()));
+    match named.next() {
+        None => Ok(None),
+        Some(first @ Some(_)) if named.all(|other| other == first) => Ok(first),
+        Some(_) => {
+            let example = site.public().url(site.default_resource());
+            Err(OauthError::new(
+                InvalidTarget,
+                format!("Name one endpoint of this server, such as {example}."),
+            ))
+        }
+    }
+}
