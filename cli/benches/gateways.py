@@ -70,6 +70,7 @@ def doorward(sandbox: Sandbox, api: Api, config: str, count_audit_rows: Callable
         {config}
         server.listen = "127.0.0.1:{port}"
         surface = {{ mode = "list", max_result_bytes = 1_000_000 }}
+        limits.mcp = {{ per_minute = 1_000_000_000, burst = 1_000_000_000 }}
         sources.api = {{ openapi = "{api.document}", base_url = "{api.url}" }}
     """)
     sandbox.run(binary, "user", "add", user)

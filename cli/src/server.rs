@@ -6,9 +6,12 @@ use anyhow::{Context, ensure};
 use doorward_audit::Audit;
 use doorward_catalog::Catalog;
 use doorward_edge::{ServerInfo, Services};
+use doorward_limits::Limits;
 use doorward_proto::{Channel, Site};
+use doorward_support::housekeeping;
 use doorward_tokens::Tokens;
 use doorward_tools::Tools;
+use sea_orm::DatabaseConnection;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -21,6 +24,7 @@ const CALL_OVERHEAD: Duration = Duration::from_secs(15);
 pub struct Stores {
     pub audit: Channel,
     pub tokens: Tokens,
+    db: DatabaseConnection,
 }
 
 impl Stores {
@@ -42,7 +46,7 @@ impl Stores {
         };
         let db = storage::database(config).await?;
         let audit = Channel::local(Audit::new(db.clone()).routes());
-        Ok(Self { tokens: Tokens::new(db, settings, audit.clone())?, audit })
+        Ok(Self { tokens: Tokens::new(db.clone(), settings, audit.clone())?, audit, db })
     }
 
     /// The tokens service, for someone who may do anything.
@@ -78,6 +82,7 @@ pub fn call_deadline(config: &Config) -> Duration {
 pub struct Server {
     listener: TcpListener,
     edge: doorward_edge::Settings,
+    housekeeping: housekeeping::Settings,
     call_deadline: Duration,
     stop: CancellationToken,
     pub stores: Stores,
@@ -99,6 +104,7 @@ impl Server {
                 instructions: config.surface.instructions.clone(),
             },
             mcp: config.mcp.clone(),
+            limits: config.limits.clone(),
         };
         let stores = Stores::open_at(config, edge.site.clone()).await?;
         let tools = Tools::new(&config.tool_settings(), catalog, stores.audit.clone())?;
@@ -110,7 +116,8 @@ impl Server {
             }
             on_signal.cancel();
         })?;
-        Ok(Self { listener, edge, call_deadline: call_deadline(config), stop, stores, tools })
+        let housekeeping = config.housekeeping.clone();
+        Ok(Self { listener, edge, housekeeping, call_deadline: call_deadline(config), stop, stores, tools })
     }
 
     pub fn mcp_url(&self) -> String {
@@ -120,8 +127,13 @@ impl Server {
     /// Serves until SIGINT or SIGTERM, then finishes what has begun. A second signal ends the process at once.
     pub async fn run(self) -> anyhow::Result<Stores> {
         tracing::info!(url = self.mcp_url(), tools = self.tools.catalog().tools().len(), "serving");
+        let Stores { tokens, db, .. } = &self.stores;
+        let limits = Limits::new(db.clone());
+        let mut jobs = tokens.housekeeping(&self.housekeeping);
+        jobs.extend(limits.housekeeping(&self.housekeeping));
+        jobs.extend(Audit::new(db.clone()).housekeeping(&self.housekeeping));
         let services = Services {
-            tokens: Channel::local(self.stores.tokens.routes()),
+            tokens: Channel::local(tokens.routes().add_service(limits.service())),
             tools: Channel::local(self.tools.routes()).with_deadline(self.call_deadline),
         };
         let drained = CancellationToken::new();
@@ -131,7 +143,8 @@ impl Server {
             self.tools.drain(self.call_deadline).await;
             served
         };
-        tokio::join!(serve, self.stores.tokens.run(drained.clone())).0?;
+        let tidy = drained.run_until_cancelled(housekeeping::run(db, &self.housekeeping, jobs));
+        tokio::join!(serve, tokens.run(drained.clone()), tidy).0?;
         Ok(self.stores)
     }
 }

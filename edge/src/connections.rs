@@ -2,8 +2,11 @@
 
 use std::{pin::Pin, time::Duration};
 
-use axum::{Router, serve::Listener};
-use hyper::server::conn::http1;
+use axum::{Router, extract::ConnectInfo, serve::Listener};
+use hyper::{
+    server::conn::http1,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
@@ -52,13 +55,18 @@ async fn serve_connection(
     shutdown: CancellationToken,
 ) -> Result<(), axum::BoxError> {
     stream.set_nodelay(true)?;
+    let (peer, router) = (ConnectInfo(stream.peer_addr()?), TowerToHyperService::new(router));
+    let service = service_fn(move |mut request: http::Request<_>| {
+        request.extensions_mut().insert(peer);
+        router.call(request)
+    });
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(WRITE_TIMEOUT));
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEADER_TIMEOUT)
         .max_header_size(MAX_HEADER_BYTES)
-        .serve_connection(TokioIo::new(Box::pin(stream)), TowerToHyperService::new(router));
+        .serve_connection(TokioIo::new(Box::pin(stream)), service);
 
     let Some(ended) = shutdown.run_until_cancelled(&mut connection).await else {
         Pin::new(&mut connection).graceful_shutdown();

@@ -2,6 +2,7 @@
 
 mod auth;
 mod connections;
+mod limiter;
 mod mcp;
 mod origin;
 mod revision;
@@ -16,6 +17,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{auth::Authenticator, mcp::Endpoint, origin::OriginPolicy};
 pub use crate::{
+    limiter::{Exceeded, Limit, LimitSettings, Limiter, Who},
     revision::{Revision, Revisions},
     settings::{McpSettings, OauthFeatures, ServerInfo, Services, Settings},
 };
@@ -30,15 +32,24 @@ pub async fn serve(
 ) -> io::Result<()> {
     let origins = OriginPolicy::new(&settings, listener.local_addr()?)
         .map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
+    let limiter = Arc::new(Limiter::new(settings.limits.clone(), services.tokens.clone()));
     let authenticator = Arc::new(Authenticator::new(services.tokens));
     let site = settings.site.clone();
     let tasks = TaskTracker::new();
-    let endpoint = Endpoint::new(settings, origins, authenticator.clone(), services.tools, tasks.clone());
+    let endpoint = Endpoint::new(
+        settings,
+        origins,
+        authenticator.clone(),
+        limiter.clone(),
+        services.tools,
+        tasks.clone(),
+    );
     let router = endpoint.routes().merge(probes(authenticator.clone()));
     let router = under_prefix(site.public().prefix(), router);
 
     tokio::select! {
         () = connections::serve(listener, router, &tasks, &shutdown) => {}
+        never = limiter.reconcile_regularly() => match never {},
         never = authenticator.follow_revocations() => match never {},
         never = authenticator.activity.report_regularly() => match never {},
     }

@@ -3,7 +3,7 @@
 use doorward_proto::{Channel, DEFAULT_RESOURCE, Site};
 use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::{origin, revision::Revisions};
+use crate::{limiter::LimitSettings, origin, revision::Revisions};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -11,6 +11,7 @@ pub struct Settings {
     pub oauth: OauthFeatures,
     pub server: ServerInfo,
     pub mcp: McpSettings,
+    pub limits: LimitSettings,
 }
 
 /// What the tokens service offers, so that the edge advertises no more and no less.

@@ -7,6 +7,7 @@ mod audit;
 mod credentials;
 mod ddl;
 mod directory;
+mod limits;
 mod oauth;
 mod revocations;
 mod runner;
@@ -20,5 +21,6 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &credentials::Migration,
     &revocations::Migration,
     &audit::Migration,
+    &limits::Migration,
     &oauth::Migration,
 ];

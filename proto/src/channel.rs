@@ -12,6 +12,7 @@ use tower::{Service, ServiceExt};
 
 use crate::{
     audit::v1::audit_service_client::AuditServiceClient,
+    limits::v1::limit_service_client::LimitServiceClient,
     tokens::v1::{
         directory_service_client::DirectoryServiceClient,
         personal_token_service_client::PersonalTokenServiceClient,
@@ -76,6 +77,10 @@ impl Channel {
 
     pub fn personal_tokens(self) -> PersonalTokenServiceClient<Self> {
         PersonalTokenServiceClient::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn limits(self) -> LimitServiceClient<Self> {
+        LimitServiceClient::new(self)
     }
 
     pub fn audit(self) -> AuditServiceClient<Self> {

@@ -21,7 +21,7 @@ macro_rules! packages {
     )*};
 }
 
-packages!(audit, identity, tokens, tools);
+packages!(audit, identity, limits, tokens, tools);
 
 /// The endpoint that a credential is for unless it names another.
 pub const DEFAULT_RESOURCE: &str = "/mcp";

@@ -12,9 +12,9 @@ use std::{
 
 use anyhow::ensure;
 use doorward_catalog::ToolRules;
-use doorward_edge::{McpSettings, OauthFeatures};
+use doorward_edge::{LimitSettings, McpSettings, OauthFeatures};
 use doorward_proto::Site;
-use doorward_support::{Secret, outbound};
+use doorward_support::{Secret, housekeeping, outbound};
 use doorward_tokens::OauthSettings;
 use doorward_tools::{SourceSettings, SurfaceSettings};
 use serde::Deserialize;
@@ -34,6 +34,8 @@ pub struct Config {
     pub surface: SurfaceSettings,
     pub mcp: McpSettings,
     pub oauth: OauthSettings,
+    pub limits: LimitSettings,
+    pub housekeeping: housekeeping::Settings,
     pub outbound: outbound::Settings,
     pub sources: BTreeMap<String, SourceSettings>,
     pub tools: BTreeMap<String, ToolRules>,

@@ -5,6 +5,8 @@ mod audit;
 mod config;
 mod credentials;
 mod harness;
+mod housekeeping;
+mod limits;
 mod people;
 mod permissions;
 mod replies;

@@ -3,7 +3,7 @@
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::future::join_all;
-use http::{HeaderMap, HeaderValue, StatusCode};
+use http::{HeaderValue, StatusCode, request::Parts};
 
 use super::{
     Endpoint, SESSION_ID,
@@ -19,7 +19,8 @@ use super::{
 use crate::{auth::Denial, revision::Era};
 
 impl Endpoint {
-    pub(super) async fn post(&self, headers: &HeaderMap, body: &Bytes) -> Response {
+    pub(super) async fn post(&self, request: &Parts, body: &Bytes) -> Response {
+        let headers = &request.headers;
         let payload = Payload::parse(body);
         let single = payload.single();
         let era = negotiation::era(headers, single);
@@ -28,7 +29,7 @@ impl Endpoint {
             Some(message) => self.spans.for_message(message, spans::remote_parent(headers)),
             None => self.spans.for_http(&http::Method::POST, headers),
         };
-        let work = std::pin::pin!(self.exchange(headers, body, &payload, era, framing));
+        let work = std::pin::pin!(self.exchange(request, body, &payload, era, framing));
         spans::run(span, era, work).await.unwrap_or_else(|failure| {
             framing.unwrap_or_default().fail(&failure, era, single.and_then(|message| message.id))
         })
@@ -36,13 +37,14 @@ impl Endpoint {
 
     async fn exchange(
         &self,
-        headers: &HeaderMap,
+        request: &Parts,
         body: &Bytes,
         payload: &Payload<'_>,
         era: Era,
         framing: Option<Framing>,
     ) -> Result<Response, Failure> {
-        let identity = self.admit(headers).await?;
+        let headers = &request.headers;
+        let identity = self.admit(request, payload.messages().len()).await?;
         let identity = identity.as_ref();
         if identity.is_none() && payload.messages().iter().filter_map(Method::of).any(Method::needs_token) {
             return Err(Denial::NoToken.into());

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::body;
 use crate::{
     auth::{AuthError, Denial},
+    limiter::Exceeded,
     origin::Foreign,
     revision::{Era, Revision, Revisions},
 };
@@ -27,6 +28,8 @@ pub enum Failure {
     TooSlow,
     #[error("{}", .0.message())]
     Denied(Denial),
+    #[error(transparent)]
+    RateLimited(Exceeded),
     #[error("The Accept header must allow application/json or text/event-stream.")]
     NotAcceptable,
     #[error("The request is not JSON: {0}.")]
@@ -104,6 +107,7 @@ impl Failure {
             (Self::Denied(denial), Era::Legacy) => (denial.status(), -32001),
             // 2026-07-28 keeps -32768 to -32000 for JSON-RPC and for itself.
             (Self::Denied(denial), Era::Modern) => (denial.status(), -31001),
+            (Self::RateLimited(_), _) => (StatusCode::TOO_MANY_REQUESTS, -31029),
             (Self::NotAcceptable, _) => (StatusCode::NOT_ACCEPTABLE, INVALID_REQUEST),
             (Self::NotJson(_), _) => (StatusCode::BAD_REQUEST, -32700),
             (Self::InvalidRequest(_), _) => (StatusCode::BAD_REQUEST, INVALID_REQUEST),
@@ -126,6 +130,7 @@ impl Failure {
         let mut error = json!({"code": self.codes(era).1, "message": self.to_string()});
         error["data"] = match self {
             Self::Denied(denial) => denial.data(),
+            Self::RateLimited(exceeded) => json!({"retryAfterSeconds": exceeded.retry_after_seconds()}),
             Self::UnsupportedVersion { requested, supported } => {
                 json!({"supported": supported, "requested": requested})
             }
@@ -141,6 +146,7 @@ impl Failure {
     pub fn header(&self) -> Option<(HeaderName, HeaderValue)> {
         match self {
             Self::Denied(denial) => Some((header::WWW_AUTHENTICATE, denial.challenge())),
+            Self::RateLimited(exceeded) => Some((header::RETRY_AFTER, exceeded.retry_after_seconds().into())),
             Self::HttpMethod { allowed } => Some((header::ALLOW, HeaderValue::from_static(allowed))),
             Self::TooLarge | Self::TooSlow => Some((header::CONNECTION, HeaderValue::from_static("close"))),
             Self::Unavailable { .. } => Some((header::RETRY_AFTER, HeaderValue::from_static("1"))),

@@ -22,12 +22,13 @@ use axum::{
     routing::any,
 };
 use doorward_proto::{Channel, tools::v1::tool_service_client::ToolServiceClient};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use http::{HeaderName, HeaderValue, Method, StatusCode, request::Parts};
 use tokio_util::task::TaskTracker;
 
 use self::{failure::Failure, results::Results, spans::Spans, tool_list::ToolLists};
 use crate::{
-    auth::{Authenticator, Denial, Identity},
+    auth::{AuthError, Authenticator, Denial, Identity},
+    limiter::{Limit, Limiter, Who},
     origin::{self, OriginPolicy},
     revision::{Era, Revisions},
     settings::Settings,
@@ -43,6 +44,7 @@ pub struct Endpoint {
     anonymous_discovery: bool,
     origins: OriginPolicy,
     authenticator: Arc<Authenticator>,
+    limiter: Arc<Limiter>,
     tools: ToolServiceClient<Channel>,
     tool_lists: ToolLists,
     results: Results,
@@ -56,6 +58,7 @@ impl Endpoint {
         settings: Settings,
         origins: OriginPolicy,
         authenticator: Arc<Authenticator>,
+        limiter: Arc<Limiter>,
         tools: Channel,
         tasks: TaskTracker,
     ) -> Self {
@@ -67,6 +70,7 @@ impl Endpoint {
             anonymous_discovery: settings.mcp.anonymous_discovery,
             origins,
             authenticator,
+            limiter,
             tool_lists: ToolLists::new(tools.clone()),
             tools,
             spans: Spans::new(),
@@ -83,21 +87,26 @@ impl Endpoint {
     }
 
     /// `None` is a visitor without a token, where those are let in.
-    async fn admit(&self, headers: &HeaderMap) -> Result<Option<Arc<Identity>>, Failure> {
-        match self.authenticator.identify(headers, &self.resource).await? {
+    async fn admit(&self, request: &Parts, messages: usize) -> Result<Option<Arc<Identity>>, Failure> {
+        // The token is judged first, so that invented ones cannot lock out a valid one from the same address.
+        let identity = self.authenticator.identify(&request.headers, &self.resource).await;
+        let who = match &identity {
+            Ok(Some(identity)) => Who::Credential(&identity.caller.credential_id),
+            Ok(None) | Err(AuthError::Denied(_)) => Who::Address,
+            Err(AuthError::Unavailable(cause)) => return Err(Failure::unavailable(cause)),
+        };
+        let from = self.limiter.client_address(request);
+        self.limiter.admit(Limit::Mcp, from, who, messages as u64).await.map_err(Failure::RateLimited)?;
+        match identity? {
             None if !self.anonymous_discovery => Err(Denial::NoToken.into()),
             identity => Ok(identity),
         }
     }
 
     /// DELETE ends a session. Nothing is ever sent unasked, so GET has no stream to offer.
-    async fn other_than_post(
-        &self,
-        method: &Method,
-        headers: &HeaderMap,
-        era: Era,
-    ) -> Result<Response, Failure> {
-        let identity = self.admit(headers).await?;
+    async fn other_than_post(&self, request: &Parts, era: Era) -> Result<Response, Failure> {
+        let Parts { method, headers, .. } = request;
+        let identity = self.admit(request, 1).await?;
         let has_sessions = era == Era::Legacy && self.revisions.of(era).next().is_some();
         if method != Method::DELETE || !has_sessions {
             return Err(Failure::HttpMethod { allowed: if has_sessions { "POST, DELETE" } else { "POST" } });
@@ -125,12 +134,12 @@ async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
     let mut response = match &request.method {
         &Method::OPTIONS => origin::preflight(headers),
         &Method::POST => match body::read(body).await {
-            Ok(body) => endpoint.post(headers, &body).await,
+            Ok(body) => endpoint.post(&request, &body).await,
             Err(failure) => refuse(failure),
         },
         method => {
             let span = endpoint.spans.for_http(method, headers);
-            let work = Box::pin(endpoint.other_than_post(method, headers, era));
+            let work = Box::pin(endpoint.other_than_post(&request, era));
             spans::run(span, era, work).await.unwrap_or_else(refuse)
         }
     };

@@ -81,6 +81,7 @@ impl Edge {
                 instructions: Some("Say \"hi\".".into()),
             },
             mcp: serde_json::from_value(mcp).unwrap(),
+            limits: serde_json::from_value(json!({"mcp": {"burst": 1_000_000}})).unwrap(),
         };
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();

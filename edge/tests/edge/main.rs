@@ -9,6 +9,7 @@ mod connections;
 mod fakes;
 mod harness;
 mod legacy;
+mod limits;
 mod modern;
 mod results;
 mod settings;

@@ -11,7 +11,11 @@ use doorward_proto::{
         audit_service_server::{AuditService, AuditServiceServer},
     },
 };
-use sea_orm::DatabaseConnection;
+use doorward_support::{
+    housekeeping::{self, Job},
+    time,
+};
+use sea_orm::{ColumnTrait, DatabaseConnection};
 use tonic::{Request, Response, Status, service::Routes};
 
 #[derive(Clone)]
@@ -26,6 +30,12 @@ impl Audit {
 
     pub fn routes(&self) -> Routes {
         Routes::new(AuditServiceServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
+    }
+
+    pub fn housekeeping(&self, settings: &housekeeping::Settings) -> Vec<Job> {
+        let kept = time::micros(settings.keep_audit);
+        let old = move |now| record::Column::Time.lt(now - kept);
+        vec![Job::delete::<record::Entity>("audit_records", settings.audit_every, &self.db, old)]
     }
 }
 

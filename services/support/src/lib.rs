@@ -1,6 +1,7 @@
 //! Plumbing that several Doorward services need.
 
 pub mod db;
+pub mod housekeeping;
 mod keyring;
 pub mod outbound;
 mod secret;

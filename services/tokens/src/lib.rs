@@ -8,6 +8,7 @@ mod directory;
 #[allow(dead_code)]
 mod entity;
 mod fault;
+mod housekeeping;
 mod keys;
 #[allow(dead_code)]
 mod oauth;

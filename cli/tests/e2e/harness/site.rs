@@ -25,6 +25,15 @@ impl Site {
     pub fn new() -> Self {
         let site = Self { dir: TempDir::new().unwrap(), env: Vec::new(), postgres: None };
         site.env("DOORWARD_SERVER__LISTEN", "127.0.0.1:0")
+            .env("DOORWARD_LIMITS__MCP__BURST", "1000000000")
+            .env("DOORWARD_LIMITS__TOKEN__BURST", "1000000000")
+            .env("DOORWARD_LIMITS__REGISTER__BURST", "1000000")
+    }
+
+    /// With the rate limits that a user gets, which are otherwise out of reach.
+    pub fn limited(mut self) -> Self {
+        self.env.retain(|(name, _)| !name.starts_with("DOORWARD_LIMITS__"));
+        self
     }
 
     pub async fn on_postgres() -> Option<Self> {

@@ -1,5 +1,6 @@
 //! Stand-ins for the services, which a test can watch and steer.
 
+pub mod limits;
 pub mod tokens;
 pub mod tools;
 

@@ -4,15 +4,12 @@ mod feed;
 
 pub use feed::Feed;
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbErr, EntityTrait, QueryFilter,
-    QuerySelect, Select,
+    ColumnTrait, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbErr, EntityTrait, QuerySelect,
+    Select,
     sea_query::{Expr, Order, Query},
 };
 
 use crate::entity::{self, revocation, revocation_counter as counter};
-
-/// How many revisions the log keeps. A watcher that is further behind is told to forget everything.
-const KEPT: i64 = 1_000;
 
 /// What happened after one revision, up to another.
 #[derive(Clone)]
@@ -47,12 +44,7 @@ pub async fn append(db: &DatabaseTransaction, revision: i64, ids: &[String]) -> 
         .col_expr(counter::Column::Revision, Expr::value(revision))
         .exec(db)
         .await?;
-    entity::insert(db, revocation::Model { revision, ids: ids.join(" ") }).await?;
-    revocation::Entity::delete_many()
-        .filter(revocation::Column::Revision.lte(revision - KEPT))
-        .exec(db)
-        .await?;
-    Ok(())
+    entity::insert(db, revocation::Model { revision, ids: ids.join(" ") }).await
 }
 
 /// One statement reads the counter and the log, so that they agree.

@@ -129,6 +129,9 @@ async fn a_gap_in_the_log_or_a_restored_backup_resets_the_watcher() {
         }
 
         replica.revoke(&token).await;
+        for job in replica.tokens.housekeeping(&Default::default()) {
+            job.run_if_due(&replica.db, 100).await.unwrap();
+        }
         assert_eq!(replica.select::<i64>("SELECT min(revision) FROM revocations").await, 4_001);
     }
 }

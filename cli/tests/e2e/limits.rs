@@ -1,0 +1,131 @@
+//! Rate limits, as clients meet them.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use reqwest::RequestBuilder;
+use sea_orm::ConnectionTrait;
+use serde_json::{Value, json};
+
+use crate::harness::{Client, Process, Site, Stack};
+
+/// Nothing refills while a test runs.
+const FIVE: &str = "[limits]\nmcp = { per_hour = 1, burst = 5 }\n";
+
+fn list(client: &Client) -> RequestBuilder {
+    client.request("tools/list", json!({}))
+}
+
+async fn status(request: RequestBuilder) -> u16 {
+    request.send().await.unwrap().status().as_u16()
+}
+
+async fn statuses(count: usize, request: impl Fn(usize) -> RequestBuilder) -> Vec<u16> {
+    let mut statuses = Vec::new();
+    for n in 0..count {
+        statuses.push(status(request(n)).await);
+    }
+    statuses
+}
+
+#[tokio::test]
+async fn over_the_limit_a_call_is_not_made_and_says_when_to_retry() {
+    let stack = Stack::start(Site::new().limited(), FIVE).await;
+    let call = |_| stack.client.call_request("get_thing", json!({"id": "a"}));
+    assert_eq!(statuses(5, call).await, [200; 5]);
+    let refusal = call(0).send().await.unwrap();
+    assert_eq!(refusal.status(), 429);
+    let seconds: u64 = refusal.headers()["retry-after"].to_str().unwrap().parse().unwrap();
+    assert!((3_500..=3_600).contains(&seconds), "{seconds}");
+    let body: Value = refusal.json().await.unwrap();
+    assert_eq!((&body["id"], &body["error"]["code"]), (&json!(1), &json!(-31029)));
+    assert_eq!(stack.api.received().len(), 5);
+}
+
+#[tokio::test]
+async fn invented_tokens_count_against_the_address_and_lock_no_valid_one_out() {
+    let stack = Stack::start(Site::new().limited(), FIVE).await;
+    let invented = |n| {
+        let request = list(&Client::new(&stack.server.url, &format!("dw_pat_{n}")));
+        request.header("x-forwarded-for", format!("192.0.2.{n}"))
+    };
+    assert_eq!(statuses(7, invented).await, [401, 401, 401, 401, 401, 429, 429]);
+    assert_eq!(status(list(&stack.client)).await, 200);
+}
+
+#[tokio::test]
+async fn behind_a_trusted_proxy_each_address_has_its_own_allowance() {
+    let stack = Stack::start(Site::new().limited(), &format!("{FIVE}trusted_proxies = ['127.0.0.1']")).await;
+    let stranger = Client::new(&stack.server.url, "invented");
+    let from = |n| list(&stranger).header("x-forwarded-for", format!("203.0.113.{n}, 192.0.2.{}", n / 6));
+    assert_eq!(statuses(7, from).await, [401, 401, 401, 401, 401, 429, 401]);
+}
+
+#[tokio::test]
+async fn each_message_of_a_batch_counts() {
+    let stack = Stack::start(Site::new().limited(), FIVE).await;
+    let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+    let batch = |n: usize| {
+        let pings = (0..[6, 3, 3, 2, 1][n]).map(|id| json!({"jsonrpc": "2.0", "id": id, "method": "ping"}));
+        http.post(&stack.server.url).bearer_auth(&stack.client.token).json(&Vec::from_iter(pings))
+    };
+    assert_eq!(statuses(5, batch).await, [429, 200, 429, 200, 429]);
+}
+
+#[tokio::test]
+async fn requests_pass_while_buckets_cannot_be_shared() {
+    let stack = Stack::start(Site::new().limited(), FIVE).await;
+    stack.site.database().await.execute_unprepared("DROP TABLE limit_buckets").await.unwrap();
+    assert_eq!(statuses(6, |_| list(&stack.client)).await, [200, 200, 200, 200, 200, 429]);
+}
+
+#[tokio::test]
+async fn mistaken_limits_are_named() {
+    for (setting, problem) in [
+        ("mcp = { per_minute = 1, per_hour = 1 }", "not both"),
+        ("mcp = { burst = 0 }", "burst"),
+        ("token = { per_minut = 1 }", "per_minute"),
+        ("trusted_proxies = ['10.0.0.0/33']", "10.0.0.0/33"),
+    ] {
+        let site = Site::new().limited();
+        site.write("doorward.toml", format!("[limits]\n{setting}"));
+        let error = site.fails(1, &["migrate"]).await;
+        assert!(error.contains(problem) && error.contains("doorward.toml"), "{error}");
+    }
+}
+
+/// Three servers on one database, and a client of each with the same token.
+async fn three_edges(site: Site, limits: &str) -> (Stack, [Process; 2], [Client; 3]) {
+    let stack = Stack::start(site.limited(), limits).await;
+    let others = [stack.site.serve().await, stack.site.serve().await];
+    let clients = [&stack.server, &others[0], &others[1]].map(|it| Client::new(&it.url, &stack.client.token));
+    (stack, others, clients)
+}
+
+#[tokio::test]
+async fn what_one_edge_admits_the_others_learn() {
+    for site in Site::on_each_database().await {
+        let (_stack, _others, clients) = three_edges(site, "[limits]\nmcp = { per_hour = 1 }").await;
+        let statuses = statuses(150, |n| list(&clients[n % 3])).await;
+        let admitted = statuses.iter().filter(|status| **status == 200).count();
+        // Unshared, all would pass. The exact figure depends on how promptly the database answers.
+        assert!(statuses[..60] == [200; 60] && admitted < 120, "{statuses:?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "takes a minute"]
+async fn over_a_minute_three_edges_admit_within_a_tenth_of_the_limit() {
+    let flood = async |site| {
+        let (_stack, _others, clients) = three_edges(site, "").await;
+        let send = async |n: usize| {
+            tokio::time::sleep(Duration::from_millis(50 * n as u64)).await;
+            status(list(&clients[n % 3])).await
+        };
+        let admitted =
+            join_all((0..1_200).map(send)).await.into_iter().filter(|status| *status == 200).count();
+        println!("three edges admitted {admitted} of 1,200");
+        assert!(admitted.abs_diff(60 + 120) <= 18, "{admitted}");
+    };
+    join_all(Site::on_each_database().await.into_iter().map(flood)).await;
+}
