@@ -1,24 +1,112 @@
-//! Logs and traces.
+//! Logs, traces and metrics.
 
-use std::io::{IsTerminal, stderr};
+mod environment;
+mod logs;
+mod scrape;
 
-use opentelemetry::global;
+use std::time::Duration;
+
+use anyhow::Context;
+use opentelemetry::{KeyValue, global};
+use opentelemetry_otlp::{MetricExporter, SpanExporter, WithTonicConfig};
 use opentelemetry_sdk::{
+    Resource,
+    metrics::SdkMeterProvider,
     propagation::TraceContextPropagator,
-    trace::{Sampler, SdkTracerProvider},
+    resource::{EnvResourceDetector, ResourceDetector},
+    trace::{Sampler, SdkTracerProvider, TracerProviderBuilder},
 };
-use tracing_subscriber::EnvFilter;
+use tokio::sync::oneshot;
+use tonic::transport::ClientTlsConfig;
 
+use self::environment::{Exporters, Transport, var};
+
+/// How long a collector that does not answer can delay the end of the process.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// For every command. Even with nothing to export to, the tracer makes the ids that tie a call, its audit row and
+/// its logs together.
 pub fn init() {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn,doorward=info"));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
-    if stderr().is_terminal() {
-        logs.init();
-    } else {
-        logs.json().flatten_event(true).init();
-    }
-    // Even with nothing to export to, the tracer makes the ids that tie a call, its audit row and its logs together.
+    logs::init();
     let sampler = Sampler::ParentBased(Box::new(Sampler::AlwaysOff));
     global::set_tracer_provider(SdkTracerProvider::builder().with_sampler(sampler).build());
     global::set_text_map_propagator(TraceContextPropagator::new());
+}
+
+/// Runs a server with the exporters that the environment asks for, and flushes them when it ends.
+pub async fn export_during(
+    service_name: &str,
+    server: impl Future<Output = anyhow::Result<()>>,
+) -> anyhow::Result<()> {
+    let resource = resource(service_name);
+    let traces = traces()?.map(|provider| provider.with_resource(resource.clone()).build());
+    let metrics = metrics(resource).await?;
+    traces.clone().into_iter().for_each(global::set_tracer_provider);
+    metrics.clone().into_iter().for_each(global::set_meter_provider);
+    doorward_proto::trace::enable(traces.is_some(), metrics.is_some());
+
+    let outcome = server.await;
+    tokio::join!(
+        flush(move || traces.is_none_or(|provider| provider.shutdown().is_ok())),
+        flush(move || metrics.is_none_or(|provider| provider.shutdown().is_ok())),
+    );
+    outcome
+}
+
+/// What the environment says wins over Doorward's own attributes.
+fn resource(service_name: &str) -> Resource {
+    let given = EnvResourceDetector::new().detect();
+    let own = [
+        KeyValue::new("service.name", service_name.to_owned()),
+        KeyValue::new("service.version", env!("CARGO_PKG_VERSION")),
+        KeyValue::new("service.instance.id", uuid::Uuid::new_v4().to_string()),
+    ];
+    let own = own.into_iter().filter(|attribute| given.get_ref(&attribute.key).is_none());
+    let name = var("OTEL_SERVICE_NAME").map(|name| KeyValue::new("service.name", name));
+    Resource::builder().with_attributes(own.chain(name)).build()
+}
+
+fn system_roots() -> ClientTlsConfig {
+    ClientTlsConfig::new().with_native_roots()
+}
+
+fn traces() -> anyhow::Result<Option<TracerProviderBuilder>> {
+    let exporter = match Exporters::of("TRACES")?.otlp {
+        None => return Ok(None),
+        Some(Transport::GrpcOverTls) => {
+            SpanExporter::builder().with_tonic().with_tls_config(system_roots()).build()
+        }
+        Some(Transport::AsTheSdkChooses) => SpanExporter::builder().build(),
+    };
+    Ok(Some(SdkTracerProvider::builder().with_batch_exporter(exporter.context("cannot export traces")?)))
+}
+
+async fn metrics(resource: Resource) -> anyhow::Result<Option<SdkMeterProvider>> {
+    let Exporters { otlp, prometheus } = Exporters::of("METRICS")?;
+    if otlp.is_none() && !prometheus {
+        return Ok(None);
+    }
+    let mut provider = SdkMeterProvider::builder().with_resource(resource);
+    if let Some(transport) = otlp {
+        let exporter = match transport {
+            Transport::GrpcOverTls => {
+                MetricExporter::builder().with_tonic().with_tls_config(system_roots()).build()
+            }
+            Transport::AsTheSdkChooses => MetricExporter::builder().build(),
+        };
+        provider = provider.with_periodic_exporter(exporter.context("cannot export metrics")?);
+    }
+    if prometheus {
+        provider = provider.with_reader(scrape::start().await?);
+    }
+    Ok(Some(provider.build()))
+}
+
+/// On a thread that nothing joins, since the SDK blocks for as long as it likes.
+async fn flush(shut_down: impl FnOnce() -> bool + Send + 'static) {
+    let (done, flushed) = oneshot::channel();
+    std::thread::spawn(move || done.send(shut_down()));
+    if tokio::time::timeout(FLUSH_TIMEOUT, flushed).await != Ok(Ok(true)) {
+        tracing::warn!("stopping with telemetry that the collector has not taken");
+    }
 }

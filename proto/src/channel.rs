@@ -18,6 +18,7 @@ use crate::{
         personal_token_service_client::PersonalTokenServiceClient,
     },
     tools::v1::tool_service_client::ToolServiceClient,
+    trace,
 };
 
 /// Above the largest tool result or tool list; gRPC's usual 4 MiB is not.
@@ -25,8 +26,8 @@ pub const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(5);
 
-type Request = http::Request<Body>;
-type Reply = BoxFuture<'static, Result<http::Response<Body>, Status>>;
+pub(crate) type Request = http::Request<Body>;
+pub(crate) type Reply = BoxFuture<'static, Result<http::Response<Body>, Status>>;
 
 /// Marks a request as made by an admin command, whose user holds the database's credentials anyway.
 /// It is a request extension, so it cannot arrive over a network.
@@ -49,7 +50,9 @@ impl Channel {
     pub fn local(routes: Routes) -> Self {
         let routes = routes.prepare();
         Self::new(move |request| {
-            routes.clone().oneshot(request).map(|reply| reply.map_err(|never| match never {})).boxed()
+            trace::rpc::server(request, |request| {
+                routes.clone().oneshot(request).map(|reply| reply.map_err(|never| match never {})).boxed()
+            })
         })
     }
 
@@ -98,10 +101,12 @@ impl Service<Request> for Channel {
     }
 
     fn call(&mut self, request: Request) -> Reply {
-        tokio::time::timeout(self.deadline, (self.send)(request))
-            .map(|reply| {
-                reply.unwrap_or_else(|_| Err(Status::deadline_exceeded("the service did not answer")))
-            })
-            .boxed()
+        trace::rpc::client(request, |request| {
+            tokio::time::timeout(self.deadline, (self.send)(request))
+                .map(|reply| {
+                    reply.unwrap_or_else(|_| Err(Status::deadline_exceeded("the service did not answer")))
+                })
+                .boxed()
+        })
     }
 }

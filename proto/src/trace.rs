@@ -1,8 +1,14 @@
 //! The trace that the running task belongs to. The edge starts it, and it travels as OpenTelemetry's current
 //! context, so a spawned task must be given it with `with_current_context`.
 
+mod operation;
+pub mod rpc;
+pub mod shared;
+
 use http::{HeaderMap, HeaderName};
 use opentelemetry::{Context, global, propagation::Injector, trace::TraceContextExt};
+
+pub use self::operation::{Operation, enable, keeps_metrics, meter, seconds};
 
 /// The id of the current trace, as 32 hex digits; empty outside one.
 pub fn current_id() -> String {

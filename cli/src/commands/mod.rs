@@ -15,7 +15,7 @@ use std::path::Path;
 
 use doorward_proto::Channel;
 
-use crate::{config::Config, server::Stores, storage};
+use crate::{config::Config, server::Stores, storage, telemetry::export_during};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -48,9 +48,11 @@ impl Command {
     pub async fn run(self, file: Option<&Path>) -> anyhow::Result<()> {
         let config = || Config::load(file);
         match self {
-            Self::Demo(command) => command.run(file).await,
+            Self::Demo(command) => export_during("doorward", command.run(file)).await,
             Self::Init(command) => command.run(file),
-            Self::Serve(command) => command.run(config()?, file).await,
+            Self::Serve(command) => {
+                export_during(&command.service_name(), command.run(config()?, file)).await
+            }
             Self::User(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Token(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Workspace(command) => administer(&config()?, |tokens| command.run(tokens)).await,

@@ -34,6 +34,11 @@ pub struct Command {
 }
 
 impl Command {
+    /// What telemetry calls this process.
+    pub fn service_name(&self) -> String {
+        "doorward".to_owned()
+    }
+
     pub async fn run(self, mut config: Config, file: Option<&Path>) -> anyhow::Result<()> {
         if let Some(source) = self.source.source()? {
             anyhow::ensure!(

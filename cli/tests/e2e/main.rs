@@ -11,3 +11,4 @@ mod people;
 mod permissions;
 mod replies;
 mod start;
+mod telemetry;

@@ -2,8 +2,14 @@
 
 use std::{convert::Infallible, time::Duration};
 
-use doorward_proto::tokens::v1::{WatchRevocationsRequest, WatchRevocationsResponse};
-use tokio::time::{sleep, timeout};
+use doorward_proto::{
+    tokens::v1::{WatchRevocationsRequest, WatchRevocationsResponse},
+    trace,
+};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, timeout},
+};
 use tonic::Status;
 
 use super::Authenticator;
@@ -18,10 +24,21 @@ impl Authenticator {
     }
 
     pub async fn follow_revocations(&self) -> Infallible {
+        let (last_heard, observed) = watch::channel(Instant::now());
+        trace::meter()
+            .f64_observable_gauge("doorward.revocations.age")
+            .with_unit("s")
+            .with_description("Time since the last message of the revocation stream")
+            .with_callback(move |age| age.observe(observed.borrow().elapsed().as_secs_f64(), &[]))
+            .build();
         // An outage is logged once, not at every attempt.
         let mut is_news = true;
         loop {
-            let Err(cause) = self.watch(|| is_news = true).await;
+            let on_message = || {
+                is_news = true;
+                last_heard.send_replace(Instant::now());
+            };
+            let Err(cause) = self.watch(on_message).await;
             self.hear(None);
             if std::mem::take(&mut is_news) {
                 tracing::warn!(%cause, "no stream of revocations; until it is back, no token is cached");

@@ -20,9 +20,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use doorward_proto::Channel;
+use doorward_proto::{Channel, trace};
 use http::{StatusCode, header, request::Parts};
-use opentelemetry::{KeyValue, global, metrics::Counter};
+use opentelemetry::{KeyValue, metrics::Counter};
 use quick_cache::sync::Cache;
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
@@ -89,7 +89,7 @@ pub struct Limiter {
 
 impl Limiter {
     pub fn new(settings: LimitSettings, tokens: Channel) -> Self {
-        let meter = global::meter("doorward");
+        let meter = trace::meter();
         let counter = |name, description| {
             let counter =
                 meter.u64_counter(name).with_unit("{request}").with_description(description).build();

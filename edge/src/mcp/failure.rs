@@ -173,9 +173,8 @@ impl From<AuthError> for Failure {
 
 /// The cause is for the operator alone. The caller gets the trace id, by which to find it.
 fn log(cause: impl Display, what: &str) -> String {
-    let trace_id = trace::current_id();
-    tracing::error!(%cause, trace_id, "{what}");
-    trace_id
+    tracing::error!(%cause, "{what}");
+    trace::current_id()
 }
 
 /// As much of a caller's text as is worth repeating.

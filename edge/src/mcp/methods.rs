@@ -15,6 +15,7 @@ use super::{
     failure::{Failure, clip},
     json::{self, Raw},
     message::{Kind, Message, Params},
+    metrics,
     results::Success,
     spans,
 };
@@ -122,7 +123,7 @@ impl Endpoint {
         let name =
             json::text(params.name).ok_or(Failure::invalid_params("`params.name` must be a string."))?;
         let arguments = scene.object("arguments", params.arguments)?;
-        let request = CallToolRequest { caller: Some(caller.clone()), name: name.into(), arguments };
+        let request = CallToolRequest { caller: Some(caller.clone()), name: name.to_string(), arguments };
 
         let mut tools = self.tools.clone();
         let call = async move { tools.call_tool(request).await };
@@ -133,6 +134,10 @@ impl Endpoint {
         };
         let reply =
             reply.ok_or_else(|| Failure::call_in_doubt("it panicked"))?.map_err(Failure::call_in_doubt)?;
+
+        if reply.get_ref().tool_exists {
+            metrics::label("gen_ai.tool.name", &name);
+        }
 
         let result = match reply.into_inner().answer {
             Some(Answer::Result(result)) => result,
@@ -149,6 +154,9 @@ impl Endpoint {
 fn rejected(rejection: Rejection, held: &[String], revision: Revision) -> Result<ToolResult, Failure> {
     let reason = rejection.reason();
     let Rejection { message, scopes, .. } = rejection;
+    if reason == Reason::UnknownTool {
+        metrics::count_denial("unknown_tool");
+    }
     match reason {
         Reason::InsufficientScope => Err(Denial::insufficient_scope(message, held, scopes).into()),
         Reason::InvalidArguments if revision.shows_invalid_arguments() => {

@@ -7,6 +7,7 @@ mod framing;
 mod json;
 mod message;
 mod methods;
+mod metrics;
 mod negotiation;
 mod output;
 mod results;
@@ -129,6 +130,7 @@ async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
     let era = negotiation::era(headers, None);
     let refuse = |failure| framing::refusal(&failure, era);
     if let Err(foreign) = endpoint.origins.check(headers) {
+        metrics::count_denial("foreign_origin");
         return refuse(Failure::Foreign(foreign));
     }
     let mut response = match &request.method {

@@ -18,6 +18,7 @@ use super::{
     json,
     message::Message,
     methods::Method,
+    metrics,
 };
 use crate::revision::{Era, Revision};
 
@@ -72,7 +73,7 @@ impl Spans {
                 attributes.into_iter().filter_map(|(key, value)| Some(KeyValue::new(key, value?.to_owned()))),
             );
         }
-        parent.with_span(span)
+        metrics::measure(parent.with_span(span), message)
     }
 }
 
@@ -88,12 +89,16 @@ pub async fn run<T>(
 ) -> Result<T, Failure> {
     let guarded = AssertUnwindSafe(work).catch_unwind().map(|outcome| {
         let outcome = outcome.unwrap_or_else(|_| Err(Failure::fault("it panicked")));
-        outcome.inspect_err(|failure| note_error(failure.codes(era).1))
+        outcome.inspect_err(|failure| {
+            metrics::count_if_denial(failure);
+            note_error(failure.codes(era).1);
+        })
     });
     guarded.with_context(span).await
 }
 
 pub fn note_revision(revision: Revision) {
+    metrics::label("mcp.protocol.version", revision.as_str());
     if_recording(|span| span.set_attribute(KeyValue::new("mcp.protocol.version", revision.as_str())));
 }
 
@@ -102,7 +107,8 @@ pub fn note_session(id: &str) {
 }
 
 /// Only the kind is noted: a message could repeat a caller's arguments.
-pub fn note_error(kind: impl ToString) {
+pub fn note_error(kind: impl std::fmt::Display) {
+    metrics::label("error.type", &kind);
     if_recording(|span| {
         span.set_attribute(KeyValue::new("error.type", kind.to_string()));
         span.set_status(Status::error(""));

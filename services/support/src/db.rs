@@ -1,5 +1,7 @@
 //! The shared database: connecting, writing, and reporting its faults.
 
+mod trace;
+
 use std::{
     path::Path,
     time::{Duration, Instant},
@@ -26,7 +28,7 @@ fn options(url: &str, pool_size: u32) -> ConnectOptions {
 }
 
 pub async fn connect_postgres(url: &str, pool_size: u32) -> Result<DatabaseConnection, DbErr> {
-    Database::connect(options(url, pool_size)).await
+    Database::connect(options(url, pool_size)).await.map(trace::traced)
 }
 
 /// Opens or creates a file that a server and admin commands can use at the same time.
@@ -48,7 +50,7 @@ pub async fn connect_sqlite(file: &Path, pool_size: u32) -> Result<DatabaseConne
             Err(error) if is_busy(&error) && started.elapsed() < PATIENCE => {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
-            outcome => return outcome,
+            outcome => return outcome.map(trace::traced),
         }
     }
 }
@@ -71,6 +73,6 @@ pub async fn begin_write(db: &DatabaseConnection) -> Result<DatabaseTransaction,
 
 /// Logs a database fault for the operator, and tells the caller only to try again.
 pub fn unavailable(cause: DbErr) -> Status {
-    tracing::error!(%cause, trace_id = doorward_proto::trace::current_id(), "the database failed");
+    tracing::error!(%cause, "the database failed");
     Status::unavailable("the database is unavailable; try again")
 }

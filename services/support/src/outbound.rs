@@ -1,5 +1,7 @@
 //! The one set-up that all outbound HTTP shares.
 
+mod exchange;
+
 use std::{
     path::{Path, PathBuf},
     time::Duration,
@@ -10,6 +12,7 @@ use reqwest::{Certificate, ClientBuilder, Identity, Response, StatusCode, redire
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
+pub use self::exchange::Exchange;
 use crate::{Secret, SecretError};
 
 /// The `[outbound]` table.

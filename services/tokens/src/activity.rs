@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use doorward_proto::tokens::v1::RecordActivityRequest;
 use doorward_support::time;
+use opentelemetry::context::FutureExt;
 use sea_orm::{
     ColumnTrait, DatabaseConnection, DbErr, EntityTrait, QueryFilter, QuerySelect, QueryTrait,
     sea_query::{Expr, ExprTrait, LockBehavior, LockType},
@@ -34,12 +35,12 @@ pub async fn record_first_use(db: &DatabaseConnection, credential_id: &str) {
     let db = db.clone();
     let request =
         RecordActivityRequest { credential_ids: vec![credential_id.to_owned()], ..Default::default() };
-    let write = tokio::spawn(async move {
+    let write = async move {
         if let Err(cause) = record(&db, &request).await {
             tracing::warn!(%cause, "could not record the first use of a token");
         }
-    });
-    let _ = tokio::time::timeout(PATIENCE, write).await;
+    };
+    let _ = tokio::time::timeout(PATIENCE, tokio::spawn(write.with_current_context())).await;
 }
 
 async fn touch<E: EntityTrait>(

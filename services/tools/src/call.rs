@@ -124,8 +124,7 @@ impl<'a> Call<'a> {
         state.recorder.commit(self.record.clone()).await?;
         let Report { result, outcome, status } = self.send(tool, request).await;
         // The API has acted, so its result goes back whatever becomes of this: an error would invite a second write.
-        let (recorder, record) = (state.recorder.clone(), self.finish(outcome, status));
-        let recorded = state.tasks.spawn(async move { recorder.commit_eventually(record).await });
+        let recorded = state.tasks.spawn(state.recorder.commit_eventually(self.finish(outcome, status)));
         _ = tokio::time::timeout(OUTCOME_PATIENCE, recorded).await;
         Ok(result)
     }

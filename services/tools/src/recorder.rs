@@ -5,7 +5,9 @@ use std::time::Duration;
 use doorward_proto::{
     Channel,
     audit::v1::{AppendRequest, Record},
+    trace::shared,
 };
+use opentelemetry::{context::FutureExt, trace::SpanContext};
 use tokio::sync::{mpsc, oneshot};
 
 const LARGEST_GROUP: usize = 500;
@@ -19,7 +21,8 @@ pub struct NotRecorded;
 
 #[derive(Clone)]
 pub struct Recorder {
-    queue: mpsc::Sender<(Record, oneshot::Sender<()>)>,
+    /// Each record comes with whom to tell, and the span under which to show the commit.
+    queue: mpsc::Sender<(Record, oneshot::Sender<()>, Option<SpanContext>)>,
 }
 
 impl Recorder {
@@ -30,8 +33,10 @@ impl Recorder {
             let mut audit = audit.audit();
             let mut group = Vec::new();
             while waiting.recv_many(&mut group, LARGEST_GROUP).await > 0 {
-                let (records, waiters): (_, Vec<oneshot::Sender<()>>) = group.drain(..).unzip();
-                match audit.append(AppendRequest { records }).await {
+                let (records, waiters, spans): (_, Vec<oneshot::Sender<()>>, Vec<_>) =
+                    group.drain(..).collect();
+                let traces = shared::context(spans.into_iter().flatten());
+                match audit.append(AppendRequest { records }).with_context(traces).await {
                     Ok(_) => waiters.into_iter().for_each(|waiter| _ = waiter.send(())),
                     Err(status) => {
                         tracing::error!(cause = status.message(), "cannot write to the audit trail")
@@ -44,15 +49,25 @@ impl Recorder {
 
     /// Returns once the record is durable.
     pub async fn commit(&self, record: Record) -> Result<(), NotRecorded> {
+        self.commit_under(shared::sampled_span(), record).await
+    }
+
+    async fn commit_under(&self, span: Option<SpanContext>, record: Record) -> Result<(), NotRecorded> {
         let (waiter, committed) = oneshot::channel();
-        self.queue.try_send((record, waiter)).map_err(|_| NotRecorded)?;
+        self.queue.try_send((record, waiter, span)).map_err(|_| NotRecorded)?;
         committed.await.map_err(|_| NotRecorded)
     }
 
     /// Keeps trying for as long as it takes.
-    pub async fn commit_eventually(&self, record: Record) {
-        while self.commit(record.clone()).await.is_err() {
-            tokio::time::sleep(RETRY_EVERY).await;
+    pub fn commit_eventually(&self, record: Record) -> impl Future<Output = ()> + use<> {
+        let (recorder, span) = (self.clone(), shared::sampled_span());
+        // Only the first attempt is traced, so that an outage does not fill the trace.
+        async move {
+            let mut attempt = recorder.commit_under(span, record.clone()).await;
+            while attempt.is_err() {
+                tokio::time::sleep(RETRY_EVERY).await;
+                attempt = recorder.commit_under(None, record.clone()).await;
+            }
         }
     }
 }

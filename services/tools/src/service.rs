@@ -113,6 +113,7 @@ impl ToolService for Tools {
     ) -> Result<Response<CallToolResponse>, Status> {
         let CallToolRequest { caller, name, arguments } = request.into_inner();
         let caller = caller.ok_or_else(|| Status::invalid_argument("a call needs a caller"))?;
+        let tool_exists = self.0.catalog.get(&name).is_some();
         let (mut caller_waits, answer) = oneshot::channel();
         let state = Arc::clone(&self.0);
         // A task of its own, so that a caller who hangs up does not cancel the record.
@@ -122,6 +123,6 @@ impl ToolService for Tools {
         };
         self.0.tasks.spawn(call.with_current_context());
         let answer = answer.await.map_err(|_| Status::internal("the call ended without an answer"))?;
-        Ok(Response::new(CallToolResponse { answer: Some(answer) }))
+        Ok(Response::new(CallToolResponse { answer: Some(answer), tool_exists }))
     }
 }

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use doorward_catalog::HttpRequest;
-use doorward_proto::trace;
-use doorward_support::outbound::{self, BodyError};
+use doorward_support::outbound::{self, BodyError, Exchange};
 use http::{HeaderValue, StatusCode, header};
 
 use crate::{Settings, SetupError, SourceSettings, credential::Credential};
@@ -85,9 +84,10 @@ impl Upstream {
         *request.body_mut() = body.map(Into::into);
         *request.timeout_mut() = Some(self.timeout);
         self.credential.apply(&mut request);
-        trace::inject(request.headers_mut());
+        let mut exchange = Exchange::start(&self.name, &mut request);
 
         let mut response = client.execute(request).await.map_err(|error| self.failure(&error))?;
+        exchange.answered(response.status());
         let headers = response.headers_mut();
         let hints = [header::LOCATION, header::RETRY_AFTER].into_iter();
         Ok(Reply {
@@ -103,7 +103,7 @@ impl Upstream {
 
     fn failure(&self, error: &reqwest::Error) -> Failure {
         let cause = outbound::describe(error);
-        tracing::warn!(source = self.name, cause, trace_id = trace::current_id(), "the API call failed");
+        tracing::warn!(source = self.name, cause, "the API call failed");
         if error.is_connect() {
             Failure::Unreachable
         } else if error.is_timeout() {

@@ -2,6 +2,7 @@
 
 mod api;
 mod client;
+mod collector;
 mod process;
 mod site;
 
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 
 pub use api::Api;
 pub use client::{Client, text};
+pub use collector::{Collector, Span};
 pub use process::Process;
 pub use site::{Site, Stack};
 

@@ -81,6 +81,6 @@ impl ToolService for Tools {
             "panics" => panic!("SELECT * FROM secrets"),
             _ => reject(Reason::UnknownTool, &[]),
         };
-        Ok(Response::new(CallToolResponse { answer: Some(answer) }))
+        Ok(Response::new(CallToolResponse { answer: Some(answer), ..Default::default() }))
     }
 }

@@ -1,0 +1,30 @@
+//! The port that Prometheus scrapes, apart from the public one.
+
+use anyhow::Context;
+use axum::{Router, http::header, routing::get};
+use opentelemetry_prometheus::PrometheusExporter;
+use prometheus::{Registry, TextEncoder};
+use tokio::net::TcpListener;
+
+use super::environment::var;
+
+/// Serves `/metrics` for as long as the process runs.
+pub async fn start() -> anyhow::Result<PrometheusExporter> {
+    let host = var("OTEL_EXPORTER_PROMETHEUS_HOST").unwrap_or_else(|| "127.0.0.1".to_owned());
+    let port = var("OTEL_EXPORTER_PROMETHEUS_PORT").map_or(Ok(9464), |port| port.parse::<u16>());
+    let port = port.context("OTEL_EXPORTER_PROMETHEUS_PORT must be a port number")?;
+    let listener = TcpListener::bind((host.as_str(), port))
+        .await
+        .with_context(|| format!("cannot serve metrics on port {port} of {host}"))?;
+    tracing::info!(url = format!("http://{}/metrics", listener.local_addr()?), "serving metrics");
+
+    let registry = Registry::new();
+    let exporter = opentelemetry_prometheus::exporter().with_registry(registry.clone()).build()?;
+    let metrics = async move || {
+        let text = TextEncoder::new().encode_to_string(&registry.gather());
+        let text = text.map_err(|_| axum::http::StatusCode::INTERNAL_SERVER_ERROR);
+        ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text)
+    };
+    tokio::spawn(axum::serve(listener, Router::new().route("/metrics", get(metrics))).into_future());
+    Ok(exporter)
+}
