@@ -4,6 +4,7 @@ mod auth;
 mod connections;
 mod limiter;
 mod mcp;
+mod oauth;
 mod origin;
 mod revision;
 mod settings;
@@ -33,7 +34,8 @@ pub async fn serve(
     let origins = OriginPolicy::new(&settings, listener.local_addr()?)
         .map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
     let limiter = Arc::new(Limiter::new(settings.limits.clone(), services.tokens.clone()));
-    let authenticator = Arc::new(Authenticator::new(services.tokens));
+    let authenticator = Arc::new(Authenticator::new(services.tokens.clone()));
+    let oauth = oauth::routes(&settings, services.tokens.clone(), authenticator.clone(), limiter.clone());
     let site = settings.site.clone();
     let tasks = TaskTracker::new();
     let endpoint = Endpoint::new(
@@ -44,7 +46,7 @@ pub async fn serve(
         services.tools,
         tasks.clone(),
     );
-    let router = endpoint.routes().merge(probes(authenticator.clone()));
+    let router = endpoint.routes().merge(oauth).merge(probes(authenticator.clone()));
     let router = under_prefix(site.public().prefix(), router);
 
     tokio::select! {

@@ -14,7 +14,8 @@ use crate::{
     audit::v1::audit_service_client::AuditServiceClient,
     limits::v1::limit_service_client::LimitServiceClient,
     tokens::v1::{
-        directory_service_client::DirectoryServiceClient,
+        client_service_client::ClientServiceClient, connection_service_client::ConnectionServiceClient,
+        directory_service_client::DirectoryServiceClient, key_service_client::KeyServiceClient,
         personal_token_service_client::PersonalTokenServiceClient,
     },
     tools::v1::tool_service_client::ToolServiceClient,
@@ -84,6 +85,18 @@ impl Channel {
 
     pub fn limits(self) -> LimitServiceClient<Self> {
         LimitServiceClient::new(self)
+    }
+
+    pub fn clients(self) -> ClientServiceClient<Self> {
+        ClientServiceClient::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn connections(self) -> ConnectionServiceClient<Self> {
+        ConnectionServiceClient::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn keys(self) -> KeyServiceClient<Self> {
+        KeyServiceClient::new(self)
     }
 
     pub fn audit(self) -> AuditServiceClient<Self> {

@@ -50,4 +50,6 @@ macro_rules! words {
 words!(audit::v1::Outcome, "OUTCOME_", "an outcome");
 words!(identity::v1::Role, "ROLE_", "viewer, editor or admin");
 words!(tokens::v1::OauthErrorCode, "OAUTH_ERROR_CODE_", "an OAuth error code");
+words!(tokens::v1::ClientOrigin, "CLIENT_ORIGIN_", "an origin");
+words!(tokens::v1::KeyState, "KEY_STATE_", "a state");
 words!(tokens::v1::Action, "ACTION_", "an action");

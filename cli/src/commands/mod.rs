@@ -1,8 +1,11 @@
 //! The commands, one to a file.
 
 mod audit;
+mod client;
+mod connection;
 mod demo;
 mod init;
+mod key;
 mod serve;
 mod source_flags;
 mod token;
@@ -34,6 +37,15 @@ pub enum Command {
     /// Manage workspaces
     #[command(subcommand)]
     Workspace(workspace::Command),
+    /// Manage OAuth clients
+    #[command(subcommand)]
+    Client(client::Command),
+    /// See and end people's OAuth connections
+    #[command(subcommand)]
+    Connection(connection::Command),
+    /// Manage the keys that sign access tokens
+    #[command(subcommand)]
+    Key(key::Command),
     /// List and try tools
     #[command(subcommand)]
     Tools(tools::Command),
@@ -56,6 +68,9 @@ impl Command {
             Self::User(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Token(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Workspace(command) => administer(&config()?, |tokens| command.run(tokens)).await,
+            Self::Client(command) => administer(&config()?, |tokens| command.run(tokens)).await,
+            Self::Connection(command) => administer(&config()?, |tokens| command.run(tokens)).await,
+            Self::Key(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Tools(command) => command.run(&config()?).await,
             Self::Audit(command) => command.run(&config()?).await,
             Self::Migrate => {

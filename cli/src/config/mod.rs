@@ -92,16 +92,20 @@ pub struct Secrets {
 impl Config {
     /// Where the server is reached and what it protects, given the address that the listener really got.
     pub fn site(&self, bound: SocketAddr) -> anyhow::Result<Site> {
-        let Server { trusted_origins, .. } = &self.server;
-        for origin in trusted_origins {
+        let mut trusted_origins = self.server.trusted_origins.clone();
+        for origin in &trusted_origins {
             ensure!(
                 is_safe_for_tokens(origin) && origin.as_str() == origin.origin().ascii_serialization() + "/",
                 "server.trusted_origins must be like https://mcp.example.com: https unless loopback, and no path"
             );
         }
+        if self.server.public_url.is_none() {
+            // A client that is given this name refuses metadata that has the other.
+            trusted_origins.push(format!("http://localhost:{}", bound.port()).parse()?);
+        }
         let public_url = self.server.public_url(bound)?.parse()?;
         let resources = vec![self.mcp.path().to_owned()];
-        Site::new(&public_url, trusted_origins, resources, self.oauth.scopes.clone())
+        Site::new(&public_url, &trusted_origins, resources, self.oauth.scopes.clone())
             .map_err(anyhow::Error::msg)
     }
 

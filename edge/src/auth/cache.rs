@@ -21,8 +21,8 @@ const MAX_SHARED_LOOKUPS: usize = 1024;
 pub struct Key([u8; digest::SHA256_OUTPUT_LEN]);
 
 impl Key {
-    pub fn new(owner: &str, secret: &str) -> Self {
-        let input = [&owner.len().to_le_bytes(), owner.as_bytes(), secret.as_bytes()].concat();
+    pub fn new(owner: &str, secret: impl AsRef<[u8]>) -> Self {
+        let input = [&owner.len().to_le_bytes(), owner.as_bytes(), secret.as_ref()].concat();
         let mut key = [0; _];
         key.copy_from_slice(digest::digest(&digest::SHA256, &input).as_ref());
         Self(key)

@@ -1,10 +1,7 @@
 //! Turning a caller away, in words for the client (RFC 6750, section 3) and for the model behind it.
 
-use doorward_proto::{
-    scope,
-    tokens::v1::{Action, Refusal},
-};
-use http::{HeaderValue, StatusCode};
+use doorward_proto::tokens::v1::{Action, Refusal};
+use http::StatusCode;
 use serde_json::{Value, json};
 
 #[derive(Clone, Debug)]
@@ -56,30 +53,4 @@ impl Denial {
         };
         json!({"reason": reason, "action": action.to_string(), "recoverable": action != Action::ContactOperator})
     }
-
-    /// The value of `WWW-Authenticate`. Every challenge's parameters are listed here and nowhere else.
-    pub fn challenge(&self) -> HeaderValue {
-        // Write tools are hidden from a read token, so a client that began with less would never ask for more.
-        let usual = || format!("{} {}", scope::READ, scope::WRITE);
-        let (error, scope) = match self {
-            Self::NoToken => (None, usual()),
-            Self::Malformed => (Some("invalid_request"), usual()),
-            Self::Refused(_) => (Some("invalid_token"), usual()),
-            Self::InsufficientScope { scopes, .. } => {
-                let scopes: Vec<_> = scopes.iter().map(String::as_str).filter(is_scope_token).collect();
-                (Some("insufficient_scope"), scopes.join(" "))
-            }
-        };
-        let parameters = [("error", error), ("scope", Some(&scope))];
-        let parameters: Vec<_> = parameters
-            .into_iter()
-            .filter_map(|(name, value)| Some(format!("{name}=\"{}\"", value?)))
-            .collect();
-        format!("Bearer {}", parameters.join(", ")).try_into().unwrap_or(HeaderValue::from_static("Bearer"))
-    }
-}
-
-/// RFC 6749, section 3.3. Anything else could break out of the quoted string.
-fn is_scope_token(scope: &&str) -> bool {
-    scope.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'"' && byte != b'\\')
 }

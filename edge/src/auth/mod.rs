@@ -2,7 +2,9 @@
 
 mod activity;
 mod cache;
+mod challenge;
 mod denial;
+mod introspections;
 mod revocations;
 mod sessions;
 
@@ -19,12 +21,13 @@ use doorward_proto::{
 use http::{HeaderMap, header};
 use tonic::Status;
 
-pub use self::denial::Denial;
 use self::{
     activity::Activity,
     cache::{Key, Revocable, RevocableCache, Stamped},
+    introspections::Introspection,
     sessions::Session,
 };
+pub use self::{challenge::Challenger, denial::Denial, introspections::Unkept};
 
 #[derive(Clone, Debug)]
 pub enum AuthError {
@@ -62,6 +65,7 @@ pub struct Authenticator {
     tokens: RevocableCache<Identity, AuthError>,
     /// The error is `None` for a session that does not exist.
     sessions: RevocableCache<Session, Option<Status>>,
+    introspections: RevocableCache<Introspection, Unkept>,
     pub activity: Activity,
 }
 
@@ -73,6 +77,7 @@ impl Authenticator {
             token_service,
             session_service: SessionServiceClient::new(channel),
             tokens: RevocableCache::new(),
+            introspections: RevocableCache::new(),
             sessions: RevocableCache::new(),
         }
     }

@@ -62,6 +62,7 @@ impl Authenticator {
 
     fn hear(&self, message: Option<&WatchRevocationsResponse>) {
         self.sessions.hear(message);
+        self.introspections.hear(message);
         self.tokens.hear(message);
     }
 }

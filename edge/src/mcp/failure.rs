@@ -145,7 +145,6 @@ impl Failure {
     /// The HTTP header that goes with the status.
     pub fn header(&self) -> Option<(HeaderName, HeaderValue)> {
         match self {
-            Self::Denied(denial) => Some((header::WWW_AUTHENTICATE, denial.challenge())),
             Self::RateLimited(exceeded) => Some((header::RETRY_AFTER, exceeded.retry_after_seconds().into())),
             Self::HttpMethod { allowed } => Some((header::ALLOW, HeaderValue::from_static(allowed))),
             Self::TooLarge | Self::TooSlow => Some((header::CONNECTION, HeaderValue::from_static("close"))),

@@ -54,6 +54,9 @@ impl Framing {
         let mut response = framing.reply(results::error(failure, era, id));
         *response.status_mut() = status;
         response.headers_mut().extend(failure.header());
+        if let Failure::Denied(denial) = failure {
+            response.extensions_mut().insert(denial.clone());
+        }
         response
     }
 }

@@ -28,7 +28,7 @@ use tokio_util::task::TaskTracker;
 
 use self::{failure::Failure, results::Results, spans::Spans, tool_list::ToolLists};
 use crate::{
-    auth::{AuthError, Authenticator, Denial, Identity},
+    auth::{AuthError, Authenticator, Challenger, Denial, Identity},
     limiter::{Limit, Limiter, Who},
     origin::{self, OriginPolicy},
     revision::{Era, Revisions},
@@ -43,6 +43,7 @@ pub struct Endpoint {
     resource: String,
     revisions: Revisions,
     anonymous_discovery: bool,
+    challenger: Challenger,
     origins: OriginPolicy,
     authenticator: Arc<Authenticator>,
     limiter: Arc<Limiter>,
@@ -66,6 +67,7 @@ impl Endpoint {
         let tools = tools.tools();
         Self {
             resource: settings.site.default_resource().to_owned(),
+            challenger: Challenger::new(&settings),
             results: Results::new(&settings.server, &settings.mcp.revisions),
             revisions: settings.mcp.revisions,
             anonymous_discovery: settings.mcp.anonymous_discovery,
@@ -145,6 +147,7 @@ async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
             spans::run(span, era, work).await.unwrap_or_else(refuse)
         }
     };
+    endpoint.challenger.complete(&endpoint.resource, headers, &mut response);
     origin::share(headers, response.headers_mut());
     response
 }

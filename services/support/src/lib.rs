@@ -1,5 +1,6 @@
 //! Plumbing that several Doorward services need.
 
+pub mod address;
 pub mod db;
 pub mod housekeeping;
 mod keyring;

@@ -11,7 +11,7 @@ use sea_orm::{
 };
 
 use crate::{
-    entity::{personal_token, session},
+    entity::{grant, personal_token, session},
     text,
 };
 
@@ -24,9 +24,11 @@ const IDS_PER_STATEMENT: usize = 1_000;
 const PATIENCE: Duration = Duration::from_millis(100);
 
 pub async fn record(db: &DatabaseConnection, request: &RecordActivityRequest) -> Result<(), DbErr> {
+    use grant::Column as Grant;
     use personal_token::Column as Token;
     use session::Column as Session;
     touch::<personal_token::Entity>(db, Token::Id, Token::LastUsedAt, &request.credential_ids).await?;
+    touch::<grant::Entity>(db, Grant::Id, Grant::LastUsedAt, &request.credential_ids).await?;
     touch::<session::Entity>(db, Session::Id, Session::LastUsedAt, &request.session_ids).await
 }
 

@@ -1,7 +1,9 @@
 //! The administrative services. No handler is reached without the [`Authority`] of whoever is acting.
 
 use doorward_proto::tokens::v1::{
-    directory_service_server::DirectoryService, personal_token_service_server::PersonalTokenService, *,
+    client_service_server::ClientService, connection_service_server::ConnectionService,
+    directory_service_server::DirectoryService, key_service_server::KeyService,
+    personal_token_service_server::PersonalTokenService, *,
 };
 use tonic::{Request, Response, Status};
 
@@ -9,6 +11,7 @@ use crate::{
     Tokens,
     authority::Authority,
     directory::{members, people, workspaces},
+    oauth::{clients, connections, signing::rotation},
     personal,
 };
 
@@ -41,4 +44,20 @@ serve!(PersonalTokenService {
     create_personal_token(CreatePersonalTokenRequest) -> CreatePersonalTokenResponse = personal::create;
     list_personal_tokens(ListPersonalTokensRequest) -> ListPersonalTokensResponse = personal::list;
     revoke_personal_token(RevokePersonalTokenRequest) -> RevokePersonalTokenResponse = personal::revoke;
+});
+
+serve!(ClientService {
+    add_client(AddClientRequest) -> AddClientResponse = clients::administration::add;
+    list_clients(ListClientsRequest) -> ListClientsResponse = clients::administration::list;
+    remove_client(RemoveClientRequest) -> RemoveClientResponse = clients::administration::remove;
+});
+
+serve!(ConnectionService {
+    list_connections(ListConnectionsRequest) -> ListConnectionsResponse = connections::list;
+    disconnect(DisconnectRequest) -> DisconnectResponse = connections::disconnect;
+});
+
+serve!(KeyService {
+    rotate_key(RotateKeyRequest) -> RotateKeyResponse = rotation::rotate;
+    list_keys(ListKeysRequest) -> ListKeysResponse = rotation::list;
 });

@@ -13,6 +13,7 @@ use crate::{
     Tokens,
     change::Change,
     entity::{personal_token, revocation, revocation_counter, session},
+    oauth,
 };
 
 impl Tokens {
@@ -20,13 +21,15 @@ impl Tokens {
         let (tokens, db, hourly) = (self.clone(), &self.db, settings.expired_every);
         let (grace, idle) = (micros(settings.keep_expired), micros(settings.keep_idle_sessions));
         let kept = settings.keep_revocations.get().into();
-        vec![
+        let mut jobs = vec![
             Job::delete::<personal_token::Entity>("personal_tokens", hourly, db, move |now| {
                 personal_token::Column::ExpiresAt.lt(now - grace)
             }),
             Job::delete::<revocation::Entity>("revocations", hourly, db, move |_| before_the_last(kept)),
             Job::new("sessions", settings.sessions_every, move |size| end_idle(tokens.clone(), idle, size)),
-        ]
+        ];
+        jobs.extend(oauth::housekeeping::jobs(self, settings));
+        jobs
     }
 }
 

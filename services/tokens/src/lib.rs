@@ -5,12 +5,10 @@ mod administration;
 mod authority;
 mod change;
 mod directory;
-#[allow(dead_code)]
 mod entity;
 mod fault;
 mod housekeeping;
 mod keys;
-#[allow(dead_code)]
 mod oauth;
 mod outbox;
 mod personal;
@@ -25,8 +23,9 @@ use std::sync::Arc;
 use doorward_proto::{
     Channel, Site,
     tokens::v1::{
-        directory_service_server::DirectoryServiceServer,
-        personal_token_service_server::PersonalTokenServiceServer,
+        client_service_server::ClientServiceServer, connection_service_server::ConnectionServiceServer,
+        directory_service_server::DirectoryServiceServer, key_service_server::KeyServiceServer,
+        oauth_service_server::OauthServiceServer, personal_token_service_server::PersonalTokenServiceServer,
         session_service_server::SessionServiceServer, token_service_server::TokenServiceServer,
     },
 };
@@ -54,7 +53,7 @@ pub struct Tokens {
 impl Tokens {
     pub fn new(db: DatabaseConnection, settings: Settings, audit: Channel) -> Result<Self, SetupError> {
         Ok(Self {
-            oauth: Arc::new(Oauth { settings: settings.oauth }),
+            oauth: Arc::new(Oauth::new(&settings)?),
             site: settings.site,
             keys: Arc::new(Keys::new(settings.keyring)),
             outbox: Arc::new(Outbox::new(db.clone(), audit)),
@@ -66,6 +65,10 @@ impl Tokens {
     pub fn routes(&self) -> Routes {
         Routes::new(TokenServiceServer::new(self.clone()))
             .add_service(SessionServiceServer::new(self.clone()))
+            .add_service(OauthServiceServer::new(self.clone()))
+            .add_service(ClientServiceServer::new(self.clone()))
+            .add_service(ConnectionServiceServer::new(self.clone()))
+            .add_service(KeyServiceServer::new(self.clone()))
             .add_service(DirectoryServiceServer::new(self.clone()))
             .add_service(PersonalTokenServiceServer::new(self.clone()))
     }
@@ -73,6 +76,9 @@ impl Tokens {
     /// A server's background work: relays security events until `shutdown`, then ends open watch streams and
     /// relays what is left.
     pub async fn run(&self, shutdown: CancellationToken) {
+        if let Err(cause) = oauth::signing::rotation::reseal(self).await {
+            tracing::warn!(%cause, "signing keys may still need secrets.previous_keys");
+        }
         shutdown.run_until_cancelled(self.outbox.relay()).await;
         self.feed.close();
         if let Err(status) = self.flush_events().await {

@@ -63,6 +63,11 @@ impl Event {
         self
     }
 
+    pub fn for_client(mut self, id: &str) -> Self {
+        self.record.client_id = id.to_owned();
+        self
+    }
+
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.detail.insert(key.to_owned(), value.into());
         self

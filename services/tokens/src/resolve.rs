@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream::BoxStream};
 use sea_orm::DbErr;
 use tonic::{Request, Response, Status};
 
-use crate::{Tokens, activity, personal, revocations};
+use crate::{Tokens, activity, oauth::access, personal, revocations};
 
 /// What a good token stands for.
 pub struct Admission {
@@ -23,6 +23,8 @@ pub enum Denial {
     Invalid,
     Revoked,
     Expired,
+    NeedsRefresh,
+    NoSigningKey,
     WrongResource,
     NotAMember,
     AccountDisabled,
@@ -31,11 +33,15 @@ pub enum Denial {
 
 impl From<Denial> for Refusal {
     fn from(denial: Denial) -> Self {
-        use Action::{ContactOperator, Reconnect};
+        use Action::{ContactOperator, Reconnect, Refresh};
         let (reason, action, problem) = match denial {
             Denial::Invalid => ("invalid_token", Reconnect, "This server does not recognise the token."),
             Denial::Revoked => ("revoked", Reconnect, "The token has been revoked."),
             Denial::Expired => ("expired", Reconnect, "The personal token has expired."),
+            Denial::NeedsRefresh => ("expired", Refresh, "The access token has expired."),
+            Denial::NoSigningKey => {
+                ("no_signing_key", ContactOperator, "The server has no usable signing key.")
+            }
             Denial::WrongResource => ("wrong_resource", Reconnect, "The token is for a different endpoint."),
             Denial::NotAMember => ("not_a_member", ContactOperator, "The account has left this workspace."),
             Denial::AccountDisabled => ("account_disabled", ContactOperator, "The account is disabled."),
@@ -44,6 +50,7 @@ impl From<Denial> for Refusal {
             }
         };
         let advice = match action {
+            Refresh => "Refresh it, and try again.",
             Reconnect => "Connect again with a new token.",
             _ => "Ask whoever runs this server to restore access.",
         };
@@ -51,14 +58,25 @@ impl From<Denial> for Refusal {
     }
 }
 
+/// Decides on a token that was presented at `resource`, or at any endpoint. The verdict holds as of the revision.
+pub async fn admit(
+    tokens: &Tokens,
+    token: &str,
+    resource: Option<&str>,
+) -> Result<(u64, Result<Admission, Denial>), DbErr> {
+    if let Some(hash) = personal::secret::verify(&tokens.keys, token) {
+        let revision = revocations::current(&tokens.db).await?;
+        Ok((revision, personal::admit(&tokens.db, hash, resource).await?))
+    } else if tokens.oauth.settings.enabled && access::is_plausible(token) {
+        let revision = revocations::current(&tokens.db).await?;
+        Ok((revision, access::admit(tokens, revision, token, resource).await?))
+    } else {
+        Ok((0, Err(Denial::Invalid)))
+    }
+}
+
 async fn resolve(tokens: &Tokens, request: &ResolveTokenRequest) -> Result<ResolveTokenResponse, DbErr> {
-    let (revision, verdict) = match personal::secret::verify(&tokens.keys, &request.token) {
-        Some(hash) => {
-            let revision = revocations::current(&tokens.db).await?;
-            (revision, personal::admit(&tokens.db, hash, &request.resource).await?)
-        }
-        None => (0, Err(Denial::Invalid)),
-    };
+    let (revision, verdict) = admit(tokens, &request.token, Some(&request.resource)).await?;
     let (verdict, expires_at) = match verdict {
         Ok(Admission { caller, expires_at }) => (Verdict::Caller(caller), expires_at),
         Err(denial) => (Verdict::Refusal(denial.into()), None),

@@ -87,7 +87,7 @@ pub async fn update(change: &mut Change<'_>, old: &person::Model, new: &person::
     Ok(())
 }
 
-/// Their memberships and personal tokens go with them.
+/// Their memberships, personal tokens and grants go with them.
 pub async fn delete(change: &mut Change<'_>, person: &person::Model) -> Result<()> {
     session::Entity::delete_many().filter(session::Column::Subject.eq(&person.id)).exec(&change.db).await?;
     person::Entity::delete_by_id(&person.id).exec(&change.db).await?;

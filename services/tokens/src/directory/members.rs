@@ -18,6 +18,7 @@ use crate::{
     change::Change,
     entity::{self, membership, person, workspace},
     fault,
+    oauth::grants,
     outbox::Event,
     personal,
     resolve::Denial,
@@ -183,6 +184,7 @@ pub async fn remove(
         );
     }
     personal::revoke_all(change, person, &workspace.id).await?;
+    grants::withdraw(change, &person.id, &workspace.id, None, "member_removed").await?;
     change.invalidate(&person.id);
     Ok(change.record(Event::new("member.removed").about(person).in_workspace(&workspace.id)).await?)
 }

@@ -11,7 +11,7 @@ use sea_orm::DbErr;
 
 pub use super::redirect::Redirect;
 use super::{
-    clients::{self, Client},
+    clients::{self, Client, Kind, documents},
     terms,
 };
 use crate::Tokens;
@@ -71,14 +71,31 @@ impl From<Repeated> for Rejection {
 /// Finds what is wrong before anyone is asked to sign in. It fetches nothing, so it is safe for anonymous visitors;
 /// a client that has to be fetched passes.
 pub async fn screen(tokens: &Tokens, base: &Base, query: &str) -> Result<(), Rejection> {
-    validate(tokens, base, query).await.map(drop)
+    let form = Form::parse(query.as_bytes());
+    let id = client_id(tokens, &form)?;
+    if documents::locate(tokens, id).is_some() {
+        return Ok(());
+    }
+    read(&tokens.site, base, &form, registered(tokens, id).await?).map(drop)
 }
 
 /// Only for someone who is signed in, since it may fetch the client's metadata document.
 pub async fn validate(tokens: &Tokens, base: &Base, query: &str) -> Result<Request, Rejection> {
     let form = Form::parse(query.as_bytes());
-    let client = clients::stored(tokens, client_id(tokens, &form)?).await?;
-    read(&tokens.site, base, &form, client.ok_or(Problem::UnknownClient)?)
+    let id = client_id(tokens, &form)?;
+    let client = match documents::locate(tokens, id) {
+        Some(url) => {
+            let stored = clients::stored(tokens, id).await?;
+            documents::current(tokens, &url, stored).await?.map_err(Problem::Document)?
+        }
+        None => registered(tokens, id).await?,
+    };
+    read(&tokens.site, base, &form, client)
+}
+
+async fn registered(tokens: &Tokens, id: &str) -> Result<Client, Rejection> {
+    let client = clients::stored(tokens, id).await?.filter(|client| client.kind != Kind::Document);
+    Ok(client.ok_or(Problem::UnknownClient)?)
 }
 
 fn client_id<'a>(tokens: &Tokens, form: &'a Form<'_>) -> Result<&'a str, Rejection> {

@@ -1,14 +1,28 @@
 //! Authorization codes: a person's approval, on its way to the client.
 
-use doorward_proto::scope;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use doorward_proto::{
+    scope,
+    tokens::v1::{
+        IssueTokensRequest, IssuedTokens, OauthErrorCode::InvalidGrant,
+        issue_tokens_request::AuthorizationCode,
+    },
+};
 use doorward_support::{db::begin_write, time};
 use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
 
-use super::authorization::Request;
+use super::{
+    access::Mint,
+    authorization::{Redirect, Request},
+    clients, connections,
+    failure::{self, Failure, refuse},
+    grants, refresh,
+};
 use crate::{
     Tokens,
+    change::Change,
     directory::members::Member,
-    entity::{self, client, code},
+    entity::{self, client, code, grant},
     keys,
 };
 
@@ -49,4 +63,93 @@ pub async fn issue(tokens: &Tokens, request: &Request, approval: Approval<'_>) -
     entity::insert(&db, code).await?;
     db.commit().await?;
     Ok(request.echo.respond(&request.redirect, &[("code", &secret)]))
+}
+
+/// One answer for all, so that it does not tell which codes exist.
+fn dead() -> Failure {
+    refuse(InvalidGrant, "The code is unknown, expired or already used. Authorize again.")
+}
+
+/// OAuth 2.1, section 4.1.3.
+pub async fn redeem(
+    tokens: &Tokens,
+    request: &IssueTokensRequest,
+    presented: &AuthorizationCode,
+) -> failure::Result<IssuedTokens> {
+    let client = clients::authenticate(tokens, request.client.as_ref(), None).await?.client;
+    let code = code::Entity::find_by_id(keys::hash(&presented.code)).one(&tokens.db).await?;
+    let code = code.filter(|code| code.client_id == client.id).ok_or_else(dead)?;
+    check(&code, presented)?;
+    if let Some(redeemed_at) = code.redeemed_at {
+        notice_reuse(tokens, &code, redeemed_at).await?;
+        return Err(dead());
+    }
+
+    let token = refresh::Token::first();
+    let grant = grant_for(tokens, &code, &token);
+    let mint = Mint::prepare(tokens, request, &grant).await?;
+    let change = Change::begin(tokens, &client.id).await?;
+    let now = time::now();
+    let claim = code::Entity::update_many()
+        .col_expr(code::Column::RedeemedAt, Expr::value(now))
+        .filter(code::Column::Hash.eq(code.hash))
+        .filter(code::Column::RedeemedAt.is_null())
+        .filter(code::Column::ExpiresAt.gt(now));
+    if claim.exec(&change.db).await?.rows_affected != 1 {
+        return Err(dead());
+    }
+    let owner = grants::owner(&change.db, &grant).await?;
+    grants::create(&change, &grant, Some(&owner.person)).await?;
+    change.commit().await?;
+    Ok(mint.issue(&grant, token.text))
+}
+
+fn check(code: &code::Model, presented: &AuthorizationCode) -> failure::Result<()> {
+    let AuthorizationCode { code_verifier, redirect_uri, .. } = presented;
+    // RFC 7636, sections 4.1 and 4.6.
+    let challenge = BASE64_URL_SAFE_NO_PAD.encode(keys::hash(code_verifier));
+    if !(43..=128).contains(&code_verifier.len()) || challenge != code.challenge {
+        return Err(refuse(
+            InvalidGrant,
+            "The code_verifier must have 43 to 128 characters and match the challenge.",
+        ));
+    }
+    // OAuth 2.1 lets a client leave it out, since PKCE does its job.
+    if !redirect_uri.is_empty() && *redirect_uri != code.redirect_uri {
+        return Err(refuse(InvalidGrant, "The redirect_uri is not the one that the code was sent to."));
+    }
+    Ok(())
+}
+
+/// A client that sends its request twice is forgiven for as long as one that refreshes twice. Later, the code and
+/// its verifier must have leaked, and so what they bought is revoked.
+async fn notice_reuse(tokens: &Tokens, code: &code::Model, redeemed_at: i64) -> Result<(), DbErr> {
+    if time::now() - redeemed_at < time::micros(tokens.oauth.settings.refresh_grace) {
+        return Ok(());
+    }
+    let mut change = Change::begin(tokens, &code.client_id).await?;
+    grants::revoke(&mut change, grant::Column::Id.eq(&code.grant_id), "code_reused").await?;
+    change.commit().await
+}
+
+fn grant_for(tokens: &Tokens, code: &code::Model, token: &refresh::Token) -> grant::Model {
+    let code::Model { grant_id, grant_ends_at, client_id, person_id, workspace_id, scopes, resource, .. } =
+        code.clone();
+    grant::Model {
+        id: grant_id,
+        connection_id: connections::id(&person_id, &workspace_id, &client_id),
+        client_id,
+        person_id: Some(person_id),
+        workspace_id,
+        scopes,
+        resource,
+        destination: Redirect::parse(&code.redirect_uri).map(|it| it.destination()).unwrap_or_default(),
+        created_at: time::now(),
+        expires_at: refresh::expiry(tokens, grant_ends_at),
+        ends_at: grant_ends_at,
+        family_hash: Some(token.family_hash()),
+        generation: token.generation,
+        refresh_hash: Some(token.hash()),
+        ..Default::default()
+    }
 }

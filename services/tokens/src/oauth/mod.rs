@@ -1,14 +1,48 @@
 //! The OAuth 2.1 authorization server.
 
+pub mod access;
+mod assistants;
+#[allow(dead_code)]
 pub mod authorization;
+#[allow(dead_code)]
 pub mod clients;
+#[allow(dead_code)]
 pub mod codes;
+pub mod connections;
+mod failure;
+mod fetch;
+pub mod grants;
+pub mod housekeeping;
+mod introspection;
+mod machines;
 mod redirect;
+mod refresh;
+mod service;
 mod settings;
+pub mod signing;
 mod terms;
 
-pub use settings::OauthSettings;
+pub use self::settings::OauthSettings;
+use self::{assistants::Assistants, clients::documents::Copies, fetch::Fetcher, signing::SigningKeys};
+use crate::{Settings, SetupError};
 
 pub struct Oauth {
     pub settings: OauthSettings,
+    assistants: Assistants,
+    copies: Copies,
+    fetcher: Fetcher,
+    signing_keys: SigningKeys,
+}
+
+impl Oauth {
+    pub fn new(settings: &Settings) -> Result<Self, SetupError> {
+        let assistants = Assistants::new(&settings.oauth.assistants);
+        Ok(Self {
+            copies: Copies::read(settings)?,
+            fetcher: Fetcher::new(settings, assistants.hosts()),
+            signing_keys: SigningKeys::new(settings)?,
+            settings: settings.oauth.clone(),
+            assistants,
+        })
+    }
 }

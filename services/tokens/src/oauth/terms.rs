@@ -2,21 +2,38 @@
 
 use doorward_proto::{
     Site, scope,
-    tokens::v1::{OauthError, OauthErrorCode::InvalidTarget},
+    tokens::v1::{
+        OauthError,
+        OauthErrorCode::{InvalidScope, InvalidTarget},
+    },
 };
 
 /// Whether a list that is separated by spaces holds `wanted`, or a scope that implies it.
-pub fn covers(held: &str, wanted: &str) -> bool {
+fn covers(held: &str, wanted: &str) -> bool {
     held.split(' ').any(|held| held == wanted || (held == scope::WRITE && wanted == scope::READ))
 }
 
 /// The scopes of this site that are in `asked` and within `ceiling`. Clients add scopes such as `openid` and
 /// `offline_access` unbidden, so unknown ones are ignored, and asking for nothing known is asking for everything.
 pub fn narrow(site: &Site, asked: &str, ceiling: Option<&str>) -> Vec<String> {
-    let is_asked = |scope: &String| asked.split([' ', ',']).any(|asked| asked == scope);
-    let everything = !site.scopes().iter().any(is_asked);
+    let everything = !names_any(site, asked);
     let allowed = site.scopes().iter().filter(|scope| ceiling.is_none_or(|ceiling| covers(ceiling, scope)));
-    allowed.filter(|scope| everything || is_asked(scope)).cloned().collect()
+    allowed.filter(|scope| everything || names(asked, scope)).cloned().collect()
+}
+
+/// The scope of a new access token: the grant's, or the part of it that is asked for (RFC 6749, section 6).
+pub fn within(site: &Site, asked: &str, granted: &str) -> Result<String, OauthError> {
+    let asked = if names_any(site, asked) { asked } else { granted };
+    let scope = Some(narrow(site, asked, Some(granted)).join(" ")).filter(|scope| !scope.is_empty());
+    scope.ok_or_else(|| OauthError::new(InvalidScope, format!("The most that can be had is {granted}.")))
+}
+
+fn names(asked: &str, scope: &str) -> bool {
+    asked.split([' ', ',']).any(|asked| asked == scope)
+}
+
+fn names_any(site: &Site, asked: &str) -> bool {
+    site.scopes().iter().any(|scope| names(asked, scope))
 }
 
 /// The one endpoint that the `resource` parameters name (RFC 8707), if there are any.

@@ -31,7 +31,7 @@ use crate::{
 pub async fn admit(
     db: &DatabaseConnection,
     hash: Vec<u8>,
-    resource: &str,
+    resource: Option<&str>,
 ) -> Result<Result<Admission, Denial>, DbErr> {
     let token = Entity::find().filter(Column::Hash.eq(hash)).one(db).await?;
     // It was minted here, so if its row is gone, it went with its owner.
@@ -41,7 +41,7 @@ pub async fn admit(
     if token.expires_at.is_some_and(|expiry| expiry <= time::now()) {
         return Ok(Err(Denial::Expired));
     }
-    if token.resource != terms::endpoint(resource) {
+    if resource.is_some_and(|resource| token.resource != terms::endpoint(resource)) {
         return Ok(Err(Denial::WrongResource));
     }
     let member = Member::load(db, &token.person_id, &token.workspace_id).await?;

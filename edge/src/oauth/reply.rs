@@ -1,0 +1,93 @@
+//! The one mapping of OAuth's answers and errors to HTTP.
+
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use doorward_proto::{
+    oauth::Repeated,
+    tokens::v1::{Action, OauthError, OauthErrorCode as Code},
+};
+use http::{HeaderValue, StatusCode, header};
+use serde_json::json;
+use tonic::Status;
+
+use crate::limiter::Exceeded;
+
+#[derive(Clone, Debug)]
+pub enum Failure {
+    Refused(OauthError),
+    /// A client that tried HTTP Basic is challenged in kind (RFC 6749, section 5.2).
+    BadBasic(OauthError),
+    Exceeded(Exceeded),
+    TooLarge,
+}
+
+impl Failure {
+    pub fn new(code: Code, description: impl AsRef<str>) -> Self {
+        Self::Refused(OauthError::new(code, description))
+    }
+}
+
+impl From<Repeated> for Failure {
+    fn from(repeated: Repeated) -> Self {
+        Self::Refused(repeated.into())
+    }
+}
+
+impl From<Exceeded> for Failure {
+    fn from(exceeded: Exceeded) -> Self {
+        Self::Exceeded(exceeded)
+    }
+}
+
+/// Never `invalid_grant` or a 401, which would make a client throw away good tokens.
+impl From<Status> for Failure {
+    fn from(cause: Status) -> Self {
+        tracing::error!(%cause, "the tokens service did not answer");
+        Self::new(Code::TemporarilyUnavailable, "The server is briefly unavailable. Try again.")
+    }
+}
+
+pub fn no_outcome() -> Failure {
+    Status::internal("the reply has no outcome").into()
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        match self {
+            Self::Refused(error) => refusal(&error),
+            Self::BadBasic(error) => {
+                ([(header::WWW_AUTHENTICATE, r#"Basic realm="oauth""#)], refusal(&error)).into_response()
+            }
+            Self::Exceeded(exceeded) => exceeded.into_response(),
+            Self::TooLarge => {
+                let error =
+                    OauthError::new(Code::InvalidRequest, "The body must be complete and at most 64 KiB.");
+                (StatusCode::PAYLOAD_TOO_LARGE, [(header::CONNECTION, "close")], refusal(&error))
+                    .into_response()
+            }
+        }
+    }
+}
+
+fn refusal(error: &OauthError) -> Response {
+    let mut body = json!({"error": error.code().to_string(), "error_description": error.description});
+    let status = match error.code() {
+        Code::InvalidClient => StatusCode::UNAUTHORIZED,
+        Code::AccessDenied => StatusCode::FORBIDDEN,
+        Code::TemporarilyUnavailable => StatusCode::SERVICE_UNAVAILABLE,
+        Code::ServerError | Code::Unspecified => {
+            body["action"] = Action::ContactOperator.to_string().into();
+            StatusCode::SERVICE_UNAVAILABLE
+        }
+        _ => StatusCode::BAD_REQUEST,
+    };
+    let mut response = (status, json(body.to_string())).into_response();
+    if error.code() == Code::TemporarilyUnavailable {
+        response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+    }
+    response
+}
+
+pub fn json(body: impl Into<Bytes>) -> Response {
+    ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], body.into()).into_response()
+}

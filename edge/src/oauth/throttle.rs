@@ -1,0 +1,49 @@
+//! Whose allowance a token request uses. One client id and address can stand for every user of a hosted assistant,
+//! so a refresh counts against its grant.
+
+use std::{net::IpAddr, sync::Arc};
+
+use aws_lc_rs::digest;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use quick_cache::sync::Cache;
+
+use crate::limiter::{Exceeded, Limit, Limiter, Who};
+
+const MAX_GRANTS: usize = 50_000;
+
+pub struct Throttle {
+    pub limiter: Arc<Limiter>,
+    /// Grants that are known to exist. Any other might be made up, and is counted among the strangers.
+    real: Cache<String, ()>,
+}
+
+impl Throttle {
+    pub fn new(limiter: Arc<Limiter>) -> Self {
+        Self { limiter, real: Cache::new(MAX_GRANTS) }
+    }
+
+    pub async fn admit_client(&self, from: IpAddr, client_id: &str) -> Result<(), Exceeded> {
+        self.limiter.admit(Limit::Token, from, Who::Client(client_id), 1).await
+    }
+
+    pub async fn admit_refresh(&self, from: IpAddr, refresh_token: &str) -> Result<(), Exceeded> {
+        let grant = grant_of(refresh_token);
+        let who = if self.real.get(&grant).is_some() { Who::Credential(&grant) } else { Who::Client(&grant) };
+        self.limiter.admit(Limit::Token, from, who, 1).await
+    }
+
+    pub fn note_issued(&self, refresh_token: &str) {
+        self.real.insert(grant_of(refresh_token), ());
+    }
+
+    /// Each made-up client or grant would otherwise bring an allowance of its own.
+    pub async fn count_guess(&self, from: IpAddr) -> Result<(), Exceeded> {
+        self.limiter.admit(Limit::Token, from, Who::Address, 1).await
+    }
+}
+
+/// All refresh tokens of a grant are alike up to the dot. That part is secret, so its hash is the name.
+fn grant_of(refresh_token: &str) -> String {
+    let shared = refresh_token.split('.').next().unwrap_or_default();
+    BASE64_URL_SAFE_NO_PAD.encode(&digest::digest(&digest::SHA256, shared.as_bytes()).as_ref()[..18])
+}

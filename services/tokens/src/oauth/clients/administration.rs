@@ -1,0 +1,155 @@
+//! The methods that administer clients.
+
+use doorward_proto::{identity::v1::Role, scope, tokens::v1::*};
+use doorward_support::time;
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use tonic::Status;
+
+use super::{Kind, metadata};
+use crate::{
+    Tokens,
+    authority::Authority,
+    change::Change,
+    directory::workspaces,
+    entity::{self, client, grant},
+    fault::Result,
+    keys,
+    oauth::grants,
+    outbox::Event,
+    text,
+};
+
+pub async fn add(
+    tokens: &Tokens,
+    authority: &Authority,
+    request: AddClientRequest,
+) -> Result<AddClientResponse> {
+    authority.require_operator()?;
+    let mut client = read(tokens, &request).map_err(Status::invalid_argument)?;
+    let secret = (!client.public && !client.has_keys()).then(|| keys::new_secret(super::SECRET_PREFIX));
+    client.secret_hash = secret.as_ref().map(keys::hash);
+
+    let change = Change::begin(tokens, authority.name()).await?;
+    if client::Entity::find_by_id(&client.id).one(&change.db).await?.is_some() {
+        return Err(Status::already_exists(format!("there is already a client {}", client.id)).into());
+    }
+    if let Some(machine) = &request.machine {
+        let role = Some(machine.role()).filter(|role| *role != Role::Unspecified).unwrap_or(Role::Editor);
+        client.workspace_id = Some(workspaces::find_or_default(&change, &machine.workspace).await?.id);
+        client.role = Some(role.to_string());
+    }
+    entity::insert(&change.db, client.clone()).await?;
+    let added = event("client.added", &client).with("pre_approved", client.pre_approved);
+    change.record(added.with("role", client.role.clone())).await?;
+    change.commit().await?;
+    Ok(AddClientResponse { client: Some(describe(client)), secret: secret.unwrap_or_default() })
+}
+
+fn read(tokens: &Tokens, request: &AddClientRequest) -> std::result::Result<client::Model, String> {
+    let name = text::label("a client's name", &request.name).map_err(|status| status.message().to_owned())?;
+    if name.is_empty() {
+        return Err("a client needs a name".to_owned());
+    }
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    // A machine's id is the subject of its calls, so it must not pass for a person's.
+    if request.id.len() > 64 || !request.id.chars().all(is_plain) || request.id.starts_with("usr_") {
+        return Err(
+            "a client's id has up to 64 letters, digits, '.', '_' and '-', and does not start with usr_"
+                .into(),
+        );
+    }
+    let offered = tokens.site.scopes();
+    if let Some(unknown) = request.scopes.iter().find(|scope| !offered.contains(scope)) {
+        return Err(format!("there is no scope {unknown:?}; use {}", offered.join(" or ")));
+    }
+    if !request.scopes.is_empty() && !request.scopes.iter().any(|it| it == scope::READ || it == scope::WRITE)
+    {
+        return Err(format!("a client can do nothing without {} or {}", scope::READ, scope::WRITE));
+    }
+    let given = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+    let (jwks, jwks_uri) = (given(&request.jwks), given(&request.jwks_uri));
+    metadata::check_keys(jwks.as_deref(), jwks_uri.as_deref())?;
+    if request.public && (request.machine.is_some() || request.redirect_uris.is_empty()) {
+        return Err(
+            "a public client has no secret, so it needs a redirect URI and cannot be a machine".into()
+        );
+    }
+    let now = time::now();
+    Ok(client::Model {
+        id: given(&request.id).unwrap_or_else(|| entity::new_id("cli")),
+        kind: Kind::Added,
+        name: name.to_owned(),
+        redirect_uris: super::redirect_uris(&request.redirect_uris)?,
+        public: request.public,
+        jwks,
+        jwks_uri,
+        scope_ceiling: given(&request.scopes.join(" ")),
+        pre_approved: request.pre_approved,
+        created_at: now,
+        // It is never pruned.
+        first_used_at: Some(now),
+        ..Default::default()
+    })
+}
+
+pub async fn list(
+    tokens: &Tokens,
+    authority: &Authority,
+    _: ListClientsRequest,
+) -> Result<ListClientsResponse> {
+    let visible = client::Entity::find().filter(authority.administered(client::Column::WorkspaceId));
+    let clients = visible.order_by_desc(client::Column::CreatedAt).all(&tokens.db).await?;
+    Ok(ListClientsResponse { clients: clients.into_iter().map(describe).collect() })
+}
+
+pub async fn remove(
+    tokens: &Tokens,
+    authority: &Authority,
+    request: RemoveClientRequest,
+) -> Result<RemoveClientResponse> {
+    authority.require_operator()?;
+    let mut change = Change::begin(tokens, authority.name()).await?;
+    let wanted = text::searchable(&request.client);
+    let mut found = Vec::from_iter(client::Entity::find_by_id(&wanted).one(&change.db).await?);
+    if found.is_empty() {
+        // Other clients choose their own names.
+        let added = client::Entity::find().filter(client::Column::Kind.eq(Kind::Added));
+        found = added.filter(client::Column::Name.eq(&wanted)).all(&change.db).await?;
+    }
+    let Ok([client]) = <[_; 1]>::try_from(found) else {
+        let advice = format!("{wanted:?} does not name one client; use an id from `doorward client list`");
+        return Err(Status::not_found(advice).into());
+    };
+    grants::revoke(&mut change, grant::Column::ClientId.eq(&client.id), "client_removed").await?;
+    client::Entity::delete_by_id(&client.id).exec(&change.db).await?;
+    change.invalidate(&client.id);
+    change.record(event("client.removed", &client)).await?;
+    change.commit().await?;
+    Ok(RemoveClientResponse { client: Some(describe(client)) })
+}
+
+fn event(name: &str, client: &client::Model) -> Event {
+    let workspace = client.workspace_id.as_deref().unwrap_or_default();
+    Event::new(name).for_client(&client.id).in_workspace(workspace).with("name", client.name.as_str())
+}
+
+fn describe(client: client::Model) -> Client {
+    let words = |text: &str| text.split_whitespace().map(String::from).collect();
+    let origin = match client.kind {
+        Kind::Registered => ClientOrigin::Registered,
+        Kind::Document => ClientOrigin::Document,
+        Kind::Added => ClientOrigin::Added,
+    };
+    let role = client.role.and_then(|role| role.parse().ok()).unwrap_or(Role::Unspecified);
+    Client {
+        origin: origin.into(),
+        redirect_uris: words(&client.redirect_uris),
+        scopes: words(client.scope_ceiling.as_deref().unwrap_or_default()),
+        machine: client.workspace_id.map(|workspace| Machine { workspace, role: role.into() }),
+        public: client.public,
+        pre_approved: client.pre_approved,
+        create_time: Some(time::to_timestamp(client.created_at)),
+        id: client.id,
+        name: client.name,
+    }
+}
