@@ -75,15 +75,20 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     if let Some(misuse) = error.downcast_ref::<clap::Error>() {
         misuse.exit();
     }
-    let mut message = String::from("error");
+    eprintln!("error: {}", explain(error));
+    ExitCode::FAILURE
+}
+
+/// An error and its causes.
+pub fn explain(error: &anyhow::Error) -> String {
+    let mut parts = Vec::<String>::new();
     for cause in error.chain() {
         let text =
             cause.downcast_ref::<tonic::Status>().map_or_else(|| cause.to_string(), |it| it.message().into());
         // Many errors already quote their cause.
-        if !message.contains(&text) {
-            message = format!("{message}: {text}");
+        if !parts.iter().any(|part| part.contains(&text)) {
+            parts.push(text);
         }
     }
-    eprintln!("{message}");
-    ExitCode::FAILURE
+    parts.join(": ")
 }

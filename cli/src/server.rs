@@ -1,6 +1,12 @@
-//! Wires the roles together in one process, and runs them until a signal says to stop.
+//! Builds each role, the same way for both layouts, and runs them all in one process.
 
-use std::{net::Ipv4Addr, time::Duration};
+mod probes;
+pub mod split;
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    time::Duration,
+};
 
 use anyhow::{Context, ensure};
 use doorward_audit::Audit;
@@ -14,6 +20,7 @@ use doorward_tools::Tools;
 use sea_orm::DatabaseConnection;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use tonic::service::Routes;
 
 use crate::{config::Config, storage};
 
@@ -37,22 +44,95 @@ impl Stores {
     }
 
     pub async fn open_at(config: &Config, site: Site) -> anyhow::Result<Self> {
-        let settings = doorward_tokens::Settings {
-            keyring: storage::keyring(config)?,
-            site,
-            oauth: config.oauth.clone(),
-            outbound: config.outbound.clone(),
-            dir: config.dir.clone(),
-        };
+        let settings = token_settings(config, site)?;
         let db = storage::database(config).await?;
         let audit = Channel::local(Audit::new(db.clone()).routes());
-        Ok(Self { tokens: Tokens::new(db.clone(), settings, audit.clone())?, audit, db })
+        let tokens = Tokens::new(db.clone(), settings, audit)?;
+        let audit =
+            Channel::local(Audit::new(db.clone()).with_tokens(Channel::local(tokens.routes())).routes());
+        Ok(Self { db, audit, tokens })
+    }
+
+    pub fn tools(&self, config: &Config, catalog: Catalog) -> anyhow::Result<Tools> {
+        let (tokens, _) = tokens_role(&self.tokens, &self.db, &config.housekeeping);
+        tools(config, catalog, self.db.clone(), Channel::local(tokens), self.audit.clone())
     }
 
     /// The tokens service, for someone who may do anything.
     pub fn console(&self) -> Channel {
         Channel::local(self.tokens.routes()).for_console()
     }
+}
+
+fn token_settings(config: &Config, site: Site) -> anyhow::Result<doorward_tokens::Settings> {
+    Ok(doorward_tokens::Settings {
+        keyring: storage::keyring(config)?,
+        site,
+        oauth: config.oauth.clone(),
+        outbound: config.outbound.clone(),
+        dir: config.dir.clone(),
+    })
+}
+
+/// What the `tokens` role serves, and what it tidies.
+fn tokens_role(
+    tokens: &Tokens,
+    db: &DatabaseConnection,
+    settings: &housekeeping::Settings,
+) -> (Routes, Vec<housekeeping::Job>) {
+    let limits = Limits::new(db.clone());
+    let mut jobs = tokens.housekeeping(settings);
+    jobs.extend(limits.housekeeping(settings));
+    (tokens.routes().add_service(limits.service()), jobs)
+}
+
+/// Finds what would keep the tools service from starting, with no database or other role.
+pub fn rehearse_tools(config: &Config, catalog: Catalog) -> anyhow::Result<()> {
+    let nobody = Channel::local(Routes::default());
+    tools(config, catalog, DatabaseConnection::default(), nobody.clone(), nobody).map(drop)
+}
+
+fn tools(
+    config: &Config,
+    catalog: Catalog,
+    _db: DatabaseConnection,
+    _tokens: Channel,
+    audit: Channel,
+) -> anyhow::Result<Tools> {
+    Ok(Tools::new(&config.tool_settings(), catalog, audit)?)
+}
+
+/// Reads no secret and no document, since an edge that runs by itself has neither.
+fn edge_settings(config: &Config, bound: SocketAddr) -> anyhow::Result<doorward_edge::Settings> {
+    Ok(doorward_edge::Settings {
+        site: config.site(bound)?,
+        oauth: config.oauth_features(),
+        server: ServerInfo {
+            name: config.surface.name.clone(),
+            version: config.surface.version.to_string(),
+            instructions: config.surface.instructions.clone(),
+        },
+        mcp: config.mcp.clone(),
+        limits: config.limits.clone(),
+        max_requests: config.server.max_requests.get(),
+    })
+}
+
+async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
+}
+
+/// Cancelled by SIGINT or SIGTERM. A second signal ends the process at once.
+fn stop_signal() -> anyhow::Result<CancellationToken> {
+    let stop = CancellationToken::new();
+    let on_signal = stop.clone();
+    ctrlc::set_handler(move || {
+        if on_signal.is_cancelled() {
+            std::process::exit(1);
+        }
+        on_signal.cancel();
+    })?;
+    Ok(stop)
 }
 
 /// Loads the documents, and names each operation that is not served.
@@ -91,31 +171,12 @@ pub struct Server {
 
 impl Server {
     pub async fn prepare(config: &Config) -> anyhow::Result<Self> {
-        let listen = config.server.listen;
         let catalog = catalog(config)?;
-        let listener =
-            TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
-        let edge = doorward_edge::Settings {
-            site: config.site(listener.local_addr()?)?,
-            oauth: config.oauth_features(),
-            server: ServerInfo {
-                name: config.surface.name.clone(),
-                version: config.surface.version.to_string(),
-                instructions: config.surface.instructions.clone(),
-            },
-            mcp: config.mcp.clone(),
-            limits: config.limits.clone(),
-        };
+        let listener = listen(config.server.listen).await?;
+        let edge = edge_settings(config, listener.local_addr()?)?;
         let stores = Stores::open_at(config, edge.site.clone()).await?;
-        let tools = Tools::new(&config.tool_settings(), catalog, stores.audit.clone())?;
-        let stop = CancellationToken::new();
-        let on_signal = stop.clone();
-        ctrlc::set_handler(move || {
-            if on_signal.is_cancelled() {
-                std::process::exit(1);
-            }
-            on_signal.cancel();
-        })?;
+        let tools = stores.tools(config, catalog)?;
+        let stop = stop_signal()?;
         let housekeeping = config.housekeeping.clone();
         Ok(Self { listener, edge, housekeeping, call_deadline: call_deadline(config), stop, stores, tools })
     }
@@ -124,16 +185,14 @@ impl Server {
         self.edge.site.public().url(self.edge.site.default_resource())
     }
 
-    /// Serves until SIGINT or SIGTERM, then finishes what has begun. A second signal ends the process at once.
+    /// Serves until SIGINT or SIGTERM, then finishes what has begun.
     pub async fn run(self) -> anyhow::Result<Stores> {
         tracing::info!(url = self.mcp_url(), tools = self.tools.catalog().tools().len(), "serving");
         let Stores { tokens, db, .. } = &self.stores;
-        let limits = Limits::new(db.clone());
-        let mut jobs = tokens.housekeeping(&self.housekeeping);
-        jobs.extend(limits.housekeeping(&self.housekeeping));
+        let (token_routes, mut jobs) = tokens_role(tokens, db, &self.housekeeping);
         jobs.extend(Audit::new(db.clone()).housekeeping(&self.housekeeping));
         let services = Services {
-            tokens: Channel::local(tokens.routes().add_service(limits.service())),
+            tokens: Channel::local(token_routes),
             tools: Channel::local(self.tools.routes()).with_deadline(self.call_deadline),
         };
         let drained = CancellationToken::new();

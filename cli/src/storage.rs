@@ -14,8 +14,16 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::config::Config;
 
+pub const SQLITE_FILE: &str = "doorward.db";
+
 /// Connects, and applies any migrations that are due.
 pub async fn database(config: &Config) -> anyhow::Result<DatabaseConnection> {
+    let db = connect(config).await?;
+    doorward_migrations::migrate(&db).await.context("cannot migrate the database")?;
+    Ok(db)
+}
+
+pub async fn connect(config: &Config) -> anyhow::Result<DatabaseConnection> {
     let pool_size = config.database.pool_size.get();
     let db = match &config.database.url {
         Some(url) => {
@@ -31,7 +39,7 @@ pub async fn database(config: &Config) -> anyhow::Result<DatabaseConnection> {
                 .context("cannot connect to database.url")?
         }
         None => {
-            let file = data_dir(config)?.join("doorward.db");
+            let file = data_dir(config)?.join(SQLITE_FILE);
             // SQLite gives its other files the permissions of this one.
             create_private(&file, "")?;
             db::connect_sqlite(&file, pool_size)
@@ -39,7 +47,6 @@ pub async fn database(config: &Config) -> anyhow::Result<DatabaseConnection> {
                 .with_context(|| format!("cannot open {}", file.display()))?
         }
     };
-    doorward_migrations::migrate(&db).await.context("cannot migrate the database")?;
     Ok(db)
 }
 

@@ -1,16 +1,12 @@
 //! Accepts connections, keeps slow ones from staying for ever, and drains them at the end.
 
-use std::{pin::Pin, time::Duration};
+use std::{net::SocketAddr, pin::Pin, time::Duration};
 
 use axum::{Router, extract::ConnectInfo, serve::Listener};
-use hyper::{
-    server::conn::http1,
-    service::{Service, service_fn},
-};
-use hyper_util::{
-    rt::{TokioIo, TokioTimer},
-    service::TowerToHyperService,
-};
+use futures_util::TryFutureExt;
+use http::{HeaderValue, Request, header};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     io,
     net::{TcpListener, TcpStream},
@@ -19,10 +15,15 @@ use tokio::{
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use crate::capacity::Capacity;
+
 /// For a request's headers to arrive, counted from the previous reply, so it ends idle connections too.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 /// For a client to take any more of its reply.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
+/// At shutdown, for a busy client to send one more request and be told to close. Closing first would cut off a
+/// request that is on its way, and the client could not know whether it had run.
+const FAREWELL: Duration = Duration::from_secs(1);
 /// For a request under way at shutdown.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(60);
 const LINGER: Duration = Duration::from_secs(5);
@@ -32,34 +33,56 @@ const MAX_HEADER_BYTES: usize = 64 << 10;
 pub async fn serve(
     mut listener: TcpListener,
     router: Router,
+    capacity: Capacity,
     tasks: &TaskTracker,
     shutdown: &CancellationToken,
 ) {
-    // Unlike tokio's, this `accept` outlasts errors, and pauses after those that would only repeat.
-    while let Some((stream, _)) = shutdown.run_until_cancelled(Listener::accept(&mut listener)).await {
-        let connection = serve_connection(stream, router.clone(), shutdown.child_token());
+    let spawn = |(stream, peer)| {
+        let connection =
+            serve_connection(stream, peer, router.clone(), capacity.clone(), shutdown.child_token());
         tasks.spawn(async {
             if let Err(cause) = connection.await {
                 tracing::debug!(%cause, "a connection ended early");
             }
         });
+    };
+    // Unlike tokio's, this `accept` outlasts errors, and pauses after those that would only repeat.
+    while let Some(accepted) = shutdown.run_until_cancelled(Listener::accept(&mut listener)).await {
+        spawn(accepted);
     }
-    drop(listener);
+    backlog(listener).into_iter().for_each(spawn);
     tasks.close();
     tasks.wait().await;
 }
 
+/// Closes the listener. Connections that the kernel has already accepted would be reset with it.
+fn backlog(listener: TcpListener) -> Vec<(TcpStream, SocketAddr)> {
+    let Ok(listener) = listener.into_std() else { return Vec::new() };
+    let accept = || {
+        let (stream, peer) = listener.accept().ok()?;
+        stream.set_nonblocking(true).ok()?;
+        Some((TcpStream::from_std(stream).ok()?, peer))
+    };
+    std::iter::from_fn(accept).collect()
+}
+
 async fn serve_connection(
     stream: TcpStream,
+    peer: SocketAddr,
     router: Router,
+    capacity: Capacity,
     shutdown: CancellationToken,
 ) -> Result<(), axum::BoxError> {
-    stream.set_nodelay(true)?;
-    let (peer, router) = (ConnectInfo(stream.peer_addr()?), TowerToHyperService::new(router));
-    let service = service_fn(move |mut request: http::Request<_>| {
-        request.extensions_mut().insert(peer);
-        router.call(request)
+    let service = service_fn(|mut request: Request<Incoming>| {
+        request.extensions_mut().insert(ConnectInfo(peer));
+        capacity.serve(&router, request).map_ok(|mut response| {
+            if shutdown.is_cancelled() {
+                response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+            }
+            response
+        })
     });
+    stream.set_nodelay(true)?;
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(WRITE_TIMEOUT));
     let mut connection = http1::Builder::new()
@@ -69,6 +92,9 @@ async fn serve_connection(
         .serve_connection(TokioIo::new(Box::pin(stream)), service);
 
     let Some(ended) = shutdown.run_until_cancelled(&mut connection).await else {
+        if let Ok(ended) = timeout(FAREWELL, &mut connection).await {
+            return Ok(ended?);
+        }
         Pin::new(&mut connection).graceful_shutdown();
         return Ok(timeout(DRAIN_TIMEOUT, connection).await??);
     };

@@ -1,6 +1,7 @@
 //! Doorward's HTTP edge: MCP framing over the gRPC services. It holds no database, policy or keys.
 
 mod auth;
+mod capacity;
 mod connections;
 mod limiter;
 mod mcp;
@@ -37,6 +38,7 @@ pub async fn serve(
     let authenticator = Arc::new(Authenticator::new(services.tokens.clone()));
     let oauth = oauth::routes(&settings, services.tokens.clone(), authenticator.clone(), limiter.clone());
     let site = settings.site.clone();
+    let capacity = capacity::Capacity::new(settings.max_requests);
     let tasks = TaskTracker::new();
     let endpoint = Endpoint::new(
         settings,
@@ -50,7 +52,7 @@ pub async fn serve(
     let router = under_prefix(site.public().prefix(), router);
 
     tokio::select! {
-        () = connections::serve(listener, router, &tasks, &shutdown) => {}
+        () = connections::serve(listener, router, capacity, &tasks, &shutdown) => {}
         never = limiter.reconcile_regularly() => match never {},
         never = authenticator.follow_revocations() => match never {},
         never = authenticator.activity.report_regularly() => match never {},

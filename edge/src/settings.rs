@@ -12,6 +12,8 @@ pub struct Settings {
     pub server: ServerInfo,
     pub mcp: McpSettings,
     pub limits: LimitSettings,
+    /// The most requests that are worked on at once. Any more are answered with 503.
+    pub max_requests: u32,
 }
 
 /// What the tokens service offers, so that the edge advertises no more and no less.

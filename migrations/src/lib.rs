@@ -12,7 +12,7 @@ mod oauth;
 mod revocations;
 mod runner;
 
-pub use runner::migrate;
+pub use runner::{count_pending, migrate};
 use sea_orm_migration::MigrationTrait;
 
 /// In the order in which they are applied, which is also that of their names.

@@ -18,7 +18,7 @@ const ADVISORY_LOCK: i64 = i64::from_be_bytes(*b"doorward");
 /// Applies all pending migrations or none. Any number of processes may call this at once; when nothing is
 /// pending it only reads.
 pub async fn migrate(db: &DatabaseConnection) -> Result<(), DbErr> {
-    if pending(&SchemaManager::new(db)).await?.is_empty() {
+    if count_pending(db).await? == 0 {
         return Ok(());
     }
 
@@ -48,6 +48,10 @@ pub async fn migrate(db: &DatabaseConnection) -> Result<(), DbErr> {
         history::Entity::insert(row.into_active_model()).exec_without_returning(&transaction).await?;
     }
     transaction.commit().await
+}
+
+pub async fn count_pending(db: &DatabaseConnection) -> Result<usize, DbErr> {
+    Ok(pending(&SchemaManager::new(db)).await?.len())
 }
 
 async fn pending(schema: &SchemaManager<'_>) -> Result<Vec<&'static dyn MigrationTrait>, DbErr> {

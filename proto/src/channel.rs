@@ -1,13 +1,15 @@
 //! One transport type for every client, whether its service is in this process or across a network.
 
 use std::{
+    error::Error,
+    fmt,
     sync::Arc,
     task::{Context, Poll},
     time::Duration,
 };
 
 use futures_util::{FutureExt, future::BoxFuture};
-use tonic::{Status, body::Body, service::Routes};
+use tonic::{Code, Status, body::Body, service::Routes};
 use tower::{Service, ServiceExt};
 
 use crate::{
@@ -35,6 +37,54 @@ pub(crate) type Reply = BoxFuture<'static, Result<http::Response<Body>, Status>>
 #[derive(Clone, Copy, Debug)]
 pub struct Console;
 
+/// How long the caller waits. A request extension, for the network transport to pass on.
+#[derive(Clone, Copy, Debug)]
+pub struct Deadline(pub Duration);
+
+/// Why a call reached no replica of its service.
+#[derive(Debug)]
+pub struct NotSent(pub String);
+
+impl NotSent {
+    /// Whether a call that ended in `status` certainly did nothing: it was not sent, or was refused at the door.
+    pub fn explains(status: &Status) -> bool {
+        status.source().is_some_and(|cause| cause.is::<Self>())
+            || matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied | Code::Unimplemented)
+    }
+}
+
+impl fmt::Display for NotSent {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl Error for NotSent {}
+
+impl From<NotSent> for Status {
+    fn from(cause: NotSent) -> Self {
+        let mut status = Self::unavailable(&cause.0);
+        status.set_source(Arc::new(cause));
+        status
+    }
+}
+
+/// The serving side of every call, whether it comes from this process or from the network.
+#[derive(Clone)]
+pub struct Handler(Routes);
+
+impl Handler {
+    pub fn new(routes: Routes) -> Self {
+        Self(routes.prepare())
+    }
+
+    pub fn handle(&self, request: Request) -> Reply {
+        trace::rpc::server(request, |request| {
+            self.0.clone().oneshot(request).map(|reply| reply.map_err(|never| match never {})).boxed()
+        })
+    }
+}
+
 /// Reaches the services of one role. Every call has a deadline.
 #[derive(Clone)]
 pub struct Channel {
@@ -43,18 +93,14 @@ pub struct Channel {
 }
 
 impl Channel {
-    fn new(send: impl Fn(Request) -> Reply + Send + Sync + 'static) -> Self {
+    pub fn new(send: impl Fn(Request) -> Reply + Send + Sync + 'static) -> Self {
         Self { send: Arc::new(send), deadline: DEFAULT_DEADLINE }
     }
 
     /// Calls services of this process, with no socket in between.
     pub fn local(routes: Routes) -> Self {
-        let routes = routes.prepare();
-        Self::new(move |request| {
-            trace::rpc::server(request, |request| {
-                routes.clone().oneshot(request).map(|reply| reply.map_err(|never| match never {})).boxed()
-            })
-        })
+        let handler = Handler::new(routes);
+        Self::new(move |request| handler.handle(request))
     }
 
     /// Marks every request as coming from the [`Console`].
@@ -113,7 +159,8 @@ impl Service<Request> for Channel {
         Poll::Ready(Ok(()))
     }
 
-    fn call(&mut self, request: Request) -> Reply {
+    fn call(&mut self, mut request: Request) -> Reply {
+        request.extensions_mut().insert(Deadline(self.deadline));
         trace::rpc::client(request, |request| {
             tokio::time::timeout(self.deadline, (self.send)(request))
                 .map(|reply| {

@@ -2,12 +2,14 @@
 
 mod caller;
 mod channel;
+mod methods;
 pub mod oauth;
 mod site;
 pub mod trace;
 
 pub use caller::scope;
-pub use channel::{Channel, Console, MAX_MESSAGE_BYTES};
+pub use channel::{Channel, Console, Deadline, Handler, MAX_MESSAGE_BYTES, NotSent};
+pub use methods::{DESCRIPTORS, METHODS, Method, method_name};
 pub use prost_types::Timestamp;
 pub use site::{Base, Site};
 

@@ -6,7 +6,11 @@ pub mod rpc;
 pub mod shared;
 
 use http::{HeaderMap, HeaderName};
-use opentelemetry::{Context, global, propagation::Injector, trace::TraceContextExt};
+use opentelemetry::{
+    Context, global,
+    propagation::{Extractor, Injector},
+    trace::TraceContextExt,
+};
 
 pub use self::operation::{Operation, enable, keeps_metrics, meter, seconds};
 
@@ -22,6 +26,23 @@ pub fn current_id() -> String {
 /// Passes the current trace on in W3C headers.
 pub fn inject(headers: &mut HeaderMap) {
     global::get_text_map_propagator(|propagator| propagator.inject(&mut Headers(headers)));
+}
+
+/// The trace that W3C headers continue.
+pub fn extract(headers: &HeaderMap) -> Context {
+    global::get_text_map_propagator(|propagator| propagator.extract(&Received(headers)))
+}
+
+struct Received<'a>(&'a HeaderMap);
+
+impl Extractor for Received<'_> {
+    fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name)?.to_str().ok()
+    }
+
+    fn keys(&self) -> Vec<&str> {
+        self.0.keys().map(HeaderName::as_str).collect()
+    }
 }
 
 struct Headers<'a>(&'a mut HeaderMap);

@@ -4,6 +4,7 @@ mod audit;
 mod client;
 mod connection;
 mod demo;
+mod doctor;
 mod init;
 mod key;
 mod serve;
@@ -54,6 +55,8 @@ pub enum Command {
     Audit(audit::Command),
     /// Bring the database up to date (other commands do so too)
     Migrate,
+    /// Check the configuration, database, services, APIs and public URL, and say what to fix
+    Doctor(doctor::Command),
 }
 
 impl Command {
@@ -73,6 +76,7 @@ impl Command {
             Self::Key(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Tools(command) => command.run(&config()?).await,
             Self::Audit(command) => command.run(&config()?).await,
+            Self::Doctor(command) => command.run(&config()?).await,
             Self::Migrate => {
                 storage::database(&config()?).await?;
                 eprintln!("The database is up to date.");

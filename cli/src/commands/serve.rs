@@ -16,13 +16,19 @@ use super::{
 use crate::{
     config::{self, Config},
     output::print,
-    server::Server,
+    server::{
+        Server,
+        split::{self, Role},
+    },
 };
 
 const FIRST_PERSON: &str = "you@localhost";
 
 #[derive(clap::Args)]
 pub struct Command {
+    /// Run only this role, and reach the others as the [grpc] settings say [default: all, in one process]
+    #[arg(long)]
+    role: Option<Role>,
     #[command(flatten)]
     source: SourceFlags,
     /// The address to listen on [default: server.listen]
@@ -36,7 +42,8 @@ pub struct Command {
 impl Command {
     /// What telemetry calls this process.
     pub fn service_name(&self) -> String {
-        "doorward".to_owned()
+        let role = self.role.as_ref().and_then(clap::ValueEnum::to_possible_value);
+        role.map_or_else(|| "doorward".to_owned(), |role| format!("doorward-{}", role.get_name()))
     }
 
     pub async fn run(self, mut config: Config, file: Option<&Path>) -> anyhow::Result<()> {
@@ -50,6 +57,9 @@ impl Command {
         config.server.listen = self.listen.unwrap_or(config.server.listen);
         config.server.public_url = self.public_url.or(config.server.public_url);
 
+        if let Some(role) = self.role {
+            return split::run(role, &config).await;
+        }
         let server = Server::prepare(&config).await?;
         // A token is shown only to someone who is watching: anything else on stdout may be a log.
         if stdout().is_terminal()

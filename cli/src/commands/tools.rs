@@ -9,7 +9,6 @@ use doorward_proto::{
     tokens::v1::FindCallerRequest,
     tools::v1::{CallToolRequest, ToolResult, call_tool_response::Answer, content::Kind},
 };
-use doorward_tools::Tools;
 use opentelemetry::{
     Context,
     context::FutureExt,
@@ -80,7 +79,7 @@ impl Call {
             FindCallerRequest { user: self.user, workspace: self.workspace.into(), ..Default::default() };
         let caller = stores.console().directory().find_caller(person).await?.into_inner().caller;
 
-        let tools = Tools::new(&config.tool_settings(), catalog, stores.audit)?;
+        let tools = stores.tools(config, catalog)?;
         let deadline = server::call_deadline(config);
         let mut client = Channel::local(tools.routes()).with_deadline(deadline).tools();
         let trace =

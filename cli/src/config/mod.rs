@@ -31,6 +31,7 @@ pub struct Config {
     pub server: Server,
     pub database: Database,
     pub secrets: Secrets,
+    pub grpc: doorward_grpc::Settings,
     pub surface: SurfaceSettings,
     pub mcp: McpSettings,
     pub oauth: OauthSettings,
@@ -52,6 +53,8 @@ pub struct Server {
     pub trusted_origins: Vec<Url>,
     /// Holds the SQLite file and the generated secret.
     pub data_dir: PathBuf,
+    /// The most requests that an edge works on at once. Any more are answered with 503.
+    pub max_requests: NonZeroU32,
 }
 
 impl Default for Server {
@@ -61,6 +64,7 @@ impl Default for Server {
             public_url: None,
             trusted_origins: Vec::new(),
             data_dir: ".doorward".into(),
+            max_requests: const { NonZeroU32::new(1024).expect("it is not zero") },
         }
     }
 }
@@ -87,9 +91,15 @@ pub struct Secrets {
     pub key: Option<Secret>,
     /// Earlier values of `key`. What they protected can still be read.
     pub previous_keys: Vec<Secret>,
+    /// What a split role presents to the others. It accepts the same, unless `grpc.callers` says otherwise.
+    pub service_token: Option<Secret>,
 }
 
 impl Config {
+    pub fn network(&self) -> Result<doorward_grpc::Network, doorward_grpc::SetupError> {
+        doorward_grpc::Network::new(&self.grpc, self.secrets.service_token.as_ref(), &self.dir)
+    }
+
     /// Where the server is reached and what it protects, given the address that the listener really got.
     pub fn site(&self, bound: SocketAddr) -> anyhow::Result<Site> {
         let mut trusted_origins = self.server.trusted_origins.clone();

@@ -4,11 +4,13 @@
 mod audit;
 mod config;
 mod credentials;
+mod doctor;
 mod harness;
 mod housekeeping;
 mod limits;
 mod people;
 mod permissions;
 mod replies;
+mod split;
 mod start;
 mod telemetry;

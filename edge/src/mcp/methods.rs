@@ -3,6 +3,7 @@
 use std::{borrow::Cow, panic::AssertUnwindSafe, sync::Arc};
 
 use bytes::Bytes;
+use doorward_proto::NotSent;
 use doorward_proto::tools::v1::{
     CallToolRequest, Content, Reason, Rejection, ToolResult, call_tool_response::Answer, content,
 };
@@ -132,8 +133,11 @@ impl Endpoint {
             Era::Modern => AssertUnwindSafe(call).catch_unwind().await.ok(),
             Era::Legacy => self.tasks.spawn(call.with_current_context()).await.ok(),
         };
-        let reply =
-            reply.ok_or_else(|| Failure::call_in_doubt("it panicked"))?.map_err(Failure::call_in_doubt)?;
+        let reply = match reply.ok_or_else(|| Failure::call_in_doubt("it panicked"))? {
+            Ok(reply) => reply,
+            Err(status) if NotSent::explains(&status) => return Err(Failure::unavailable(status)),
+            Err(status) => return Err(Failure::call_in_doubt(status)),
+        };
 
         if reply.get_ref().tool_exists {
             metrics::label("gen_ai.tool.name", &name);

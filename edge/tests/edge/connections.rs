@@ -1,7 +1,10 @@
 //! Clients that are slow or hang up, and shutdown.
 
 use doorward_proto::tools::v1::content::Kind;
-use tokio::{io::AsyncReadExt, net::TcpStream};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
 
 use crate::{fakes::tools::result, harness::*};
 
@@ -84,9 +87,27 @@ async fn shutdown_answers_calls_under_way_and_leaves_nothing_running() {
 
     edge.tools.gate.open();
     assert_eq!(call.await.unwrap(), 200);
+    advance(1100).await;
     until(|| edge.server.is_finished()).await;
     edge.server.await.unwrap().unwrap();
     let state = edge.tokens.state();
     assert_eq!(state.activity[0].credential_ids, ["credential-editor"]);
     assert!(state.watcher.as_ref().unwrap().is_closed());
+}
+
+#[tokio::test]
+async fn a_request_that_crosses_the_shutdown_is_answered_and_told_to_close() {
+    let edge = Edge::start().await;
+    let mut stream = edge.connect("").await;
+    edge.ping().result().await;
+    edge.shutdown.cancel();
+    settle().await;
+    stream.write_all(on_the_wire(&edge.ping()).as_bytes()).await.unwrap();
+    let reply = tokio::spawn(async move {
+        let mut text = String::new();
+        stream.read_to_string(&mut text).await.map(|_| text)
+    });
+    until(|| reply.is_finished()).await;
+    let reply = reply.await.unwrap().unwrap();
+    assert!(reply.starts_with("HTTP/1.1 200") && reply.contains("connection: close"), "{reply}");
 }

@@ -82,6 +82,7 @@ impl Edge {
             },
             mcp: serde_json::from_value(mcp).unwrap(),
             limits: serde_json::from_value(json!({"mcp": {"burst": 1_000_000}})).unwrap(),
+            max_requests: 1024,
         };
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();

@@ -3,9 +3,10 @@
 mod append;
 mod query;
 mod record;
+mod visibility;
 
 use doorward_proto::{
-    MAX_MESSAGE_BYTES,
+    Channel, MAX_MESSAGE_BYTES,
     audit::v1::{
         AppendRequest, AppendResponse, QueryRequest, QueryResponse,
         audit_service_server::{AuditService, AuditServiceServer},
@@ -21,11 +22,17 @@ use tonic::{Request, Response, Status, service::Routes};
 #[derive(Clone)]
 pub struct Audit {
     db: DatabaseConnection,
+    tokens: Option<Channel>,
 }
 
 impl Audit {
     pub fn new(db: DatabaseConnection) -> Self {
-        Self { db }
+        Self { db, tokens: None }
+    }
+
+    /// Gives it the service that knows what a person may read. Without one, only the console can query.
+    pub fn with_tokens(self, tokens: Channel) -> Self {
+        Self { tokens: Some(tokens), ..self }
     }
 
     pub fn routes(&self) -> Routes {
@@ -47,6 +54,7 @@ impl AuditService for Audit {
     }
 
     async fn query(&self, request: Request<QueryRequest>) -> Result<Response<QueryResponse>, Status> {
-        query::page(&self.db, request.into_inner()).await.map(Response::new)
+        let visible = visibility::of(self.tokens.as_ref(), &request).await?;
+        query::page(&self.db, visible, request.into_inner()).await.map(Response::new)
     }
 }

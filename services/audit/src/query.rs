@@ -3,7 +3,7 @@
 use doorward_proto::audit::v1::{QueryRequest, QueryResponse};
 use doorward_support::{db, time};
 use sea_orm::{
-    ColumnTrait, DatabaseConnection, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect,
+    ColumnTrait, Condition, DatabaseConnection, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect,
     sea_query::{Expr, Func},
 };
 use tonic::Status;
@@ -11,12 +11,16 @@ use uuid::Uuid;
 
 use crate::record::{self, Column, Entity};
 
-pub async fn page(db: &DatabaseConnection, request: QueryRequest) -> Result<QueryResponse, Status> {
+pub async fn page(
+    db: &DatabaseConnection,
+    visible: Condition,
+    request: QueryRequest,
+) -> Result<QueryResponse, Status> {
     let size = match request.page_size {
         0 => 100,
         size => Ord::min(size, 1_000) as usize,
     };
-    let mut select = Entity::find().order_by_desc(Column::Time).order_by_desc(Column::Id);
+    let mut select = Entity::find().filter(visible).order_by_desc(Column::Time).order_by_desc(Column::Id);
     let filters = [
         (Column::WorkspaceId, request.workspace_id),
         (Column::Tool, request.tool),

@@ -28,7 +28,10 @@ fn options(url: &str, pool_size: u32) -> ConnectOptions {
 }
 
 pub async fn connect_postgres(url: &str, pool_size: u32) -> Result<DatabaseConnection, DbErr> {
-    Database::connect(options(url, pool_size)).await.map(trace::traced)
+    let mut options = options(url, pool_size);
+    // Older PgBouncers refuse this start-up parameter, and no column holds a float.
+    options.map_sqlx_postgres_opts(|postgres| postgres.extra_float_digits(None));
+    Database::connect(options).await.map(trace::traced)
 }
 
 /// Opens or creates a file that a server and admin commands can use at the same time.

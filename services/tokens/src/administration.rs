@@ -9,7 +9,7 @@ use tonic::{Request, Response, Status};
 
 use crate::{
     Tokens,
-    authority::Authority,
+    authority::{self, Authority},
     directory::{members, people, workspaces},
     oauth::{clients, connections, signing::rotation},
     personal,
@@ -35,6 +35,7 @@ serve!(DirectoryService {
     update_person(UpdatePersonRequest) -> UpdatePersonResponse = people::update;
     remove_person(RemovePersonRequest) -> RemovePersonResponse = people::remove;
     find_caller(FindCallerRequest) -> FindCallerResponse = members::find_caller;
+    get_authority(GetAuthorityRequest) -> GetAuthorityResponse = authority::describe;
     add_workspace(AddWorkspaceRequest) -> AddWorkspaceResponse = workspaces::add;
     list_workspaces(ListWorkspacesRequest) -> ListWorkspacesResponse = workspaces::list;
     update_workspace(UpdateWorkspaceRequest) -> UpdateWorkspaceResponse = workspaces::update;

@@ -1,10 +1,15 @@
 //! Who is acting, and what they may administer.
 
-use doorward_proto::{Console, identity::v1::Role};
+use doorward_proto::{
+    Console,
+    identity::v1::Role,
+    tokens::v1::{GetAuthorityRequest, GetAuthorityResponse},
+};
 use sea_orm::{ColumnTrait, Condition, DatabaseConnection, EntityTrait, QueryFilter};
 use tonic::{Code, Extensions, Status};
 
 use crate::{
+    Tokens,
     entity::{membership, person, workspace},
     fault::Result,
     text,
@@ -97,6 +102,18 @@ impl Authority {
     pub fn conceal(&self, status: Status) -> Status {
         if status.code() == Code::NotFound && !self.is_operator() { denied() } else { status }
     }
+}
+
+pub async fn describe(
+    _: &Tokens,
+    authority: &Authority,
+    _: GetAuthorityRequest,
+) -> Result<GetAuthorityResponse> {
+    let workspace_ids = match authority {
+        Authority::Console | Authority::Operator { .. } => Vec::new(),
+        Authority::Person { administers, .. } => administers.clone(),
+    };
+    Ok(GetAuthorityResponse { operator: authority.is_operator(), workspace_ids })
 }
 
 fn require(allowed: bool) -> Result<()> {

@@ -5,6 +5,7 @@ mod client;
 mod collector;
 mod process;
 mod site;
+pub mod split;
 
 use std::time::{Duration, Instant};
 

@@ -1,0 +1,67 @@
+{{/* Each of these takes a dict of `root` (the chart's context) and `role`. */}}
+
+{{- define "doorward.name" -}}
+{{ .root.Release.Name }}-{{ .role }}
+{{- end }}
+
+{{- define "doorward.selector" -}}
+app.kubernetes.io/name: doorward
+app.kubernetes.io/instance: {{ .root.Release.Name | quote }}
+app.kubernetes.io/component: {{ .role }}
+{{- end }}
+
+{{- define "doorward.metadata" -}}
+name: {{ include "doorward.name" . }}
+namespace: {{ .root.Release.Namespace | quote }}
+labels:
+  {{- include "doorward.selector" . | nindent 2 }}
+  app.kubernetes.io/version: {{ .root.Chart.AppVersion | quote }}
+  app.kubernetes.io/managed-by: {{ .root.Release.Service }}
+{{- end }}
+
+{{/* The role's values over the defaults, as YAML. */}}
+{{- define "doorward.values" -}}
+{{- $defaults := .root.Values.defaults }}
+{{- $own := get .root.Values.roles .role }}
+{{- $values := mergeOverwrite (deepCopy $defaults) $own }}
+{{- range list "env" "volumes" "volumeMounts" }}
+{{- $_ := set $values . (concat (get $defaults . | default list) (get $own . | default list)) }}
+{{- end }}
+{{- toYaml $values }}
+{{- end }}
+
+{{/* What the chart sets over doorward.toml. */}}
+{{- define "doorward.env" -}}
+{{- $values := .root.Values }}
+- { name: DOORWARD_SERVER__LISTEN, value: "0.0.0.0:8080" }
+- { name: DOORWARD_SERVER__PUBLIC_URL, value: {{ $values.publicUrl | quote }} }
+- name: DOORWARD_SECRETS__SERVICE_TOKEN
+  valueFrom: { secretKeyRef: {{ (get $values.callers .role).token | toJson }} }
+{{- $reaches := dict "edge" "tokens tools" "tokens" "audit" "tools" "tokens audit" "audit" "tokens" }}
+{{- range get $reaches .role | splitList " " }}
+- name: DOORWARD_GRPC__{{ upper . }}
+  value: http://{{ include "doorward.name" (dict "root" $.root "role" .) }}.{{ $.root.Release.Namespace }}.svc:50051
+{{- end }}
+{{- if eq .role "edge" }}
+- { name: DOORWARD_LIMITS__TRUSTED_PROXIES, value: {{ toJson $values.trustedProxies | quote }} }
+{{- else }}
+- { name: DOORWARD_GRPC__LISTEN, value: "0.0.0.0:50051" }
+- name: DOORWARD_DATABASE__URL
+  valueFrom: { secretKeyRef: {{ toJson $values.secrets.databaseUrl }} }
+{{- end }}
+{{- if eq .role "tokens" }}
+- name: DOORWARD_SECRETS__KEY
+  valueFrom: { secretKeyRef: {{ toJson $values.secrets.key }} }
+{{- end }}
+{{- range $name, $caller := $values.callers }}
+{{- with get $caller.methods $.role }}
+- { name: DOORWARD_GRPC__CALLERS__{{ upper $name }}__METHODS, value: {{ toJson . | quote }} }
+- name: DOORWARD_GRPC__CALLERS__{{ upper $name }}__TOKEN
+  valueFrom: { secretKeyRef: {{ toJson $caller.token }} }
+{{- end }}
+{{- end }}
+{{- if $values.metrics.enabled }}
+- { name: OTEL_METRICS_EXPORTER, value: prometheus }
+- { name: OTEL_EXPORTER_PROMETHEUS_HOST, value: "0.0.0.0" }
+{{- end }}
+{{- end }}

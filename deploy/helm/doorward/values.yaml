@@ -1,0 +1,94 @@
+image:
+  # Required. Build it from deploy/Dockerfile.
+  repository: ""
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullSecrets: []
+
+# Required. Where clients reach Doorward, such as https://mcp.example.com.
+publicUrl: ""
+
+# Required. The text of doorward.toml. The chart sets addresses, the database and Doorward's own secrets.
+# Write other secrets as { env = "NAME" }, and supply them in the `env` of the role that uses them.
+config: ""
+
+# Files beside doorward.toml, by name: OpenAPI documents, overlays, doorward.lock. Only the tools role gets them.
+documents: {}
+
+# Keys of Secrets that you create. A pod is given only those that its role uses.
+secrets:
+  databaseUrl: { name: doorward, key: database-url }
+  key: { name: doorward, key: key }
+
+# Who may call what, by the role that serves it. Add an entry for each service of your own, with `from` listing
+# the NetworkPolicy peers that it calls from.
+callers:
+  edge:
+    token: { name: doorward, key: edge-token }
+    methods:
+      tokens: [TokenService, SessionService, OauthService, LimitService/Reconcile]
+      tools: [ToolService]
+  tools:
+    token: { name: doorward, key: tools-token }
+    methods:
+      tokens: [LimitService/Take]
+      audit: [AuditService/Append]
+  tokens:
+    token: { name: doorward, key: tokens-token }
+    methods:
+      audit: [AuditService/Append]
+  audit:
+    token: { name: doorward, key: audit-token }
+    methods:
+      tokens: [DirectoryService/GetAuthority]
+
+# What every role has, unless its entry under `roles` says otherwise.
+defaults:
+  # The least number, when autoscaling is on.
+  replicas: 2
+  autoscaling: { enabled: true, maxReplicas: 4, cpuPercent: 70 }
+  resources:
+    requests: { cpu: 250m, memory: 64Mi }
+    limits: { memory: 512Mi }
+  # Covers the 5 s pause before SIGTERM, and the slowest source's timeout.
+  terminationGracePeriodSeconds: 75
+  # Every role gets these, and then its own.
+  env: []
+  volumes: []
+  volumeMounts: []
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+
+roles:
+  edge:
+    resources:
+      limits: { memory: 1Gi }
+  tokens: {}
+  tools:
+    resources:
+      requests: { memory: 256Mi }
+      limits: { memory: 1Gi }
+  audit: {}
+
+ingress:
+  enabled: true
+  className: ""
+  annotations: {}
+  # The Secret with the certificate for publicUrl's host. Empty if TLS ends before the ingress.
+  tlsSecret: ""
+
+# Whose X-Forwarded-For is believed. Narrow it to the addresses of your ingress controller's pods.
+trustedProxies: [10.0.0.0/8, 100.64.0.0/10, 172.16.0.0/12, 192.168.0.0/16, "fc00::/7"]
+
+metrics:
+  # Serves /metrics for Prometheus on port 9464 of every pod.
+  enabled: true
+
+networkPolicy:
+  enabled: true
+  # NetworkPolicy peers that may reach the edges, such as the ingress controller. Empty means anyone.
+  edgeFrom: []
+  # Those that may scrape metrics.
+  metricsFrom:
+    - namespaceSelector: {}

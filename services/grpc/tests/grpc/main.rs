@@ -1,0 +1,6 @@
+//! Real clients and servers on loopback.
+#![cfg(test)]
+
+mod access;
+mod balancing;
+mod harness;
