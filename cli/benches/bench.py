@@ -14,11 +14,13 @@ from processes import Sandbox, peak_megabytes
 from workloads import LEGACY, Call, Workload, list_tools, plain_get
 
 MAX_FLOORS_FOR_A_CALL = 6
+MAX_FLOORS_FOR_A_SPLIT_CALL = 9
 FLOOR_SECONDS = 1
 
 LAYOUTS: dict[str, gateways.Layout] = {
     "Doorward, SQLite": gateways.doorward_sqlite,
     "Doorward, PostgreSQL": gateways.doorward_postgres,
+    "Doorward, split": gateways.doorward_split,
     "FastMCP": gateways.fastmcp,
 }
 WORKLOADS: dict[str, Workload] = {
@@ -40,7 +42,11 @@ class Case:
 
     @property
     def max_floors(self) -> float:
-        return MAX_FLOORS_FOR_A_CALL if re.match("1 KB call.*: Doorward", self.name) else math.inf
+        if not re.match("1 KB call.*: Doorward", self.name):
+            return math.inf
+        return (
+            MAX_FLOORS_FOR_A_SPLIT_CALL if self.layout is gateways.doorward_split else MAX_FLOORS_FOR_A_CALL
+        )
 
 
 CASES = [

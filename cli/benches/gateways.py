@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -26,6 +27,8 @@ class Gateway:
 
 
 Layout = Callable[[Sandbox, Api], Gateway]
+Start = Callable[[Sandbox, str, int], list[int]]
+"""Runs a binary so that it serves on a port, and returns its process ids."""
 
 
 def nginx_proxy(sandbox: Sandbox, api: Api) -> Gateway:
@@ -44,6 +47,20 @@ def fastmcp(sandbox: Sandbox, api: Api) -> Gateway:
     return Gateway(f"http://127.0.0.1:{port}", [pid], token)
 
 
+def one_process(sandbox: Sandbox, binary: str, port: int) -> list[int]:
+    return [sandbox.serve(port, binary, "serve")]
+
+
+def split(sandbox: Sandbox, binary: str, port: int, grpc_ports: dict[str, int]) -> list[int]:
+    def backend(role: str) -> int:
+        env = f"DOORWARD_GRPC__LISTEN=127.0.0.1:{grpc_ports[role]}"
+        return sandbox.serve(
+            grpc_ports[role], "env", env, binary, "serve", "--role", role, "--listen=127.0.0.1:0"
+        )
+
+    return [*map(backend, grpc_ports), sandbox.serve(port, binary, "serve", "--role", "edge")]
+
+
 def doorward_sqlite(sandbox: Sandbox, api: Api) -> Gateway:
     def count_audit_rows() -> int:
         with closing(sqlite3.connect(sandbox.directory / ".doorward/doorward.db")) as database:
@@ -52,7 +69,7 @@ def doorward_sqlite(sandbox: Sandbox, api: Api) -> Gateway:
     return doorward(sandbox, api, "", count_audit_rows)
 
 
-def doorward_postgres(sandbox: Sandbox, api: Api) -> Gateway:
+def doorward_postgres(sandbox: Sandbox, api: Api, config: str = "", start: Start = one_process) -> Gateway:
     def psql(url: str, statement: str) -> str:
         return sandbox.run("psql", "--no-align", "--tuples-only", "--command", statement, url)
 
@@ -60,21 +77,29 @@ def doorward_postgres(sandbox: Sandbox, api: Api) -> Gateway:
     psql(server, f"CREATE DATABASE {name}")
     sandbox.callback(psql, server, f"DROP DATABASE {name} WITH (FORCE)")
     url = urlsplit(server)._replace(path=name).geturl()
-    config = f'database.url = "{url}"\nsecrets.key = "{secrets.token_hex()}"'
-    return doorward(sandbox, api, config, lambda: int(psql(url, COUNT_AUDIT_ROWS)))
+    config += f'\ndatabase.url = "{url}"\nsecrets.key = "{secrets.token_hex()}"'
+    return doorward(sandbox, api, config, lambda: int(psql(url, COUNT_AUDIT_ROWS)), start)
 
 
-def doorward(sandbox: Sandbox, api: Api, config: str, count_audit_rows: Callable[[], int]) -> Gateway:
+def doorward_split(sandbox: Sandbox, api: Api) -> Gateway:
+    ports = {role: free_port() for role in ["tokens", "tools", "audit"]}
+    urls = "".join(f'grpc.{role} = "http://127.0.0.1:{port}"\n' for role, port in ports.items())
+    config = f'{urls}secrets.service_token = "{secrets.token_hex()}"'
+    return doorward_postgres(sandbox, api, config, partial(split, grpc_ports=ports))
+
+
+def doorward(
+    sandbox: Sandbox, api: Api, config: str, count_audit_rows: Callable[[], int], start: Start = one_process
+) -> Gateway:
     binary, port, user = os.environ["DOORWARD_BIN"], free_port(), "editor@example.com"
     (sandbox.directory / "doorward.toml").write_text(f"""
         {config}
         server.listen = "127.0.0.1:{port}"
+        server.public_url = "http://127.0.0.1:{port}"
         surface = {{ mode = "list", max_result_bytes = 1_000_000 }}
         limits.mcp = {{ per_minute = 1_000_000_000, burst = 1_000_000_000 }}
         sources.api = {{ openapi = "{api.document}", base_url = "{api.url}" }}
     """)
     sandbox.run(binary, "user", "add", user)
     token = sandbox.run(binary, "token", "create", "--user", user, "--scope", "mcp:write")
-    return Gateway(
-        f"http://127.0.0.1:{port}", [sandbox.serve(port, binary, "serve")], token, count_audit_rows
-    )
+    return Gateway(f"http://127.0.0.1:{port}", start(sandbox, binary, port), token, count_audit_rows)
