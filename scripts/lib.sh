@@ -56,11 +56,23 @@ need_node() {
   cp cli/clients/package-lock.json cli/clients/node_modules/.installed
 }
 
+# need_conda COMMAND PACKAGE: installs a program that Debian lacks from conda-forge.
+need_conda() {
+  PATH=$PATH:$tools/$1/bin
+  command -v "$1" >/dev/null && return
+  command -v micromamba >/dev/null || fail "Install $1, or micromamba, which can fetch it."
+  micromamba create --quiet --yes --prefix "$tools/$1" --channel conda-forge "$2"
+}
+
+need_postgres() {
+  need 'command -v initdb || ls /usr/lib/postgresql/*/bin/initdb' postgresql
+  PATH=$PATH:$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+}
+
 # Exports DOORWARD_TEST_POSTGRES. Unless that is already set, starts a server that lasts until the script exits.
 start_postgres() {
   [[ -n ${DOORWARD_TEST_POSTGRES:-} ]] && return
-  need 'command -v initdb || ls /usr/lib/postgresql/*/bin/initdb' postgresql
-  PATH=$PATH:$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+  need_postgres
   local port
   port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
   postgres_dir=$(mktemp -d)

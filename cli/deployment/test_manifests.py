@@ -1,0 +1,143 @@
+"""The chart before a real API server, and the Compose file before Compose. No container is run."""
+
+import json
+import os
+import secrets
+import subprocess
+
+import pytest
+
+from chart import DEPLOY, NAMESPACE, REQUIRED, helm_template, of_kind, render
+from machine import Program, new_address, run, wait_until
+
+EVERYTHING = {
+    "image": {"repository": "registry.example.com/doorward", "tag": "1", "pullSecrets": ["registry"]},
+    "documents": {"api.yaml": "openapi: 3.1.0\n"},
+    "callers": {
+        "reporting": {
+            "token": {"name": "reporting", "key": "token"},
+            "methods": {"audit": ["AuditService/Query"]},
+            "from": [{"namespaceSelector": {"matchLabels": {"team": "reporting"}}}],
+        }
+    },
+    "defaults": {"env": [{"name": "RUST_LOG", "value": "info"}], "podAnnotations": {"team": "api"}},
+    "roles": {
+        "audit": {"autoscaling": {"enabled": False}, "replicas": 3, "nodeSelector": {"disk": "ssd"}},
+        "tools": {
+            "env": [{"name": "API_TOKEN", "valueFrom": {"secretKeyRef": {"name": "api", "key": "token"}}}],
+            "volumes": [{"name": "ca", "secret": {"secretName": "ca"}}],
+            "volumeMounts": [{"name": "ca", "mountPath": "/etc/ca"}],
+        },
+    },
+    "ingress": {"className": "nginx", "tlsSecret": "tls", "annotations": {"team": "api"}},
+    "networkPolicy": {"edgeFrom": [{"namespaceSelector": {}}]},
+}
+LEAST = {name: {"enabled": False} for name in ["ingress", "metrics", "networkPolicy"]}
+
+
+@pytest.fixture(scope="module")
+def dry_run(tmp_path_factory):
+    directory, address, token = tmp_path_factory.mktemp("kubernetes"), new_address(), secrets.token_hex()
+    (directory / "tokens.csv").write_text(f"{token},admin,1,system:masters")
+    run("openssl", "genrsa", "-out", "accounts.key", cwd=directory)
+    store, peers = f"http://{address}:2379", f"http://{address}:2380"
+    etcd = ["etcd", f"--listen-client-urls={store}", f"--advertise-client-urls={store}"]
+    etcd += [f"--listen-peer-urls={peers}", f"--initial-advertise-peer-urls={peers}"]
+    etcd += [f"--initial-cluster=default={peers}"]
+    server = ["kube-apiserver", f"--etcd-servers={store}", "--cert-dir=.", "--token-auth-file=tokens.csv"]
+    server += [
+        f"--bind-address={address}",
+        f"--advertise-address={address}",
+        "--endpoint-reconciler-type=none",
+    ]
+    server += ["--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key"]
+    server += ["--service-account-issuer=https://example.com", "--service-cluster-ip-range=10.0.0.0/24"]
+
+    def kubectl(*args, **options):
+        where = [
+            f"--server=https://{address}:6443",
+            f"--token={token}",
+            "--certificate-authority=apiserver.crt",
+        ]
+        env = {"PATH": os.environ["PATH"], "HOME": str(directory)}
+        return subprocess.run(
+            ["kubectl", *where, *args], cwd=directory, env=env, text=True, capture_output=True, **options
+        )
+
+    def apply(objects, *flags):
+        listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        return kubectl("apply", "--validate=strict", "--warnings-as-errors", "-f", "-", *flags, input=listing)
+
+    labels = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ["enforce", "warn"]}
+    namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": labels}}
+    with Program(directory, etcd), Program(directory, server):
+        wait_until(lambda: kubectl("get", "--raw=/readyz").returncode == 0, "the API server is ready")
+        assert apply([namespace]).returncode == 0
+        yield lambda objects: apply(objects, "--dry-run=server")
+
+
+@pytest.mark.parametrize("values", [{}, EVERYTHING, LEAST], ids=["defaults", "everything", "least"])
+def test_the_chart_passes_a_strict_dry_run_at_the_restricted_level(dry_run, values):
+    result = dry_run(render(**values))
+    assert result.returncode == 0, result.stderr
+
+
+def test_the_dry_run_would_refuse_a_pod_that_may_gain_privileges(dry_run):
+    edge = of_kind(render(), "Deployment")["doorward-edge"]
+    del edge["spec"]["template"]["spec"]["containers"][0]["securityContext"]
+    result = dry_run([edge])
+    assert result.returncode != 0
+    assert "restricted" in result.stderr
+
+
+def test_each_role_gets_only_its_own_secrets():
+    def keys(deployment):
+        env = deployment["spec"]["template"]["spec"]["containers"][0]["env"]
+        return {variable["valueFrom"]["secretKeyRef"]["key"] for variable in env if "valueFrom" in variable}
+
+    roles = {name: keys(deployment) for name, deployment in of_kind(render(), "Deployment").items()}
+    assert roles["doorward-edge"] == {"edge-token"}
+    assert [name for name in roles if "key" in roles[name]] == ["doorward-tokens"]
+    assert "edge-token" not in roles["doorward-audit"]
+
+
+def test_autoscaling_can_be_turned_off_for_one_role():
+    objects = render(**EVERYTHING)
+    assert of_kind(objects, "Deployment")["doorward-audit"]["spec"]["replicas"] == 3
+    assert set(of_kind(objects, "HorizontalPodAutoscaler")) == {
+        "doorward-edge",
+        "doorward-tokens",
+        "doorward-tools",
+    }
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"publicUrl": "http://mcp.example.com"}, "publicUrl"),
+        ({"config": ""}, "config"),
+        ({"roles": {"edge": {"replica": 3}}}, "replica"),
+        (
+            {"callers": {"other": {"token": {"name": "a", "key": "b"}, "methods": {"tools": ["*"]}}}},
+            "other.from",
+        ),
+    ],
+)
+def test_a_mistake_in_the_values_is_named(values, named):
+    result = helm_template(REQUIRED | values)
+    assert result.returncode != 0
+    assert named in result.stderr
+
+
+def test_compose_accepts_its_file_and_insists_on_secrets():
+    command = [
+        "docker-compose",
+        "--file",
+        DEPLOY / "compose/compose.yaml",
+        "--env-file",
+        os.devnull,
+        "config",
+    ]
+    env = {"PATH": os.environ["PATH"], "POSTGRES_PASSWORD": "p"}
+    assert subprocess.run(command, env=env, capture_output=True).returncode != 0
+    assert "jaeger" in run(*command, env=env | {"DOORWARD_KEY": "k"})
