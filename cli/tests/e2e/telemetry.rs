@@ -88,6 +88,24 @@ async fn each_call_has_one_connected_trace_which_sigterm_flushes() {
 }
 
 #[tokio::test]
+async fn split_roles_each_add_their_spans_to_the_one_trace() {
+    let Some(site) = Site::on_postgres().await else { return };
+    let collector = Collector::start().await;
+    let site =
+        site.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url).env("OTEL_BSP_SCHEDULE_DELAY", "600000");
+    let (mut stack, mut backends) = Stack::start_split(site, SECRET_AUTH).await;
+    make_calls(&stack.client).await;
+    for process in std::iter::once(&mut stack.server).chain(backends.processes.values_mut().rev()) {
+        assert!(process.stop(Signal::SIGTERM).await.success());
+    }
+    assert_whole_traces(&collector, &stack.client, &stack.api);
+    let trace = collector.trace(&trace_id(0));
+    for role in ["edge", "tokens", "tools", "audit"] {
+        assert!(trace.iter().any(|span| span.service == format!("doorward-{role}")), "{role}");
+    }
+}
+
+#[tokio::test]
 async fn the_standard_variables_switch_signals_off() {
     for (name, value, has_metrics) in [
         ("OTEL_SDK_DISABLED", "TRUE", false),
