@@ -131,12 +131,13 @@ def test_a_session_is_opened_used_and_ended_on_any_edge(cluster):
     assert first.send("tools/call", call, headers).status == 404
 
 
-@pytest.mark.parametrize("part", ["upstream", "collector"])
+@pytest.mark.parametrize("part", ["upstream", "collector", "limiter"])
 def test_calls_go_on_without(part, tmp_path, postgres):
     nowhere = f"http://{new_address()}:4317"
     config = f'[sources.gone]\nopenapi = "api.yaml"\nprefix = "gone"\nbase_url = "{nowhere}"'
     values = {
         "upstream": {"config": config},
+        "limiter": {"callers": {"edge": {"methods": {"tokens": ["TokenService"]}}}},
         "collector": {"defaults": {"env": [{"name": "OTEL_EXPORTER_OTLP_ENDPOINT", "value": nowhere}]}},
     }
     with Cluster(tmp_path, postgres.url, **values[part]) as cluster, Load(cluster.ready()) as load:
