@@ -9,6 +9,7 @@ mod oauth;
 mod origin;
 mod revision;
 mod settings;
+mod traced;
 
 use std::{io, sync::Arc};
 
@@ -48,7 +49,7 @@ pub async fn serve(
         services.tools,
         tasks.clone(),
     );
-    let router = endpoint.routes().merge(oauth).merge(probes(authenticator.clone()));
+    let router = endpoint.routes().merge(traced::traced(oauth)).merge(probes(authenticator.clone()));
     let router = under_prefix(site.public().prefix(), router);
 
     tokio::select! {

@@ -213,3 +213,20 @@ async fn an_unknown_exporter_is_named() {
     let site = Site::new().env("OTEL_TRACES_EXPORTER", "zipkin");
     assert!(site.fails(1, &["serve"]).await.contains("OTEL_TRACES_EXPORTER: expected otlp or none"));
 }
+
+#[tokio::test]
+async fn an_oauth_request_is_traced_by_its_route_alone() {
+    let collector = Collector::start().await;
+    let mut stack = Stack::start(Site::new().env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url), "").await;
+    let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+    let request = http.post(stack.server.url.replace("/mcp", "/oauth/register?a-private-query"));
+    let request = request.header("traceparent", format!("00-{}-{CLIENT_SPAN}-01", trace_id(0)));
+    let reply = request.json(&json!({"redirect_uris": ["http://127.0.0.1/a-private-path"]})).send().await;
+    assert_eq!(reply.unwrap().status(), 201);
+    stack.server.stop(Signal::SIGTERM).await;
+
+    let trace = collector.trace(&trace_id(0));
+    let reaches_database = |path: &Vec<&str>| path[0] == "POST /oauth/register" && path.len() == 4;
+    assert!(paths(&trace).iter().any(reaches_database), "{trace:?}");
+    assert!(!collector.everything().contains("a-private"));
+}

@@ -26,6 +26,7 @@ use doorward_proto::{Channel, tools::v1::tool_service_client::ToolServiceClient}
 use http::{HeaderName, HeaderValue, Method, StatusCode, request::Parts};
 use tokio_util::task::TaskTracker;
 
+pub use self::spans::remote_parent;
 use self::{failure::Failure, results::Results, spans::Spans, tool_list::ToolLists};
 use crate::{
     auth::{AuthError, Authenticator, Challenger, Denial, Identity},

@@ -66,7 +66,7 @@ async fn three_edges_admit_within_a_tenth_of_what_one_does() {
         {
             let one = Edges::new(1, &settings).offer(&times).await;
             let three = Edges::new(3, &settings).offer(&times).await;
-            // Of a burst smaller than half a second's refill, each edge may admit its own.
+            // A burst of no more than a second's refill is over before reports can tell on it.
             let allowed = if times.len() == 800 && one < 30 { 2 * one } else { one / 10 };
             assert!(one.abs_diff(three) <= allowed, "{settings}, {} sent: {one} and {three}", times.len());
         }
