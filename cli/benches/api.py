@@ -17,6 +17,7 @@ REPORT = {
         {"id": n, "tags": ["a", "b"], "html": f'<a href="/r/{n}" class="row">"{n}"</a>'} for n in range(1220)
     ]
 }
+REDACTED_REPORT = {"rows": [{"id": row["id"], "html": row["html"]} for row in REPORT["rows"]]}
 
 
 def compact(value: object) -> str:
@@ -68,6 +69,9 @@ def openapi() -> dict[str, object]:
             "put": operation("update_customer") | {"requestBody": {"required": True, "content": body}},
         },
         "/reports/{id}": {"get": operation("get_report")},
+        "/reports/{id}/redacted": {
+            "get": operation("get_redacted_report") | {"x-mcp-redact-response": ["rows.tags"]}
+        },
     }
     others = range(TOOL_COUNT - sum(map(len, paths.values())))
     paths |= {f"/records{n}/{{id}}": {"get": operation(f"get_record_{n}")} for n in others}

@@ -9,12 +9,16 @@ from dataclasses import dataclass
 
 import gateways
 import load
-from api import CUSTOMER, REPORT, Api, start_api
+from api import CUSTOMER, REDACTED_REPORT, REPORT, Api, start_api
 from processes import Sandbox, peak_megabytes
 from workloads import LEGACY, Call, Workload, list_tools, plain_get
 
-MAX_FLOORS_FOR_A_CALL = 6
-MAX_FLOORS_FOR_A_SPLIT_CALL = 9
+# The first pattern that matches a case's name gives its budget.
+MAX_FLOORS = {
+    "1 KB call.*: Doorward.*split": 9,
+    "1 KB call.*: Doorward": 6,
+    "redacted 100 KB call: Doorward(?!.*split)": 45,
+}
 FLOOR_SECONDS = 1
 
 LAYOUTS: dict[str, gateways.Layout] = {
@@ -32,6 +36,7 @@ WORKLOADS: dict[str, Workload] = {
     "100 KB call": Call("get_report", {"id": "rep_1"}, REPORT),
     "list of 500 tools": list_tools,
 }
+REDACTED_CALL = Call("get_redacted_report", {"id": "rep_1"}, REDACTED_REPORT)
 
 
 @dataclass(frozen=True)
@@ -42,16 +47,17 @@ class Case:
 
     @property
     def max_floors(self) -> float:
-        if not re.match("1 KB call.*: Doorward", self.name):
-            return math.inf
-        return (
-            MAX_FLOORS_FOR_A_SPLIT_CALL if self.layout is gateways.doorward_split else MAX_FLOORS_FOR_A_CALL
-        )
+        return next((most for cases, most in MAX_FLOORS.items() if re.match(cases, self.name)), math.inf)
 
 
 CASES = [
     Case("1 KB reply: nginx as a proxy", gateways.nginx_proxy, plain_get),
     *(Case(f"{job}: {name}", LAYOUTS[name], WORKLOADS[job]) for job in WORKLOADS for name in LAYOUTS),
+    *(
+        Case(f"redacted 100 KB call: {name}", layout, REDACTED_CALL)
+        for name, layout in LAYOUTS.items()
+        if name.startswith("Doorward")
+    ),
 ]
 
 

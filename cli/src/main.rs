@@ -3,7 +3,9 @@
 mod commands;
 mod config;
 mod output;
+mod reload;
 mod server;
+mod signals;
 mod storage;
 mod telemetry;
 

@@ -19,10 +19,10 @@ use doorward_tokens::Tokens;
 use doorward_tools::Tools;
 use sea_orm::DatabaseConnection;
 use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tonic::service::Routes;
 
-use crate::{config::Config, storage};
+use crate::{config::Config, reload, signals, storage};
 
 /// What a call may take besides its API's own deadline: its two audit commits.
 const CALL_OVERHEAD: Duration = Duration::from_secs(15);
@@ -99,7 +99,7 @@ fn tools(
     _tokens: Channel,
     audit: Channel,
 ) -> anyhow::Result<Tools> {
-    Ok(Tools::new(&config.tool_settings(), catalog, audit)?)
+    Tools::new(&config.tool_settings(), catalog, audit).map_err(|error| config.locate(error))
 }
 
 /// Reads no secret and no document, since an edge that runs by itself has neither.
@@ -111,6 +111,7 @@ fn edge_settings(config: &Config, bound: SocketAddr) -> anyhow::Result<doorward_
             name: config.surface.name.clone(),
             version: config.surface.version.to_string(),
             instructions: config.surface.instructions.clone(),
+            endpoint_instructions: config.endpoint_instructions(),
         },
         mcp: config.mcp.clone(),
         limits: config.limits.clone(),
@@ -122,26 +123,14 @@ async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
     TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
 }
 
-/// Cancelled by SIGINT or SIGTERM. A second signal ends the process at once.
-fn stop_signal() -> anyhow::Result<CancellationToken> {
-    let stop = CancellationToken::new();
-    let on_signal = stop.clone();
-    ctrlc::set_handler(move || {
-        if on_signal.is_cancelled() {
-            std::process::exit(1);
-        }
-        on_signal.cancel();
-    })?;
-    Ok(stop)
-}
-
 /// Loads the documents, and names each operation that is not served.
 pub fn catalog(config: &Config) -> anyhow::Result<Catalog> {
     ensure!(
         !config.sources.is_empty(),
         "there is no API to serve: run `doorward init --openapi FILE`, or pass --openapi to `doorward serve`"
     );
-    let catalog = doorward_tools::load_catalog(&config.tool_settings())?;
+    let catalog =
+        doorward_tools::load_catalog(&config.tool_settings()).map_err(|error| config.locate(error))?;
     for skipped in catalog.skipped() {
         eprintln!("warning: {}", crate::output::printable(&skipped.to_string()));
     }
@@ -165,6 +154,7 @@ pub struct Server {
     housekeeping: housekeeping::Settings,
     call_deadline: Duration,
     stop: CancellationToken,
+    _reloading: AbortOnDropHandle<()>,
     pub stores: Stores,
     pub tools: Tools,
 }
@@ -176,9 +166,18 @@ impl Server {
         let edge = edge_settings(config, listener.local_addr()?)?;
         let stores = Stores::open_at(config, edge.site.clone()).await?;
         let tools = stores.tools(config, catalog)?;
-        let stop = stop_signal()?;
+        let (stop, _reloading) = (signals::stop()?, reload::start(config, &tools)?);
         let housekeeping = config.housekeeping.clone();
-        Ok(Self { listener, edge, housekeeping, call_deadline: call_deadline(config), stop, stores, tools })
+        Ok(Self {
+            listener,
+            edge,
+            housekeeping,
+            call_deadline: call_deadline(config),
+            stop,
+            _reloading,
+            stores,
+            tools,
+        })
     }
 
     pub fn mcp_url(&self) -> String {

@@ -41,15 +41,20 @@ pub async fn serve(
     let site = settings.site.clone();
     let capacity = capacity::Capacity::new(settings.max_requests);
     let tasks = TaskTracker::new();
-    let endpoint = Endpoint::new(
-        settings,
-        origins,
-        authenticator.clone(),
-        limiter.clone(),
-        services.tools,
-        tasks.clone(),
-    );
-    let router = endpoint.routes().merge(traced::traced(oauth)).merge(probes(authenticator.clone()));
+    let endpoints = site.resources().iter().map(|resource| {
+        let (authenticator, tools) = (authenticator.clone(), services.tools.clone());
+        Endpoint::new(
+            resource,
+            &settings,
+            origins.clone(),
+            authenticator,
+            limiter.clone(),
+            tools,
+            tasks.clone(),
+        )
+        .routes()
+    });
+    let router = endpoints.fold(probes(authenticator.clone()), Router::merge).merge(traced::traced(oauth));
     let router = under_prefix(site.public().prefix(), router);
 
     tokio::select! {

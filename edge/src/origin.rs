@@ -20,6 +20,7 @@ pub enum Foreign {
     Host,
 }
 
+#[derive(Clone)]
 pub struct OriginPolicy {
     /// The site's own origins and the operator's list.
     known: Vec<Url>,

@@ -1,5 +1,7 @@
 //! What the edge is started with.
 
+use std::collections::BTreeMap;
+
 use doorward_proto::{Channel, DEFAULT_RESOURCE, Site};
 use serde::{Deserialize, Deserializer, de::Error};
 
@@ -31,6 +33,8 @@ pub struct ServerInfo {
     pub name: String,
     pub version: String,
     pub instructions: Option<String>,
+    /// What some endpoints say instead, by path.
+    pub endpoint_instructions: BTreeMap<String, String>,
 }
 
 /// The `[mcp]` section of `doorward.toml`.

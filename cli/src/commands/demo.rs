@@ -35,7 +35,7 @@ impl Command {
         }
         config.server.listen = self.listen.unwrap_or(config.server.listen);
         config.surface.name = "Notes".to_owned();
-        config.sources = [("notes".to_owned(), start_notes().await?)].into();
+        config.give_sources([("notes".to_owned(), start_notes().await?)].into());
 
         let server = Server::prepare(&config).await?;
         let request = CreatePersonalTokenRequest {

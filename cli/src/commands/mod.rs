@@ -69,7 +69,10 @@ impl Command {
                 export_during(&command.service_name(), command.run(config()?, file)).await
             }
             Self::User(command) => administer(&config()?, |tokens| command.run(tokens)).await,
-            Self::Token(command) => administer(&config()?, |tokens| command.run(tokens)).await,
+            Self::Token(command) => {
+                let config = config()?;
+                administer(&config, |tokens| command.run(tokens, &config)).await
+            }
             Self::Workspace(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Client(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Connection(command) => administer(&config()?, |tokens| command.run(tokens)).await,

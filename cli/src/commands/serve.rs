@@ -52,7 +52,7 @@ impl Command {
                 config.sources.is_empty(),
                 "the configuration already has sources: leave out --openapi, or add this API there"
             );
-            config.sources.insert(SOURCE.to_owned(), source);
+            config.give_sources([(SOURCE.to_owned(), source)].into());
         }
         config.server.listen = self.listen.unwrap_or(config.server.listen);
         config.server.public_url = self.public_url.or(config.server.public_url);

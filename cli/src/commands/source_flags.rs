@@ -66,6 +66,6 @@ pub fn is_url(document: &str) -> bool {
     matches!(doorward_catalog::Location::new(document, "".as_ref()), doorward_catalog::Location::Url(_))
 }
 
-fn misuse(message: &str) -> anyhow::Error {
+pub fn misuse(message: &str) -> anyhow::Error {
     clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{message}\n")).into()
 }

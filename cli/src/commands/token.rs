@@ -12,8 +12,11 @@ use doorward_proto::{
 use doorward_support::time;
 use serde_json::{Value, json};
 
-use super::workspace::Choice;
-use crate::output::{self, List};
+use super::{source_flags::misuse, workspace::Choice};
+use crate::{
+    config::Config,
+    output::{self, List},
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -22,11 +25,14 @@ pub enum Command {
         /// Its owner's email or id
         #[arg(long, value_name = "EMAIL")]
         user: String,
-        /// What it may do; mcp:write includes mcp:read
-        #[arg(long, value_delimiter = ',', value_parser = [scope::READ, scope::WRITE], default_value = scope::READ)]
+        /// What it may do: mcp:read, mcp:write (which includes it), and any scope that a tool asks for
+        #[arg(long, value_delimiter = ',', default_value = scope::READ)]
         scope: Vec<String>,
         #[command(flatten)]
         workspace: Choice,
+        /// The named endpoint that it is for [default: the main one]
+        #[arg(long, value_name = "NAME")]
+        endpoint: Option<String>,
         /// How long it lasts (12h, 30d, 1y), or `never`
         #[arg(long, value_name = "AFTER", value_parser = parse_expiry, default_value = "90d")]
         expires: Expiry,
@@ -65,14 +71,27 @@ fn parse_expiry(text: &str) -> Result<Expiry, &'static str> {
     }
 }
 
+/// Not left to clap, since the configuration adds scopes.
+pub fn check_scopes(config: &Config, asked: &[String]) -> anyhow::Result<()> {
+    let known = config.scopes();
+    let is_known =
+        |name: &&String| known.contains(name) || [scope::READ, scope::WRITE].contains(&name.as_str());
+    match asked.iter().find(|name| !is_known(name)) {
+        Some(name) => Err(misuse(&format!("there is no scope {name:?}; there are {}", known.join(", ")))),
+        None => Ok(()),
+    }
+}
+
 impl Command {
-    pub async fn run(self, tokens: Channel) -> anyhow::Result<()> {
+    pub async fn run(self, tokens: Channel, config: &Config) -> anyhow::Result<()> {
         let mut tokens = tokens.personal_tokens();
         match self {
-            Self::Create { user, scope, workspace, expires: Expiry(lifetime), name } => {
+            Self::Create { user, scope, workspace, endpoint, expires: Expiry(lifetime), name } => {
+                check_scopes(config, &scope)?;
                 let request = CreatePersonalTokenRequest {
                     user,
                     scopes: scope,
+                    resource: config.resource(endpoint.as_deref())?,
                     workspace: workspace.into(),
                     name: name.unwrap_or_default(),
                     lifetime: lifetime.map(TryInto::try_into).transpose()?,

@@ -6,6 +6,7 @@ use anyhow::bail;
 use doorward_catalog::Tool;
 use doorward_proto::{
     Channel,
+    identity::v1::Caller,
     tokens::v1::FindCallerRequest,
     tools::v1::{CallToolRequest, ToolResult, call_tool_response::Answer, content::Kind},
 };
@@ -17,7 +18,7 @@ use opentelemetry::{
 };
 use serde_json::{Map, Value, json, value::RawValue};
 
-use super::workspace::Choice;
+use super::{token::check_scopes, workspace::Choice};
 use crate::{
     config::Config,
     output::{List, print},
@@ -26,8 +27,16 @@ use crate::{
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List every tool; with --json, as MCP tool objects
-    List(List),
+    /// List every tool, or those that one person sees; with --json, as MCP tool objects
+    List {
+        /// Only the tools that this person sees, by email or id
+        #[arg(long, value_name = "EMAIL")]
+        user: Option<String>,
+        #[command(flatten)]
+        token: Token,
+        #[command(flatten)]
+        list: List,
+    },
     /// Call a tool as a person, with their permissions and an audit row
     Call(Call),
 }
@@ -39,10 +48,36 @@ pub struct Call {
     #[arg(long, value_name = "EMAIL")]
     user: String,
     #[command(flatten)]
-    workspace: Choice,
+    token: Token,
     /// The arguments, as a JSON object
     #[arg(long, value_name = "JSON", default_value = "{}", value_parser = parse_arguments)]
     args: Map<String, Value>,
+}
+
+/// The token that a person is taken to hold.
+#[derive(clap::Args)]
+pub struct Token {
+    #[command(flatten)]
+    workspace: Choice,
+    /// The named endpoint [default: the main one]
+    #[arg(long, value_name = "NAME")]
+    endpoint: Option<String>,
+    /// The scopes of the person's token [default: all]
+    #[arg(long, value_delimiter = ',', requires = "user")]
+    scope: Vec<String>,
+}
+
+impl Token {
+    async fn caller(self, user: String, config: &Config, stores: &Stores) -> anyhow::Result<Caller> {
+        check_scopes(config, &self.scope)?;
+        let resource = config.resource(self.endpoint.as_deref())?;
+        let person = FindCallerRequest { user, workspace: self.workspace.into(), ..Default::default() };
+        let caller = stores.console().directory().find_caller(person).await?.into_inner().caller;
+        let caller = caller.unwrap_or_default();
+        let scopes =
+            if self.scope.is_empty() { [caller.scopes, config.scopes()].concat() } else { self.scope };
+        Ok(Caller { scopes, resource, ..caller })
+    }
 }
 
 fn parse_arguments(json: &str) -> serde_json::Result<Map<String, Value>> {
@@ -52,15 +87,25 @@ fn parse_arguments(json: &str) -> serde_json::Result<Map<String, Value>> {
 impl Command {
     pub async fn run(self, config: &Config) -> anyhow::Result<()> {
         match self {
-            Self::List(list) => print_tools(list, server::catalog(config)?.tools()),
+            Self::List { user: Some(user), token, list } => {
+                let catalog = server::catalog(config)?;
+                let caller = token.caller(user, config, &Stores::open(config).await?).await?;
+                print_tools(list, catalog.visible_to(doorward_tools::facts(&caller, config.mcp.path())))
+            }
+            Self::List { user: None, token: Token { endpoint, .. }, list } => {
+                config.resource(endpoint.as_deref())?;
+                let is_served =
+                    |tool: &&Tool| endpoint.as_ref().is_none_or(|name| tool.exposure().is_served_at(name));
+                print_tools(list, server::catalog(config)?.tools().iter().filter(is_served))
+            }
             Self::Call(call) => call.run(config).await,
         }
     }
 }
 
-fn print_tools(list: List, tools: &[Tool]) -> anyhow::Result<()> {
+fn print_tools<'a>(list: List, tools: impl Iterator<Item = &'a Tool>) -> anyhow::Result<()> {
     if list.json {
-        let definitions = tools.iter().map(|tool| serde_json::from_slice::<&RawValue>(tool.definition()));
+        let definitions = tools.map(|tool| serde_json::from_slice::<&RawValue>(tool.definition()));
         return list.print(&[], definitions.collect::<Result<Vec<_>, _>>()?);
     }
     let row = |tool: &Tool| {
@@ -68,16 +113,14 @@ fn print_tools(list: List, tools: &[Tool]) -> anyhow::Result<()> {
         let operation = format!("{} {}", tool.method(), tool.path());
         json!({ "name": tool.name(), "access": access, "operation": operation })
     };
-    list.print(&["name", "access", "operation"], tools.iter().map(row))
+    list.print(&["name", "access", "operation"], tools.map(row))
 }
 
 impl Call {
     async fn run(self, config: &Config) -> anyhow::Result<()> {
         let catalog = server::catalog(config)?;
         let stores = Stores::open(config).await?;
-        let person =
-            FindCallerRequest { user: self.user, workspace: self.workspace.into(), ..Default::default() };
-        let caller = stores.console().directory().find_caller(person).await?.into_inner().caller;
+        let caller = Some(self.token.caller(self.user, config, &stores).await?);
 
         let tools = stores.tools(config, catalog)?;
         let deadline = server::call_deadline(config);

@@ -2,17 +2,15 @@
 
 use std::{net::SocketAddr, path::Path};
 
-use anyhow::Context;
 use figment::{Figment, providers::Serialized};
 use serde::{Deserialize, Deserializer, de::Error};
 use toml::{Table, Value};
 
-use super::{Config, DEFAULT_FILE, mistake};
-
-pub struct File<'a> {
-    pub path: &'a Path,
-    pub text: &'a str,
-}
+use super::{
+    Config, DEFAULT_FILE,
+    include::{File, Files},
+    mistake,
+};
 
 /// A key that an environment variable sets.
 pub struct Override {
@@ -24,29 +22,29 @@ impl Config {
     /// Reads the file that was asked for, or else the default one if it exists.
     pub fn load(asked_for: Option<&Path>) -> anyhow::Result<Self> {
         match asked_for.or_else(|| Some(Path::new(DEFAULT_FILE)).filter(|default| default.exists())) {
-            Some(path) => {
-                let text = std::fs::read_to_string(path)
-                    .with_context(|| format!("cannot read {}", path.display()))?;
-                Self::parse(&File { path, text: text.trim_start_matches('\u{feff}') })
-            }
+            Some(path) => Self::parse(File::read(path)?),
             None => Self::without_file(),
         }
     }
 
     pub fn without_file() -> anyhow::Result<Self> {
-        Self::parse(&File { path: Path::new(DEFAULT_FILE), text: "" })
+        Self::parse(File { path: DEFAULT_FILE.into(), text: String::new() })
     }
 
-    fn parse(file: &File<'_>) -> anyhow::Result<Self> {
-        let mut table: Table = file.text.parse().map_err(|error| mistake::syntax(file, &error))?;
+    fn parse(file: File) -> anyhow::Result<Self> {
+        let dir = file.dir().to_owned();
+        let (files, mut table) = Files::merge(file)?;
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let overrides: Vec<_> =
             variables.filter_map(|(name, value)| apply(&mut table, name, value)).collect();
         // Lossy, because a variable's value is text even where a number or a switch is meant.
         let config = Figment::from(Serialized::defaults(table)).extract_lossy::<Self>();
-        let config = config.map_err(|error| mistake::meaning(file, &overrides, error))?;
-        Ok(Self { dir: file.path.parent().unwrap_or(Path::new("")).to_owned(), ..config })
+        let mut config = config.map_err(|error| mistake::meaning(&files, &overrides, error))?;
+        for (name, source) in &mut config.sources {
+            source.dir = files.dir_of("sources", name);
+        }
+        Ok(Self { dir, files, ..config })
     }
 }
 

@@ -5,13 +5,16 @@ use doorward_catalog::nearest;
 use figment::error::Kind;
 use toml::de::{DeTable, DeValue};
 
-use super::load::{File, Override};
+use super::{
+    include::{File, Files},
+    load::Override,
+};
 
-pub fn syntax(file: &File<'_>, error: &toml::de::Error) -> anyhow::Error {
+pub fn syntax(file: &File, error: &toml::de::Error) -> anyhow::Error {
     anyhow!("{}: {}", place(file, error.span().map(|span| span.start)), error.message())
 }
 
-pub fn meaning(file: &File<'_>, overrides: &[Override], error: figment::Error) -> anyhow::Error {
+pub fn meaning(files: &Files, overrides: &[Override], error: figment::Error) -> anyhow::Error {
     let mut path = error.path;
     let problem = match error.kind {
         Kind::UnknownField(key, valid) => {
@@ -30,7 +33,7 @@ pub fn meaning(file: &File<'_>, overrides: &[Override], error: figment::Error) -
     };
     let place = match overrides.iter().find(|it| it.path.starts_with(&path) || path.starts_with(&it.path)) {
         Some(Override { variable, .. }) => format!("the environment variable {variable}"),
-        None => place(file, offset_of(file.text, &path)),
+        None => files.place(&Vec::from_iter(path.iter().map(String::as_str))),
     };
     anyhow!("{place}: {}: {problem}", path.join("."))
 }
@@ -53,7 +56,11 @@ fn plain(expected: &str) -> &str {
     }
 }
 
-fn place(file: &File<'_>, offset: Option<usize>) -> String {
+pub fn place_of(file: &File, path: &[&str]) -> String {
+    place(file, offset_of(&file.text, path))
+}
+
+fn place(file: &File, offset: Option<usize>) -> String {
     match offset.and_then(|offset| file.text.get(..offset)) {
         Some(before) => format!("{}:{}", file.path.display(), before.matches('\n').count() + 1),
         None => file.path.display().to_string(),
@@ -61,11 +68,11 @@ fn place(file: &File<'_>, offset: Option<usize>) -> String {
 }
 
 /// Where the longest start of `path` that the file holds is written.
-fn offset_of(text: &str, path: &[String]) -> Option<usize> {
+fn offset_of(text: &str, path: &[&str]) -> Option<usize> {
     let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
     let (mut value, mut offset) = (&root, None);
     for key in path {
-        let Some(child) = value.get(key.as_str()).or_else(|| value.get(key.parse::<usize>().ok()?)) else {
+        let Some(child) = value.get(*key).or_else(|| value.get(key.parse::<usize>().ok()?)) else {
             break;
         };
         (value, offset) = (child.get_ref(), Some(child.span().start));

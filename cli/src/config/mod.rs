@@ -1,7 +1,9 @@
 //! The shape of `doorward.toml`.
 
+mod include;
 mod load;
 mod mistake;
+mod surface;
 
 use std::{
     collections::BTreeMap,
@@ -11,7 +13,7 @@ use std::{
 };
 
 use anyhow::ensure;
-use doorward_catalog::ToolRules;
+use doorward_catalog::{EndpointSpec, Rule, ToolRules};
 use doorward_edge::{LimitSettings, McpSettings, OauthFeatures};
 use doorward_proto::Site;
 use doorward_support::{Secret, housekeeping, outbound};
@@ -22,12 +24,16 @@ use url::{Host, Url};
 
 pub const DEFAULT_FILE: &str = "doorward.toml";
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Config {
     /// What relative paths are relative to: the file's directory.
     #[serde(skip)]
     pub dir: PathBuf,
+    #[serde(skip)]
+    files: include::Files,
+    #[serde(skip)]
+    sources_are_given: bool,
     pub server: Server,
     pub database: Database,
     pub secrets: Secrets,
@@ -40,9 +46,13 @@ pub struct Config {
     pub outbound: outbound::Settings,
     pub sources: BTreeMap<String, SourceSettings>,
     pub tools: BTreeMap<String, ToolRules>,
+    /// Allow and deny rules over the caller, the tool and the arguments.
+    pub rules: Vec<Rule>,
+    /// Further endpoints, each with its own tools and its own tokens.
+    pub endpoints: BTreeMap<String, EndpointSpec>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Server {
     #[serde(deserialize_with = "load::address")]
@@ -69,7 +79,7 @@ impl Default for Server {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Database {
     /// A `postgres://` URL. Without one, SQLite in `server.data_dir`.
@@ -84,7 +94,7 @@ impl Default for Database {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Secrets {
     /// At least 32 characters, protecting what this process stores. With SQLite, generated on first run.
@@ -114,9 +124,7 @@ impl Config {
             trusted_origins.push(format!("http://localhost:{}", bound.port()).parse()?);
         }
         let public_url = self.server.public_url(bound)?.parse()?;
-        let resources = vec![self.mcp.path().to_owned()];
-        Site::new(&public_url, &trusted_origins, resources, self.oauth.scopes.clone())
-            .map_err(anyhow::Error::msg)
+        Site::new(&public_url, &trusted_origins, self.resources(), self.scopes()).map_err(anyhow::Error::msg)
     }
 
     pub fn oauth_features(&self) -> OauthFeatures {
@@ -125,16 +133,6 @@ impl Config {
             registration: self.oauth.registration.enabled,
             metadata_documents: self.oauth.metadata_documents.enabled,
             advertise_iss: self.oauth.advertise_iss,
-        }
-    }
-
-    pub fn tool_settings(&self) -> doorward_tools::Settings {
-        doorward_tools::Settings {
-            dir: self.dir.clone(),
-            surface: self.surface.clone(),
-            sources: self.sources.clone(),
-            tools: self.tools.clone(),
-            outbound: self.outbound.clone(),
         }
     }
 }

@@ -13,8 +13,8 @@ use tokio::{net::TcpListener, sync::watch};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tonic::service::Routes;
 
-use super::{call_deadline, listen, probes, stop_signal};
-use crate::{config::Config, storage};
+use super::{call_deadline, listen, probes};
+use crate::{config::Config, reload, signals, storage};
 
 /// For calls under way at shutdown, other than tool calls.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -47,7 +47,7 @@ impl Role {
 /// Serves until SIGINT or SIGTERM, then finishes what has begun.
 pub async fn run(role: Role, config: &Config) -> anyhow::Result<()> {
     let network = config.network()?;
-    let stop = stop_signal()?;
+    let stop = signals::stop()?;
     match role {
         Role::Edge => edge(config, &network, stop).await,
         Role::Tokens => tokens(config, &network, stop).await,
@@ -101,6 +101,7 @@ async fn tools(config: &Config, network: &Network, stop: CancellationToken) -> a
     let catalog = super::catalog(config)?;
     let Some(db) = backend.database(config).await? else { return Ok(()) };
     let tools = super::tools(config, catalog, db.clone(), tokens, audit)?;
+    let _reloading = reload::start(config, &tools)?;
     let served = backend.serve(&db, tools.routes(), deadline).await;
     tools.drain(deadline).await;
     served

@@ -116,7 +116,7 @@ impl Endpoint {
             return Err(Failure::invalid_params("The list has a single page. Ask for it without a cursor."));
         }
         let caller = scene.identity.map(|identity| &identity.caller);
-        self.tool_lists.get(caller, scene.revision).await.map(Success::Tools)
+        self.tool_lists.get(caller, &self.resource, scene.revision).await.map(Success::Tools)
     }
 
     async fn call_tool(&self, scene: Scene<'_>, params: &Params<'_>) -> Result<Success, Failure> {
@@ -158,15 +158,18 @@ impl Endpoint {
 fn rejected(rejection: Rejection, held: &[String], revision: Revision) -> Result<ToolResult, Failure> {
     let reason = rejection.reason();
     let Rejection { message, scopes, .. } = rejection;
-    if reason == Reason::UnknownTool {
-        metrics::count_denial("unknown_tool");
+    match reason {
+        Reason::UnknownTool => metrics::count_denial("unknown_tool"),
+        Reason::Forbidden => metrics::count_denial("policy"),
+        _ => {}
     }
+    let for_the_model = |message| {
+        Ok(ToolResult { content: vec![Content { kind: Some(content::Kind::Text(message)) }], is_error: true })
+    };
     match reason {
         Reason::InsufficientScope => Err(Denial::insufficient_scope(message, held, scopes).into()),
-        Reason::InvalidArguments if revision.shows_invalid_arguments() => {
-            let content = vec![Content { kind: Some(content::Kind::Text(message)) }];
-            Ok(ToolResult { content, is_error: true })
-        }
+        Reason::Forbidden => for_the_model(message),
+        Reason::InvalidArguments if revision.shows_invalid_arguments() => for_the_model(message),
         Reason::InvalidArguments | Reason::UnknownTool | Reason::Unspecified => {
             Err(Failure::invalid_params(message))
         }

@@ -58,7 +58,8 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn new(
-        settings: Settings,
+        resource: &str,
+        settings: &Settings,
         origins: OriginPolicy,
         authenticator: Arc<Authenticator>,
         limiter: Arc<Limiter>,
@@ -67,10 +68,10 @@ impl Endpoint {
     ) -> Self {
         let tools = tools.tools();
         Self {
-            resource: settings.site.default_resource().to_owned(),
-            challenger: Challenger::new(&settings),
-            results: Results::new(&settings.server, &settings.mcp.revisions),
-            revisions: settings.mcp.revisions,
+            resource: resource.to_owned(),
+            challenger: Challenger::new(settings),
+            results: Results::new(&settings.server, resource, &settings.mcp.revisions),
+            revisions: settings.mcp.revisions.clone(),
             anonymous_discovery: settings.mcp.anonymous_discovery,
             origins,
             authenticator,

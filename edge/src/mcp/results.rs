@@ -35,9 +35,11 @@ pub struct Results {
 }
 
 impl Results {
-    pub fn new(server: &ServerInfo, revisions: &Revisions) -> Self {
+    pub fn new(server: &ServerInfo, resource: &str, revisions: &Revisions) -> Self {
         let mut introduction = String::from(r#""capabilities":{"tools":{}}"#);
-        if let Some(instructions) = &server.instructions {
+        if let Some(instructions) =
+            server.endpoint_instructions.get(resource).or(server.instructions.as_ref())
+        {
             introduction += &format!(r#","instructions":{}"#, json!(instructions));
         }
         Self {

@@ -30,10 +30,17 @@ impl ToolLists {
     }
 
     /// The tools that `caller` sees, as a JSON array.
-    pub async fn get(&self, caller: Option<&Caller>, revision: Revision) -> Result<Bytes, Failure> {
+    pub async fn get(
+        &self,
+        caller: Option<&Caller>,
+        resource: &str,
+        revision: Revision,
+    ) -> Result<Bytes, Failure> {
         let mut service = self.service.clone();
-        let tag =
-            service.get_list_tag(GetListTagRequest { caller: caller.cloned() }).await.map_err(failed)?;
+        let tag = service
+            .get_list_tag(GetListTagRequest { caller: caller.cloned(), resource: resource.into() })
+            .await
+            .map_err(failed)?;
         let tag = tag.into_inner().tag;
         // Others who want this list wait until `turn` is dropped, and then find it.
         let key = (tag, revision);
@@ -41,7 +48,10 @@ impl ToolLists {
             Ok(array) => return Ok(array),
             Err(turn) => turn,
         };
-        let list = service.list_tools(ListToolsRequest { caller: caller.cloned() }).await.map_err(failed)?;
+        let list = service
+            .list_tools(ListToolsRequest { caller: caller.cloned(), resource: resource.into() })
+            .await
+            .map_err(failed)?;
         let list = list.into_inner();
         let array = serialise(&list.tools, revision).map_err(Failure::fault)?;
         // The catalogue may have changed between the two calls, so the list goes under its own tag.
@@ -109,11 +119,12 @@ impl<'a> LegacyTool<'a> {
     }
 }
 
-/// A result that is no object is sent as `{"result": …}`, so a schema that admits no object is wrapped likewise.
-/// One that admits both kinds fits neither form, and wrapping would misdirect a `$ref`; those are left out.
+/// A result that is no object is sent as `{"result": …}`, so its schema is wrapped likewise, and one that admits
+/// both kinds becomes a choice of the two forms. Wrapping would misdirect a `$ref`; such a schema is left out.
 fn as_object(schema: Cow<'_, RawValue>) -> Option<Cow<'_, RawValue>> {
     #[derive(Deserialize)]
     struct Root {
+        #[serde(default)]
         r#type: Value,
     }
 
@@ -121,10 +132,13 @@ fn as_object(schema: Cow<'_, RawValue>) -> Option<Cow<'_, RawValue>> {
     if r#type == "object" {
         return Some(schema);
     }
-    let admits_objects = r#type.as_array().is_some_and(|types| types.iter().any(|name| name == "object"));
-    if admits_objects || schema.get().contains(r#""$ref""#) {
+    if schema.get().contains(r#""$ref""#) {
         return None;
     }
-    let wrapped = format!(r#"{{"type":"object","properties":{{"result":{schema}}},"required":["result"]}}"#);
+    let mut wrapped =
+        format!(r#"{{"type":"object","properties":{{"result":{schema}}},"required":["result"]}}"#);
+    if r#type.is_null() || r#type.as_array().is_some_and(|types| types.iter().any(|name| name == "object")) {
+        wrapped = format!(r#"{{"type":"object","anyOf":[{schema},{wrapped}]}}"#);
+    }
     RawValue::from_string(wrapped).ok().map(Cow::Owned)
 }

@@ -78,6 +78,7 @@ impl Edge {
             server: ServerInfo {
                 name: "Notes".into(),
                 version: "7".into(),
+                endpoint_instructions: Default::default(),
                 instructions: Some("Say \"hi\".".into()),
             },
             mcp: serde_json::from_value(mcp).unwrap(),

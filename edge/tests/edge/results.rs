@@ -168,10 +168,14 @@ async fn a_tool_has_only_the_members_of_its_revision() {
 async fn a_legacy_output_schema_always_fits_the_wrapped_result() {
     let edge = Edge::start().await;
     let array = json!({"type": "array"});
+    let wrapped =
+        |schema: &Value| json!({"type": "object", "properties": {"result": schema}, "required": ["result"]});
+    let either =
+        |schema: Value| (schema.clone(), json!({"type": "object", "anyOf": [schema, wrapped(&schema)]}));
     let cases = [
-        (array.clone(), json!({"type": "object", "properties": {"result": array}, "required": ["result"]})),
-        (json!({"type": ["object", "null"]}), Value::Null),
-        (json!({"anyOf": [array, {"type": "object"}]}), Value::Null),
+        (array.clone(), wrapped(&array)),
+        either(json!({"type": ["object", "null"]})),
+        either(json!({"anyOf": [array, {"type": "object"}]})),
         (json!({"type": "array", "items": {"$ref": "#"}}), Value::Null),
     ];
     for (schema, legacy) in cases {

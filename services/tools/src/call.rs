@@ -3,22 +3,21 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use doorward_catalog::{HttpRequest, Tool};
+use doorward_catalog::{Request, Tool};
 use doorward_proto::{
     audit::v1::{Outcome, Record},
     identity::v1::Caller,
     tools::v1::{Reason, Rejection, ToolResult, call_tool_response::Answer},
     trace,
 };
-use http::StatusCode;
-use serde_json::Map;
 use uuid::Uuid;
 
 use crate::{
-    access::{Access, Permissions},
+    admission::Admission,
     recorder::NotRecorded,
     reply::{self, Report},
     service::State,
+    surface::Surface,
 };
 
 /// How long the result of a write waits for its outcome to be recorded. Its row already exists.
@@ -26,35 +25,38 @@ const OUTCOME_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Call<'a> {
     state: &'a State,
-    permissions: Permissions,
+    surface: &'a Surface,
+    caller: &'a Caller,
     record: Record,
     started: Instant,
 }
 
 impl<'a> Call<'a> {
-    pub fn begin(state: &'a State, caller: Caller, tool: String) -> Self {
-        let permissions = Permissions::of(Some(&caller));
+    pub fn begin(state: &'a State, surface: &'a Surface, caller: &'a Caller, tool: String) -> Self {
         let record = Record {
             id: Uuid::now_v7().as_bytes().to_vec().into(),
             time: Some(SystemTime::now().into()),
             event: "tool.call".to_owned(),
-            workspace_id: caller.workspace_id,
-            resource: caller.resource,
-            subject: caller.subject,
-            email: caller.email,
-            client_id: caller.client_id,
-            credential_id: caller.credential_id,
+            workspace_id: caller.workspace_id.clone(),
+            resource: caller.resource.clone(),
+            subject: caller.subject.clone(),
+            email: caller.email.clone(),
+            client_id: caller.client_id.clone(),
+            credential_id: caller.credential_id.clone(),
             tool,
             outcome: Outcome::Unknown.into(),
             trace_id: trace::current_id(),
             ..Default::default()
         };
-        Self { state, permissions, record, started: Instant::now() }
+        Self { state, surface, caller, record, started: Instant::now() }
     }
 
     /// `hung_up` ends a read early; a write always runs to its end.
-    pub async fn run(self, arguments: &[u8], hung_up: impl Future<Output = ()>) -> Answer {
-        let answer = match self.admit(arguments) {
+    pub async fn run(mut self, arguments: &[u8], hung_up: impl Future<Output = ()>) -> Answer {
+        let mut admission = Admission::new(self.surface, self.surface.facts(self.caller));
+        let admitted = admission.admit(&self.record.tool, arguments);
+        self.record.detail = admission.into_detail();
+        let answer = match admitted {
             Err(rejection) => self.reject(rejection).await.map(Answer::Rejection),
             Ok((tool, request)) if tool.is_read_only() => {
                 self.read(tool, request, hung_up).await.map(Answer::Result)
@@ -69,57 +71,31 @@ impl<'a> Call<'a> {
         })
     }
 
-    fn admit(&self, arguments: &[u8]) -> Result<(&'a Tool, HttpRequest), Rejection> {
-        let rejection =
-            |reason: Reason, message| Rejection { reason: reason.into(), message, scopes: Vec::new() };
-        let name = &self.record.tool;
-        let tool = match self.state.catalog.get(name).map(|tool| (tool, self.permissions.to(tool))) {
-            Some((tool, Access::Allowed)) => tool,
-            Some((_, Access::NeedsScope(scope))) => {
-                let message = format!("{name} needs the scope {scope}, which this token does not have.");
-                return Err(Rejection {
-                    scopes: vec![scope.to_owned()],
-                    ..rejection(Reason::InsufficientScope, message)
-                });
-            }
-            Some((_, Access::Forbidden)) | None => {
-                return Err(rejection(Reason::UnknownTool, format!("Unknown tool: {name:.128}")));
-            }
-        };
-        let invalid = |message| rejection(Reason::InvalidArguments, message);
-        let arguments = match arguments {
-            [] => Map::new(),
-            json => serde_json::from_slice(json)
-                .map_err(|error| invalid(format!("The arguments must be a JSON object: {error}")))?,
-        };
-        Ok((tool, tool.request(arguments).map_err(|error| invalid(error.to_string()))?))
-    }
-
     async fn reject(self, rejection: Rejection) -> Result<Rejection, NotRecorded> {
         let outcome = match rejection.reason() {
             Reason::InvalidArguments => Outcome::Invalid,
             _ => Outcome::Denied,
         };
-        self.state.recorder.commit(self.finish(outcome, None)).await?;
+        self.state.recorder.commit(self.finish(outcome, 0)).await?;
         Ok(rejection)
     }
 
     async fn read(
         self,
         tool: &Tool,
-        request: HttpRequest,
+        request: Request,
         hung_up: impl Future<Output = ()>,
     ) -> Result<ToolResult, NotRecorded> {
         let Report { result, outcome, status } = tokio::select! {
             biased;
             report = self.send(tool, request) => report,
-            () = hung_up => Report { result: ToolResult::default(), outcome: Outcome::Cancelled, status: None },
+            () = hung_up => Report { result: ToolResult::default(), outcome: Outcome::Cancelled, status: 0 },
         };
         self.state.recorder.commit(self.finish(outcome, status)).await?;
         Ok(result)
     }
 
-    async fn write(self, tool: &Tool, request: HttpRequest) -> Result<ToolResult, NotRecorded> {
+    async fn write(self, tool: &Tool, request: Request) -> Result<ToolResult, NotRecorded> {
         let state = self.state;
         state.recorder.commit(self.record.clone()).await?;
         let Report { result, outcome, status } = self.send(tool, request).await;
@@ -129,20 +105,18 @@ impl<'a> Call<'a> {
         Ok(result)
     }
 
-    async fn send(&self, tool: &Tool, request: HttpRequest) -> Report {
-        let upstream = &self.state.upstreams[tool.source()];
-        let report = match upstream.send(request).await {
-            Ok(reply) => Report::answered(tool, reply, &upstream.credential),
+    async fn send(&self, tool: &Tool, request: Request) -> Report {
+        match self.surface.upstreams[tool.source()].send(request).await {
+            Ok(reply) => Report::answered(tool, reply, self.surface.max_result_bytes),
             Err(failure) => Report::unanswered(tool, &failure),
-        };
-        Report { result: reply::cut(report.result, self.state.max_result_bytes), ..report }
+        }
     }
 
-    fn finish(self, outcome: Outcome, status: Option<StatusCode>) -> Record {
+    fn finish(self, outcome: Outcome, upstream_status: u32) -> Record {
         Record {
             outcome: outcome.into(),
             duration_micros: self.started.elapsed().as_micros().try_into().unwrap_or(u64::MAX),
-            upstream_status: status.map_or(0, |status| status.as_u16().into()),
+            upstream_status,
             ..self.record
         }
     }

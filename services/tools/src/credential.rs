@@ -8,7 +8,7 @@ use doorward_support::Secret;
 use http::{HeaderName, HeaderValue, header};
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::{Auth, SetupError, SourceSettings};
+use crate::{Auth, SetupError, SourceSettings, upstream::Template};
 
 /// Shorter values, such as a version header's, would match innocent text.
 const SHORTEST_SECRET: usize = 8;
@@ -83,7 +83,8 @@ impl Credential {
         headers: &BTreeMap<String, Secret>,
         dir: &Path,
     ) -> Result<(), SetupError> {
-        headers.iter().try_for_each(|(name, secret)| {
+        let mut fixed = headers.iter().filter(|(_, value)| matches!(Template::in_header(value), Ok(None)));
+        fixed.try_for_each(|(name, secret)| {
             read(secret, dir)
                 .and_then(|value| self.add(Part { place: ParameterPlace::Header, name: name.clone(), value }))
                 .map_err(|problem| SetupError::at(source, &format!("{key}.{name}"), problem))

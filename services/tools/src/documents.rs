@@ -2,13 +2,13 @@
 
 use std::{io::Read, time::Duration};
 
-use doorward_catalog::{Catalog, Location, MAX_DOCUMENT_BYTES, SourceSpec};
+use doorward_catalog::{Catalog, Location, MAX_DOCUMENT_BYTES, SourcePolicy, SourceSpec};
 use doorward_support::outbound;
 use http::{Method, StatusCode};
 use tokio::runtime::Handle;
 use url::Url;
 
-use crate::{Settings, SetupError, SourceSettings, credential, credential::Credential};
+use crate::{Settings, SetupError, SourceSettings, credential, credential::Credential, upstream};
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -20,16 +20,21 @@ pub fn load_catalog(settings: &Settings) -> Result<Catalog, SetupError> {
     let mut current = None;
     let mut read = |location: &Location| {
         current = specs.iter().find(|spec| spec.document == *location).or(current);
-        match location {
-            Location::File(path) => read_file(path).map_err(|error| error.to_string()),
-            Location::Url(url) => Handle::current().block_on(fetch(url, current, settings)),
-        }
+        self::read(location, current.map(|spec| spec.name.as_str()), settings)
     };
-    Ok(tokio::task::block_in_place(|| Catalog::build(&specs, &settings.tools, &mut read))?)
+    Ok(tokio::task::block_in_place(|| Catalog::build(&specs, &settings.policy, &mut read))?)
+}
+
+/// A URL is fetched with the credential of `source`, if it is on the origin of that source's document.
+pub fn read(location: &Location, source: Option<&str>, settings: &Settings) -> Result<Vec<u8>, String> {
+    match location {
+        Location::File(path) => read_file(path).map_err(|error| error.to_string()),
+        Location::Url(url) => Handle::current().block_on(fetch(url, source, settings)),
+    }
 }
 
 fn spec(name: &str, source: &SourceSettings, settings: &Settings) -> Result<SourceSpec, SetupError> {
-    let locate = |text: &String| Location::new(text, &settings.dir);
+    let locate = |text: &String| Location::new(text, settings.dir_of(source));
     let missing = || SetupError::at(name, "openapi", "give the file or URL of the API's OpenAPI document");
     if let Some(url) = &source.base_url {
         if !matches!(url.scheme(), "http" | "https") {
@@ -50,6 +55,17 @@ fn spec(name: &str, source: &SourceSettings, settings: &Settings) -> Result<Sour
         remote_refs: source.remote_refs,
         portable_schemas: source.portable_schemas,
         reserved: credential::reserved(source),
+        policy: SourcePolicy {
+            include: source.include.clone(),
+            exclude: source.exclude.clone(),
+            rename: source.rename.clone(),
+            role: source.role,
+            scopes: source.scopes.clone(),
+            bind: source.bind.clone(),
+            output_schema: source.output_schema,
+            audit_arguments: source.audit_arguments,
+            from_caller: upstream::templates(source),
+        },
     })
 }
 
@@ -60,13 +76,15 @@ fn read_file(path: &std::path::Path) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-async fn fetch(url: &Url, reader: Option<&SourceSpec>, settings: &Settings) -> Result<Vec<u8>, String> {
+async fn fetch(url: &Url, reader: Option<&str>, settings: &Settings) -> Result<Vec<u8>, String> {
     let mut request = reqwest::Request::new(Method::GET, url.clone());
-    if let Some(SourceSpec { name, document: Location::Url(document), .. }) = reader
+    if let Some(name) = reader
         && let Some(source) = settings.sources.get(name)
+        && let Some(Location::Url(document)) =
+            source.openapi.as_ref().map(|it| Location::new(it, &settings.dir))
         && document.origin() == url.origin()
     {
-        let credential = Credential::for_document(name, source, url, &settings.dir);
+        let credential = Credential::for_document(name, source, url, settings.dir_of(source));
         credential.map_err(|error| error.to_string())?.apply(&mut request);
     }
     let mut client = settings.outbound.client(&settings.dir).map_err(|error| error.to_string())?;

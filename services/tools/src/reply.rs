@@ -1,18 +1,13 @@
-//! Turns an API's reply into a tool's result.
+//! Turns a source's reply into a tool's result: redacted, within its size, and true to its schema.
 
-use bytes::Bytes;
 use doorward_catalog::Tool;
 use doorward_proto::{
     audit::v1::Outcome,
-    tools::v1::{Blob, Content, ToolResult, content::Kind},
+    tools::v1::{Content, ToolResult, content::Kind},
 };
-use encoding_rs::{Encoding, UTF_8};
-use http::StatusCode;
-use mime::Mime;
 
 use crate::{
-    credential::Credential,
-    json,
+    content,
     upstream::{Failure, Reply},
 };
 
@@ -20,7 +15,8 @@ use crate::{
 pub struct Report {
     pub result: ToolResult,
     pub outcome: Outcome,
-    pub status: Option<StatusCode>,
+    /// Zero if there was no answer.
+    pub status: u32,
 }
 
 pub fn result(is_error: bool, content: impl IntoIterator<Item = Kind>) -> ToolResult {
@@ -38,76 +34,66 @@ impl Report {
             _ if tool.is_read_only() => (Outcome::Error, "Try again later."),
             _ => (Outcome::Unknown, "The change may have been made; check before repeating it."),
         };
-        Self { result: error(format!("The API gave no answer: {failure}. {advice}")), outcome, status: None }
+        Self { result: error(format!("The API gave no answer: {failure}. {advice}")), outcome, status: 0 }
     }
 
-    pub fn answered(tool: &Tool, reply: Reply, credential: &Credential) -> Self {
-        let Reply { status, content_type, hints, body } = reply;
-        let succeeded = status.is_success() || status == StatusCode::NOT_MODIFIED;
-        let summary = || {
-            let hints = hints.iter().map(|(name, value)| (name, String::from_utf8_lossy(value.as_bytes())));
-            let hints: String = hints.map(|(name, value)| format!("\n{name}: {value}")).collect();
-            let redirect =
-                if status.is_redirection() && !succeeded { " The redirect was not followed." } else { "" };
-            format!("The API answered {status}.{redirect}{}", credential.scrub(&hints))
-        };
-        let media_type = content_type.and_then(|value| value.to_str().ok()?.parse().ok());
-        let result = match body {
-            Ok(body) if body.is_empty() => result(!succeeded, [Kind::Text(summary())]),
-            Ok(body) if succeeded => result(false, [content(tool, media_type, body)]),
-            Ok(body) => match content(tool, media_type, body) {
-                Kind::Text(text) => error(format!("{}\n{}", summary(), credential.scrub(&text))),
-                Kind::Json(json) => {
-                    error(format!("{}\n{}", summary(), credential.scrub(&String::from_utf8_lossy(&json))))
-                }
-                Kind::Blob(_) => error(summary()),
-            },
-            // An error here would make a model write twice.
-            Err(failure) if succeeded && !tool.is_read_only() => {
-                let note = format!("The call was carried out, but its reply was not read: {failure}.");
-                result(false, [Kind::Text(format!("{}\n{note}", summary()))])
-            }
-            Err(failure) => error(format!("{}\nIts reply was not read: {failure}.", summary())),
-        };
+    pub fn answered(tool: &Tool, reply: Reply, max_bytes: usize) -> Self {
+        let status = reply.status;
+        let result = redacted(tool, reply);
         let outcome = if result.is_error { Outcome::Error } else { Outcome::Ok };
-        Self { result, outcome, status: Some(status) }
+        Self { result: conform(tool, cut(result, max_bytes)), outcome, status }
     }
 }
 
-fn content(tool: &Tool, media_type: Option<Mime>, body: Bytes) -> Kind {
-    let is_json =
-        media_type.as_ref().is_none_or(|it| it.subtype() == mime::JSON || it.suffix() == Some(mime::JSON));
-    if is_json && let Some(json) = json::compact(&body) {
-        return Kind::Json(json);
-    }
-    match decode(media_type.as_ref(), &body) {
-        Some(text) if is_json => json::compact(&text.clone().into()).map_or(Kind::Text(text), Kind::Json),
-        Some(text) => Kind::Text(text),
-        None => Kind::Blob(Blob {
-            media_type: media_type.unwrap_or(mime::APPLICATION_OCTET_STREAM).essence_str().to_owned(),
-            data: body,
-            uri: format!("doorward://tools/{}/reply", tool.name()),
-        }),
-    }
-}
-
-/// The body as text, unless its media type or its bytes say that it is not.
-fn decode(media_type: Option<&Mime>, body: &[u8]) -> Option<String> {
-    let is_file = media_type.is_some_and(|it| {
-        (matches!(it.type_(), mime::IMAGE | mime::AUDIO | mime::VIDEO) && it.suffix() != Some(mime::XML))
-            || matches!(it.subtype(), mime::PDF | mime::OCTET_STREAM)
+fn redacted(tool: &Tool, reply: Reply) -> ToolResult {
+    let Reply { succeeded, summary, hints, parts, credential, .. } = reply;
+    // An address can hold any field of a record, under no name.
+    let hints = if tool.redactions().is_empty() { hints.as_str() } else { "" };
+    let summary = || format!("{summary}{}", credential.scrub(hints));
+    let contents = parts.map_err(|failure| format!("was not read: {failure}")).and_then(|parts| {
+        let contents = parts.into_iter().map(|part| content::read(tool, part, !succeeded));
+        let withheld =
+            || "was withheld: it is not JSON from which private fields could be removed".to_owned();
+        contents.collect::<Option<Vec<_>>>().ok_or_else(withheld)
     });
-    if is_file {
-        return None;
+    match contents {
+        Ok(contents) if succeeded && !contents.is_empty() => result(false, contents),
+        Ok(contents) => {
+            let texts = contents.iter().filter_map(|kind| match kind {
+                Kind::Text(text) => Some(credential.scrub(text)),
+                Kind::Json(json) => Some(credential.scrub(&String::from_utf8_lossy(json))),
+                Kind::Blob(_) => None,
+            });
+            result(!succeeded, [Kind::Text(texts.fold(summary(), |all, text| all + "\n" + &text))])
+        }
+        // An error here would make a model write twice.
+        Err(fate) if succeeded && !tool.is_read_only() => result(
+            false,
+            [Kind::Text(format!("{}\nThe call was carried out, but its reply {fate}.", summary()))],
+        ),
+        Err(fate) => error(format!("{}\nIts reply {fate}.", summary())),
     }
-    let charset =
-        media_type.and_then(|it| Encoding::for_label(it.get_param(mime::CHARSET)?.as_str().as_bytes()));
-    let (text, _, malformed) = charset.unwrap_or(UTF_8).decode(body);
-    (!malformed && !text.contains('\0')).then(|| text.into_owned())
+}
+
+/// Clients reject any result of a tool with an output schema that neither meets it nor is an error.
+fn conform(tool: &Tool, mut result: ToolResult) -> ToolResult {
+    let Some(schema) = tool.output_schema().filter(|_| !result.is_error) else { return result };
+    let meets_it =
+        |content: &Content| matches!(&content.kind, Some(Kind::Json(json)) if schema.accepts(json));
+    if !result.content.iter().any(meets_it) {
+        let advice = if tool.is_read_only() { "" } else { " Do not repeat it." };
+        let note = format!(
+            "The call was carried out, but its result does not match the tool's output schema, so it follows \
+             as text only.{advice}"
+        );
+        result.content.insert(0, Content { kind: Some(Kind::Text(note)) });
+        result.is_error = true;
+    }
+    result
 }
 
 /// Keeps a result within `limit` bytes, and says what it left out.
-pub fn cut(mut whole: ToolResult, limit: usize) -> ToolResult {
+fn cut(mut whole: ToolResult, limit: usize) -> ToolResult {
     let text = match whole.content.first().and_then(|content| content.kind.as_ref()) {
         Some(Kind::Json(json)) if json.len() > limit => String::from_utf8_lossy(json),
         Some(Kind::Text(text)) if text.len() > limit => text.into(),

@@ -2,8 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use aws_lc_rs::digest;
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use arc_swap::ArcSwap;
 use doorward_catalog::Catalog;
 use doorward_proto::{
     Channel, MAX_MESSAGE_BYTES,
@@ -20,22 +19,19 @@ use tonic::{Request, Response, Status, service::Routes};
 
 use crate::{
     Settings, SetupError,
-    access::{Access, Permissions},
     call::Call,
     recorder::Recorder,
-    upstream::{Clients, Upstream},
+    surface::{self, Surface},
+    upstream::Clients,
 };
 
 #[derive(Clone)]
 pub struct Tools(Arc<State>);
 
 pub struct State {
-    pub catalog: Catalog,
-    /// Of every tool's definition, so that replicas with the same catalogue agree on their lists' tags.
-    digest: String,
-    /// In the order of the catalogue's sources.
-    pub upstreams: Vec<Upstream>,
-    pub max_result_bytes: usize,
+    surface: ArcSwap<Surface>,
+    /// They outlive a reload, and their connections with them.
+    clients: Clients,
     pub recorder: Recorder,
     /// Calls and records that must finish before the process ends.
     pub tasks: TaskTracker,
@@ -45,31 +41,26 @@ impl Tools {
     /// `catalog` is what [`load_catalog`](crate::load_catalog) made of the same settings.
     pub fn new(settings: &Settings, catalog: Catalog, audit: Channel) -> Result<Self, SetupError> {
         let clients = Clients::new(settings)?;
-        let upstreams = settings.sources.iter().zip(catalog.sources()).map(|((name, source), info)| {
-            if info.base_url.is_none() {
-                let problem = "the document does not say where the API is; set this, or pass --base-url";
-                return Err(SetupError::at(name, "base_url", problem));
-            }
-            Upstream::new(name, source, settings, clients.clone())
-        });
-        let mut digest = digest::Context::new(&digest::SHA256);
-        catalog.tools().iter().for_each(|tool| digest.update(tool.definition()));
         Ok(Self(Arc::new(State {
-            upstreams: upstreams.collect::<Result<_, _>>()?,
-            digest: BASE64_URL_SAFE_NO_PAD.encode(digest.finish()),
-            catalog,
-            max_result_bytes: settings.surface.max_result_bytes,
+            surface: ArcSwap::from_pointee(Surface::new(settings, catalog, &clients)?),
+            clients,
             recorder: Recorder::start(audit),
             tasks: TaskTracker::new(),
         })))
+    }
+
+    /// Serves `catalog` from now on. Calls under way finish as they began, and a failure changes nothing.
+    pub fn replace(&self, settings: &Settings, catalog: Catalog) -> Result<(), SetupError> {
+        self.0.surface.store(Arc::new(Surface::new(settings, catalog, &self.0.clients)?));
+        Ok(())
     }
 
     pub fn routes(&self) -> Routes {
         Routes::new(ToolServiceServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
     }
 
-    pub fn catalog(&self) -> &Catalog {
-        &self.0.catalog
+    pub fn catalog(&self) -> Arc<Catalog> {
+        Arc::clone(&self.0.surface.load().catalog)
     }
 
     /// Waits for calls whose callers have hung up, and for outcomes that are still to be recorded.
@@ -79,10 +70,6 @@ impl Tools {
             tracing::warn!(calls = self.0.tasks.len(), "stopping with outcomes that were not recorded");
         }
     }
-
-    fn tag(&self, permissions: Permissions) -> String {
-        format!("{}.{}", self.0.digest, permissions.tag())
-    }
 }
 
 #[tonic::async_trait]
@@ -91,20 +78,24 @@ impl ToolService for Tools {
         &self,
         request: Request<GetListTagRequest>,
     ) -> Result<Response<GetListTagResponse>, Status> {
-        Ok(Response::new(GetListTagResponse {
-            tag: self.tag(Permissions::of(request.get_ref().caller.as_ref())),
-        }))
+        let GetListTagRequest { caller, resource } = request.into_inner();
+        let caller = caller.unwrap_or_else(|| surface::visitor(resource));
+        Ok(Response::new(GetListTagResponse { tag: self.0.surface.load().tag(&caller) }))
     }
 
     async fn list_tools(
         &self,
         request: Request<ListToolsRequest>,
     ) -> Result<Response<ListToolsResponse>, Status> {
-        let permissions = Permissions::of(request.get_ref().caller.as_ref());
-        let allowed =
-            self.0.catalog.tools().iter().filter(|tool| matches!(permissions.to(tool), Access::Allowed));
-        let tools = allowed.map(|tool| tool.definition().clone()).collect();
-        Ok(Response::new(ListToolsResponse { tag: self.tag(permissions), tools }))
+        let ListToolsRequest { caller, resource } = request.into_inner();
+        let caller = caller.unwrap_or_else(|| surface::visitor(resource));
+        let surface = self.0.surface.load();
+        let tools = surface
+            .catalog
+            .visible_to(surface.facts(&caller))
+            .map(|tool| tool.definition().clone())
+            .collect();
+        Ok(Response::new(ListToolsResponse { tag: surface.tag(&caller), tools }))
     }
 
     async fn call_tool(
@@ -113,12 +104,14 @@ impl ToolService for Tools {
     ) -> Result<Response<CallToolResponse>, Status> {
         let CallToolRequest { caller, name, arguments } = request.into_inner();
         let caller = caller.ok_or_else(|| Status::invalid_argument("a call needs a caller"))?;
-        let tool_exists = self.0.catalog.get(&name).is_some();
+        let surface = self.0.surface.load_full();
+        let tool_exists = surface.catalog.get(&name).is_some();
         let (mut caller_waits, answer) = oneshot::channel();
         let state = Arc::clone(&self.0);
         // A task of its own, so that a caller who hangs up does not cancel the record.
         let call = async move {
-            let answer = Call::begin(&state, caller, name).run(&arguments, caller_waits.closed()).await;
+            let call = Call::begin(&state, &surface, &caller, name);
+            let answer = call.run(&arguments, caller_waits.closed()).await;
             _ = caller_waits.send(answer);
         };
         self.0.tasks.spawn(call.with_current_context());

@@ -1,8 +1,12 @@
 //! What the operator says about sources and tools.
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use doorward_catalog::ToolRules;
+use doorward_catalog::{Bound, Policy, Role, Selector};
 use doorward_support::{Secret, outbound};
 use serde::Deserialize;
 use url::Url;
@@ -11,10 +15,19 @@ use url::Url;
 pub struct Settings {
     /// What relative paths are relative to.
     pub dir: PathBuf,
+    /// The path of the main endpoint, under which the named ones are.
+    pub main_endpoint: String,
     pub surface: SurfaceSettings,
     pub sources: BTreeMap<String, SourceSettings>,
-    pub tools: BTreeMap<String, ToolRules>,
+    pub policy: Policy,
     pub outbound: outbound::Settings,
+}
+
+impl Settings {
+    /// What the paths of `source` are relative to.
+    pub fn dir_of<'a>(&'a self, source: &'a SourceSettings) -> &'a Path {
+        source.dir.as_deref().unwrap_or(&self.dir)
+    }
 }
 
 /// The `[surface]` table: what the server shows to clients.
@@ -54,11 +67,17 @@ pub enum Mode {
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct SourceSettings {
+    /// The directory of the included file that holds the table.
+    #[serde(skip)]
+    pub dir: Option<PathBuf>,
     /// The file or URL of the OpenAPI document.
     pub openapi: Option<String>,
     /// OpenAPI Overlay files that correct the document, applied in order.
     pub overlays: Vec<String>,
-    /// Where the API is. By default, where the document says.
+    /// How often documents that are URLs are fetched again, to notice a change. `0s` means never.
+    #[serde(with = "humantime_serde")]
+    pub poll: Duration,
+    /// Where the API is. By default, where the document says. It may hold facts, such as `{caller.workspace}`.
     pub base_url: Option<Url>,
     /// Other origins that the document's operations may name in `servers`. They receive the credential too.
     pub allowed_origins: Vec<Url>,
@@ -66,12 +85,28 @@ pub struct SourceSettings {
     pub remote_refs: bool,
     /// Put before each tool's name.
     pub prefix: Option<String>,
+    /// If given, only the operations that one of these selects become tools.
+    pub include: Vec<Selector>,
+    /// Operations that never become tools.
+    pub exclude: Vec<Selector>,
+    /// New names for tools, by the names that they would otherwise have.
+    pub rename: BTreeMap<String, String>,
+    /// The least role that may use any of its tools.
+    pub role: Role,
+    /// Scopes that all its tools need.
+    pub scopes: Vec<String>,
+    /// Fixes an argument in every tool that has it.
+    pub bind: BTreeMap<String, Bound>,
+    /// Publishes an `outputSchema` for each tool that declares JSON for every success.
+    pub output_schema: bool,
+    /// Whether audit rows hold the arguments of calls.
+    pub audit_arguments: bool,
     /// Patterns over a tool's name or `POST /path` that mark it as only reading.
     pub reads: Vec<String>,
     /// Moves formats and non-string enums into descriptions, for model providers that refuse them.
     pub portable_schemas: bool,
     pub auth: Option<Auth>,
-    /// Sent with every call.
+    /// Sent with every call. A value is a secret, a fact such as `caller.email`, or text with facts in braces.
     pub headers: BTreeMap<String, Secret>,
     /// Sent when fetching the document.
     pub document_headers: BTreeMap<String, Secret>,
@@ -85,7 +120,17 @@ pub struct SourceSettings {
 impl Default for SourceSettings {
     fn default() -> Self {
         Self {
+            dir: None,
             openapi: None,
+            poll: Duration::from_secs(60),
+            include: Vec::new(),
+            exclude: Vec::new(),
+            rename: BTreeMap::new(),
+            role: Role::Viewer,
+            scopes: Vec::new(),
+            bind: BTreeMap::new(),
+            output_schema: false,
+            audit_arguments: false,
             overlays: Vec::new(),
             base_url: None,
             allowed_origins: Vec::new(),
@@ -135,6 +180,15 @@ pub enum SetupError {
 }
 
 impl SetupError {
+    /// The dotted key of the setting at fault, if one is.
+    pub fn key(&self) -> Option<String> {
+        match self {
+            Self::Source { name, key, .. } => Some(format!("sources.{name}.{key}")),
+            Self::Catalog(doorward_catalog::Error::Config { key, .. }) => Some(key.clone()),
+            _ => None,
+        }
+    }
+
     pub(crate) fn at(name: &str, key: &str, problem: impl ToString) -> Self {
         Self::Source { name: name.to_owned(), key: key.to_owned(), problem: problem.to_string() }
     }

@@ -86,7 +86,9 @@ pub async fn sources(config: &Config, report: &mut Report) {
         Err(error) => return report.error("sources", error),
     };
     report.ok("sources", format_args!("their documents and credentials can be read; tools: {count}"));
-    for (name, url) in apis.into_iter().filter_map(|(name, url)| Some((name, url?))) {
+    // A host that is filled from the caller has no one address to try.
+    let is_fixed = |url: &url::Url| !url.authority().contains('{');
+    for (name, url) in apis.into_iter().filter_map(|(name, url)| Some((name, url.filter(is_fixed)?))) {
         let (subject, origin) = (format!("sources.{name}"), url.origin().ascii_serialization());
         // Any status will do: this sends no credential and calls no operation.
         match client.head(url).send().await {

@@ -65,7 +65,7 @@ pub async fn create(
     request: CreatePersonalTokenRequest,
 ) -> fault::Result<CreatePersonalTokenResponse> {
     let name = text::label("a token's name", &request.name)?;
-    let scopes = terms::scopes(&request.scopes)?;
+    let scopes = terms::scopes(&tokens.site, &request.scopes)?;
     let resource = terms::resource(&tokens.site, &request.resource)?;
     let lifetime = terms::lifetime(&request)?;
 

@@ -12,17 +12,23 @@ const DEFAULT_LIFETIME: Duration = Duration::from_hours(90 * 24);
 const MAX_LIFETIME: Duration = Duration::from_hours(100 * 366 * 24);
 
 /// As they are stored.
-pub fn scopes(asked: &[String]) -> Result<String, Status> {
-    let known = [scope::READ, scope::WRITE];
+pub fn scopes(site: &Site, asked: &[String]) -> Result<String, Status> {
+    let mut known = vec![scope::READ, scope::WRITE];
+    let others = site.scopes().iter().map(String::as_str);
+    known.extend(others.filter(|other| ![scope::READ, scope::WRITE].contains(other)));
     if let Some(unknown) = asked.iter().find(|scope| !known.contains(&scope.as_str())) {
         return Err(Status::invalid_argument(format!(
             "there is no scope {unknown:?}; use {}",
             known.join(" or ")
         )));
     }
-    let granted: Vec<_> =
+    let mut granted: Vec<_> =
         known.into_iter().filter(|scope| asked.iter().any(|asked| asked == scope)).collect();
-    Ok(if granted.is_empty() { scope::READ.to_owned() } else { granted.join(" ") })
+    // Every tool needs one of these two, so other scopes alone would be of no use.
+    if !matches!(granted.first(), Some(&(scope::READ | scope::WRITE))) {
+        granted.insert(0, scope::READ);
+    }
+    Ok(granted.join(" "))
 }
 
 /// In microseconds, or `None` for ever.

@@ -1,6 +1,5 @@
 //! MCP's hints about what a tool does.
 
-use http::Method;
 use serde::{Deserialize, Serialize};
 
 /// Hints from one authority: the document's `x-mcp-tool-annotations`, or the configuration.
@@ -33,14 +32,14 @@ impl Annotations {
 
     /// Fills every remaining gap from the method (RFC 9110 §9.2). Nothing in a method promises that a
     /// write only adds, so every write counts as destructive until someone says otherwise.
-    pub(crate) fn or_implied_by(self, method: &Method) -> Self {
-        let is_safe = method.is_safe() || method == "QUERY";
+    pub(crate) fn or_implied_by(self, method: &str) -> Self {
+        let is_safe = matches!(method, "GET" | "HEAD" | "OPTIONS" | "QUERY");
         let read_only = self.read_only.unwrap_or(is_safe && self.destructive != Some(true));
         self.or(Self {
             title: None,
             read_only: Some(read_only),
             destructive: Some(!read_only),
-            idempotent: Some(read_only || method == Method::PUT || method == Method::DELETE),
+            idempotent: Some(read_only || matches!(method, "PUT" | "DELETE")),
             open_world: Some(true),
         })
     }

@@ -1,15 +1,13 @@
 //! The tools of every source, under unique names.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::collections::HashMap;
 
-use globset::{Glob, GlobMatcher};
-use http::Method;
+use aws_lc_rs::digest::{SHA256, digest};
 use url::Url;
 
-use crate::openapi::{self, Operation};
+use crate::policy::{Application, Curator};
 use crate::text::suggestion;
-use crate::{Error, Read, Skipped, SourceSpec, Tool, ToolRules};
+use crate::{Access, Caller, Error, Excluded, Location, Policy, Read, Skipped, SourceSpec, Tool, openapi};
 
 /// Every tool that the configured sources provide.
 #[derive(Debug, Default)]
@@ -17,7 +15,23 @@ pub struct Catalog {
     tools: Vec<Tool>,
     by_name: HashMap<String, usize>,
     skipped: Vec<Skipped>,
+    excluded: Vec<Excluded>,
     sources: Vec<SourceInfo>,
+    documents: Vec<Document>,
+}
+
+/// A file that a catalogue was built from.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Document {
+    pub source_name: String,
+    pub location: Location,
+    pub digest: Vec<u8>,
+}
+
+impl Document {
+    pub fn digest_of(content: &[u8]) -> Vec<u8> {
+        digest(&SHA256, content).as_ref().to_vec()
+    }
 }
 
 /// What a source's document says about itself.
@@ -34,25 +48,34 @@ pub struct SourceInfo {
 }
 
 impl Catalog {
-    /// Reads every source through `read` and applies `rules`, which are keyed by published tool name.
-    pub fn build(
-        sources: &[SourceSpec],
-        rules: &BTreeMap<String, ToolRules>,
-        read: Read<'_>,
-    ) -> Result<Self, Error> {
+    /// Reads every source through `read`, and applies `policy`.
+    pub fn build(sources: &[SourceSpec], policy: &Policy, read: Read<'_>) -> Result<Self, Error> {
         let mut catalog = Self::default();
+        let mut application = Application::new(policy, sources)?;
         for spec in sources {
-            catalog.add_source(spec, rules, read)?;
+            catalog.add_source(spec, &mut application, read)?;
         }
-        match rules.keys().find(|name| catalog.get(name).is_none()) {
-            Some(name) => Err(catalog.no_such_tool(name)),
-            None => Ok(catalog),
+        if let Some(name) = policy.tools.keys().find(|name| catalog.get(name).is_none()) {
+            return Err(catalog.no_such_tool(name, sources));
         }
+        application.finish(&catalog.tools.iter().map(Tool::name).collect::<Vec<_>>())?;
+        Ok(catalog)
+    }
+
+    /// Takes out the tools that `is_withheld` picks, so that they can be neither listed nor called.
+    pub fn withhold(&mut self, mut is_withheld: impl FnMut(&Tool) -> bool) {
+        self.tools.retain(|tool| !is_withheld(tool));
+        self.by_name = self.tools.iter().map(|tool| tool.name().to_owned()).zip(0..).collect();
     }
 
     /// In the order of the sources, then of each document.
     pub fn tools(&self) -> &[Tool] {
         &self.tools
+    }
+
+    /// The tools that `caller` is shown.
+    pub fn visible_to<'a>(&'a self, caller: Caller<'a>) -> impl Iterator<Item = &'a Tool> {
+        self.tools.iter().filter(move |tool| tool.access(&caller) == Access::Allowed)
     }
 
     pub fn get(&self, name: &str) -> Option<&Tool> {
@@ -63,6 +86,14 @@ impl Catalog {
         &self.skipped
     }
 
+    pub fn excluded(&self) -> &[Excluded] {
+        &self.excluded
+    }
+
+    pub fn documents(&self) -> &[Document] {
+        &self.documents
+    }
+
     /// Indexed by [`Tool::source`].
     pub fn sources(&self) -> &[SourceInfo] {
         &self.sources
@@ -71,58 +102,49 @@ impl Catalog {
     fn add_source(
         &mut self,
         spec: &SourceSpec,
-        rules: &BTreeMap<String, ToolRules>,
+        application: &mut Application<'_>,
         read: Read<'_>,
     ) -> Result<(), Error> {
-        let mut api = openapi::read(spec, read)?;
-        mark_reads(spec, &mut api.operations)?;
-        let source = self.sources.len();
-        self.sources.push(api.info);
-        self.skipped.append(&mut api.skipped);
-        let schemas = Arc::new(api.schemas);
-        for operation in api.operations {
-            let name = operation.name.clone();
+        let mut read_and_note = |location: &Location| {
+            let content = read(location)?;
+            let (source_name, digest) = (spec.name.clone(), Document::digest_of(&content));
+            self.documents.push(Document { source_name, location: location.clone(), digest });
+            Ok(content)
+        };
+        let offering = openapi::read(spec, application.policy, &mut read_and_note)?;
+        let (source, first) = (self.sources.len(), self.tools.len());
+        self.sources.push(offering.info.clone());
+        let curator = Curator { excluded: &mut self.excluded, skipped: &mut self.skipped };
+        for offer in curator.choose(spec, offering)? {
+            let name = offer.identity.name.clone();
             if let Some(other) = self.get(&name) {
-                let other = &self.sources[other.source()].name;
-                let cause = format!("source `{other}` also has a tool named `{name}`; give one a `prefix`");
+                let other = &other.exposure().source;
+                let cause = format!(
+                    "source `{other}` also has a tool named `{name}`; give one a `prefix`, or `rename` it"
+                );
                 return Err(Error::config(format!("sources.{}", spec.name), cause));
             }
-            let rules = rules.get(&name).cloned().unwrap_or_default();
             self.by_name.insert(name, self.tools.len());
-            self.tools.push(Tool::new(operation, source, spec, rules, &schemas)?);
+            self.tools.push(Tool::new(offer, source, spec, application)?);
         }
-        Ok(())
+        let is_used =
+            |key: &&String| self.tools[first..].iter().any(|tool| tool.exposure().bind.contains_key(*key));
+        match spec.policy.bind.keys().find(|key| !is_used(key)) {
+            Some(key) => Err(Error::config(spec.key("bind"), format!("no tool has an argument `{key}`"))),
+            None => Ok(()),
+        }
     }
 
-    fn no_such_tool(&self, name: &str) -> Error {
-        let cause = match self.skipped.iter().find(|skipped| skipped.name == name) {
-            Some(skipped) => format!("this operation cannot be served: {}", skipped.reason),
-            None => format!("there is no such tool{}", suggestion(name, self.tools.iter().map(Tool::name))),
+    fn no_such_tool(&self, name: &str, sources: &[SourceSpec]) -> Error {
+        let cause = if let Some(skipped) = self.skipped.iter().find(|skipped| skipped.name == name) {
+            format!("this operation cannot be served: {}", skipped.reason)
+        } else if let Some(excluded) = self.excluded.iter().find(|excluded| excluded.name == name) {
+            format!("source `{}` leaves this operation out", excluded.source_name)
+        } else if let Some(new) = sources.iter().find_map(|spec| spec.policy.rename.get(name)) {
+            format!("this tool is renamed, so its table is `[tools.{new}]`")
+        } else {
+            format!("there is no such tool{}", suggestion(name, self.tools.iter().map(Tool::name)))
         };
         Error::config(format!("tools.{name}"), cause)
     }
-}
-
-/// Applies `reads`. Only POST is considered, so that `*search*` cannot make `delete_search` a read.
-fn mark_reads(spec: &SourceSpec, operations: &mut [Operation]) -> Result<(), Error> {
-    for pattern in &spec.reads {
-        let glob = glob(pattern).map_err(|cause| Error::config(spec.key("reads"), cause))?;
-        let mut matches = operations.iter_mut().filter(|operation| {
-            operation.method == Method::POST
-                && (glob.is_match(&operation.name) || glob.is_match(format!("POST {}", operation.path)))
-        });
-        let Some(first) = matches.next() else {
-            return Err(Error::config(spec.key("reads"), format!("`{pattern}` matches no POST operation")));
-        };
-        for operation in std::iter::once(first).chain(matches) {
-            operation.annotations.read_only = Some(true);
-            operation.annotations.destructive = Some(false);
-        }
-    }
-    Ok(())
-}
-
-/// Braces are literal, as in a path template.
-fn glob(pattern: &str) -> Result<GlobMatcher, globset::Error> {
-    Ok(Glob::new(&pattern.replace('{', "[{]").replace('}', "[}]"))?.compile_matcher())
 }

@@ -1,11 +1,12 @@
 //! What an operator says about sources and tools.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Annotations, Location};
+use crate::{Annotations, Bound, Location, Role, SourcePolicy};
 
 /// One OpenAPI document, and how to serve it.
 #[derive(Debug, Clone)]
@@ -27,6 +28,7 @@ pub struct SourceSpec {
     pub reserved: Vec<(ParameterPlace, String)>,
     /// Moves formats and non-string enums into descriptions, for model providers that refuse them.
     pub portable_schemas: bool,
+    pub policy: SourcePolicy,
 }
 
 impl SourceSpec {
@@ -43,6 +45,7 @@ impl SourceSpec {
             remote_refs: false,
             reserved: Vec::new(),
             portable_schemas: false,
+            policy: SourcePolicy::default(),
         }
     }
 
@@ -75,14 +78,38 @@ impl fmt::Display for ParameterPlace {
 #[derive(Debug, Default, Clone, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct ToolRules {
+    /// Replaces the title that people see.
+    pub title: Option<String>,
+    /// Replaces the description that the model reads.
+    pub description: Option<String>,
+    /// Replaces the hints about what the tool does.
     pub annotations: Annotations,
+    /// The least role that may use the tool. A write needs `editor` in any case.
+    pub role: Role,
+    /// Scopes that a token needs besides `mcp:read` or `mcp:write`.
+    pub scopes: Vec<String>,
+    /// Fixes arguments to facts about the caller or to constants, and hides them.
+    pub bind: BTreeMap<String, Bound>,
+    /// Arguments that `bind` leaves alone, though they have or hold a bound name.
+    pub unbound: Vec<String>,
+    /// Whether a person must approve each call.
+    pub approval: bool,
+    /// Dotted paths of the fields to remove from every reply.
+    pub redact: Vec<String>,
+    /// Whether to publish an `outputSchema`. By default, as the source says.
+    pub output_schema: Option<bool>,
+    /// Whether audit rows hold the arguments. By default, as the source says.
+    pub audit_arguments: Option<bool>,
+    /// Dotted paths of the arguments to leave out of audit rows.
+    pub redact_arguments: Vec<String>,
+    /// How far arguments are checked against the document.
     pub validation: Validation,
     /// Path arguments that may be the empty string.
     pub allow_empty_path: Vec<String>,
 }
 
 /// How far a tool trusts its document. The guards on paths, headers and credentials hold at every level.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Validation {
     /// Arguments must match the document.

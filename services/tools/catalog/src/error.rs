@@ -1,7 +1,5 @@
 //! Why a catalogue could not be built, and why an operation was left out of one.
 
-use http::Method;
-
 /// A fault that stops the whole catalogue from being built.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
@@ -34,7 +32,7 @@ pub struct Skipped {
     pub source_name: String,
     /// The name that the tool would have had.
     pub name: String,
-    pub method: Method,
+    pub method: String,
     pub path: String,
     pub reason: String,
 }

@@ -1,8 +1,8 @@
 //! Turns OpenAPI documents into MCP tools, and a tool call's arguments into an HTTP request.
 //!
 //! The crate does no I/O: the caller reads documents and sends requests. Data flows one way:
-//! `document` (text to JSON) → `openapi` (JSON to operations) → `tool` (operations to tools), and on
-//! each call `arguments` (check) → `request` (encode).
+//! `document` (text to JSON) → `openapi` (JSON to an `offer` of operations) → `policy` and `tool` (offers to
+//! tools), and on each call `policy` (bind, rules) → `arguments` (check) → `request` (encode) → `redaction`.
 
 mod annotations;
 mod arguments;
@@ -11,7 +11,11 @@ mod config;
 mod document;
 mod error;
 mod names;
+mod offer;
 mod openapi;
+mod output;
+mod policy;
+mod redaction;
 mod request;
 mod schema;
 mod text;
@@ -19,12 +23,19 @@ mod tool;
 
 pub use annotations::Annotations;
 pub use arguments::InvalidArguments;
-pub use catalog::{Catalog, SourceInfo};
+pub use catalog::{Catalog, Document, SourceInfo};
 pub use config::{ParameterPlace, SourceSpec, ToolRules, Validation};
 pub use document::{Location, MAX_DOCUMENT_BYTES, Read};
 pub use error::{Error, Skipped};
 pub use names::BUILT_IN_TOOLS;
+pub use offer::Request;
+pub use output::OutputSchema;
+pub use policy::{
+    Access, Bound, Caller, EndpointSpec, Excluded, Exposure, Fact, Policy, Refusal, Role, Rule, Selector,
+    SourcePolicy,
+};
+pub use redaction::Paths;
 pub use request::HttpRequest;
 pub use schema::MAX_SCHEMA_BYTES;
 pub use text::nearest;
-pub use tool::Tool;
+pub use tool::{Arguments, Tool};

@@ -19,6 +19,10 @@ fn is_tool_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
+pub(crate) fn is_tool_name(name: &str) -> bool {
+    (1..=MAX_NAME).contains(&name.len()) && name.chars().all(is_tool_char)
+}
+
 fn is_argument_char(c: char) -> bool {
     is_tool_char(c) || c == '.'
 }

@@ -1,58 +1,125 @@
-//! One operation, as MCP clients see and call it.
+//! One operation under the operator's policy, as MCP clients see and call it.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::Method;
 use serde_json::{Map, Value, json};
 
-use crate::arguments::Signature;
-use crate::openapi::Operation;
-use crate::request::Endpoint;
-use crate::schema::Schemas;
-use crate::{Error, HttpRequest, InvalidArguments, SourceSpec, ToolRules};
+use crate::offer::{Dispatch, Offer, Responses};
+use crate::policy::{Application, Bindings, Condition};
+use crate::schema::Schema;
+use crate::{
+    Access, Caller, Error, Exposure, InvalidArguments, OutputSchema, Paths, Refusal, Request, Role,
+    SourceSpec, ToolRules,
+};
 
-/// An MCP tool backed by one HTTP operation.
+/// A call goes through [`access`](Self::access), [`arguments`](Self::arguments), [`permit`](Self::permit) and
+/// [`request`](Self::request), and its reply through [`redactions`](Self::redactions) and
+/// [`output_schema`](Self::output_schema).
 #[derive(Debug)]
 pub struct Tool {
     name: String,
     source: usize,
-    path: String,
     title: String,
-    read_only: bool,
     idempotent: bool,
     definition: Bytes,
-    signature: Signature,
-    endpoint: Endpoint,
+    exposure: Exposure,
+    bindings: Bindings,
+    conditions: Vec<Arc<Condition>>,
+    dispatch: Dispatch,
+    response: Option<Schema>,
+    redactions: Paths,
+    unchecked_redactions: Vec<String>,
+    argument_redactions: Paths,
+    output_schema: Option<OutputSchema>,
 }
 
 impl Tool {
     pub(crate) fn new(
-        operation: Operation,
+        offer: Offer,
         source: usize,
         spec: &SourceSpec,
-        rules: ToolRules,
-        schemas: &Arc<Schemas>,
+        application: &mut Application<'_>,
     ) -> Result<Self, Error> {
-        let Operation { name, method, path, description, annotations, inputs, endpoint } = operation;
-        let (signature, input_schema) = Signature::new(inputs, &rules, schemas, spec.portable_schemas)
-            .map_err(|cause| Error::config(format!("tools.{name}.allow_empty_path"), cause))?;
-        let annotations = rules.annotations.or(annotations).or_implied_by(&method);
-        let title = annotations.title.clone().unwrap_or_else(|| name.clone());
+        let Offer { identity, description, annotations, redact, responses, blueprint } = offer;
+        let (name, shared, defaults) = (&identity.name, &spec.policy, ToolRules::default());
+        let rules = application.policy.tools.get(name).unwrap_or(&defaults);
+        let fault = |key: &'static str| move |cause| Error::config(format!("tools.{name}.{key}"), cause);
 
+        let (mut dispatch, mut input_schema) = blueprint.build(name, rules, spec)?;
+        let slots = dispatch.slots();
+        let audited = (!rules.redact_arguments.is_empty()).then(|| Schema::plain(input_schema.clone()));
+        let (argument_redactions, _) = Paths::checked(&rules.redact_arguments, &[audited.as_ref()])
+            .map_err(fault("redact_arguments"))?;
+        let bindings = Bindings::new(name, rules, &shared.bind, &slots, &input_schema)?;
+        bindings.hidden().narrow(&mut input_schema);
+        dispatch.hide(&input_schema, bindings.constants()).map_err(fault("bind"))?;
+        let conditions = application.conditions(&identity, &slots);
+
+        let Responses { success: response, failure, is_complete } = responses;
+        let declared = [response.as_ref(), failure.as_ref()];
+        Paths::checked(&redact, &declared).map_err(|cause| {
+            let place = format!("{}: {} {}", spec.document, identity.method, identity.path);
+            Error::document(place, format!("x-mcp-redact-response: {cause}"))
+        })?;
+        let (redactions, unchecked_redactions) =
+            Paths::checked(&[&redact[..], &rules.redact].concat(), &declared).map_err(fault("redact"))?;
+        if rules.output_schema == Some(true) && response.is_none() {
+            return Err(fault("output_schema")(
+                "the source declares no JSON schema for a successful reply".into(),
+            ));
+        }
+        let output =
+            response.as_ref().filter(|_| rules.output_schema.unwrap_or(shared.output_schema && is_complete));
+        let (output_schema, published_output) =
+            output.map(|declared| OutputSchema::new(declared, &redactions, spec.portable_schemas)).unzip();
+
+        let mut annotations = rules.annotations.clone().or(annotations).or_implied_by(&identity.method);
+        annotations.title = rules.title.clone().or(annotations.title);
+        let title = annotations.title.clone().unwrap_or_else(|| name.clone());
+        let description = rules.description.as_ref().unwrap_or(&description);
         let mut definition = json!({ "name": name, "title": title, "description": description });
         definition["inputSchema"] = input_schema;
+        if let Some(schema) = published_output {
+            definition["outputSchema"] = schema;
+        }
         definition["annotations"] = json!(annotations);
+
+        let read_only = annotations.read_only == Some(true);
+        let exposure = Exposure {
+            read_only,
+            role: rules.role.max(shared.role).max(if read_only { Role::Viewer } else { Role::Editor }),
+            scopes: Exposure::scopes_for(read_only, shared.scopes.iter().chain(&rules.scopes)),
+            endpoints: sorted(application.endpoints(&identity)),
+            bind: bindings.describe(),
+            unbound: sorted(rules.unbound.clone()),
+            from_caller: sorted(shared.from_caller.clone()),
+            rules: sorted(conditions.iter().map(|condition| condition.text.clone()).collect()),
+            approval: rules.approval,
+            validation: rules.validation,
+            redact: redactions.texts(),
+            audit_arguments: rules.audit_arguments.unwrap_or(shared.audit_arguments),
+            redact_arguments: argument_redactions.texts(),
+            source: identity.source,
+            method: identity.method,
+            path: identity.path,
+            tags: sorted(identity.tags),
+        };
         Ok(Self {
-            name,
+            name: identity.name,
             source,
-            path,
             title,
-            read_only: annotations.read_only == Some(true),
             idempotent: annotations.idempotent == Some(true),
             definition: definition.to_string().into_bytes().into_boxed_slice().into(),
-            signature,
-            endpoint,
+            exposure,
+            bindings,
+            conditions,
+            dispatch,
+            response,
+            redactions,
+            unchecked_redactions,
+            argument_redactions,
+            output_schema,
         })
     }
 
@@ -66,20 +133,20 @@ impl Tool {
     }
 
     pub fn is_read_only(&self) -> bool {
-        self.read_only
+        self.exposure.read_only
     }
 
     pub fn is_idempotent(&self) -> bool {
         self.idempotent
     }
 
-    pub fn method(&self) -> &Method {
-        &self.endpoint.method
+    pub fn method(&self) -> &str {
+        &self.exposure.method
     }
 
     /// The path template, as the document writes it.
     pub fn path(&self) -> &str {
-        &self.path
+        &self.exposure.path
     }
 
     pub fn title(&self) -> &str {
@@ -91,8 +158,73 @@ impl Tool {
         &self.definition
     }
 
-    /// Checks a call's arguments and encodes them. The first call compiles the tool's validator.
-    pub fn request(&self, arguments: Map<String, Value>) -> Result<HttpRequest, InvalidArguments> {
-        self.endpoint.request(self.signature.bind(arguments)?)
+    pub fn exposure(&self) -> &Exposure {
+        &self.exposure
     }
+
+    /// Whether `caller` sees the tool, and may call it.
+    pub fn access(&self, caller: &Caller<'_>) -> Access {
+        let on_the_caller = self.conditions.iter().filter(|condition| !condition.reads_arguments);
+        match self.exposure.access(caller) {
+            Access::Hidden => Access::Hidden,
+            access => {
+                Condition::check(on_the_caller, caller, self, &Map::new()).map_or(Access::Hidden, |()| access)
+            }
+        }
+    }
+
+    /// The arguments as they will be sent: bound and validated. The first call compiles the tool's validator.
+    pub fn arguments(&self, given: Map<String, Value>, caller: &Caller<'_>) -> Result<Arguments, Refusal> {
+        self.bindings.apply(given, caller, |bound| self.dispatch.check(bound)).map(Arguments)
+    }
+
+    /// Applies the rules that read arguments.
+    pub fn permit(&self, arguments: &Arguments, caller: &Caller<'_>) -> Result<(), Refusal> {
+        let on_the_call = self.conditions.iter().filter(|condition| condition.reads_arguments);
+        Condition::check(on_the_call, caller, self, &arguments.0)
+    }
+
+    pub fn request(&self, arguments: Arguments) -> Result<Request, InvalidArguments> {
+        self.dispatch.encode(arguments.0)
+    }
+
+    /// What is removed from every reply.
+    pub fn redactions(&self) -> &Paths {
+        &self.redactions
+    }
+
+    /// What is removed from arguments that are audited.
+    pub fn argument_redactions(&self) -> &Paths {
+        &self.argument_redactions
+    }
+
+    /// The redactions that no declared schema could confirm.
+    pub fn unchecked_redactions(&self) -> &[String] {
+        &self.unchecked_redactions
+    }
+
+    /// Present if the tool publishes one.
+    pub fn output_schema(&self) -> Option<&OutputSchema> {
+        self.output_schema.as_ref()
+    }
+
+    /// What `outputSchema` is or would be. It needs [`Policy::keep_responses`](crate::Policy::keep_responses).
+    pub fn response_schema(&self) -> Option<Value> {
+        self.response.as_ref().map(|declared| OutputSchema::published(declared, &self.redactions, false))
+    }
+
+    /// The dotted paths of a successful reply's unredacted fields. It too needs `keep_responses`.
+    pub fn response_fields(&self) -> Vec<String> {
+        self.response.iter().flat_map(|declared| self.redactions.kept_fields(declared)).collect()
+    }
+}
+
+/// Arguments that have been bound and validated, which only [`Tool::arguments`] can make.
+#[derive(Debug, serde::Serialize)]
+pub struct Arguments(Map<String, Value>);
+
+fn sorted(mut texts: Vec<String>) -> Vec<String> {
+    texts.sort();
+    texts.dedup();
+    texts
 }

@@ -1,6 +1,6 @@
 //! A tool's arguments: one flat object of parameters and body fields.
 
-mod bind;
+mod call;
 
 mod input;
 mod invalid;
@@ -10,7 +10,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-pub(crate) use self::bind::Call;
+pub(crate) use self::call::Call;
 pub(crate) use self::input::{Flattened, Input, Inputs, Need, Target};
 pub use self::invalid::InvalidArguments;
 use crate::schema::{LazyValidator, Property, Schemas, Types, publish};
@@ -34,6 +34,8 @@ struct Argument {
     need: Need,
     is_nullable: bool,
     takes_only_integers: bool,
+    /// The operator fills it, so no message offers it.
+    is_hidden: bool,
 }
 
 #[derive(Debug)]
@@ -68,7 +70,10 @@ impl Signature {
         for (name, Input { target, need, schema, .. }) in inputs {
             let is_nullable = schemas.types(&schema).contains(Types::NULL);
             let takes_only_integers = schemas.takes_only_integers(&schema);
-            arguments.insert(name.clone(), Argument { target, need, is_nullable, takes_only_integers });
+            arguments.insert(
+                name.clone(),
+                Argument { target, need, is_nullable, takes_only_integers, is_hidden: false },
+            );
             properties.insert(name, schema);
         }
         let validator =
@@ -79,6 +84,25 @@ impl Signature {
         });
         let validator = validator("properties", properties.into());
         Ok((Self { arguments, validation: rules.validation, validator, flattened }, published))
+    }
+
+    /// Each argument's name and target, and whether it is required.
+    pub fn targets(&self) -> impl Iterator<Item = (&String, &Target, bool)> {
+        self.arguments
+            .iter()
+            .map(|(name, argument)| (name, &argument.target, argument.need != Need::Optional))
+    }
+
+    /// Hides the arguments that `shown` lacks. Fails if one of `constants` would be refused in every call.
+    pub fn hide(&mut self, shown: &Value, constants: Map<String, Value>) -> Result<(), String> {
+        for (name, argument) in &mut self.arguments {
+            argument.is_hidden = shown["properties"].get(name).is_none();
+        }
+        if constants.is_empty() || self.validation != Validation::Strict {
+            return Ok(());
+        }
+        let problems = self.validator.check(&mut constants.into());
+        problems.first().map_or(Ok(()), |problem| Err(format!("`{}` {}", problem.path(), problem.words)))
     }
 }
 

@@ -25,6 +25,14 @@ impl<'d> Entry<'d> {
         self.node.resolved().ok()?.scalar("operationId")
     }
 
+    pub(super) fn tags(&self) -> Vec<String> {
+        let tags = self.node.resolved().ok().and_then(|operation| operation.get("tags"));
+        let tags = tags
+            .map_or(&[][..], |it| it.value.as_array().map_or(std::slice::from_ref(it.value), Vec::as_slice));
+        // Unquoted in YAML, a tag such as `2024` is a number.
+        tags.iter().map(|tag| tag.as_str().map_or_else(|| tag.to_string(), String::from)).collect()
+    }
+
     /// The part of the path item that has `key`.
     pub(super) fn item_with(&self, key: &str) -> Option<Node<'d>> {
         self.item.iter().copied().find(|part| part.get(key).is_some())

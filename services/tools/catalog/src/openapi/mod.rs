@@ -1,27 +1,25 @@
 //! Reads Swagger 2.0 and OpenAPI 3.x into operations that no longer depend on the version.
 
 mod body;
+mod dispatch;
 mod entry;
 mod media;
 mod operation;
 mod parameters;
+mod responses;
 mod servers;
 
+use std::sync::Arc;
+
+pub(crate) use self::dispatch::{HttpBlueprint, HttpOperation};
 pub(crate) use self::entry::Entry;
-pub(crate) use self::operation::Operation;
+use self::operation::Operation;
 use self::servers::Servers;
 use crate::document::{Files, Node};
+use crate::offer::{Blueprint, Identity, Offer, Offering};
 use crate::request::Reserved;
-use crate::schema::{Converter, Schemas};
-use crate::{Error, ParameterPlace, Read, Skipped, SourceInfo, SourceSpec, names};
-
-/// All that outlives a source's parsed files.
-pub(crate) struct Api {
-    pub info: SourceInfo,
-    pub operations: Vec<Operation>,
-    pub skipped: Vec<Skipped>,
-    pub schemas: Schemas,
-}
+use crate::schema::{Converter, Direction};
+use crate::{Error, ParameterPlace, Policy, Read, SourceInfo, SourceSpec, names};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Version {
@@ -38,9 +36,10 @@ struct Reader<'d> {
     servers: Servers<'d>,
     reserved: Reserved,
     converter: Converter<'d>,
+    response_converter: Converter<'d>,
 }
 
-pub(crate) fn read(spec: &SourceSpec, read: Read<'_>) -> Result<Api, Error> {
+pub(crate) fn read(spec: &SourceSpec, policy: &Policy, read: Read<'_>) -> Result<Offering, Error> {
     let files = Files::load(spec, read)?;
     let root = files.root();
     let version = version(root)?;
@@ -50,20 +49,16 @@ pub(crate) fn read(spec: &SourceSpec, read: Read<'_>) -> Result<Api, Error> {
         version,
         servers: Servers::new(spec, root, version, &entries)?,
         reserved: spec.reserved.iter().cloned().chain(api_keys(root)?).collect(),
-        converter: Converter::new(version == Version::OpenApi31),
+        converter: Converter::new(version == Version::OpenApi31, Direction::Request),
+        response_converter: Converter::new(version == Version::OpenApi31, Direction::Response),
     };
 
-    let (mut operations, mut skipped) = (Vec::new(), Vec::new());
+    let (mut operations, mut unusable) = (Vec::new(), Vec::new());
     for (entry, name) in entries.iter().zip(names::tool_names(spec, &entries)) {
-        match reader.operation(entry, &name) {
-            Ok(operation) => operations.push(operation),
-            Err(reason) => skipped.push(Skipped {
-                source_name: spec.name.clone(),
-                name,
-                method: entry.method.clone(),
-                path: entry.path.into(),
-                reason: reason.to_string(),
-            }),
+        let identity = Identity::new(spec, name, entry.method.as_str(), entry.path, entry.tags());
+        match reader.operation(entry, policy.needs_responses(spec, &identity.name)) {
+            Ok(operation) => operations.push((identity, operation)),
+            Err(reason) => unusable.push((identity, reason.to_string())),
         }
     }
     let about = |key| root.get("info").and_then(|info| info.scalar(key));
@@ -73,7 +68,15 @@ pub(crate) fn read(spec: &SourceSpec, read: Read<'_>) -> Result<Api, Error> {
         description: about("description").unwrap_or_default(),
         base_url: reader.servers.base_url(),
     };
-    Ok(Api { info, operations, skipped, schemas: reader.converter.finish() })
+    let (schemas, response_schemas) = (reader.converter.finish(), reader.response_converter.finish());
+    let (schemas, response_schemas) = (Arc::new(schemas), Arc::new(response_schemas));
+    let offer = |(identity, operation)| {
+        let Operation { description, annotations, redact, responses, inputs, endpoint } = operation;
+        let blueprint = Blueprint::Http(HttpBlueprint { inputs, endpoint, schemas: Arc::clone(&schemas) });
+        let responses = responses.finish(&response_schemas);
+        Offer { identity, description, annotations, redact, responses, blueprint }
+    };
+    Ok(Offering { info, offers: operations.into_iter().map(offer).collect(), unusable })
 }
 
 fn version(root: Node<'_>) -> Result<Version, Error> {

@@ -4,7 +4,7 @@ use http::{HeaderValue, Method};
 use indexmap::IndexSet;
 use serde::Deserialize;
 
-use super::{Entry, Reader, Version, media};
+use super::{Entry, Reader, Version, media, responses};
 use crate::arguments::Inputs;
 use crate::document::Node;
 use crate::request::{Endpoint, PathTemplate};
@@ -14,19 +14,17 @@ use crate::{Annotations, Error};
 const MAX_TITLE_BYTES: usize = 120;
 const MAX_DESCRIPTION_BYTES: usize = 2048;
 
-/// An operation that can be served, before the operator's rules apply.
-pub(crate) struct Operation {
-    pub name: String,
-    pub method: Method,
-    pub path: String,
+pub(super) struct Operation {
     pub description: String,
     pub annotations: Annotations,
+    pub redact: Vec<String>,
+    pub responses: responses::Declared,
     pub inputs: Inputs,
     pub endpoint: Endpoint,
 }
 
 impl<'d> Reader<'d> {
-    pub(super) fn operation(&mut self, entry: &Entry<'d>, name: &str) -> Result<Operation, Error> {
+    pub(super) fn operation(&mut self, entry: &Entry<'d>, needs_responses: bool) -> Result<Operation, Error> {
         let node = entry.node.resolved()?;
         node.fields()?;
         if entry.method == Method::TRACE || entry.method == Method::CONNECT {
@@ -44,10 +42,11 @@ impl<'d> Reader<'d> {
             .and_then(|summary| summary.lines().next())
             .map(|line| shorten(line, MAX_TITLE_BYTES).into());
         let accept = self.accept(node);
+        let redact = responses::redactions(entry, node)?;
+        let responses = (needs_responses || !redact.is_empty()).then(|| self.responses(node));
         Ok(Operation {
-            name: name.into(),
-            method: entry.method.clone(),
-            path: entry.path.into(),
+            redact,
+            responses: responses.unwrap_or_default(),
             description: description(entry, summary, text("description"), node.is("deprecated")),
             annotations: annotations(node)?.or(Annotations { title, ..Annotations::default() }),
             endpoint: Endpoint::new(

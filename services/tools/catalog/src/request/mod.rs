@@ -90,6 +90,12 @@ impl Endpoint {
         Self { method, base, template, fixed_query, accept, body, taken }
     }
 
+    /// The media type of a body that is sent just as the caller wrote it.
+    pub fn verbatim_body_type(&self) -> Option<&str> {
+        let (media_type, format) = self.body.as_ref()?;
+        media_type.to_str().ok().filter(|_| matches!(format, BodyFormat::Text | BodyFormat::Binary))
+    }
+
     pub fn request(&self, call: Call<'_>) -> Result<HttpRequest, InvalidArguments> {
         let Some(base) = &self.base else {
             return Err(InvalidArguments::one("this API has no base URL, which its operator must set"));

@@ -1,4 +1,4 @@
-//! From the schemas of any OpenAPI version to true schemas for requests.
+//! From the schemas of any OpenAPI version to true schemas.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -11,13 +11,21 @@ use crate::document::Node;
 
 const MAX_SHARED_SCHEMAS: usize = 200_000;
 
-/// Fields that a request leaves out, because some part of their object marks them `readOnly`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Direction {
+    Request,
+    Response,
+}
+
+/// Fields that some part of their object marks `readOnly` (in a request) or `writeOnly` (in a response). A
+/// request leaves them out. A response only need not have them, so that one which leaks can be redacted.
 type Hidden<'d> = BTreeSet<&'d str>;
 
 /// Converts schemas, storing each `$ref` target once however many operations reach it.
 pub(crate) struct Converter<'d> {
     /// From OpenAPI 3.1, keywords beside a `$ref` apply; before it they are ignored.
     siblings_apply: bool,
+    direction: Direction,
     schemas: Schemas,
     /// Every target seen, by index in `schemas`. Those past its end wait to be converted, which keeps
     /// long chains of references off the stack.
@@ -26,9 +34,9 @@ pub(crate) struct Converter<'d> {
 }
 
 impl<'d> Converter<'d> {
-    pub fn new(siblings_apply: bool) -> Self {
+    pub fn new(siblings_apply: bool, direction: Direction) -> Self {
         let (schemas, targets, usable_patterns) = Default::default();
-        Self { siblings_apply, schemas, targets, usable_patterns }
+        Self { siblings_apply, direction, schemas, targets, usable_patterns }
     }
 
     pub fn schemas(&self) -> &Schemas {
@@ -79,7 +87,7 @@ impl<'d> Converter<'d> {
         let mut hidden = inherited.clone();
         if target.is_none() || self.siblings_apply {
             if ["properties", "required", "allOf"].iter().any(|keyword| node.get(keyword).is_some()) {
-                hidden.extend(read_only_fields(node)?);
+                hidden.extend(one_way_fields(node, self.direction)?);
             }
             keywords::add_assertions(node, &mut schema);
             if let Some(pattern) = node.text("pattern").filter(|pattern| self.is_usable(pattern)) {
@@ -117,7 +125,7 @@ impl<'d> Converter<'d> {
             for (name, field) in declared.fields()? {
                 if keyword == "patternProperties" && !self.is_usable(name) {
                     has_unusable_pattern = true;
-                } else if !hidden.contains(name) {
+                } else if !hidden.contains(name) || self.direction == Direction::Response {
                     fields.insert(name.into(), self.value(field)?);
                 }
             }
@@ -208,12 +216,13 @@ pub(super) fn only_requires(schema: &Value) -> bool {
         .is_some_and(|schema| schema.contains_key("required") && schema.keys().all(is_incidental))
 }
 
-/// The fields that `node`, its `$ref` or its `allOf` members mark `readOnly`.
-fn read_only_fields(node: Node<'_>) -> Result<Hidden<'_>, Error> {
+/// The fields that `node`, its `$ref` or its `allOf` members mark as for the other direction only.
+fn one_way_fields(node: Node<'_>, direction: Direction) -> Result<Hidden<'_>, Error> {
+    let mark = if direction == Direction::Request { "readOnly" } else { "writeOnly" };
     let mut hidden = Hidden::new();
     for part in conjunction(node)? {
         for (name, field) in part.map("properties")? {
-            if conjunction(field)?.iter().find_map(|part| part.flag("readOnly")) == Some(true) {
+            if conjunction(field)?.iter().find_map(|part| part.flag(mark)) == Some(true) {
                 hidden.insert(name);
             }
         }

@@ -3,6 +3,7 @@
 
 mod convert;
 mod diagnosis;
+mod fields;
 mod keywords;
 mod leaf;
 mod nullable;
@@ -19,12 +20,13 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-pub(crate) use self::convert::Converter;
+pub(crate) use self::convert::{Converter, Direction};
+pub(crate) use self::fields::{Level, Schema};
 pub(crate) use self::number::write_integers_plainly;
 pub(crate) use self::object::Object;
 pub(crate) use self::problem::Problem;
 pub use self::publish::MAX_SCHEMA_BYTES;
-pub(crate) use self::publish::{Property, publish};
+pub(crate) use self::publish::{Property, publish, publish_whole};
 pub(crate) use self::types::Types;
 pub(crate) use self::validator::LazyValidator;
 

@@ -20,6 +20,12 @@ pub(crate) struct Property<'a> {
     pub note: &'a str,
 }
 
+/// The published form of one schema that has the whole budget to itself.
+pub(crate) fn publish_whole(schemas: &Schemas, schema: &Value, portable: bool) -> Value {
+    let whole = Property { name: "", schema, description: None, note: "" };
+    publish(schemas, &[whole], portable).pop().unwrap_or_default()
+}
+
 /// The published schema of each property. Small ones are served first, so only the large lose detail.
 pub(crate) fn publish(schemas: &Schemas, properties: &[Property<'_>], portable: bool) -> Vec<Value> {
     let render =

@@ -52,6 +52,10 @@ impl LazyValidator {
         Self { text: schema.to_string().into(), schemas: Arc::clone(schemas), compiled, tree, own_keywords }
     }
 
+    pub fn accepts(&self, value: &Value) -> bool {
+        self.compiled.get_or_init(|| self.compile(self.parse())).as_ref().is_ok_and(|it| it.is_valid(value))
+    }
+
     /// What is wrong with `value`. On the way it parses strings that stand where only their JSON is
     /// allowed: some clients send objects so, and JavaScript has no other way to send an int64.
     pub fn check(&self, value: &mut Value) -> Vec<Problem> {

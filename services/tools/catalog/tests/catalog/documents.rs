@@ -169,8 +169,7 @@ fn a_location_never_shows_its_secrets() {
 fn every_method_but_trace_is_served() {
     let item = json!({ "GET": {}, "query": {}, "trace": {}, "additionalOperations": { "PURGE": {} } });
     let catalog = Fixture::paths(json!({ "/x": item, "x-note": 1 })).try_build().unwrap();
-    let tools: Vec<_> =
-        catalog.tools().iter().map(|tool| (tool.method().as_str(), tool.is_read_only())).collect();
+    let tools: Vec<_> = catalog.tools().iter().map(|tool| (tool.method(), tool.is_read_only())).collect();
     assert_eq!(tools, [("GET", true), ("QUERY", true), ("PURGE", false)]);
     assert_eq!(catalog.skipped()[0].name, "trace_x");
 }

@@ -3,13 +3,17 @@
 #![allow(clippy::unwrap_used)]
 
 mod arguments;
+mod binding;
 mod bodies;
+mod compaction;
 mod documents;
 mod names;
 mod overlays;
 mod parameters;
+mod policy;
 mod properties;
 mod real_documents;
+mod redaction;
 mod rules;
 mod schemas;
 mod servers;

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use doorward_catalog::{Catalog, Location, SourceSpec};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::strict;
 use crate::support::{BASE, assert_has, body_text, call, definition, parse};
@@ -23,7 +23,7 @@ fn load(name: &str, rules: Value, overlay: Option<&str>) -> Option<Catalog> {
         Some(overlay) if location.to_string() == "overlay" => Ok(overlay.into()),
         _ => std::fs::read(location.to_string()).map_err(|error| error.to_string()),
     };
-    Some(Catalog::build(&[spec], &serde_json::from_value(rules).unwrap(), &mut read).unwrap())
+    Some(Catalog::build(&[spec], &crate::support::policy(rules), &mut read).unwrap())
 }
 
 /// Every operation is a tool that strict clients accept, and whose validator compiles.
@@ -32,7 +32,7 @@ fn served(name: &str, operations: usize) -> Option<Catalog> {
     strict::check_catalog(&catalog);
     assert_eq!(catalog.tools().len(), operations);
     for tool in catalog.tools() {
-        if let Err(invalid) = tool.request(Map::new()) {
+        if let Err(invalid) = crate::support::call(tool, json!({})) {
             let message = invalid.to_string();
             assert!(!message.contains("unusable"), "{}: {message}", tool.name());
         }

@@ -22,7 +22,7 @@ const REPEATABLE_WRITE: [bool; 3] = [false, true, true];
 fn a_catalogue_can_be_shared_between_threads() {
     let catalog: Catalog = Fixture::operation(json!({})).build();
     std::thread::scope(|scope| {
-        let calls = [(); 4].map(|()| scope.spawn(|| catalog.tools()[0].request(serde_json::Map::new())));
+        let calls = [(); 4].map(|()| scope.spawn(|| crate::support::call(&catalog.tools()[0], json!({}))));
         assert!(calls.into_iter().all(|call| call.join().unwrap().is_ok()));
     });
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use doorward_catalog::{Catalog, Error, HttpRequest, Location, SourceSpec, Tool};
+use doorward_catalog::{Caller, Catalog, Error, HttpRequest, Location, Policy, Request, SourceSpec, Tool};
 use serde_json::{Value, json};
 
 use crate::strict;
@@ -12,7 +12,7 @@ pub const BASE: &str = "http://127.0.0.1:9000";
 
 pub struct Fixture {
     pub spec: SourceSpec,
-    pub rules: Value,
+    pub policy: Policy,
     files: BTreeMap<String, Vec<u8>>,
 }
 
@@ -23,7 +23,7 @@ pub fn location(name: &str) -> Location {
 impl Fixture {
     pub fn named(name: &str, document: impl Into<Vec<u8>>) -> Self {
         let spec = SourceSpec { base_url: BASE.parse().ok(), ..SourceSpec::new("api", location(name)) };
-        Self { spec, rules: json!({}), files: BTreeMap::new() }.file(name, document)
+        Self { spec, policy: Policy::default(), files: BTreeMap::new() }.file(name, document)
     }
 
     pub fn new(document: Value) -> Self {
@@ -67,7 +67,7 @@ impl Fixture {
     }
 
     pub fn rules(self, rules: Value) -> Self {
-        Self { rules, ..self }
+        Self { policy: Policy { tools: policy(rules).tools, ..self.policy }, ..self }
     }
 
     pub fn with(mut self, change: impl FnOnce(&mut SourceSpec)) -> Self {
@@ -78,7 +78,7 @@ impl Fixture {
     pub fn build_sources(&self, sources: &[SourceSpec]) -> Result<Catalog, Error> {
         let mut read =
             |at: &Location| self.files.get(&at.to_string()).cloned().ok_or("no such file".to_owned());
-        Catalog::build(sources, &serde_json::from_value(self.rules.clone()).unwrap(), &mut read)
+        Catalog::build(sources, &self.policy, &mut read)
     }
 
     pub fn try_build(&self) -> Result<Catalog, Error> {
@@ -136,9 +136,21 @@ impl Fixture {
     }
 }
 
+/// From the `[tools]` table.
+pub fn policy(tools: Value) -> Policy {
+    Policy { tools: serde_json::from_value(tools).unwrap(), ..Policy::default() }
+}
+
 pub fn call(tool: &Tool, arguments: Value) -> Result<HttpRequest, String> {
+    call_as(&Caller { workspace: "ours", ..Caller::default() }, tool, arguments)
+}
+
+pub fn call_as(caller: &Caller<'_>, tool: &Tool, arguments: Value) -> Result<HttpRequest, String> {
     let Value::Object(arguments) = arguments else { panic!("arguments must be an object") };
-    tool.request(arguments).map_err(|invalid| invalid.to_string())
+    let arguments = tool.arguments(arguments, caller).map_err(|refusal| refusal.to_string())?;
+    tool.permit(&arguments, caller).map_err(|refusal| refusal.to_string())?;
+    let Request::Http(request) = tool.request(arguments).map_err(|invalid| invalid.to_string())?;
+    Ok(request)
 }
 
 pub fn definition(tool: &Tool) -> Value {

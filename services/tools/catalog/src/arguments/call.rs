@@ -19,25 +19,21 @@ pub(crate) struct Call<'t> {
 }
 
 impl Signature {
-    pub fn bind(&self, mut given: Map<String, Value>) -> Result<Call<'_>, InvalidArguments> {
+    /// The arguments as they will be sent.
+    pub fn check(&self, mut given: Map<String, Value>) -> Result<Map<String, Value>, InvalidArguments> {
         let mut invalid = InvalidArguments::default();
-        let mut sends_body = self.flattened.as_ref().is_some_and(|body| body.required);
 
         given.retain(|name, value| match self.arguments.get(name) {
-            Some(argument) => {
-                let is_set = !argument.is_unset(value, self.validation);
-                sends_body |= is_set && matches!(argument.target, Target::Field(_));
-                is_set
-            }
+            Some(argument) => !argument.is_unset(value, self.validation),
             None => {
                 let is_extra = self.takes_extra(name);
                 if !is_extra && !invalid.is_full() {
                     invalid.about(name, self.unknown(name));
                 }
-                sends_body |= is_extra;
                 is_extra
             }
         });
+        let sends_body = self.sends_body(&given);
         for (name, argument) in &self.arguments {
             let is_needed = match self.validation {
                 Validation::Off => argument.target.place() == Some(ParameterPlace::Path),
@@ -49,21 +45,48 @@ impl Signature {
         }
 
         let mut given = Value::Object(given);
-        self.check(&self.validator, &mut given, "the call", &mut invalid);
+        self.validate(&self.validator, &mut given, "the call", &mut invalid);
         invalid.into_result()?;
-        let mut call =
-            self.distribute(given.as_object_mut().map(std::mem::take).unwrap_or_default(), sends_body);
-        let mut invalid = InvalidArguments::default();
-        if let (Some(FlatBody { validator: Some(validator), .. }), Some(body)) =
-            (&self.flattened, &mut call.body)
+        let mut given = given.as_object_mut().map(std::mem::take).unwrap_or_default();
+        if let Some(FlatBody { validator: Some(validator), .. }) =
+            self.flattened.as_ref().filter(|_| sends_body)
         {
-            self.check(validator, body, "the body", &mut invalid);
+            self.check_body(validator, &mut given)?;
         }
-        invalid.into_result().map(|()| call)
+        Ok(given)
+    }
+
+    /// Checks the body's fields together, and keeps any repairs.
+    fn check_body(
+        &self,
+        validator: &LazyValidator,
+        given: &mut Map<String, Value>,
+    ) -> Result<(), InvalidArguments> {
+        let mut fields: Vec<_> =
+            given.iter_mut().filter_map(|(name, value)| Some((self.field_name(name)?, value))).collect();
+        let mut body: Value = fields.iter_mut().map(|(name, value)| (*name, value.take())).collect();
+        let mut invalid = InvalidArguments::default();
+        self.validate(validator, &mut body, "the body", &mut invalid);
+        fields.into_iter().for_each(|(name, value)| *value = body[name].take());
+        invalid.into_result()
+    }
+
+    /// What an argument is called in a body that is put together from arguments, if it goes there.
+    fn field_name<'a>(&'a self, argument: &'a str) -> Option<&'a str> {
+        match self.arguments.get(argument).map(|argument| &argument.target) {
+            Some(Target::Field(name)) => Some(name),
+            Some(_) => None,
+            None => Some(argument),
+        }
+    }
+
+    fn sends_body(&self, given: &Map<String, Value>) -> bool {
+        let has_field = || given.keys().any(|name| self.field_name(name).is_some());
+        self.flattened.as_ref().is_some_and(|body| body.required || has_field())
     }
 
     /// Relaxed validation still runs the validator, for the repairs that it makes.
-    fn check(
+    fn validate(
         &self,
         validator: &LazyValidator,
         value: &mut Value,
@@ -81,7 +104,9 @@ impl Signature {
         }
     }
 
-    fn distribute(&self, mut given: Map<String, Value>, sends_body: bool) -> Call<'_> {
+    /// Sends each checked argument to its place.
+    pub fn distribute(&self, mut given: Map<String, Value>) -> Call<'_> {
+        let sends_body = self.sends_body(&given);
         let mut call = Call::default();
         let mut fields = Map::new();
         for (name, argument) in &self.arguments {
@@ -104,22 +129,25 @@ impl Signature {
         call
     }
 
-    /// The API's own name for a renamed argument is never an extra: it would bypass that argument.
+    /// The API's own name for an argument, in any letter case, is never an extra: it would bypass the
+    /// argument, and any rule about it.
     fn takes_extra(&self, name: &str) -> bool {
         (self.validation != Validation::Strict || self.flattened.as_ref().is_some_and(|body| body.is_open))
             && self.renamed(name).is_none()
     }
 
     fn renamed(&self, wire_name: &str) -> Option<&str> {
-        let found = self.arguments.iter().find(|(_, argument)| argument.target.wire_name() == wire_name);
+        let wanted = wire_name.to_uppercase();
+        let found =
+            self.arguments.iter().find(|(_, argument)| argument.target.wire_name().to_uppercase() == wanted);
         found.map(|(name, _)| name.as_str())
     }
 
     fn unknown(&self, name: &str) -> String {
-        let names = || self.arguments.keys().map(String::as_str);
+        let names = || self.arguments.iter().filter(|(_, it)| !it.is_hidden).map(|(name, _)| name.as_str());
         match self.renamed(name).or_else(|| nearest(name, names())) {
             Some(nearest) => format!("is not an argument; did you mean `{nearest}`?"),
-            None if self.arguments.is_empty() => "is not an argument; this tool takes none".into(),
+            None if names().next().is_none() => "is not an argument; this tool takes none".into(),
             None => format!(
                 "is not an argument; there are: {}",
                 shorten(&Vec::from_iter(names()).join(", "), 300)

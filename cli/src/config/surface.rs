@@ -1,0 +1,77 @@
+//! What follows from the settings about sources, tools and endpoints, with no document being read.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{anyhow, ensure};
+use doorward_catalog::{Policy, nearest};
+use doorward_tools::{SetupError, SourceSettings};
+
+use super::Config;
+
+impl Config {
+    pub fn tool_settings(&self) -> doorward_tools::Settings {
+        doorward_tools::Settings {
+            dir: self.dir.clone(),
+            main_endpoint: self.mcp.path().to_owned(),
+            surface: self.surface.clone(),
+            sources: self.sources.clone(),
+            policy: Policy {
+                tools: self.tools.clone(),
+                rules: self.rules.clone(),
+                endpoints: self.endpoints.clone(),
+                keep_responses: false,
+            },
+            outbound: self.outbound.clone(),
+        }
+    }
+
+    /// Serves `sources` in place of the file's, after a reload too.
+    pub fn give_sources(&mut self, sources: BTreeMap<String, SourceSettings>) {
+        (self.sources, self.sources_are_given) = (sources, true);
+    }
+
+    /// This configuration, with what its files now say about the surface.
+    pub fn reloaded(&self) -> anyhow::Result<Self> {
+        let Some(file) = self.files.main() else { return Ok(self.clone()) };
+        let Self { files, surface, sources, tools, rules, endpoints, .. } = Self::load(Some(file))?;
+        let sources = if self.sources_are_given { self.sources.clone() } else { sources };
+        Ok(Self { files, surface, sources, tools, rules, endpoints, ..self.clone() })
+    }
+
+    /// The path of each endpoint, the main one first.
+    pub fn resources(&self) -> Vec<String> {
+        let named = self.endpoints.keys().map(|name| format!("{}/{name}", self.mcp.path()));
+        std::iter::once(self.mcp.path().to_owned()).chain(named).collect()
+    }
+
+    /// The path of the endpoint called `name`, or else of the main one.
+    pub fn resource(&self, name: Option<&str>) -> anyhow::Result<String> {
+        let Some(name) = name else { return Ok(self.mcp.path().to_owned()) };
+        let advice = nearest(name, self.endpoints.keys().map(String::as_str));
+        let advice = advice.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+        ensure!(self.endpoints.contains_key(name), "there is no `[endpoints.{name}]`{advice}");
+        Ok(format!("{}/{name}", self.mcp.path()))
+    }
+
+    /// By path, for the endpoints that have their own.
+    pub fn endpoint_instructions(&self) -> BTreeMap<String, String> {
+        let named = self.resources().into_iter().skip(1).zip(self.endpoints.values());
+        named.filter_map(|(path, endpoint)| Some((path, endpoint.instructions.clone()?))).collect()
+    }
+
+    /// The scopes that can be granted: those of `oauth.scopes`, then those that tools ask for.
+    pub fn scopes(&self) -> Vec<String> {
+        let sources = self.sources.values().flat_map(|source| &source.scopes);
+        let asked: BTreeSet<_> = sources.chain(self.tools.values().flat_map(|tool| &tool.scopes)).collect();
+        let more = asked.into_iter().filter(|scope| !self.oauth.scopes.contains(scope));
+        self.oauth.scopes.iter().chain(more).cloned().collect()
+    }
+
+    /// Adds the file and line of the setting at fault.
+    pub fn locate(&self, error: SetupError) -> anyhow::Error {
+        match error.key().filter(|_| self.files.main().is_some()) {
+            Some(key) => anyhow!("{}: {error}", self.files.place(&Vec::from_iter(key.split('.')))),
+            None => error.into(),
+        }
+    }
+}

@@ -1,0 +1,268 @@
+//! Arguments that the operator fixes. A bound name is closed to the caller everywhere in a call: in any
+//! spelling, in any other place and at any depth, since nobody knows which of them an API will believe.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use super::{Bound, Caller, Refusal};
+use crate::redaction::{Finding, Path, Paths};
+use crate::schema::Schema;
+use crate::text::suggestion;
+use crate::{Error, InvalidArguments, ToolRules};
+
+/// What binding needs to know of an argument, beyond its schema.
+#[derive(Debug)]
+pub(crate) struct Slot {
+    pub name: String,
+    /// The name that the API knows.
+    pub wire_name: String,
+    pub is_required: bool,
+    /// Its fields stand level with the other arguments, as a whole body's do.
+    pub is_envelope: bool,
+    /// Text in which the API reads names that cannot be seen from here, such as XML.
+    pub is_opaque: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Bindings {
+    list: Vec<Binding>,
+    /// Arguments that only share a bound name by chance.
+    unbound: Vec<String>,
+}
+
+#[derive(Debug)]
+struct Binding {
+    key: String,
+    /// The closed name, folded.
+    name: String,
+    bound: Bound,
+    /// Where the value is put.
+    targets: Vec<Vec<String>>,
+    /// Other arguments that would reach the name, such as `name[ne]`.
+    closed: Vec<String>,
+}
+
+impl Bindings {
+    /// `shared` is the source's `bind`, which need not fit every tool.
+    pub fn new(
+        tool: &str,
+        rules: &ToolRules,
+        shared: &BTreeMap<String, Bound>,
+        slots: &[Slot],
+        input_schema: &Value,
+    ) -> Result<Self, Error> {
+        let fault = |key: &str, cause: String| Error::config(format!("tools.{tool}.{key}"), cause);
+        let names = || slots.iter().map(|slot| slot.name.as_str());
+        let no_such = |name: &str| format!("there is no argument `{name}`{}", suggestion(name, names()));
+        if let Some(name) = rules.unbound.iter().find(|name| !names().any(|known| known == *name)) {
+            return Err(fault("unbound", no_such(name)));
+        }
+        let shared = shared.iter().filter(|(key, _)| !rules.bind.keys().any(|own| fold(own) == fold(key)));
+        let mut list = Vec::new();
+        for (key, bound) in rules.bind.iter().chain(shared) {
+            let is_free = |slot: &&Slot| {
+                !rules.unbound.contains(&slot.name)
+                    && (slot.name == *key || !rules.bind.contains_key(&slot.name))
+            };
+            let free: Vec<_> = slots.iter().filter(is_free).collect();
+            let binding = Binding::new(key, bound, &free, &Schema::plain(input_schema.clone()));
+            if binding.targets.is_empty() && rules.bind.contains_key(key) {
+                return Err(fault("bind", no_such(key)));
+            }
+            let is_target = |slot: &Slot| binding.targets.contains(&vec![slot.name.clone()]);
+            if let Some(slot) = free.iter().find(|slot| slot.is_opaque && !is_target(slot))
+                && !binding.targets.is_empty()
+            {
+                let name = &slot.name;
+                let cause = format!(
+                    "`{name}` is sent as text that could name another `{key}`; if the API does not look for \
+                     one there, set `unbound = [\"{name}\"]`"
+                );
+                return Err(fault("bind", cause));
+            }
+            list.push(binding);
+        }
+        Ok(Self { list, unbound: rules.unbound.clone() })
+    }
+
+    /// The bindings that have found an argument.
+    pub fn describe(&self) -> BTreeMap<String, Value> {
+        let found = self.list.iter().filter(|binding| !binding.targets.is_empty());
+        found.map(|binding| (binding.key.clone(), binding.bound.describe())).collect()
+    }
+
+    /// What a caller is not shown.
+    pub fn hidden(&self) -> Paths {
+        let targets = self.list.iter().flat_map(|binding| &binding.targets).map(|names| Path::exactly(names));
+        let closed = self.list.iter().flat_map(|binding| binding.closed.chunks(1)).map(Path::exactly);
+        targets.chain(closed).collect()
+    }
+
+    /// The arguments that are bound to constants as a whole.
+    pub fn constants(&self) -> Map<String, Value> {
+        let mut constants = Map::new();
+        for Binding { bound, targets, .. } in &self.list {
+            if let Bound::Constant(value) = bound {
+                let whole = targets.iter().filter(|target| target.len() == 1);
+                constants.extend(whole.map(|target| (target[0].clone(), value.clone())));
+            }
+        }
+        constants
+    }
+
+    /// Puts the bound values in, and hands the arguments to `check`, which may parse text into objects.
+    pub fn apply(
+        &self,
+        mut arguments: Map<String, Value>,
+        caller: &Caller<'_>,
+        check: impl FnOnce(Map<String, Value>) -> Result<Map<String, Value>, InvalidArguments>,
+    ) -> Result<Map<String, Value>, Refusal> {
+        let mut values = Vec::new();
+        for binding in &self.list {
+            let value = match binding.bound.value(caller) {
+                Err(_) if binding.targets.is_empty() => None,
+                value => Some(value?),
+            };
+            for (target, value) in binding.targets.iter().zip(std::iter::repeat(&value).flatten()) {
+                put(&mut arguments, target, value)?;
+            }
+            values.push(value);
+        }
+        self.guard(&arguments, &values, &mut Vec::new())?;
+        let arguments = check(arguments)?;
+        self.guard(&arguments, &values, &mut Vec::new())?;
+        Ok(arguments)
+    }
+
+    /// Refuses a bound name that has any value but its own, wherever it is.
+    fn guard<'a>(
+        &self,
+        fields: &'a Map<String, Value>,
+        values: &[Option<Cow<'_, Value>>],
+        place: &mut Vec<&'a str>,
+    ) -> Result<(), InvalidArguments> {
+        for (key, value) in fields.iter().filter(|_| !self.list.is_empty()) {
+            place.push(key);
+            let is_target = self.list.iter().flat_map(|it| &it.targets).any(|target| target == place);
+            if !is_target && !self.unbound.iter().any(|name| name == place[0]) {
+                for (binding, own) in self.list.iter().zip(values) {
+                    let is_own =
+                        || fold(key) == binding.name && own.as_ref().is_some_and(|own| same(own, value));
+                    let is_closed = place.len() == 1 && binding.closed.contains(key);
+                    if is_closed || (reaches(key, &binding.name) && !is_own()) {
+                        return Err(fixed(&place.join(".")));
+                    }
+                }
+                self.guard_within(value, values, place)?;
+            }
+            place.pop();
+        }
+        Ok(())
+    }
+
+    fn guard_within<'a>(
+        &self,
+        value: &'a Value,
+        values: &[Option<Cow<'_, Value>>],
+        place: &mut Vec<&'a str>,
+    ) -> Result<(), InvalidArguments> {
+        match value {
+            Value::Object(fields) => self.guard(fields, values, place),
+            Value::Array(items) => items.iter().try_for_each(|item| self.guard_within(item, values, place)),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Binding {
+    /// `key` is an argument, a field of a whole body, or a dotted path into an argument.
+    fn new(key: &str, bound: &Bound, slots: &[&Slot], schema: &Schema) -> Self {
+        let named = |name: &str| slots.iter().find(|slot| slot.name == name);
+        let path: Vec<_> = key.split('.').map(String::from).collect();
+        let is_path = named(key).is_none()
+            && named(&path[0]).is_some()
+            && !matches!(Path::exactly(&path).find_in(schema), Finding::Missing);
+        let name = match named(key) {
+            Some(slot) => fold(&slot.wire_name),
+            None if is_path => fold(&path[path.len() - 1]),
+            None => fold(key),
+        };
+        let (mut targets, mut closed) = (Vec::from_iter(is_path.then_some(path)), Vec::new());
+        for slot in slots {
+            let is_reached = reaches(&slot.wire_name, &name);
+            if fold(&slot.wire_name) == name || (is_reached && slot.is_required) {
+                targets.push(vec![slot.name.clone()]);
+            } else if is_reached {
+                closed.push(slot.name.clone());
+            } else if slot.is_envelope {
+                let fields = schema.fields_of(&slot.name).into_iter().filter(|field| fold(field) == name);
+                targets.extend(fields.map(|field| vec![slot.name.clone(), field]));
+            }
+        }
+        Self { key: key.to_owned(), name, bound: bound.clone(), targets, closed }
+    }
+}
+
+/// Sets the field at `path`, in every item where the path crosses a list.
+fn put(fields: &mut Map<String, Value>, path: &[String], value: &Value) -> Result<(), InvalidArguments> {
+    let [name, rest @ ..] = path else { return Ok(()) };
+    let field = fields.entry(name).or_insert(Value::Null);
+    if !rest.is_empty() {
+        return put_within(field, name, rest, value);
+    }
+    if !field.is_null() && !same(field, value) {
+        return Err(fixed(name));
+    }
+    *field = value.clone();
+    Ok(())
+}
+
+fn put_within(
+    parent: &mut Value,
+    name: &str,
+    path: &[String],
+    value: &Value,
+) -> Result<(), InvalidArguments> {
+    match parent {
+        Value::Null => *parent = Map::new().into(),
+        // Some clients send objects as JSON text.
+        Value::String(text) => *parent = serde_json::from_str(text).unwrap_or(Value::Bool(false)),
+        _ => {}
+    }
+    match parent {
+        Value::Object(fields) => put(fields, path, value),
+        Value::Array(items) => items.iter_mut().try_for_each(|item| put_within(item, name, path, value)),
+        _ => Err(InvalidArguments::one(&format!("`{name}` must be an object"))),
+    }
+}
+
+fn fixed(name: &str) -> InvalidArguments {
+    let mut invalid = InvalidArguments::default();
+    invalid.about(name, "is fixed by the server; leave it out");
+    invalid
+}
+
+/// A fact is text, which stands for the number that it spells.
+fn same(one: &Value, other: &Value) -> bool {
+    match (one, other) {
+        (Value::String(text), Value::Number(number)) | (Value::Number(number), Value::String(text)) => {
+            text == number.as_str()
+        }
+        _ => one == other,
+    }
+}
+
+/// A name as the most forgiving of APIs reads it. Going by way of upper case also folds `ſ`, as Go does.
+fn fold(name: &str) -> String {
+    let letters = name.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
+    letters.filter(|letter| letter.is_alphanumeric()).collect()
+}
+
+/// Whether an API might read `key` as the folded `name`: `Name`, `name[]`, `filter.name`, `X-Name`.
+fn reaches(key: &str, name: &str) -> bool {
+    let mut parts = key.split(|letter: char| letter.is_control() || "[].:".contains(letter));
+    let unprefixed = key.strip_prefix(['x', 'X']).and_then(|rest| rest.strip_prefix('-'));
+    fold(key) == name || parts.any(|part| fold(part) == name) || unprefixed.is_some_and(|it| fold(it) == name)
+}

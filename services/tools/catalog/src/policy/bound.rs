@@ -1,0 +1,61 @@
+//! What `bind` fixes an argument to.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Deserializer, de::Error};
+use serde_json::{Value, json};
+
+use super::{Caller, Fact, Refusal};
+
+/// Written `"caller.workspace"` for a fact, and `{ value = … }` for a constant. Text that is nothing like a
+/// fact, a number, a switch or a list may also stand for itself.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Bound {
+    Fact(Fact),
+    Constant(Value),
+}
+
+impl Bound {
+    pub(super) fn value(&self, caller: &Caller<'_>) -> Result<Cow<'_, Value>, Refusal> {
+        match self {
+            Self::Fact(fact) => fact.of(caller).map(|text| Cow::Owned(text.into())),
+            Self::Constant(value) => Ok(Cow::Borrowed(value)),
+        }
+    }
+
+    pub(super) fn describe(&self) -> Value {
+        match self {
+            Self::Fact(fact) => fact.to_string().into(),
+            Self::Constant(value) => json!({ "value": value }),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Bound {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match with_dates_as_text(Value::deserialize(deserializer)?) {
+            Value::String(text) if Fact::is_meant_by(&text) => text
+                .parse()
+                .map(Self::Fact)
+                .map_err(|cause| D::Error::custom(format!("{cause} (a constant is {{ value = … }})"))),
+            Value::Object(mut table) => {
+                let value = table.swap_remove("value").filter(|_| table.is_empty());
+                value.map(Self::Constant).ok_or_else(|| {
+                    D::Error::custom(r#"expected "caller.…" or { value = … }; a dotted name goes in quotes"#)
+                })
+            }
+            constant => Ok(Self::Constant(constant)),
+        }
+    }
+}
+
+/// TOML hands an unquoted date to serde as a table with one private key.
+fn with_dates_as_text(value: Value) -> Value {
+    match value {
+        Value::Object(mut table) => table.swap_remove("$__toml_private_datetime").unwrap_or_else(|| {
+            table.into_iter().map(|(key, value)| (key, with_dates_as_text(value))).collect()
+        }),
+        Value::Array(items) => items.into_iter().map(with_dates_as_text).collect(),
+        value => value,
+    }
+}

@@ -1,0 +1,93 @@
+//! Which of a source's operations become tools, and under what names.
+
+use super::selector::{Selection, glob};
+use crate::names::is_tool_name;
+use crate::offer::{Identity, Offer, Offering};
+use crate::text::suggestion;
+use crate::{BUILT_IN_TOOLS, Error, Skipped, SourceSpec};
+
+/// An operation that the operator has left out.
+#[derive(Debug, Clone)]
+pub struct Excluded {
+    pub source_name: String,
+    /// The name that the tool would have had.
+    pub name: String,
+    pub method: String,
+    pub path: String,
+    /// `None` if its `exclude` gives none, or if it only falls outside `include`.
+    pub reason: Option<String>,
+}
+
+pub(crate) struct Curator<'a> {
+    pub excluded: &'a mut Vec<Excluded>,
+    pub skipped: &'a mut Vec<Skipped>,
+}
+
+impl Curator<'_> {
+    /// The offers that are to be served. The rest are noted as excluded or skipped.
+    pub fn choose(self, spec: &SourceSpec, offering: Offering) -> Result<Vec<Offer>, Error> {
+        let Offering { mut offers, unusable, .. } = offering;
+        let all = offers.iter().map(|offer| &offer.identity).chain(unusable.iter().map(|(it, _)| it));
+        let names: Vec<_> = all.map(|it| it.original_name.clone()).collect();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        check_renames(spec, &names)?;
+        mark_reads(spec, &mut offers)?;
+
+        let mut include = Selection::new(spec.key("include"), &spec.policy.include)?;
+        let mut exclude = Selection::new(spec.key("exclude"), &spec.policy.exclude)?;
+        let mut is_chosen = |identity: &Identity| {
+            let is_included = include.find(identity).is_some() || include.is_empty();
+            let exclusion = exclude.find(identity);
+            if is_included && exclusion.is_none() {
+                return true;
+            }
+            let Identity { source: source_name, name, method, path, .. } = identity.clone();
+            let reason = exclusion.and_then(|it| it.reason.clone()).filter(|it| !it.trim().is_empty());
+            self.excluded.push(Excluded { source_name, name, method, path, reason });
+            false
+        };
+        offers.retain(|offer| is_chosen(&offer.identity));
+        for (identity, reason) in unusable.into_iter().filter(|(identity, _)| is_chosen(identity)) {
+            let Identity { source: source_name, name, method, path, .. } = identity;
+            self.skipped.push(Skipped { source_name, name, method, path, reason });
+        }
+        include.finish(&names)?;
+        exclude.finish(&names)?;
+        Ok(offers)
+    }
+}
+
+fn check_renames(spec: &SourceSpec, names: &[&str]) -> Result<(), Error> {
+    for (old, new) in &spec.policy.rename {
+        let cause = if !names.contains(&old.as_str()) {
+            format!("there is no such tool{}", suggestion(old, names.iter().copied()))
+        } else if !is_tool_name(new) {
+            "a tool's name has 1 to 64 letters, digits, `_` and `-`".to_owned()
+        } else if BUILT_IN_TOOLS.contains(&new.as_str()) {
+            format!("`{new}` is the name of a built-in tool")
+        } else {
+            continue;
+        };
+        return Err(Error::config(spec.key(&format!("rename.{old}")), cause));
+    }
+    Ok(())
+}
+
+/// Applies `reads`. Only POST is considered, so that `*search*` cannot make `delete_search` a read.
+fn mark_reads(spec: &SourceSpec, offers: &mut [Offer]) -> Result<(), Error> {
+    for pattern in &spec.reads {
+        let glob = glob(pattern).map_err(|cause| Error::config(spec.key("reads"), cause))?;
+        let mut matches = offers.iter_mut().filter(|Offer { identity, .. }| {
+            let texts = [&identity.name, &identity.original_name, &format!("POST {}", identity.path)];
+            identity.method == "POST" && texts.iter().any(|text| glob.is_match(text))
+        });
+        let Some(first) = matches.next() else {
+            return Err(Error::config(spec.key("reads"), format!("`{pattern}` matches no POST operation")));
+        };
+        for offer in std::iter::once(first).chain(matches) {
+            offer.annotations.read_only = Some(true);
+            offer.annotations.destructive = Some(false);
+        }
+    }
+    Ok(())
+}

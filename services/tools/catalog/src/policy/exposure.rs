@@ -1,0 +1,39 @@
+//! Everything that decides who may use a tool and what it gives away.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Role;
+use crate::Validation;
+
+/// A tool's policy, with every default and every source-wide setting worked in. Lists are sorted.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Exposure {
+    pub source: String,
+    /// The verb and the address by which the source knows the operation.
+    pub method: String,
+    pub path: String,
+    pub tags: Vec<String>,
+    pub read_only: bool,
+    /// The least role that may use it.
+    pub role: Role,
+    /// A token needs them all.
+    pub scopes: Vec<String>,
+    /// The paths of the endpoints that serve it.
+    pub endpoints: Vec<String>,
+    /// By name: `"caller.…"`, or `{"value": …}` for a constant.
+    pub bind: BTreeMap<String, Value>,
+    pub unbound: Vec<String>,
+    /// What its source fills from the caller.
+    pub from_caller: Vec<String>,
+    /// Each is `allow` or `deny`, then an expression.
+    pub rules: Vec<String>,
+    pub approval: bool,
+    pub validation: Validation,
+    pub redact: Vec<String>,
+    pub audit_arguments: bool,
+    pub redact_arguments: Vec<String>,
+}

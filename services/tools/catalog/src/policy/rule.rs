@@ -1,0 +1,247 @@
+//! Allow and deny rules, in the Common Expression Language.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, LazyLock};
+
+use cel::common::ast::{EntryExpr, Expr, LiteralValue};
+use cel::{Context, Env, IdedExpr, Program, RuntimeOptions};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::selector::Selection;
+use super::{Caller, Refusal, Selector, Slot};
+use crate::offer::Identity;
+use crate::text::suggestion;
+use crate::{Error, Tool};
+
+/// Loops over arguments are as long as a caller makes them.
+const MAX_ITERATIONS: u64 = 100_000;
+const TOOL_FIELDS: [&str; 6] = ["name", "source", "method", "path", "tags", "read_only"];
+const TYPE_NAMES: [&str; 10] =
+    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
+
+static LANGUAGE: LazyLock<Arc<Env>> = LazyLock::new(|| {
+    let mut language = Env::stdlib();
+    language.set_options(RuntimeOptions::default().with_max_iterations(MAX_ITERATIONS));
+    Arc::new(language)
+});
+
+/// A `[[rules]]` table. A call must pass every rule that covers its tool.
+#[derive(Debug, Default, Clone, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Rule {
+    /// What the audit trail calls the rule. By default, its expression.
+    pub name: Option<String>,
+    /// The tools that it covers. By default, all.
+    pub tools: Vec<Selector>,
+    /// A CEL expression over `caller`, `tool` and `args` that must be true.
+    pub allow: Option<String>,
+    /// A CEL expression that must be false.
+    pub deny: Option<String>,
+    /// Tells the model why its call was refused.
+    pub message: Option<String>,
+}
+
+/// A compiled rule.
+#[derive(Debug)]
+pub(crate) struct Condition {
+    /// `allow` or `deny`, then the expression.
+    pub text: String,
+    /// A rule that needs no arguments is decided for the list too, and hides its tools.
+    pub reads_arguments: bool,
+    rule: Rule,
+    program: Program,
+}
+
+impl Condition {
+    /// Passes `conditions` in turn. One that fails to evaluate, or gives no boolean, refuses.
+    pub fn check<'a>(
+        conditions: impl Iterator<Item = &'a Arc<Self>>,
+        caller: &Caller<'_>,
+        tool: &Tool,
+        arguments: &Map<String, Value>,
+    ) -> Result<(), Refusal> {
+        let mut context = None;
+        for condition in conditions {
+            let context = context.get_or_insert_with(|| variables(caller, tool, arguments));
+            let Rule { name, allow, message, .. } = &condition.rule;
+            let usual = match condition.program.execute(context) {
+                Ok(cel::Value::Bool(verdict)) if verdict == allow.is_some() => continue,
+                Ok(cel::Value::Bool(_)) => "a rule of this server forbids the call as it is.",
+                // The library's error may quote an argument.
+                _ => "a rule of this server could not be evaluated for the call, which forbids it.",
+            };
+            let rule = name.as_ref().unwrap_or(&condition.text).clone();
+            return Err(Refusal::Rule { rule, message: message.as_deref().unwrap_or(usual).to_owned() });
+        }
+        Ok(())
+    }
+}
+
+/// Every rule, while tools are matched against them.
+pub(crate) struct Conditions<'p>(Vec<Pending<'p>>);
+
+struct Pending<'p> {
+    key: String,
+    condition: Arc<Condition>,
+    tools: Selection<'p>,
+    /// The arguments that the rule names, and those that its tools have.
+    named: Vec<String>,
+    known: BTreeSet<String>,
+}
+
+impl<'p> Conditions<'p> {
+    pub fn new(rules: &'p [Rule]) -> Result<Self, Error> {
+        rules.iter().enumerate().map(|(index, rule)| compile(index, rule)).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Those that cover `tool`.
+    pub fn on(&mut self, tool: &Identity, slots: &[Slot]) -> Vec<Arc<Condition>> {
+        let mut conditions = Vec::new();
+        for pending in &mut self.0 {
+            if pending.tools.is_empty() || pending.tools.find(tool).is_some() {
+                pending.known.extend(slots.iter().map(|slot| slot.name.clone()));
+                conditions.push(Arc::clone(&pending.condition));
+            }
+        }
+        conditions
+    }
+
+    pub fn finish(self, tools: &[&str]) -> Result<(), Error> {
+        for Pending { key, tools: selection, named, known, .. } in self.0 {
+            selection.finish(tools)?;
+            if let Some(name) = named.iter().find(|name| !known.contains(*name)) {
+                let nearest = suggestion(name, known.iter().map(String::as_str));
+                return Err(Error::config(
+                    key,
+                    format!("none of its tools has an argument `{name}`{nearest}"),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn compile(index: usize, rule: &Rule) -> Result<Pending<'_>, Error> {
+    let (effect, expression) = match (&rule.allow, &rule.deny) {
+        (Some(expression), None) => ("allow", expression),
+        (None, Some(expression)) => ("deny", expression),
+        _ => return Err(Error::config(format!("rules.{index}"), "give one of `allow` and `deny`")),
+    };
+    let key = format!("rules.{index}.{effect}");
+    let program = LANGUAGE.compile(expression).map_err(|cause| Error::config(key.clone(), cause))?;
+    let named = check_names(&program).map_err(|cause| Error::config(key.clone(), cause))?;
+    let condition = Condition {
+        text: format!("{effect} {}", expression.trim()),
+        reads_arguments: program.references().has_variable("args"),
+        rule: rule.clone(),
+        program,
+    };
+    let tools = Selection::new(format!("rules.{index}.tools"), &rule.tools)?;
+    Ok(Pending { key, condition: Arc::new(condition), tools, named, known: BTreeSet::new() })
+}
+
+/// Refuses a misspelt name, which would make a rule always fail or, inside `has`, never apply. Returns the
+/// arguments that are named.
+fn check_names(program: &Program) -> Result<Vec<String>, String> {
+    let known = |what: &str, name: &str, valid: &[&str]| match valid.contains(&name) {
+        true => Ok(()),
+        false => Err(format!("there is no {what} `{name}`{}", suggestion(name, valid.iter().copied()))),
+    };
+    let references = program.references();
+    for variable in references.variables().into_iter().filter(|name| !TYPE_NAMES.contains(name)) {
+        known("variable", variable, &["caller", "tool", "args"])?;
+    }
+    let is_word = |name: &&str| name.starts_with(char::is_alphabetic);
+    let mut functions = references.functions().into_iter().filter(is_word);
+    if let Some(function) = functions.find(|name| LANGUAGE.function(name).is_none()) {
+        return Err(format!("there is no function `{function}`"));
+    }
+    let texts = Caller::default().texts().map(|(name, _)| name);
+    let facts = [&texts[..], &["scopes", "groups", "claims"]].concat();
+    let mut arguments = Vec::new();
+    for (variable, field) in selections(program.expression()) {
+        match variable {
+            "caller" => known("fact", field, &facts)?,
+            "tool" => known("field of `tool` called", field, &TOOL_FIELDS)?,
+            "args" => arguments.push(field.to_owned()),
+            _ => {}
+        }
+    }
+    Ok(arguments)
+}
+
+/// Each `variable.field` and `variable["field"]` in an expression.
+fn selections(expression: &IdedExpr) -> Vec<(&str, &str)> {
+    let (mut found, mut pending) = (Vec::new(), vec![expression]);
+    while let Some(IdedExpr { expr, .. }) = pending.pop() {
+        match expr {
+            Expr::Select(select) => match &select.operand.expr {
+                Expr::Ident(variable) => found.push((variable.as_str(), select.field.as_str())),
+                _ => pending.push(&select.operand),
+            },
+            Expr::Call(call) => {
+                if let [operand, index] = call.args.as_slice()
+                    && let (Expr::Ident(variable), Expr::Literal(LiteralValue::String(field))) =
+                        (&operand.expr, &index.expr)
+                    && call.func_name == cel::common::ast::operators::INDEX
+                {
+                    found.push((variable, field.inner()));
+                }
+                pending.extend(call.args.iter().chain(call.target.as_deref()));
+            }
+            Expr::Comprehension(repeat) => pending.extend([&repeat.iter_range, &repeat.loop_step]),
+            Expr::List(list) => pending.extend(&list.elements),
+            Expr::Map(map) => pending.extend(map.entries.iter().filter_map(|entry| match &entry.expr {
+                EntryExpr::MapEntry(entry) => Some(&entry.value),
+                EntryExpr::StructField(_) => None,
+            })),
+            _ => {}
+        }
+    }
+    found
+}
+
+/// A fact that the caller lacks is left out, so that a rule which reads it fails.
+fn variables(caller: &Caller<'_>, tool: &Tool, arguments: &Map<String, Value>) -> Context<'static, 'static> {
+    let texts = caller.texts().into_iter().filter(|(_, value)| !value.is_empty());
+    let mut facts: HashMap<_, cel::Value> = texts.map(|(name, value)| (name, value.into())).collect();
+    let claims: HashMap<_, _> = caller.claims.cloned().into_iter().flatten().collect();
+    facts.insert("endpoint", caller.endpoint.into());
+    facts.insert("claims", claims.into());
+    facts.insert("scopes", caller.scopes.to_vec().into());
+    facts.insert("groups", caller.groups.to_vec().into());
+
+    let exposure = tool.exposure();
+    let about: [cel::Value; 6] = [
+        tool.name().into(),
+        exposure.source.as_str().into(),
+        exposure.method.as_str().into(),
+        exposure.path.as_str().into(),
+        exposure.tags.clone().into(),
+        exposure.read_only.into(),
+    ];
+    let mut context = Context::with_env(Arc::clone(&LANGUAGE));
+    context.add_variable_from_value("caller", facts);
+    context.add_variable_from_value("tool", TOOL_FIELDS.into_iter().zip(about).collect::<HashMap<_, _>>());
+    context.add_variable_from_value("args", object(arguments));
+    context
+}
+
+fn object(fields: &Map<String, Value>) -> cel::Value {
+    fields.iter().map(|(name, field)| (name.as_str(), value(field))).collect::<HashMap<_, _>>().into()
+}
+
+fn value(json: &Value) -> cel::Value {
+    match json {
+        Value::Null => cel::Value::Null,
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => {
+            let whole = number.as_i64().map(cel::Value::Int).or(number.as_u64().map(cel::Value::UInt));
+            whole.unwrap_or_else(|| number.as_str().parse().map_or(cel::Value::Null, cel::Value::Float))
+        }
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => items.iter().map(value).collect::<Vec<_>>().into(),
+        Value::Object(fields) => object(fields),
+    }
+}

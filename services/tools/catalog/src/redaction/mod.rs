@@ -1,0 +1,96 @@
+//! One list of paths narrows a schema and strips the data, so that the two cannot disagree.
+
+mod complaint;
+mod filter;
+mod narrow;
+mod path;
+
+use self::path::Step;
+pub(crate) use self::path::{Finding, Path};
+use crate::schema::Schema;
+
+/// The fields to remove from JSON.
+#[derive(Debug, Default, Clone)]
+pub struct Paths(Vec<Path>);
+
+impl Paths {
+    /// Checks each text against `schemas`, of which the first is the one that ought to have it. Also returns
+    /// the paths that there is no schema to check.
+    pub(crate) fn checked(
+        texts: &[String],
+        schemas: &[Option<&Schema>],
+    ) -> Result<(Self, Vec<String>), String> {
+        let (mut paths, mut unchecked) = (Vec::new(), Vec::new());
+        for text in texts {
+            let path: Path = text.parse()?;
+            let is_found = schemas.iter().flatten().any(|schema| path.find_in(schema) == Finding::Found);
+            match schemas.first().copied().flatten() {
+                _ if is_found => {}
+                Some(schema) if path.find_in(schema) == Finding::Missing => {
+                    let nearest = path.nearest_in(schema).map(|path| format!("; did you mean `{path}`?"));
+                    return Err(format!("`{text}` matches no field{}", nearest.unwrap_or_default()));
+                }
+                _ => unchecked.push(path.to_string()),
+            }
+            paths.push(path);
+        }
+        Ok((Self(paths), unchecked))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Each path once, in its plain spelling, sorted.
+    pub(crate) fn texts(&self) -> Vec<String> {
+        Vec::from_iter(self.0.iter().map(Path::to_string).collect::<std::collections::BTreeSet<_>>())
+    }
+
+    /// The dotted names of the fields that `schema` declares and these paths leave in.
+    pub(crate) fn kept_fields(&self, schema: &Schema) -> Vec<String> {
+        let is_kept = |names: &Vec<&str>| {
+            let mut rests = self.rests();
+            names.iter().all(|name| {
+                let outer = rests.len();
+                let is_removed = advance(&mut rests, 0, name);
+                rests.drain(..outer);
+                !is_removed
+            })
+        };
+        schema
+            .field_paths()
+            .into_iter()
+            .filter(is_kept)
+            .map(|names| Path::exactly(&names).to_string())
+            .collect()
+    }
+
+    fn rests(&self) -> Vec<&[Step]> {
+        self.0.iter().map(Path::steps).collect()
+    }
+}
+
+impl FromIterator<Path> for Paths {
+    fn from_iter<I: IntoIterator<Item = Path>>(paths: I) -> Self {
+        Self(paths.into_iter().collect())
+    }
+}
+
+/// `rests[from..]` are what remains of each path at some object. This pushes what remains of them inside its
+/// field `key`, and says whether one of them ends there.
+fn advance(rests: &mut Vec<&[Step]>, from: usize, key: &str) -> bool {
+    let mut is_end = false;
+    for index in from..rests.len() {
+        let mut rest = rests[index];
+        if let [Step::AnyDepth, deeper @ ..] = rest {
+            rests.push(rest);
+            rest = deeper;
+        }
+        match rest {
+            [step] => is_end |= step.matches(key),
+            [step, deeper @ ..] if step.matches(key) => rests.push(deeper),
+            _ => {}
+        }
+    }
+    is_end
+}

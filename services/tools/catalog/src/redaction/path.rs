@@ -1,0 +1,137 @@
+//! A dotted path to a field. Lists on the way are crossed without being mentioned.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::schema::{Level, Schema};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Path(Vec<Step>);
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Step {
+    Field(String),
+    /// `*`
+    AnyField,
+    /// `**`, only at the start: any number of fields, or none.
+    AnyDepth,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Finding {
+    Found,
+    /// The path leads into a part that the schema leaves free.
+    Unchecked,
+    Missing,
+}
+
+impl Step {
+    pub fn matches(&self, key: &str) -> bool {
+        !matches!(self, Self::Field(name) if name != key)
+    }
+}
+
+impl Path {
+    pub fn exactly(names: &[impl AsRef<str>]) -> Self {
+        Self(names.iter().map(|name| Step::Field(name.as_ref().to_owned())).collect())
+    }
+
+    pub(super) fn steps(&self) -> &[Step] {
+        &self.0
+    }
+
+    /// The last field that it names.
+    pub(super) fn last_name(&self) -> Option<&str> {
+        self.0.iter().rev().find_map(|step| match step {
+            Step::Field(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn find_in(&self, schema: &Schema) -> Finding {
+        let mut level = schema.level();
+        let mut is_free = false;
+        for step in &self.0 {
+            is_free |= level.is_free();
+            level = match step {
+                Step::Field(name) => level.field(Some(name)),
+                Step::AnyField => level.field(None),
+                Step::AnyDepth => Level::everything_within(level),
+            };
+        }
+        match (level.is_empty(), is_free) {
+            (false, _) => Finding::Found,
+            (true, true) => Finding::Unchecked,
+            (true, false) => Finding::Missing,
+        }
+    }
+
+    /// The declared field whose own name, and then whose whole path, is most like this one's.
+    pub(super) fn nearest_in(&self, schema: &Schema) -> Option<Self> {
+        let distance =
+            |one: &str, other: &str| strsim::osa_distance(&one.to_lowercase(), &other.to_lowercase());
+        let (name, whole) = (self.last_name()?, self.to_string());
+        let rank = |names: &Vec<&str>| {
+            (distance(name, names.last().unwrap_or(&"")), distance(&whole, &names.join(".")))
+        };
+        schema.field_paths().into_iter().min_by_key(rank).map(|names| Self::exactly(&names))
+    }
+}
+
+impl FromStr for Path {
+    type Err = String;
+
+    /// Other notations are refused, since without a schema nothing would show that they match nothing.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let refuse = |cause: &str| Err(format!("`{text}` is not a path such as `data.taxId`: {cause}"));
+        let (mut steps, mut name, mut written) = (Vec::new(), String::new(), String::new());
+        let mut letters = text.trim().chars();
+        loop {
+            match letters.next() {
+                Some('\\') => {
+                    written.push('\\');
+                    name.extend(letters.next());
+                }
+                Some('[') => return refuse("lists are crossed without brackets"),
+                Some(letter) if letter != '.' => {
+                    [&mut name, &mut written].into_iter().for_each(|it| it.push(letter))
+                }
+                end => {
+                    steps.push(match std::mem::take(&mut written).as_str() {
+                        "" => return refuse("a name is missing"),
+                        "$" => return refuse("leave out `$.`"),
+                        start if start.starts_with('/') && steps.is_empty() => return refuse("use dots"),
+                        "**" if steps.is_empty() && end.is_some() => Step::AnyDepth,
+                        "*" => Step::AnyField,
+                        starred if starred.contains('*') => {
+                            return refuse("`*` stands for a whole name, and `**.` only comes first");
+                        }
+                        _ => Step::Field(name.clone()),
+                    });
+                    name.clear();
+                    if end.is_none() {
+                        return Ok(Self(steps));
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let escape = |name: &str| {
+            let is_special =
+                |letter| ".\\[*".contains(letter) || name == "$" || (letter == '/' && name.starts_with('/'));
+            name.chars()
+                .flat_map(|letter| is_special(letter).then_some('\\').into_iter().chain([letter]))
+                .collect()
+        };
+        let steps = self.0.iter().map(|step| match step {
+            Step::Field(name) => escape(name),
+            Step::AnyField => "*".to_owned(),
+            Step::AnyDepth => "**".to_owned(),
+        });
+        f.write_str(&steps.collect::<Vec<String>>().join("."))
+    }
+}

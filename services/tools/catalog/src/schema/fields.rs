@@ -1,0 +1,136 @@
+//! The fields that a schema declares, seen through references, alternatives and lists.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use super::{Keywords, Schemas, Types, list, properties};
+
+/// Schemas that refer to each other have more paths than anyone could read.
+const MAX_PATHS: usize = 5_000;
+const MAX_PATH_LENGTH: usize = 8;
+
+/// A true schema, with the store that its references point into.
+#[derive(Debug, Clone)]
+pub(crate) struct Schema {
+    pub root: Value,
+    pub store: Arc<Schemas>,
+}
+
+/// Every schema that may describe the values at one path, or the items of those that are lists.
+pub(crate) struct Level<'a> {
+    store: &'a Schemas,
+    schemas: Vec<&'a Value>,
+}
+
+impl Schema {
+    /// One with no references.
+    pub fn plain(root: Value) -> Self {
+        Self { root, store: Arc::default() }
+    }
+
+    pub fn level(&self) -> Level<'_> {
+        Level { store: &self.store, schemas: vec![&self.root] }
+    }
+
+    /// The fields that are declared within the field `name`.
+    pub fn fields_of(&self, name: &str) -> Vec<String> {
+        self.level().field(Some(name)).names().into_iter().map(String::from).collect()
+    }
+
+    /// The path of each field, shortest first. A schema that holds itself is entered once.
+    pub fn field_paths(&self) -> Vec<Vec<&str>> {
+        let mut paths = Vec::new();
+        let mut pending = VecDeque::from([(Vec::new(), self.level(), Vec::new())]);
+        while let Some((path, level, mut ancestors)) = pending.pop_front() {
+            let names = level.names();
+            let identity: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+            if path.len() == MAX_PATH_LENGTH || ancestors.contains(&identity) {
+                continue;
+            }
+            ancestors.push(identity);
+            for name in names.into_iter().take(MAX_PATHS - paths.len()) {
+                let path = [&path[..], &[name]].concat();
+                paths.push(path.clone());
+                pending.push_back((path, level.field(Some(name)), ancestors.clone()));
+            }
+        }
+        paths
+    }
+}
+
+impl<'a> Level<'a> {
+    pub fn is_empty(&self) -> bool {
+        self.schemas.is_empty()
+    }
+
+    /// Whether there may be objects here, of which no field is declared.
+    pub fn is_free(&self) -> bool {
+        let parts = self.parts();
+        let is_closed = |part: &&Keywords| part.get("additionalProperties") == Some(&Value::Bool(false));
+        let is_list_of_anything = || !parts.iter().any(|part| part.contains_key("items"));
+        let items = parts.iter().filter_map(|part| part.get("items"));
+        let may_be_object = self.schemas.iter().copied().chain(items).any(|schema| {
+            let types = self.store.types(schema);
+            types.contains(Types::OBJECT) || (types.contains(Types::ARRAY) && is_list_of_anything())
+        });
+        let is_map = parts.iter().any(|part| map_values(part).next().is_some());
+        may_be_object && self.names().is_empty() && !is_map && !parts.iter().any(is_closed)
+    }
+
+    /// The level inside the field `name`, or inside any field.
+    pub fn field(&self, name: Option<&str>) -> Self {
+        let parts = self.parts();
+        let declared = parts.iter().flat_map(|part| properties(part));
+        let mut schemas: Vec<_> = declared
+            .filter(|(key, _)| name.is_none_or(|name| name == *key))
+            .map(|(_, field)| field)
+            .collect();
+        // Beside declared fields, another name is more likely a slip than a key of the map.
+        if name.is_none() || self.names().is_empty() {
+            schemas.extend(parts.into_iter().flat_map(map_values));
+        }
+        Self { schemas, ..*self }
+    }
+
+    /// This level and every one below it.
+    pub fn everything_within(mut self) -> Self {
+        let mut seen = HashSet::new();
+        let mut newest = self.field(None);
+        while !newest.is_empty() {
+            newest.schemas.retain(|schema| seen.insert(std::ptr::from_ref(*schema)));
+            self.schemas.extend(&newest.schemas);
+            newest = newest.field(None);
+        }
+        self
+    }
+
+    fn names(&self) -> IndexSet<&'a str> {
+        self.parts().into_iter().flat_map(properties).map(|(name, _)| name.as_str()).collect()
+    }
+
+    fn parts(&self) -> Vec<&'a Keywords> {
+        let (mut parts, mut seen) = (Vec::new(), HashSet::new());
+        let mut pending = self.schemas.clone();
+        while let Some(schema) = pending.pop() {
+            for part in self.store.possibilities(schema) {
+                if seen.insert(std::ptr::from_ref(part)) {
+                    let single = ["items", "then", "else"].into_iter().filter_map(|key| part.get(key));
+                    pending.extend(single.chain(list(part, "prefixItems")));
+                    parts.push(part);
+                }
+            }
+        }
+        parts
+    }
+}
+
+/// The schemas of the fields that an object has under names of its own choosing.
+fn map_values(part: &Keywords) -> impl Iterator<Item = &Value> {
+    let patterns =
+        part.get("patternProperties").and_then(Value::as_object).into_iter().flat_map(|it| it.values());
+    let is_stated = |schema: &&Value| schema.as_object().is_some_and(|keywords| !keywords.is_empty());
+    patterns.chain(part.get("additionalProperties")).filter(is_stated)
+}

@@ -1,0 +1,103 @@
+//! The steps from a call as it was asked for to a request that may be sent. None of them has any effect.
+
+use doorward_catalog::{Access, Arguments, Caller, Refusal, Request, Tool};
+use doorward_proto::tools::v1::{Reason, Rejection};
+use serde_json::{Map, Value};
+
+use crate::surface::Surface;
+
+/// Audit rows are committed in groups, which must stay small.
+const MAX_AUDITED_BYTES: usize = 8 << 10;
+
+pub struct Admission<'a> {
+    surface: &'a Surface,
+    caller: Caller<'a>,
+    /// For the audit row.
+    detail: Map<String, Value>,
+}
+
+impl<'a> Admission<'a> {
+    pub fn new(surface: &'a Surface, caller: Caller<'a>) -> Self {
+        Self { surface, caller, detail: Map::new() }
+    }
+
+    pub fn admit(&mut self, name: &str, arguments: &[u8]) -> Result<(&'a Tool, Request), Rejection> {
+        let tool = self.authorize(name)?;
+        let given = parse(arguments)?;
+        let request = self.prepare(tool, given).map_err(|refusal| self.explain(refusal))?;
+        require_approval(tool)?;
+        Ok((tool, request))
+    }
+
+    /// A JSON object, or empty.
+    pub fn into_detail(self) -> String {
+        if self.detail.is_empty() { String::new() } else { Value::from(self.detail).to_string() }
+    }
+
+    fn authorize(&self, name: &str) -> Result<&'a Tool, Rejection> {
+        match self.surface.catalog.get(name).map(|tool| (tool, tool.access(&self.caller))) {
+            Some((tool, Access::Allowed)) => Ok(tool),
+            Some((tool, Access::NeedsScope)) => {
+                let scopes = tool.exposure().scopes.clone();
+                let lacking = scopes.iter().map(String::as_str).filter(|scope| !self.caller.has_scope(scope));
+                let lacking = Vec::from_iter(lacking).join(" and ");
+                let message = format!("{name} needs the scope {lacking}, which this token does not have.");
+                Err(Rejection { scopes, ..rejection(Reason::InsufficientScope, message) })
+            }
+            Some((_, Access::Hidden)) | None => {
+                Err(rejection(Reason::UnknownTool, format!("Unknown tool: {name:.128}")))
+            }
+        }
+    }
+
+    fn prepare(&mut self, tool: &Tool, given: Map<String, Value>) -> Result<Request, Refusal> {
+        let arguments = tool.arguments(given, &self.caller)?;
+        // Only now: a secret under a misspelt name would have slipped past its redaction.
+        if tool.exposure().audit_arguments {
+            self.detail.insert("arguments".to_owned(), audited(tool, &arguments));
+        }
+        tool.permit(&arguments, &self.caller)?;
+        let mut request = tool.request(arguments)?;
+        self.surface.upstreams[tool.source()].address(&mut request, &self.caller)?;
+        Ok(request)
+    }
+
+    fn explain(&mut self, refusal: Refusal) -> Rejection {
+        let message = refusal.to_string();
+        let (key, cause) = match refusal {
+            Refusal::Invalid(_) => return rejection(Reason::InvalidArguments, message),
+            Refusal::Fact(fact, _) => ("fact", fact.to_string()),
+            Refusal::Rule { rule, .. } => ("rule", rule),
+        };
+        self.detail.insert(key.to_owned(), cause.into());
+        rejection(Reason::Forbidden, message)
+    }
+}
+
+fn parse(arguments: &[u8]) -> Result<Map<String, Value>, Rejection> {
+    if arguments.is_empty() {
+        return Ok(Map::new());
+    }
+    serde_json::from_slice(arguments).map_err(|error| {
+        rejection(Reason::InvalidArguments, format!("The arguments must be a JSON object: {error}"))
+    })
+}
+
+/// Nobody can give an approval, so a tool that needs one is never run.
+fn require_approval(tool: &Tool) -> Result<(), Rejection> {
+    let message = "Nothing was sent: this tool needs a person's approval, which this server cannot ask for.";
+    if tool.exposure().approval { Err(rejection(Reason::Forbidden, message.to_owned())) } else { Ok(()) }
+}
+
+fn audited(tool: &Tool, arguments: &Arguments) -> Value {
+    let json = serde_json::to_vec(arguments).unwrap_or_default().into();
+    match tool.argument_redactions().strip(&json) {
+        Some(json) if json.len() > MAX_AUDITED_BYTES => format!("left out: {} bytes", json.len()).into(),
+        Some(json) => serde_json::from_slice(&json).unwrap_or_default(),
+        None => "left out: they could not be redacted".into(),
+    }
+}
+
+fn rejection(reason: Reason, message: String) -> Rejection {
+    Rejection { reason: reason.into(), message, scopes: Vec::new() }
+}

@@ -1,0 +1,100 @@
+//! One version of what is served. A call keeps the version that it began with, so a reload disturbs none.
+
+use std::sync::Arc;
+
+use aws_lc_rs::digest;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use doorward_catalog::{self as catalog, Access, Catalog};
+use doorward_proto::{
+    identity::v1::{Caller, Role},
+    scope,
+};
+use prost::Message;
+use quick_cache::sync::Cache;
+
+use crate::{
+    Settings, SetupError,
+    upstream::{Clients, Upstream},
+};
+
+const REMEMBERED_TAGS: usize = 10_000;
+
+pub struct Surface {
+    pub catalog: Arc<Catalog>,
+    /// In the order of the catalogue's sources.
+    pub upstreams: Vec<Upstream>,
+    pub max_result_bytes: usize,
+    main_endpoint: String,
+    /// Of each tool's definition.
+    digests: Vec<digest::Digest>,
+    /// By caller, since working one out takes a decision for every tool.
+    tags: Cache<Vec<u8>, String>,
+}
+
+impl Surface {
+    pub fn new(settings: &Settings, catalog: Catalog, clients: &Clients) -> Result<Self, SetupError> {
+        let sources = settings.sources.values().zip(catalog.sources());
+        let upstreams = sources.map(|(source, info)| Upstream::new(info, source, settings, clients));
+        Ok(Self {
+            upstreams: upstreams.collect::<Result<_, _>>()?,
+            max_result_bytes: settings.surface.max_result_bytes,
+            digests: catalog
+                .tools()
+                .iter()
+                .map(|it| digest::digest(&digest::SHA256, it.definition()))
+                .collect(),
+            main_endpoint: settings.main_endpoint.clone(),
+            tags: Cache::new(REMEMBERED_TAGS),
+            catalog: Arc::new(catalog),
+        })
+    }
+
+    pub fn facts<'a>(&self, caller: &'a Caller) -> catalog::Caller<'a> {
+        facts(caller, &self.main_endpoint)
+    }
+
+    /// A digest of the caller's list, so that it is the same for equal lists, on every replica.
+    pub fn tag(&self, caller: &Caller) -> String {
+        let key = caller.encode_to_vec();
+        self.tags.get(&key).unwrap_or_else(|| {
+            let (caller, mut list) = (self.facts(caller), digest::Context::new(&digest::SHA256));
+            for (tool, digest) in self.catalog.tools().iter().zip(&self.digests) {
+                if tool.access(&caller) == Access::Allowed {
+                    list.update(digest.as_ref());
+                }
+            }
+            let tag = BASE64_URL_SAFE_NO_PAD.encode(list.finish());
+            self.tags.insert(key, tag.clone());
+            tag
+        })
+    }
+}
+
+/// A visitor without a token is shown what a viewer would be, of whom nothing else is known.
+pub fn visitor(resource: String) -> Caller {
+    Caller { role: Role::Viewer.into(), scopes: vec![scope::READ.to_owned()], resource, ..Default::default() }
+}
+
+/// The caller, as policy sees it. One whose resource is not under `main_endpoint` has no role, and so no tools.
+pub fn facts<'a>(caller: &'a Caller, main_endpoint: &str) -> catalog::Caller<'a> {
+    let under = caller.resource.strip_prefix(main_endpoint);
+    let endpoint = under.and_then(|rest| rest.strip_prefix('/').or(rest.is_empty().then_some("")));
+    catalog::Caller {
+        subject: &caller.subject,
+        email: &caller.email,
+        workspace: &caller.workspace_id,
+        workspace_name: &caller.workspace_name,
+        client: &caller.client_id,
+        endpoint: endpoint.unwrap_or_default(),
+        role: match caller.role() {
+            _ if endpoint.is_none() => None,
+            Role::Unspecified => None,
+            Role::Viewer => Some(catalog::Role::Viewer),
+            Role::Editor => Some(catalog::Role::Editor),
+            Role::Admin => Some(catalog::Role::Admin),
+        },
+        scopes: &caller.scopes,
+        groups: &caller.groups,
+        claims: Some(&caller.claims),
+    }
+}

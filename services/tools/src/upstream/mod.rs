@@ -1,0 +1,77 @@
+//! Carries a request to its source. Only the modules below know a protocol; the rest of the service sees a
+//! [`Reply`].
+
+mod from_caller;
+mod http;
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use doorward_catalog::{Caller, Refusal, Request, SourceInfo};
+use mime::Mime;
+
+pub use self::{
+    from_caller::{Template, templates},
+    http::Clients,
+};
+use crate::{Settings, SetupError, SourceSettings, credential::Credential};
+
+pub enum Upstream {
+    Http(http::Api),
+}
+
+pub struct Reply {
+    pub succeeded: bool,
+    /// The protocol's own code, for the audit trail.
+    pub status: u32,
+    /// Says how the source answered, in words that hold none of its data.
+    pub summary: String,
+    /// Lines that may help a model and that no redaction can see into, such as where a redirect points.
+    pub hints: String,
+    pub parts: Result<Vec<Part>, Failure>,
+    /// What the request carried, which a complaint may quote.
+    pub credential: Arc<Credential>,
+}
+
+/// A body, as it came.
+pub struct Part {
+    pub media_type: Option<Mime>,
+    pub bytes: Bytes,
+}
+
+/// Why there is no reply, or no body. The text names no address, so that a caller may see it.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("it could not be reached")]
+    Unreachable,
+    #[error("it took longer than the limit of {0:?}")]
+    TimedOut(Duration),
+    #[error("the connection broke")]
+    Broken,
+    #[error("it is larger than the limit of {0} bytes")]
+    TooLarge(usize),
+}
+
+impl Upstream {
+    pub fn new(
+        info: &SourceInfo,
+        source: &SourceSettings,
+        settings: &Settings,
+        clients: &Clients,
+    ) -> Result<Self, SetupError> {
+        http::Api::new(info, source, settings, clients.clone()).map(Self::Http)
+    }
+
+    /// Adds what the source takes from the caller. Nothing is sent yet, so a refusal is a clean one.
+    pub fn address(&self, request: &mut Request, caller: &Caller<'_>) -> Result<(), Refusal> {
+        match (self, request) {
+            (Self::Http(api), Request::Http(request)) => api.from_caller.fill(request, caller),
+        }
+    }
+
+    pub async fn send(&self, request: Request) -> Result<Reply, Failure> {
+        match (self, request) {
+            (Self::Http(api), Request::Http(request)) => api.send(request).await,
+        }
+    }
+}
