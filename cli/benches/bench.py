@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import gates
 import gateways
 import load
 from api import CUSTOMER, REDACTED_REPORT, REPORT, Api, start_api
@@ -94,11 +95,24 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="runs of each case (default: 3)")
     options = parser.parse_args()
     cases = [case for case in CASES if re.search(options.filter, case.name, re.IGNORECASE)]
-    if not cases:
-        parser.error("no case matches. The cases are:\n" + "\n".join(case.name for case in CASES))
+    times_gates = re.search(options.filter, gates.NAME, re.IGNORECASE)
+    if not cases and not times_gates:
+        names = [gates.NAME, *(case.name for case in CASES)]
+        parser.error("no case matches. The cases are:\n" + "\n".join(names))
     if min(options.seconds, options.repeats) < 1:
         parser.error("--seconds and --repeats must be at least 1")
 
+    over = []
+    if times_gates and gates.measure(options.repeats) > gates.MAX_LOADS:
+        over.append(f"{gates.NAME} takes over {gates.MAX_LOADS} loads.")
+    if cases:
+        over += measure_cases(cases, options.seconds, options.repeats)
+    if over:
+        sys.exit("\n".join(over))
+
+
+def measure_cases(cases: list[Case], seconds: int, repeats: int) -> list[str]:
+    """Prints the table, and returns a complaint for each case that is over its limit."""
     with Sandbox() as api_sandbox, Sandbox() as proxy_sandbox:
         api = start_api(api_sandbox)
         proxy = gateways.nginx_proxy(proxy_sandbox, api)
@@ -108,11 +122,10 @@ def main() -> None:
 
         print("| Case | CPU, µs | Floors | Requests/s | p50, ms | p99, ms | Memory, MB |")
         print("|---|--:|--:|--:|--:|--:|--:|")
-        costs = [(case, measure(case, api, floor_us, options.seconds, options.repeats)) for case in cases]
-    if over := [
+        costs = [(case, measure(case, api, floor_us, seconds, repeats)) for case in cases]
+    return [
         f"{case.name} costs over {case.max_floors} floors." for case, cost in costs if cost > case.max_floors
-    ]:
-        sys.exit("\n".join(over))
+    ]
 
 
 if __name__ == "__main__":

@@ -123,8 +123,17 @@ async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
     TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
 }
 
-/// Loads the documents, and names each operation that is not served.
+/// The tools to serve: those of the documents, less any that the lock withholds.
 pub fn catalog(config: &Config) -> anyhow::Result<Catalog> {
+    let mut catalog = whole_catalog(config)?;
+    if !config.sources_are_given {
+        crate::lock::enforce(&config.dir, &mut catalog)?;
+    }
+    Ok(catalog)
+}
+
+/// Loads the documents, and names each operation that is not served.
+pub fn whole_catalog(config: &Config) -> anyhow::Result<Catalog> {
     ensure!(
         !config.sources.is_empty(),
         "there is no API to serve: run `doorward init --openapi FILE`, or pass --openapi to `doorward serve`"

@@ -30,7 +30,7 @@ impl Command {
         );
         let mut config = Config::without_file()?;
         config.sources.extend(self.source.source()?.map(|source| (SOURCE.to_owned(), source)));
-        let catalog = server::catalog(&config)?;
+        let catalog = server::whole_catalog(&config)?;
         let api = catalog.sources().first().context("no document was given")?;
 
         let document = self.source.openapi.clone().unwrap_or_default();

@@ -5,6 +5,7 @@ mod client;
 mod connection;
 mod demo;
 mod doctor;
+mod gates;
 mod init;
 mod key;
 mod serve;
@@ -19,7 +20,12 @@ use std::path::Path;
 
 use doorward_proto::Channel;
 
-use crate::{config::Config, server::Stores, storage, telemetry::export_during};
+use crate::{
+    config::{Config, DEFAULT_FILE},
+    server::Stores,
+    storage,
+    telemetry::export_during,
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -50,6 +56,8 @@ pub enum Command {
     /// List and try tools
     #[command(subcommand)]
     Tools(tools::Command),
+    #[command(flatten)]
+    Gate(gates::Command),
     /// Read the audit trail
     #[command(subcommand)]
     Audit(audit::Command),
@@ -78,6 +86,7 @@ impl Command {
             Self::Connection(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Key(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Tools(command) => command.run(&config()?).await,
+            Self::Gate(command) => command.run(config(), file.unwrap_or(Path::new(DEFAULT_FILE))),
             Self::Audit(command) => command.run(&config()?).await,
             Self::Doctor(command) => command.run(&config()?).await,
             Self::Migrate => {

@@ -96,7 +96,7 @@ impl Command {
                 config.resource(endpoint.as_deref())?;
                 let is_served =
                     |tool: &&Tool| endpoint.as_ref().is_none_or(|name| tool.exposure().is_served_at(name));
-                print_tools(list, server::catalog(config)?.tools().iter().filter(is_served))
+                print_tools(list, server::whole_catalog(config)?.tools().iter().filter(is_served))
             }
             Self::Call(call) => call.run(config).await,
         }

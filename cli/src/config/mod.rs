@@ -13,7 +13,10 @@ use std::{
 };
 
 use anyhow::ensure;
-use doorward_catalog::{EndpointSpec, Rule, ToolRules};
+use doorward_catalog::{
+    EndpointSpec, Rule, ToolRules,
+    gates::{CoverageSettings, LintSettings},
+};
 use doorward_edge::{LimitSettings, McpSettings, OauthFeatures};
 use doorward_proto::Site;
 use doorward_support::{Secret, housekeeping, outbound};
@@ -33,7 +36,8 @@ pub struct Config {
     #[serde(skip)]
     files: include::Files,
     #[serde(skip)]
-    sources_are_given: bool,
+    /// The sources are not the file's, so its lock is not theirs.
+    pub sources_are_given: bool,
     pub server: Server,
     pub database: Database,
     pub secrets: Secrets,
@@ -50,6 +54,10 @@ pub struct Config {
     pub rules: Vec<Rule>,
     /// Further endpoints, each with its own tools and its own tokens.
     pub endpoints: BTreeMap<String, EndpointSpec>,
+    /// What `doorward lint` accepts.
+    pub lint: LintSettings,
+    /// What `doorward coverage` compares the tools with.
+    pub coverage: CoverageSettings,
 }
 
 #[derive(Clone, Deserialize)]

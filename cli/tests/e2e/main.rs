@@ -5,6 +5,7 @@ mod audit;
 mod config;
 mod credentials;
 mod doctor;
+mod gates;
 mod harness;
 mod housekeeping;
 mod limits;

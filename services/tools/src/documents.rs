@@ -2,7 +2,7 @@
 
 use std::{io::Read, time::Duration};
 
-use doorward_catalog::{Catalog, Location, MAX_DOCUMENT_BYTES, SourcePolicy, SourceSpec};
+use doorward_catalog::{Catalog, Location, MAX_DOCUMENT_BYTES, SourcePolicy, SourceSpec, gates::Snapshots};
 use doorward_support::outbound;
 use http::{Method, StatusCode};
 use tokio::runtime::Handle;
@@ -14,13 +14,42 @@ const FETCH_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Needs no secret and no network unless a document is a URL. It blocks, on a multi-threaded runtime.
 pub fn load_catalog(settings: &Settings) -> Result<Catalog, SetupError> {
+    build(settings, |location, source| read(location, source.map(|spec| spec.name.as_str()), settings))
+}
+
+/// The catalogue, and a snapshot of each remote document in it. Given `stored` ones, it fetches nothing.
+pub fn load_with_snapshots(
+    settings: &Settings,
+    stored: Option<&Snapshots>,
+) -> Result<(Catalog, Snapshots), SetupError> {
+    let mut taken = Snapshots::default();
+    let catalog = build(settings, |location, source| {
+        let (Location::Url(url), Some(source)) = (location, source) else {
+            return read(location, None, settings);
+        };
+        let bytes = match stored {
+            Some(stored) => {
+                stored.get(source, url).ok_or("the manifest has no copy of it; run `doorward generate`")?
+            }
+            None => read(location, Some(&source.name), settings)?,
+        };
+        taken.insert(source, url, &bytes);
+        Ok(bytes)
+    })?;
+    Ok((catalog, taken))
+}
+
+fn build(
+    settings: &Settings,
+    mut read: impl FnMut(&Location, Option<&SourceSpec>) -> Result<Vec<u8>, String>,
+) -> Result<Catalog, SetupError> {
     let specs = settings.sources.iter().map(|(name, source)| spec(name, source, settings));
     let specs = specs.collect::<Result<Vec<_>, _>>()?;
     // One source at a time, so that each document is fetched with its own source's credential.
     let mut current = None;
     let mut read = |location: &Location| {
         current = specs.iter().find(|spec| spec.document == *location).or(current);
-        self::read(location, current.map(|spec| spec.name.as_str()), settings)
+        read(location, current)
     };
     Ok(tokio::task::block_in_place(|| Catalog::build(&specs, &settings.policy, &mut read))?)
 }

@@ -13,7 +13,7 @@ mod surface;
 mod upstream;
 mod watch;
 
-pub use documents::load_catalog;
+pub use documents::{load_catalog, load_with_snapshots};
 pub use service::Tools;
 pub use settings::{Auth, Mode, Settings, SetupError, SourceSettings, SurfaceSettings};
 pub use surface::facts;

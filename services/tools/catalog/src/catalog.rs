@@ -68,6 +68,15 @@ impl Catalog {
         self.by_name = self.tools.iter().map(|tool| tool.name().to_owned()).zip(0..).collect();
     }
 
+    /// Adds a file to [`documents`](Self::documents) that belongs to no source, but decides what is served.
+    pub fn depend_on(&mut self, location: Location, content: &[u8]) {
+        self.documents.push(Document {
+            source_name: String::new(),
+            location,
+            digest: Document::digest_of(content),
+        });
+    }
+
     /// In the order of the sources, then of each document.
     pub fn tools(&self) -> &[Tool] {
         &self.tools

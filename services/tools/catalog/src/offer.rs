@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::openapi::{HttpBlueprint, HttpOperation};
 use crate::policy::Slot;
+use crate::provenance::Provenance;
 use crate::schema::Schema;
 use crate::{Annotations, Error, HttpRequest, InvalidArguments, SourceInfo, SourceSpec, ToolRules};
 
@@ -18,6 +19,7 @@ pub(crate) struct Offering {
 /// An operation that can be served, before the operator's policy applies.
 pub(crate) struct Offer {
     pub identity: Identity,
+    pub provenance: Provenance,
     pub description: String,
     pub annotations: Annotations,
     /// What the source itself asks to have redacted.

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
+use crate::digest::Digest;
 use crate::offer::{Dispatch, Offer, Responses};
 use crate::policy::{Application, Bindings, Condition};
+use crate::provenance::Provenance;
 use crate::schema::Schema;
 use crate::{
     Access, Caller, Error, Exposure, InvalidArguments, OutputSchema, Paths, Refusal, Request, Role,
@@ -24,6 +26,9 @@ pub struct Tool {
     idempotent: bool,
     definition: Bytes,
     exposure: Exposure,
+    pub(crate) provenance: Provenance,
+    /// See [`Provenance::settings`].
+    pub(crate) settings: Digest,
     bindings: Bindings,
     conditions: Vec<Arc<Condition>>,
     dispatch: Dispatch,
@@ -41,7 +46,8 @@ impl Tool {
         spec: &SourceSpec,
         application: &mut Application<'_>,
     ) -> Result<Self, Error> {
-        let Offer { identity, description, annotations, redact, responses, blueprint } = offer;
+        let Offer { identity, mut provenance, description, annotations, redact, responses, blueprint } =
+            offer;
         let (name, shared, defaults) = (&identity.name, &spec.policy, ToolRules::default());
         let rules = application.policy.tools.get(name).unwrap_or(&defaults);
         let fault = |key: &'static str| move |cause| Error::config(format!("tools.{name}.{key}"), cause);
@@ -85,6 +91,9 @@ impl Tool {
         }
         definition["annotations"] = json!(annotations);
 
+        if *name != identity.original_name {
+            provenance.id = Some(name.clone());
+        }
         let read_only = annotations.read_only == Some(true);
         let exposure = Exposure {
             read_only,
@@ -112,6 +121,8 @@ impl Tool {
             idempotent: annotations.idempotent == Some(true),
             definition: definition.to_string().into_bytes().into_boxed_slice().into(),
             exposure,
+            settings: provenance.settings(rules, spec),
+            provenance,
             bindings,
             conditions,
             dispatch,

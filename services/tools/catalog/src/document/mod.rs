@@ -17,6 +17,7 @@ use self::file::File;
 pub(crate) use self::file::address;
 pub use self::location::Location;
 pub(crate) use self::node::Node;
+pub(crate) use self::parse::{parse, text};
 use crate::{Error, SourceSpec};
 
 /// Fetches a document. The caller does all I/O, and need not read past [`MAX_DOCUMENT_BYTES`].
@@ -49,7 +50,7 @@ impl Reader<'_> {
         self.bytes_left = self.bytes_left.checked_sub(bytes.len()).ok_or_else(|| {
             Error::document(location, format!("a source may hold at most {} MiB", MAX_DOCUMENT_BYTES >> 20))
         })?;
-        parse::parse(location, &bytes)
+        parse(location, &bytes)
     }
 }
 

@@ -26,6 +26,11 @@ impl<'d> Node<'d> {
         address(self.value)
     }
 
+    /// `value` must be part of this node.
+    pub fn at(self, value: &'d Value) -> Self {
+        Self { value, ..self }
+    }
+
     /// A field. An empty YAML value (`parameters:`) counts as absent.
     pub fn get(self, key: &str) -> Option<Self> {
         self.value.get(key).filter(|value| !value.is_null()).map(|value| Self { value, ..self })

@@ -14,7 +14,7 @@ pub(super) struct Syntax {
     pub cause: String,
 }
 
-pub(super) fn parse(location: &Location, bytes: &[u8]) -> Result<Value, Error> {
+pub(crate) fn parse(location: &Location, bytes: &[u8]) -> Result<Value, Error> {
     let located =
         |Syntax { line, column, cause }| Error::document(format!("{location}:{line}:{column}"), cause);
     let text = decode(bytes).map_err(located)?;
@@ -30,6 +30,12 @@ pub(super) fn parse(location: &Location, bytes: &[u8]) -> Result<Value, Error> {
         Some(_) => yaml::parse(text),
     };
     parsed.map_err(located)
+}
+
+/// The text of any file, without its byte order mark.
+pub(crate) fn text(bytes: &[u8]) -> Result<String, String> {
+    let text = decode(bytes).map_err(|Syntax { line, cause, .. }| format!("line {line}: {cause}"))?;
+    Ok(text.trim_start_matches('\u{feff}').into())
 }
 
 /// UTF-8, or UTF-16 as YAML 1.2 §5.2 detects it.

@@ -3,6 +3,7 @@
 mod body;
 mod dispatch;
 mod entry;
+mod fingerprint;
 mod media;
 mod operation;
 mod parameters;
@@ -17,6 +18,7 @@ use self::operation::Operation;
 use self::servers::Servers;
 use crate::document::{Files, Node};
 use crate::offer::{Blueprint, Identity, Offer, Offering};
+use crate::provenance::Provenance;
 use crate::request::Reserved;
 use crate::schema::{Converter, Direction};
 use crate::{Error, ParameterPlace, Policy, Read, SourceInfo, SourceSpec, names};
@@ -54,10 +56,16 @@ pub(crate) fn read(spec: &SourceSpec, policy: &Policy, read: Read<'_>) -> Result
     };
 
     let (mut operations, mut unusable) = (Vec::new(), Vec::new());
-    for (entry, name) in entries.iter().zip(names::tool_names(spec, &entries)) {
+    let named = entries.iter().zip(names::tool_names(spec, &entries));
+    for ((entry, name), [request, replies]) in named.zip(fingerprint::digests(root, &entries)) {
         let identity = Identity::new(spec, name, entry.method.as_str(), entry.path, entry.tags());
         match reader.operation(entry, policy.needs_responses(spec, &identity.name)) {
-            Ok(operation) => operations.push((identity, operation)),
+            Ok(operation) => {
+                let (id, base_path) = (entry.id(), reader.servers.stated_path(entry));
+                let provenance =
+                    Provenance { request, replies, id, base_path, filled: reader.filled(entry, spec) };
+                operations.push((identity, provenance, operation));
+            }
             Err(reason) => unusable.push((identity, reason.to_string())),
         }
     }
@@ -70,11 +78,11 @@ pub(crate) fn read(spec: &SourceSpec, policy: &Policy, read: Read<'_>) -> Result
     };
     let (schemas, response_schemas) = (reader.converter.finish(), reader.response_converter.finish());
     let (schemas, response_schemas) = (Arc::new(schemas), Arc::new(response_schemas));
-    let offer = |(identity, operation)| {
+    let offer = |(identity, provenance, operation)| {
         let Operation { description, annotations, redact, responses, inputs, endpoint } = operation;
         let blueprint = Blueprint::Http(HttpBlueprint { inputs, endpoint, schemas: Arc::clone(&schemas) });
         let responses = responses.finish(&response_schemas);
-        Offer { identity, description, annotations, redact, responses, blueprint }
+        Offer { identity, provenance, description, annotations, redact, responses, blueprint }
     };
     Ok(Offering { info, offers: operations.into_iter().map(offer).collect(), unusable })
 }

@@ -10,7 +10,7 @@ use super::{Entry, Reader, Version, media};
 use crate::arguments::{Input, Need, Target};
 use crate::document::Node;
 use crate::request::{Encoding, Parameter, PathTemplate, Style};
-use crate::{Error, ParameterPlace};
+use crate::{Error, ParameterPlace, SourceSpec};
 
 /// A parameter object, with its `$ref` followed.
 pub(super) struct Declared<'d> {
@@ -55,6 +55,17 @@ impl<'d> Reader<'d> {
             }
         }
         Ok(merged.into_values().collect())
+    }
+
+    /// The operation's parameters that the source's settings fill. `Authorization` is never an argument anyway.
+    pub(super) fn filled(&self, entry: &Entry<'d>, spec: &SourceSpec) -> Vec<String> {
+        let declared = entry.node.resolved().and_then(|node| self.declared_parameters(entry, node));
+        let is_filled = |one: &Declared<'_>| {
+            let mut reserved =
+                spec.reserved.iter().filter(|(_, name)| !name.eq_ignore_ascii_case("authorization"));
+            reserved.any(|(at, name)| Some(*at) == place(&one.place) && name.eq_ignore_ascii_case(&one.name))
+        };
+        declared.into_iter().flatten().filter(is_filled).map(|one| one.name).collect()
     }
 
     /// An input for every placeholder, and for every other parameter that a caller may set.

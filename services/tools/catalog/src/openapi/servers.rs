@@ -48,6 +48,12 @@ impl<'d> Servers<'d> {
         self.base.clone()
     }
 
+    /// The path of the server that the document names for an operation, whatever the configuration says.
+    pub fn stated_path(&self, entry: &Entry<'_>) -> String {
+        let own = entry.servers().ok().and_then(|own| server(*own.first()?, &self.spec.document).ok());
+        own.as_ref().unwrap_or(&self.home[0]).path.clone()
+    }
+
     /// The first of the operation's servers that is the API's own or that the operator has approved.
     pub fn base_for(&self, entry: &Entry<'_>) -> Result<Option<Url>, Error> {
         let mut refusal = None;

@@ -23,6 +23,7 @@ pub use self::exposure::Exposure;
 pub use self::rule::Rule;
 pub(crate) use self::rule::{Condition, Conditions};
 pub use self::selector::Selector;
+pub(crate) use self::selector::glob;
 use crate::offer::Identity;
 use crate::text::suggestion;
 use crate::{Error, SourceSpec, ToolRules};

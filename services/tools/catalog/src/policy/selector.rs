@@ -137,6 +137,6 @@ impl<'p> Selection<'p> {
 }
 
 /// Braces are literal, as in a path template.
-pub(super) fn glob(pattern: &str) -> Result<GlobMatcher, globset::Error> {
+pub(crate) fn glob(pattern: &str) -> Result<GlobMatcher, globset::Error> {
     Ok(Glob::new(&pattern.replace('{', "[{]").replace('}', "[}]"))?.compile_matcher())
 }

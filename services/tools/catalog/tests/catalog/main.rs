@@ -7,6 +7,7 @@ mod binding;
 mod bodies;
 mod compaction;
 mod documents;
+mod gates;
 mod names;
 mod overlays;
 mod parameters;

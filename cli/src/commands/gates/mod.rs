@@ -1,0 +1,178 @@
+//! `doorward generate`, `check`, `lint` and `coverage`.
+
+mod app;
+mod report;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+use doorward_catalog::{
+    Catalog,
+    gates::{self, Committed, Finding, LOCK_FILE, Level, Lock, MANIFEST_FILE, Manifest, Snapshots},
+};
+use doorward_tools::Settings;
+
+use self::report::Report;
+use crate::{config::Config, lock};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write doorward.manifest.json and doorward.lock beside the configuration
+    ///
+    /// Prints each change, classed as breaking, compatible or widening. A changed surface is refused until
+    /// `surface.version` goes up. Documents at URLs are fetched and copied into the manifest, so that the other
+    /// gates need no network. Commit both files: `serve` withholds each tool that differs from the lock.
+    Generate {
+        /// Use the manifest's copies of remote documents, and fetch nothing
+        #[arg(long)]
+        offline: bool,
+        #[command(flatten)]
+        report: Report,
+    },
+    /// Fail if the surface differs from the manifest and the lock
+    ///
+    /// Prints each change, classed as breaking, compatible or widening, and says what to edit. A missing or
+    /// broken manifest or lock fails too. Documents at URLs are read from the manifest.
+    Check {
+        /// Fetch remote documents, to learn whether they have changed
+        #[arg(long)]
+        fetch: bool,
+        #[command(flatten)]
+        report: Report,
+    },
+    /// Fail on what clients refuse, and on secrets that are not redacted
+    ///
+    /// Looks at names, titles, descriptions, hints and schema sizes, at POST operations that look like reads,
+    /// and at reply fields that look like secrets or personal identifiers. Prints the list's size in tokens.
+    /// To accept a finding, name its rule and its tool (or tool:field) in the configuration:
+    ///
+    ///   [lint.allow]
+    ///   secret-field = ["create_key:token"]
+    #[command(verbatim_doc_comment)]
+    Lint {
+        /// Fail on warnings too
+        #[arg(long)]
+        strict: bool,
+        #[command(flatten)]
+        report: Report,
+    },
+    /// Fail unless every route is a tool or excluded with a reason, and every tool has a route
+    ///
+    /// Routes come from the OpenAPI documents, unless a list or a Next.js app is named:
+    ///
+    ///   [coverage]
+    ///   routes = "routes.txt"   # METHOD /path on each line
+    ///   next = "app"
+    ///   exclude = { "GET /healthz" = "for the load balancer" }
+    ///   actions = { "app/actions.ts#save" = "save_document" }
+    ///   exclude_actions = { "app/actions.ts#signOut" = "only for browsers" }
+    #[command(verbatim_doc_comment)]
+    Coverage {
+        /// A list of routes, or - for standard input [default: coverage.routes]
+        #[arg(long, value_name = "FILE")]
+        routes: Option<PathBuf>,
+        /// The app folder of a Next.js project [default: coverage.next]
+        #[arg(long, value_name = "FOLDER")]
+        next: Option<PathBuf>,
+        #[command(flatten)]
+        report: Report,
+    },
+}
+
+impl Command {
+    pub fn run(self, config: anyhow::Result<Config>, file: &Path) -> anyhow::Result<()> {
+        let (Self::Generate { report, .. }
+        | Self::Check { report, .. }
+        | Self::Lint { report, .. }
+        | Self::Coverage { report, .. }) = self;
+        report.print(config.and_then(|config| self.findings(&config)), file)
+    }
+
+    fn findings(self, config: &Config) -> anyhow::Result<Vec<Finding>> {
+        anyhow::ensure!(
+            !config.sources.is_empty(),
+            "there is no API to look at: run `doorward init --openapi FILE`"
+        );
+        let committed = Committed {
+            manifest: lock::read(&config.dir.join(MANIFEST_FILE)).and_then(|bytes| Manifest::parse(&bytes)),
+            lock: lock::read(&config.dir.join(LOCK_FILE)).and_then(|bytes| Lock::parse(&bytes)),
+        };
+        match self {
+            Self::Generate { offline, .. } => {
+                let current = manifest(config, &committed, !offline)?;
+                let mut findings = committed.review(&current);
+                if findings.iter().all(|finding| finding.level != Level::Error) {
+                    write(config, MANIFEST_FILE, &current.render())?;
+                    write(config, LOCK_FILE, &Lock::of(&current).render())?;
+                    findings.push(summary(config, "are written for"));
+                }
+                Ok(findings)
+            }
+            Self::Check { fetch, .. } => {
+                let mut findings = committed.check(&manifest(config, &committed, fetch)?);
+                if findings.is_empty() {
+                    findings.push(summary(config, "are up to date at"));
+                }
+                Ok(findings)
+            }
+            Self::Lint { strict, .. } => {
+                let mut findings = gates::lint(&catalog(config, &committed, true)?, &config.lint);
+                let warnings =
+                    findings.iter_mut().filter(|finding| strict && finding.level == Level::Warning);
+                warnings.for_each(|finding| finding.level = Level::Error);
+                Ok(findings)
+            }
+            Self::Coverage { routes, next, .. } => {
+                let app = app::read(config, routes, next)?;
+                Ok(gates::coverage(&catalog(config, &committed, false)?, &config.coverage, app.as_ref()))
+            }
+        }
+    }
+}
+
+/// Before the first `generate` there is no snapshot to run against.
+fn catalog(config: &Config, committed: &Committed, keep_responses: bool) -> anyhow::Result<Catalog> {
+    let mut settings = config.tool_settings();
+    settings.policy.keep_responses = keep_responses;
+    Ok(load(config, &settings, committed, matches!(committed.manifest, Err(gates::Unusable::Missing)))?.0)
+}
+
+fn manifest(config: &Config, committed: &Committed, fetch: bool) -> anyhow::Result<Manifest> {
+    let (catalog, snapshots) = load(config, &config.tool_settings(), committed, fetch)?;
+    let surface = &config.surface;
+    let mut manifest =
+        Manifest::new(&catalog, surface.version, &surface.name, surface.instructions.as_deref());
+    manifest.snapshots = snapshots;
+    Ok(manifest)
+}
+
+/// The catalogue, and a snapshot of each remote document that went into it.
+fn load(
+    config: &Config,
+    settings: &Settings,
+    committed: &Committed,
+    fetch: bool,
+) -> anyhow::Result<(Catalog, Snapshots)> {
+    let none = Snapshots::default();
+    let stored = committed.manifest.as_ref().map_or(&none, |manifest| &manifest.snapshots);
+    doorward_tools::load_with_snapshots(settings, (!fetch).then_some(stored))
+        .map_err(|error| config.locate(error))
+}
+
+fn summary(config: &Config, state: &str) -> Finding {
+    let message = format!("{MANIFEST_FILE} and {LOCK_FILE} {state} version {}", config.surface.version);
+    Finding::new(Level::Notice, "summary", message)
+}
+
+/// In one step, since a running server may be reading the file.
+fn write(config: &Config, name: &str, text: &str) -> anyhow::Result<()> {
+    let path = config.dir.join(name);
+    let draft = path.with_added_extension("new");
+    let written = fs::write(&draft, text);
+    written
+        .and_then(|()| fs::rename(&draft, &path))
+        .with_context(|| format!("cannot write {}", path.display()))
+}

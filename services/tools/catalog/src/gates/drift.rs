@@ -1,0 +1,85 @@
+//! Decides whether the committed files may be replaced, and whether they are up to date.
+
+use super::changes::changes;
+use super::{Finding, LOCK_FILE, Level, Lock, MANIFEST_FILE, Manifest, Unusable};
+
+const REGENERATE: &str = "run `doorward generate` and commit the result";
+
+/// The files beside the configuration.
+pub struct Committed {
+    pub manifest: Result<Manifest, Unusable>,
+    pub lock: Result<Lock, Unusable>,
+}
+
+impl Committed {
+    /// The changes that lead to `current`, and an error if it must not be written.
+    pub fn review(&self, current: &Manifest) -> Vec<Finding> {
+        let mut findings = self.changes(current);
+        findings.extend(self.refusal(current));
+        for (file, fault) in self.faults() {
+            let level = match fault {
+                Unusable::Missing => continue,
+                Unusable::Broken(_) => Level::Warning,
+                Unusable::Newer(_) => Level::Error,
+            };
+            findings.push(Finding::new(level, "unusable", format!("{file} {fault}")).in_file(file));
+        }
+        findings
+    }
+
+    /// The changes that lead to `current`, and an error for each way in which the files are not its own.
+    pub fn check(&self, current: &Manifest) -> Vec<Finding> {
+        let mut findings = self.changes(current);
+        findings.extend(self.faults().map(|(file, fault)| match fault {
+            Unusable::Newer(_) => Finding::error("unusable", format!("{file} {fault}")).in_file(file),
+            _ => Finding::error("unusable", format!("{file} {fault}; {REGENERATE}")).in_file(file),
+        }));
+        findings.extend(self.refusal(current).or_else(|| self.staleness(current)));
+        findings
+    }
+
+    fn changes(&self, current: &Manifest) -> Vec<Finding> {
+        self.manifest.as_ref().map(|old| changes(old, current)).unwrap_or_default()
+    }
+
+    fn faults(&self) -> impl Iterator<Item = (&'static str, &Unusable)> {
+        let faults = [(LOCK_FILE, self.lock.as_ref().err()), (MANIFEST_FILE, self.manifest.as_ref().err())];
+        faults.into_iter().filter_map(|(file, fault)| Some((file, fault?)))
+    }
+
+    /// The manifest stands in for a lost lock, so deleting the lock does not get a change through.
+    fn refusal(&self, current: &Manifest) -> Option<Finding> {
+        let locked = self.lock.clone().ok().or_else(|| self.manifest.as_ref().ok().map(Lock::of))?;
+        let (version, last) = (current.version, locked.version);
+        let is_changed = locked.digest != Lock::of(current).digest;
+        let fault = match (is_changed, version < last) {
+            (_, true) => format!("`surface.version` is {version}, but version {last} is already locked"),
+            (true, false) if version == last => {
+                format!("the surface changed, but `surface.version` is still {last}")
+            }
+            _ => return None,
+        };
+        let next = last.saturating_add(is_changed.into());
+        let remedy =
+            format!("set `version = {next}` under `[surface]` in the configuration, then {REGENERATE}");
+        Some(Finding::error("version", format!("{fault}: {remedy}")))
+    }
+
+    fn staleness(&self, current: &Manifest) -> Option<Finding> {
+        let (manifest, lock) = (self.manifest.as_ref().ok()?, self.lock.as_ref().ok()?);
+        if (lock.version, &lock.digest) != (current.version, &Lock::of(current).digest) {
+            let message = format!("{LOCK_FILE} and {MANIFEST_FILE} are out of date; {REGENERATE}");
+            return Some(Finding::error("drift", message).in_file(LOCK_FILE));
+        }
+        let is_same = (manifest.version, &manifest.server) == (current.version, &current.server)
+            && manifest.sections() == current.sections();
+        let cause = match manifest.generator == current.generator {
+            true => "does not match the lock".into(),
+            false => {
+                format!("was written by {}, which described the surface differently", manifest.generator)
+            }
+        };
+        let message = format!("{MANIFEST_FILE} {cause}; {REGENERATE} (`surface.version` can stay as it is)");
+        (!is_same).then(|| Finding::error("drift", message).in_file(MANIFEST_FILE))
+    }
+}

@@ -1,0 +1,152 @@
+use serde_json::{Value, json};
+
+use super::{Project, operation};
+
+const EDIT: &str = "/components/schemas/Edit";
+
+/// Each change, as `class subject: message`.
+fn changes(old: &Project, new: &Project) -> Vec<String> {
+    let findings = old.committed().review(&new.manifest()).into_iter();
+    findings.filter_map(|one| Some(format!("{} {}: {}", one.code, one.subject?, one.message))).collect()
+}
+
+#[track_caller]
+fn assert_change(old: &Project, new: &Project, expected: &str) {
+    let changes = changes(old, new);
+    assert!(changes.iter().any(|change| change.starts_with(expected)), "no {expected:?} in {changes:#?}");
+}
+
+fn is_breaking(old: &Value, new: &Value) -> bool {
+    let with = |schema: &Value| Project::users().set(&format!("{EDIT}/properties/name"), schema.clone());
+    let changes = changes(&with(old), &with(new));
+    assert!(!changes.is_empty(), "{old} to {new}");
+    changes.iter().any(|change| change.starts_with("breaking"))
+}
+
+#[test]
+fn a_stricter_argument_is_breaking_and_a_looser_one_is_not() {
+    let text = json!({ "type": "string" });
+    let object = |a: Value| json!({ "type": "object", "properties": { "a": a } });
+    let union = |all: &[&Value]| json!({ "anyOf": all });
+    let (flag, list) = (json!({ "type": "boolean" }), json!({ "type": "array", "items": text }));
+    for (loose, strict) in [
+        (json!({ "enum": ["a", "b"] }), json!({ "enum": ["a"] })),
+        (json!({ "enum": ["a", "b"] }), json!({ "const": "a" })),
+        (text.clone(), json!({ "type": "string", "enum": ["a"] })),
+        (json!({ "type": "number" }), json!({ "type": "integer" })),
+        (json!({ "type": ["string", "null"] }), text.clone()),
+        (text.clone(), json!({ "type": "string", "pattern": "^a" })),
+        (json!({ "type": "string", "maxLength": 10 }), json!({ "type": "string", "maxLength": 9 })),
+        (json!({ "type": "number", "minimum": 0.5 }), json!({ "type": "number", "minimum": 1 })),
+        (
+            json!({ "type": "integer", "maximum": u64::MAX }),
+            json!({ "type": "integer", "maximum": u64::MAX - 1 }),
+        ),
+        (json!({ "type": "integer", "multipleOf": 2 }), json!({ "type": "integer", "multipleOf": 6 })),
+        (list.clone(), json!({ "type": "array", "items": text, "uniqueItems": true })),
+        (list.clone(), json!({ "type": "array", "items": { "type": "string", "minLength": 1 } })),
+        (object(text.clone()), json!({ "type": "object", "properties": { "a": text }, "required": ["a"] })),
+        (
+            object(text.clone()),
+            json!({ "type": "object", "properties": { "a": text }, "additionalProperties": false }),
+        ),
+        (object(json!({ "type": "number" })), object(json!({ "type": "integer" }))),
+        (union(&[&text, &flag, &list]), union(&[&list, &text])),
+        (union(&[&text, &list]), text.clone()),
+    ] {
+        assert!(is_breaking(&loose, &strict), "{loose} to {strict}");
+        assert!(!is_breaking(&strict, &loose), "{strict} to {loose}");
+    }
+    assert!(is_breaking(&text, &flag));
+    assert!(is_breaking(
+        &json!({ "type": "integer", "default": 1 }),
+        &json!({ "type": "integer", "default": 2 })
+    ));
+    assert!(!is_breaking(&union(&[&text, &list]), &union(&[&list, &text])));
+    assert!(!is_breaking(&text, &json!({ "type": "string", "description": "New words." })));
+}
+
+#[test]
+fn arguments_that_come_and_go_are_classed() {
+    let old = Project::users();
+    let added = old.clone().set(&format!("{EDIT}/properties/age"), json!({ "type": "integer" }));
+    assert_eq!(changes(&old, &added), ["compatible update_user: argument `age` is new and optional"]);
+    assert_eq!(changes(&added, &old), ["breaking update_user: argument `age` was removed"]);
+    let required = added.clone().set(&format!("{EDIT}/required"), json!(["age"]));
+    assert_eq!(changes(&old, &required), ["breaking update_user: argument `age` is new and required"]);
+    assert_eq!(changes(&added, &required), ["breaking update_user: argument `age` is now required"]);
+}
+
+#[test]
+fn a_looser_result_is_breaking_and_a_stricter_one_is_not() {
+    let loose = Project::users().tool("get_user", json!({ "output_schema": true }));
+    let strict = loose.clone().set("/components/schemas/User/required", json!(["name"]));
+    assert_change(&strict, &loose, "breaking get_user: result field `name` is no longer required");
+    assert!(changes(&loose, &strict).iter().all(|change| change.starts_with("compatible")));
+    assert_change(&loose, &Project::users(), "breaking get_user: lost its output schema");
+}
+
+#[test]
+fn a_new_write_tool_widens_access_and_a_removed_tool_breaks_clients() {
+    let old = Project::users();
+    let new =
+        old.clone().set("/paths/~1x", json!({ "get": operation("read_x"), "delete": operation("delete_x") }));
+    let added =
+        ["widening delete_x: a new write tool, DELETE /x", "compatible read_x: a new read tool, GET /x"];
+    assert_eq!(changes(&old, &new), added);
+    assert_change(&new, &old, "breaking read_x: this tool was removed");
+}
+
+#[test]
+fn moving_an_operation_is_a_change_though_its_definition_is_the_same() {
+    let old = Project::users();
+    let moved = |path: &str, item| old.clone().set("/paths/~1ping", Value::Null).set(path, item);
+    let to_path = moved("/paths/~1admin", json!({ "get": operation("ping") }));
+    assert_eq!(changes(&old, &to_path), ["breaking ping: moved from GET /ping to GET /admin"]);
+    let to_method = moved("/paths/~1ping", json!({ "delete": operation("ping") }));
+    assert_change(&old, &to_method, "widening ping: is now a write tool");
+    let to_base = old.clone().set("/servers", json!([{ "url": "https://api.example.com/v2" }]));
+    assert_change(&old, &to_base, "breaking ping: moved from GET /ping to GET /v2/ping");
+}
+
+#[test]
+fn each_guard_that_is_dropped_widens_access() {
+    let open = Project::users();
+    let rule = |expression: &str| {
+        open.clone()
+            .with(|it| it.policy.rules = serde_json::from_value(json!([{ "deny": expression }])).unwrap())
+    };
+    for guarded in [
+        open.clone().tool("get_user", json!({ "redact": ["name"] })),
+        open.clone().tool("get_user", json!({ "role": "admin" })),
+        open.clone().tool("get_user", json!({ "scopes": ["users"] })),
+        open.clone().tool("get_user", json!({ "bind": { "id": "caller.subject" } })),
+        open.clone().tool("update_user", json!({ "approval": true })),
+        rule("caller.workspace == 'a'"),
+    ] {
+        let (dropped, added) = (changes(&guarded, &open), changes(&open, &guarded));
+        assert!(dropped.iter().any(|change| change.starts_with("widening")), "{dropped:?}");
+        assert!(added.iter().all(|change| change.starts_with("breaking")) && !added.is_empty(), "{added:?}");
+    }
+    assert_change(&rule("caller.workspace != 'a'"), &rule("caller.workspace == 'b'"), "widening get_user");
+    for laxer in [
+        json!({ "validation": "off" }),
+        json!({ "annotations": { "read_only": true } }),
+        json!({ "annotations": { "destructive": false } }),
+    ] {
+        assert_change(&open, &open.clone().tool("update_user", laxer), "widening update_user");
+    }
+}
+
+#[test]
+fn a_change_that_no_definition_shows_is_still_reported() {
+    let with =
+        |place| Project::users().set("/paths/~1ping/parameters", json!([{ "name": "a", "in": place }]));
+    assert_change(&with("query"), &with("header"), "compatible ping: changed in the document");
+    let replies =
+        Project::users().set("/components/schemas/Team/properties/plan", json!({ "type": "string" }));
+    assert_eq!(
+        changes(&Project::users(), &replies),
+        ["compatible get_user: changed the description of its replies"]
+    );
+}
