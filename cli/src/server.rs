@@ -11,11 +11,11 @@ use std::{
 use anyhow::{Context, ensure};
 use doorward_audit::Audit;
 use doorward_catalog::Catalog;
-use doorward_edge::{ServerInfo, Services};
+use doorward_edge::{Branding, ServerInfo, Services};
 use doorward_limits::Limits;
 use doorward_proto::{Channel, Site};
 use doorward_support::housekeeping;
-use doorward_tokens::Tokens;
+use doorward_tokens::{SignIn, Tokens};
 use doorward_tools::Tools;
 use sea_orm::DatabaseConnection;
 use tokio::net::TcpListener;
@@ -74,6 +74,10 @@ fn token_settings(config: &Config, site: Site) -> anyhow::Result<doorward_tokens
     })
 }
 
+fn sign_in(config: &Config) -> anyhow::Result<SignIn> {
+    SignIn::new(&config.sign_in, &config.outbound, &config.dir).map_err(anyhow::Error::msg)
+}
+
 /// What the `tokens` role serves, and what it tidies.
 fn tokens_role(
     tokens: &Tokens,
@@ -107,6 +111,7 @@ fn edge_settings(config: &Config, bound: SocketAddr) -> anyhow::Result<doorward_
     Ok(doorward_edge::Settings {
         site: config.site(bound)?,
         oauth: config.oauth_features(),
+        branding: Branding::load(&config.branding, &config.dir).map_err(anyhow::Error::msg)?.into(),
         server: ServerInfo {
             name: config.surface.name.clone(),
             version: config.surface.version.to_string(),
@@ -173,7 +178,9 @@ impl Server {
         let catalog = catalog(config)?;
         let listener = listen(config.server.listen).await?;
         let edge = edge_settings(config, listener.local_addr()?)?;
+        let sign_in = sign_in(config)?;
         let stores = Stores::open_at(config, edge.site.clone()).await?;
+        let stores = Stores { tokens: stores.tokens.with_sign_in(sign_in), ..stores };
         let tools = stores.tools(config, catalog)?;
         let (stop, _reloading) = (signals::stop()?, reload::start(config, &tools)?);
         let housekeeping = config.housekeeping.clone();
@@ -187,6 +194,10 @@ impl Server {
             stores,
             tools,
         })
+    }
+
+    pub fn site(&self) -> &Site {
+        &self.edge.site
     }
 
     pub fn mcp_url(&self) -> String {

@@ -7,6 +7,7 @@ mod limiter;
 mod mcp;
 mod oauth;
 mod origin;
+mod pages;
 mod revision;
 mod settings;
 mod traced;
@@ -21,6 +22,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{auth::Authenticator, mcp::Endpoint, origin::OriginPolicy};
 pub use crate::{
     limiter::{Exceeded, Limit, LimitSettings, Limiter, Who},
+    pages::{Branding, BrandingSettings, path as page_path},
     revision::{Revision, Revisions},
     settings::{McpSettings, OauthFeatures, ServerInfo, Services, Settings},
 };
@@ -37,6 +39,7 @@ pub async fn serve(
         .map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
     let limiter = Arc::new(Limiter::new(settings.limits.clone(), services.tokens.clone()));
     let authenticator = Arc::new(Authenticator::new(services.tokens.clone()));
+    let pages = pages::routes(&settings, services.tokens.clone(), limiter.clone());
     let oauth = oauth::routes(&settings, services.tokens.clone(), authenticator.clone(), limiter.clone());
     let site = settings.site.clone();
     let capacity = capacity::Capacity::new(settings.max_requests);
@@ -54,7 +57,9 @@ pub async fn serve(
         )
         .routes()
     });
-    let router = endpoints.fold(probes(authenticator.clone()), Router::merge).merge(traced::traced(oauth));
+    let router = endpoints
+        .fold(probes(authenticator.clone()), Router::merge)
+        .merge(traced::traced(oauth.merge(pages)));
     let router = under_prefix(site.public().prefix(), router);
 
     tokio::select! {

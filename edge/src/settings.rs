@@ -1,16 +1,17 @@
 //! What the edge is started with.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use doorward_proto::{Channel, DEFAULT_RESOURCE, Site};
 use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::{limiter::LimitSettings, origin, revision::Revisions};
+use crate::{limiter::LimitSettings, origin, pages::Branding, revision::Revisions};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub site: Site,
     pub oauth: OauthFeatures,
+    pub branding: Arc<Branding>,
     pub server: ServerInfo,
     pub mcp: McpSettings,
     pub limits: LimitSettings,

@@ -11,6 +11,7 @@ mod limits;
 mod oauth;
 mod revocations;
 mod runner;
+mod sign_in;
 
 pub use runner::{count_pending, migrate};
 use sea_orm_migration::MigrationTrait;
@@ -23,4 +24,5 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &audit::Migration,
     &limits::Migration,
     &oauth::Migration,
+    &sign_in::Migration,
 ];

@@ -113,6 +113,16 @@ impl Channel {
         .with_deadline(deadline)
     }
 
+    /// Makes every request on behalf of the browser that sent `proof`.
+    pub fn for_browser(self, proof: &crate::browser::Proof) -> Self {
+        let (Self { send, deadline }, headers) = (self, proof.to_headers());
+        Self::new(move |mut request| {
+            request.headers_mut().extend(headers.clone());
+            send(request)
+        })
+        .with_deadline(deadline)
+    }
+
     pub fn with_deadline(self, deadline: Duration) -> Self {
         Self { deadline, ..self }
     }

@@ -1,5 +1,6 @@
 //! The gRPC contracts between Doorward's roles, and the channel that their clients share.
 
+pub mod browser;
 mod caller;
 mod channel;
 mod methods;
@@ -55,3 +56,4 @@ words!(tokens::v1::OauthErrorCode, "OAUTH_ERROR_CODE_", "an OAuth error code");
 words!(tokens::v1::ClientOrigin, "CLIENT_ORIGIN_", "an origin");
 words!(tokens::v1::KeyState, "KEY_STATE_", "a state");
 words!(tokens::v1::Action, "ACTION_", "an action");
+words!(tokens::v1::Obstacle, "OBSTACLE_", "an obstacle");

@@ -98,7 +98,6 @@ impl Add {
             machine: is_machine.then(|| Machine { workspace, role: self.role.unwrap_or_default().into() }),
             jwks: jwks.trim_start_matches('\u{feff}').to_owned(),
             jwks_uri: self.jwks_uri.unwrap_or_default(),
-            ..Default::default()
         })
     }
 }
@@ -125,7 +124,7 @@ impl Command {
                 list.print(&columns, listed.iter().map(row))
             }
             Self::Remove { client } => {
-                let request = RemoveClientRequest { client, ..Default::default() };
+                let request = RemoveClientRequest { client };
                 let removed = clients.remove_client(request).await?.into_inner().client.unwrap_or_default();
                 eprintln!("Removed {} ({}).", removed.id, output::printable(&removed.name));
                 Ok(())

@@ -46,7 +46,7 @@ impl Command {
         match self {
             Self::List { user, workspace, list } => {
                 let (user, workspace) = (user.unwrap_or_default(), workspace.into());
-                let request = ListConnectionsRequest { user, workspace, ..Default::default() };
+                let request = ListConnectionsRequest { user, workspace };
                 let listed = connections.list_connections(request).await?.into_inner().connections;
                 let columns =
                     ["id", "email", "workspace_id", "assistant", "client_name", "scopes", "last_used"];
@@ -55,8 +55,7 @@ impl Command {
             Self::Disconnect { id, assistant, user } => {
                 let assistant = user.zip(assistant).map(|(user, name)| Assistant { user, name });
                 let target = id.map(Target::Id).or(assistant.map(Target::Assistant));
-                let reply =
-                    connections.disconnect(DisconnectRequest { target, ..Default::default() }).await?;
+                let reply = connections.disconnect(DisconnectRequest { target }).await?;
                 for Connection { id, client_name, email, .. } in reply.into_inner().connections {
                     eprintln!(
                         "Disconnected {id} ({}).",

@@ -35,9 +35,14 @@ impl Command {
         }
         config.server.listen = self.listen.unwrap_or(config.server.listen);
         config.surface.name = "Notes".to_owned();
+        if file.is_none() {
+            config.branding.name.clone_from(&config.surface.name);
+        }
         config.give_sources([("notes".to_owned(), start_notes().await?)].into());
 
         let server = Server::prepare(&config).await?;
+        welcome::add_operator(&server.stores, welcome::DEMO_PERSON).await?;
+        welcome::enable_demo_person(&server.stores, true).await?;
         let request = CreatePersonalTokenRequest {
             user: welcome::DEMO_PERSON.to_owned(),
             name: "demo".to_owned(),
@@ -47,10 +52,15 @@ impl Command {
         };
         let token = welcome::issue_token(&server.stores, request).await?;
         print(welcome::instructions(&server.mcp_url(), &token))?;
+        if config.sign_in.uses_passwords() {
+            welcome::print_link(&server, welcome::DEMO_PERSON).await?;
+        }
         print(
             "Then ask: \"What is in my notes?\" The token works for a day, or until you stop the demo with Ctrl-C.",
         )?;
-        welcome::revoke_token(&server.run().await?, token).await
+        let stores = server.run().await?;
+        welcome::enable_demo_person(&stores, false).await?;
+        welcome::revoke_token(&stores, token).await
     }
 }
 

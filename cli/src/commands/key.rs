@@ -25,7 +25,7 @@ impl Command {
         let mut keys = tokens.keys();
         match self {
             Self::Rotate { revoke_previous } => {
-                let request = RotateKeyRequest { revoke_previous, ..Default::default() };
+                let request = RotateKeyRequest { revoke_previous };
                 output::print(keys.rotate_key(request).await?.into_inner().id)
             }
             Self::List(list) => {

@@ -8,6 +8,7 @@ mod doctor;
 mod gates;
 mod init;
 mod key;
+mod links;
 mod serve;
 mod source_flags;
 mod token;
@@ -76,7 +77,10 @@ impl Command {
             Self::Serve(command) => {
                 export_during(&command.service_name(), command.run(config()?, file)).await
             }
-            Self::User(command) => administer(&config()?, |tokens| command.run(tokens)).await,
+            Self::User(command) => {
+                let config = config()?;
+                administer(&config, |tokens| command.run(&config, tokens)).await
+            }
             Self::Token(command) => {
                 let config = config()?;
                 administer(&config, |tokens| command.run(tokens, &config)).await

@@ -61,12 +61,16 @@ impl Command {
             return split::run(role, &config).await;
         }
         let server = Server::prepare(&config).await?;
-        // A token is shown only to someone who is watching: anything else on stdout may be a log.
+        // Secrets are shown only to someone who is watching: anything else on stdout may be a log.
         if stdout().is_terminal()
-            && config.server.listen.ip().is_loopback()
+            && config.sign_in.uses_passwords()
             && welcome::is_first_run(&server.stores).await?
         {
-            first_run(&server, file).await?;
+            welcome::add_operator(&server.stores, FIRST_PERSON).await?;
+            if config.server.listen.ip().is_loopback() {
+                first_run(&server, file).await?;
+            }
+            welcome::print_link(&server, FIRST_PERSON).await?;
         }
         server.run().await?;
         Ok(())

@@ -109,7 +109,6 @@ impl Command {
                     user: user.unwrap_or_default(),
                     workspace: workspace.into(),
                     include_revoked: all,
-                    ..Default::default()
                 };
                 let listed = tokens.list_personal_tokens(request).await?.into_inner().personal_tokens;
                 let columns =
@@ -117,9 +116,7 @@ impl Command {
                 list.print(&columns, listed.iter().map(row))
             }
             Self::Revoke { id } => {
-                let reply = tokens
-                    .revoke_personal_token(RevokePersonalTokenRequest { id, ..Default::default() })
-                    .await?;
+                let reply = tokens.revoke_personal_token(RevokePersonalTokenRequest { id }).await?;
                 eprintln!("Revoked {}.", summary(&reply.into_inner().personal_token.unwrap_or_default()));
                 Ok(())
             }

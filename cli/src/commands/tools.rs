@@ -71,7 +71,7 @@ impl Token {
     async fn caller(self, user: String, config: &Config, stores: &Stores) -> anyhow::Result<Caller> {
         check_scopes(config, &self.scope)?;
         let resource = config.resource(self.endpoint.as_deref())?;
-        let person = FindCallerRequest { user, workspace: self.workspace.into(), ..Default::default() };
+        let person = FindCallerRequest { user, workspace: self.workspace.into() };
         let caller = stores.console().directory().find_caller(person).await?.into_inner().caller;
         let caller = caller.unwrap_or_default();
         let scopes =

@@ -1,6 +1,9 @@
 //! `doorward user`.
 
-use std::io::{self, Read};
+use std::{
+    io::{self, Read},
+    time::Duration,
+};
 
 use anyhow::Context;
 use clap::builder::NonEmptyStringValueParser;
@@ -11,8 +14,11 @@ use doorward_proto::{
 };
 use serde_json::{Value, json};
 
-use super::workspace::Choice;
-use crate::output::{self, List};
+use super::{links::Links, workspace::Choice};
+use crate::{
+    config::Config,
+    output::{self, List},
+};
 
 /// Far above the longest password, so that the service is the one to refuse it.
 const MAX_STDIN_BYTES: u64 = 64 << 10;
@@ -25,6 +31,24 @@ pub enum Command {
         email: String,
         #[command(flatten)]
         settings: Settings,
+    },
+    /// Add a person, and print a one-time link with which they choose their password
+    #[command(mut_arg("password_stdin", |flag| flag.hide(true).conflicts_with("email")))]
+    Invite {
+        email: String,
+        #[command(flatten)]
+        settings: Settings,
+        /// How long the link works
+        #[arg(long, default_value = "7d", value_parser = humantime::parse_duration)]
+        expires: Duration,
+    },
+    /// Print a one-time link with which a person chooses a new password
+    Reset {
+        #[command(flatten)]
+        who: Who,
+        /// How long the link works
+        #[arg(long, default_value = "1d", value_parser = humantime::parse_duration)]
+        expires: Duration,
     },
     /// List people
     List {
@@ -84,24 +108,19 @@ pub struct Settings {
 }
 
 impl Command {
-    pub async fn run(self, tokens: Channel) -> anyhow::Result<()> {
-        let mut directory = tokens.directory();
+    pub async fn run(self, config: &Config, tokens: Channel) -> anyhow::Result<()> {
+        let mut directory = tokens.clone().directory();
         let update = match self {
-            Self::Add { email, settings } => {
-                let request = AddPersonRequest {
-                    email,
-                    role: settings.role.unwrap_or_default().into(),
-                    operator: settings.operator,
-                    password: settings.password()?,
-                    workspace: settings.workspace.into(),
-                    ..Default::default()
-                };
-                let person = directory.add_person(request).await?.into_inner().person.unwrap_or_default();
-                eprintln!("Added {}.", summary(&person));
-                return output::print(person.id);
+            Self::Add { email, settings } => return output::print(settings.add(tokens, email).await?),
+            Self::Invite { email, settings, expires } => {
+                let links = Links::new(config, expires)?;
+                return links.print(tokens.clone(), settings.add(tokens, email).await?).await;
+            }
+            Self::Reset { who: Who { user }, expires } => {
+                return Links::new(config, expires)?.print(tokens, user).await;
             }
             Self::List { workspace, list } => {
-                let request = ListPeopleRequest { workspace: workspace.into(), ..Default::default() };
+                let request = ListPeopleRequest { workspace: workspace.into() };
                 let people = directory.list_people(request).await?.into_inner().people;
                 let rows = people.iter().map(|person| row(person, list));
                 return list.print(&["id", "email", "memberships", "operator", "disabled"], rows);
@@ -110,9 +129,7 @@ impl Command {
                 let workspace = String::from(workspace);
                 let from = if workspace.is_empty() { "every workspace" } else { &workspace };
                 let done = format!("Removed {user} from {from}. Their tokens there no longer work.");
-                directory
-                    .remove_person(RemovePersonRequest { user, workspace, ..Default::default() })
-                    .await?;
+                directory.remove_person(RemovePersonRequest { user, workspace }).await?;
                 eprintln!("{done}");
                 return Ok(());
             }
@@ -139,6 +156,20 @@ impl Command {
 }
 
 impl Settings {
+    /// The new person's id.
+    async fn add(self, tokens: Channel, email: String) -> anyhow::Result<String> {
+        let request = AddPersonRequest {
+            email,
+            role: self.role.unwrap_or_default().into(),
+            operator: self.operator,
+            password: self.password()?,
+            workspace: self.workspace.into(),
+        };
+        let person = tokens.directory().add_person(request).await?.into_inner().person.unwrap_or_default();
+        eprintln!("Added {}.", summary(&person));
+        Ok(person.id)
+    }
+
     fn password(&self) -> anyhow::Result<Option<String>> {
         if !self.password_stdin {
             return Ok(None);

@@ -1,33 +1,63 @@
-//! What gets a newcomer connected: an account, a token, and the commands to paste.
+//! What gets a newcomer connected: an account, a link, a token, and the commands to paste.
+
+use std::time::Duration;
 
 use doorward_proto::tokens::v1::{
     AddPersonRequest, CreatePersonalTokenRequest, ListPeopleRequest, RevokePersonalTokenRequest,
+    UpdatePersonRequest,
 };
 use serde_json::json;
 use tonic::Code;
 
-use crate::server::Stores;
+use super::links::Links;
+use crate::{
+    output::print,
+    server::{Server, Stores},
+};
 
 pub const DEMO_PERSON: &str = "demo@localhost";
+
+const LINK_LIFETIME: Duration = Duration::from_hours(24);
 
 pub async fn is_first_run(stores: &Stores) -> anyhow::Result<bool> {
     let people = stores.console().directory().list_people(ListPeopleRequest::default()).await?;
     Ok(people.into_inner().people.iter().all(|person| person.email == DEMO_PERSON))
 }
 
-/// Makes the token that `request` describes, and first its person if they are new.
-pub async fn issue_token(stores: &Stores, request: CreatePersonalTokenRequest) -> anyhow::Result<String> {
-    let person = AddPersonRequest { email: request.user.clone(), ..Default::default() };
-    if let Err(status) = stores.console().directory().add_person(person).await
-        && status.code() != Code::AlreadyExists
-    {
-        return Err(status.into());
+/// Makes the newcomer's account, unless an earlier run has.
+pub async fn add_operator(stores: &Stores, email: &str) -> anyhow::Result<()> {
+    let person = AddPersonRequest { email: email.to_owned(), operator: true, ..Default::default() };
+    match stores.console().directory().add_person(person).await {
+        Err(status) if status.code() != Code::AlreadyExists => Err(status.into()),
+        _ => Ok(()),
     }
+}
+
+/// The demo's operator works only while the demo runs, since a real deployment may later use the same database.
+pub async fn enable_demo_person(stores: &Stores, enabled: bool) -> anyhow::Result<()> {
+    let change =
+        UpdatePersonRequest { user: DEMO_PERSON.to_owned(), disabled: Some(!enabled), ..Default::default() };
+    stores.console().directory().update_person(change).await?;
+    Ok(())
+}
+
+/// Prints the link with which the newcomer chooses the password that OAuth's sign-in asks for.
+pub async fn print_link(server: &Server, email: &str) -> anyhow::Result<()> {
+    let links = Links { base: server.site().public().clone(), lifetime: LINK_LIFETIME };
+    let link = links.create(server.stores.console(), email.to_owned()).await?;
+    print(format_args!(
+        "To connect with the URL alone, choose a password for {email} here (once, within a day):
+  {link}
+"
+    ))
+}
+
+pub async fn issue_token(stores: &Stores, request: CreatePersonalTokenRequest) -> anyhow::Result<String> {
     Ok(stores.console().personal_tokens().create_personal_token(request).await?.into_inner().token)
 }
 
 pub async fn revoke_token(stores: &Stores, token: String) -> anyhow::Result<()> {
-    let request = RevokePersonalTokenRequest { id: token, ..Default::default() };
+    let request = RevokePersonalTokenRequest { id: token };
     stores.console().personal_tokens().revoke_personal_token(request).await?;
     Ok(stores.tokens.flush_events().await?)
 }

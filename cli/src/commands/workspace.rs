@@ -52,7 +52,7 @@ impl Command {
     pub async fn run(self, tokens: Channel) -> anyhow::Result<()> {
         match self {
             Self::Add { name, id } => {
-                let request = AddWorkspaceRequest { name, id: id.unwrap_or_default(), ..Default::default() };
+                let request = AddWorkspaceRequest { name, id: id.unwrap_or_default() };
                 let workspace = tokens.directory().add_workspace(request).await?.into_inner().workspace;
                 let Workspace { id, name, .. } = workspace.unwrap_or_default();
                 eprintln!("Added the workspace {name}.");
@@ -69,7 +69,7 @@ impl Command {
 }
 
 async fn set_disabled(tokens: Channel, workspace: String, disabled: bool) -> anyhow::Result<()> {
-    let request = UpdateWorkspaceRequest { workspace, disabled: Some(disabled), ..Default::default() };
+    let request = UpdateWorkspaceRequest { workspace, disabled: Some(disabled) };
     let workspace =
         tokens.directory().update_workspace(request).await?.into_inner().workspace.unwrap_or_default();
     eprintln!("{} the workspace {}.", if disabled { "Disabled" } else { "Enabled" }, workspace.name);

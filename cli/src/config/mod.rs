@@ -17,10 +17,10 @@ use doorward_catalog::{
     EndpointSpec, Rule, ToolRules,
     gates::{CoverageSettings, LintSettings},
 };
-use doorward_edge::{LimitSettings, McpSettings, OauthFeatures};
+use doorward_edge::{BrandingSettings, LimitSettings, McpSettings, OauthFeatures};
 use doorward_proto::Site;
 use doorward_support::{Secret, housekeeping, outbound};
-use doorward_tokens::OauthSettings;
+use doorward_tokens::{OauthSettings, SignInSettings};
 use doorward_tools::{SourceSettings, SurfaceSettings};
 use serde::Deserialize;
 use url::{Host, Url};
@@ -47,6 +47,8 @@ pub struct Config {
     pub oauth: OauthSettings,
     pub limits: LimitSettings,
     pub housekeeping: housekeeping::Settings,
+    pub sign_in: SignInSettings,
+    pub branding: BrandingSettings,
     pub outbound: outbound::Settings,
     pub sources: BTreeMap<String, SourceSettings>,
     pub tools: BTreeMap<String, ToolRules>,

@@ -77,8 +77,9 @@ async fn tokens(config: &Config, network: &Network, stop: CancellationToken) -> 
         );
     }
     let settings = super::token_settings(config, config.site(config.server.listen)?)?;
+    let sign_in = super::sign_in(config)?;
     let Some(db) = backend.database(config).await? else { return Ok(()) };
-    let tokens = Tokens::new(db.clone(), settings, audit)?;
+    let tokens = Tokens::new(db.clone(), settings, audit)?.with_sign_in(sign_in);
     let (routes, jobs) = super::tokens_role(&tokens, &db, &config.housekeeping);
     let tidy = stop.run_until_cancelled(housekeeping::run(&db, &config.housekeeping, jobs));
     // The background work stops with the server and not after it, because it holds streams open.

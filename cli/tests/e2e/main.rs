@@ -13,6 +13,7 @@ mod people;
 mod permissions;
 mod reload;
 mod replies;
+mod sign_in;
 mod split;
 mod start;
 mod surface;

@@ -2,13 +2,18 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use doorward_proto::{METHODS, audit::v1::QueryRequest, tokens::v1::CreatePersonalTokenRequest};
+use doorward_proto::{
+    METHODS,
+    audit::v1::{Bearer, QueryRequest},
+    browser::Proof,
+    tokens::v1::CreatePersonalTokenRequest,
+};
 use nix::sys::signal::Signal;
 use serde_json::json;
 use tokio::sync::Semaphore;
 use tonic::Code;
 
-use crate::harness::{Client, Site, Stack, eventually, split::CALLERS};
+use crate::harness::{Browser, Client, PASSWORD, Site, Stack, eventually, split::CALLERS};
 
 #[tokio::test]
 async fn a_call_crosses_every_role_in_one_trace_and_each_role_stops_cleanly() {
@@ -36,40 +41,45 @@ async fn the_edge_cannot_mint_tokens_and_an_audit_query_sees_only_what_its_actor
     let (stack, backends) = Stack::start_split(site, "").await;
     let site = &stack.site;
     site.ok(&["workspace", "add", "other"]).await;
-    site.ok(&["user", "add", "admin@example.com", "--role", "admin"]).await;
-    site.ok(&["user", "add", "neighbour@example.com", "--role", "admin", "--workspace", "other"]).await;
-    site.ok(&["user", "add", "operator@example.com", "--operator", "--workspace", "other"]).await;
-    site.ok(&["user", "add", "viewer@example.com", "--role", "viewer"]).await;
-    let people = site.list(&["user", "list"]).await;
-    let id = |name: &str| {
-        let person = people.iter().find(|person| person["email"] == format!("{name}@example.com"));
-        person.map_or("", |person| person["id"].as_str().unwrap()).to_owned()
-    };
+    site.account("admin@example.com", &["--role", "admin"]).await;
+    site.account("neighbour@example.com", &["--role", "admin", "--workspace", "other"]).await;
+    site.account("operator@example.com", &["--operator", "--workspace", "other"]).await;
+    site.account("viewer@example.com", &["--role", "viewer"]).await;
     stack.get("1").await;
 
-    let mint = CreatePersonalTokenRequest { user: id("editor"), ..Default::default() };
+    let mint = CreatePersonalTokenRequest { user: "editor@example.com".to_owned(), ..Default::default() };
     let refusal = backends.connect("edge", "tokens").personal_tokens().create_personal_token(mint).await;
     assert!(refusal.unwrap_err().message().contains("grpc.callers.edge.methods"));
 
-    let audit = backends.connect("outsider", "audit").audit();
-    let calls_seen = async |name: &str, workspace_id: &str| {
-        let (tool, workspace_id) = ("get_thing".to_owned(), workspace_id.to_owned());
-        let reply = audit
-            .clone()
-            .query(QueryRequest { actor: id(name), tool, workspace_id, ..Default::default() })
-            .await;
+    let query = async |cookie: &str, request: QueryRequest| {
+        let proof = Proof { cookie: cookie.to_owned(), ..Proof::default() };
+        let mut audit = backends.connect("outsider", "audit").for_browser(&proof).audit();
+        let reply = audit.query(QueryRequest { tool: "get_thing".to_owned(), ..request }).await;
         reply.map(|reply| reply.into_inner().records.len()).map_err(|status| status.code())
     };
-    for (name, seen) in [("operator", 1), ("admin", 1), ("editor", 1), ("viewer", 0), ("neighbour", 0)] {
+    let calls_seen = async |name: &str, workspace_id: &str| {
+        let mut browser = Browser::new(&stack.server);
+        browser.sign_in(&format!("{name}@example.com"), PASSWORD).await;
+        let request = QueryRequest { workspace_id: workspace_id.to_owned(), ..Default::default() };
+        query(&browser.cookies["doorward"], request).await
+    };
+    for (name, seen) in [("operator", 1), ("admin", 1), ("viewer", 0), ("neighbour", 0)] {
         assert_eq!(calls_seen(name, "").await, Ok(seen), "{name}");
+    }
+    let admins = site.token("admin@example.com", "mcp:read").await;
+    for (token, seen) in
+        [(stack.client.token.clone(), Ok(1)), (admins, Ok(0)), ("junk".into(), Err(Code::Unauthenticated))]
+    {
+        let bearer = Some(Bearer { token, resource: "/mcp".to_owned() });
+        assert_eq!(query("", QueryRequest { bearer, ..Default::default() }).await, seen);
     }
     assert_eq!(calls_seen("neighbour", "default").await, Err(Code::PermissionDenied));
     assert_eq!(calls_seen("nobody", "").await, Err(Code::Unauthenticated));
 }
 
 /// No role calls these.
-const ADMINISTRATIVE: [&str; 4] =
-    ["ClientService", "ConnectionService", "KeyService", "PersonalTokenService"];
+const ADMINISTRATIVE: [&str; 5] =
+    ["ClientService", "ConnectionService", "DirectoryService", "KeyService", "PersonalTokenService"];
 
 #[test]
 fn the_chart_grants_some_role_each_service_that_is_not_for_administration_alone() {

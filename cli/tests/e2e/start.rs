@@ -43,7 +43,13 @@ async fn only_a_first_serve_in_a_terminal_prints_a_token() {
         String::from_utf8(shown).unwrap()
     };
     let shown = serve_in_terminal().await;
-    for expected in [&format!("{}/v1", api.url), "1 write tool", "--scope mcp:write", "claude mcp add"] {
+    for expected in [
+        &format!("{}/v1", api.url),
+        "1 write tool",
+        "--scope mcp:write",
+        "claude mcp add",
+        "/sign-in/link?code=",
+    ] {
         assert!(shown.contains(expected), "{shown}");
     }
     assert_eq!(token_in(&serve_in_terminal().await), None);

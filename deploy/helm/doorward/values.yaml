@@ -26,7 +26,7 @@ callers:
   edge:
     token: { name: doorward, key: edge-token }
     methods:
-      tokens: [TokenService, SessionService, OauthService, LimitService/Reconcile]
+      tokens: [TokenService, SessionService, OauthService, SignInService, ConsentService, LimitService/Reconcile]
       tools: [ToolService]
   tools:
     token: { name: doorward, key: tools-token }
@@ -40,7 +40,7 @@ callers:
   audit:
     token: { name: doorward, key: audit-token }
     methods:
-      tokens: [DirectoryService/GetAuthority]
+      tokens: [SignInService/Identify, TokenService/ResolveToken]
 
 # What every role has, unless its entry under `roles` says otherwise.
 defaults:

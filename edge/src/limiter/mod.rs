@@ -1,7 +1,7 @@
 //! Rate limits. An edge admits from its own buckets and reconciles them with the shared ones in batches, so
 //! whatever the edges overshoot together is carried forward as debt.
 
-mod address;
+pub mod address;
 mod bucket;
 mod ledger;
 mod settings;

@@ -75,6 +75,7 @@ impl Edge {
             )
             .unwrap(),
             oauth: Default::default(),
+            branding: doorward_edge::Branding::load(&Default::default(), ".".as_ref()).unwrap().into(),
             server: ServerInfo {
                 name: "Notes".into(),
                 version: "7".into(),

@@ -9,10 +9,11 @@ use tonic::{Request, Response, Status};
 
 use crate::{
     Tokens,
-    authority::{self, Authority},
+    authority::Authority,
     directory::{members, people, workspaces},
     oauth::{clients, connections, signing::rotation},
     personal,
+    sign_in::links,
 };
 
 macro_rules! serve {
@@ -20,9 +21,8 @@ macro_rules! serve {
         #[tonic::async_trait]
         impl $service for Tokens {$(
             async fn $method(&self, request: Request<$request>) -> Result<Response<$response>, Status> {
-                let (_, extensions, request) = request.into_parts();
-                let authority = Authority::of(&self.db, &extensions, &request.actor).await?;
-                let outcome = $handler(self, &authority, request).await;
+                let authority = Authority::of(&self.db, stringify!($method), &request).await?;
+                let outcome = $handler(self, &authority, request.into_inner()).await;
                 outcome.map(Response::new).map_err(|fault| authority.conceal(fault.into()))
             }
         )*}
@@ -34,8 +34,8 @@ serve!(DirectoryService {
     list_people(ListPeopleRequest) -> ListPeopleResponse = people::list;
     update_person(UpdatePersonRequest) -> UpdatePersonResponse = people::update;
     remove_person(RemovePersonRequest) -> RemovePersonResponse = people::remove;
+    create_sign_in_link(CreateSignInLinkRequest) -> CreateSignInLinkResponse = links::create;
     find_caller(FindCallerRequest) -> FindCallerResponse = members::find_caller;
-    get_authority(GetAuthorityRequest) -> GetAuthorityResponse = authority::describe;
     add_workspace(AddWorkspaceRequest) -> AddWorkspaceResponse = workspaces::add;
     list_workspaces(ListWorkspacesRequest) -> ListWorkspacesResponse = workspaces::list;
     update_workspace(UpdateWorkspaceRequest) -> UpdateWorkspaceResponse = workspaces::update;

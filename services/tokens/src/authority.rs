@@ -2,18 +2,14 @@
 
 use doorward_proto::{
     Console,
+    browser::{Intent, Proof},
     identity::v1::Role,
-    tokens::v1::{GetAuthorityRequest, GetAuthorityResponse},
+    tokens::v1::Actor,
 };
-use sea_orm::{ColumnTrait, Condition, DatabaseConnection, EntityTrait, QueryFilter};
-use tonic::{Code, Extensions, Status};
+use sea_orm::{ColumnTrait, Condition, DatabaseConnection};
+use tonic::{Code, Request, Status};
 
-use crate::{
-    Tokens,
-    entity::{membership, person, workspace},
-    fault::Result,
-    text,
-};
+use crate::{fault::Result, sign_in::browser};
 
 pub enum Authority {
     Console,
@@ -22,27 +18,20 @@ pub enum Authority {
 }
 
 impl Authority {
-    pub async fn of(db: &DatabaseConnection, extensions: &Extensions, actor: &str) -> Result<Self> {
-        if extensions.get::<Console>().is_some() {
+    /// `method` is the name of the call. Any that does not list, find or get must come from a form.
+    pub async fn of<T>(db: &DatabaseConnection, method: &str, request: &Request<T>) -> Result<Self> {
+        if request.extensions().get::<Console>().is_some() {
             return Ok(Self::Console);
         }
-        if actor.is_empty() {
-            return Err(Status::unauthenticated("set `actor` to the id of the person who is acting").into());
-        }
-        let person = person::Entity::find_by_id(text::searchable(actor)).one(db).await?;
-        let person::Model { id, operator, .. } =
-            person.filter(|person| !person.disabled).ok_or_else(denied)?;
+        let reads = ["list_", "find_", "get_"].iter().any(|verb| method.starts_with(verb));
+        let intent = if reads { Intent::Read } else { Intent::Change };
+        let Actor { id, operator, seats, .. } =
+            browser::acting(db, &Proof::of(request.metadata()), intent).await?;
         if operator {
             return Ok(Self::Operator { id });
         }
-        let memberships = membership::Entity::find()
-            .inner_join(workspace::Entity)
-            .filter(membership::Column::PersonId.eq(&id))
-            .filter(membership::Column::Role.eq(Role::Admin.to_string()))
-            .filter(workspace::Column::Disabled.eq(false))
-            .all(db)
-            .await?;
-        Ok(Self::Person { id, administers: memberships.into_iter().map(|row| row.workspace_id).collect() })
+        let administered = seats.into_iter().filter(|seat| seat.role() == Role::Admin);
+        Ok(Self::Person { id, administers: administered.map(|seat| seat.workspace_id).collect() })
     }
 
     /// As the audit trail names the actor.
@@ -102,18 +91,6 @@ impl Authority {
     pub fn conceal(&self, status: Status) -> Status {
         if status.code() == Code::NotFound && !self.is_operator() { denied() } else { status }
     }
-}
-
-pub async fn describe(
-    _: &Tokens,
-    authority: &Authority,
-    _: GetAuthorityRequest,
-) -> Result<GetAuthorityResponse> {
-    let workspace_ids = match authority {
-        Authority::Console | Authority::Operator { .. } => Vec::new(),
-        Authority::Person { administers, .. } => administers.clone(),
-    };
-    Ok(GetAuthorityResponse { operator: authority.is_operator(), workspace_ids })
 }
 
 fn require(allowed: bool) -> Result<()> {

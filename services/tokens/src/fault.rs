@@ -1,5 +1,6 @@
 //! Why a request failed.
 
+use doorward_proto::tokens::v1::Obstacle;
 use doorward_support::db;
 use sea_orm::DbErr;
 use tonic::Status;
@@ -13,6 +14,12 @@ pub enum Fault {
     Status(#[from] Status),
     #[error(transparent)]
     Database(#[from] DbErr),
+}
+
+impl From<Obstacle> for Fault {
+    fn from(obstacle: Obstacle) -> Self {
+        Self::Status(obstacle.into())
+    }
 }
 
 impl From<Fault> for Status {

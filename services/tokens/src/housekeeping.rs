@@ -29,6 +29,7 @@ impl Tokens {
             Job::new("sessions", settings.sessions_every, move |size| end_idle(tokens.clone(), idle, size)),
         ];
         jobs.extend(oauth::housekeeping::jobs(self, settings));
+        jobs.extend(crate::sign_in::housekeeping(db, hourly));
         jobs
     }
 }

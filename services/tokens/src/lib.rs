@@ -4,6 +4,7 @@ mod activity;
 mod administration;
 mod authority;
 mod change;
+mod consent;
 mod directory;
 mod entity;
 mod fault;
@@ -16,6 +17,7 @@ mod resolve;
 mod revocations;
 mod sessions;
 mod settings;
+mod sign_in;
 mod text;
 
 use std::sync::Arc;
@@ -24,9 +26,11 @@ use doorward_proto::{
     Channel, Site,
     tokens::v1::{
         client_service_server::ClientServiceServer, connection_service_server::ConnectionServiceServer,
-        directory_service_server::DirectoryServiceServer, key_service_server::KeyServiceServer,
-        oauth_service_server::OauthServiceServer, personal_token_service_server::PersonalTokenServiceServer,
-        session_service_server::SessionServiceServer, token_service_server::TokenServiceServer,
+        consent_service_server::ConsentServiceServer, directory_service_server::DirectoryServiceServer,
+        key_service_server::KeyServiceServer, oauth_service_server::OauthServiceServer,
+        personal_token_service_server::PersonalTokenServiceServer,
+        session_service_server::SessionServiceServer, sign_in_service_server::SignInServiceServer,
+        token_service_server::TokenServiceServer,
     },
 };
 use sea_orm::DatabaseConnection;
@@ -37,6 +41,7 @@ use crate::{keys::Keys, oauth::Oauth, outbox::Outbox, revocations::Feed};
 pub use crate::{
     oauth::OauthSettings,
     settings::{Settings, SetupError},
+    sign_in::{SignIn, SignInSettings},
 };
 
 /// The services of the `tokens` role. Any number of them may share one database.
@@ -46,6 +51,7 @@ pub struct Tokens {
     site: Site,
     keys: Arc<Keys>,
     oauth: Arc<Oauth>,
+    sign_in: Arc<SignIn>,
     outbox: Arc<Outbox>,
     feed: Arc<Feed>,
 }
@@ -56,10 +62,16 @@ impl Tokens {
             oauth: Arc::new(Oauth::new(&settings)?),
             site: settings.site,
             keys: Arc::new(Keys::new(settings.keyring)),
+            sign_in: Arc::default(),
             outbox: Arc::new(Outbox::new(db.clone(), audit)),
             feed: Arc::new(Feed::new(db.clone())),
             db,
         })
+    }
+
+    /// For a server. Commands sign nobody in, so they need not be able to read a provider's secret.
+    pub fn with_sign_in(self, sign_in: SignIn) -> Self {
+        Self { sign_in: Arc::new(sign_in), ..self }
     }
 
     pub fn routes(&self) -> Routes {
@@ -69,6 +81,8 @@ impl Tokens {
             .add_service(ClientServiceServer::new(self.clone()))
             .add_service(ConnectionServiceServer::new(self.clone()))
             .add_service(KeyServiceServer::new(self.clone()))
+            .add_service(SignInServiceServer::new(self.clone()))
+            .add_service(ConsentServiceServer::new(self.clone()))
             .add_service(DirectoryServiceServer::new(self.clone()))
             .add_service(PersonalTokenServiceServer::new(self.clone()))
     }
@@ -79,7 +93,8 @@ impl Tokens {
         if let Err(cause) = oauth::signing::rotation::reseal(self).await {
             tracing::warn!(%cause, "signing keys may still need secrets.previous_keys");
         }
-        shutdown.run_until_cancelled(self.outbox.relay()).await;
+        let work = async { tokio::join!(self.outbox.relay(), sign_in::recheck::run(self)) };
+        shutdown.run_until_cancelled(work).await;
         self.feed.close();
         if let Err(status) = self.flush_events().await {
             tracing::warn!(cause = status.message(), "security events stay queued for the next start");

@@ -6,6 +6,7 @@ use std::time::Duration;
 use doorward_proto::{
     Channel,
     audit::v1::{AppendRequest, Outcome, Record},
+    tokens::v1::Actor,
     trace,
 };
 use doorward_support::time;
@@ -52,6 +53,12 @@ impl Event {
         self
     }
 
+    pub fn by(mut self, actor: &Actor) -> Self {
+        self.record.subject = actor.id.clone();
+        self.record.email = actor.email.clone();
+        self
+    }
+
     pub fn in_workspace(mut self, id: &str) -> Self {
         self.record.workspace_id = id.to_owned();
         self
@@ -65,6 +72,11 @@ impl Event {
 
     pub fn for_client(mut self, id: &str) -> Self {
         self.record.client_id = id.to_owned();
+        self
+    }
+
+    pub fn refused(mut self) -> Self {
+        self.record.outcome = Outcome::Denied.into();
         self
     }
 

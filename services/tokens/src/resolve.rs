@@ -28,6 +28,7 @@ pub enum Denial {
     WrongResource,
     NotAMember,
     AccountDisabled,
+    SignInLapsed,
     WorkspaceDisabled,
 }
 
@@ -45,6 +46,7 @@ impl From<Denial> for Refusal {
             Denial::WrongResource => ("wrong_resource", Reconnect, "The token is for a different endpoint."),
             Denial::NotAMember => ("not_a_member", ContactOperator, "The account has left this workspace."),
             Denial::AccountDisabled => ("account_disabled", ContactOperator, "The account is disabled."),
+            Denial::SignInLapsed => ("sign_in_lapsed", Reconnect, "The account's owner must sign in again."),
             Denial::WorkspaceDisabled => {
                 ("workspace_disabled", ContactOperator, "The workspace is disabled.")
             }

@@ -1,6 +1,7 @@
 //! A place to run Doorward, an API to put behind it, and a client to call it with.
 
 mod api;
+mod browser;
 mod client;
 mod collector;
 mod process;
@@ -10,6 +11,7 @@ pub mod split;
 use std::time::{Duration, Instant};
 
 pub use api::Api;
+pub use browser::{Browser, PASSWORD, Page, attribute};
 pub use client::{Client, text};
 pub use collector::{Collector, Span};
 pub use process::Process;

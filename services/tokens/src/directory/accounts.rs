@@ -12,11 +12,12 @@ use crate::{
     entity::{self, person, session},
     fault::Result,
     outbox::Event,
+    sign_in::{browser, links},
     text,
 };
 
 /// The issuer of accounts that no identity provider stands behind.
-const BUILT_IN: &str = "doorward";
+pub const BUILT_IN: &str = "doorward";
 
 /// Finds the person with this email or id, if there is one.
 pub async fn lookup(db: &impl ConnectionTrait, user: &str) -> Result<Option<person::Model>> {
@@ -52,7 +53,17 @@ pub fn built_in(email: &str) -> person::Model {
         operator: false,
         disabled: false,
         created_at: time::now(),
+        profile: None,
+        vouched_until: None,
     }
+}
+
+pub fn require_built_in(person: &person::Model) -> Result<()> {
+    if person.issuer == BUILT_IN {
+        return Ok(());
+    }
+    let advice = format!("{} signs in at {}; change the password there", person.email, person.issuer);
+    Err(Status::failed_precondition(advice).into())
 }
 
 /// Stores and records whatever differs between the two.
@@ -60,18 +71,20 @@ pub async fn update(change: &mut Change<'_>, old: &person::Model, new: &person::
     if new == old {
         return Ok(());
     }
-    if new.folded_email != old.folded_email && lookup(&change.db, &new.email).await?.is_some() {
+    let needs_own_email = new.issuer == BUILT_IN && new.folded_email != old.folded_email;
+    if needs_own_email && lookup(&change.db, &new.email).await?.is_some() {
         return Err(
             Status::already_exists(format!("someone else already has the email {}", new.email)).into()
         );
     }
     let event = |name| Event::new(name).about(new);
     if new.password_hash != old.password_hash {
-        if new.issuer != BUILT_IN {
-            let advice = format!("{} signs in at {}; change the password there", new.email, new.issuer);
-            return Err(Status::failed_precondition(advice).into());
-        }
+        require_built_in(new)?;
         change.record(event("user.password_changed")).await?;
+    }
+    if new.password_hash != old.password_hash || (new.disabled && !old.disabled) {
+        browser::sign_out_everywhere(&change.db, &new.id).await?;
+        links::void(&change.db, &new.id).await?;
     }
     if new.email != old.email {
         change.record(event("user.email_changed").with("previous", old.email.as_str())).await?;

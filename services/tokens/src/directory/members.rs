@@ -42,6 +42,7 @@ impl Member {
             .find_also_related(workspace::Entity);
         Ok(match rows.one(db).await? {
             Some((_, Some(person), _)) if person.disabled => Err(Denial::AccountDisabled),
+            Some((_, Some(person), _)) if person.has_lapsed() => Err(Denial::SignInLapsed),
             Some((_, _, Some(workspace))) if workspace.disabled => Err(Denial::WorkspaceDisabled),
             Some((row, Some(person), Some(workspace))) => Ok(Self { person, workspace, role: row.role() }),
             _ => Err(Denial::NotAMember),
@@ -67,6 +68,7 @@ impl Member {
             Denial::AccountDisabled => Status::failed_precondition(format!(
                 "{email} is disabled; enable them with `doorward user enable {email}`"
             )),
+            Denial::SignInLapsed => Status::failed_precondition(format!("{email} must sign in again first")),
             Denial::WorkspaceDisabled => Status::failed_precondition(format!(
                 "the workspace {id} is disabled; enable it with `doorward workspace enable {id}`"
             )),
@@ -79,7 +81,10 @@ impl Member {
 
     /// The part of a caller that does not depend on their credential.
     pub fn into_caller(self) -> Caller {
+        let person::Profile { groups, claims } = self.person.profile();
         Caller {
+            groups,
+            claims,
             subject: self.person.id,
             email: self.person.email,
             workspace_id: self.workspace.id,

@@ -2,6 +2,6 @@
 
 pub mod accounts;
 pub mod members;
-mod password;
+pub mod password;
 pub mod people;
 pub mod workspaces;

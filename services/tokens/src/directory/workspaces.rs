@@ -29,11 +29,12 @@ impl From<workspace::Model> for Workspace {
     }
 }
 
-/// Ids and names share one namespace, so at most one workspace matches.
+/// Ids and names share one namespace. An identity provider can bring an id that clashes; then the exact id wins.
 async fn lookup(db: &impl ConnectionTrait, id_or_name: &str) -> Result<Option<workspace::Model>> {
     let folded = text::fold(id_or_name);
     let has_id = Func::lower(Expr::col(workspace::Column::Id)).eq(&folded);
-    Ok(workspace::Entity::find().filter(has_id.or(workspace::Column::FoldedName.eq(&folded))).one(db).await?)
+    let matches = workspace::Entity::find().filter(has_id.or(workspace::Column::FoldedName.eq(&folded)));
+    Ok(matches.order_by_desc(workspace::Column::Id.eq(text::searchable(id_or_name))).one(db).await?)
 }
 
 pub async fn find(db: &impl ConnectionTrait, id_or_name: &str) -> Result<workspace::Model> {
@@ -48,6 +49,21 @@ pub async fn find_or_default(change: &Change<'_>, id_or_name: &str) -> Result<wo
         None if text::fold(id_or_name) == DEFAULT => create(change, DEFAULT, DEFAULT).await,
         None => Err(unknown(id_or_name).into()),
     }
+}
+
+/// The workspace with exactly this id, which an identity provider has named. A name never selects one: whoever
+/// can name a workspace there could otherwise join another's here.
+pub async fn find_or_create(change: &Change<'_>, id: &str, name: Option<&str>) -> Result<workspace::Model> {
+    if let Some(workspace) = workspace::Entity::find_by_id(id).one(&change.db).await? {
+        return Ok(workspace);
+    }
+    let name = name.map(text::clip).filter(|name| !name.trim().is_empty()).unwrap_or_else(|| id.to_owned());
+    for name in [name.clone(), format!("{name} ({id})")] {
+        if lookup(&change.db, &name).await?.is_none() {
+            return create(change, id, name.trim()).await;
+        }
+    }
+    create(change, id, &format!("{name} ({})", entity::new_id("wsp"))).await
 }
 
 fn unknown(name: &str) -> Status {
@@ -71,7 +87,7 @@ async fn create(change: &Change<'_>, id: &str, name: &str) -> Result<workspace::
 }
 
 /// An id may be sent to an API in a path or header, so it is kept plain.
-fn is_id(text: &str) -> bool {
+pub fn is_id(text: &str) -> bool {
     text.len() <= MAX_ID_BYTES
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))

@@ -1,6 +1,7 @@
 //! The tables that this service owns.
 
 pub mod assertion;
+pub mod browser_session;
 pub mod client;
 pub mod code;
 pub mod grant;
@@ -8,9 +9,13 @@ pub mod membership;
 pub mod outbox_event;
 pub mod person;
 pub mod personal_token;
+pub mod provider_login;
+pub mod provider_request;
 pub mod revocation;
 pub mod revocation_counter;
 pub mod session;
+pub mod sign_in_attempt;
+pub mod sign_in_link;
 pub mod signing_key;
 pub mod workspace;
 

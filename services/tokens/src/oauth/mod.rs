@@ -2,11 +2,8 @@
 
 pub mod access;
 mod assistants;
-#[allow(dead_code)]
 pub mod authorization;
-#[allow(dead_code)]
 pub mod clients;
-#[allow(dead_code)]
 pub mod codes;
 pub mod connections;
 mod failure;

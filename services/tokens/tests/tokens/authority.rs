@@ -1,9 +1,9 @@
+use std::collections::HashMap;
+
 use doorward_proto::{
+    Channel,
+    browser::{self, Intent, Proof},
     identity::v1::Role,
-    tokens::v1::{
-        directory_service_client::DirectoryServiceClient,
-        personal_token_service_client::PersonalTokenServiceClient,
-    },
 };
 use tonic::Code;
 
@@ -19,6 +19,15 @@ struct Cast {
     editor: String,
     colleague: String,
     acme_token: String,
+}
+
+/// A browser for each person, by their id.
+async fn browsers<'a>(replica: &Replica, people: &[&'a String]) -> HashMap<&'a String, Channel> {
+    let mut browsers = HashMap::new();
+    for person in people {
+        browsers.insert(*person, replica.channel().for_browser(&replica.sign_in(person).await));
+    }
+    browsers
 }
 
 async fn cast(replica: &Replica) -> Cast {
@@ -41,23 +50,21 @@ async fn cast(replica: &Replica) -> Cast {
 async fn each_method_admits_only_those_it_concerns() {
     for replica in Replica::each().await {
         let Cast { operator, acme_admin, beta_admin, editor, colleague, acme_token } = &cast(&replica).await;
-        let mut directory = DirectoryServiceClient::new(replica.channel());
-        let mut personal = PersonalTokenServiceClient::new(replica.channel());
-        let unknown = &"usr_unknown".to_owned();
+        let browsers = browsers(&replica, &[operator, acme_admin, beta_admin, editor, colleague]).await;
 
         // Everyone else is denied, and then each of those allowed gets past the check.
         macro_rules! only {
             ($allowed:expr, $client:ident.$method:ident($message:ident { $($fields:tt)* })) => {
-                let anonymous = $client.$method(request!($message { $($fields)* })).await;
-                assert_fails(anonymous, Code::Unauthenticated, "actor");
-                for actor in [operator, acme_admin, beta_admin, editor, colleague, unknown] {
+                let anonymous = replica.channel().$client().$method(request!($message { $($fields)* })).await;
+                assert_fails(anonymous, Code::Unauthenticated, "signed out");
+                for actor in [operator, acme_admin, beta_admin, editor, colleague] {
                     if !$allowed.contains(&actor) {
-                        let reply = $client.$method(request!($message { actor: actor, $($fields)* })).await;
+                        let reply = browsers[actor].clone().$client().$method(request!($message { $($fields)* })).await;
                         assert_fails(reply, Code::PermissionDenied, "ask an operator");
                     }
                 }
                 for (turn, actor) in $allowed.into_iter().enumerate() {
-                    let reply = $client.$method(request!($message { actor: actor, $($fields)* })).await;
+                    let reply = browsers[actor].clone().$client().$method(request!($message { $($fields)* })).await;
                     let done_already = |code| turn > 0 && matches!(code, Code::AlreadyExists | Code::NotFound);
                     assert!(reply.as_ref().err().is_none_or(|status| done_already(status.code())), "{reply:?}");
                 }
@@ -128,6 +135,13 @@ async fn each_method_admits_only_those_it_concerns() {
             })
         );
         only!(admins, directory.remove_person(RemovePersonRequest { user: NEWCOMER, workspace: "acme" }));
+        only!(
+            operators,
+            directory.create_sign_in_link(CreateSignInLinkRequest {
+                user: EDITOR,
+                lifetime: PATIENCE.try_into().ok()
+            })
+        );
         only!(operators, directory.remove_person(RemovePersonRequest { user: NEWCOMER }));
         only!(owners, directory.find_caller(FindCallerRequest { user: EDITOR, workspace: "acme" }));
         only!(operators, directory.add_workspace(AddWorkspaceRequest { name: "gamma" }));
@@ -137,13 +151,14 @@ async fn each_method_admits_only_those_it_concerns() {
         );
         only!(
             [editor, operator],
-            personal.create_personal_token(CreatePersonalTokenRequest { user: EDITOR, workspace: "acme" })
+            personal_tokens
+                .create_personal_token(CreatePersonalTokenRequest { user: EDITOR, workspace: "acme" })
         );
         only!(
             [colleague, operator],
-            personal.create_personal_token(CreatePersonalTokenRequest { user: colleague })
+            personal_tokens.create_personal_token(CreatePersonalTokenRequest { user: colleague })
         );
-        only!(owners, personal.revoke_personal_token(RevokePersonalTokenRequest { id: acme_token }));
+        only!(owners, personal_tokens.revoke_personal_token(RevokePersonalTokenRequest { id: acme_token }));
     }
 }
 
@@ -151,8 +166,7 @@ async fn each_method_admits_only_those_it_concerns() {
 async fn lists_hold_only_what_the_actor_may_manage() {
     for replica in Replica::each().await {
         let Cast { operator, acme_admin, editor, colleague, .. } = &cast(&replica).await;
-        let mut directory = DirectoryServiceClient::new(replica.channel());
-        let mut personal = PersonalTokenServiceClient::new(replica.channel());
+        let browsers = browsers(&replica, &[operator, acme_admin, editor, colleague]).await;
 
         for (actor, workspaces, memberships, tokens) in [
             (operator, "acme beta default", "acme beta acme acme beta default", "acme beta"),
@@ -160,17 +174,24 @@ async fn lists_hold_only_what_the_actor_may_manage() {
             (editor, "", "", "acme beta"),
             (colleague, "", "", ""),
         ] {
-            let seen = ok(directory.list_workspaces(request!(ListWorkspacesRequest { actor: actor })).await)
-                .workspaces;
+            let mut directory = browsers[actor].clone().directory();
+            let mut personal = browsers[actor].clone().personal_tokens();
+            let seen = ok(directory
+                .list_workspaces(doorward_proto::tokens::v1::ListWorkspacesRequest::default())
+                .await)
+            .workspaces;
             assert_eq!(seen.into_iter().map(|row| row.id).collect::<Vec<_>>().join(" "), workspaces);
 
-            let seen = ok(directory.list_people(request!(ListPeopleRequest { actor: actor })).await).people;
+            let seen =
+                ok(directory.list_people(doorward_proto::tokens::v1::ListPeopleRequest::default()).await)
+                    .people;
             assert!(seen.iter().all(|person| !person.memberships.is_empty()));
             let seen = seen.into_iter().flat_map(|person| person.memberships);
             assert_eq!(seen.map(|row| row.workspace_id).collect::<Vec<_>>().join(" "), memberships);
 
-            let seen =
-                ok(personal.list_personal_tokens(request!(ListPersonalTokensRequest { actor: actor })).await);
+            let seen = ok(personal
+                .list_personal_tokens(doorward_proto::tokens::v1::ListPersonalTokensRequest::default())
+                .await);
             let seen = seen.personal_tokens.into_iter().map(|row| row.workspace_id);
             assert_eq!(seen.collect::<Vec<_>>().join(" "), tokens);
         }
@@ -181,9 +202,10 @@ async fn lists_hold_only_what_the_actor_may_manage() {
 async fn an_admin_cannot_tell_a_missing_workspace_from_a_forbidden_one() {
     for replica in Replica::each().await {
         let Cast { acme_admin, .. } = &cast(&replica).await;
+        let mut directory = replica.channel().for_browser(&replica.sign_in(acme_admin).await).directory();
         for workspace in ["beta", "missing"] {
-            let request = request!(ListPeopleRequest { actor: acme_admin, workspace: workspace });
-            let reply = DirectoryServiceClient::new(replica.channel()).list_people(request).await;
+            let request = request!(ListPeopleRequest { workspace: workspace });
+            let reply = directory.list_people(request).await;
             assert_fails(reply, Code::PermissionDenied, "does not exist, or you may not");
         }
     }
@@ -193,15 +215,58 @@ async fn an_admin_cannot_tell_a_missing_workspace_from_a_forbidden_one() {
 async fn disabling_takes_authority_away() {
     for replica in Replica::each().await {
         let Cast { operator, acme_admin, .. } = &cast(&replica).await;
+        let browsers = browsers(&replica, &[operator, acme_admin]).await;
         replica.update_person(request!(UpdatePersonRequest { user: operator, disabled: true })).await;
         ok(replica
             .directory()
             .update_workspace(request!(UpdateWorkspaceRequest { workspace: "acme", disabled: true }))
             .await);
-        for actor in [operator, acme_admin] {
-            let request = request!(ListPeopleRequest { actor: actor, workspace: "acme" });
-            let reply = DirectoryServiceClient::new(replica.channel()).list_people(request).await;
-            assert_fails(reply, Code::PermissionDenied, "ask an operator");
+        let list = async |actor| {
+            browsers[actor]
+                .clone()
+                .directory()
+                .list_people(request!(ListPeopleRequest { workspace: "acme" }))
+                .await
+        };
+        assert_fails(list(operator).await, Code::Unauthenticated, "signed out");
+        assert_fails(list(acme_admin).await, Code::PermissionDenied, "ask an operator");
+    }
+}
+
+#[tokio::test]
+async fn a_cookie_lets_its_holder_look_and_only_its_own_form_token_lets_them_change() {
+    for replica in Replica::each().await {
+        let Cast { operator, editor, .. } = &cast(&replica).await;
+        let (own, other) = (replica.sign_in(operator).await, replica.sign_in(editor).await);
+        for csrf_token in [String::new(), other.csrf_token] {
+            let mut directory =
+                replica.channel().for_browser(&Proof { csrf_token, ..own.clone() }).directory();
+            ok(directory.list_people(request!(ListPeopleRequest { workspace: "acme" })).await);
+            let reply = directory.add_workspace(request!(AddWorkspaceRequest { name: "gamma" })).await;
+            assert_fails(reply, Code::PermissionDenied, "stale form");
         }
+        let named = Proof { cookie: operator.clone(), ..own };
+        let reply = replica
+            .channel()
+            .for_browser(&named)
+            .directory()
+            .list_people(request!(ListPeopleRequest { workspace: "" }))
+            .await;
+        assert_fails(reply, Code::Unauthenticated, "signed out");
+    }
+}
+
+#[tokio::test]
+async fn another_service_learns_the_actor_from_the_proof_that_it_was_sent() {
+    for replica in Replica::each().await {
+        let Cast { editor, .. } = &cast(&replica).await;
+        let mut sent = tonic::metadata::MetadataMap::new();
+        let cookie = replica.sign_in(editor).await.cookie;
+        sent.insert_bin("doorward-cookie-bin", tonic::metadata::MetadataValue::from_bytes(cookie.as_bytes()));
+
+        let actor = browser::actor(&replica.channel(), &sent, Intent::Read).await.unwrap();
+        assert_eq!((&actor.id, actor.seats.len()), (editor, 2));
+        let change = browser::actor(&replica.channel(), &sent, Intent::Change).await;
+        assert_eq!(change.unwrap_err().code(), Code::PermissionDenied);
     }
 }

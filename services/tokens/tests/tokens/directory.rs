@@ -168,7 +168,7 @@ async fn an_email_that_two_issuers_share_names_neither_person() {
         replica.add_person(EDITOR, Role::Editor, "").await;
         let values =
             format!("'usr_2', 'https://idp.example.com', '7', '{EDITOR}', '{EDITOR}', NULL, false, false, 0");
-        replica.execute(&format!("INSERT INTO people VALUES ({values})")).await;
+        replica.execute(&format!("INSERT INTO people VALUES ({values}, NULL, NULL)")).await;
 
         let reply = replica.directory().remove_person(request!(RemovePersonRequest { user: EDITOR })).await;
         assert_fails(reply, Code::FailedPrecondition, "use an id");

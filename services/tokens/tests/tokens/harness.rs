@@ -15,11 +15,13 @@ use doorward_proto::{
         audit_service_server::{AuditService, AuditServiceServer},
         *,
     },
+    browser::Proof,
     identity::v1::{Caller, Role},
     tokens::v1::{
         directory_service_client::DirectoryServiceClient,
         personal_token_service_client::PersonalTokenServiceClient, resolve_token_response::Verdict,
-        session_service_client::SessionServiceClient, token_service_client::TokenServiceClient, *,
+        session_service_client::SessionServiceClient, sign_in_service_client::SignInServiceClient,
+        token_service_client::TokenServiceClient, *,
     },
 };
 use doorward_support::{Keyring, testing::TestDatabase};
@@ -91,6 +93,20 @@ impl Replica {
     /// As another role would reach it.
     pub fn channel(&self) -> Channel {
         Channel::local(self.tokens.routes()).with_deadline(PATIENCE)
+    }
+
+    /// The proof of a browser in which `user` has signed in and sent a form.
+    pub async fn sign_in(&self, user: &str) -> Proof {
+        let lifetime = PATIENCE.try_into().ok();
+        let link = CreateSignInLinkRequest { user: user.to_owned(), lifetime };
+        let code = ok(self.directory().create_sign_in_link(link).await).code;
+        let pages = |proof: &Proof| SignInServiceClient::new(self.channel().for_browser(proof));
+        let visit = async |cookie| {
+            let page = ok(pages(&Proof { cookie, ..Proof::default() }).visit(VisitRequest::default()).await);
+            Proof { cookie: page.cookie, csrf_token: page.csrf_token }
+        };
+        let form = UseLinkRequest { code, password: "correct horse".to_owned() };
+        visit(ok(pages(&visit(String::new()).await).use_link(form).await).cookie).await
     }
 
     pub fn directory(&self) -> DirectoryServiceClient<Channel> {

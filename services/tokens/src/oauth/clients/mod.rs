@@ -36,11 +36,6 @@ impl Client {
     fn has_keys(&self) -> bool {
         self.jwks.is_some() || self.jwks_uri.is_some()
     }
-
-    /// Any program on the person's machine could pass for such a client.
-    pub fn is_local_only(&self) -> bool {
-        self.redirects().all(|redirect| redirect.is_loopback())
-    }
 }
 
 /// The client as it is stored. Nothing is fetched.

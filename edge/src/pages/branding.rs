@@ -1,0 +1,120 @@
+//! The operator's name, logo, colour and words.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+
+use super::{assets::Asset, words::Packs};
+
+const STYLESHEET: &str = include_str!("../../assets/style.css");
+const LOGO: &str = include_str!("../../assets/logo.svg");
+
+/// The `[branding]` section of `doorward.toml`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct BrandingSettings {
+    /// The product's name on every page.
+    pub name: String,
+    /// A square SVG, PNG, JPEG or WebP file.
+    pub logo: Option<PathBuf>,
+    /// The colour of buttons and links, as `#rrggbb`.
+    #[serde(alias = "colour")]
+    pub color: Color,
+    /// The language for browsers that ask for none that there is a pack for.
+    pub language: String,
+    /// Fluent files by language. One adds a language, or replaces lines of a shipped one.
+    pub packs: BTreeMap<String, PathBuf>,
+    /// Single lines to replace, by language and then by the line's id.
+    pub words: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+impl Default for BrandingSettings {
+    fn default() -> Self {
+        Self {
+            name: "Doorward".to_owned(),
+            logo: None,
+            color: Color([0x3b, 0x4f, 0xd8]),
+            language: "en".to_owned(),
+            packs: BTreeMap::new(),
+            words: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Color([u8; 3]);
+
+impl TryFrom<String> for Color {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let digits = text.strip_prefix('#').unwrap_or_default().chars().map(|digit| digit.to_digit(16));
+        match digits.collect::<Option<Vec<_>>>().as_deref() {
+            Some(&[r, g, b]) => Ok([r * 17, g * 17, b * 17]),
+            Some(&[r, rr, g, gg, b, bb]) => Ok([r * 16 + rr, g * 16 + gg, b * 16 + bb]),
+            _ => Err(format!("expected a colour such as \"#3b4fd8\", found {text:?}")),
+        }
+        .map(|channels| Self(channels.map(|channel| channel as u8)))
+    }
+}
+
+impl Color {
+    fn css(self) -> String {
+        let [r, g, b] = self.0;
+        format!("#{r:02x}{g:02x}{b:02x}")
+    }
+
+    /// Black or white, whichever contrasts more (WCAG 2, relative luminance). That is never less than 4.5 to 1.
+    fn ink(self) -> &'static str {
+        let [r, g, b] = self.0.map(|channel| match f64::from(channel) / 255.0 {
+            dark @ ..=0.04045 => dark / 12.92,
+            light => ((light + 0.055) / 1.055).powf(2.4),
+        });
+        if 0.2126 * r + 0.7152 * g + 0.0722 * b > 0.179 { "#000" } else { "#fff" }
+    }
+}
+
+/// [`BrandingSettings`] with their files read.
+#[derive(Debug)]
+pub struct Branding {
+    pub(super) name: String,
+    pub(super) stylesheet: Asset,
+    pub(super) logo: Asset,
+    pub(super) packs: Packs,
+}
+
+impl Branding {
+    /// Files are relative to `dir`. The error names the key that is wrong.
+    pub fn load(settings: &BrandingSettings, dir: &Path) -> Result<Self, String> {
+        let (accent, ink) = (settings.color.css(), settings.color.ink());
+        let stylesheet = format!("{STYLESHEET}\n:root {{ --accent: {accent}; --on-accent: {ink}; }}\n");
+        let (media_type, logo) = match &settings.logo {
+            Some(file) => {
+                read_logo(&dir.join(file)).map_err(|problem| format!("branding.logo: {problem}"))?
+            }
+            None => ("image/svg+xml", LOGO.replace("ACCENT", &accent).replace("INK", ink).into()),
+        };
+        Ok(Self {
+            name: settings.name.clone(),
+            stylesheet: Asset::new("/assets/style.css", "text/css; charset=utf-8", stylesheet),
+            logo: Asset::new("/assets/logo", media_type, logo),
+            packs: Packs::load(settings, dir)?,
+        })
+    }
+}
+
+fn read_logo(file: &Path) -> Result<(&'static str, Vec<u8>), String> {
+    let media_type = match file.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("svg") => "image/svg+xml",
+        Some("png") => "image/png",
+        Some("jpg" | "jpeg") => "image/jpeg",
+        Some("webp") => "image/webp",
+        _ => return Err("expected a file that ends in .svg, .png, .jpg or .webp".to_owned()),
+    };
+    Ok((media_type, fs::read(file).map_err(|cause| format!("cannot read {}: {cause}", file.display()))?))
+}

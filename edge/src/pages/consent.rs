@@ -1,0 +1,88 @@
+//! `/oauth/authorize`: shows a person who asks for what, and takes their answer.
+
+use askama::Template;
+use axum::{
+    Extension,
+    extract::RawQuery,
+    response::{IntoResponse, Redirect, Response},
+};
+use doorward_proto::{
+    oauth, scope,
+    tokens::v1::{consent_service_client::ConsentServiceClient, review_response::Outcome, *},
+};
+use http::StatusCode;
+
+use super::{
+    frame::{Frame, render},
+    next::Next,
+    path,
+    problem::Problem,
+    sign_in,
+    visit::{Submission, Visit},
+};
+
+#[derive(Template)]
+#[template(path = "consent.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    actor: &'a Actor,
+    consent: Consent,
+    client: String,
+    /// Absent for the usual endpoint.
+    resource: Option<String>,
+    request: Next,
+}
+
+impl Page<'_> {
+    fn initial(&self) -> String {
+        self.client.chars().find(|c| c.is_alphanumeric()).unwrap_or('?').to_uppercase().collect()
+    }
+
+    /// The words for each scope beyond reading, which every grant includes.
+    fn further_scopes(&self) -> Vec<String> {
+        let words = |name: &String| {
+            let id = format!("scope-{}", name.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
+            let generic = || self.frame.say_with("consent-other-scope", &[("scope", name)]);
+            self.frame.line(&id, &[]).unwrap_or_else(generic)
+        };
+        self.consent.scopes.iter().filter(|name| *name != scope::READ).map(words).collect()
+    }
+}
+
+/// A client names itself, and must not reverse the sentence around its name.
+fn display_name(frame: &Frame, name: &str) -> String {
+    let name = name.replace(|c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "");
+    if name.trim().is_empty() { frame.say("consent-unnamed") } else { name }
+}
+
+pub async fn show(Extension(visitor): Visit, RawQuery(query): RawQuery) -> Result<Response, Problem> {
+    let (frame, query) = (&visitor.frame, query.unwrap_or_default());
+    let request = Next::new(&format!("{}?{query}", oauth::path::AUTHORIZE));
+    let review = ReviewRequest { issuer: frame.base.issuer().to_owned(), query };
+    let outcome = ConsentServiceClient::new(visitor.tokens(None)).review(review).await?.into_inner().outcome;
+    match (outcome, &frame.browser.actor) {
+        (Some(Outcome::Redirect(url)), _) => Ok(Redirect::to(&url).into_response()),
+        (Some(Outcome::Consent(consent)), Some(actor)) => {
+            let client = display_name(frame, &consent.client_name);
+            let resource =
+                Some(consent.resource.clone()).filter(|path| path != visitor.site.default_resource());
+            Ok(render(StatusCode::OK, &Page { frame, actor, consent, client, resource, request }))
+        }
+        _ => sign_in::ask(&visitor, &request).await,
+    }
+}
+
+/// Answers 303, so that the browser does not post the form again to the client.
+pub async fn decide(Extension(visitor): Visit, form: Submission) -> Result<Redirect, Problem> {
+    let request = Next::decode(&form.field("request"));
+    let decision = DecideRequest {
+        issuer: visitor.frame.base.issuer().to_owned(),
+        query: request.query().to_owned(),
+        allow: form.field("decision") == "allow",
+        workspace_id: form.field("workspace"),
+        read_only: form.field("access") == "read",
+    };
+    let reply = ConsentServiceClient::new(visitor.tokens(Some(&form))).decide(decision).await;
+    let reply = reply.map_err(|status| Problem::from(status).retry_at(request.path()))?;
+    Ok(Redirect::to(&reply.get_ref().redirect))
+}

@@ -1,0 +1,66 @@
+//! What every template has, as `frame`: the words, the brand, and who is looking.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::response::{Html, IntoResponse, Response};
+use doorward_proto::{Base, identity::v1::Role, tokens::v1::VisitResponse};
+use fluent_bundle::FluentArgs;
+use http::StatusCode;
+use unic_langid::{CharacterDirection, LanguageIdentifier};
+
+use super::Branding;
+
+#[derive(Clone)]
+pub struct Frame {
+    pub branding: Arc<Branding>,
+    pub language: LanguageIdentifier,
+    pub base: Base,
+    /// Empty until the tokens service has answered.
+    pub browser: VisitResponse,
+}
+
+impl Frame {
+    /// The line with this id, in the visitor's language.
+    pub fn say(&self, id: &str) -> String {
+        self.say_with(id, &[])
+    }
+
+    /// A line that names values, as in `{ $client }`. Every line may name `$product`.
+    pub fn say_with(&self, id: &str, values: &[(&str, &str)]) -> String {
+        self.line(id, values).unwrap_or_else(|| id.to_owned())
+    }
+
+    pub fn line(&self, id: &str, values: &[(&str, &str)]) -> Option<String> {
+        let values = values.iter().copied().chain([("product", self.branding.name.as_str())]);
+        self.branding.packs.line(&self.language, id, &FluentArgs::from_iter(values))
+    }
+
+    pub fn role(&self, role: Role) -> String {
+        self.say(&format!("role-{role}"))
+    }
+
+    pub fn direction(&self) -> &'static str {
+        if self.language.character_direction() == CharacterDirection::RTL { "rtl" } else { "ltr" }
+    }
+
+    /// A link to one of these pages, which keeps the browser on the host that holds its cookie.
+    pub fn href(&self, path: &str) -> String {
+        format!("{}{path}", self.base.prefix())
+    }
+
+    /// People who are signed in by the team's app also sign out there.
+    pub fn follows_app(&self) -> bool {
+        self.browser.ways.as_ref().is_some_and(|ways| ways.app)
+    }
+}
+
+pub fn render(status: StatusCode, page: &impl Template) -> Response {
+    match page.render() {
+        Ok(html) => (status, Html(html)).into_response(),
+        Err(cause) => {
+            tracing::error!(%cause, "a page could not be rendered");
+            StatusCode::INTERNAL_SERVER_ERROR.into_response()
+        }
+    }
+}

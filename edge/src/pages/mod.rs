@@ -1,0 +1,101 @@
+//! The pages that people see. They are rendered here; everything that they show or change goes over gRPC.
+//!
+//! A page is a handler that takes a [`visit::Visit`] (and a [`visit::Submission`] for a form), and a template in
+//! `templates/` that extends `app.html` or `dialog.html`. Its sentences go into every pack in `locales/`.
+
+mod assets;
+mod branding;
+mod consent;
+mod cookie;
+mod frame;
+mod home;
+mod link;
+mod next;
+mod problem;
+mod sign_in;
+mod visit;
+mod words;
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    extract::DefaultBodyLimit,
+    middleware,
+    response::Response,
+    routing::{get, post},
+};
+pub use branding::{Branding, BrandingSettings};
+use doorward_proto::{Channel, Site, oauth};
+use http::{HeaderName, HeaderValue, header};
+
+use crate::limiter::Limiter;
+
+pub mod path {
+    pub const HOME: &str = "/";
+    pub const SIGN_IN: &str = "/sign-in";
+    pub const SIGN_OUT: &str = "/sign-out";
+    /// Takes `?code=`.
+    pub const LINK: &str = "/sign-in/link";
+    pub const APP_CALLBACK: &str = "/sign-in/callback";
+    pub const CONSENT: &str = "/oauth/consent";
+}
+
+/// A call may wait for an identity provider, or for its turn to check a password.
+const DEADLINE: Duration = Duration::from_secs(30);
+/// Above the longest authorization request, which forms carry along.
+const MAX_FORM_BYTES: usize = 128 << 10;
+
+/// There is no `form-action`, which Chrome also applies to the redirect back to a client, and no
+/// `Cross-Origin-Opener-Policy`, which makes a client take its pop-up for closed.
+const HEADERS: [(HeaderName, &str); 5] = [
+    (
+        header::CONTENT_SECURITY_POLICY,
+        "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    ),
+    (header::X_FRAME_OPTIONS, "DENY"),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    // With `no-referrer`, forms are sent with `Origin: null`, which proxies take for an attack.
+    (header::REFERRER_POLICY, "same-origin"),
+    (header::CACHE_CONTROL, "no-store"),
+];
+
+struct Pages {
+    site: Site,
+    branding: Arc<Branding>,
+    tokens: Channel,
+    limiter: Arc<Limiter>,
+}
+
+pub fn routes(settings: &crate::Settings, tokens: Channel, limiter: Arc<Limiter>) -> Router {
+    let (site, branding) = (settings.site.clone(), settings.branding.clone());
+    let pages = Pages { site, branding, tokens: tokens.with_deadline(DEADLINE), limiter };
+    let mut router = Router::new()
+        .route(path::HOME, get(home::show))
+        .route(path::SIGN_IN, get(sign_in::show).post(sign_in::with_password))
+        .route(path::SIGN_OUT, post(sign_in::sign_out))
+        .route(path::LINK, get(link::show).post(link::submit))
+        .route(path::APP_CALLBACK, get(sign_in::back_from_app))
+        .route("/sign-in/oidc/{provider}", get(sign_in::to_provider))
+        .route("/sign-in/oidc/{provider}/callback", get(sign_in::back_from_provider));
+    // A nested router's root is the prefix without its slash.
+    let prefix = settings.site.public().prefix();
+    if !prefix.is_empty() {
+        router = router.route(&format!("{prefix}/"), get(home::show));
+    }
+    if settings.oauth.enabled {
+        router = router
+            .route(oauth::path::AUTHORIZE, get(consent::show))
+            .route(path::CONSENT, post(consent::decide));
+    }
+    router
+        .route_layer(middleware::from_fn_with_state(Arc::new(pages), visit::attend))
+        .route_layer(middleware::map_response(protect))
+        .route_layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
+        .merge(assets::routes(&settings.branding))
+}
+
+async fn protect(mut response: Response) -> Response {
+    response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}

@@ -1,0 +1,43 @@
+//! Where a person was going when they were asked to sign in.
+
+use std::fmt;
+
+use axum::response::Redirect;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+
+use super::{frame::Frame, path};
+
+/// A path and query of this deployment, without its prefix. It travels in base64url, which survives any
+/// number of forms and redirects unchanged.
+pub struct Next(String);
+
+impl Next {
+    /// Anything that could lead to another site becomes the home page.
+    pub fn new(path: &str) -> Self {
+        let is_local = path.starts_with('/') && !path[1..].starts_with(['/', '\\']);
+        Self(if is_local && !path.contains(char::is_control) { path } else { path::HOME }.to_owned())
+    }
+
+    pub fn decode(text: &str) -> Self {
+        let path = BASE64_URL_SAFE_NO_PAD.decode(text).ok().and_then(|path| String::from_utf8(path).ok());
+        Self::new(&path.unwrap_or_default())
+    }
+
+    pub fn path(&self) -> &str {
+        &self.0
+    }
+
+    pub fn query(&self) -> &str {
+        self.0.split_once('?').map_or("", |(_, query)| query)
+    }
+
+    pub fn go(&self, frame: &Frame) -> Redirect {
+        Redirect::to(&frame.href(&self.0))
+    }
+}
+
+impl fmt::Display for Next {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&BASE64_URL_SAFE_NO_PAD.encode(&self.0))
+    }
+}

@@ -1,0 +1,94 @@
+//! The page that says what went wrong.
+
+use askama::Template;
+use axum::{
+    Extension,
+    response::{IntoResponse, Response},
+};
+use doorward_proto::tokens::v1::Obstacle;
+use http::{HeaderValue, StatusCode, header};
+use tonic::{Code, Status};
+
+use super::frame::{self, Frame};
+
+/// A handler's error. It becomes a page on its way out, where the visitor's language is known.
+#[derive(Clone)]
+pub struct Problem {
+    pub status: StatusCode,
+    /// The id of the line that explains it. Its heading's id ends in `-title`.
+    pub line: String,
+    /// For whoever must fix it, in English.
+    detail: String,
+    /// The path at which to start again.
+    retry: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "problem.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    title: String,
+    problem: &'a Problem,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, line: &str) -> Self {
+        Self { status, line: line.to_owned(), detail: String::new(), retry: None }
+    }
+
+    pub fn retry_at(self, path: &str) -> Self {
+        Self { retry: Some(path.to_owned()), ..self }
+    }
+
+    pub fn page(&self, frame: &Frame) -> Response {
+        let title = frame.say(&format!("{}-title", self.line));
+        self.shown_in(&Page { frame, title, problem: self })
+    }
+
+    /// Answers with a page that shows this problem in its own way, such as above a form.
+    pub fn shown_in(&self, page: &impl Template) -> Response {
+        let mut response = frame::render(self.status, page);
+        let wait = match self.status {
+            StatusCode::TOO_MANY_REQUESTS => "900",
+            StatusCode::SERVICE_UNAVAILABLE => "5",
+            _ => return response,
+        };
+        response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static(wait));
+        response
+    }
+}
+
+impl From<Status> for Problem {
+    fn from(status: Status) -> Self {
+        let (code, usual) = match status.code() {
+            Code::InvalidArgument => (StatusCode::BAD_REQUEST, "problem-bad-form"),
+            Code::Unauthenticated | Code::PermissionDenied => (StatusCode::FORBIDDEN, "problem-forbidden"),
+            Code::NotFound => (StatusCode::NOT_FOUND, "problem-not-found"),
+            Code::ResourceExhausted => (StatusCode::TOO_MANY_REQUESTS, "problem-too-many-attempts"),
+            _ => (StatusCode::SERVICE_UNAVAILABLE, "problem-unavailable"),
+        };
+        let Some(obstacle) = Obstacle::of(&status) else {
+            if code.is_server_error() {
+                tracing::warn!(cause = status.message(), "a page could not be served");
+            }
+            return Self::new(code, usual);
+        };
+        let problem = Self::new(code, &format!("problem-{obstacle}").replace('_', "-"));
+        match obstacle {
+            Obstacle::UnfitRequest => Self { detail: status.message().to_owned(), ..problem },
+            _ => problem,
+        }
+    }
+}
+
+impl From<Obstacle> for Problem {
+    fn from(obstacle: Obstacle) -> Self {
+        Status::from(obstacle).into()
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        (self.status, Extension(self)).into_response()
+    }
+}

@@ -1,0 +1,122 @@
+//! What happens around every page: learning who is there, keeping their cookie, and showing what went wrong.
+
+use std::{collections::HashMap, net::IpAddr, sync::Arc};
+
+use axum::{
+    Extension, Form,
+    extract::{FromRequest, Request, State},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use doorward_proto::{
+    Channel,
+    browser::Proof,
+    tokens::v1::{Obstacle, VisitRequest, VisitResponse, sign_in_service_client::SignInServiceClient},
+};
+use http::{StatusCode, header, request::Parts};
+
+use super::{Pages, cookie::Cookie, frame::Frame, problem::Problem};
+
+/// One request for a page.
+pub struct Visitor {
+    pub frame: Frame,
+    pub address: IpAddr,
+    pub site: doorward_proto::Site,
+    tokens: Channel,
+}
+
+pub type Visit = Extension<Arc<Visitor>>;
+
+impl Visitor {
+    /// The tokens service, on behalf of this browser. With the `form` that it sent, calls may change things.
+    pub fn tokens(&self, form: Option<&Submission>) -> Channel {
+        self.tokens.clone().for_browser(&self.proof(form))
+    }
+
+    pub fn proof(&self, form: Option<&Submission>) -> Proof {
+        let csrf_token = form.map(|form| form.field("csrf_token")).unwrap_or_default();
+        Proof { cookie: self.frame.browser.cookie.clone(), csrf_token }
+    }
+
+    pub fn sign_in(&self, form: Option<&Submission>) -> SignInServiceClient<Channel> {
+        SignInServiceClient::new(self.tokens(form))
+    }
+}
+
+/// The fields of a form. Its template includes `csrf.html`.
+pub struct Submission(HashMap<String, String>);
+
+impl Submission {
+    /// Empty if it was not sent.
+    pub fn field(&self, name: &str) -> String {
+        self.0.get(name).cloned().unwrap_or_default()
+    }
+}
+
+impl<S: Send + Sync> FromRequest<S> for Submission {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
+        let form = tokio::time::timeout(super::DEADLINE, Form::from_request(request, state)).await;
+        let form =
+            form.map_err(|_| StatusCode::REQUEST_TIMEOUT).and_then(|form| form.map_err(|it| it.status()));
+        form.map(|Form(fields)| Self(fields)).map_err(|status| Problem::new(status, "problem-bad-form"))
+    }
+}
+
+pub async fn attend(State(pages): State<Arc<Pages>>, request: Request, next: Next) -> Response {
+    let (mut request, body) = request.into_parts();
+    let accepted = request.headers.get(header::ACCEPT_LANGUAGE).and_then(|value| value.to_str().ok());
+    let base = pages.site.base_for(&request.headers);
+    let mut frame = Frame {
+        language: pages.branding.packs.choose(accepted.unwrap_or_default()),
+        branding: pages.branding.clone(),
+        base: base.clone(),
+        browser: VisitResponse::default(),
+    };
+    let cookie = Cookie::at(base);
+    let (held, site_cookies) = cookie.split(&request.headers);
+    frame.browser = match introduce(&pages, &request, &held, site_cookies).await {
+        Ok(browser) => browser,
+        Err(problem) => return problem.page(&frame),
+    };
+
+    let address = pages.limiter.client_address(&request);
+    let visitor =
+        Arc::new(Visitor { frame, address, site: pages.site.clone(), tokens: pages.tokens.clone() });
+    request.extensions.insert(visitor.clone());
+    let mut response = next.run(Request::from_parts(request, body)).await;
+    if let Some(problem) = response.extensions_mut().remove::<Problem>() {
+        response = problem.page(&visitor.frame);
+    }
+    let renewed = response.extensions_mut().remove::<NewCookie>();
+    let value = renewed.as_ref().map_or(&visitor.frame.browser.cookie, |NewCookie(value)| value);
+    if *value != held {
+        cookie.set(value, response.headers_mut());
+    }
+    response
+}
+
+async fn introduce(
+    pages: &Pages,
+    request: &Parts,
+    cookie: &str,
+    site_cookies: Vec<u8>,
+) -> Result<VisitResponse, Problem> {
+    // A form's token is the real guard. This also stops a neighbouring host that has planted a cookie of its own.
+    let origin = request.headers.get("sec-fetch-site");
+    if !request.method.is_safe() && origin.is_some_and(|origin| origin != "same-origin" && origin != "none") {
+        return Err(Obstacle::StaleForm.into());
+    }
+    let proof = Proof { cookie: cookie.to_owned(), ..Proof::default() };
+    let mut tokens = SignInServiceClient::new(pages.tokens.clone().for_browser(&proof));
+    Ok(tokens.visit(VisitRequest { site_cookies: site_cookies.into() }).await?.into_inner())
+}
+
+#[derive(Clone)]
+struct NewCookie(String);
+
+/// The response, with the cookie of the session that has just begun.
+pub fn with_cookie(cookie: String, response: impl IntoResponse) -> Response {
+    (Extension(NewCookie(cookie)), response).into_response()
+}

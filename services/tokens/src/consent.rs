@@ -1,0 +1,119 @@
+//! `ConsentService`: no code is issued without a person's yes, unless the operator has given it for them.
+
+use doorward_proto::{
+    browser::{Intent, Proof},
+    tokens::v1::{consent_service_server::ConsentService, review_response::Outcome, *},
+};
+use doorward_support::db::{begin_write, unavailable};
+use tonic::{Request, Response, Status};
+
+use crate::{
+    Tokens,
+    directory::{members::Member, workspaces},
+    fault::Result,
+    oauth::{
+        authorization::{self, Problem, Rejection},
+        clients::Kind,
+        codes::{self, Approval},
+    },
+    outbox::Event,
+    sign_in::browser::{self, Browser},
+    text,
+};
+
+async fn review(tokens: &Tokens, proof: &Proof, asked: &ReviewRequest) -> Result<Option<Outcome>> {
+    let base = tokens.site.base(&asked.issuer);
+    let Some(person) = Browser::of(proof).person(&tokens.db).await? else {
+        let rejection = authorization::screen(tokens, base, &asked.query).await.err();
+        return Ok(rejection.map(redirect).transpose()?.map(Outcome::Redirect));
+    };
+    let request = match authorization::validate(tokens, base, &asked.query).await {
+        Ok(request) => request,
+        Err(rejection) => return Ok(Some(Outcome::Redirect(redirect(rejection)?))),
+    };
+    let actor = browser::describe(&tokens.db, person).await?;
+    let workspace_id = usual_workspace(&actor)?;
+    // The operator's approval cannot say which of several workspaces is meant.
+    if request.client.pre_approved && actor.seats.len() == 1 {
+        return Ok(Some(Outcome::Redirect(approve(tokens, &request, &actor, workspace_id, false).await?)));
+    }
+    let destination = request.redirect.destination();
+    Ok(Some(Outcome::Consent(Consent {
+        verified_host: request.client.verified_host().unwrap_or_default(),
+        added_by_operator: request.client.kind == Kind::Added,
+        client_name: request.client.name,
+        local: request.redirect.is_loopback() || destination.ends_with(':'),
+        destination,
+        scopes: request.scopes,
+        resource: request.resource,
+        workspace_id: workspace_id.to_owned(),
+    })))
+}
+
+async fn decide(tokens: &Tokens, proof: &Proof, decision: &DecideRequest) -> Result<String> {
+    let actor = browser::acting(&tokens.db, proof, Intent::Change).await?;
+    let base = tokens.site.base(&decision.issuer);
+    let request = match authorization::validate(tokens, base, &decision.query).await {
+        Ok(request) => request,
+        Err(rejection) => return Ok(redirect(rejection)?),
+    };
+    if !decision.allow {
+        let db = begin_write(&tokens.db).await?;
+        Event::new("consent.denied").by(&actor).for_client(&request.client.id).refused().enqueue(&db).await?;
+        db.commit().await?;
+        return Ok(request.denied());
+    }
+    let workspace_id = match decision.workspace_id.as_str() {
+        "" => usual_workspace(&actor)?,
+        chosen => chosen,
+    };
+    approve(tokens, &request, &actor, workspace_id, decision.read_only).await
+}
+
+async fn approve(
+    tokens: &Tokens,
+    request: &authorization::Request,
+    actor: &Actor,
+    workspace_id: &str,
+    read_only: bool,
+) -> Result<String> {
+    let member = Member::load(&tokens.db, &actor.id, &text::searchable(workspace_id)).await?;
+    let member = member.map_err(|_| Obstacle::NoWorkspace)?;
+    Ok(codes::issue(tokens, request, Approval { member: &member, read_only, until: None }).await?)
+}
+
+fn usual_workspace(actor: &Actor) -> Result<&str> {
+    let default = actor.seats.iter().find(|seat| seat.workspace_id == workspaces::DEFAULT);
+    Ok(&default.or(actor.seats.first()).ok_or(Obstacle::NoWorkspace)?.workspace_id)
+}
+
+/// Where to send the browser with the bad news, if anywhere is safe.
+fn redirect(rejection: Rejection) -> std::result::Result<String, Status> {
+    Err(match rejection {
+        Rejection::Redirect(url) => return Ok(url),
+        Rejection::Database(cause) => unavailable(cause),
+        Rejection::Page(Problem::Disabled) => Status::not_found(rejection.to_string()),
+        Rejection::Page(Problem::UnknownClient) => Obstacle::UnknownClient.into(),
+        Rejection::Page(Problem::UnknownRedirect) => Obstacle::UnknownRedirect.into(),
+        Rejection::Page(problem) => Obstacle::UnfitRequest.because(problem.to_string()),
+    })
+}
+
+#[tonic::async_trait]
+impl ConsentService for Tokens {
+    async fn review(
+        &self,
+        request: Request<ReviewRequest>,
+    ) -> std::result::Result<Response<ReviewResponse>, Status> {
+        let outcome = review(self, &Proof::of(request.metadata()), request.get_ref()).await?;
+        Ok(Response::new(ReviewResponse { outcome }))
+    }
+
+    async fn decide(
+        &self,
+        request: Request<DecideRequest>,
+    ) -> std::result::Result<Response<DecideResponse>, Status> {
+        let redirect = decide(self, &Proof::of(request.metadata()), request.get_ref()).await?;
+        Ok(Response::new(DecideResponse { redirect }))
+    }
+}

@@ -1,0 +1,150 @@
+//! The team's own app says who is at the browser.
+
+use std::{collections::BTreeMap, path::Path};
+
+use doorward_proto::{identity::v1::Role, tokens::v1::Obstacle};
+use reqwest::{Client, StatusCode, header};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    browser::Browser,
+    claims, http,
+    settings::AppSettings,
+    vouch::{self, Doubt, Place, Places, Voucher},
+};
+use crate::{
+    Tokens,
+    change::Change,
+    entity::{person::Profile, provider_login},
+    fault::Result,
+};
+
+/// Not the app's URL, which may change while its people stay the same.
+pub const ISSUER: &str = "app";
+
+pub struct App {
+    settings: AppSettings,
+    recheck_token: Option<SecretString>,
+    http: Client,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    subject: Value,
+    email: String,
+    /// Ids, or objects with `id` and optionally `name` and `role`.
+    workspaces: Option<Vec<Value>>,
+    /// For workspaces that name none.
+    #[serde(default, alias = "roles")]
+    role: Value,
+    #[serde(default)]
+    groups: Value,
+    claims: Option<BTreeMap<String, Value>>,
+    operator: Option<bool>,
+}
+
+impl App {
+    pub fn new(settings: &AppSettings, dir: &Path, http: Client) -> std::result::Result<Self, String> {
+        let token = settings.recheck_token.as_ref().map(|token| token.read(dir)).transpose();
+        let recheck_token = token.map_err(|cause| format!("sign_in.app.recheck_token: {cause}"))?;
+        Ok(Self { settings: settings.clone(), recheck_token, http })
+    }
+
+    pub fn login_url(&self, callback: &str) -> String {
+        let mut url = self.settings.login_url.0.clone();
+        let name = self.settings.callback_param.as_deref().unwrap_or("callback");
+        url.query_pairs_mut().append_pair(name, callback);
+        url.into()
+    }
+
+    /// Has the browser's session here follow its session in the app.
+    pub async fn follow(&self, tokens: &Tokens, browser: Browser, site_cookies: &[u8]) -> Result<Browser> {
+        let Some(voucher) = self.identify(site_cookies).await? else {
+            if browser.person(&tokens.db).await?.is_some() {
+                browser.sign_out(&tokens.db).await?;
+            }
+            return Ok(browser);
+        };
+        let sign_in = &tokens.sign_in;
+        let mut change = Change::begin(tokens, ISSUER).await?;
+        let person = vouch::accept(&mut change, sign_in, voucher).await?;
+        if person.disabled {
+            return Err(Obstacle::NotAdmitted.into());
+        }
+        let login = provider_login::Model {
+            person_id: person.id.clone(),
+            provider: ISSUER.to_owned(),
+            sealed_tokens: None,
+            recheck_at: self.settings.recheck_url.as_ref().map(|_| sign_in.next_recheck()),
+        };
+        vouch::keep_login(&change, login).await?;
+        let browser = match browser.person(&change.db).await? {
+            Some(present) if present.id == person.id => browser,
+            _ => sign_in.admit(&change.db, &browser, &person, ISSUER).await?,
+        };
+        change.commit().await?;
+        Ok(browser)
+    }
+
+    async fn identify(&self, cookies: &[u8]) -> std::result::Result<Option<Voucher>, Doubt> {
+        if cookies.is_empty() {
+            return Ok(None);
+        }
+        let request = self.http.get(self.settings.identity_url.0.clone()).header(header::COOKIE, cookies);
+        let reply = http::ask("sign_in.app.identity_url", request).await?;
+        // Frameworks say "nobody" in each of these ways.
+        if matches!(reply.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+            || reply.status.is_redirection()
+        {
+            return Ok(None);
+        }
+        reply.json::<Answer>()?.into_voucher().map(Some)
+    }
+
+    pub async fn recheck(&self, subject: &str) -> std::result::Result<Voucher, Doubt> {
+        let url = self.settings.recheck_url.as_ref();
+        let url = url.ok_or_else(|| Doubt::Failed("sign_in.app.recheck_url is not set".to_owned()))?;
+        let mut request = self.http.get(url.0.clone()).query(&[("subject", subject)]);
+        if let Some(token) = &self.recheck_token {
+            request = request.bearer_auth(token.expose_secret());
+        }
+        let reply = http::ask("sign_in.app.recheck_url", request).await?;
+        if matches!(reply.status, StatusCode::NOT_FOUND | StatusCode::GONE) {
+            return Err(Doubt::Refused("the app no longer knows the person".to_owned()));
+        }
+        reply.json::<Answer>()?.into_voucher()
+    }
+}
+
+impl Answer {
+    fn into_voucher(self) -> std::result::Result<Voucher, Doubt> {
+        // A role that Doorward does not know must not allow more than the app meant.
+        let role = |named: &Value| (!named.is_null()).then(|| claims::role(named).unwrap_or(Role::Viewer));
+        let usual = role(&self.role);
+        let place = |workspace: &Value| {
+            let id = claims::text(workspace).or_else(|| claims::text(&workspace["id"]))?;
+            let role = role(&workspace["role"]).or_else(|| role(&workspace["roles"])).or(usual);
+            Some((id, Place { name: claims::text(&workspace["name"]), role: role.unwrap_or(Role::Editor) }))
+        };
+        let places = match (&self.workspaces, usual) {
+            (Some(workspaces), _) => Places::Exactly(workspaces.iter().filter_map(place).collect()),
+            (None, Some(role)) => Places::Exactly(claims::default_place(role)),
+            (None, None) => Places::Local(Role::Editor),
+        };
+        let kept = self.claims.into_iter().flatten();
+        let voucher = Voucher {
+            issuer: ISSUER.to_owned(),
+            subject: claims::text(&self.subject).unwrap_or_default(),
+            email: self.email,
+            profile: Profile {
+                groups: claims::list(&self.groups),
+                claims: kept.filter_map(|(name, value)| Some((name, claims::text(&value)?))).collect(),
+            },
+            operator: self.operator,
+            places,
+        };
+        voucher.checked()
+    }
+}

@@ -1,0 +1,116 @@
+//! Who is at a browser: built-in accounts, OpenID Connect providers, or the team's own app.
+
+mod app;
+pub mod browser;
+mod claims;
+mod http;
+pub mod links;
+mod oidc;
+mod passwords;
+pub mod recheck;
+mod service;
+mod settings;
+mod throttle;
+mod vouch;
+
+use std::{collections::BTreeMap, path::Path, time::Duration};
+
+use doorward_proto::tokens::v1::{Provider, Ways};
+use doorward_support::{housekeeping::Job, outbound, time};
+use sea_orm::{ColumnTrait, DatabaseConnection, DatabaseTransaction};
+pub use settings::SignInSettings;
+use tonic::Status;
+
+use self::{app::App, browser::Browser};
+use crate::{
+    entity::{browser_session, person, provider_request, sign_in_attempt, sign_in_link},
+    fault::Result,
+    outbox::Event,
+};
+
+/// The ways to sign in, ready for use. The default is built-in accounts alone.
+#[derive(Default)]
+pub struct SignIn {
+    settings: SignInSettings,
+    providers: BTreeMap<String, oidc::Provider>,
+    app: Option<App>,
+}
+
+impl SignIn {
+    /// Reads secrets, relative to `dir`. The error names the key that is wrong.
+    pub fn new(
+        settings: &SignInSettings,
+        outbound: &outbound::Settings,
+        dir: &Path,
+    ) -> std::result::Result<Self, String> {
+        settings.check()?;
+        let http = || {
+            let client = outbound.client(dir).map_err(|cause| cause.to_string())?;
+            client.redirect(reqwest::redirect::Policy::none()).build().map_err(|cause| cause.to_string())
+        };
+        let mut providers = BTreeMap::new();
+        for (id, provider) in &settings.oidc {
+            let provider = oidc::Provider::new(provider, dir, http()?);
+            providers.insert(id.clone(), provider.map_err(|problem| format!("sign_in.oidc.{id}.{problem}"))?);
+        }
+        let app = settings.app.as_ref().map(|app| App::new(app, dir, http()?)).transpose()?;
+        Ok(Self { settings: settings.clone(), providers, app })
+    }
+
+    fn ways(&self) -> Ways {
+        let providers = self.providers.iter().map(|(id, provider)| Provider {
+            id: id.clone(),
+            name: provider.settings.name.as_ref().unwrap_or(id).clone(),
+        });
+        Ways {
+            passwords: self.settings.uses_passwords(),
+            providers: providers.collect(),
+            app: self.app.is_some(),
+        }
+    }
+
+    fn require_passwords(&self) -> Result<()> {
+        if self.settings.uses_passwords() {
+            Ok(())
+        } else {
+            Err(Status::not_found("passwords are off").into())
+        }
+    }
+
+    fn next_recheck(&self) -> i64 {
+        after(self.settings.recheck_interval)
+    }
+
+    /// Signs the person in, and records in which `way`.
+    async fn admit(
+        &self,
+        db: &DatabaseTransaction,
+        browser: &Browser,
+        person: &person::Model,
+        way: &str,
+    ) -> Result<Browser> {
+        Event::new("user.signed_in").about(person).with("way", way).enqueue(db).await?;
+        browser.sign_in(db, person, self.settings.session_lifetime).await
+    }
+}
+
+fn after(duration: Duration) -> i64 {
+    time::now().saturating_add(time::micros(duration))
+}
+
+pub fn housekeeping(db: &DatabaseConnection, every: Duration) -> [Job; 4] {
+    [
+        Job::delete::<browser_session::Entity>("browser_sessions", every, db, |now| {
+            browser_session::Column::ExpiresAt.lt(now - time::micros(browser::REMEMBERED))
+        }),
+        Job::delete::<sign_in_link::Entity>("sign_in_links", every, db, |now| {
+            sign_in_link::Column::ExpiresAt.lt(now)
+        }),
+        Job::delete::<sign_in_attempt::Entity>("sign_in_attempts", every, db, |now| {
+            sign_in_attempt::Column::ExpiresAt.lt(now)
+        }),
+        Job::delete::<provider_request::Entity>("provider_requests", every, db, |now| {
+            provider_request::Column::ExpiresAt.lt(now)
+        }),
+    ]
+}

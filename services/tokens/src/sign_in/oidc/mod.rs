@@ -1,0 +1,118 @@
+//! Signing in at an OpenID Connect provider: there and back.
+
+mod metadata;
+mod provider;
+mod rules;
+
+use std::time::Duration;
+
+use doorward_proto::tokens::v1::*;
+use doorward_support::time;
+pub use provider::{Issued, Provider};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
+use tonic::Status;
+
+use self::provider::Binding;
+use super::{
+    browser::Browser,
+    throttle::{self, Budget},
+    vouch::{self, Doubt},
+};
+use crate::{
+    Tokens,
+    change::Change,
+    entity::{
+        self, provider_login,
+        provider_request::{Column, Entity, Model},
+    },
+    fault::Result,
+    keys, text,
+};
+
+const REQUEST_LIFETIME: Duration = Duration::from_mins(15);
+
+/// Derived from the cookie, so that no other browser can use the answer and the table holds no secret.
+fn binding(browser: &Browser, state: String) -> (Vec<u8>, Binding) {
+    let hash = keys::hash(browser.derive("request", &state));
+    (
+        hash,
+        Binding { nonce: browser.derive("nonce", &state), verifier: browser.derive("pkce", &state), state },
+    )
+}
+
+pub async fn begin(tokens: &Tokens, browser: Browser, request: BeginSignInRequest) -> Result<String> {
+    let BeginSignInRequest { provider, callback, next, address } = request;
+    let client =
+        tokens.sign_in.providers.get(&provider).ok_or_else(|| Status::not_found("no such provider"))?;
+    // Each request is a row, and anyone can make one.
+    throttle::spend(&tokens.db, &[Budget::new(1_000, &["provider requests", &address])]).await?;
+    let (hash, binding) = binding(&browser, keys::new_secret(""));
+    let url = client.authorization_url(&callback, &binding).await?;
+    let expires_at = super::after(REQUEST_LIFETIME);
+    entity::insert(&tokens.db, Model { hash, provider, callback, next, expires_at }).await?;
+    Ok(url)
+}
+
+pub async fn finish(
+    tokens: &Tokens,
+    browser: Browser,
+    answer: FinishSignInRequest,
+) -> Result<FinishSignInResponse> {
+    let sign_in = &tokens.sign_in;
+    let (hash, binding) = binding(&browser, answer.state);
+    let pending =
+        Entity::delete_many().filter(Column::Hash.eq(hash)).filter(Column::ExpiresAt.gt(time::now()));
+    let request = pending.exec_with_returning(&tokens.db).await?.pop().ok_or(Obstacle::StaleSignIn)?;
+    // RFC 9700, section 4.4.2.2: one provider must not get a code that another has issued.
+    let provider = sign_in.providers.get(&request.provider).filter(|_| request.provider == answer.provider);
+    let provider = provider.ok_or(Obstacle::StaleSignIn)?;
+    match answer.error.as_str() {
+        "" => {}
+        "access_denied" => return Err(Obstacle::ProviderDeclined.into()),
+        error => return Err(Doubt::Failed(format!("the provider answered {}", text::clip(error))).into()),
+    }
+    if !provider.metadata().await?.sent(&answer.iss) {
+        return Err(Doubt::Failed("the answer names another issuer, or none".to_owned()).into());
+    }
+    let (voucher, issued) = provider.redeem(&answer.code, &request.callback, &binding).await?;
+
+    let way = format!("oidc.{}", request.provider);
+    let mut change = Change::begin(tokens, &way).await?;
+    let person = vouch::accept(&mut change, sign_in, voucher).await?;
+    if person.disabled {
+        return Err(Obstacle::NotAdmitted.into());
+    }
+    // Google sends a refresh token only the first time.
+    let earlier = provider_login::Entity::find_by_id(&person.id).one(&change.db).await?;
+    let earlier = earlier.filter(|login| login.provider == request.provider);
+    let earlier = earlier.and_then(|login| Issued::open(tokens, &login)?.refresh_token);
+    let issued = Issued { refresh_token: issued.refresh_token.or(earlier), ..issued };
+    if issued.refresh_token.is_none() {
+        tracing::warn!(way, "the provider sent no refresh token, so access ends after sign_in.max_age");
+    }
+    let login = provider_login::Model {
+        sealed_tokens: issued.seal(tokens, &person.id),
+        recheck_at: issued.refresh_token.as_ref().map(|_| sign_in.next_recheck()),
+        person_id: person.id.clone(),
+        provider: request.provider,
+    };
+    vouch::keep_login(&change, login).await?;
+    let browser = sign_in.admit(&change.db, &browser, &person, &way).await?;
+    change.commit().await?;
+    Ok(FinishSignInResponse { cookie: browser.into_cookie(), next: request.next })
+}
+
+impl Issued {
+    pub fn seal(&self, tokens: &Tokens, person_id: &str) -> Option<Vec<u8>> {
+        Some(tokens.keys.ring.seal(&context(person_id), &serde_json::to_vec(self).ok()?))
+    }
+
+    pub fn open(tokens: &Tokens, login: &provider_login::Model) -> Option<Self> {
+        let json = tokens.keys.ring.open(&context(&login.person_id), login.sealed_tokens.as_ref()?)?;
+        serde_json::from_slice(&json).ok()
+    }
+}
+
+fn context(person_id: &str) -> String {
+    format!("provider tokens of {person_id}")
+}

@@ -1,0 +1,206 @@
+//! Doorward as the client of one OpenID provider.
+
+use std::{
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use arc_swap::ArcSwapOption;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use reqwest::{Client, StatusCode};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::form_urlencoded;
+
+use super::metadata::Metadata;
+use crate::keys;
+use crate::sign_in::{
+    claims, http,
+    settings::OidcSettings,
+    vouch::{Doubt, Voucher},
+};
+
+const METADATA_LIFETIME: Duration = Duration::from_mins(10);
+
+pub struct Provider {
+    pub settings: OidcSettings,
+    secret: Option<SecretString>,
+    http: Client,
+    metadata: ArcSwapOption<(Instant, Arc<Metadata>)>,
+}
+
+/// What the provider issued for a person. It is stored sealed.
+#[derive(Serialize, Deserialize)]
+pub struct Issued {
+    pub access_token: String,
+    pub expires_at: Option<i64>,
+    pub refresh_token: Option<String>,
+    pub id_token: Option<String>,
+}
+
+/// The values that tie a provider's answer to one request from one browser.
+pub struct Binding {
+    pub state: String,
+    pub nonce: String,
+    pub verifier: String,
+}
+
+impl Provider {
+    /// Makes no request, so that a provider that is down does not keep the server from starting.
+    pub fn new(settings: &OidcSettings, dir: &Path, http: Client) -> Result<Self, String> {
+        settings.check()?;
+        let secret = settings.client_secret.as_ref().map(|secret| secret.read(dir)).transpose();
+        let secret = secret.map_err(|cause| format!("client_secret: {cause}"))?;
+        Ok(Self { settings: settings.clone(), secret, http, metadata: ArcSwapOption::empty() })
+    }
+
+    pub async fn metadata(&self) -> Result<Arc<Metadata>, Doubt> {
+        match self.metadata.load_full().as_deref() {
+            Some((fetched, metadata)) if fetched.elapsed() < METADATA_LIFETIME => Ok(metadata.clone()),
+            _ => self.fetch_metadata().await,
+        }
+    }
+
+    async fn fetch_metadata(&self) -> Result<Arc<Metadata>, Doubt> {
+        let metadata = Arc::new(Metadata::fetch(&self.http, &self.settings).await?);
+        self.metadata.store(Some(Arc::new((Instant::now(), metadata.clone()))));
+        Ok(metadata)
+    }
+
+    pub async fn authorization_url(&self, callback: &str, binding: &Binding) -> Result<String, Doubt> {
+        let metadata = self.metadata().await?;
+        let mut scopes = vec!["openid"];
+        match &self.settings.scopes {
+            Some(chosen) => {
+                scopes.extend(chosen.iter().map(String::as_str).filter(|scope| *scope != "openid"))
+            }
+            None => {
+                scopes.extend(["email", "profile"]);
+                scopes.extend(
+                    metadata.scopes_supported.iter().map(String::as_str).find(|it| *it == "offline_access"),
+                );
+            }
+        }
+        let mut url = metadata.authorization_endpoint.0.clone();
+        url.query_pairs_mut().extend_pairs(&self.settings.authorize_params).extend_pairs([
+            ("response_type", "code"),
+            ("client_id", &self.settings.client_id),
+            ("redirect_uri", callback),
+            ("scope", &scopes.join(" ")),
+            ("state", &binding.state),
+            ("nonce", &binding.nonce),
+            ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(keys::hash(&binding.verifier))),
+            ("code_challenge_method", "S256"),
+        ]);
+        Ok(url.into())
+    }
+
+    pub async fn redeem(
+        &self,
+        code: &str,
+        callback: &str,
+        binding: &Binding,
+    ) -> Result<(Voucher, Issued), Doubt> {
+        let grant = [
+            ("grant_type", "authorization_code"),
+            ("code", code),
+            ("redirect_uri", callback),
+            ("code_verifier", &binding.verifier),
+        ];
+        let issued = self.exchange(&grant).await?;
+        let claims = self.verify(issued.id_token.as_deref().unwrap_or_default()).await?;
+        if claims["nonce"] != binding.nonce {
+            return Err(Doubt::Failed("the ID token answers another request".to_owned()));
+        }
+        Ok((self.vouch(claims, &issued).await?, issued))
+    }
+
+    pub async fn refresh(&self, refresh_token: &str) -> Result<Issued, Doubt> {
+        let mut issued =
+            self.exchange(&[("grant_type", "refresh_token"), ("refresh_token", refresh_token)]).await?;
+        issued.refresh_token.get_or_insert_with(|| refresh_token.to_owned());
+        Ok(issued)
+    }
+
+    /// What refreshed tokens say about a person. They need not include an ID token.
+    pub async fn recheck(&self, issuer: &str, subject: &str, issued: &Issued) -> Result<Voucher, Doubt> {
+        let claims = match &issued.id_token {
+            Some(id_token) => self.verify(id_token).await?,
+            None => serde_json::json!({ "iss": issuer, "sub": subject }),
+        };
+        self.vouch(claims, issued).await
+    }
+
+    async fn verify(&self, id_token: &str) -> Result<Value, Doubt> {
+        match self.metadata().await?.verify(&self.settings, id_token) {
+            // The provider may have changed its keys.
+            Err(Doubt::Failed(_)) => self.fetch_metadata().await?.verify(&self.settings, id_token),
+            outcome => outcome,
+        }
+    }
+
+    /// Many providers leave everything but the subject to their UserInfo endpoint.
+    async fn vouch(&self, mut claims: Value, issued: &Issued) -> Result<Voucher, Doubt> {
+        let Some(url) = self.metadata().await?.userinfo_endpoint.clone() else {
+            return self.settings.vouch(&claims);
+        };
+        let request = self.http.get(url.0).bearer_auth(&issued.access_token);
+        let reply = http::ask("the provider's UserInfo endpoint", request).await?;
+        // An access token for an API's audience is not good there.
+        if !matches!(reply.status, StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+        {
+            let mut more: serde_json::Map<String, Value> = reply.json()?;
+            // OpenID Connect Core, section 5.3.2.
+            if more.get("sub") != claims.get("sub") {
+                return Err(Doubt::Failed("the UserInfo endpoint spoke of someone else".to_owned()));
+            }
+            if claims.get("email").is_some_and(|email| more.get("email") != Some(email)) {
+                more.remove("email_verified");
+            }
+            more.extend(claims.as_object().cloned().unwrap_or_default());
+            claims = more.into();
+        }
+        self.settings.vouch(&claims)
+    }
+
+    async fn exchange(&self, grant: &[(&str, &str)]) -> Result<Issued, Doubt> {
+        #[derive(Deserialize)]
+        struct Reply {
+            access_token: String,
+            #[serde(default)]
+            expires_in: Value,
+            refresh_token: Option<String>,
+            id_token: Option<String>,
+        }
+
+        let metadata = self.metadata().await?;
+        let methods = &metadata.token_endpoint_auth_methods_supported;
+        let takes_basic = methods.is_empty() || methods.iter().any(|method| method == "client_secret_basic");
+        let (id, mut form) = (self.settings.client_id.as_str(), grant.to_vec());
+        let mut request = self.http.post(metadata.token_endpoint.0.clone());
+        match self.secret.as_ref().map(ExposeSecret::expose_secret) {
+            Some(secret) if takes_basic => {
+                // RFC 6749, section 2.3.1.
+                let encode =
+                    |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
+                request = request.basic_auth(encode(id), Some(encode(secret)));
+            }
+            Some(secret) => form.extend([("client_id", id), ("client_secret", secret)]),
+            None => form.push(("client_id", id)),
+        }
+        let reply = http::ask("the provider's token endpoint", request.form(&form)).await?;
+        // Entra says `interaction_required` when its policies want to see the person again.
+        if reply.status.is_client_error()
+            && let Some(error @ ("invalid_grant" | "interaction_required")) = reply.error().as_deref()
+        {
+            return Err(Doubt::Refused(format!("the provider answered {error}")));
+        }
+        let Reply { access_token, expires_in, refresh_token, id_token } = reply.json()?;
+        let lifetime =
+            claims::text(&expires_in).and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
+        let expires_at = lifetime.map(crate::sign_in::after);
+        Ok(Issued { access_token, expires_at, refresh_token, id_token })
+    }
+}

@@ -1,0 +1,87 @@
+//! `SignInService`.
+
+use doorward_proto::{
+    browser::{Intent, Proof},
+    tokens::v1::{sign_in_service_server::SignInService, *},
+};
+use futures_util::future::OptionFuture;
+use tonic::{Request, Response, Status};
+
+use super::{
+    browser::{self, Browser},
+    links, oidc, passwords,
+};
+use crate::Tokens;
+
+type Reply<T> = Result<Response<T>, Status>;
+
+pub fn with_proof<T>(request: Request<T>) -> (Proof, T) {
+    (Proof::of(request.metadata()), request.into_inner())
+}
+
+#[tonic::async_trait]
+impl SignInService for Tokens {
+    async fn visit(&self, request: Request<VisitRequest>) -> Reply<VisitResponse> {
+        let (proof, request) = with_proof(request);
+        let mut browser = Browser::of(&proof);
+        if let Some(app) = &self.sign_in.app {
+            browser = app.follow(self, browser, &request.site_cookies).await?;
+        }
+        let actor = browser.person(&self.db).await?.map(|person| browser::describe(&self.db, person));
+        Ok(Response::new(VisitResponse {
+            actor: OptionFuture::from(actor).await.transpose()?,
+            csrf_token: browser.csrf_token(),
+            cookie: browser.into_cookie(),
+            ways: Some(self.sign_in.ways()),
+        }))
+    }
+
+    async fn identify(&self, request: Request<IdentifyRequest>) -> Reply<IdentifyResponse> {
+        let (proof, request) = with_proof(request);
+        let intent = if request.read_only { Intent::Read } else { Intent::Change };
+        Ok(Response::new(IdentifyResponse { actor: Some(browser::acting(&self.db, &proof, intent).await?) }))
+    }
+
+    async fn sign_in_with_password(
+        &self,
+        request: Request<SignInWithPasswordRequest>,
+    ) -> Reply<SignInWithPasswordResponse> {
+        let (proof, request) = with_proof(request);
+        let browser = passwords::sign_in(self, Browser::of_form(&proof)?, request).await?;
+        Ok(Response::new(SignInWithPasswordResponse { cookie: browser.into_cookie() }))
+    }
+
+    async fn describe_link(&self, request: Request<DescribeLinkRequest>) -> Reply<DescribeLinkResponse> {
+        self.sign_in.require_passwords()?;
+        let person = links::owner(&self.db, &request.get_ref().code).await?;
+        Ok(Response::new(DescribeLinkResponse {
+            email: person.email,
+            has_password: person.password_hash.is_some(),
+        }))
+    }
+
+    async fn use_link(&self, request: Request<UseLinkRequest>) -> Reply<UseLinkResponse> {
+        let (proof, request) = with_proof(request);
+        let browser = links::redeem(self, Browser::of_form(&proof)?, request).await?;
+        Ok(Response::new(UseLinkResponse { cookie: browser.into_cookie() }))
+    }
+
+    async fn begin_sign_in(&self, request: Request<BeginSignInRequest>) -> Reply<BeginSignInResponse> {
+        let (proof, request) = with_proof(request);
+        let url = match &self.sign_in.app {
+            Some(app) => app.login_url(&request.callback),
+            None => oidc::begin(self, Browser::of(&proof), request).await?,
+        };
+        Ok(Response::new(BeginSignInResponse { url }))
+    }
+
+    async fn finish_sign_in(&self, request: Request<FinishSignInRequest>) -> Reply<FinishSignInResponse> {
+        let (proof, request) = with_proof(request);
+        Ok(Response::new(oidc::finish(self, Browser::of(&proof), request).await?))
+    }
+
+    async fn sign_out(&self, request: Request<SignOutRequest>) -> Reply<SignOutResponse> {
+        Browser::of_form(&Proof::of(request.metadata()))?.sign_out(&self.db).await?;
+        Ok(Response::new(SignOutResponse {}))
+    }
+}

@@ -1,0 +1,182 @@
+//! The `[sign_in]` section of `doorward.toml`.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use doorward_proto::identity::v1::Role;
+use doorward_support::Secret;
+use serde::{Deserialize, Deserializer, de::Error};
+use url::{Host, Url};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct SignInSettings {
+    /// Whether built-in accounts sign in with a password. By default they do unless another way is configured.
+    pub passwords: Option<bool>,
+    /// How long a browser stays signed in.
+    #[serde(with = "humantime_serde")]
+    pub session_lifetime: Duration,
+    /// How often a provider or the team's app is asked whether a person still belongs.
+    #[serde(with = "humantime_serde")]
+    pub recheck_interval: Duration,
+    /// How long a person's access lasts after their provider or the team's app last vouched for them.
+    #[serde(with = "humantime_serde")]
+    pub max_age: Duration,
+    /// OpenID Connect providers, by a short id.
+    pub oidc: BTreeMap<String, OidcSettings>,
+    /// The team's own app, on the same site.
+    pub app: Option<AppSettings>,
+}
+
+impl Default for SignInSettings {
+    fn default() -> Self {
+        Self {
+            passwords: None,
+            session_lifetime: Duration::from_hours(12),
+            recheck_interval: Duration::from_mins(15),
+            max_age: Duration::from_hours(24),
+            oidc: BTreeMap::new(),
+            app: None,
+        }
+    }
+}
+
+impl SignInSettings {
+    pub fn uses_passwords(&self) -> bool {
+        self.passwords.unwrap_or(self.oidc.is_empty() && self.app.is_none())
+    }
+
+    pub(super) fn check(&self) -> Result<(), String> {
+        let is_plain =
+            |id: &str| id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        if let Some(id) = self.oidc.keys().find(|id| id.is_empty() || !is_plain(id)) {
+            return Err(format!("sign_in.oidc: an id has only letters, digits, - and _, found {id:?}"));
+        }
+        let others = self.uses_passwords() || !self.oidc.is_empty();
+        let problem = match self.app {
+            Some(_) if others => {
+                "sign_in.app decides who everyone is, so it cannot go with passwords or oidc"
+            }
+            None if !others => "nobody could sign in: set sign_in.passwords, sign_in.oidc or sign_in.app",
+            _ if self.session_lifetime.is_zero() => "sign_in.session_lifetime must be more than zero",
+            _ if self.recheck_interval.is_zero() || self.recheck_interval >= self.max_age => {
+                "sign_in.recheck_interval must be more than zero and less than sign_in.max_age"
+            }
+            _ => return Ok(()),
+        };
+        Err(problem.to_owned())
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OidcSettings {
+    /// The name on the provider's button. By default, its id.
+    pub name: Option<String>,
+    /// The URL under which the provider publishes `/.well-known/openid-configuration`.
+    pub issuer: PrivateUrl,
+    /// The id under which Doorward is registered there.
+    pub client_id: String,
+    /// Absent for a public client.
+    pub client_secret: Option<Secret>,
+    /// By default `openid`, `email`, `profile` and, if the provider offers it, `offline_access`.
+    pub scopes: Option<Vec<String>>,
+    /// More parameters for the authorization request, such as `audience` or `prompt`.
+    #[serde(default)]
+    pub authorize_params: BTreeMap<String, String>,
+    /// The Entra tenants that may sign in through a multi-tenant issuer; `*` is all of them.
+    #[serde(default)]
+    pub tenants: Vec<String>,
+    /// Who may enter. One match is enough, and there must be a rule.
+    #[serde(default)]
+    pub allow: Allow,
+    /// The claim that holds the person's email. By default `email`.
+    pub email_claim: Option<String>,
+    /// The claim that lists the person's groups. By default `groups`.
+    pub groups_claim: Option<String>,
+    /// The claim that lists the ids of the person's workspaces.
+    pub workspaces_claim: Option<String>,
+    /// The claim that holds the person's role in those workspaces.
+    pub role_claim: Option<String>,
+    /// The role of someone for whom nothing names one. By default `editor`, or `viewer` with `role_claim`.
+    pub default_role: Option<RoleName>,
+    /// Memberships that groups give.
+    #[serde(default)]
+    pub memberships: Vec<GroupMembership>,
+    /// The group whose members are operators.
+    pub operator_group: Option<String>,
+    /// Claims to keep about the caller: the name to keep each under, and the provider's name for it.
+    #[serde(default)]
+    pub claims: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Allow {
+    /// People with a verified email at one of these domains.
+    pub domains: Vec<String>,
+    /// Members of one of these groups.
+    pub groups: Vec<String>,
+    /// Everyone whom the provider signs in.
+    pub anyone: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GroupMembership {
+    /// The group, as the provider names it.
+    pub group: String,
+    /// The workspace's id. By default `default`.
+    pub workspace: Option<String>,
+    /// The role there. Of several, the highest counts.
+    pub role: RoleName,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AppSettings {
+    /// Gets the browser's cookies, and answers with who is signed in.
+    pub identity_url: PrivateUrl,
+    /// Where people who are not signed in are sent.
+    pub login_url: PrivateUrl,
+    /// The parameter of `login_url` that says where to come back to. By default `callback`.
+    pub callback_param: Option<String>,
+    /// Gets `?subject=`, and answers like `identity_url`, or with 404 for someone who is gone.
+    pub recheck_url: Option<PrivateUrl>,
+    /// A bearer token with which Doorward calls `recheck_url`.
+    pub recheck_token: Option<Secret>,
+}
+
+/// `viewer`, `editor` or `admin`.
+#[derive(Clone, Copy, Debug)]
+pub struct RoleName(pub Role);
+
+impl<'de> Deserialize<'de> for RoleName {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map(Self).map_err(D::Error::custom)
+    }
+}
+
+/// A URL to which credentials may travel: https, or http to this machine or a name that is not in public DNS.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Url")]
+pub struct PrivateUrl(pub Url);
+
+impl TryFrom<Url> for PrivateUrl {
+    type Error = String;
+
+    fn try_from(url: Url) -> Result<Self, String> {
+        let is_internal = match url.host() {
+            Some(Host::Domain(name)) => name
+                .rsplit_once('.')
+                .is_none_or(|(_, top)| matches!(top, "localhost" | "internal" | "local" | "svc")),
+            Some(Host::Ipv4(address)) => address.is_loopback() || address.is_private(),
+            Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unique_local(),
+            None => false,
+        };
+        if url.scheme() == "https" || (url.scheme() == "http" && is_internal) {
+            Ok(Self(url))
+        } else {
+            Err("expected an https URL, since credentials travel to it".to_owned())
+        }
+    }
+}

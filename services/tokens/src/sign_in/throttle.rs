@@ -1,0 +1,58 @@
+//! Budgets of attempts, which all replicas share.
+
+use std::time::Duration;
+
+use doorward_proto::tokens::v1::Obstacle;
+use doorward_support::{db::begin_write, time};
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, DatabaseConnection, EntityTrait, IntoActiveModel, QueryFilter,
+    sea_query::{Expr, ExprTrait, OnConflict},
+};
+
+use crate::{
+    entity::sign_in_attempt::{Column, Entity, Model},
+    fault::Result,
+    keys::hash,
+};
+
+const WINDOW: Duration = Duration::from_mins(15);
+
+pub struct Budget {
+    key: Vec<u8>,
+    attempts: i64,
+}
+
+impl Budget {
+    /// So many attempts in each [`WINDOW`] for whatever `owner` names.
+    pub fn new(attempts: i64, owner: &[&str]) -> Self {
+        Self { key: hash(format!("{owner:?}")), attempts }
+    }
+}
+
+/// Takes an attempt from every budget, or from none if one is spent: refused attempts prolong nothing.
+pub async fn spend(db: &DatabaseConnection, budgets: &[Budget]) -> Result<()> {
+    let db = begin_write(db).await?;
+    for Budget { key, attempts } in budgets {
+        Entity::delete_by_id(key.clone()).filter(Column::ExpiresAt.lte(time::now())).exec(&db).await?;
+        let first = Model { key: key.clone(), count: 1, expires_at: super::after(WINDOW) };
+        let one_more = OnConflict::column(Column::Key)
+            .value(Column::Count, Expr::col(Column::Count.as_column_ref()).add(1))
+            .to_owned();
+        let row = Entity::insert(first.into_active_model()).on_conflict(one_more).exec_with_returning(&db);
+        if row.await?.count > *attempts {
+            return Err(Obstacle::TooManyAttempts.into());
+        }
+    }
+    Ok(db.commit().await?)
+}
+
+/// Gives back an attempt that turned out to be honest.
+pub async fn refund(db: &impl ConnectionTrait, budgets: &[Budget]) -> Result<()> {
+    // One at a time, in the order of `spend`, so that the two cannot deadlock.
+    for budget in budgets {
+        let row =
+            Entity::update_many().filter(Column::Key.eq(budget.key.clone())).filter(Column::Count.gt(0));
+        row.col_expr(Column::Count, Expr::col(Column::Count).sub(1)).exec(db).await?;
+    }
+    Ok(())
+}
