@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import gates
 import gateways
+import grants
 import load
 from api import CUSTOMER, REDACTED_REPORT, REPORT, Api, start_api
 from processes import Sandbox, peak_megabytes
@@ -19,6 +20,8 @@ MAX_FLOORS = {
     "1 KB call.*: Doorward.*split": 9,
     "1 KB call.*: Doorward": 6,
     "redacted 100 KB call: Doorward(?!.*split)": 45,
+    "refresh: Doorward": 60,
+    "introspection: Doorward": 10,
 }
 FLOOR_SECONDS = 1
 
@@ -37,7 +40,11 @@ WORKLOADS: dict[str, Workload] = {
     "100 KB call": Call("get_report", {"id": "rep_1"}, REPORT),
     "list of 500 tools": list_tools,
 }
-REDACTED_CALL = Call("get_redacted_report", {"id": "rep_1"}, REDACTED_REPORT)
+DOORWARD_WORKLOADS: dict[str, Workload] = {
+    "redacted 100 KB call": Call("get_redacted_report", {"id": "rep_1"}, REDACTED_REPORT),
+    "refresh": grants.refresh,
+    "introspection": grants.introspect,
+}
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,8 @@ CASES = [
     Case("1 KB reply: nginx as a proxy", gateways.nginx_proxy, plain_get),
     *(Case(f"{job}: {name}", LAYOUTS[name], WORKLOADS[job]) for job in WORKLOADS for name in LAYOUTS),
     *(
-        Case(f"redacted 100 KB call: {name}", layout, REDACTED_CALL)
+        Case(f"{job}: {name}", layout, workload)
+        for job, workload in DOORWARD_WORKLOADS.items()
         for name, layout in LAYOUTS.items()
         if name.startswith("Doorward")
     ),

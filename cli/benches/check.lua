@@ -1,7 +1,8 @@
 -- A wrk script. It sends the file `request`, and compares every reply with the file `reply`, byte for byte but for the
 -- JSON-RPC id. The id varies because a session may not have two requests with the same id in flight.
+-- If the file `tokens` has any, each request ends with a refresh token instead, and each reply must bring another.
 
-local main_thread, request_head, request_tail, reply_head, reply_tail, first_id, id_width, sent
+local main_thread, request_head, request_tail, reply_head, reply_tail, first_id, id_width, sent, form, tokens
 
 -- The text before and after `id`; with no id in it, the whole text and nil.
 local function split(text, id)
@@ -19,14 +20,24 @@ function init(args)
   request_head, request_tail = split(wrk.format(method, nil, nil, body ~= "" and body or nil), id)
   reply_head, reply_tail = split(read("reply"), id)
   first_id, id_width, sent, wrong = tonumber(id), #id, 0, 0
+  for token in read("tokens"):gmatch("%S+") do
+    form, tokens = body, tokens or {}
+    table.insert(tokens, token)
+  end
 end
 
 function request()
+  if tokens then return wrk.format("POST", nil, nil, form .. (table.remove(tokens) or "")) end
   sent = sent + 1
   return request_tail and request_head .. (first_id + sent) .. request_tail or request_head
 end
 
 local function is_expected(body)
+  if tokens then
+    local successor = body:match('^{"access_token":"[^"]+".*"refresh_token":"([^"]+)"')
+    table.insert(tokens, successor)
+    return successor
+  end
   if not reply_tail then return body == reply_head end
   return body:sub(1, #reply_head) == reply_head and body:sub(#reply_head + id_width + 1) == reply_tail
 end

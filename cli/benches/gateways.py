@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 from api import Api, start_nginx
 from processes import Sandbox, free_port
 
+USER, PASSWORD = "editor@example.com", secrets.token_hex()
 COUNT_AUDIT_ROWS = "SELECT count(*) FROM audit_records"
 
 
@@ -91,15 +92,16 @@ def doorward_split(sandbox: Sandbox, api: Api) -> Gateway:
 def doorward(
     sandbox: Sandbox, api: Api, config: str, count_audit_rows: Callable[[], int], start: Start = one_process
 ) -> Gateway:
-    binary, port, user = os.environ["DOORWARD_BIN"], free_port(), "editor@example.com"
+    binary, port = os.environ["DOORWARD_BIN"], free_port()
     (sandbox.directory / "doorward.toml").write_text(f"""
         {config}
         server.listen = "127.0.0.1:{port}"
         server.public_url = "http://127.0.0.1:{port}"
         surface = {{ mode = "list", max_result_bytes = 1_000_000 }}
+        limits.token = {{ per_minute = 1_000_000_000, burst = 1_000_000_000 }}
         limits.mcp = {{ per_minute = 1_000_000_000, burst = 1_000_000_000 }}
         sources.api = {{ openapi = "{api.document}", base_url = "{api.url}" }}
     """)
-    sandbox.run(binary, "user", "add", user)
-    token = sandbox.run(binary, "token", "create", "--user", user, "--scope", "mcp:write")
+    sandbox.run(binary, "user", "add", USER, "--password-stdin", stdin=PASSWORD)
+    token = sandbox.run(binary, "token", "create", "--user", USER, "--scope", "mcp:write")
     return Gateway(f"http://127.0.0.1:{port}", start(sandbox, binary, port), token, count_audit_rows)

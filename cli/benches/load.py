@@ -1,6 +1,7 @@
 """Repeats one exchange with wrk, and measures what that costs the gateway."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,8 @@ class Exchange:
     headers: dict[str, str]
     body: str
     reply: str
+    refresh_tokens: Callable[[], list[str]] = list
+    """Makes unspent tokens. With any, each request ends with one, and its reply must bring the next."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ def run(exchange: Exchange, pids: list[int], seconds: int) -> Run:
     with Sandbox() as sandbox:
         (sandbox.directory / "request").write_text(exchange.body)
         (sandbox.directory / "reply").write_text(exchange.reply)
+        (sandbox.directory / "tokens").write_text("\n".join(exchange.refresh_tokens()))
         cpu_before = cpu_seconds(pids)
         output = sandbox.run(
             *("wrk", "--threads=1", f"--connections={CONNECTIONS}", f"--duration={seconds}", "--timeout=120"),

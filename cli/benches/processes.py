@@ -22,8 +22,10 @@ class Sandbox(ExitStack):
         # No personal setting, proxy or telemetry endpoint reaches what is measured.
         self._env = {"PATH": os.environ["PATH"], "HOME": str(self.directory)}
 
-    def run(self, *command: str) -> str:
-        result = subprocess.run(command, cwd=self.directory, env=self._env, text=True, capture_output=True)
+    def run(self, *command: str, stdin: str = "") -> str:
+        result = subprocess.run(
+            command, cwd=self.directory, env=self._env, input=stdin, text=True, capture_output=True
+        )
         if result.returncode != 0:
             raise SystemExit(f"{command[0]} failed:\n{result.stdout}{result.stderr}")
         return result.stdout.strip()

@@ -9,6 +9,7 @@ mod gates;
 mod harness;
 mod housekeeping;
 mod limits;
+mod oauth;
 mod people;
 mod permissions;
 mod reload;

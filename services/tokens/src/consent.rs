@@ -79,7 +79,7 @@ async fn approve(
 ) -> Result<String> {
     let member = Member::load(&tokens.db, &actor.id, &text::searchable(workspace_id)).await?;
     let member = member.map_err(|_| Obstacle::NoWorkspace)?;
-    Ok(codes::issue(tokens, request, Approval { member: &member, read_only, until: None }).await?)
+    Ok(codes::issue(tokens, request, Approval { member: &member, read_only }).await?)
 }
 
 fn usual_workspace(actor: &Actor) -> Result<&str> {

@@ -16,7 +16,6 @@ pub struct Model {
     pub challenge: String,
     /// The grant that redeeming it makes.
     pub grant_id: String,
-    pub grant_ends_at: Option<i64>,
     pub expires_at: i64,
     pub redeemed_at: Option<i64>,
 }

@@ -20,9 +20,8 @@ pub struct Model {
     pub destination: String,
     pub created_at: i64,
     pub last_used_at: Option<i64>,
-    /// Each refresh moves this on, but not past `ends_at`.
+    /// Each refresh moves this on.
     pub expires_at: i64,
-    pub ends_at: Option<i64>,
     /// Of the secret that all its refresh tokens share.
     pub family_hash: Option<Vec<u8>>,
     /// The number and hash of the one refresh token that is not spent.

@@ -57,8 +57,11 @@ impl<'a> Mint<'a> {
         if terms::resource(&tokens.site, &request.resources)?.is_some_and(|named| named != grant.resource) {
             return Err(refuse(OauthErrorCode::InvalidTarget, "The grant is for a different endpoint."));
         }
+        // Some clients repeat what they first asked for, though the person may have given less.
+        let is_code = matches!(request.grant, Some(issue_tokens_request::Grant::AuthorizationCode(_)));
+        let asked = if is_code { "" } else { &request.scope };
         Ok(Self {
-            scope: terms::within(&tokens.site, &request.scope, &grant.scopes)?,
+            scope: terms::within(&tokens.site, asked, &grant.scopes)?,
             key: signing::signer(tokens).await?,
             base: tokens.site.base(&request.issuer),
             lifetime: time::micros(tokens.oauth.settings.access_token_lifetime),
@@ -67,7 +70,7 @@ impl<'a> Mint<'a> {
 
     pub fn issue(self, grant: &grant::Model, refresh_token: String) -> IssuedTokens {
         let now = time::now();
-        let expires_at = (now + self.lifetime).min(grant.ends_at.unwrap_or(i64::MAX));
+        let expires_at = now + self.lifetime;
         let claims = Claims {
             iss: self.base.issuer().to_owned(),
             sub: grant.person_id.as_ref().unwrap_or(&grant.client_id).clone(),

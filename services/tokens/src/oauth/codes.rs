@@ -30,8 +30,6 @@ use crate::{
 pub struct Approval<'a> {
     pub member: &'a Member,
     pub read_only: bool,
-    /// When the grant ends, however often it is refreshed.
-    pub until: Option<i64>,
 }
 
 /// The URL that gives the client its code.
@@ -48,7 +46,6 @@ pub async fn issue(tokens: &Tokens, request: &Request, approval: Approval<'_>) -
         redirect_uri: request.redirect.as_str().to_owned(),
         challenge: request.challenge.clone(),
         grant_id: entity::new_id("grt"),
-        grant_ends_at: approval.until,
         expires_at: now + time::micros(tokens.oauth.settings.code_lifetime),
         redeemed_at: None,
     };
@@ -133,8 +130,7 @@ async fn notice_reuse(tokens: &Tokens, code: &code::Model, redeemed_at: i64) -> 
 }
 
 fn grant_for(tokens: &Tokens, code: &code::Model, token: &refresh::Token) -> grant::Model {
-    let code::Model { grant_id, grant_ends_at, client_id, person_id, workspace_id, scopes, resource, .. } =
-        code.clone();
+    let code::Model { grant_id, client_id, person_id, workspace_id, scopes, resource, .. } = code.clone();
     grant::Model {
         id: grant_id,
         connection_id: connections::id(&person_id, &workspace_id, &client_id),
@@ -145,8 +141,7 @@ fn grant_for(tokens: &Tokens, code: &code::Model, token: &refresh::Token) -> gra
         resource,
         destination: Redirect::parse(&code.redirect_uri).map(|it| it.destination()).unwrap_or_default(),
         created_at: time::now(),
-        expires_at: refresh::expiry(tokens, grant_ends_at),
-        ends_at: grant_ends_at,
+        expires_at: refresh::expiry(tokens),
         family_hash: Some(token.family_hash()),
         generation: token.generation,
         refresh_hash: Some(token.hash()),

@@ -5,6 +5,7 @@ mod authority;
 mod directory;
 mod events;
 mod harness;
+mod oauth;
 mod personal;
 mod revocations;
 mod sessions;

@@ -34,9 +34,8 @@ pub async fn find(
 }
 
 /// When a token that is minted now stops working.
-pub fn expiry(tokens: &Tokens, ends_at: Option<i64>) -> i64 {
-    let lifetime = time::micros(tokens.oauth.settings.refresh_token_lifetime);
-    (time::now() + lifetime).min(ends_at.unwrap_or(i64::MAX))
+pub fn expiry(tokens: &Tokens) -> i64 {
+    time::now() + time::micros(tokens.oauth.settings.refresh_token_lifetime)
 }
 
 /// One answer for all, so that it does not tell which tokens exist.
@@ -86,7 +85,7 @@ async fn rotate(tokens: &Tokens, grant: &grant::Model, parent: &Token) -> Result
         seal: Set((grace > 0).then(|| parent.seal(&successor))),
         rotated_at: Set(now),
         rotations: Set(History::read(&grant.rotations, now, grace).after_spending(parent.generation)),
-        expires_at: Set(expiry(tokens, grant.ends_at)),
+        expires_at: Set(expiry(tokens)),
         ..Default::default()
     };
     let claim = grant::Entity::update_many()
