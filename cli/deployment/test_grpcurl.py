@@ -33,6 +33,7 @@ def test_the_documented_commands_resolve_a_token_run_a_tool_and_find_its_record(
 
         grpcurl = ["grpcurl", "-plaintext", "-H", f"authorization: Bearer {env['REPORTING_TOKEN']}"]
         assert run(*grpcurl, env["TOOLS"], "list").split() == [
+            "doorward.tools.v1.SourceService",
             "doorward.tools.v1.ToolService",
             "grpc.health.v1.Health",
         ]

@@ -1,15 +1,16 @@
-//! Swaps the catalogue when a document changes, and reads the configuration again on SIGHUP. A version that
+//! Swaps the catalogue when a source's definitions change, and reads the configuration again on SIGHUP. A version that
 //! cannot be served is reported, and the one before it goes on serving.
 
 use std::time::{Duration, Instant};
 
-use doorward_tools::{Tools, Watch};
+use doorward_catalog::Catalog;
+use doorward_tools::{Copies, Polls, Tools, Version, Watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{config::Config, server, signals};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
-/// A failure may pass with no change that is watched: a server comes back, or a missing file appears.
+/// A failure may pass with no change that is watched: a missing file appears.
 const RETRY_AFTER: Duration = Duration::from_secs(60);
 
 struct Reloader {
@@ -17,14 +18,15 @@ struct Reloader {
     config: Config,
     tools: Tools,
     watch: Watch,
+    polls: Polls,
     failed: Option<Instant>,
 }
 
 /// Reloads until the handle is dropped.
 pub fn start(config: &Config, tools: &Tools) -> std::io::Result<AbortOnDropHandle<()>> {
     let mut hangups = signals::hangups()?;
-    let watch = Watch::new(&tools.catalog());
-    let mut reloader = Reloader { config: config.clone(), tools: tools.clone(), watch, failed: None };
+    let (watch, polls) = (Watch::new(&tools.catalog()), Polls::new(tools));
+    let mut reloader = Reloader { config: config.clone(), tools: tools.clone(), watch, polls, failed: None };
     Ok(AbortOnDropHandle::new(tokio::spawn(async move {
         loop {
             let is_asked = tokio::time::timeout(LOOK_EVERY, hangups.recv()).await.is_ok();
@@ -46,18 +48,36 @@ pub fn start(config: &Config, tools: &Tools) -> std::io::Result<AbortOnDropHandl
 impl Reloader {
     fn look(&mut self, is_asked: bool) -> anyhow::Result<()> {
         if is_asked {
-            return self.swap(self.config.reloaded()?);
+            return self.reread(self.config.reloaded()?);
         }
         let is_retry = self.failed.is_some_and(|at| at.elapsed() >= RETRY_AFTER);
-        if self.watch.has_changed(&self.config.tool_settings()) || is_retry {
+        if self.watch.has_changed() || is_retry {
             self.failed = Some(Instant::now());
-            self.swap(self.config.clone())?;
+            return self.reread(self.config.clone());
         }
+        let Some(version) = self.polls.next(&self.config.tool_settings()) else { return Ok(()) };
+        self.adopt(&version).inspect_err(|error| self.polls.refuse(version, format!("{error:#}")))
+    }
+
+    fn reread(&mut self, config: Config) -> anyhow::Result<()> {
+        let copies = server::fetched(&config, Copies::of(&self.tools.catalog()))?;
+        let catalog = server::catalog_from(&config, &copies)?;
+        self.swap(config, catalog)?;
+        (self.polls, self.failed) = (Polls::new(&self.tools), None);
         Ok(())
     }
 
-    fn swap(&mut self, config: Config) -> anyhow::Result<()> {
-        let catalog = server::catalog(&config)?;
+    /// Changes one source and leaves the others as they are, so that its faults cannot hold them back.
+    fn adopt(&mut self, version: &Version) -> anyhow::Result<()> {
+        let catalog = server::catalog_from(&self.config, &Copies::of(&self.tools.catalog()).with(version))?;
+        let source = catalog.sources().iter().find(|source| source.name == version.source);
+        if let Some(cause) = source.and_then(|source| source.down.as_ref()) {
+            anyhow::bail!("{cause}");
+        }
+        self.swap(self.config.clone(), catalog)
+    }
+
+    fn swap(&mut self, config: Config, catalog: Catalog) -> anyhow::Result<()> {
         let (watch, tools) = (Watch::new(&catalog), catalog.tools().len());
         self.tools.replace(&config.tool_settings(), catalog).map_err(|error| config.locate(error))?;
         if (config.resources(), config.scopes()) != (self.config.resources(), self.config.scopes())
@@ -67,7 +87,7 @@ impl Reloader {
                 "a new endpoint, a new scope or a longer `timeout` takes effect at the next restart"
             );
         }
-        (self.config, self.watch, self.failed) = (config, watch, None);
+        (self.config, self.watch) = (config, watch);
         tracing::info!(tools, "reloaded");
         Ok(())
     }

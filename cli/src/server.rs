@@ -16,7 +16,7 @@ use doorward_limits::Limits;
 use doorward_proto::{Channel, Site};
 use doorward_support::housekeeping;
 use doorward_tokens::{SignIn, Tokens};
-use doorward_tools::Tools;
+use doorward_tools::{Copies, SetupError, Tools};
 use sea_orm::DatabaseConnection;
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
@@ -128,23 +128,50 @@ async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
     TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
 }
 
-/// The tools to serve: those of the documents, less any that the lock withholds.
+/// The tools to serve: those of the sources that are up, less any that the lock withholds.
 pub fn catalog(config: &Config) -> anyhow::Result<Catalog> {
-    let mut catalog = whole_catalog(config)?;
+    if config.sources_are_given {
+        return whole_catalog(config);
+    }
+    catalog_from(config, &fetched(config, Copies::default())?)
+}
+
+/// Remote definitions as they are now, or else as `earlier` has them.
+pub fn fetched(config: &Config, earlier: Copies) -> anyhow::Result<Copies> {
+    earlier.refreshed(&config.tool_settings()).map_err(|error| config.locate(error))
+}
+
+pub fn catalog_from(config: &Config, copies: &Copies) -> anyhow::Result<Catalog> {
+    let mut catalog = load(config, |settings| doorward_tools::load_from_copies(settings, copies))?;
+    for source in catalog.sources() {
+        if let Some(cause) = &source.down {
+            tracing::warn!(source = source.name, cause, "a source is down, so its tools are not served");
+        }
+    }
+    for setting in catalog.unconfirmed() {
+        tracing::warn!(cause = %setting, "a setting fits no tool, unless a source that is down has it");
+    }
     if !config.sources_are_given {
         crate::lock::enforce(&config.dir, &mut catalog)?;
     }
     Ok(catalog)
 }
 
-/// Loads the documents, and names each operation that is not served.
+/// Every tool of every source, whatever the lock says. It fails if a source is down.
 pub fn whole_catalog(config: &Config) -> anyhow::Result<Catalog> {
+    load(config, doorward_tools::load_catalog)
+}
+
+/// Also names each operation that is not served.
+fn load(
+    config: &Config,
+    build: impl FnOnce(&doorward_tools::Settings) -> Result<Catalog, SetupError>,
+) -> anyhow::Result<Catalog> {
     ensure!(
         !config.sources.is_empty(),
         "there is no API to serve: run `doorward init --openapi FILE`, or pass --openapi to `doorward serve`"
     );
-    let catalog =
-        doorward_tools::load_catalog(&config.tool_settings()).map_err(|error| config.locate(error))?;
+    let catalog = build(&config.tool_settings()).map_err(|error| config.locate(error))?;
     for skipped in catalog.skipped() {
         eprintln!("warning: {}", crate::output::printable(&skipped.to_string()));
     }

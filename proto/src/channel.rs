@@ -20,7 +20,7 @@ use crate::{
         directory_service_client::DirectoryServiceClient, key_service_client::KeyServiceClient,
         personal_token_service_client::PersonalTokenServiceClient,
     },
-    tools::v1::tool_service_client::ToolServiceClient,
+    tools::v1::{source_service_client::SourceServiceClient, tool_service_client::ToolServiceClient},
     trace,
 };
 
@@ -129,6 +129,10 @@ impl Channel {
 
     pub fn tools(self) -> ToolServiceClient<Self> {
         ToolServiceClient::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn sources(self) -> SourceServiceClient<Self> {
+        SourceServiceClient::new(self)
     }
 
     pub fn directory(self) -> DirectoryServiceClient<Self> {

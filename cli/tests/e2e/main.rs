@@ -15,6 +15,7 @@ mod permissions;
 mod reload;
 mod replies;
 mod sign_in;
+mod sources;
 mod split;
 mod start;
 mod surface;

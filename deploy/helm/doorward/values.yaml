@@ -27,7 +27,7 @@ callers:
     token: { name: doorward, key: edge-token }
     methods:
       tokens: [TokenService, SessionService, OauthService, SignInService, ConsentService, LimitService/Reconcile]
-      tools: [ToolService]
+      tools: [ToolService, SourceService]
   tools:
     token: { name: doorward, key: tools-token }
     methods:

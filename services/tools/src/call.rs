@@ -106,7 +106,8 @@ impl<'a> Call<'a> {
     }
 
     async fn send(&self, tool: &Tool, request: Request) -> Report {
-        match self.surface.upstreams[tool.source()].send(request).await {
+        let exchange = self.surface.upstreams[tool.source()].send(request);
+        match self.surface.traffic[tool.source()].carry(exchange).await {
             Ok(reply) => Report::answered(tool, reply, self.surface.max_result_bytes),
             Err(failure) => Report::unanswered(tool, &failure),
         }

@@ -70,7 +70,7 @@ impl Credential {
         url: &url::Url,
         dir: &Path,
     ) -> Result<Self, SetupError> {
-        let on_the_api = source.base_url.as_ref().is_some_and(|base| base.origin() == url.origin());
+        let on_the_api = source.address().is_some_and(|api| api.origin() == url.origin());
         let mut credential = if on_the_api { Self::for_api(name, source, dir)? } else { Self::default() };
         credential.add_headers(name, "document_headers", &source.document_headers, dir)?;
         Ok(credential)

@@ -11,6 +11,8 @@ use crate::{
     upstream::{Failure, Reply},
 };
 
+const IN_DOUBT: &str = "The change may have been made; check before repeating it.";
+
 /// What came of sending a request: for the caller, and for the audit trail.
 pub struct Report {
     pub result: ToolResult,
@@ -30,17 +32,24 @@ pub fn error(message: impl Into<String>) -> ToolResult {
 impl Report {
     pub fn unanswered(tool: &Tool, failure: &Failure) -> Self {
         let (outcome, advice) = match failure {
-            Failure::Unreachable => (Outcome::Error, "Nothing was sent; try again later."),
+            Failure::Unreachable | Failure::Busy => (Outcome::Error, "Nothing was sent; try again later."),
             _ if tool.is_read_only() => (Outcome::Error, "Try again later."),
-            _ => (Outcome::Unknown, "The change may have been made; check before repeating it."),
+            _ => (Outcome::Unknown, IN_DOUBT),
         };
         Self { result: error(format!("The API gave no answer: {failure}. {advice}")), outcome, status: 0 }
     }
 
-    pub fn answered(tool: &Tool, reply: Reply, max_bytes: usize) -> Self {
-        let status = reply.status;
+    pub fn answered(tool: &Tool, mut reply: Reply, max_bytes: usize) -> Self {
+        let (status, is_in_doubt) = (reply.status, reply.is_in_doubt && !tool.is_read_only());
+        if is_in_doubt {
+            reply.summary = format!("{} {IN_DOUBT}", reply.summary);
+        }
         let result = redacted(tool, reply);
-        let outcome = if result.is_error { Outcome::Error } else { Outcome::Ok };
+        let outcome = match result.is_error {
+            true if is_in_doubt => Outcome::Unknown,
+            true => Outcome::Error,
+            false => Outcome::Ok,
+        };
         Self { result: conform(tool, cut(result, max_bytes)), outcome, status }
     }
 }

@@ -9,6 +9,7 @@ use doorward_proto::{
     tools::v1::{
         CallToolRequest, CallToolResponse, GetListTagRequest, GetListTagResponse, ListToolsRequest,
         ListToolsResponse,
+        source_service_server::SourceServiceServer,
         tool_service_server::{ToolService, ToolServiceServer},
     },
 };
@@ -51,12 +52,18 @@ impl Tools {
 
     /// Serves `catalog` from now on. Calls under way finish as they began, and a failure changes nothing.
     pub fn replace(&self, settings: &Settings, catalog: Catalog) -> Result<(), SetupError> {
-        self.0.surface.store(Arc::new(Surface::new(settings, catalog, &self.0.clients)?));
+        let surface = Surface::new(settings, catalog, &self.0.clients)?;
+        self.0.surface.store(Arc::new(surface.following(&self.surface())));
         Ok(())
     }
 
     pub fn routes(&self) -> Routes {
         Routes::new(ToolServiceServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
+            .add_service(SourceServiceServer::new(self.clone()))
+    }
+
+    pub(crate) fn surface(&self) -> Arc<Surface> {
+        self.0.surface.load_full()
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {

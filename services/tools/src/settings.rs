@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    num::NonZeroU32,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -72,9 +73,19 @@ pub struct SourceSettings {
     pub dir: Option<PathBuf>,
     /// The file or URL of the OpenAPI document.
     pub openapi: Option<String>,
+    /// The address of a gRPC server. Its methods come from reflection, unless `descriptor_set` or `protos` is set.
+    pub grpc: Option<Url>,
+    /// A file that holds the gRPC server's `FileDescriptorSet`, imports included.
+    pub descriptor_set: Option<PathBuf>,
+    /// The `.proto` files of the gRPC server's services.
+    pub protos: Vec<PathBuf>,
+    /// Where `protos` find their imports. By default, in the folders above each of them.
+    pub import_paths: Vec<PathBuf>,
+    /// The URL of an MCP server's Streamable HTTP endpoint.
+    pub mcp: Option<Url>,
     /// OpenAPI Overlay files that correct the document, applied in order.
     pub overlays: Vec<String>,
-    /// How often documents that are URLs are fetched again, to notice a change. `0s` means never.
+    /// How often remote definitions are fetched again, to notice a change. `0s` means never.
     #[serde(with = "humantime_serde")]
     pub poll: Duration,
     /// Where the API is. By default, where the document says. It may hold facts, such as `{caller.workspace}`.
@@ -115,6 +126,8 @@ pub struct SourceSettings {
     pub timeout: Duration,
     /// The largest reply that is read, after decompression.
     pub max_reply_bytes: usize,
+    /// The most calls that one process has under way at the source. Another waits a second, then is refused.
+    pub max_concurrent_calls: NonZeroU32,
 }
 
 impl Default for SourceSettings {
@@ -122,6 +135,11 @@ impl Default for SourceSettings {
         Self {
             dir: None,
             openapi: None,
+            grpc: None,
+            descriptor_set: None,
+            protos: Vec::new(),
+            import_paths: Vec::new(),
+            mcp: None,
             poll: Duration::from_secs(60),
             include: Vec::new(),
             exclude: Vec::new(),
@@ -143,6 +161,7 @@ impl Default for SourceSettings {
             document_headers: BTreeMap::new(),
             timeout: Duration::from_secs(30),
             max_reply_bytes: 16 << 20,
+            max_concurrent_calls: const { NonZeroU32::new(256).expect("it is not zero") },
         }
     }
 }

@@ -14,6 +14,7 @@ use quick_cache::sync::Cache;
 
 use crate::{
     Settings, SetupError,
+    traffic::Traffic,
     upstream::{Clients, Upstream},
 };
 
@@ -23,6 +24,8 @@ pub struct Surface {
     pub catalog: Arc<Catalog>,
     /// In the order of the catalogue's sources.
     pub upstreams: Vec<Upstream>,
+    /// In the same order.
+    pub traffic: Vec<Arc<Traffic>>,
     pub max_result_bytes: usize,
     main_endpoint: String,
     /// Of each tool's definition.
@@ -37,6 +40,7 @@ impl Surface {
         let upstreams = sources.map(|(source, info)| Upstream::new(info, source, settings, clients));
         Ok(Self {
             upstreams: upstreams.collect::<Result<_, _>>()?,
+            traffic: settings.sources.iter().map(|(name, source)| Traffic::new(name, source)).collect(),
             max_result_bytes: settings.surface.max_result_bytes,
             digests: catalog
                 .tools()
@@ -47,6 +51,16 @@ impl Surface {
             tags: Cache::new(REMEMBERED_TAGS),
             catalog: Arc::new(catalog),
         })
+    }
+
+    /// Takes over what `earlier` knows of each source, and the count of its calls that are under way.
+    pub fn following(mut self, earlier: &Self) -> Self {
+        for traffic in &mut self.traffic {
+            if let Some(same) = earlier.traffic.iter().find(|it| it.is_like(traffic)) {
+                *traffic = Arc::clone(same);
+            }
+        }
+        self
     }
 
     pub fn facts<'a>(&self, caller: &'a Caller) -> catalog::Caller<'a> {

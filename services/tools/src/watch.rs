@@ -1,71 +1,52 @@
-//! Notices when a document is no longer what a catalogue was built from.
+//! Notices when a file is no longer what a catalogue was built from.
 
 use std::{
-    path::Path,
-    time::{Instant, SystemTime},
+    path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use doorward_catalog::{Catalog, Document, Location};
 
-use crate::{Settings, documents};
+use crate::documents;
 
 pub struct Watch(Vec<Watched>);
 
 struct Watched {
-    /// With the digest that was seen last.
-    document: Document,
-    /// A file is read only when this changes.
+    path: PathBuf,
+    /// Of what was seen last.
+    digest: Vec<u8>,
+    /// The file is read only when this changes.
     stamp: Option<(SystemTime, u64)>,
-    fetched: Instant,
 }
 
 impl Watch {
     pub fn new(catalog: &Catalog) -> Self {
-        let watch = |document: &Document| Watched {
-            document: document.clone(),
-            stamp: None,
-            fetched: Instant::now(),
+        let watch = |Document { location, digest, .. }: &Document| match location {
+            Location::File(path) => Some(Watched { path: path.clone(), digest: digest.clone(), stamp: None }),
+            Location::Url(_) => None,
         };
-        Self(catalog.documents().iter().map(watch).collect())
+        Self(catalog.documents().iter().filter_map(watch).collect())
     }
 
-    /// Whether any document has changed since this was last asked. A URL is fetched only when its source's
-    /// `poll` has passed. It blocks, as [`load_catalog`](crate::load_catalog) does.
-    pub fn has_changed(&mut self, settings: &Settings) -> bool {
+    /// Whether any file has changed since this was last asked.
+    pub fn has_changed(&mut self) -> bool {
         let mut has_changed = false;
-        for watched in &mut self.0 {
-            if !watched.is_due(settings) {
+        for Watched { path, digest, stamp: seen } in &mut self.0 {
+            let now = stamp(path);
+            if std::mem::replace(seen, now) == now {
                 continue;
             }
-            let Document { source_name, location, digest } = &mut watched.document;
-            match documents::read(location, Some(source_name), settings) {
+            match documents::read_file(path) {
                 Ok(content) => {
                     let now = Document::digest_of(&content);
                     has_changed |= now != std::mem::replace(digest, now.clone());
                 }
-                Err(cause) => tracing::warn!(document = %location, cause, "cannot look for a new version"),
+                Err(cause) => {
+                    tracing::warn!(document = %path.display(), %cause, "cannot look for a new version");
+                }
             }
         }
         has_changed
-    }
-}
-
-impl Watched {
-    fn is_due(&mut self, settings: &Settings) -> bool {
-        match &self.document.location {
-            Location::File(path) => {
-                let now = stamp(path);
-                std::mem::replace(&mut self.stamp, now) != now
-            }
-            Location::Url(_) => {
-                let every = settings.sources.get(&self.document.source_name).map(|source| source.poll);
-                let is_due = every.is_some_and(|every| !every.is_zero() && self.fetched.elapsed() >= every);
-                if is_due {
-                    self.fetched = Instant::now();
-                }
-                is_due
-            }
-        }
     }
 }
 

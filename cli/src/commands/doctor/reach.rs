@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use doorward_catalog::SourceKind;
 use doorward_grpc::{Fault, Health};
 use doorward_support::outbound;
-use reqwest::{Client, StatusCode, header, redirect};
+use reqwest::{Client, ClientBuilder, StatusCode, header, redirect};
 use serde_json::{Value, json};
 
 use super::Report;
@@ -65,7 +66,11 @@ pub async fn services(config: &Config, role: Option<Role>, report: &mut Report) 
 }
 
 fn client(config: &Config) -> anyhow::Result<Client> {
-    Ok(config.outbound.client(&config.dir)?.redirect(redirect::Policy::none()).timeout(PATIENCE).build()?)
+    Ok(builder(config)?.build()?)
+}
+
+fn builder(config: &Config) -> anyhow::Result<ClientBuilder> {
+    Ok(config.outbound.client(&config.dir)?.redirect(redirect::Policy::none()).timeout(PATIENCE))
 }
 
 fn describe(error: &reqwest::Error) -> String {
@@ -75,28 +80,37 @@ fn describe(error: &reqwest::Error) -> String {
 pub async fn sources(config: &Config, report: &mut Report) {
     let load = || {
         let catalog = server::catalog(config)?;
-        let apis: Vec<_> =
-            catalog.sources().iter().map(|it| (it.name.clone(), it.base_url.clone())).collect();
+        let apis = catalog.sources().to_vec();
         let count = catalog.tools().len();
         server::rehearse_tools(config, catalog)?;
-        anyhow::Ok((count, apis, client(config)?))
+        anyhow::Ok((count, apis, client(config)?, builder(config)?.http2_prior_knowledge().build()?))
     };
-    let (count, apis, client) = match load() {
+    let (count, apis, client, http2) = match load() {
         Ok(loaded) => loaded,
         Err(error) => return report.error("sources", error),
     };
-    report.ok("sources", format_args!("their documents and credentials can be read; tools: {count}"));
+    let (down, apis): (Vec<_>, Vec<_>) = apis.into_iter().partition(|api| api.down.is_some());
+    if down.is_empty() {
+        report.ok("sources", format_args!("their documents and credentials can be read; tools: {count}"));
+    }
+    for api in down {
+        let advice = "Check its address and credential. Its tools are served once it answers.";
+        report.fail(&format!("sources.{}", api.name), api.down.unwrap_or_default(), advice);
+    }
     // A host that is filled from the caller has no one address to try.
     let is_fixed = |url: &url::Url| !url.authority().contains('{');
-    for (name, url) in apis.into_iter().filter_map(|(name, url)| Some((name, url.filter(is_fixed)?))) {
+    for (name, kind, url) in
+        apis.into_iter().filter_map(|it| Some((it.name, it.kind, it.base_url.filter(is_fixed)?)))
+    {
         let (subject, origin) = (format!("sources.{name}"), url.origin().ascii_serialization());
         // Any status will do: this sends no credential and calls no operation.
+        let client = if matches!(kind, SourceKind::Grpc(_)) { &http2 } else { &client };
         match client.head(url).send().await {
             Ok(_) => report.ok(&subject, format_args!("{origin} answers")),
             Err(error) => report.fail(
                 &subject,
                 format_args!("{origin}: {}", describe(&error)),
-                "Check that the API is running, its base_url, and outbound.ca_file if its certificate is private.",
+                "Check that the API is running, its address, and outbound.ca_file if its certificate is private.",
             ),
         }
     }

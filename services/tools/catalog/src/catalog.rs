@@ -3,11 +3,27 @@
 use std::collections::HashMap;
 
 use aws_lc_rs::digest::{SHA256, digest};
+use bytes::Bytes;
 use url::Url;
 
+use crate::offer::Offering;
 use crate::policy::{Application, Curator};
 use crate::text::suggestion;
-use crate::{Access, Caller, Error, Excluded, Location, Policy, Read, Skipped, SourceSpec, Tool, openapi};
+use crate::{
+    Access, Caller, Error, Excluded, Location, Policy, Read, Skipped, SourceKind, SourceSpec, Tool, names,
+    openapi,
+};
+
+/// A [`Read`] that is told whose document it reads.
+pub type ReadFor<'a> = &'a mut dyn FnMut(&SourceSpec, &Location) -> Result<Bytes, String>;
+
+/// What becomes of a build when a source's remote document cannot be had, or is not a document.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum WhenDown {
+    Fail,
+    /// The source has no tools, and its [`SourceInfo`] says why.
+    GoOn,
+}
 
 /// Every tool that the configured sources provide.
 #[derive(Debug, Default)]
@@ -18,6 +34,7 @@ pub struct Catalog {
     excluded: Vec<Excluded>,
     sources: Vec<SourceInfo>,
     documents: Vec<Document>,
+    unconfirmed: Vec<Error>,
 }
 
 /// A file that a catalogue was built from.
@@ -26,6 +43,8 @@ pub struct Document {
     pub source_name: String,
     pub location: Location,
     pub digest: Vec<u8>,
+    /// What a URL answered, so that a later build can do without its server.
+    pub copy: Option<Result<Bytes, String>>,
 }
 
 impl Document {
@@ -38,6 +57,9 @@ impl Document {
 #[derive(Debug, Clone)]
 pub struct SourceInfo {
     pub name: String,
+    pub kind: SourceKind,
+    /// Why its definitions could not be read, in which case it has no tools.
+    pub down: Option<String>,
     /// `info.title`, or the source's name.
     pub title: String,
     /// `info.description`, or empty.
@@ -47,18 +69,57 @@ pub struct SourceInfo {
     pub base_url: Option<Url>,
 }
 
+impl SourceInfo {
+    /// What the configuration alone says.
+    pub(crate) fn new(spec: &SourceSpec) -> Self {
+        Self {
+            name: spec.name.clone(),
+            kind: spec.kind.clone(),
+            down: None,
+            title: spec.name.clone(),
+            description: String::new(),
+            base_url: spec.base_url.clone(),
+        }
+    }
+}
+
 impl Catalog {
     /// Reads every source through `read`, and applies `policy`.
     pub fn build(sources: &[SourceSpec], policy: &Policy, read: Read<'_>) -> Result<Self, Error> {
+        Self::build_with(sources, policy, WhenDown::Fail, &mut |_, location| read(location).map(Bytes::from))
+    }
+
+    pub fn build_with(
+        sources: &[SourceSpec],
+        policy: &Policy,
+        when_down: WhenDown,
+        read: ReadFor<'_>,
+    ) -> Result<Self, Error> {
         let mut catalog = Self::default();
         let mut application = Application::new(policy, sources)?;
+        let mut down = Vec::new();
         for spec in sources {
-            catalog.add_source(spec, &mut application, read)?;
+            match catalog.read_source(spec, policy, read) {
+                Ok(offering) => catalog.add_source(spec, offering, &mut application)?,
+                Err(error) if when_down == WhenDown::GoOn && error.is_in_remote_document(spec) => {
+                    let info = SourceInfo { down: Some(error.to_string()), ..SourceInfo::new(spec) };
+                    catalog.sources.push(info);
+                    down.push(spec);
+                }
+                Err(error) => return Err(error),
+            }
         }
-        if let Some(name) = policy.tools.keys().find(|name| catalog.get(name).is_none()) {
-            return Err(catalog.no_such_tool(name, sources));
+        for name in policy.tools.keys().filter(|name| !catalog.by_name.contains_key(*name)) {
+            let error = catalog.no_such_tool(name, sources);
+            if !down.iter().any(|spec| names::may_publish(spec, name)) {
+                return Err(error);
+            }
+            catalog.unconfirmed.push(error);
         }
-        application.finish(&catalog.tools.iter().map(Tool::name).collect::<Vec<_>>())?;
+        match application.finish(&catalog.tools.iter().map(Tool::name).collect::<Vec<_>>()) {
+            Err(error) if !down.is_empty() => catalog.unconfirmed.push(error),
+            finished => finished?,
+        }
         Ok(catalog)
     }
 
@@ -74,6 +135,7 @@ impl Catalog {
             source_name: String::new(),
             location,
             digest: Document::digest_of(content),
+            copy: None,
         });
     }
 
@@ -103,24 +165,46 @@ impl Catalog {
         &self.documents
     }
 
+    /// Settings that fit no tool, but may be meant for those of a source that is down. They apply all the same.
+    pub fn unconfirmed(&self) -> &[Error] {
+        &self.unconfirmed
+    }
+
     /// Indexed by [`Tool::source`].
     pub fn sources(&self) -> &[SourceInfo] {
         &self.sources
     }
 
+    fn read_source(
+        &mut self,
+        spec: &SourceSpec,
+        policy: &Policy,
+        read: ReadFor<'_>,
+    ) -> Result<Offering, Error> {
+        let mut read_and_note = |location: &Location| {
+            let content = read(spec, location);
+            let copy = matches!(location, Location::Url(_)).then(|| content.clone());
+            if content.is_ok() || copy.is_some() {
+                let digest = Document::digest_of(content.as_deref().unwrap_or_default());
+                let (source_name, location) = (spec.name.clone(), location.clone());
+                self.documents.push(Document { source_name, location, digest, copy });
+            }
+            content.map(Vec::from)
+        };
+        match &spec.kind {
+            SourceKind::OpenApi => openapi::read(spec, policy, &mut read_and_note),
+            SourceKind::Grpc(_) => Err(Error::config(spec.key("grpc"), "this is not supported")),
+
+            SourceKind::Mcp => Err(Error::config(spec.key("mcp"), "this is not supported")),
+        }
+    }
+
     fn add_source(
         &mut self,
         spec: &SourceSpec,
+        offering: Offering,
         application: &mut Application<'_>,
-        read: Read<'_>,
     ) -> Result<(), Error> {
-        let mut read_and_note = |location: &Location| {
-            let content = read(location)?;
-            let (source_name, digest) = (spec.name.clone(), Document::digest_of(&content));
-            self.documents.push(Document { source_name, location: location.clone(), digest });
-            Ok(content)
-        };
-        let offering = openapi::read(spec, application.policy, &mut read_and_note)?;
         let (source, first) = (self.sources.len(), self.tools.len());
         self.sources.push(offering.info.clone());
         let curator = Curator { excluded: &mut self.excluded, skipped: &mut self.skipped };

@@ -2,16 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::{Annotations, Bound, Location, Role, SourcePolicy};
 
-/// One OpenAPI document, and how to serve it.
+/// One API's definitions, and how to serve them.
 #[derive(Debug, Clone)]
 pub struct SourceSpec {
     pub name: String,
+    pub kind: SourceKind,
+    /// A server that describes itself is its own document.
     pub document: Location,
     /// OpenAPI Overlay files, applied in order.
     pub overlays: Vec<Location>,
@@ -36,6 +39,7 @@ impl SourceSpec {
     pub fn new(name: impl Into<String>, document: Location) -> Self {
         Self {
             name: name.into(),
+            kind: SourceKind::OpenApi,
             document,
             overlays: Vec::new(),
             base_url: None,
@@ -51,6 +55,34 @@ impl SourceSpec {
 
     pub(crate) fn key(&self, key: &str) -> String {
         format!("sources.{}.{key}", self.name)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum SourceKind {
+    OpenApi,
+    Grpc(Descriptors),
+    Mcp,
+}
+
+/// What a gRPC source's document is.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Descriptors {
+    /// What server reflection answered.
+    Reflection,
+    /// An encoded `FileDescriptorSet`.
+    Set,
+    /// The first of `files`. Imports are looked for in `import_paths`.
+    Protos { files: Vec<PathBuf>, import_paths: Vec<PathBuf> },
+}
+
+impl fmt::Display for SourceKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::OpenApi => "openapi",
+            Self::Grpc(_) => "grpc",
+            Self::Mcp => "mcp",
+        })
     }
 }
 

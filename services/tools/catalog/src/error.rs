@@ -1,5 +1,7 @@
 //! Why a catalogue could not be built, and why an operation was left out of one.
 
+use crate::{Location, SourceSpec};
+
 /// A fault that stops the whole catalogue from being built.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
@@ -18,6 +20,12 @@ pub enum Error {
 impl Error {
     pub(crate) fn document(place: impl ToString, cause: impl ToString) -> Self {
         Self::Document { place: place.to_string(), cause: cause.to_string() }
+    }
+
+    /// Whether the fault lies with the server that a source's document comes from, and not with the operator.
+    pub(crate) fn is_in_remote_document(&self, spec: &SourceSpec) -> bool {
+        let (Self::Document { place, .. }, Location::Url(_)) = (self, &spec.document) else { return false };
+        place.starts_with(&spec.document.to_string())
     }
 
     pub(crate) fn config(key: String, cause: impl ToString) -> Self {

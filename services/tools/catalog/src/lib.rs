@@ -26,8 +26,8 @@ mod tool;
 
 pub use annotations::Annotations;
 pub use arguments::InvalidArguments;
-pub use catalog::{Catalog, Document, SourceInfo};
-pub use config::{ParameterPlace, SourceSpec, ToolRules, Validation};
+pub use catalog::{Catalog, Document, ReadFor, SourceInfo, WhenDown};
+pub use config::{Descriptors, ParameterPlace, SourceKind, SourceSpec, ToolRules, Validation};
 pub use document::{Location, MAX_DOCUMENT_BYTES, Read};
 pub use error::{Error, Skipped};
 pub use names::BUILT_IN_TOOLS;

@@ -51,17 +51,28 @@ fn wanted_name(spec: &SourceSpec, entry: &Entry<'_>) -> (String, bool) {
         let path = entry.path.replace('{', "/by/");
         name = made_safe(&format!("{}/{path}", entry.method.as_str().to_lowercase()), is_tool_char);
     }
-    let as_written = name == id;
+    (published(spec, &name), name == id)
+}
+
+/// A valid name for what a source calls `id`, with the source's prefix where one is due.
+pub(crate) fn published(spec: &SourceSpec, id: &str) -> String {
+    let mut name = made_safe(id, is_tool_char);
     let built_in = BUILT_IN_TOOLS.contains(&name.as_str());
     let prefix = spec.prefix.as_deref().filter(|prefix| !prefix.is_empty());
     if let Some(prefix) = prefix.or(built_in.then_some(&spec.name)) {
         let separator = if prefix.ends_with(['_', '-']) { "" } else { "_" };
         name = format!("{}{separator}{name}", made_safe(prefix, is_tool_char));
     }
-    if name.len() > MAX_NAME || BUILT_IN_TOOLS.contains(&name.as_str()) {
+    if !is_tool_name(&name) || BUILT_IN_TOOLS.contains(&name.as_str()) {
         name = hashed(&name, &name);
     }
-    (name, as_written)
+    name
+}
+
+/// Whether a source whose definitions are not known could have a tool called `name`.
+pub(crate) fn may_publish(spec: &SourceSpec, name: &str) -> bool {
+    let prefix = made_safe(spec.prefix.as_deref().unwrap_or_default(), is_tool_char);
+    name.starts_with(&prefix) || spec.policy.rename.values().any(|new| new == name)
 }
 
 /// `wire` itself if it is a valid argument name, else a readable alias.

@@ -76,7 +76,7 @@ pub fn templates(source: &SourceSettings) -> Vec<String> {
         ))
     });
     // The rest of the URL differs from one deployment to the next.
-    let in_url = source.base_url.as_ref().and_then(|url| Template::parse(&with_braces(url.as_str())).ok()?);
+    let in_url = source.address().and_then(|url| Template::parse(&with_braces(url.as_str())).ok()?);
     let in_url = in_url.into_iter().flat_map(|url| url.facts).map(|(_, fact)| format!("base_url: {fact}"));
     headers.chain(in_url).collect()
 }
@@ -99,7 +99,7 @@ pub struct FromCaller {
 
 impl FromCaller {
     pub fn new(name: &str, source: &SourceSettings) -> Result<Self, SetupError> {
-        let mut from_caller = match &source.base_url {
+        let mut from_caller = match source.address() {
             Some(url) => Self::in_url(url).map_err(|problem| SetupError::at(name, "base_url", problem))?,
             None => Self::default(),
         };

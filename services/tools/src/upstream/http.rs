@@ -39,12 +39,12 @@ pub struct Api {
 
 impl Api {
     pub fn new(
-        SourceInfo { name, base_url, .. }: &SourceInfo,
+        SourceInfo { name, base_url, down, .. }: &SourceInfo,
         source: &SourceSettings,
         settings: &Settings,
         clients: Clients,
     ) -> Result<Self, SetupError> {
-        if base_url.is_none() {
+        if base_url.is_none() && down.is_none() {
             let problem = "the document does not say where the API is; set this, or pass --base-url";
             return Err(SetupError::at(name, "base_url", problem));
         }
@@ -87,7 +87,15 @@ impl Api {
             Err(BodyError::Broken(error)) => Err(self.failure(&error)),
         };
         let credential = Arc::clone(&self.credential);
-        Ok(Reply { succeeded, status: status.as_u16().into(), summary, hints, parts, credential })
+        Ok(Reply {
+            succeeded,
+            is_in_doubt: false,
+            status: status.as_u16().into(),
+            summary,
+            hints,
+            parts,
+            credential,
+        })
     }
 
     fn failure(&self, error: &reqwest::Error) -> Failure {

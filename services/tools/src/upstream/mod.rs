@@ -22,6 +22,8 @@ pub enum Upstream {
 
 pub struct Reply {
     pub succeeded: bool,
+    /// Whether this failure leaves open that the source has acted.
+    pub is_in_doubt: bool,
     /// The protocol's own code, for the audit trail.
     pub status: u32,
     /// Says how the source answered, in words that hold none of its data.
@@ -44,6 +46,8 @@ pub struct Part {
 pub enum Failure {
     #[error("it could not be reached")]
     Unreachable,
+    #[error("it is busy with other calls")]
+    Busy,
     #[error("it took longer than the limit of {0:?}")]
     TimedOut(Duration),
     #[error("the connection broke")]

@@ -71,10 +71,10 @@ pub(crate) fn read(spec: &SourceSpec, policy: &Policy, read: Read<'_>) -> Result
     }
     let about = |key| root.get("info").and_then(|info| info.scalar(key));
     let info = SourceInfo {
-        name: spec.name.clone(),
         title: about("title").unwrap_or_else(|| spec.name.clone()),
         description: about("description").unwrap_or_default(),
         base_url: reader.servers.base_url(),
+        ..SourceInfo::new(spec)
     };
     let (schemas, response_schemas) = (reader.converter.finish(), reader.response_converter.finish());
     let (schemas, response_schemas) = (Arc::new(schemas), Arc::new(response_schemas));

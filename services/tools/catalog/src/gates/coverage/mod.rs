@@ -28,7 +28,7 @@ pub struct CoverageSettings {
     pub next: Option<PathBuf>,
     /// Other folders that hold server actions.
     pub action_folders: Vec<PathBuf>,
-    /// The sources that the app serves. By default, all of them.
+    /// The sources that the app serves. By default, all those with an OpenAPI document.
     pub sources: Vec<String>,
     /// What the app puts before the document's paths. By default, the base URL's path if routes have it.
     pub base_path: Option<String>,

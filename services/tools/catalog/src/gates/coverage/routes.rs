@@ -6,8 +6,8 @@ use url::Url;
 
 use super::route::{ANY, PARAMETER, Pattern, REST, Route, Shape, shapes, template_shape};
 use super::{CoverageSettings, lacks_reason};
-use crate::Catalog;
 use crate::gates::Finding;
+use crate::{Catalog, SourceKind};
 
 const GIVE_REASON: &str = "give a reason in `[coverage.exclude]`";
 
@@ -40,7 +40,7 @@ pub(super) fn check(
     found: &mut Vec<Finding>,
 ) -> usize {
     let mut exclusions = Exclusions::new(settings, found);
-    let operations = operations(catalog, settings);
+    let operations = operations(catalog, settings, app.is_some());
     let served = match app {
         Some(routes) => match_routes(catalog, settings, &operations, routes, &exclusions),
         None => (operations.iter().enumerate())
@@ -87,7 +87,7 @@ pub(super) fn check(
     served.len()
 }
 
-fn operations<'a>(catalog: &'a Catalog, settings: &CoverageSettings) -> Vec<Operation<'a>> {
+fn operations<'a>(catalog: &'a Catalog, settings: &CoverageSettings, has_app: bool) -> Vec<Operation<'a>> {
     let operation = |source: &'a String, method: &str, path: &str, fate| Operation {
         source,
         route: Route::new(method, path, None),
@@ -108,8 +108,12 @@ fn operations<'a>(catalog: &'a Catalog, settings: &CoverageSettings) -> Vec<Oper
     });
     let skipped = (catalog.skipped().iter())
         .map(|one| operation(&one.source_name, &one.method, &one.path, Fate::Skipped(&one.reason)));
-    let is_chosen =
-        |source: &str| settings.sources.is_empty() || settings.sources.iter().any(|name| name == source);
+    let has_routes =
+        |name: &str| catalog.sources().iter().any(|it| it.name == name && it.kind == SourceKind::OpenApi);
+    let is_chosen = |source: &str| match settings.sources.as_slice() {
+        [] => !has_app || has_routes(source),
+        chosen => chosen.iter().any(|name| name == source),
+    };
     tools.chain(excluded).chain(skipped).filter(|one| is_chosen(one.source)).collect()
 }
 
