@@ -6,6 +6,7 @@ mod config;
 mod credentials;
 mod doctor;
 mod gates;
+mod grpc_sources;
 mod harness;
 mod housekeeping;
 mod limits;

@@ -15,7 +15,7 @@ use super::{Operation, operation::TRACER, seconds, shared};
 use crate::channel::{Reply, Request};
 
 static CLIENT: LazyLock<Histogram<f64>> =
-    LazyLock::new(|| seconds("rpc.client.call.duration", "Calls to another role, as the caller sees them"));
+    LazyLock::new(|| seconds("rpc.client.call.duration", "Calls to another role or a source"));
 static SERVER: LazyLock<Histogram<f64>> =
     LazyLock::new(|| seconds("rpc.server.call.duration", "Calls from another role"));
 
@@ -39,6 +39,10 @@ const CODE_NAMES: [&str; 17] = [
     "DATA_LOSS",
     "UNAUTHENTICATED",
 ];
+
+pub fn code_name(code: Code) -> &'static str {
+    CODE_NAMES[code as usize]
+}
 
 /// Who a network transport is calling, as an extension of its reply.
 #[derive(Clone)]
@@ -66,6 +70,32 @@ fn new_trace(request: &Request) -> Option<Context> {
     let is_traced = || Context::map_current(|context| context.span().span_context().is_valid());
     (request.uri().path().ends_with("/CallTool") && !is_traced())
         .then(|| Context::current_with_span(SpanBuilder::from_name("tools/call").start(&*TRACER)))
+}
+
+/// A call to a source. It ends when it is dropped, and counts as cancelled unless it has [`ended`](Self::ended).
+pub struct SourceCall(Option<Call>);
+
+impl SourceCall {
+    pub fn start(source: &str, url: &url::Url, method: impl Fn() -> String) -> Self {
+        Self(Operation::start(SpanKind::Client, &CLIENT, &method).map(|mut operation| {
+            operation.label(KeyValue::new("doorward.source", source.to_owned()));
+            operation.note(KeyValue::new("server.address", url.host_str().unwrap_or_default().to_owned()));
+            operation.note(KeyValue::new("server.port", i64::from(url.port_or_known_default().unwrap_or(0))));
+            Call { context: operation.context(), operation, method: method(), code: Code::Cancelled }
+        }))
+    }
+
+    /// Passes the trace on.
+    pub fn inject(&self, headers: &mut http::HeaderMap) {
+        let _current = self.0.as_ref().map(|call| call.context.clone().attach());
+        super::inject(headers);
+    }
+
+    pub fn ended(self, code: Code) {
+        if let Some(mut call) = self.0 {
+            call.code = code;
+        }
+    }
 }
 
 /// Ends when the reply's headers arrive, which for a failure carry the status.
@@ -109,7 +139,7 @@ impl Call {
 
 impl Drop for Call {
     fn drop(&mut self) {
-        let status = CODE_NAMES[self.code as usize];
+        let status = code_name(self.code);
         let method = if self.code == Code::Unimplemented { "_OTHER".into() } else { self.method.clone() };
         self.operation.label(KeyValue::new("rpc.system.name", "grpc"));
         self.operation.label(KeyValue::new("rpc.method", method));

@@ -73,6 +73,7 @@ fn misplaced(source: &SourceSettings) -> Option<(&'static str, &'static str)> {
         ("remote_refs", source.remote_refs, openapi),
         ("descriptor_set", source.descriptor_set.is_some(), grpc),
         ("protos", !source.protos.is_empty(), grpc),
+        ("stream", source.stream != Default::default(), grpc),
         ("import_paths", !source.import_paths.is_empty(), ("protos", !source.protos.is_empty())),
     ];
     keys.into_iter().find_map(|(key, is_set, (needed, has_it))| (is_set && !has_it).then_some((key, needed)))

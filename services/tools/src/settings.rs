@@ -12,6 +12,8 @@ use doorward_support::{Secret, outbound};
 use serde::Deserialize;
 use url::Url;
 
+use crate::upstream::grpc::StreamLimits;
+
 #[derive(Clone, Default)]
 pub struct Settings {
     /// What relative paths are relative to.
@@ -81,6 +83,8 @@ pub struct SourceSettings {
     pub protos: Vec<PathBuf>,
     /// Where `protos` find their imports. By default, in the folders above each of them.
     pub import_paths: Vec<PathBuf>,
+    /// Where a gRPC method's stream of replies is cut.
+    pub stream: StreamLimits,
     /// The URL of an MCP server's Streamable HTTP endpoint.
     pub mcp: Option<Url>,
     /// OpenAPI Overlay files that correct the document, applied in order.
@@ -139,6 +143,7 @@ impl Default for SourceSettings {
             descriptor_set: None,
             protos: Vec::new(),
             import_paths: Vec::new(),
+            stream: StreamLimits::default(),
             mcp: None,
             poll: Duration::from_secs(60),
             include: Vec::new(),

@@ -10,6 +10,7 @@ use axum::{
     body::Bytes,
     extract::{Request, State},
     response::{IntoResponse, Response},
+    routing::any,
 };
 use futures_util::{FutureExt, future::BoxFuture};
 use serde_json::json;
@@ -30,11 +31,16 @@ impl Api {
     pub const DOCUMENT: &str = include_str!("api.yaml");
 
     pub async fn start() -> Self {
+        Self::beside(Router::new()).await
+    }
+
+    /// Answers what `routes` do not.
+    pub async fn beside(routes: Router) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let api = Self { url, received: Arc::default(), scripts: Arc::default() };
         tokio::spawn(
-            axum::serve(listener, Router::new().fallback(answer).with_state(api.clone())).into_future(),
+            axum::serve(listener, routes.fallback_service(any(answer).with_state(api.clone()))).into_future(),
         );
         api
     }

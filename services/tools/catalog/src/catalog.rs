@@ -10,8 +10,8 @@ use crate::offer::Offering;
 use crate::policy::{Application, Curator};
 use crate::text::suggestion;
 use crate::{
-    Access, Caller, Error, Excluded, Location, Policy, Read, Skipped, SourceKind, SourceSpec, Tool, names,
-    openapi,
+    Access, Caller, Error, Excluded, Location, Policy, Read, Skipped, SourceKind, SourceSpec, Tool, grpc,
+    names, openapi,
 };
 
 /// A [`Read`] that is told whose document it reads.
@@ -193,7 +193,7 @@ impl Catalog {
         };
         match &spec.kind {
             SourceKind::OpenApi => openapi::read(spec, policy, &mut read_and_note),
-            SourceKind::Grpc(_) => Err(Error::config(spec.key("grpc"), "this is not supported")),
+            SourceKind::Grpc(descriptors) => grpc::read(spec, descriptors, policy, &mut read_and_note),
 
             SourceKind::Mcp => Err(Error::config(spec.key("mcp"), "this is not supported")),
         }

@@ -3,6 +3,7 @@
 
 use serde_json::{Map, Value};
 
+use crate::grpc::{GrpcBlueprint, GrpcOperation, GrpcRequest};
 use crate::openapi::{HttpBlueprint, HttpOperation};
 use crate::policy::Slot;
 use crate::provenance::Provenance;
@@ -67,18 +68,21 @@ pub(crate) struct Responses {
 
 /// A [`Dispatch`] that waits for its tool's settings.
 pub(crate) enum Blueprint {
+    Grpc(GrpcBlueprint),
     Http(HttpBlueprint),
 }
 
 /// Checks a call's arguments and encodes them.
 #[derive(Debug)]
 pub(crate) enum Dispatch {
+    Grpc(GrpcOperation),
     Http(HttpOperation),
 }
 
 /// A call in the terms of its source, which lacks only the credential.
 #[derive(Debug, Clone)]
 pub enum Request {
+    Grpc(GrpcRequest),
     Http(HttpRequest),
 }
 
@@ -86,6 +90,9 @@ impl Blueprint {
     /// With the `inputSchema`, in the published form.
     pub fn build(self, tool: &str, rules: &ToolRules, spec: &SourceSpec) -> Result<(Dispatch, Value), Error> {
         match self {
+            Self::Grpc(grpc) => {
+                grpc.build(tool, rules, spec).map(|(it, schema)| (Dispatch::Grpc(it), schema))
+            }
             Self::Http(http) => {
                 http.build(tool, rules, spec).map(|(it, schema)| (Dispatch::Http(it), schema))
             }
@@ -96,6 +103,7 @@ impl Blueprint {
 impl Dispatch {
     pub fn slots(&self) -> Vec<Slot> {
         match self {
+            Self::Grpc(grpc) => grpc.slots(),
             Self::Http(http) => http.slots(),
         }
     }
@@ -103,6 +111,7 @@ impl Dispatch {
     /// Learns which arguments the caller is not to be told of, and checks those that are `constants`.
     pub fn hide(&mut self, shown: &Value, constants: Map<String, Value>) -> Result<(), String> {
         match self {
+            Self::Grpc(grpc) => grpc.hide(shown, constants),
             Self::Http(http) => http.signature.hide(shown, constants),
         }
     }
@@ -110,12 +119,14 @@ impl Dispatch {
     /// The arguments as they will be sent: validated, repaired, and without those that mean "not given".
     pub fn check(&self, arguments: Map<String, Value>) -> Result<Map<String, Value>, InvalidArguments> {
         match self {
+            Self::Grpc(grpc) => grpc.check(arguments),
             Self::Http(http) => http.signature.check(arguments),
         }
     }
 
     pub fn encode(&self, checked: Map<String, Value>) -> Result<Request, InvalidArguments> {
         match self {
+            Self::Grpc(grpc) => grpc.encode(checked).map(Request::Grpc),
             Self::Http(http) => http.endpoint.request(http.signature.distribute(checked)).map(Request::Http),
         }
     }

@@ -8,7 +8,7 @@ use doorward_support::outbound;
 use http::{Method, StatusCode};
 use url::Url;
 
-use crate::{Settings, credential::Credential, origin::Origin};
+use crate::{Settings, credential::Credential, origin::Origin, upstream::grpc};
 
 pub const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -26,7 +26,7 @@ pub async fn fetch(name: &str, url: &Url, settings: &Settings) -> Result<Bytes, 
     let fetched = async {
         match origin.kind {
             SourceKind::OpenApi => download(url, &credential, settings).await,
-            SourceKind::Grpc(_) => Err("gRPC sources are not supported".to_owned()),
+            SourceKind::Grpc(_) => grpc::describe(url, &credential, settings).await,
 
             SourceKind::Mcp => Err("MCP sources are not supported".to_owned()),
         }

@@ -2,12 +2,13 @@
 //! [`Reply`].
 
 mod from_caller;
+pub mod grpc;
 mod http;
 
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use doorward_catalog::{Caller, Refusal, Request, SourceInfo};
+use doorward_catalog::{Caller, Refusal, Request, SourceInfo, SourceKind};
 use mime::Mime;
 
 pub use self::{
@@ -17,6 +18,7 @@ pub use self::{
 use crate::{Settings, SetupError, SourceSettings, credential::Credential};
 
 pub enum Upstream {
+    Grpc(grpc::Server),
     Http(http::Api),
 }
 
@@ -54,6 +56,8 @@ pub enum Failure {
     Broken,
     #[error("it is larger than the limit of {0} bytes")]
     TooLarge(usize),
+    #[error("it does not match the source's definitions")]
+    Unreadable,
 }
 
 impl Upstream {
@@ -63,19 +67,28 @@ impl Upstream {
         settings: &Settings,
         clients: &Clients,
     ) -> Result<Self, SetupError> {
-        http::Api::new(info, source, settings, clients.clone()).map(Self::Http)
+        match info.kind {
+            SourceKind::Grpc(_) => grpc::Server::new(info, source, settings).map(Self::Grpc),
+            _ => http::Api::new(info, source, settings, clients.clone()).map(Self::Http),
+        }
     }
 
     /// Adds what the source takes from the caller. Nothing is sent yet, so a refusal is a clean one.
     pub fn address(&self, request: &mut Request, caller: &Caller<'_>) -> Result<(), Refusal> {
         match (self, request) {
+            (Self::Grpc(server), Request::Grpc(request)) => {
+                server.from_caller.fill(&mut request.http, caller)
+            }
             (Self::Http(api), Request::Http(request)) => api.from_caller.fill(request, caller),
+            _ => Ok(()),
         }
     }
 
     pub async fn send(&self, request: Request) -> Result<Reply, Failure> {
         match (self, request) {
+            (Self::Grpc(server), Request::Grpc(request)) => server.send(request).await,
             (Self::Http(api), Request::Http(request)) => api.send(request).await,
+            _ => Err(Failure::Unreachable),
         }
     }
 }

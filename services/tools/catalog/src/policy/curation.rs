@@ -78,7 +78,8 @@ fn mark_reads(spec: &SourceSpec, offers: &mut [Offer]) -> Result<(), Error> {
     for pattern in &spec.reads {
         let glob = glob(pattern).map_err(|cause| Error::config(spec.key("reads"), cause))?;
         let mut matches = offers.iter_mut().filter(|Offer { identity, .. }| {
-            let texts = [&identity.name, &identity.original_name, &format!("POST {}", identity.path)];
+            let (route, path) = (format!("POST {}", identity.path), identity.path.as_str());
+            let texts = [&identity.name, &identity.original_name, &route, path, path.trim_start_matches('/')];
             identity.method == "POST" && texts.iter().any(|text| glob.is_match(text))
         });
         let Some(first) = matches.next() else {

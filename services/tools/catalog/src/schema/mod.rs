@@ -40,7 +40,18 @@ const MAX_UNIONS: usize = 256;
 #[derive(Debug, Default)]
 pub(crate) struct Schemas(Vec<Value>);
 
+impl From<Vec<Value>> for Schemas {
+    fn from(targets: Vec<Value>) -> Self {
+        Self(targets)
+    }
+}
+
 impl Schemas {
+    /// A schema that stands for the target at `index`.
+    pub fn reference(index: usize) -> Value {
+        Value::from_iter([("$ref", format!("{REFERENCE_PREFIX}{index}"))])
+    }
+
     fn target(&self, schema: &Keywords) -> Option<(usize, &Value)> {
         let index = schema.get("$ref")?.as_str()?.strip_prefix(REFERENCE_PREFIX)?.parse().ok()?;
         Some((index, self.0.get(index)?))

@@ -8,6 +8,7 @@ mod bodies;
 mod compaction;
 mod documents;
 mod gates;
+mod grpc;
 mod names;
 mod overlays;
 mod parameters;

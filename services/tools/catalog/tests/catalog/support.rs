@@ -149,8 +149,10 @@ pub fn call_as(caller: &Caller<'_>, tool: &Tool, arguments: Value) -> Result<Htt
     let Value::Object(arguments) = arguments else { panic!("arguments must be an object") };
     let arguments = tool.arguments(arguments, caller).map_err(|refusal| refusal.to_string())?;
     tool.permit(&arguments, caller).map_err(|refusal| refusal.to_string())?;
-    let Request::Http(request) = tool.request(arguments).map_err(|invalid| invalid.to_string())?;
-    Ok(request)
+    match tool.request(arguments).map_err(|invalid| invalid.to_string())? {
+        Request::Http(request) => Ok(request),
+        Request::Grpc(request) => Ok(request.http),
+    }
 }
 
 pub fn definition(tool: &Tool) -> Value {

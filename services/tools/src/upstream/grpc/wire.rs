@@ -1,0 +1,101 @@
+//! gRPC over HTTP/2 (<https://github.com/grpc/grpc/blob/master/doc/PROTOCOL-HTTP2.md>). It runs on the client that
+//! all outbound HTTP uses, for its TLS, proxies and credentials, and because a generated client reports a broken
+//! connection as a status, which hides whether a write was sent.
+
+use bytes::{Buf, Bytes, BytesMut};
+use doorward_catalog::HttpRequest;
+use http::{HeaderMap, header::CONTENT_TYPE};
+use http_body_util::BodyExt;
+use reqwest::{Client, Request, redirect, retry};
+use url::Url;
+
+use super::status::Status;
+use crate::{Settings, SetupError};
+
+const PREFIX_BYTES: usize = 5;
+
+/// It never sends a request twice.
+pub fn client(address: &Url, settings: &Settings) -> Result<Client, SetupError> {
+    let client = settings.outbound.client(&settings.dir)?.http2_prior_knowledge();
+    let client = client.retry(retry::never()).redirect(redirect::Policy::none()).no_decompression();
+    // A proxy carries HTTP/2 only through a tunnel, which is made only for TLS.
+    Ok(if address.scheme() == "http" { client.no_proxy().tls_certs_only([]) } else { client }.build()?)
+}
+
+pub fn request(HttpRequest { method, url, headers, body }: HttpRequest) -> Request {
+    let mut request = Request::new(method, url);
+    *request.headers_mut() = headers;
+    *request.body_mut() = body.map(Into::into);
+    request
+}
+
+pub enum Fault {
+    Transport(reqwest::Error),
+    TooLarge,
+    Malformed(&'static str),
+}
+
+pub enum Next {
+    Message(Bytes),
+    End(Status),
+}
+
+/// The answer to one call. Dropping it cancels the call.
+pub struct Answer {
+    body: reqwest::Body,
+    /// Present from the start if the headers are all that there is.
+    status: Option<Status>,
+    buffer: BytesMut,
+}
+
+impl Answer {
+    pub async fn to(request: Request, client: &Client) -> Result<Self, Fault> {
+        let response = client.execute(request).await.map_err(Fault::Transport)?;
+        let (head, body) = http::Response::from(response).into_parts();
+        let is_grpc = head.status == http::StatusCode::OK && says_grpc(&head.headers);
+        let status = Status::in_headers(&head.headers).filter(|status| is_grpc || !status.is_ok());
+        let status = status.or_else(|| (!is_grpc).then(|| Status::of_http(head.status)));
+        Ok(Self { body, status, buffer: BytesMut::new() })
+    }
+
+    /// A message of more than `limit` bytes is refused before it is read.
+    pub async fn next(&mut self, limit: usize) -> Result<Next, Fault> {
+        loop {
+            if let Some(message) = self.buffered(limit)? {
+                return Ok(Next::Message(message));
+            }
+            match self.status.take() {
+                Some(status) if status.is_ok() && !self.buffer.is_empty() => {
+                    return Err(Fault::Malformed("it ended within a message"));
+                }
+                Some(status) => return Ok(Next::End(status)),
+                None => {}
+            }
+            let frame = self.body.frame().await.ok_or(Fault::Malformed("it ended with no status"))?;
+            match frame.map_err(Fault::Transport)?.into_data() {
+                Ok(data) => self.buffer.extend_from_slice(&data),
+                Err(other) => self.status = other.trailers_ref().and_then(Status::in_headers),
+            }
+        }
+    }
+
+    fn buffered(&mut self, limit: usize) -> Result<Option<Bytes>, Fault> {
+        let Some(&[flag, length @ ..]) = self.buffer.first_chunk::<PREFIX_BYTES>() else { return Ok(None) };
+        let length = u32::from_be_bytes(length) as usize;
+        if flag != 0 {
+            return Err(Fault::Malformed("it compressed a message, unasked"));
+        }
+        if length > limit {
+            return Err(Fault::TooLarge);
+        }
+        if self.buffer.len() - PREFIX_BYTES < length {
+            return Ok(None);
+        }
+        self.buffer.advance(PREFIX_BYTES);
+        Ok(Some(self.buffer.split_to(length).freeze()))
+    }
+}
+
+fn says_grpc(headers: &HeaderMap) -> bool {
+    headers.get(CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(b"application/grpc"))
+}
