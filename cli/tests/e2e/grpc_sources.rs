@@ -1,12 +1,17 @@
 //! A gRPC server as a source. The server is scripted frame by frame, so that it can misbehave.
 
-use std::{fs, io};
+use std::{
+    fs,
+    future::ready,
+    io::{self, Read},
+};
 
 use axum::{
     body::{Body, Bytes},
     http::{HeaderMap, StatusCode},
     response::{IntoResponse, Response},
 };
+use flate2::{Compression, read::GzEncoder};
 use futures_util::{StreamExt, stream};
 use http_body::Frame;
 use http_body_util::StreamBody;
@@ -56,11 +61,14 @@ fn ok() -> Then {
     Then::Status(Status::ok(""))
 }
 
-/// Seven bytes at a time, so that frames and messages do not line up.
 fn answer(items: &[Item], then: Then) -> Response {
     let framed =
         |item: &Item| [&[0][..], &(item.encoded_len() as u32).to_be_bytes(), &item.encode_to_vec()].concat();
-    let bytes = items.iter().flat_map(framed).collect::<Vec<_>>();
+    stream_of(&items.iter().flat_map(framed).collect::<Vec<_>>(), then)
+}
+
+/// In pieces, so that frames and messages do not line up.
+fn stream_of(bytes: &[u8], then: Then) -> Response {
     let size = if bytes.len() > 1000 { 7000 } else { 7 };
     let frames: Vec<_> = bytes.chunks(size).map(|it| Ok(Frame::data(Bytes::copy_from_slice(it)))).collect();
     let end = stream::once(async move {
@@ -98,7 +106,7 @@ impl Shop {
     }
 
     async fn call(&self, method: &str, items: Vec<Item>, then: Then) -> Value {
-        self.api.reply_with(method, move || std::future::ready(answer(&items, then.clone())));
+        self.api.reply_with(method, move || ready(answer(&items, then.clone())));
         self.client.call(&format!("Shop_{method}"), json!({})).await
     }
 
@@ -117,7 +125,7 @@ async fn a_call_carries_its_deadline_credential_and_trace_and_its_reply_is_redac
     let shop = Shop::start(site, more).await;
     let extra = Some(Any { type_url: "example.com/other.Secret".into(), value: b"private".to_vec() });
     let found = Item { cents: i64::MAX, extra, ..item("pen") };
-    shop.api.reply_with("Get", move || std::future::ready(answer(std::slice::from_ref(&found), ok())));
+    shop.api.reply_with("Get", move || ready(answer(std::slice::from_ref(&found), ok())));
 
     let trace = "0af7651916cd43dd8448eb211c80319c";
     let call = shop.client.call_request("Shop_Get", json!({ "cents": 5 }));
@@ -241,5 +249,18 @@ async fn either_version_of_reflection_gives_the_tools_and_a_snapshot_for_the_gat
         site.ok(&["check"]).await;
         assert!(plain.received().is_empty());
         assert!(site.fails(1, &["tools", "list"]).await.contains("has no reflection"));
+    }
+}
+
+#[tokio::test]
+async fn a_compressed_reply_is_read_within_the_limit() {
+    let shop = Shop::start(Site::new(), "max_reply_bytes = 1000").await;
+    for (length, expected) in [(500, "xxx"), (5000, "larger than the limit of 1000 bytes")] {
+        let (plain, mut packed) = (item(&"x".repeat(length)).encode_to_vec(), Vec::new());
+        GzEncoder::new(&plain[..], Compression::fast()).read_to_end(&mut packed).unwrap();
+        let framed = [&[1][..], &(packed.len() as u32).to_be_bytes(), &packed].concat();
+        shop.api.reply_with("Get", move || ready(([("grpc-encoding", "gzip")], stream_of(&framed, ok()))));
+        let result = shop.client.call("Shop_Get", json!({})).await;
+        assert!(text(&result).contains(expected), "{result}");
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::http::StatusCode;
+use doorward_proto::tools::v1::{ListSourcesRequest, SourceState};
 use nix::sys::signal::Signal;
 use serde_json::json;
 use tokio::sync::Notify;
@@ -91,4 +92,45 @@ async fn a_source_at_its_cap_refuses_cleanly_and_starves_no_other() {
     release.notify_one();
     slow.await.unwrap();
     assert_eq!(stack.put("1").await["isError"], false);
+}
+
+#[tokio::test]
+async fn the_lock_applies_to_a_source_that_comes_back() {
+    let (site, remote) = (Site::new(), Api::start().await);
+    remote.reply("api.yaml", Api::DOCUMENT);
+    site.write("doorward.toml", far(&remote, ""));
+    site.ok(&["generate"]).await;
+    remote.reply("api.yaml", StatusCode::BAD_GATEWAY);
+    let token = site.person("editor", "mcp:write").await;
+    let server = site.serve().await;
+
+    remote.reply("api.yaml", Api::DOCUMENT.replace("count", "amount"));
+    let client = Client::new(&server.url, &token);
+    serves(&client, "far_get_thing").await;
+    assert_eq!(client.tool_names().await, ["far_get_thing"]);
+}
+
+#[tokio::test]
+async fn the_edge_can_ask_how_each_source_is_doing() {
+    let Some(site) = Site::on_postgres().await else { return };
+    let remote = Api::start().await;
+    remote.reply("api.yaml", StatusCode::BAD_GATEWAY);
+    let (stack, backends) =
+        Stack::start_split(site, &format!("timeout = '100ms'\n{}", far(&remote, ""))).await;
+    let becomes = async |name: &str, state: SourceState| {
+        let ask = async || {
+            let list = backends.connect("edge", "tools").sources().list_sources(ListSourcesRequest {}).await;
+            list.ok()?.into_inner().sources.into_iter().find(|it| it.name == name && it.state() == state)
+        };
+        eventually(state.as_str_name(), ask).await
+    };
+
+    assert!(becomes("far", SourceState::Down).await.problem.contains("502"));
+    remote.reply("api.yaml", Api::DOCUMENT);
+    assert_eq!(becomes("far", SourceState::Up).await.tools, 2);
+    remote.reply("api.yaml", StatusCode::BAD_GATEWAY);
+    assert_eq!(becomes("far", SourceState::Stale).await.tools, 2);
+    stack.api.reply_with("silent", std::future::pending::<()>);
+    stack.get("silent").await;
+    assert!(becomes("test", SourceState::Failing).await.last_unanswered.is_some());
 }

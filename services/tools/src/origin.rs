@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use doorward_catalog::{Descriptors, Location, SourceKind};
 use url::Url;
 
-use crate::{Settings, SetupError, SourceSettings};
+use crate::{Auth, Settings, SetupError, SourceSettings};
 
 pub struct Origin {
     pub kind: SourceKind,
@@ -31,6 +31,9 @@ impl Origin {
             if !url.username().is_empty() || url.password().is_some() {
                 return fault(key, "put the user name and password in `auth`");
             }
+        }
+        if source.grpc.is_some() && matches!(source.auth, Some(Auth::ApiKey { query: Some(_), .. })) {
+            return fault("auth", "a gRPC call has no query; name a `header`");
         }
         let dir = settings.dir_of(source);
         let paths = |paths: &[PathBuf]| paths.iter().map(|path| dir.join(path)).collect();

@@ -6,10 +6,10 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use prost::{DecodeError, Message};
 use prost_reflect::{DescriptorPool, ServiceDescriptor};
-use prost_types::{FileDescriptorProto, FileDescriptorSet};
+use prost_types::FileDescriptorProto;
 use serde::{Deserialize, Serialize};
 
-use super::protos;
+use super::{editions, protos};
 use crate::{Descriptors, Error, Read, SourceSpec};
 
 /// The packages in which a server describes itself, and not its business.
@@ -38,7 +38,7 @@ impl Reflected {
 
     /// Adds an encoded `FileDescriptorProto`, and returns the names of its imports.
     pub fn add(&mut self, encoded: &[u8]) -> Result<Vec<String>, DecodeError> {
-        let file = FileDescriptorProto::decode(encoded)?;
+        let file = editions::decode(encoded)?;
         self.files.insert(file.name().to_owned(), BASE64_STANDARD.encode(file.encode_to_vec()));
         Ok(file.dependency)
     }
@@ -47,6 +47,13 @@ impl Reflected {
         let decode = |text: &String| FileDescriptorProto::decode(&*BASE64_STANDARD.decode(text).ok()?).ok();
         self.files.values().map(decode).collect()
     }
+}
+
+/// A `FileDescriptorSet` whose files are still encoded.
+#[derive(Message)]
+struct Set {
+    #[prost(bytes = "vec", repeated, tag = "1")]
+    files: Vec<Vec<u8>>,
 }
 
 fn is_exposed(service: &str) -> bool {
@@ -67,9 +74,12 @@ pub(super) fn load(
             both.ok_or_else(|| fault("this is not what reflection answers".into()))?
         }
         Descriptors::Set => {
-            let set = FileDescriptorSet::decode(&*read(&spec.document).map_err(fault)?);
+            let set = Set::decode(&*read(&spec.document).map_err(fault)?);
+            let set = set.and_then(|set| {
+                set.files.iter().map(|file| editions::decode(file)).collect::<Result<Vec<_>, _>>()
+            });
             let advice = "make one with `buf build -o FILE` or `protoc --include_imports -o FILE`";
-            (set.map_err(|_| fault(format!("this is not a descriptor set; {advice}")))?.file, None)
+            (set.map_err(|_| fault(format!("this is not a descriptor set; {advice}")))?, None)
         }
         Descriptors::Protos { files, import_paths } => {
             let (files, services) = protos::compile(files, import_paths, read)?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, TE};
-use http::{HeaderMap, HeaderValue, Method};
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use prost::Message;
 use prost_reflect::{DynamicMessage, MethodDescriptor};
 use serde_json::{Map, Value};
@@ -15,6 +15,8 @@ use crate::arguments::{Inputs, Signature, Target};
 use crate::policy::Slot;
 use crate::schema::Schemas;
 use crate::{Error, HttpRequest, InvalidArguments, SourceSpec, ToolRules};
+
+const ACCEPT_ENCODING: HeaderName = HeaderName::from_static("grpc-accept-encoding");
 
 /// A call that lacks only its deadline and the API's credential.
 #[derive(Debug, Clone)]
@@ -32,7 +34,11 @@ impl GrpcRequest {
             body.extend(u32::try_from(message.len()).unwrap_or(u32::MAX).to_be_bytes());
             body.extend(message);
         }
-        let headers = [(CONTENT_TYPE, "application/grpc"), (TE, "trailers")];
+        let headers = [
+            (CONTENT_TYPE, "application/grpc"),
+            (TE, "trailers"),
+            (ACCEPT_ENCODING, "identity,gzip,deflate"),
+        ];
         let headers =
             HeaderMap::from_iter(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
         HttpRequest { method: Method::POST, url, headers, body: Some(Bytes::from(body)) }

@@ -4,12 +4,14 @@ mod arguments;
 mod comments;
 mod descriptors;
 mod dispatch;
+mod editions;
 mod fingerprint;
 mod misfit;
 mod protos;
 mod schemas;
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use heck::ToTitleCase;
@@ -32,7 +34,18 @@ const MAX_DESCRIPTION_BYTES: usize = 2048;
 /// Every gRPC call is one, so selectors and `reads` apply as they do to any other.
 const VERB: &str = "POST";
 
+/// `prost-reflect` panics on some descriptors that no compiler writes, and a server may send anything.
 pub(crate) fn read(
+    spec: &SourceSpec,
+    descriptors: &Descriptors,
+    policy: &Policy,
+    read: Read<'_>,
+) -> Result<Offering, Error> {
+    catch_unwind(AssertUnwindSafe(|| offering(spec, descriptors, policy, read)))
+        .unwrap_or_else(|_| Err(Error::document(&spec.document, "its descriptors are not valid")))
+}
+
+fn offering(
     spec: &SourceSpec,
     descriptors: &Descriptors,
     policy: &Policy,

@@ -1,5 +1,6 @@
 //! gRPC methods as tools.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use doorward_catalog::gates::{Lock, Manifest};
 use doorward_catalog::{Descriptors, SourceKind};
 use proptest::prelude::*;
@@ -17,6 +18,10 @@ fn protos(files: &[(&str, &str)]) -> Fixture {
     let kind = SourceKind::Grpc(Descriptors::Protos { files: roots, import_paths: Vec::new() });
     let fixture = Fixture::named(files[0].0, "").with(|spec| spec.kind = kind);
     files.iter().fold(fixture, |fixture, (name, text)| fixture.file(name, *text))
+}
+
+fn set(encoded: Vec<u8>) -> Fixture {
+    Fixture::named("set.binpb", encoded).with(|spec| spec.kind = SourceKind::Grpc(Descriptors::Set))
 }
 
 fn kinds() -> Fixture {
@@ -195,8 +200,30 @@ fn the_lock_follows_the_wire_format_and_not_where_descriptors_come_from() {
     let objections = |fixture: Fixture| {
         Vec::from_iter(fixture.build().tools().iter().map(|tool| lock.objection(tool).is_some()))
     };
-    let set = Fixture::named("kinds.binpb", pool().encode_to_vec());
-    assert_eq!(objections(set.with(|spec| spec.kind = SourceKind::Grpc(Descriptors::Set))), [false; 3]);
+    assert_eq!(objections(set(pool().encode_to_vec())), [false; 3]);
     let renumbered = KINDS.replace("small = 2", "small = 99");
     assert_eq!(objections(protos(&[("moved.proto", &renumbered)])), [true, false, true]);
+}
+
+/// From protoc: edition 2023's `message M { string a = 1; M b = 2; }`, with `a` required and `b` delimited.
+const EDITION: &str = "ClwKB2UucHJvdG8iMQoBTRITCgFhGAEgASgJQgWqAQIIA1IBYRIXCgFiGAIgASgLMgIuTUIFqgECKAJSAWIyEQoBUx\
+    IMCgJEbxICLk0aAi5NYghlZGl0aW9uc3DoBw==";
+
+#[test]
+fn an_edition_keeps_its_wire_format() {
+    let fixture = set(BASE64_STANDARD.decode(EDITION).unwrap());
+    let sent = fixture.call(json!({ "a": "x", "b": { "a": "y" } })).body.unwrap();
+    assert_eq!(&sent[5..], b"\n\x01x\x13\n\x01y\x14");
+    assert_has(&fixture.refusal(json!({})), "`a` is required");
+}
+
+#[test]
+fn a_damaged_descriptor_set_is_an_error_or_tools_and_never_a_crash() {
+    let sound = BASE64_STANDARD.decode(EDITION).unwrap();
+    let is_refused = |index: &usize| {
+        let mut damaged = sound.clone();
+        damaged[*index] ^= 1;
+        set(damaged).try_build().is_err()
+    };
+    assert!((0..sound.len()).filter(is_refused).count() > sound.len() / 2);
 }

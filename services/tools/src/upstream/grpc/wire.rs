@@ -2,9 +2,12 @@
 //! all outbound HTTP uses, for its TLS, proxies and credentials, and because a generated client reports a broken
 //! connection as a status, which hides whether a write was sent.
 
+use std::io::Read;
+
 use bytes::{Buf, Bytes, BytesMut};
 use doorward_catalog::HttpRequest;
-use http::{HeaderMap, header::CONTENT_TYPE};
+use flate2::read::{GzDecoder, ZlibDecoder};
+use http::{HeaderMap, HeaderValue, header::CONTENT_TYPE};
 use http_body_util::BodyExt;
 use reqwest::{Client, Request, redirect, retry};
 use url::Url;
@@ -45,6 +48,8 @@ pub struct Answer {
     body: reqwest::Body,
     /// Present from the start if the headers are all that there is.
     status: Option<Status>,
+    /// How those messages are compressed that say they are.
+    encoding: Option<HeaderValue>,
     buffer: BytesMut,
 }
 
@@ -55,10 +60,15 @@ impl Answer {
         let is_grpc = head.status == http::StatusCode::OK && says_grpc(&head.headers);
         let status = Status::in_headers(&head.headers).filter(|status| is_grpc || !status.is_ok());
         let status = status.or_else(|| (!is_grpc).then(|| Status::of_http(head.status)));
-        Ok(Self { body, status, buffer: BytesMut::new() })
+        Ok(Self {
+            body,
+            status,
+            encoding: head.headers.get("grpc-encoding").cloned(),
+            buffer: BytesMut::new(),
+        })
     }
 
-    /// A message of more than `limit` bytes is refused before it is read.
+    /// A message of more than `limit` bytes is refused, compressed or not.
     pub async fn next(&mut self, limit: usize) -> Result<Next, Fault> {
         loop {
             if let Some(message) = self.buffered(limit)? {
@@ -82,9 +92,6 @@ impl Answer {
     fn buffered(&mut self, limit: usize) -> Result<Option<Bytes>, Fault> {
         let Some(&[flag, length @ ..]) = self.buffer.first_chunk::<PREFIX_BYTES>() else { return Ok(None) };
         let length = u32::from_be_bytes(length) as usize;
-        if flag != 0 {
-            return Err(Fault::Malformed("it compressed a message, unasked"));
-        }
         if length > limit {
             return Err(Fault::TooLarge);
         }
@@ -92,7 +99,22 @@ impl Answer {
             return Ok(None);
         }
         self.buffer.advance(PREFIX_BYTES);
-        Ok(Some(self.buffer.split_to(length).freeze()))
+        let message = self.buffer.split_to(length).freeze();
+        if flag == 0 { Ok(Some(message)) } else { self.decompressed(&message, limit).map(Some) }
+    }
+
+    fn decompressed(&self, packed: &[u8], limit: usize) -> Result<Bytes, Fault> {
+        let decoder: Box<dyn Read + '_> = match self.encoding.as_ref().map(HeaderValue::as_bytes) {
+            Some(b"gzip") => Box::new(GzDecoder::new(packed)),
+            Some(b"deflate") => Box::new(ZlibDecoder::new(packed)),
+            _ => return Err(Fault::Malformed("it used a compression that was not offered")),
+        };
+        let mut message = Vec::new();
+        let read = decoder.take((limit as u64).saturating_add(1)).read_to_end(&mut message);
+        match read.map_err(|_| Fault::Malformed("a compressed message is damaged"))? {
+            length if length > limit => Err(Fault::TooLarge),
+            _ => Ok(message.into()),
+        }
     }
 }
 
