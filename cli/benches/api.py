@@ -43,7 +43,9 @@ def start_api(sandbox: Sandbox) -> Api:
     return Api(url, document)
 
 
-def start_nginx(sandbox: Sandbox, locations: str, upstream: str = "") -> tuple[str, int]:
+def start_nginx(
+    sandbox: Sandbox, locations: str, upstream: str = "", listen_options: str = ""
+) -> tuple[str, int]:
     """Starts nginx as one process, with no access log, and returns its URL and process id."""
     port = free_port()
     temp_paths = (f"{kind}_temp_path temp;" for kind in ("client_body", "fastcgi", "proxy", "scgi", "uwsgi"))
@@ -53,7 +55,7 @@ def start_nginx(sandbox: Sandbox, locations: str, upstream: str = "") -> tuple[s
         http {{
             access_log off; sendfile on; keepalive_requests 1000000000; {" ".join(temp_paths)}
             {upstream}
-            server {{ listen 127.0.0.1:{port}; {locations} }}
+            server {{ listen 127.0.0.1:{port} {listen_options}; {locations} }}
         }}
     """)
     pid = sandbox.serve(port, "nginx", "-p", str(sandbox.directory), "-c", "nginx.conf", "-e", "stderr")

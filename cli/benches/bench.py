@@ -17,6 +17,7 @@ from workloads import LEGACY, Call, Workload, list_tools, plain_get
 
 # The first pattern that matches a case's name gives its budget.
 MAX_FLOORS = {
+    "1 KB call, gRPC source": 8,
     "1 KB call.*: Doorward.*split": 9,
     "1 KB call.*: Doorward": 6,
     "redacted 100 KB call: Doorward(?!.*split)": 45,
@@ -60,6 +61,11 @@ class Case:
 
 CASES = [
     Case("1 KB reply: nginx as a proxy", gateways.nginx_proxy, plain_get),
+    Case(
+        "1 KB call, gRPC source: Doorward, SQLite",
+        gateways.doorward_with_grpc,
+        Call("Customers_Get", {"id": "cus_1"}, CUSTOMER),
+    ),
     *(Case(f"{job}: {name}", LAYOUTS[name], WORKLOADS[job]) for job in WORKLOADS for name in LAYOUTS),
     *(
         Case(f"{job}: {name}", layout, workload)

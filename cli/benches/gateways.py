@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import grpc_api
 from api import Api, start_nginx
 from processes import Sandbox, free_port
 
@@ -62,12 +63,16 @@ def split(sandbox: Sandbox, binary: str, port: int, grpc_ports: dict[str, int]) 
     return [*map(backend, grpc_ports), sandbox.serve(port, binary, "serve", "--role", "edge")]
 
 
-def doorward_sqlite(sandbox: Sandbox, api: Api) -> Gateway:
+def doorward_sqlite(sandbox: Sandbox, api: Api, config: str = "") -> Gateway:
     def count_audit_rows() -> int:
         with closing(sqlite3.connect(sandbox.directory / ".doorward/doorward.db")) as database:
             return int(database.execute(COUNT_AUDIT_ROWS).fetchone()[0])
 
-    return doorward(sandbox, api, "", count_audit_rows)
+    return doorward(sandbox, api, config, count_audit_rows)
+
+
+def doorward_with_grpc(sandbox: Sandbox, api: Api) -> Gateway:
+    return doorward_sqlite(sandbox, api, f"sources.customers = {grpc_api.start(sandbox)}")
 
 
 def doorward_postgres(sandbox: Sandbox, api: Api, config: str = "", start: Start = one_process) -> Gateway:
