@@ -58,6 +58,14 @@ impl Stores {
         tools(config, catalog, self.db.clone(), Channel::local(tokens), self.audit.clone())
     }
 
+    /// For a command that calls tools. It reads a provider's secret only if a source's token comes from there.
+    pub fn able_to_refresh_logins(self, config: &Config) -> anyhow::Result<Self> {
+        if !config.has_auth(doorward_tools::Auth::uses_login) {
+            return Ok(self);
+        }
+        Ok(Self { tokens: self.tokens.with_sign_in(sign_in(config)?), ..self })
+    }
+
     /// The tokens service, for someone who may do anything.
     pub fn console(&self) -> Channel {
         Channel::local(self.tokens.routes()).for_console()
@@ -75,7 +83,7 @@ fn token_settings(config: &Config, site: Site) -> anyhow::Result<doorward_tokens
 }
 
 fn sign_in(config: &Config) -> anyhow::Result<SignIn> {
-    SignIn::new(&config.sign_in, &config.outbound, &config.dir).map_err(anyhow::Error::msg)
+    SignIn::new(&config.sign_in_settings()?, &config.outbound, &config.dir).map_err(anyhow::Error::msg)
 }
 
 /// What the `tokens` role serves, and what it tidies.
@@ -100,10 +108,10 @@ fn tools(
     config: &Config,
     catalog: Catalog,
     _db: DatabaseConnection,
-    _tokens: Channel,
+    tokens: Channel,
     audit: Channel,
 ) -> anyhow::Result<Tools> {
-    Tools::new(&config.tool_settings(), catalog, audit).map_err(|error| config.locate(error))
+    Tools::new(&config.tool_settings(), catalog, tokens, audit).map_err(|error| config.locate(error))
 }
 
 /// Reads no secret and no document, since an edge that runs by itself has neither.
@@ -118,7 +126,7 @@ fn edge_settings(config: &Config, bound: SocketAddr) -> anyhow::Result<doorward_
             instructions: config.surface.instructions.clone(),
             endpoint_instructions: config.endpoint_instructions(),
         },
-        mcp: config.mcp.clone(),
+        mcp: config.mcp_settings(),
         limits: config.limits.clone(),
         max_requests: config.server.max_requests.get(),
     })
@@ -225,6 +233,10 @@ impl Server {
 
     pub fn site(&self) -> &Site {
         &self.edge.site
+    }
+
+    pub fn address(&self) -> std::io::Result<SocketAddr> {
+        self.listener.local_addr()
     }
 
     pub fn mcp_url(&self) -> String {

@@ -35,6 +35,37 @@ link-password = New password
 link-password-hint = At least 8 characters. A few unrelated words work well.
 link-submit = Save and sign in
 
+## Linked accounts
+
+nav-linked-accounts = Linked accounts
+linked-lead = Your assistants use these accounts of yours when they call other services through { $product }.
+linked-none = There are none. If a tool needs an account, your assistant will give you a link.
+linked-service = Service
+linked-state = Status
+linked-yes = Linked
+linked-no = Not linked
+linked-remove = Remove
+linked-remove-hint = Removing an account deletes its key or tokens here. To cancel them at the service too, use its own settings.
+linked-ask-title = Link your { $source } account
+linked-ask = Your assistant needs it to use { $source } as you.
+linked-done-title = Your { $source } account is linked
+linked-done = Go back to your assistant, and ask it to try again.
+linked-origin = Used only at
+linked-key = API key
+linked-key-hint = It is stored encrypted, and is not given to your assistant.
+linked-key-help = Find your key
+linked-key-save = Save key
+linked-key-replace = Replace key
+linked-again = Link again
+problem-foreign-link-title = This link cannot be used
+problem-foreign-link = It was made for someone else, or no longer works. Check who is signed in, or ask your assistant to try again.
+problem-unfit-key-title = That is not a key
+problem-unfit-key = A key is one word, with no spaces, accents or semicolons. Copy it again, by itself.
+problem-link-declined-title = Your account was not linked
+problem-link-declined = Linking was cancelled or refused, so nothing was changed.
+problem-link-failed-title = Linking is not working
+problem-link-failed = The service gave no usable answer. If this goes on, tell your administrator.
+
 ## Consent
 
 consent-title = Connect “{ $client }” to { $product }?

@@ -35,6 +35,37 @@ link-password = Nova senha
 link-password-hint = Pelo menos 8 caracteres. Algumas palavras sem relação entre si funcionam bem.
 link-submit = Salvar e entrar
 
+## Contas vinculadas
+
+nav-linked-accounts = Contas vinculadas
+linked-lead = Seus assistentes usam estas contas suas ao acessar outros serviços pelo { $product }.
+linked-none = Não há nenhuma. Se uma ferramenta precisar de uma conta, seu assistente lhe dará um link.
+linked-service = Serviço
+linked-state = Situação
+linked-yes = Vinculada
+linked-no = Não vinculada
+linked-remove = Remover
+linked-remove-hint = Remover uma conta apaga a chave ou os tokens dela aqui. Para cancelá-los também no serviço, use as configurações dele.
+linked-ask-title = Vincule sua conta de { $source }
+linked-ask = Seu assistente precisa dela para usar { $source } em seu nome.
+linked-done-title = Sua conta de { $source } está vinculada
+linked-done = Volte ao seu assistente e peça que ele tente de novo.
+linked-origin = Usada somente em
+linked-key = Chave de API
+linked-key-hint = Ela é guardada com criptografia e não é entregue ao seu assistente.
+linked-key-help = Encontre sua chave
+linked-key-save = Salvar chave
+linked-key-replace = Substituir chave
+linked-again = Vincular de novo
+problem-foreign-link-title = Este link não pode ser usado
+problem-foreign-link = Ele foi criado para outra pessoa ou não funciona mais. Confira quem está conectado ou peça ao seu assistente que tente de novo.
+problem-unfit-key-title = Isso não é uma chave
+problem-unfit-key = Uma chave é uma só palavra, sem espaços, acentos nem ponto e vírgula. Copie-a de novo, sozinha.
+problem-link-declined-title = Sua conta não foi vinculada
+problem-link-declined = A vinculação foi cancelada ou recusada, e nada foi alterado.
+problem-link-failed-title = A vinculação não está funcionando
+problem-link-failed = O serviço não deu uma resposta válida. Se isso continuar, avise seu administrador.
+
 ## Consentimento
 
 consent-title = Conectar “{ $client }” a { $product }?

@@ -38,7 +38,7 @@ pub async fn serve(
     let origins = OriginPolicy::new(&settings, listener.local_addr()?)
         .map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
     let limiter = Arc::new(Limiter::new(settings.limits.clone(), services.tokens.clone()));
-    let authenticator = Arc::new(Authenticator::new(services.tokens.clone()));
+    let authenticator = Arc::new(Authenticator::new(services.tokens.clone(), settings.mcp.forwards_tokens));
     let pages = pages::routes(&settings, services.tokens.clone(), limiter.clone());
     let oauth = oauth::routes(&settings, services.tokens.clone(), authenticator.clone(), limiter.clone());
     let site = settings.site.clone();

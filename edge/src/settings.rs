@@ -26,6 +26,8 @@ pub struct OauthFeatures {
     pub registration: bool,
     pub metadata_documents: bool,
     pub advertise_iss: bool,
+    /// APIs check identity tokens against the key set, so it is served even if OAuth is off.
+    pub signs_identities: bool,
 }
 
 /// How the server introduces itself to clients.
@@ -50,6 +52,9 @@ pub struct McpSettings {
     /// Web origins, besides the public URL's, whose pages may use the endpoint. `*` allows all.
     #[serde(deserialize_with = "origins")]
     pub allowed_origins: Vec<String>,
+    /// Whether a source needs the caller's own token. Otherwise none is kept, or sent to the tools role.
+    #[serde(skip)]
+    pub forwards_tokens: bool,
 }
 
 impl McpSettings {

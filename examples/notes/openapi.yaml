@@ -9,7 +9,7 @@ info:
 servers:
   - url: /
 security:
-  - apiKey: []
+  - identity: []
 
 paths:
   /overview:
@@ -241,7 +241,7 @@ paths:
 
 components:
   securitySchemes:
-    apiKey: { type: http, scheme: bearer }
+    identity: { type: http, scheme: bearer, bearerFormat: JWT }
 
   parameters:
     DocumentId:

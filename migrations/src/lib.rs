@@ -12,6 +12,7 @@ mod oauth;
 mod revocations;
 mod runner;
 mod sign_in;
+mod upstream;
 
 pub use runner::{count_pending, migrate};
 use sea_orm_migration::MigrationTrait;
@@ -25,4 +26,5 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &limits::Migration,
     &oauth::Migration,
     &sign_in::Migration,
+    &upstream::Migration,
 ];

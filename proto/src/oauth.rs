@@ -11,6 +11,9 @@ pub mod path {
     pub const REGISTER: &str = "/oauth/register";
     pub const REVOKE: &str = "/oauth/revoke";
     pub const INTROSPECT: &str = "/oauth/introspect";
+    pub const LINKED_ACCOUNTS: &str = "/linked-accounts";
+    /// Followed by the name of a source.
+    pub const LINK_CALLBACK: &str = "/linked-accounts/callback";
     pub const JWKS: &str = "/.well-known/jwks.json";
     pub const SERVER_METADATA: &str = "/.well-known/oauth-authorization-server";
     pub const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";

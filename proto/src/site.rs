@@ -126,7 +126,8 @@ impl Base {
     }
 }
 
-const RESERVED: [&str; 7] = [".well-known", "assets", "healthz", "oauth", "readyz", "sign-in", "sign-out"];
+const RESERVED: [&str; 8] =
+    [".well-known", "assets", "healthz", "linked-accounts", "oauth", "readyz", "sign-in", "sign-out"];
 const PLAIN_PATH: &str = "must be like /tools/mcp, with only letters, digits and - . _ ~ between its slashes";
 
 /// Such a path means the same in a route, a header and a URL.

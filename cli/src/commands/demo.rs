@@ -1,11 +1,13 @@
 //! `doorward demo`: the bundled notes API, served the way any other API would be.
 
 use std::{
-    net::{Ipv4Addr, SocketAddr},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     path::Path,
+    sync::Arc,
     time::Duration,
 };
 
+use doorward_notes::Verifier;
 use doorward_proto::{scope, tokens::v1::CreatePersonalTokenRequest};
 use doorward_tools::{Auth, SourceSettings};
 use tokio::net::TcpListener;
@@ -17,6 +19,8 @@ use crate::{
     server::Server,
 };
 
+/// The name of the source, which is also the audience of its identity tokens.
+const SOURCE: &str = "notes";
 const TOKEN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(clap::Args)]
@@ -38,9 +42,11 @@ impl Command {
         if file.is_none() {
             config.branding.name.clone_from(&config.surface.name);
         }
-        config.give_sources([("notes".to_owned(), start_notes().await?)].into());
+        let verifier = Arc::new(Verifier::default());
+        config.give_sources([(SOURCE.to_owned(), start_notes(verifier.clone()).await?)].into());
 
         let server = Server::prepare(&config).await?;
+        verifier.trust(server.site().public().issuer(), &local_url(server.address()?), SOURCE);
         welcome::add_operator(&server.stores, welcome::DEMO_PERSON).await?;
         welcome::enable_demo_person(&server.stores, true).await?;
         let request = CreatePersonalTokenRequest {
@@ -64,15 +70,22 @@ impl Command {
     }
 }
 
-/// Starts the notes API on a port of its own, behind a key that only this process knows.
-async fn start_notes() -> anyhow::Result<SourceSettings> {
+/// The public URL may lead to a proxy that this machine cannot reach.
+fn local_url(mut bound: SocketAddr) -> String {
+    if bound.ip().is_unspecified() {
+        bound.set_ip(if bound.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    format!("http://{bound}")
+}
+
+/// Starts the notes API on a port of its own.
+async fn start_notes(verifier: Arc<Verifier>) -> anyhow::Result<SourceSettings> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     let address = listener.local_addr()?;
-    let key = uuid::Uuid::new_v4().to_string();
-    tokio::spawn(axum::serve(listener, doorward_notes::router(&key)).into_future());
+    tokio::spawn(axum::serve(listener, doorward_notes::router(verifier)).into_future());
     Ok(SourceSettings {
         openapi: Some(format!("http://{address}/openapi.yaml")),
-        auth: Some(Auth::Bearer { token: key.as_str().into() }),
+        auth: Some(Auth::Identity { audience: Some(SOURCE.to_owned()), header: None }),
         ..Default::default()
     })
 }

@@ -119,7 +119,7 @@ fn print_tools<'a>(list: List, tools: impl Iterator<Item = &'a Tool>) -> anyhow:
 impl Call {
     async fn run(self, config: &Config) -> anyhow::Result<()> {
         let catalog = server::catalog(config)?;
-        let stores = Stores::open(config).await?;
+        let stores = Stores::open(config).await?.able_to_refresh_logins(config)?;
         let caller = Some(self.token.caller(self.user, config, &stores).await?);
 
         let tools = stores.tools(config, catalog)?;
@@ -127,13 +127,18 @@ impl Call {
         let mut client = Channel::local(tools.routes()).with_deadline(deadline).tools();
         let trace =
             Context::current_with_span(global::tracer("doorward").start(format!("tools/call {}", self.name)));
-        let request =
-            CallToolRequest { caller, name: self.name, arguments: serde_json::to_vec(&self.args)?.into() };
+        let request = CallToolRequest {
+            caller,
+            name: self.name,
+            arguments: serde_json::to_vec(&self.args)?.into(),
+            ..Default::default()
+        };
         let response = client.call_tool(request).with_context(trace).await;
         tools.drain(deadline).await;
         match response?.into_inner().answer {
             Some(Answer::Result(result)) => print_result(result),
             Some(Answer::Rejection(rejection)) => bail!("{}", rejection.message),
+            Some(Answer::Link(link)) => bail!("{}\n{}", link.message, link.url),
             None => bail!("the tools service gave no answer"),
         }
     }

@@ -4,6 +4,7 @@ mod include;
 mod load;
 mod mistake;
 mod surface;
+mod upstream;
 
 use std::{
     collections::BTreeMap,
@@ -143,6 +144,7 @@ impl Config {
             registration: self.oauth.registration.enabled,
             metadata_documents: self.oauth.metadata_documents.enabled,
             advertise_iss: self.oauth.advertise_iss,
+            signs_identities: self.has_auth(doorward_tools::Auth::signs_identities),
         }
     }
 }

@@ -21,3 +21,4 @@ mod split;
 mod start;
 mod surface;
 mod telemetry;
+mod upstream;

@@ -248,7 +248,7 @@ async fn callers_share_a_tag_exactly_when_they_share_a_list() {
     let sources = serde_json::from_value(source).unwrap();
     let settings = Settings { main_endpoint: "/mcp".into(), sources, ..Settings::default() };
     let no_audit = Channel::local(Default::default());
-    let tools = Tools::new(&settings, load_catalog(&settings).unwrap(), no_audit).unwrap();
+    let tools = Tools::new(&settings, load_catalog(&settings).unwrap(), no_audit.clone(), no_audit).unwrap();
     let tag = async |role: Role, scope: &str| {
         let (role, scopes) = (role.into(), vec![scope.to_owned()]);
         let caller = Some(Caller { role, scopes, resource: "/mcp".into(), ..Caller::default() });

@@ -26,12 +26,12 @@ callers:
   edge:
     token: { name: doorward, key: edge-token }
     methods:
-      tokens: [TokenService, SessionService, OauthService, SignInService, ConsentService, LimitService/Reconcile]
+      tokens: [TokenService, SessionService, OauthService, SignInService, ConsentService, LinkedAccountService, LimitService/Reconcile]
       tools: [ToolService, SourceService]
   tools:
     token: { name: doorward, key: tools-token }
     methods:
-      tokens: [LimitService/Take]
+      tokens: [UpstreamService, LimitService/Take]
       audit: [AuditService/Append]
   tokens:
     token: { name: doorward, key: tokens-token }

@@ -45,6 +45,8 @@ impl From<Status> for AuthError {
 /// What an accepted token stands for.
 pub struct Identity {
     pub caller: Caller,
+    /// The token itself, or empty if no source takes it.
+    pub forwarded_token: String,
     expiry: Option<SystemTime>,
 }
 
@@ -66,15 +68,17 @@ pub struct Authenticator {
     /// The error is `None` for a session that does not exist.
     sessions: RevocableCache<Session, Option<Status>>,
     introspections: RevocableCache<Introspection, Unkept>,
+    forwards_tokens: bool,
     pub activity: Activity,
 }
 
 impl Authenticator {
-    pub fn new(channel: Channel) -> Self {
+    pub fn new(channel: Channel, forwards_tokens: bool) -> Self {
         let token_service = TokenServiceClient::new(channel.clone());
         Self {
             activity: Activity::new(token_service.clone()),
             token_service,
+            forwards_tokens,
             session_service: SessionServiceClient::new(channel),
             tokens: RevocableCache::new(),
             introspections: RevocableCache::new(),
@@ -103,7 +107,8 @@ impl Authenticator {
             Verdict::Caller(caller) => {
                 // A time that cannot be represented counts as past, so the token is asked about every time.
                 let expiry = reply.expire_time.map(|time| time.try_into().unwrap_or(SystemTime::UNIX_EPOCH));
-                Ok(Stamped { value: Identity { caller, expiry }, revision: reply.revision })
+                let forwarded_token = if self.forwards_tokens { token.to_owned() } else { String::new() };
+                Ok(Stamped { value: Identity { caller, forwarded_token, expiry }, revision: reply.revision })
             }
         }
     }

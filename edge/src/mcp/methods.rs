@@ -120,11 +120,13 @@ impl Endpoint {
     }
 
     async fn call_tool(&self, scene: Scene<'_>, params: &Params<'_>) -> Result<Success, Failure> {
-        let caller = &scene.identity.ok_or(Denial::NoToken)?.caller;
+        let identity = scene.identity.ok_or(Denial::NoToken)?;
+        let (caller, access_token) = (&identity.caller, identity.forwarded_token.clone());
         let name =
             json::text(params.name).ok_or(Failure::invalid_params("`params.name` must be a string."))?;
         let arguments = scene.object("arguments", params.arguments)?;
-        let request = CallToolRequest { caller: Some(caller.clone()), name: name.to_string(), arguments };
+        let request =
+            CallToolRequest { caller: Some(caller.clone()), name: name.to_string(), arguments, access_token };
 
         let mut tools = self.tools.clone();
         let call = async move { tools.call_tool(request).await };
@@ -146,6 +148,10 @@ impl Endpoint {
         let result = match reply.into_inner().answer {
             Some(Answer::Result(result)) => result,
             Some(Answer::Rejection(rejection)) => rejected(rejection, &caller.scopes, scene.revision)?,
+            Some(Answer::Link(link)) => {
+                let text = content::Kind::Text(format!("{}\n{}", link.message, link.url));
+                ToolResult { content: vec![Content { kind: Some(text) }], is_error: true }
+            }
             None => return Err(Failure::call_in_doubt("the reply is empty")),
         };
         if result.is_error {

@@ -43,12 +43,14 @@ pub fn routes(
 ) -> Router {
     // Even where it is refused, so that a client hears why.
     let mut router = Router::new().route(path::REGISTER, post(endpoints::register));
+    if settings.oauth.enabled || settings.oauth.signs_identities {
+        router = router.route(path::JWKS, get(endpoints::key_set));
+    }
     if settings.oauth.enabled {
         router = router
             .route(path::TOKEN, post(endpoints::token))
             .route(path::REVOKE, post(endpoints::revoke))
             .route(path::INTROSPECT, post(endpoints::introspect))
-            .route(path::JWKS, get(endpoints::key_set))
             .merge(discovery::routes(&settings.site));
     }
     router.route_layer(middleware::from_fn(open_to_any_page)).with_state(Arc::new(Oauth {

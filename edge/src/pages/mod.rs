@@ -10,6 +10,7 @@ mod cookie;
 mod frame;
 mod home;
 mod link;
+mod linked_accounts;
 mod next;
 mod problem;
 mod sign_in;
@@ -32,12 +33,15 @@ use http::{HeaderName, HeaderValue, header};
 use crate::limiter::Limiter;
 
 pub mod path {
+    pub use doorward_proto::oauth::path::LINKED_ACCOUNTS;
+
     pub const HOME: &str = "/";
     pub const SIGN_IN: &str = "/sign-in";
     pub const SIGN_OUT: &str = "/sign-out";
     /// Takes `?code=`.
     pub const LINK: &str = "/sign-in/link";
     pub const APP_CALLBACK: &str = "/sign-in/callback";
+    pub const UNLINK: &str = "/linked-accounts/remove";
     pub const CONSENT: &str = "/oauth/consent";
 }
 
@@ -75,6 +79,13 @@ pub fn routes(settings: &crate::Settings, tokens: Channel, limiter: Arc<Limiter>
         .route(path::SIGN_IN, get(sign_in::show).post(sign_in::with_password))
         .route(path::SIGN_OUT, post(sign_in::sign_out))
         .route(path::LINK, get(link::show).post(link::submit))
+        .route(path::LINKED_ACCOUNTS, get(linked_accounts::list))
+        .route(path::UNLINK, post(linked_accounts::remove))
+        .route(
+            &format!("{}/{{id}}", path::LINKED_ACCOUNTS),
+            get(linked_accounts::show).post(linked_accounts::submit),
+        )
+        .route(&format!("{}/{{source}}", oauth::path::LINK_CALLBACK), get(linked_accounts::back_from_server))
         .route(path::APP_CALLBACK, get(sign_in::back_from_app))
         .route("/sign-in/oidc/{provider}", get(sign_in::to_provider))
         .route("/sign-in/oidc/{provider}/callback", get(sign_in::back_from_provider));

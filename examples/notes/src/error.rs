@@ -11,8 +11,12 @@ use crate::workspace::{Kind, MAX_ENTRIES};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("Send the API key as `Authorization: Bearer <key>`.")]
+    #[error("Send an identity token from Doorward as `Authorization: Bearer <token>`.")]
     Unauthorized,
+    #[error("You may read this workspace, but not change it.")]
+    ReadOnly,
+    #[error("Doorward's keys could not be fetched. Try again in a moment.")]
+    NoKeys,
     #[error("There is no such operation. /openapi.yaml lists them.")]
     UnknownOperation,
     #[error("No {0} has that id. Ids come from workspace_overview, read_folder and search.")]
@@ -45,6 +49,8 @@ impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let status = match &self {
             Self::Unauthorized => StatusCode::UNAUTHORIZED,
+            Self::ReadOnly => StatusCode::FORBIDDEN,
+            Self::NoKeys => StatusCode::SERVICE_UNAVAILABLE,
             Self::UnknownOperation | Self::UnknownId(_) | Self::NoParent(_) => StatusCode::NOT_FOUND,
             Self::PathTaken { .. } | Self::Stale(_) | Self::Full => StatusCode::CONFLICT,
             Self::Invalid(_) | Self::Query(_) => StatusCode::BAD_REQUEST,

@@ -3,7 +3,9 @@
 //! It is also a model of an API shaped for a context window: ids sit next to names, paths stand in for
 //! parent ids, long text comes in pages, nothing is padded with nulls, and errors say what to do next.
 
+mod access;
 mod error;
+mod identity;
 mod path;
 mod replies;
 mod routes;
@@ -11,6 +13,7 @@ mod search;
 mod seed;
 mod workspace;
 
+pub use identity::Verifier;
 pub use routes::router;
 
 /// The API's OpenAPI document, which [`router`] also serves at `/openapi.yaml`.

@@ -1,34 +1,34 @@
-//! The operations of `openapi.yaml`, and the key check in front of them.
+//! The operations of `openapi.yaml`.
 
 use std::sync::Arc;
 
 use axum::extract::rejection::{JsonRejection, QueryRejection};
-use axum::extract::{Path as Id, Query, Request, State};
+use axum::extract::{Path as Id, Query};
 use axum::http::StatusCode;
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
+use axum::http::header::CONTENT_TYPE;
 use axum::middleware::map_request_with_state;
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use serde::Deserialize;
-use subtle::ConstantTimeEq;
 use tokio::sync::RwLock;
 
+use crate::access::{self, Access};
 use crate::error::Error;
 use crate::path::Path;
 use crate::replies::{DocumentPage, FolderPage, Overview, Versioned};
 use crate::search::{Matches, Search};
 use crate::workspace::{Kind, Workspace};
-use crate::{OPENAPI, seed};
+use crate::{OPENAPI, Verifier};
 
-type Shared = State<Arc<RwLock<Workspace>>>;
+type Shared = Extension<Arc<RwLock<Workspace>>>;
 // Rejections reach the handlers, so that they are answered in the same form as every other error.
 type Body<T> = Result<Json<T>, JsonRejection>;
 type Params<T> = Result<Query<T>, QueryRejection>;
 type Reply<T> = Result<Json<T>, Error>;
 type Created = Result<(StatusCode, Json<Versioned>), Error>;
 
-/// Serves a freshly seeded workspace. All but `GET /openapi.yaml` needs `Authorization: Bearer <api_key>`.
-pub fn router(api_key: &str) -> Router {
+/// All but `GET /openapi.yaml` needs an identity token that `verifier` accepts.
+pub fn router(verifier: Arc<Verifier>) -> Router {
     Router::new()
         .route("/overview", get(workspace_overview))
         .route("/search", get(search))
@@ -39,23 +39,15 @@ pub fn router(api_key: &str) -> Router {
         .route("/folders/{id}", get(read_folder).put(save_folder))
         .route("/folders/{id}/move", post(|state, id, body| relocate(Kind::Folder, state, id, body)))
         .fallback(async || Error::UnknownOperation)
-        .layer(map_request_with_state(Arc::from(format!("Bearer {api_key}")), require_key))
+        .layer(map_request_with_state(Access::new(verifier), access::admit))
         .route("/openapi.yaml", get(([(CONTENT_TYPE, "application/yaml")], OPENAPI)))
-        .with_state(Arc::new(RwLock::new(seed::workspace())))
 }
 
-async fn require_key(State(expected): State<Arc<str>>, request: Request) -> Result<Request, Error> {
-    match request.headers().get(AUTHORIZATION) {
-        Some(given) if given.as_bytes().ct_eq(expected.as_bytes()).into() => Ok(request),
-        _ => Err(Error::Unauthorized),
-    }
-}
-
-async fn workspace_overview(State(workspace): Shared) -> Json<Overview> {
+async fn workspace_overview(Extension(workspace): Shared) -> Json<Overview> {
     Json(Overview::of(&*workspace.read().await))
 }
 
-async fn search(State(workspace): Shared, search: Params<Search>) -> Reply<Matches> {
+async fn search(Extension(workspace): Shared, search: Params<Search>) -> Reply<Matches> {
     Ok(Json(search?.run(&*workspace.read().await)?))
 }
 
@@ -67,14 +59,18 @@ struct Page {
 }
 
 async fn read_document(
-    State(workspace): Shared,
+    Extension(workspace): Shared,
     Id(id): Id<String>,
     page: Params<Page>,
 ) -> Reply<DocumentPage> {
     Ok(Json(DocumentPage::of(workspace.read().await.get(Kind::Document, &id)?, page?.offset)?))
 }
 
-async fn read_folder(State(workspace): Shared, Id(id): Id<String>, page: Params<Page>) -> Reply<FolderPage> {
+async fn read_folder(
+    Extension(workspace): Shared,
+    Id(id): Id<String>,
+    page: Params<Page>,
+) -> Reply<FolderPage> {
     let workspace = workspace.read().await;
     Ok(Json(FolderPage::of(&workspace, workspace.get(Kind::Folder, &id)?, page?.offset)?))
 }
@@ -104,7 +100,7 @@ async fn create_folder(workspace: Shared, body: Body<NewFolder>) -> Created {
     create(Kind::Folder, workspace, &path, description).await
 }
 
-async fn create(kind: Kind, State(workspace): Shared, path: &str, text: String) -> Created {
+async fn create(kind: Kind, Extension(workspace): Shared, path: &str, text: String) -> Created {
     let created = workspace.write().await.create(kind, Path::parse(path)?, text)?.into();
     Ok((StatusCode::CREATED, Json(created)))
 }
@@ -131,7 +127,7 @@ impl DocumentEdit {
 }
 
 async fn save_document(
-    State(workspace): Shared,
+    Extension(workspace): Shared,
     Id(id): Id<String>,
     body: Body<DocumentEdit>,
 ) -> Reply<Versioned> {
@@ -147,7 +143,7 @@ struct FolderEdit {
 }
 
 async fn save_folder(
-    State(workspace): Shared,
+    Extension(workspace): Shared,
     Id(id): Id<String>,
     body: Body<FolderEdit>,
 ) -> Reply<Versioned> {
@@ -163,7 +159,7 @@ struct Move {
 
 async fn relocate(
     kind: Kind,
-    State(workspace): Shared,
+    Extension(workspace): Shared,
     Id(id): Id<String>,
     body: Body<Move>,
 ) -> Reply<Versioned> {

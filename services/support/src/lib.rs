@@ -5,10 +5,12 @@ pub mod db;
 pub mod housekeeping;
 mod keyring;
 pub mod outbound;
+mod private_url;
 mod secret;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub mod time;
 
 pub use keyring::{KeyId, Keyring, RootKey};
+pub use private_url::PrivateUrl;
 pub use secret::{Secret, SecretError};

@@ -30,6 +30,7 @@ impl Tokens {
         ];
         jobs.extend(oauth::housekeeping::jobs(self, settings));
         jobs.extend(crate::sign_in::housekeeping(db, hourly));
+        jobs.push(crate::upstream::housekeeping(db, hourly));
         jobs
     }
 }

@@ -13,12 +13,14 @@ mod keys;
 mod oauth;
 mod outbox;
 mod personal;
+mod renewal;
 mod resolve;
 mod revocations;
 mod sessions;
 mod settings;
 mod sign_in;
 mod text;
+mod upstream;
 
 use std::sync::Arc;
 
@@ -27,21 +29,21 @@ use doorward_proto::{
     tokens::v1::{
         client_service_server::ClientServiceServer, connection_service_server::ConnectionServiceServer,
         consent_service_server::ConsentServiceServer, directory_service_server::DirectoryServiceServer,
-        key_service_server::KeyServiceServer, oauth_service_server::OauthServiceServer,
-        personal_token_service_server::PersonalTokenServiceServer,
+        key_service_server::KeyServiceServer, linked_account_service_server::LinkedAccountServiceServer,
+        oauth_service_server::OauthServiceServer, personal_token_service_server::PersonalTokenServiceServer,
         session_service_server::SessionServiceServer, sign_in_service_server::SignInServiceServer,
-        token_service_server::TokenServiceServer,
+        token_service_server::TokenServiceServer, upstream_service_server::UpstreamServiceServer,
     },
 };
 use sea_orm::DatabaseConnection;
 use tokio_util::sync::CancellationToken;
 use tonic::{Status, service::Routes};
 
-use crate::{keys::Keys, oauth::Oauth, outbox::Outbox, revocations::Feed};
+use crate::{keys::Keys, oauth::Oauth, outbox::Outbox, revocations::Feed, upstream::Upstream};
 pub use crate::{
     oauth::OauthSettings,
     settings::{Settings, SetupError},
-    sign_in::{SignIn, SignInSettings},
+    sign_in::{OidcSettings, SignIn, SignInSettings},
 };
 
 /// The services of the `tokens` role. Any number of them may share one database.
@@ -52,6 +54,7 @@ pub struct Tokens {
     keys: Arc<Keys>,
     oauth: Arc<Oauth>,
     sign_in: Arc<SignIn>,
+    upstream: Arc<Upstream>,
     outbox: Arc<Outbox>,
     feed: Arc<Feed>,
 }
@@ -60,6 +63,7 @@ impl Tokens {
     pub fn new(db: DatabaseConnection, settings: Settings, audit: Channel) -> Result<Self, SetupError> {
         Ok(Self {
             oauth: Arc::new(Oauth::new(&settings)?),
+            upstream: Arc::new(Upstream::new(&settings)),
             site: settings.site,
             keys: Arc::new(Keys::new(settings.keyring)),
             sign_in: Arc::default(),
@@ -83,6 +87,8 @@ impl Tokens {
             .add_service(KeyServiceServer::new(self.clone()))
             .add_service(SignInServiceServer::new(self.clone()))
             .add_service(ConsentServiceServer::new(self.clone()))
+            .add_service(UpstreamServiceServer::new(self.clone()))
+            .add_service(LinkedAccountServiceServer::new(self.clone()))
             .add_service(DirectoryServiceServer::new(self.clone()))
             .add_service(PersonalTokenServiceServer::new(self.clone()))
     }
@@ -96,6 +102,7 @@ impl Tokens {
         let work = async { tokio::join!(self.outbox.relay(), sign_in::recheck::run(self)) };
         shutdown.run_until_cancelled(work).await;
         self.feed.close();
+        self.upstream.drain().await;
         if let Err(status) = self.flush_events().await {
             tracing::warn!(cause = status.message(), "security events stay queued for the next start");
         }

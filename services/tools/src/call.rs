@@ -1,7 +1,10 @@
 //! One tool call, from authorization to its audit row. No result leaves without that row, and no write starts
 //! without it.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
 
 use doorward_catalog::{Request, Tool};
 use doorward_proto::{
@@ -14,6 +17,7 @@ use uuid::Uuid;
 
 use crate::{
     admission::Admission,
+    credential::{Credential, Lack},
     recorder::NotRecorded,
     reply::{self, Report},
     service::State,
@@ -52,16 +56,18 @@ impl<'a> Call<'a> {
     }
 
     /// `hung_up` ends a read early; a write always runs to its end.
-    pub async fn run(mut self, arguments: &[u8], hung_up: impl Future<Output = ()>) -> Answer {
+    pub async fn run(
+        mut self,
+        arguments: &[u8],
+        access_token: &str,
+        hung_up: impl Future<Output = ()>,
+    ) -> Answer {
         let mut admission = Admission::new(self.surface, self.surface.facts(self.caller));
         let admitted = admission.admit(&self.record.tool, arguments);
         self.record.detail = admission.into_detail();
         let answer = match admitted {
             Err(rejection) => self.reject(rejection).await.map(Answer::Rejection),
-            Ok((tool, request)) if tool.is_read_only() => {
-                self.read(tool, request, hung_up).await.map(Answer::Result)
-            }
-            Ok((tool, request)) => self.write(tool, request).await.map(Answer::Result),
+            Ok((tool, request)) => self.dispatch(tool, request, access_token, hung_up).await,
         };
         answer.unwrap_or_else(|NotRecorded| {
             Answer::Result(reply::error(
@@ -69,6 +75,29 @@ impl<'a> Call<'a> {
                  Retry in a few seconds.",
             ))
         })
+    }
+
+    async fn dispatch(
+        self,
+        tool: &Tool,
+        request: Request,
+        access_token: &str,
+        hung_up: impl Future<Output = ()>,
+    ) -> Result<Answer, NotRecorded> {
+        let supply = &self.surface.credentials[tool.source()];
+        match supply.for_caller(&self.state.tokens, self.caller, access_token).await {
+            Err(lack) => self.go_without(lack).await,
+            Ok(credential) if tool.is_read_only() => {
+                self.read(tool, request, credential, hung_up).await.map(Answer::Result)
+            }
+            Ok(credential) => self.write(tool, request, credential).await.map(Answer::Result),
+        }
+    }
+
+    async fn go_without(mut self, lack: Lack) -> Result<Answer, NotRecorded> {
+        let (outcome, answer) = lack.explain(&mut self.record.detail);
+        self.state.recorder.commit(self.finish(outcome, 0)).await?;
+        Ok(answer)
     }
 
     async fn reject(self, rejection: Rejection) -> Result<Rejection, NotRecorded> {
@@ -84,31 +113,40 @@ impl<'a> Call<'a> {
         self,
         tool: &Tool,
         request: Request,
+        credential: Arc<Credential>,
         hung_up: impl Future<Output = ()>,
     ) -> Result<ToolResult, NotRecorded> {
         let Report { result, outcome, status } = tokio::select! {
             biased;
-            report = self.send(tool, request) => report,
+            report = self.send(tool, request, credential) => report,
             () = hung_up => Report { result: ToolResult::default(), outcome: Outcome::Cancelled, status: 0 },
         };
         self.state.recorder.commit(self.finish(outcome, status)).await?;
         Ok(result)
     }
 
-    async fn write(self, tool: &Tool, request: Request) -> Result<ToolResult, NotRecorded> {
+    async fn write(
+        self,
+        tool: &Tool,
+        request: Request,
+        credential: Arc<Credential>,
+    ) -> Result<ToolResult, NotRecorded> {
         let state = self.state;
         state.recorder.commit(self.record.clone()).await?;
-        let Report { result, outcome, status } = self.send(tool, request).await;
+        let Report { result, outcome, status } = self.send(tool, request, credential).await;
         // The API has acted, so its result goes back whatever becomes of this: an error would invite a second write.
         let recorded = state.tasks.spawn(state.recorder.commit_eventually(self.finish(outcome, status)));
         _ = tokio::time::timeout(OUTCOME_PATIENCE, recorded).await;
         Ok(result)
     }
 
-    async fn send(&self, tool: &Tool, request: Request) -> Report {
-        let exchange = self.surface.upstreams[tool.source()].send(request);
+    async fn send(&self, tool: &Tool, request: Request, credential: Arc<Credential>) -> Report {
+        let exchange = self.surface.upstreams[tool.source()].send(request, credential);
         match self.surface.traffic[tool.source()].carry(exchange).await {
-            Ok(reply) => Report::answered(tool, reply, self.surface.max_result_bytes),
+            Ok(mut reply) => {
+                self.surface.credentials[tool.source()].learn_from(&mut reply, self.caller);
+                Report::answered(tool, reply, self.surface.max_result_bytes)
+            }
             Err(failure) => Report::unanswered(tool, &failure),
         }
     }

@@ -17,9 +17,10 @@ mod traffic;
 mod upstream;
 mod watch;
 
+pub use credential::{Auth, ClientAuth, LoginSettings, OauthClient, Subject};
 pub use documents::{load_catalog, load_from_copies, load_with_snapshots};
 pub use remote::{Copies, Polls, Version};
 pub use service::Tools;
-pub use settings::{Auth, Mode, Settings, SetupError, SourceSettings, SurfaceSettings};
+pub use settings::{Mode, Settings, SetupError, SourceSettings, SurfaceSettings};
 pub use surface::facts;
 pub use watch::Watch;

@@ -34,18 +34,25 @@ pub struct State {
     /// They outlive a reload, and their connections with them.
     clients: Clients,
     pub recorder: Recorder,
+    pub tokens: Channel,
     /// Calls and records that must finish before the process ends.
     pub tasks: TaskTracker,
 }
 
 impl Tools {
     /// `catalog` is what [`load_catalog`](crate::load_catalog) made of the same settings.
-    pub fn new(settings: &Settings, catalog: Catalog, audit: Channel) -> Result<Self, SetupError> {
+    pub fn new(
+        settings: &Settings,
+        catalog: Catalog,
+        tokens: Channel,
+        audit: Channel,
+    ) -> Result<Self, SetupError> {
         let clients = Clients::new(settings)?;
         Ok(Self(Arc::new(State {
             surface: ArcSwap::from_pointee(Surface::new(settings, catalog, &clients)?),
             clients,
             recorder: Recorder::start(audit),
+            tokens,
             tasks: TaskTracker::new(),
         })))
     }
@@ -109,7 +116,7 @@ impl ToolService for Tools {
         &self,
         request: Request<CallToolRequest>,
     ) -> Result<Response<CallToolResponse>, Status> {
-        let CallToolRequest { caller, name, arguments } = request.into_inner();
+        let CallToolRequest { caller, name, arguments, access_token } = request.into_inner();
         let caller = caller.ok_or_else(|| Status::invalid_argument("a call needs a caller"))?;
         let surface = self.0.surface.load_full();
         let tool_exists = surface.catalog.get(&name).is_some();
@@ -118,7 +125,7 @@ impl ToolService for Tools {
         // A task of its own, so that a caller who hangs up does not cancel the record.
         let call = async move {
             let call = Call::begin(&state, &surface, &caller, name);
-            let answer = call.run(&arguments, caller_waits.closed()).await;
+            let answer = call.run(&arguments, &access_token, caller_waits.closed()).await;
             _ = caller_waits.send(answer);
         };
         self.0.tasks.spawn(call.with_current_context());

@@ -12,7 +12,7 @@ use doorward_support::{Secret, outbound};
 use serde::Deserialize;
 use url::Url;
 
-use crate::upstream::grpc::StreamLimits;
+use crate::{Auth, upstream::grpc::StreamLimits};
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -120,6 +120,7 @@ pub struct SourceSettings {
     pub reads: Vec<String>,
     /// Moves formats and non-string enums into descriptions, for model providers that refuse them.
     pub portable_schemas: bool,
+    /// The credential that the API receives.
     pub auth: Option<Auth>,
     /// Sent with every call. A value is a secret, a fact such as `caller.email`, or text with facts in braces.
     pub headers: BTreeMap<String, Secret>,
@@ -169,26 +170,6 @@ impl Default for SourceSettings {
             max_concurrent_calls: const { NonZeroU32::new(256).expect("it is not zero") },
         }
     }
-}
-
-/// The credential that an API receives.
-#[derive(Clone, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Auth {
-    Bearer {
-        token: Secret,
-    },
-    Basic {
-        username: Secret,
-        password: Option<Secret>,
-    },
-    /// A key in one of a header (by default `X-API-Key`), a query parameter or a cookie.
-    ApiKey {
-        key: Secret,
-        header: Option<String>,
-        query: Option<String>,
-        cookie: Option<String>,
-    },
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -14,6 +14,7 @@ use quick_cache::sync::Cache;
 
 use crate::{
     Settings, SetupError,
+    credential::Supply,
     traffic::Traffic,
     upstream::{Clients, Upstream},
 };
@@ -26,6 +27,8 @@ pub struct Surface {
     pub upstreams: Vec<Upstream>,
     /// In the same order.
     pub traffic: Vec<Arc<Traffic>>,
+    /// In the same order.
+    pub credentials: Vec<Supply>,
     pub max_result_bytes: usize,
     main_endpoint: String,
     /// Of each tool's definition.
@@ -37,9 +40,11 @@ pub struct Surface {
 impl Surface {
     pub fn new(settings: &Settings, catalog: Catalog, clients: &Clients) -> Result<Self, SetupError> {
         let sources = settings.sources.values().zip(catalog.sources());
+        let credentials = sources.clone().map(|(source, info)| Supply::new(info, source, settings));
         let upstreams = sources.map(|(source, info)| Upstream::new(info, source, settings, clients));
         Ok(Self {
             upstreams: upstreams.collect::<Result<_, _>>()?,
+            credentials: credentials.collect::<Result<_, _>>()?,
             traffic: settings.sources.iter().map(|(name, source)| Traffic::new(name, source)).collect(),
             max_result_bytes: settings.surface.max_result_bytes,
             digests: catalog

@@ -5,7 +5,7 @@ mod app;
 mod branding;
 mod consent;
 mod oidc;
-mod provider;
+pub mod provider;
 
 use serde_json::{Value, json};
 

@@ -101,6 +101,6 @@ async fn token(
     claims.as_object_mut().unwrap().extend(script.claims.as_object().unwrap().clone());
     let id_token = jsonwebtoken::encode(&Header::new(Algorithm::ES256), &claims, &script.keys.0).unwrap();
     let refresh_token = format!("refresh-{}", script.refreshes);
-    let reply = json!({ "access_token": "opaque", "expires_in": "600", "id_token": id_token, "refresh_token": refresh_token });
+    let reply = json!({ "access_token": format!("access-{}", script.refreshes), "expires_in": "600", "id_token": id_token, "refresh_token": refresh_token });
     (StatusCode::OK, Json(reply))
 }

@@ -63,7 +63,8 @@ impl ToolService for Tools {
     }
 
     async fn call_tool(&self, request: Request<CallToolRequest>) -> Result<Response<CallToolResponse>> {
-        let CallToolRequest { caller, name, arguments } = request.into_inner();
+        let CallToolRequest { caller, name, arguments, access_token } = request.into_inner();
+        assert_eq!(access_token, "", "no source takes the caller's token");
         self.gate.pass().await;
         self.finished.add();
         let reject = |reason: Reason, scopes: &[&str]| {

@@ -6,7 +6,10 @@ use axum::http::{Request, StatusCode};
 use serde_json::{Value, json};
 use tower::ServiceExt;
 
+use crate::identity::Issuer;
+
 pub struct Api {
+    pub issuer: Issuer,
     router: Router,
     document: Value,
 }
@@ -14,7 +17,8 @@ pub struct Api {
 impl Api {
     pub fn new() -> Self {
         let document = serde_saphyr::from_str(doorward_notes::OPENAPI).expect("the document is YAML");
-        Self { router: doorward_notes::router("secret"), document }
+        let issuer = Issuer::new();
+        Self { router: doorward_notes::router(issuer.verifier()), issuer, document }
     }
 
     pub async fn send(&self, request: Request<Body>) -> (StatusCode, String) {
@@ -54,7 +58,7 @@ impl Api {
         let request = Request::builder()
             .method(method.to_uppercase().as_str())
             .uri(uri)
-            .header("authorization", "Bearer secret")
+            .header("authorization", self.issuer.header(json!({})))
             .header("content-type", "application/json")
             .body(Body::from(arguments.to_string()));
         let (status, body) = self.send(request.expect("a valid request")).await;

@@ -1,8 +1,7 @@
 mod api;
+mod identity;
 
 use api::Api;
-use axum::body::Body;
-use axum::http::Request;
 use serde_json::{Value, json};
 
 fn paths(items: &Value) -> Vec<&str> {
@@ -15,18 +14,6 @@ async fn new_document(api: &Api, path: &str, content: &str) -> Value {
 
 async fn new_folder(api: &Api, path: &str) -> Value {
     api.ok("create_folder", json!({ "path": path })).await["id"].take()
-}
-
-#[tokio::test]
-async fn only_the_openapi_document_is_served_without_the_key() {
-    let api = Api::new();
-    let get =
-        |path, key| api.send(Request::get(path).header("authorization", key).body(Body::empty()).unwrap());
-    assert_eq!(get("/openapi.yaml", "").await.1, doorward_notes::OPENAPI);
-    for wrong in ["", "secret", "Bearer secre", "Bearer secrets"] {
-        assert_eq!(get("/overview", wrong).await.0, 401);
-    }
-    assert_eq!(get("/overview", "Bearer secret").await.0, 200);
 }
 
 #[tokio::test]

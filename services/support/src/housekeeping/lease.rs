@@ -59,6 +59,11 @@ impl<'a> Lease<'a> {
         release.col_expr(Column::FinishedAt, Expr::value(time::now())).exec(self.db).await.map(drop)
     }
 
+    /// Ends a job that has no schedule, and leaves no row behind.
+    pub async fn discard(self) -> Result<(), DbErr> {
+        Entity::delete_many().filter(Column::Holder.eq(self.holder)).exec(self.db).await.map(drop)
+    }
+
     fn update(&self) -> sea_orm::UpdateMany<Entity> {
         Entity::update_many().filter(Column::Holder.eq(self.holder))
     }

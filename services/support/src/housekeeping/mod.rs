@@ -16,8 +16,7 @@ use sea_orm::{
 };
 use tokio::time::sleep;
 
-use self::lease::Lease;
-pub use self::settings::Settings;
+pub use self::{lease::Lease, settings::Settings};
 use crate::time;
 
 /// The longest that a job which is due waits to be noticed.

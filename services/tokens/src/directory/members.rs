@@ -22,6 +22,7 @@ use crate::{
     outbox::Event,
     personal,
     resolve::Denial,
+    upstream,
 };
 
 /// Someone who may act in a workspace right now.
@@ -190,6 +191,7 @@ pub async fn remove(
     }
     personal::revoke_all(change, person, &workspace.id).await?;
     grants::withdraw(change, &person.id, &workspace.id, None, "member_removed").await?;
+    upstream::account::remove_all(&change.db, &person.id, &workspace.id).await?;
     change.invalidate(&person.id);
     Ok(change.record(Event::new("member.removed").about(person).in_workspace(&workspace.id)).await?)
 }

@@ -5,6 +5,7 @@ pub mod browser_session;
 pub mod client;
 pub mod code;
 pub mod grant;
+pub mod linked_account;
 pub mod membership;
 pub mod outbox_event;
 pub mod person;
@@ -17,6 +18,7 @@ pub mod session;
 pub mod sign_in_attempt;
 pub mod sign_in_link;
 pub mod signing_key;
+pub mod upstream_token;
 pub mod workspace;
 
 use sea_orm::{ActiveModelTrait, ConnectionTrait, DbErr, EntityTrait, IntoActiveModel, ModelTrait};

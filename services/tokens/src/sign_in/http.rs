@@ -1,6 +1,6 @@
-//! Asking an identity provider or the team's app.
+//! Asking an identity provider, an API's authorization server or the team's app.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use doorward_support::outbound;
 use reqwest::{RequestBuilder, StatusCode, header};
@@ -15,6 +15,12 @@ pub struct Reply {
     what: &'static str,
     pub status: StatusCode,
     body: Vec<u8>,
+}
+
+/// It follows no redirect, so that a secret goes only where it was sent.
+pub fn client(settings: &outbound::Settings, dir: &Path) -> Result<reqwest::Client, String> {
+    let client = settings.client(dir).map_err(|cause| cause.to_string())?;
+    client.redirect(reqwest::redirect::Policy::none()).build().map_err(|cause| cause.to_string())
 }
 
 /// `what` names the endpoint in the operator's log.

@@ -3,7 +3,8 @@
 mod app;
 pub mod browser;
 mod claims;
-mod http;
+pub mod http;
+pub mod kept;
 pub mod links;
 mod oidc;
 mod passwords;
@@ -11,14 +12,15 @@ pub mod recheck;
 mod service;
 mod settings;
 mod throttle;
-mod vouch;
+pub mod token_endpoint;
+pub mod vouch;
 
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use doorward_proto::tokens::v1::{Provider, Ways};
 use doorward_support::{housekeeping::Job, outbound, time};
 use sea_orm::{ColumnTrait, DatabaseConnection, DatabaseTransaction};
-pub use settings::SignInSettings;
+pub use settings::{OidcSettings, SignInSettings};
 use tonic::Status;
 
 use self::{app::App, browser::Browser};
@@ -44,10 +46,7 @@ impl SignIn {
         dir: &Path,
     ) -> std::result::Result<Self, String> {
         settings.check()?;
-        let http = || {
-            let client = outbound.client(dir).map_err(|cause| cause.to_string())?;
-            client.redirect(reqwest::redirect::Policy::none()).build().map_err(|cause| cause.to_string())
-        };
+        let http = || http::client(outbound, dir);
         let mut providers = BTreeMap::new();
         for (id, provider) in &settings.oidc {
             let provider = oidc::Provider::new(provider, dir, http()?);
@@ -55,6 +54,10 @@ impl SignIn {
         }
         let app = settings.app.as_ref().map(|app| App::new(app, dir, http()?)).transpose()?;
         Ok(Self { settings: settings.clone(), providers, app })
+    }
+
+    pub(crate) fn has_provider(&self, id: &str) -> bool {
+        self.providers.contains_key(id)
     }
 
     fn ways(&self) -> Ways {

@@ -10,7 +10,7 @@ use sea_orm::{
 };
 
 use super::{
-    oidc::Issued,
+    kept,
     vouch::{self, Doubt, Voucher},
 };
 use crate::{
@@ -71,7 +71,7 @@ fn if_untouched(login: &Model) -> UpdateMany<Entity> {
         .filter(Column::RecheckAt.eq(login.recheck_at))
 }
 
-/// Moves the next check to `until`, which keeps other replicas away: a refresh token may work only once.
+/// Moves the next check to `until`, which keeps other replicas from making it too.
 async fn claim(
     db: &DatabaseConnection,
     login: Model,
@@ -122,17 +122,11 @@ async fn ask(
     if let Some(app) = tokens.sign_in.app.as_ref().filter(|_| person.issuer == super::app::ISSUER) {
         return Ok(app.recheck(&person.subject).await);
     }
-    let provider = tokens.sign_in.providers.get(&login.provider);
-    let refresh_token = Issued::open(tokens, login).and_then(|issued| issued.refresh_token);
-    let Some((provider, refresh_token)) = provider.zip(refresh_token) else {
-        return Ok(Err(Doubt::Failed("their provider or its key is no longer configured".to_owned())));
+    let Some(provider) = tokens.sign_in.providers.get(&login.provider) else {
+        return Ok(Err(Doubt::Failed("their provider is no longer configured".to_owned())));
     };
-    let issued = match provider.refresh(&refresh_token).await {
-        Ok(issued) => issued,
-        Err(doubt) => return Ok(Err(doubt)),
-    };
-    // At once, since the old refresh token may be spent whatever fails next.
-    let sealed = Expr::value(issued.seal(tokens, &person.id));
-    if_untouched(login).col_expr(Column::SealedTokens, sealed).exec(&tokens.db).await?;
-    Ok(provider.recheck(&person.issuer, &person.subject, &issued).await)
+    Ok(match kept::refresh(tokens, &person.id, None).await? {
+        Ok(issued) => provider.recheck(&person.issuer, &person.subject, &issued).await,
+        Err(doubt) => Err(doubt),
+    })
 }

@@ -3,9 +3,8 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use doorward_proto::identity::v1::Role;
-use doorward_support::Secret;
+use doorward_support::{PrivateUrl, Secret};
 use serde::{Deserialize, Deserializer, de::Error};
-use url::{Host, Url};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -83,6 +82,9 @@ pub struct OidcSettings {
     /// More parameters for the authorization request, such as `audience` or `prompt`.
     #[serde(default)]
     pub authorize_params: BTreeMap<String, String>,
+    /// The scopes of the APIs that take the provider's access token.
+    #[serde(skip)]
+    pub api_scopes: Vec<String>,
     /// The Entra tenants that may sign in through a multi-tenant issuer; `*` is all of them.
     #[serde(default)]
     pub tenants: Vec<String>,
@@ -153,30 +155,5 @@ pub struct RoleName(pub Role);
 impl<'de> Deserialize<'de> for RoleName {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map(Self).map_err(D::Error::custom)
-    }
-}
-
-/// A URL to which credentials may travel: https, or http to this machine or a name that is not in public DNS.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Url")]
-pub struct PrivateUrl(pub Url);
-
-impl TryFrom<Url> for PrivateUrl {
-    type Error = String;
-
-    fn try_from(url: Url) -> Result<Self, String> {
-        let is_internal = match url.host() {
-            Some(Host::Domain(name)) => name
-                .rsplit_once('.')
-                .is_none_or(|(_, top)| matches!(top, "localhost" | "internal" | "local" | "svc")),
-            Some(Host::Ipv4(address)) => address.is_loopback() || address.is_private(),
-            Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unique_local(),
-            None => false,
-        };
-        if url.scheme() == "https" || (url.scheme() == "http" && is_internal) {
-            Ok(Self(url))
-        } else {
-            Err("expected an https URL, since credentials travel to it".to_owned())
-        }
     }
 }

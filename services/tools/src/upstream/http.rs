@@ -31,7 +31,6 @@ impl Clients {
 pub struct Api {
     clients: Clients,
     name: String,
-    credential: Arc<Credential>,
     pub(super) from_caller: FromCaller,
     timeout: Duration,
     max_reply_bytes: usize,
@@ -41,7 +40,6 @@ impl Api {
     pub fn new(
         SourceInfo { name, base_url, down, .. }: &SourceInfo,
         source: &SourceSettings,
-        settings: &Settings,
         clients: Clients,
     ) -> Result<Self, SetupError> {
         if base_url.is_none() && down.is_none() {
@@ -51,7 +49,6 @@ impl Api {
         Ok(Self {
             clients,
             name: name.clone(),
-            credential: Arc::new(Credential::for_api(name, source, settings.dir_of(source))?),
             from_caller: FromCaller::new(name, source)?,
             timeout: source.timeout,
             max_reply_bytes: source.max_reply_bytes,
@@ -61,6 +58,7 @@ impl Api {
     pub async fn send(
         &self,
         HttpRequest { method, url, headers, body }: HttpRequest,
+        credential: Arc<Credential>,
     ) -> Result<Reply, Failure> {
         let client =
             if method == http::Method::GET { &self.clients.safe } else { &self.clients.method_keeping };
@@ -68,7 +66,7 @@ impl Api {
         *request.headers_mut() = headers;
         *request.body_mut() = body.map(Into::into);
         *request.timeout_mut() = Some(self.timeout);
-        self.credential.apply(&mut request);
+        credential.apply(&mut request);
         let mut exchange = Exchange::start(&self.name, &mut request);
 
         let response = client.execute(request).await.map_err(|error| self.failure(&error))?;
@@ -86,7 +84,6 @@ impl Api {
             Err(BodyError::TooLarge(limit)) => Err(Failure::TooLarge(limit)),
             Err(BodyError::Broken(error)) => Err(self.failure(&error)),
         };
-        let credential = Arc::clone(&self.credential);
         Ok(Reply {
             succeeded,
             is_in_doubt: false,

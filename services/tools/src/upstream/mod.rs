@@ -37,6 +37,13 @@ pub struct Reply {
     pub credential: Arc<Credential>,
 }
 
+impl Reply {
+    /// HTTP's 401, or gRPC's `UNAUTHENTICATED`.
+    pub fn refuses_credential(&self) -> bool {
+        matches!(self.status, 401 | 16)
+    }
+}
+
 /// A body, as it came.
 pub struct Part {
     pub media_type: Option<Mime>,
@@ -69,7 +76,7 @@ impl Upstream {
     ) -> Result<Self, SetupError> {
         match info.kind {
             SourceKind::Grpc(_) => grpc::Server::new(info, source, settings).map(Self::Grpc),
-            _ => http::Api::new(info, source, settings, clients.clone()).map(Self::Http),
+            _ => http::Api::new(info, source, clients.clone()).map(Self::Http),
         }
     }
 
@@ -84,10 +91,10 @@ impl Upstream {
         }
     }
 
-    pub async fn send(&self, request: Request) -> Result<Reply, Failure> {
+    pub async fn send(&self, request: Request, credential: Arc<Credential>) -> Result<Reply, Failure> {
         match (self, request) {
-            (Self::Grpc(server), Request::Grpc(request)) => server.send(request).await,
-            (Self::Http(api), Request::Http(request)) => api.send(request).await,
+            (Self::Grpc(server), Request::Grpc(request)) => server.send(request, &credential).await,
+            (Self::Http(api), Request::Http(request)) => api.send(request, credential).await,
             _ => Err(Failure::Unreachable),
         }
     }

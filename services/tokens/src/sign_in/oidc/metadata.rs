@@ -1,15 +1,12 @@
 //! What a provider publishes about itself, and checking its ID tokens against that.
 
+use doorward_support::PrivateUrl;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation, jwk::Jwk};
 use reqwest::Client;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::sign_in::{
-    http,
-    settings::{OidcSettings, PrivateUrl},
-    vouch::Doubt,
-};
+use crate::sign_in::{http, settings::OidcSettings, vouch::Doubt};
 
 /// Stands in the issuer that Entra publishes for its multi-tenant endpoints.
 const TENANT: &str = "{tenantid}";

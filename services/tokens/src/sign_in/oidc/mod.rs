@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use doorward_proto::tokens::v1::*;
 use doorward_support::time;
-pub use provider::{Issued, Provider};
+pub use provider::Provider;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use tonic::Status;
 
@@ -16,6 +16,7 @@ use self::provider::Binding;
 use super::{
     browser::Browser,
     throttle::{self, Budget},
+    token_endpoint::Issued,
     vouch::{self, Doubt},
 };
 use crate::{
@@ -104,12 +105,11 @@ pub async fn finish(
 
 impl Issued {
     pub fn seal(&self, tokens: &Tokens, person_id: &str) -> Option<Vec<u8>> {
-        Some(tokens.keys.ring.seal(&context(person_id), &serde_json::to_vec(self).ok()?))
+        Some(self.seal_for(&tokens.keys.ring, &context(person_id)))
     }
 
     pub fn open(tokens: &Tokens, login: &provider_login::Model) -> Option<Self> {
-        let json = tokens.keys.ring.open(&context(&login.person_id), login.sealed_tokens.as_ref()?)?;
-        serde_json::from_slice(&json).ok()
+        Self::open_for(&tokens.keys.ring, &context(&login.person_id), login.sealed_tokens.as_ref()?)
     }
 }
 

@@ -10,15 +10,14 @@ use arc_swap::ArcSwapOption;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use reqwest::{Client, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use url::form_urlencoded;
 
 use super::metadata::Metadata;
 use crate::keys;
 use crate::sign_in::{
-    claims, http,
+    http,
     settings::OidcSettings,
+    token_endpoint::{Issued, TokenEndpoint},
     vouch::{Doubt, Voucher},
 };
 
@@ -29,15 +28,6 @@ pub struct Provider {
     secret: Option<SecretString>,
     http: Client,
     metadata: ArcSwapOption<(Instant, Arc<Metadata>)>,
-}
-
-/// What the provider issued for a person. It is stored sealed.
-#[derive(Serialize, Deserialize)]
-pub struct Issued {
-    pub access_token: String,
-    pub expires_at: Option<i64>,
-    pub refresh_token: Option<String>,
-    pub id_token: Option<String>,
 }
 
 /// The values that tie a provider's answer to one request from one browser.
@@ -83,6 +73,11 @@ impl Provider {
                 );
             }
         }
+        for scope in &self.settings.api_scopes {
+            if !scopes.contains(&scope.as_str()) {
+                scopes.push(scope);
+            }
+        }
         let mut url = metadata.authorization_endpoint.0.clone();
         url.query_pairs_mut().extend_pairs(&self.settings.authorize_params).extend_pairs([
             ("response_type", "code"),
@@ -103,13 +98,8 @@ impl Provider {
         callback: &str,
         binding: &Binding,
     ) -> Result<(Voucher, Issued), Doubt> {
-        let grant = [
-            ("grant_type", "authorization_code"),
-            ("code", code),
-            ("redirect_uri", callback),
-            ("code_verifier", &binding.verifier),
-        ];
-        let issued = self.exchange(&grant).await?;
+        let metadata = self.metadata().await?;
+        let issued = self.token_endpoint(&metadata).redeem(code, callback, &binding.verifier).await?;
         let claims = self.verify(issued.id_token.as_deref().unwrap_or_default()).await?;
         if claims["nonce"] != binding.nonce {
             return Err(Doubt::Failed("the ID token answers another request".to_owned()));
@@ -118,10 +108,8 @@ impl Provider {
     }
 
     pub async fn refresh(&self, refresh_token: &str) -> Result<Issued, Doubt> {
-        let mut issued =
-            self.exchange(&[("grant_type", "refresh_token"), ("refresh_token", refresh_token)]).await?;
-        issued.refresh_token.get_or_insert_with(|| refresh_token.to_owned());
-        Ok(issued)
+        let metadata = self.metadata().await?;
+        self.token_endpoint(&metadata).refresh(refresh_token).await
     }
 
     /// What refreshed tokens say about a person. They need not include an ID token.
@@ -165,42 +153,15 @@ impl Provider {
         self.settings.vouch(&claims)
     }
 
-    async fn exchange(&self, grant: &[(&str, &str)]) -> Result<Issued, Doubt> {
-        #[derive(Deserialize)]
-        struct Reply {
-            access_token: String,
-            #[serde(default)]
-            expires_in: Value,
-            refresh_token: Option<String>,
-            id_token: Option<String>,
-        }
-
-        let metadata = self.metadata().await?;
+    fn token_endpoint<'a>(&'a self, metadata: &'a Metadata) -> TokenEndpoint<'a> {
         let methods = &metadata.token_endpoint_auth_methods_supported;
-        let takes_basic = methods.is_empty() || methods.iter().any(|method| method == "client_secret_basic");
-        let (id, mut form) = (self.settings.client_id.as_str(), grant.to_vec());
-        let mut request = self.http.post(metadata.token_endpoint.0.clone());
-        match self.secret.as_ref().map(ExposeSecret::expose_secret) {
-            Some(secret) if takes_basic => {
-                // RFC 6749, section 2.3.1.
-                let encode =
-                    |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
-                request = request.basic_auth(encode(id), Some(encode(secret)));
-            }
-            Some(secret) => form.extend([("client_id", id), ("client_secret", secret)]),
-            None => form.push(("client_id", id)),
+        TokenEndpoint {
+            http: &self.http,
+            url: metadata.token_endpoint.0.as_str(),
+            client_id: &self.settings.client_id,
+            secret: self.secret.as_ref().map(ExposeSecret::expose_secret),
+            takes_basic: methods.is_empty() || methods.iter().any(|method| method == "client_secret_basic"),
+            resource: self.settings.authorize_params.get("resource").map(String::as_str),
         }
-        let reply = http::ask("the provider's token endpoint", request.form(&form)).await?;
-        // Entra says `interaction_required` when its policies want to see the person again.
-        if reply.status.is_client_error()
-            && let Some(error @ ("invalid_grant" | "interaction_required")) = reply.error().as_deref()
-        {
-            return Err(Doubt::Refused(format!("the provider answered {error}")));
-        }
-        let Reply { access_token, expires_in, refresh_token, id_token } = reply.json()?;
-        let lifetime =
-            claims::text(&expires_in).and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
-        let expires_at = lifetime.map(crate::sign_in::after);
-        Ok(Issued { access_token, expires_at, refresh_token, id_token })
     }
 }

@@ -32,7 +32,6 @@ const UNARY: StreamLimits = StreamLimits { max_messages: 1, max_bytes: usize::MA
 pub struct Server {
     client: reqwest::Client,
     name: String,
-    credential: Arc<Credential>,
     pub(super) from_caller: FromCaller,
     timeout: Duration,
     max_reply_bytes: usize,
@@ -56,7 +55,6 @@ impl Server {
         Ok(Self {
             client: wire::client(address, settings)?,
             name: name.clone(),
-            credential: Arc::new(Credential::for_api(name, source, settings.dir_of(source))?),
             from_caller: FromCaller::new(name, source)?,
             timeout: source.timeout.min(Duration::from_millis(MAX_TIMEOUT_MILLIS as u64)),
             max_reply_bytes: source.max_reply_bytes,
@@ -64,8 +62,11 @@ impl Server {
         })
     }
 
-    pub async fn send(&self, GrpcRequest { method, http }: GrpcRequest) -> Result<Reply, Failure> {
-        let credential = &self.credential;
+    pub async fn send(
+        &self,
+        GrpcRequest { method, http }: GrpcRequest,
+        credential: &Arc<Credential>,
+    ) -> Result<Reply, Failure> {
         let limits = if method.is_server_streaming() { &self.stream } else { &UNARY };
         let time = limits.max_time.min(self.timeout);
         let deadline = Instant::now() + time;

@@ -74,7 +74,7 @@ impl Status {
             Code::Aborted => " It met another change; read the current state before trying again.",
             Code::ResourceExhausted => " A quota or limit was reached; wait, or ask for less.",
             Code::PermissionDenied => " This caller may not do that, so repeating it will not help.",
-            Code::Unauthenticated => " It did not accept the credential, so repeating it will not help.",
+            Code::Unauthenticated => " It did not accept the credential.",
             Code::Unimplemented => " The API does not serve this method.",
             Code::Unavailable | Code::DeadlineExceeded => " This may pass.",
             _ => "",

@@ -1,4 +1,9 @@
-//! What a source's settings add to each request, and nothing that a caller sent.
+//! What a source's settings add to each request.
+
+mod lack;
+mod settings;
+mod supply;
+mod terms;
 
 use std::{collections::BTreeMap, path::Path};
 
@@ -8,7 +13,12 @@ use doorward_support::Secret;
 use http::{HeaderName, HeaderValue, header};
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::{Auth, SetupError, SourceSettings, upstream::Template};
+pub use self::{
+    lack::Lack,
+    settings::{Auth, ClientAuth, LoginSettings, OauthClient, Subject},
+    supply::Supply,
+};
+use crate::{SetupError, SourceSettings, upstream::Template};
 
 /// Shorter values, such as a version header's, would match innocent text.
 const SHORTEST_SECRET: usize = 8;
@@ -20,7 +30,7 @@ struct Part {
     value: SecretString,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Credential {
     headers: Vec<(HeaderName, HeaderValue)>,
     query: Vec<(String, SecretString)>,
@@ -29,20 +39,36 @@ pub struct Credential {
 }
 
 impl Auth {
+    fn is_fixed(&self) -> bool {
+        matches!(self, Self::Bearer { .. } | Self::Basic { .. } | Self::ApiKey { .. })
+    }
+
     fn place(&self) -> Result<(ParameterPlace, &str), &'static str> {
         match self {
-            Self::Bearer { .. } | Self::Basic { .. } => Ok((ParameterPlace::Header, "Authorization")),
-            Self::ApiKey { header, query: None, cookie: None, .. } => {
-                Ok((ParameterPlace::Header, header.as_deref().unwrap_or("X-API-Key")))
+            Self::ApiKey { header, query, cookie, .. } | Self::UserKey { header, query, cookie, .. } => {
+                let has_scheme = matches!(self, Self::UserKey { scheme: Some(_), .. });
+                match (header, query, cookie) {
+                    (None, None, None) if has_scheme => Ok((ParameterPlace::Header, "Authorization")),
+                    (name, None, None) => {
+                        Ok((ParameterPlace::Header, name.as_deref().unwrap_or("X-API-Key")))
+                    }
+                    _ if has_scheme => Err("`scheme` goes only with `header`"),
+                    (None, Some(name), None) => Ok((ParameterPlace::Query, name)),
+                    (None, None, Some(name)) => Ok((ParameterPlace::Cookie, name)),
+                    _ => Err("give only one of `header`, `query` and `cookie`"),
+                }
             }
-            Self::ApiKey { header: None, query: Some(name), cookie: None, .. } => {
-                Ok((ParameterPlace::Query, name))
-            }
-            Self::ApiKey { header: None, query: None, cookie: Some(name), .. } => {
-                Ok((ParameterPlace::Cookie, name))
-            }
-            Self::ApiKey { .. } => Err("give only one of `header`, `query` and `cookie`"),
+            Self::Identity { header: Some(name), .. } => Ok((ParameterPlace::Header, name)),
+            _ => Ok((ParameterPlace::Header, "Authorization")),
         }
+    }
+}
+
+impl SourceSettings {
+    /// What the source called `name` goes by in a token, unless its `auth` says otherwise. No document has a say,
+    /// so that one API cannot ask for another's tokens.
+    pub fn audience(&self, name: &str) -> String {
+        self.address().map_or(name, |url| url.as_str().trim_end_matches('/')).to_owned()
     }
 }
 
@@ -54,6 +80,7 @@ pub fn reserved(source: &SourceSettings) -> Vec<(ParameterPlace, String)> {
 }
 
 impl Credential {
+    /// The part that is the same for every caller.
     pub fn for_api(name: &str, source: &SourceSettings, dir: &Path) -> Result<Self, SetupError> {
         let mut credential = Self::default();
         credential.add_headers(name, "headers", &source.headers, dir)?;
@@ -103,6 +130,7 @@ impl Credential {
                 self.secrets.push(password);
                 format!("Basic {}", BASE64_STANDARD.encode(pair)).into()
             }
+            _ => return Ok(()),
         };
         self.add(Part { place, name: name.to_owned(), value })
     }
@@ -113,6 +141,11 @@ impl Credential {
         let secret = text.rsplit(' ').next().unwrap_or(text);
         self.secrets.push(url::form_urlencoded::byte_serialize(secret.as_bytes()).collect::<String>().into());
         self.secrets.push(secret.into());
+        // As JSON may quote it.
+        let escaped = secret.replace('\\', "\\\\").replace('"', "\\\"");
+        self.secrets.extend(
+            [escaped.replace('/', "\\/"), escaped].into_iter().filter(|it| it != secret).map(Into::into),
+        );
         let (name, text) = match place {
             ParameterPlace::Query => {
                 self.query.push((name, value));
@@ -139,6 +172,13 @@ impl Credential {
         for (name, value) in &self.query {
             request.url_mut().query_pairs_mut().append_pair(name, value.expose_secret());
         }
+    }
+
+    fn is_same_as(&self, other: &Self) -> bool {
+        self.secrets
+            .iter()
+            .map(ExposeSecret::expose_secret)
+            .eq(other.secrets.iter().map(ExposeSecret::expose_secret))
     }
 
     /// Removes the credential from an API's complaint, which often quotes it.

@@ -1,0 +1,189 @@
+//! Linked accounts: what is stored about one, and the token that it gives for a call.
+
+use doorward_proto::{
+    oauth::path,
+    tokens::v1::{
+        ObtainCredentialResponse, UpstreamTerms,
+        upstream_terms::{Client, Kind},
+    },
+};
+use doorward_support::db::begin_write;
+use prost::Message;
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter, Select, UpdateMany,
+    sea_query::{Expr, OnConflict},
+};
+use tonic::Status;
+
+use super::{Need, personal};
+use crate::{
+    Tokens,
+    entity::{
+        self,
+        linked_account::{Column, Entity, Model},
+        person,
+    },
+    fault::Result,
+    outbox::Event,
+    renewal,
+    sign_in::{token_endpoint::Issued, vouch::Doubt},
+};
+
+pub struct Account {
+    pub row: Model,
+    pub terms: UpstreamTerms,
+}
+
+impl Account {
+    /// `None` if the key that sealed it is gone.
+    pub fn open(tokens: &Tokens, row: Model) -> Option<Self> {
+        let terms = tokens.keys.ring.open(&terms_context(&row), &row.sealed_terms)?;
+        Some(Self { terms: UpstreamTerms::decode(terms.as_slice()).ok()?, row })
+    }
+
+    /// Absent for a key.
+    pub fn client(&self) -> Option<&Client> {
+        match &self.terms.kind {
+            Some(Kind::Oauth(oauth)) => oauth.client.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Names whose the tokens are and who may receive them, so that they do not open once a source leads elsewhere.
+    fn tokens_context(&self) -> String {
+        let (url, id) = self.client().map_or(("", ""), |it| (it.token_url.as_str(), it.id.as_str()));
+        format!("{} for {} from {url} as {id}", terms_context(&self.row), self.terms.origin)
+    }
+
+    pub fn held(&self, tokens: &Tokens) -> Option<Issued> {
+        Issued::open_for(&tokens.keys.ring, &self.tokens_context(), self.row.sealed_tokens.as_ref()?)
+    }
+
+    pub fn works(&self, tokens: &Tokens) -> bool {
+        self.held(tokens).is_some_and(|held| held.can_serve())
+    }
+
+    pub fn update(&self) -> UpdateMany<Entity> {
+        Entity::update_many().filter(Column::Id.eq(&self.row.id))
+    }
+
+    pub fn store(&self, tokens: &Tokens, issued: Option<&Issued>) -> UpdateMany<Entity> {
+        let sealed = issued.map(|issued| issued.seal_for(&tokens.keys.ring, &self.tokens_context()));
+        self.update().col_expr(Column::SealedTokens, Expr::value(sealed))
+    }
+
+    /// Stores `issued` unless the person has removed or replaced the account since it was read.
+    async fn succeed(
+        &self,
+        tokens: &Tokens,
+        db: &impl ConnectionTrait,
+        issued: Option<&Issued>,
+    ) -> Result<bool> {
+        let unchanged = Column::SealedTokens.eq(self.row.sealed_tokens.clone());
+        Ok(self.store(tokens, issued).filter(unchanged).exec(db).await?.rows_affected == 1)
+    }
+}
+
+fn terms_context(row: &Model) -> String {
+    format!("account of {} in {} at {}", row.person_id, row.workspace_id, row.source)
+}
+
+pub fn event(name: &str, row: &Model) -> Event {
+    Event::new(name).in_workspace(&row.workspace_id).with("source", row.source.as_str())
+}
+
+fn of_caller(need: Need<'_>) -> Select<Entity> {
+    Entity::find()
+        .filter(Column::PersonId.eq(&need.caller.subject))
+        .filter(Column::WorkspaceId.eq(&need.caller.workspace_id))
+        .filter(Column::Source.eq(&need.terms.source))
+}
+
+/// The caller's account, with today's terms. The first call makes it, so that there is something to link.
+async fn find_or_offer(need: Need<'_>) -> Result<Account> {
+    let Need { tokens, caller, terms, .. } = need;
+    let known = of_caller(need).one(&tokens.db).await?.and_then(|row| Account::open(tokens, row));
+    let is_current = |it: &Account| it.terms == *terms && tokens.keys.ring.is_current(&it.row.sealed_terms);
+    if let Some(account) = known.filter(is_current) {
+        return Ok(account);
+    }
+    if person::Entity::find_by_id(&caller.subject).one(&tokens.db).await?.is_none() {
+        let problem = "this API needs a person's own account, which a machine client cannot link";
+        return Err(Status::failed_precondition(problem).into());
+    }
+    let mut row = Model {
+        id: entity::new_id("acc"),
+        person_id: caller.subject.clone(),
+        workspace_id: caller.workspace_id.clone(),
+        source: terms.source.clone(),
+        sealed_terms: Vec::new(),
+        sealed_tokens: None,
+        linked_at: None,
+        attempt: None,
+        attempt_expires_at: None,
+    };
+    row.sealed_terms = tokens.keys.ring.seal(&terms_context(&row), &terms.encode_to_vec());
+    let mut new_terms = OnConflict::columns([Column::PersonId, Column::WorkspaceId, Column::Source]);
+    new_terms.update_column(Column::SealedTerms);
+    Entity::insert(row.into_active_model()).on_conflict(new_terms).exec_without_returning(&tokens.db).await?;
+    let row = of_caller(need).one(&tokens.db).await?;
+    Ok(Account {
+        row: row.ok_or_else(|| Status::unavailable("the account has just been removed"))?,
+        terms: terms.clone(),
+    })
+}
+
+pub(super) async fn obtain(need: Need<'_>) -> Result<ObtainCredentialResponse> {
+    let tokens = need.tokens;
+    let account = find_or_offer(need).await?;
+    let id = &account.row.id;
+    let has_old_seal = account.row.sealed_tokens.as_ref().is_some_and(|it| !tokens.keys.ring.is_current(it));
+    let issued = match account.held(tokens) {
+        Some(held) if has_old_seal || (!held.is_fresh(need.rejected) && held.refresh_token.is_some()) => {
+            renewal::in_turn(&tokens.db, id, renew(need)).await?
+        }
+        held => held,
+    };
+    Ok(personal(issued, tokens.site.public().url(&format!("{}/{id}", path::LINKED_ACCOUNTS))))
+}
+
+/// Refreshes the tokens if they are due, and leaves them sealed with the current key.
+async fn renew(need: Need<'_>) -> Result<Option<Issued>> {
+    let tokens = need.tokens;
+    let account = find_or_offer(need).await?;
+    let Some(held) = account.held(tokens) else { return Ok(None) };
+    let due = held.refresh_token.clone().filter(|_| !held.is_fresh(need.rejected));
+    let issued = match due.zip(account.client()) {
+        None => held,
+        Some((token, client)) => match tokens.upstream.token_endpoint(client).await?.refresh(&token).await {
+            Ok(issued) => Issued { id_token: None, ..issued },
+            Err(Doubt::Refused(reason)) => return lose(need, &account, reason).await.map(|()| None),
+            Err(doubt) => return need.make_do(held, doubt).map(Some),
+        },
+    };
+    if account.succeed(tokens, &tokens.db, Some(&issued)).await? {
+        return Ok(Some(issued));
+    }
+    Ok(find_or_offer(need).await?.held(tokens))
+}
+
+/// The person has withdrawn the grant at the authorization server, or it has run out.
+async fn lose(need: Need<'_>, account: &Account, reason: String) -> Result<()> {
+    let db = begin_write(&need.tokens.db).await?;
+    if account.succeed(need.tokens, &db, None).await?
+        && let Some(person) = person::Entity::find_by_id(&account.row.person_id).one(&db).await?
+    {
+        event("account.unlinked", &account.row).about(&person).with("reason", reason).enqueue(&db).await?;
+    }
+    Ok(db.commit().await?)
+}
+
+/// For someone who leaves a workspace.
+pub async fn remove_all(
+    db: &impl ConnectionTrait,
+    person_id: &str,
+    workspace_id: &str,
+) -> std::result::Result<(), DbErr> {
+    let theirs = Entity::delete_many().filter(Column::PersonId.eq(person_id));
+    theirs.filter(Column::WorkspaceId.eq(workspace_id)).exec(db).await.map(drop)
+}

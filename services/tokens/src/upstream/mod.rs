@@ -1,0 +1,140 @@
+//! The credentials with which the tools role calls APIs, and the accounts that people link for that.
+
+pub mod account;
+mod fetched;
+mod identity;
+mod linking;
+mod login;
+
+use std::time::Duration;
+
+use doorward_proto::{
+    identity::v1::Caller,
+    tokens::v1::{
+        ObtainCredentialRequest, ObtainCredentialResponse, UpstreamTerms,
+        upstream_service_server::UpstreamService,
+        upstream_terms::{Client, Kind},
+    },
+};
+use doorward_support::time;
+use opentelemetry::context::FutureExt;
+use tokio::sync::OnceCell;
+use tokio_util::task::TaskTracker;
+use tonic::{Request, Response, Status};
+
+pub use self::fetched::housekeeping;
+use crate::{
+    Settings, Tokens,
+    fault::{Fault, Result},
+    sign_in::{
+        token_endpoint::{Issued, TokenEndpoint},
+        vouch::Doubt,
+    },
+};
+
+/// How long a credential that its person can remove or replace is used without asking again.
+const REMOVAL_LAG: Duration = Duration::from_secs(2);
+
+pub struct Upstream {
+    settings: Settings,
+    /// Made on first use, since reading the system's roots would slow every command.
+    http: OnceCell<reqwest::Client>,
+    /// Renewals under way. One that is dropped could lose the only refresh token.
+    tasks: TaskTracker,
+}
+
+impl Upstream {
+    pub fn new(settings: &Settings) -> Self {
+        Self { settings: settings.clone(), http: OnceCell::new(), tasks: TaskTracker::new() }
+    }
+
+    pub async fn drain(&self) {
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    async fn token_endpoint<'a>(&'a self, client: &'a Client) -> Result<TokenEndpoint<'a>> {
+        let make = async { crate::sign_in::http::client(&self.settings.outbound, &self.settings.dir) };
+        Ok(TokenEndpoint {
+            http: self.http.get_or_try_init(|| make).await.map_err(Status::unavailable)?,
+            url: &client.token_url,
+            client_id: &client.id,
+            secret: Some(client.secret.as_str()).filter(|secret| !secret.is_empty()),
+            takes_basic: !client.secret_in_form,
+            resource: client.parameters.get("resource").map(String::as_str),
+        })
+    }
+}
+
+/// One request for a credential.
+#[derive(Clone, Copy)]
+struct Need<'a> {
+    tokens: &'a Tokens,
+    caller: &'a Caller,
+    terms: &'a UpstreamTerms,
+    rejected: &'a str,
+}
+
+impl Need<'_> {
+    async fn meet(self) -> Result<ObtainCredentialResponse> {
+        match required(&self.terms.kind)? {
+            Kind::Identity(terms) => identity::mint(self, terms).await,
+            Kind::Login(terms) => login::obtain(self, terms).await,
+            Kind::Oauth(_) | Kind::UserKey(_) => account::obtain(self).await,
+            Kind::ClientCredentials(client) => fetched::for_doorward(self, client).await,
+            Kind::TokenExchange(exchange) => fetched::by_exchange(self, exchange).await,
+        }
+    }
+
+    /// Logs why an authorization server gave no token. The caller hears only whether to try again.
+    fn failed(self, doubt: Doubt) -> Fault {
+        let (status, cause) = match doubt {
+            Doubt::Refused(cause) => (
+                Status::failed_precondition("the API's authorization server refused to issue a token"),
+                cause,
+            ),
+            Doubt::Failed(cause) => (Status::unavailable("the authorization server gave no token"), cause),
+        };
+        tracing::warn!(source = self.terms.source, cause, "no token could be obtained for an API");
+        status.into()
+    }
+
+    /// A renewal that fails costs nothing while the token that is `held` still works.
+    fn make_do(self, held: Issued, doubt: Doubt) -> Result<Issued> {
+        let fault = self.failed(doubt);
+        if held.is_alive() && held.access_token != self.rejected { Ok(held) } else { Err(fault) }
+    }
+}
+
+fn required<T>(part: &Option<T>) -> Result<&T> {
+    Ok(part.as_ref().ok_or_else(|| Status::invalid_argument("the request lacks a part"))?)
+}
+
+/// The access token, for use until it is due for renewal and for no longer than `at_most`.
+fn hand_out(issued: Issued, at_most: Duration) -> ObtainCredentialResponse {
+    let left = |due: i64| Duration::from_micros(due.saturating_sub(time::now()).try_into().unwrap_or(0));
+    let reuse_for = issued.renew_at.map_or(at_most, left).min(at_most).try_into().ok();
+    ObtainCredentialResponse { token: issued.access_token, reuse_for, link: String::new() }
+}
+
+/// A person's own token, if they have one that works, and where they can provide another.
+fn personal(issued: Option<Issued>, link: String) -> ObtainCredentialResponse {
+    let answer = issued.filter(Issued::can_serve).map(|issued| hand_out(issued, REMOVAL_LAG));
+    ObtainCredentialResponse { link, ..answer.unwrap_or_default() }
+}
+
+#[tonic::async_trait]
+impl UpstreamService for Tokens {
+    async fn obtain_credential(
+        &self,
+        request: Request<ObtainCredentialRequest>,
+    ) -> std::result::Result<Response<ObtainCredentialResponse>, Status> {
+        let (tokens, request) = (self.clone(), request.into_inner());
+        let work = async move {
+            let (caller, terms) = (required(&request.caller)?, required(&request.terms)?);
+            Need { tokens: &tokens, caller, terms, rejected: &request.rejected_token }.meet().await
+        };
+        let outcome = self.upstream.tasks.spawn(work.with_current_context()).await;
+        Ok(Response::new(outcome.map_err(|_| Status::internal("the request ended without an answer"))??))
+    }
+}

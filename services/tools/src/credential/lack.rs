@@ -1,0 +1,38 @@
+//! Why a caller has no credential for a source.
+
+use doorward_proto::{
+    audit::v1::Outcome,
+    tools::v1::{Link, call_tool_response::Answer},
+};
+use serde_json::{Map, Value};
+
+use crate::reply;
+
+#[derive(Clone)]
+pub enum Lack {
+    /// They must provide one first.
+    Link(Link),
+    /// They can have none, for this reason.
+    Refused(String),
+    Unavailable,
+}
+
+impl Lack {
+    /// What the audit trail and the caller are told. `detail` is the audit row's: a JSON object, or empty.
+    pub fn explain(self, detail: &mut String) -> (Outcome, Answer) {
+        let unsent = |why: &str| Answer::Result(reply::error(format!("Nothing was sent: {why}.")));
+        let (word, outcome, answer) = match self {
+            Self::Link(link) => ("unlinked", Outcome::Denied, Answer::Link(link)),
+            Self::Refused(why) => ("refused", Outcome::Denied, unsent(&why)),
+            Self::Unavailable => (
+                "unavailable",
+                Outcome::Error,
+                unsent("no credential for the API could be obtained. Try again later"),
+            ),
+        };
+        let mut fields: Map<String, Value> = serde_json::from_str(detail).unwrap_or_default();
+        fields.insert("upstream_credential".to_owned(), word.into());
+        *detail = Value::from(fields).to_string();
+        (outcome, answer)
+    }
+}

@@ -1,0 +1,116 @@
+//! Turns a source's `auth` into what the tokens service needs to obtain its credential.
+
+use std::path::Path;
+
+use doorward_proto::tokens::v1::upstream_terms::{self as terms, Kind, exchange};
+use secrecy::ExposeSecret;
+
+use super::{
+    read,
+    settings::{Auth, ClientAuth, OauthClient, Subject},
+};
+
+/// Parameters of an authorization request that `authorize_params` cannot replace.
+const OWN_PARAMS: [&str; 9] = [
+    "audience",
+    "client_id",
+    "code_challenge",
+    "code_challenge_method",
+    "redirect_uri",
+    "resource",
+    "response_type",
+    "scope",
+    "state",
+];
+
+/// `None` for a credential that the tokens service has no part in. `audience` is the source's usual one.
+pub fn of(auth: &Auth, audience: String, dir: &Path) -> Result<Option<Kind>, String> {
+    let login = |provider: &Option<String>| terms::Login { provider: provider.clone().unwrap_or_default() };
+    Ok(Some(match auth {
+        Auth::Bearer { .. } | Auth::Basic { .. } | Auth::ApiKey { .. } | Auth::Passthrough {} => {
+            return Ok(None);
+        }
+        Auth::Identity { audience: named, .. } => {
+            Kind::Identity(terms::Identity { audience: named.clone().unwrap_or(audience) })
+        }
+        Auth::Login(settings) => Kind::Login(login(&settings.provider)),
+        Auth::UserKey { help_url, .. } => {
+            let help_url = help_url.as_ref().map(|url| url.0.to_string()).unwrap_or_default();
+            Kind::UserKey(terms::UserKey { help_url })
+        }
+        Auth::Oauth(settings) => {
+            settings.refuse_exchange_keys()?;
+            if let Some(name) = settings.authorize_params.keys().find(|it| OWN_PARAMS.contains(&it.as_str()))
+            {
+                return Err(format!("authorize_params: Doorward sets `{name}` itself"));
+            }
+            let url = settings.authorize_url.as_ref().ok_or("the key `authorize_url` is missing")?;
+            Kind::Oauth(terms::Oauth {
+                client: Some(settings.client(None, dir)?),
+                authorize_url: url.0.to_string(),
+                authorize_params: settings.authorize_params.clone(),
+            })
+        }
+        Auth::ClientCredentials(settings) => {
+            settings.refuse_exchange_keys().and(settings.refuse_linking_keys())?;
+            Kind::ClientCredentials(settings.client(None, dir)?)
+        }
+        Auth::TokenExchange(settings) => {
+            settings.refuse_linking_keys()?;
+            let subject = match (settings.subject, &settings.subject_audience, &settings.provider) {
+                (Some(Subject::Login), None, provider) => exchange::Subject::Login(login(provider)),
+                (Some(Subject::Login), ..) => return Err(only("subject_audience", "subject = \"identity\"")),
+                (_, _, Some(_)) => return Err(only("provider", "subject = \"login\"")),
+                (_, named, None) => exchange::Subject::Identity(terms::Identity {
+                    audience: named.clone().unwrap_or_else(|| settings.token_url.0.to_string()),
+                }),
+            };
+            let client = settings.client(settings.resource.is_none().then_some(audience), dir)?;
+            Kind::TokenExchange(terms::Exchange { client: Some(client), subject: Some(subject) })
+        }
+    }))
+}
+
+fn only(key: &str, setting: &str) -> String {
+    format!("`{key}` goes only with {setting}")
+}
+
+fn refuse(given: &[(&str, bool)], kind: &str) -> Result<(), String> {
+    let stray = given.iter().find(|(_, is_given)| *is_given);
+    stray.map_or(Ok(()), |(key, _)| Err(only(key, &format!("kind = \"{kind}\""))))
+}
+
+impl OauthClient {
+    fn refuse_linking_keys(&self) -> Result<(), String> {
+        let has_params = !self.authorize_params.is_empty();
+        refuse(&[("authorize_url", self.authorize_url.is_some()), ("authorize_params", has_params)], "oauth")
+    }
+
+    fn refuse_exchange_keys(&self) -> Result<(), String> {
+        let given = [
+            ("subject", self.subject.is_some()),
+            ("subject_audience", self.subject_audience.is_some()),
+            ("provider", self.provider.is_some()),
+        ];
+        refuse(&given, "token_exchange")
+    }
+
+    fn client(&self, usual_audience: Option<String>, dir: &Path) -> Result<terms::Client, String> {
+        let secret = self.client_secret.as_ref().map(|secret| read(secret, dir)).transpose()?;
+        let parameters = [
+            ("scope", Some(self.scopes.join(" ")).filter(|scope| !scope.is_empty())),
+            ("audience", self.audience.clone().or(usual_audience)),
+            ("resource", self.resource.clone()),
+        ];
+        Ok(terms::Client {
+            token_url: self.token_url.0.to_string(),
+            id: read(&self.client_id, dir)?.expose_secret().to_owned(),
+            secret: secret.unwrap_or_default().expose_secret().to_owned(),
+            secret_in_form: self.client_auth == ClientAuth::Post,
+            parameters: parameters
+                .into_iter()
+                .filter_map(|(name, it)| Some((name.to_owned(), it?)))
+                .collect(),
+        })
+    }
+}
