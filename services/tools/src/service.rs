@@ -69,6 +69,10 @@ impl Tools {
             .add_service(SourceServiceServer::new(self.clone()))
     }
 
+    pub(crate) fn tokens(&self) -> Channel {
+        self.0.tokens.clone()
+    }
+
     pub(crate) fn surface(&self) -> Arc<Surface> {
         self.0.surface.load_full()
     }

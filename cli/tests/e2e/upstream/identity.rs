@@ -5,7 +5,7 @@ use jsonwebtoken::{Algorithm, DecodingKey, Validation, jwk::JwkSet};
 use serde_json::{Value, json};
 
 use super::{get, race, token_for};
-use crate::harness::{Browser, Client, Site, Stack, eventually, text};
+use crate::harness::{Api, Browser, Client, Process, Site, Stack, eventually, text};
 
 /// The claims of a token, checked as an API would.
 pub async fn verified(stack: &Stack, token: &str, audience: &str) -> Value {
@@ -53,7 +53,7 @@ async fn people_who_call_at_once_each_arrive_as_themselves() {
 #[tokio::test]
 async fn split_roles_pass_on_an_identity_or_the_callers_own_token_as_each_source_says() {
     let Some(site) = Site::on_postgres().await else { return };
-    let api = crate::harness::Api::start().await;
+    let api = Api::start().await;
     let own =
         format!("openapi = 'api.yaml'\nbase_url = '{}'\nprefix = 'own_'\nauth.kind = 'passthrough'", api.url);
     let more = format!("auth = {{ kind = 'identity', audience = 'things' }}\n[sources.own]\n{own}");
@@ -67,4 +67,35 @@ async fn split_roles_pass_on_an_identity_or_the_callers_own_token_as_each_source
     let refusal = stack.client.call(&tool.unwrap(), json!({ "id": "1" })).await;
     assert_eq!(token_for(&api, "1"), stack.client.token);
     assert!(text(&refusal).ends_with("[credential]"), "{refusal}");
+}
+
+#[tokio::test]
+async fn a_server_is_asked_for_its_definitions_by_doorward_itself() {
+    let guarded = Api::start().await;
+    let more = format!("[sources.guarded]\ngrpc = '{}'\nauth.kind = 'identity'", guarded.url);
+    let stack = Stack::start(Site::new(), &more).await;
+    let token = eventually("reflection is tried with a token", async || {
+        let header = guarded.received().iter().find_map(|it| it.headers().get("authorization").cloned())?;
+        Some(header.to_str().ok()?.strip_prefix("Bearer ")?.to_owned())
+    });
+    let claims = verified(&stack, &token.await, &guarded.url).await;
+    assert_eq!((&claims["sub"], &claims["role"]), (&json!("doorward"), &json!("viewer")));
+}
+
+#[tokio::test]
+async fn the_demo_keeps_apart_the_workspaces_of_people_who_are_added_later() {
+    let site = Site::new();
+    let demo = Process::start(site.command(&["demo"]), None).await;
+    let editor = Client::new(&demo.url, &site.person("editor", "mcp:write").await);
+    let viewer = Client::new(&demo.url, &site.person("viewer", "mcp:read").await);
+    site.ok(&["workspace", "add", "support"]).await;
+    site.ok(&["user", "add", "support@example.com", "--workspace", "support"]).await;
+    let support = Client::new(&demo.url, &site.token("support@example.com", "mcp:read").await);
+
+    editor.call("create_folder", json!({ "path": "/Plans" })).await;
+    for (client, sees_it) in [(viewer, true), (support, false)] {
+        let overview = client.call("workspace_overview", json!({})).await;
+        assert!(text(&overview).contains("/Inbox"), "{overview}");
+        assert_eq!(text(&overview).contains("/Plans"), sees_it);
+    }
 }

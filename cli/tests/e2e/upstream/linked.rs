@@ -38,6 +38,13 @@ impl Person {
     }
 }
 
+fn table(provider: &provider::Provider) -> String {
+    let issuer = &provider.lock().unwrap().url;
+    format!(
+        "[sign_in.oidc.corp]\nissuer = '{issuer}'\nclient_id = 'doorward'\nclient_secret = 's:cret'\nallow.anyone = true"
+    )
+}
+
 async fn stored(site: &Site) -> Vec<String> {
     let db = site.database().await;
     let query = "SELECT sealed_terms, sealed_tokens FROM linked_accounts WHERE sealed_tokens IS NOT NULL";
@@ -130,6 +137,7 @@ async fn each_person_calls_with_the_key_that_they_entered_and_only_at_that_origi
 
     api.reply("refused", (StatusCode::UNAUTHORIZED, "key-of-first is wrong"));
     let refusal = get(&people[0].client, "refused").await;
+    assert!(!server.output().contains("key-of-"));
     assert!(link_in(&refusal).contains("/linked-accounts/") && !refusal.to_string().contains("key-of-"));
 
     let elsewhere = Api::start().await;
@@ -137,18 +145,19 @@ async fn each_person_calls_with_the_key_that_they_entered_and_only_at_that_origi
     let call = ["tools", "call", "get_thing", "--user", "first@example.com", "--args", r#"{"id":"1"}"#];
     assert!(site.fails(1, &call).await.contains("/linked-accounts/"));
     assert!(elsewhere.received().is_empty());
+
+    site.ok(&["workspace", "add", "support"]).await;
+    site.ok(&["user", "set", "second@example.com", "--workspace", "support"]).await;
+    site.ok(&["user", "remove", "second@example.com", "--workspace", "default"]).await;
+    assert_eq!(stored(&site).await.len(), 1);
 }
 
 #[tokio::test]
 async fn the_token_from_signing_in_reaches_an_api_that_trusts_the_provider() {
     let (site, api) = (Site::new(), Api::start().await);
     let provider = provider::start(json!({ "email": "editor@example.com" })).await;
-    let issuer = provider.lock().unwrap().url.clone();
-    let tables = format!(
-        "auth = {{ kind = 'login', audience = 'things', scopes = ['things:read'] }}\n[sign_in.oidc.corp]\n\
-         issuer = '{issuer}'\nclient_id = 'doorward'\nclient_secret = 's:cret'\nallow.anyone = true"
-    );
-    site.configure(&api.url, &tables);
+    let auth = "auth = { kind = 'login', audience = 'things', scopes = ['things:read'] }\n";
+    site.configure(&api.url, &(auth.to_owned() + &table(&provider)));
     let (first, second) = (site.serve().await, site.serve().await);
     assert_eq!(Browser::new(&first).open("/sign-in/oidc/corp").await.status, 200);
     let asked = provider.lock().unwrap().asked.clone();
@@ -164,4 +173,17 @@ async fn the_token_from_signing_in_reaches_an_api_that_trusts_the_provider() {
 
     let outsider = Client::new(&first.url, &site.person("viewer", "mcp:read").await);
     assert!(get(&outsider, "1").await.to_string().contains("only for people who sign in"));
+}
+
+#[tokio::test]
+async fn the_token_from_signing_in_can_be_exchanged_for_the_apis() {
+    let (site, api, upstream) = (Site::new(), Api::start().await, Server::start().await);
+    let provider = provider::start(json!({ "email": "editor@example.com" })).await;
+    site.configure(&api.url, &(upstream.auth("token_exchange") + "subject = 'login'\n" + &table(&provider)));
+    let server = site.serve().await;
+    Browser::new(&server).open("/sign-in/oidc/corp").await;
+    site.ok(&["tools", "call", "get_thing", "--user", "editor@example.com", "--args", r#"{"id":"1"}"#]).await;
+    assert_eq!(token_for(&api, "1"), "access-token-1");
+    let grant = upstream.script().grants[0].clone();
+    assert!(grant["subject_token"] == "access-1" && grant["subject_token_type"].ends_with(":access_token"));
 }

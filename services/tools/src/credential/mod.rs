@@ -1,6 +1,7 @@
 //! What a source's settings add to each request.
 
 mod lack;
+mod own;
 mod settings;
 mod supply;
 mod terms;

@@ -39,15 +39,24 @@ impl Polls {
         let surface = self.tools.surface();
         let mut copies = Copies::of(&surface.catalog);
         let sources = surface.catalog.sources().iter().zip(settings.sources.values());
-        for ((info, source), traffic) in sources.zip(&surface.traffic) {
+        for (index, ((info, source), traffic)) in sources.zip(&surface.traffic).enumerate() {
             let Some(served) = copies.0.remove(&info.name) else { continue };
+            let needs_token = source.is_described_with_a_token();
+            // At the start there was no token to ask with.
+            let is_overdue = needs_token && info.down.is_some() && !self.polls.contains_key(&info.name);
             let idle = || Poll { ended: Instant::now(), task: None, refused: None };
             let poll = self.polls.entry(info.name.clone()).or_insert_with(idle);
             let Some(task) = &mut poll.task else {
                 let has_passed = |time: Duration| !time.is_zero() && poll.ended.elapsed() >= time;
-                if has_passed(source.poll) || (info.down.is_some() && has_passed(RETRY_EVERY)) {
-                    let (name, settings) = (info.name.clone(), settings.clone());
-                    let ask = async move { ask_again(&name, served, &settings, fetch::TIMEOUT).await };
+                if is_overdue || has_passed(source.poll) || (info.down.is_some() && has_passed(RETRY_EVERY)) {
+                    let (name, mut settings) = (info.name.clone(), settings.clone());
+                    let (surface, tokens) = (surface.clone(), self.tools.tokens());
+                    let ask = async move {
+                        if let Some(source) = settings.sources.get_mut(&name).filter(|_| needs_token) {
+                            surface.credentials[index].introduce(&tokens, source).await;
+                        }
+                        ask_again(&name, served, &settings, fetch::TIMEOUT).await
+                    };
                     poll.task = Some(AbortOnDropHandle::new(tokio::spawn(ask)));
                 }
                 continue;
