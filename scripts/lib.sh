@@ -69,6 +69,18 @@ need_postgres() {
   PATH=$PATH:$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 }
 
+# Exports GITHUB_OPENAPI, the path of GitHub's OpenAPI document. Unless that is already set, it comes from npm.
+need_github_document() {
+  local document=generated/api.github.com.json folder=$tools/github
+  export GITHUB_OPENAPI=${GITHUB_OPENAPI:-$folder/package/$document}
+  [[ -f $GITHUB_OPENAPI ]] && return
+  need_node
+  mkdir -p "$folder"
+  npm pack @octokit/openapi@24.0.0 --pack-destination "$folder" --loglevel=error >/dev/null
+  tar -xzf "$folder"/*.tgz -C "$folder" "package/$document"
+  rm "$folder"/*.tgz
+}
+
 # Exports DOORWARD_TEST_POSTGRES. Unless that is already set, starts a server that lasts until the script exits.
 start_postgres() {
   [[ -n ${DOORWARD_TEST_POSTGRES:-} ]] && return

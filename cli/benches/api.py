@@ -28,6 +28,8 @@ def compact(value: object) -> str:
 class Api:
     url: str
     document: Path
+    mode: str = "list"
+    """Doorward's `surface.mode` for it."""
 
 
 def start_api(sandbox: Sandbox) -> Api:

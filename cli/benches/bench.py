@@ -13,7 +13,7 @@ import grants
 import load
 from api import CUSTOMER, REDACTED_REPORT, REPORT, Api, start_api
 from processes import Sandbox, peak_megabytes
-from workloads import LEGACY, Call, Workload, list_tools, plain_get
+from workloads import LEGACY, Call, Workload, list_tools, plain_get, search_github
 
 # The first pattern that matches a case's name gives its budget.
 MAX_FLOORS = {
@@ -23,6 +23,7 @@ MAX_FLOORS = {
     "redacted 100 KB call: Doorward(?!.*split)": 45,
     "refresh: Doorward": 60,
     "introspection: Doorward": 10,
+    "search": 25,
 }
 FLOOR_SECONDS = 1
 
@@ -73,6 +74,7 @@ CASES = [
         for name, layout in LAYOUTS.items()
         if name.startswith("Doorward")
     ),
+    Case("search of GitHub's tools: Doorward, SQLite", gateways.doorward_searching_github, search_github),
 ]
 
 

@@ -75,6 +75,10 @@ def doorward_with_grpc(sandbox: Sandbox, api: Api) -> Gateway:
     return doorward_sqlite(sandbox, api, f"sources.customers = {grpc_api.start(sandbox)}")
 
 
+def doorward_searching_github(sandbox: Sandbox, api: Api) -> Gateway:
+    return doorward_sqlite(sandbox, Api(api.url, Path(os.environ["GITHUB_OPENAPI"]).resolve(), "search"))
+
+
 def doorward_postgres(sandbox: Sandbox, api: Api, config: str = "", start: Start = one_process) -> Gateway:
     def psql(url: str, statement: str) -> str:
         return sandbox.run("psql", "--no-align", "--tuples-only", "--command", statement, url)
@@ -102,7 +106,7 @@ def doorward(
         {config}
         server.listen = "127.0.0.1:{port}"
         server.public_url = "http://127.0.0.1:{port}"
-        surface = {{ mode = "list", max_result_bytes = 1_000_000 }}
+        surface = {{ mode = "{api.mode}", max_result_bytes = 1_000_000 }}
         limits.token = {{ per_minute = 1_000_000_000, burst = 1_000_000_000 }}
         limits.mcp = {{ per_minute = 1_000_000_000, burst = 1_000_000_000 }}
         sources.api = {{ openapi = "{api.document}", base_url = "{api.url}" }}

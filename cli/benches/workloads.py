@@ -12,6 +12,7 @@ from gateways import Gateway
 from load import REQUEST_ID, Exchange
 
 MODERN, LEGACY = "2026-07-28", "2025-11-25"
+MAX_SEARCH_LIST_BYTES = 8000
 
 Workload = Callable[[Gateway], Exchange]
 
@@ -41,6 +42,17 @@ def list_tools(gateway: Gateway) -> Exchange:
     tools = json.loads(exchange.reply).get("result", {}).get("tools", [])
     if len(tools) < TOOL_COUNT:
         raise SystemExit(f"Only {len(tools)} tools are listed: {exchange.reply[:500]}")
+    return exchange
+
+
+def search_github(gateway: Gateway) -> Exchange:
+    if len(ask(gateway, MODERN, "tools/list", {}).reply.encode()) >= MAX_SEARCH_LIST_BYTES:
+        raise SystemExit(f"The list is not under {MAX_SEARCH_LIST_BYTES} bytes.")
+    arguments = {"query": "show the open pull requests of a repository"}
+    exchange = ask(gateway, MODERN, "tools/call", {"name": "search_tools", "arguments": arguments})
+    tools = json.loads(exchange.reply).get("result", {}).get("structuredContent", {}).get("tools", [])
+    if "pulls_list" not in [tool["name"] for tool in tools[:5]]:
+        raise SystemExit(f"The search did not find pulls_list: {exchange.reply[:500]}")
     return exchange
 
 

@@ -14,9 +14,9 @@ use doorward_catalog::Catalog;
 use doorward_edge::{Branding, ServerInfo, Services};
 use doorward_limits::Limits;
 use doorward_proto::{Channel, Site};
-use doorward_support::housekeeping;
+use doorward_support::{Keyring, housekeeping};
 use doorward_tokens::{SignIn, Tokens};
-use doorward_tools::{Copies, SetupError, Tools};
+use doorward_tools::{Copies, Dependencies, SetupError, Tools};
 use sea_orm::DatabaseConnection;
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
@@ -101,17 +101,20 @@ fn tokens_role(
 /// Finds what would keep the tools service from starting, with no database or other role.
 pub fn rehearse_tools(config: &Config, catalog: Catalog) -> anyhow::Result<()> {
     let nobody = Channel::local(Routes::default());
-    tools(config, catalog, DatabaseConnection::default(), nobody.clone(), nobody).map(drop)
+    let (db, keyring) = (DatabaseConnection::default(), Keyring::new(&"seals nothing".into(), &[]));
+    let dependencies = Dependencies { db, keyring, tokens: nobody.clone(), audit: nobody };
+    Tools::new(&config.tool_settings(), catalog, dependencies).map(drop).map_err(|error| config.locate(error))
 }
 
 fn tools(
     config: &Config,
     catalog: Catalog,
-    _db: DatabaseConnection,
+    db: DatabaseConnection,
     tokens: Channel,
     audit: Channel,
 ) -> anyhow::Result<Tools> {
-    Tools::new(&config.tool_settings(), catalog, tokens, audit).map_err(|error| config.locate(error))
+    let dependencies = Dependencies { db, keyring: storage::keyring(config)?, tokens, audit };
+    Tools::new(&config.tool_settings(), catalog, dependencies).map_err(|error| config.locate(error))
 }
 
 /// Reads no secret and no document, since an edge that runs by itself has neither.
@@ -249,6 +252,7 @@ impl Server {
         let Stores { tokens, db, .. } = &self.stores;
         let (token_routes, mut jobs) = tokens_role(tokens, db, &self.housekeeping);
         jobs.extend(Audit::new(db.clone()).housekeeping(&self.housekeeping));
+        jobs.extend(self.tools.housekeeping());
         let services = Services {
             tokens: Channel::local(token_routes),
             tools: Channel::local(self.tools.routes()).with_deadline(self.call_deadline),

@@ -33,9 +33,9 @@ paths:
       operationId: search
       summary: Search documents
       description: >-
-        Finds the documents whose path or content holds every word of the query, best match first, each with a short
-        excerpt. To read on from an excerpt, pass its id and offset to read_document. If nothing is found, try fewer or
-        shorter words.
+        Finds documents, best match first, each with a short excerpt. To read on from an excerpt, pass its id and offset
+        to read_document. The reply's `mode` says how they were found: `semantic`, by meaning, or `keyword`, where a
+        document's path or content must hold every word. If keywords find nothing, try fewer or shorter words.
       x-mcp-tool-annotations: { openWorldHint: false }
       parameters:
         - name: query
@@ -47,6 +47,10 @@ paths:
           in: query
           description: The most matches to return.
           schema: { type: integer, minimum: 1, maximum: 20, default: 5 }
+        - name: mode
+          in: query
+          description: "`keyword` finds exact words. `semantic` falls back to it when meaning cannot be searched."
+          schema: { type: string, enum: [semantic, keyword], default: semantic }
       responses:
         "200":
           description: The best matches.
@@ -345,9 +349,10 @@ components:
     Matches:
       title: Search results
       type: object
-      required: [total, matches]
+      required: [mode, total, matches]
       additionalProperties: false
       properties:
+        mode: { type: string, enum: [semantic, keyword], description: How the documents were found. }
         total: { type: integer, description: "How many documents match, including those not returned." }
         matches:
           type: array

@@ -9,6 +9,7 @@ mod ddl;
 mod directory;
 mod limits;
 mod oauth;
+mod results;
 mod revocations;
 mod runner;
 mod sign_in;
@@ -26,5 +27,6 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &limits::Migration,
     &oauth::Migration,
     &sign_in::Migration,
+    &results::Migration,
     &upstream::Migration,
 ];

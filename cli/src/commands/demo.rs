@@ -1,6 +1,7 @@
 //! `doorward demo`: the bundled notes API, served the way any other API would be.
 
 use std::{
+    collections::BTreeMap,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     path::Path,
     sync::Arc,
@@ -9,7 +10,7 @@ use std::{
 
 use doorward_notes::Verifier;
 use doorward_proto::{scope, tokens::v1::CreatePersonalTokenRequest};
-use doorward_tools::{Auth, SourceSettings};
+use doorward_tools::{Auth, BudgetSettings, SourceSettings};
 use tokio::net::TcpListener;
 
 use super::welcome;
@@ -30,6 +31,13 @@ pub struct Command {
     listen: Option<SocketAddr>,
 }
 
+/// What the demo takes from the example's configuration, where the user's own is silent.
+#[derive(serde::Deserialize)]
+struct Example {
+    budgets: BTreeMap<String, BudgetSettings>,
+    tools: BTreeMap<String, doorward_catalog::ToolRules>,
+}
+
 impl Command {
     pub async fn run(self, file: Option<&Path>) -> anyhow::Result<()> {
         let mut config = if file.is_some() { Config::load(file)? } else { Config::without_file()? };
@@ -44,6 +52,9 @@ impl Command {
         }
         let verifier = Arc::new(Verifier::default());
         config.give_sources([(SOURCE.to_owned(), start_notes(verifier.clone()).await?)].into());
+        let Example { budgets, tools } = toml::from_str(doorward_notes::CONFIG)?;
+        config.budgets = budgets.into_iter().chain(config.budgets).collect();
+        config.tools = tools.into_iter().chain(config.tools).collect();
 
         let server = Server::prepare(&config).await?;
         verifier.trust(server.site().public().issuer(), &local_url(server.address()?), SOURCE);
@@ -82,7 +93,8 @@ fn local_url(mut bound: SocketAddr) -> String {
 async fn start_notes(verifier: Arc<Verifier>) -> anyhow::Result<SourceSettings> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     let address = listener.local_addr()?;
-    tokio::spawn(axum::serve(listener, doorward_notes::router(verifier)).into_future());
+    let embeddings = doorward_notes::Embeddings::from_env()?;
+    tokio::spawn(axum::serve(listener, doorward_notes::router(verifier, embeddings)).into_future());
     Ok(SourceSettings {
         openapi: Some(format!("http://{address}/openapi.yaml")),
         auth: Some(Auth::Identity { audience: Some(SOURCE.to_owned()), header: None }),

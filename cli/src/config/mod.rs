@@ -55,6 +55,8 @@ pub struct Config {
     pub tools: BTreeMap<String, ToolRules>,
     /// Allow and deny rules over the caller, the tool and the arguments.
     pub rules: Vec<Rule>,
+    /// Allowances that costly tools share, counted for each person.
+    pub budgets: BTreeMap<String, doorward_tools::BudgetSettings>,
     /// Further endpoints, each with its own tools and its own tokens.
     pub endpoints: BTreeMap<String, EndpointSpec>,
     /// What `doorward lint` accepts.

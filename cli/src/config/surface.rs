@@ -21,6 +21,7 @@ impl Config {
                 endpoints: self.endpoints.clone(),
                 keep_responses: false,
             },
+            budgets: self.budgets.clone(),
             outbound: self.outbound.clone(),
         }
     }
@@ -33,9 +34,9 @@ impl Config {
     /// This configuration, with what its files now say about the surface.
     pub fn reloaded(&self) -> anyhow::Result<Self> {
         let Some(file) = self.files.main() else { return Ok(self.clone()) };
-        let Self { files, surface, sources, tools, rules, endpoints, .. } = Self::load(Some(file))?;
+        let Self { files, surface, sources, tools, budgets, rules, endpoints, .. } = Self::load(Some(file))?;
         let sources = if self.sources_are_given { self.sources.clone() } else { sources };
-        Ok(Self { files, surface, sources, tools, rules, endpoints, ..self.clone() })
+        Ok(Self { files, surface, sources, tools, budgets, rules, endpoints, ..self.clone() })
     }
 
     /// The path of each endpoint, the main one first.

@@ -103,7 +103,8 @@ async fn tools(config: &Config, network: &Network, stop: CancellationToken) -> a
     let Some(db) = backend.database(config).await? else { return Ok(()) };
     let tools = super::tools(config, catalog, db.clone(), tokens, audit)?;
     let _reloading = reload::start(config, &tools)?;
-    let served = backend.serve(&db, tools.routes(), deadline).await;
+    let tidy = stop.run_until_cancelled(housekeeping::run(&db, &config.housekeeping, tools.housekeeping()));
+    let (served, _) = tokio::join!(backend.serve(&db, tools.routes(), deadline), tidy);
     tools.drain(deadline).await;
     served
 }

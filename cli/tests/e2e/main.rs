@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod audit;
+mod budgets;
 mod config;
 mod credentials;
 mod doctor;
@@ -9,12 +10,14 @@ mod gates;
 mod grpc_sources;
 mod harness;
 mod housekeeping;
+mod large_results;
 mod limits;
 mod oauth;
 mod people;
 mod permissions;
 mod reload;
 mod replies;
+mod search_mode;
 mod sign_in;
 mod sources;
 mod split;

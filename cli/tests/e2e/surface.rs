@@ -6,7 +6,7 @@ use doorward_proto::{
     identity::v1::{Caller, Role},
     tools::v1::GetListTagRequest,
 };
-use doorward_tools::{Settings, Tools, load_catalog};
+use doorward_tools::{Dependencies, Settings, Tools, load_catalog};
 use serde_json::{Value, json};
 
 use crate::harness::{Api, Client, Site, Stack, text};
@@ -161,7 +161,7 @@ async fn a_redacted_value_is_in_no_kind_of_reply() {
 #[tokio::test]
 async fn a_result_that_breaks_its_output_schema_says_that_the_call_was_carried_out() {
     let (site, api) = (Site::new(), Api::start().await);
-    site.configure(&api.url, "output_schema = true\n[surface]\nmax_result_bytes = 100");
+    site.configure(&api.url, "output_schema = true");
     let content = "content: { application/json: { schema: { type: array, items: { type: integer } } } }";
     site.write("api.yaml", Api::DOCUMENT.replace("description: The thing.", content));
     let token = site.person("editor", "mcp:write").await;
@@ -171,7 +171,7 @@ async fn a_result_that_breaks_its_output_schema_says_that_the_call_was_carried_o
     let reply = |body: String| stack.api.reply("1", ([("content-type", "application/json")], body));
     reply("[1, 2]".into());
     assert_eq!(stack.put("1").await["structuredContent"], json!([1, 2]));
-    for body in [r#"["one"]"#.into(), String::new(), "oops".into(), json!(vec![1; 100]).to_string()] {
+    for body in [r#"["one"]"#.into(), String::new(), "oops".into()] {
         reply(body);
         let result = stack.put("1").await;
         assert!(result["isError"] == true && result.get("structuredContent").is_none(), "{result}");
@@ -248,7 +248,10 @@ async fn callers_share_a_tag_exactly_when_they_share_a_list() {
     let sources = serde_json::from_value(source).unwrap();
     let settings = Settings { main_endpoint: "/mcp".into(), sources, ..Settings::default() };
     let no_audit = Channel::local(Default::default());
-    let tools = Tools::new(&settings, load_catalog(&settings).unwrap(), no_audit.clone(), no_audit).unwrap();
+    let keyring = doorward_support::Keyring::new(&"unused".into(), &[]);
+    let dependencies =
+        Dependencies { db: Default::default(), keyring, tokens: no_audit.clone(), audit: no_audit };
+    let tools = Tools::new(&settings, load_catalog(&settings).unwrap(), dependencies).unwrap();
     let tag = async |role: Role, scope: &str| {
         let (role, scopes) = (role.into(), vec![scope.to_owned()]);
         let caller = Some(Caller { role, scopes, resource: "/mcp".into(), ..Caller::default() });

@@ -19,6 +19,8 @@ documents: {}
 secrets:
   databaseUrl: { name: doorward, key: database-url }
   key: { name: doorward, key: key }
+  # The tools role encrypts stored results with a key of its own, so that it cannot forge a token.
+  toolsKey: { name: doorward, key: tools-key }
 
 # Who may call what, by the role that serves it. Add an entry for each service of your own, with `from` listing
 # the NetworkPolicy peers that it calls from.

@@ -82,7 +82,7 @@ impl Endpoint {
         let Kind::Request(_) = message.kind else { return Ok(StatusCode::ACCEPTED.into_response()) };
         let success = self.run(scene, message).await?;
         let mut response = framing.reply(self.results.write(&success, scene.revision, message.id)?);
-        if let Success::Initialized { session_id: Some(id) } = success {
+        if let Success::Initialized { session_id: Some(id), .. } = success {
             response.headers_mut().insert(SESSION_ID, HeaderValue::try_from(id).map_err(Failure::fault)?);
         }
         Ok(response)

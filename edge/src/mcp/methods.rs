@@ -1,11 +1,12 @@
 //! What each method does. How its result looks in each revision is for [`super::results`].
 
-use std::{borrow::Cow, panic::AssertUnwindSafe, sync::Arc};
+use std::{borrow::Cow, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use doorward_proto::NotSent;
 use doorward_proto::tools::v1::{
-    CallToolRequest, Content, Reason, Rejection, ToolResult, call_tool_response::Answer, content,
+    CallToolRequest, Content, GetOutlineRequest, Reason, Rejection, ToolResult, call_tool_response::Answer,
+    content,
 };
 use futures_util::FutureExt as _;
 use opentelemetry::context::FutureExt as _;
@@ -26,6 +27,7 @@ use crate::{
 };
 
 const MAX_CAPABILITIES_KIBIBYTES: usize = 16;
+const OUTLINE_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub enum Method {
@@ -88,7 +90,9 @@ impl Endpoint {
         match (Method::of(request), scene.revision.era()) {
             (Some(Method::Initialize), Era::Legacy) => Box::pin(self.initialize(scene, params)).await,
             (Some(Method::Ping), Era::Legacy) => Ok(Success::Empty),
-            (Some(Method::Discover), Era::Modern) => Ok(Success::Discovered),
+            (Some(Method::Discover), Era::Modern) => {
+                Ok(Success::Discovered { outline: Box::pin(self.outline(scene)).await })
+            }
             (Some(Method::ListTools), _) => Box::pin(self.list_tools(scene, params)).await,
             (Some(Method::CallTool), _) => self.call_tool(scene, params).await,
             _ => Err(Failure::UnknownMethod(clip(request.method().unwrap_or_default()).into())),
@@ -101,13 +105,24 @@ impl Endpoint {
             let problem = format!("`params.capabilities` is larger than {MAX_CAPABILITIES_KIBIBYTES} KiB.");
             return Err(Failure::invalid_params(problem));
         }
+        let outline = self.outline(scene).await;
         // A session belongs to a credential, so a visitor goes on without one.
-        let Some(identity) = scene.identity else { return Ok(Success::Initialized { session_id: None }) };
+        let Some(identity) = scene.identity else {
+            return Ok(Success::Initialized { session_id: None, outline });
+        };
         let name = client_name(params.client_info).unwrap_or_default();
         let session = self.authenticator.open_session(identity, scene.revision, capabilities, name).await;
         let id = session.map_err(Failure::unavailable)?.id.clone();
         spans::note_session(&id);
-        Ok(Success::Initialized { session_id: Some(id) })
+        Ok(Success::Initialized { session_id: Some(id), outline })
+    }
+
+    /// A client can connect without it, so a failure only leaves it out.
+    async fn outline(&self, scene: Scene<'_>) -> String {
+        let caller = scene.identity.map(|identity| identity.caller.clone());
+        let request = GetOutlineRequest { caller, resource: self.resource.to_string() };
+        let reply = tokio::time::timeout(OUTLINE_PATIENCE, self.tools.clone().get_outline(request)).await;
+        reply.ok().and_then(Result::ok).map(|reply| reply.into_inner().outline).unwrap_or_default()
     }
 
     async fn list_tools(&self, scene: Scene<'_>, params: &Params<'_>) -> Result<Success, Failure> {

@@ -19,8 +19,11 @@ pub enum Success {
     Empty,
     Initialized {
         session_id: Option<String>,
+        outline: String,
     },
-    Discovered,
+    Discovered {
+        outline: String,
+    },
     /// A JSON array.
     Tools(Bytes),
     Called(ToolResult),
@@ -30,22 +33,26 @@ pub enum Success {
 pub struct Results {
     server_info: String,
     supported_versions: String,
-    /// The members that `initialize` and `server/discover` share.
-    introduction: String,
+    /// The operator's, as plain text.
+    instructions: String,
 }
 
 impl Results {
     pub fn new(server: &ServerInfo, resource: &str, revisions: &Revisions) -> Self {
-        let mut introduction = String::from(r#""capabilities":{"tools":{}}"#);
-        if let Some(instructions) =
-            server.endpoint_instructions.get(resource).or(server.instructions.as_ref())
-        {
-            introduction += &format!(r#","instructions":{}"#, json!(instructions));
-        }
+        let instructions = server.endpoint_instructions.get(resource).or(server.instructions.as_ref());
         Self {
             server_info: json!({"name": server.name, "version": server.version}).to_string(),
             supported_versions: revisions.iter().map(Revision::as_str).collect::<Value>().to_string(),
-            introduction,
+            instructions: instructions.cloned().unwrap_or_default(),
+        }
+    }
+
+    /// The members that `initialize` and `server/discover` share.
+    fn introduce<'a>(&self, out: &'a mut Output, outline: &str) -> &'a mut Output {
+        out.raw(r#","capabilities":{"tools":{}}"#);
+        match format!("{}\n\n{outline}", self.instructions).trim() {
+            "" => out,
+            instructions => out.raw(r#","instructions":"#).string(instructions),
         }
     }
 
@@ -56,7 +63,7 @@ impl Results {
         if revision.era() == Era::Modern {
             out.raw(r#""resultType":"complete","_meta":{"io.modelcontextprotocol/serverInfo":"#);
             out.raw(&self.server_info).raw("}");
-            if matches!(success, Success::Discovered | Success::Tools(_)) {
+            if matches!(success, Success::Discovered { .. } | Success::Tools(_)) {
                 out.raw(CACHE_HINTS);
             }
             if !matches!(success, Success::Empty) {
@@ -65,15 +72,13 @@ impl Results {
         }
         match success {
             Success::Empty => &mut out,
-            Success::Initialized { .. } => {
+            Success::Initialized { outline, .. } => {
                 out.raw(r#""protocolVersion":"#).string(revision.as_str());
-                out.raw(r#","serverInfo":"#).raw(&self.server_info).raw(",").raw(&self.introduction)
+                self.introduce(out.raw(r#","serverInfo":"#).raw(&self.server_info), outline)
             }
-            Success::Discovered => out
-                .raw(r#""supportedVersions":"#)
-                .raw(&self.supported_versions)
-                .raw(",")
-                .raw(&self.introduction),
+            Success::Discovered { outline } => {
+                self.introduce(out.raw(r#""supportedVersions":"#).raw(&self.supported_versions), outline)
+            }
             Success::Tools(tools) => out.raw(r#""tools":"#).share(tools),
             Success::Called(result) => tool_result(&mut out, result, revision)?,
         }

@@ -13,7 +13,7 @@ const RECENT_DOCUMENTS: usize = 10;
 /// Names a document or folder: the id to call with, and the path to show a person.
 #[derive(Serialize)]
 pub struct Item {
-    id: String,
+    pub id: String,
     path: Path,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<String>,

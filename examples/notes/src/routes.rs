@@ -18,7 +18,7 @@ use crate::path::Path;
 use crate::replies::{DocumentPage, FolderPage, Overview, Versioned};
 use crate::search::{Matches, Search};
 use crate::workspace::{Kind, Workspace};
-use crate::{OPENAPI, Verifier};
+use crate::{Embeddings, OPENAPI, Verifier};
 
 type Shared = Extension<Arc<RwLock<Workspace>>>;
 // Rejections reach the handlers, so that they are answered in the same form as every other error.
@@ -28,10 +28,11 @@ type Reply<T> = Result<Json<T>, Error>;
 type Created = Result<(StatusCode, Json<Versioned>), Error>;
 
 /// All but `GET /openapi.yaml` needs an identity token that `verifier` accepts.
-pub fn router(verifier: Arc<Verifier>) -> Router {
+pub fn router(verifier: Arc<Verifier>, embeddings: Option<Embeddings>) -> Router {
+    let embeddings = embeddings.map(Arc::new);
     Router::new()
         .route("/overview", get(workspace_overview))
-        .route("/search", get(search))
+        .route("/search", get(move |state, params| search(state, params, embeddings)))
         .route("/documents", post(create_document))
         .route("/documents/{id}", get(read_document).put(save_document))
         .route("/documents/{id}/move", post(|state, id, body| relocate(Kind::Document, state, id, body)))
@@ -47,8 +48,12 @@ async fn workspace_overview(Extension(workspace): Shared) -> Json<Overview> {
     Json(Overview::of(&*workspace.read().await))
 }
 
-async fn search(Extension(workspace): Shared, search: Params<Search>) -> Reply<Matches> {
-    Ok(Json(search?.run(&*workspace.read().await)?))
+async fn search(
+    Extension(workspace): Shared,
+    search: Params<Search>,
+    embeddings: Option<Arc<Embeddings>>,
+) -> Reply<Matches> {
+    Ok(Json(search?.run(&workspace, embeddings.as_deref()).await?))
 }
 
 #[derive(Deserialize)]

@@ -21,12 +21,23 @@ impl<'a> Admission<'a> {
         Self { surface, caller, detail: Map::new() }
     }
 
-    pub fn admit(&mut self, name: &str, arguments: &[u8]) -> Result<(&'a Tool, Request), Rejection> {
-        let tool = self.authorize(name)?;
-        let given = parse(arguments)?;
+    /// `imposed` takes the place of the caller's arguments of the same names.
+    pub fn admit(
+        &mut self,
+        tool: &Tool,
+        arguments: &[u8],
+        imposed: Map<String, Value>,
+    ) -> Result<Request, Rejection> {
+        let mut given = parse(arguments)?;
+        given.extend(imposed);
         let request = self.prepare(tool, given).map_err(|refusal| self.explain(refusal))?;
         require_approval(tool)?;
-        Ok((tool, request))
+        Ok(request)
+    }
+
+    /// Adds to the audit row's detail.
+    pub fn note(&mut self, key: &str, value: &str) {
+        self.detail.insert(key.to_owned(), value.into());
     }
 
     /// A JSON object, or empty.
@@ -34,7 +45,7 @@ impl<'a> Admission<'a> {
         if self.detail.is_empty() { String::new() } else { Value::from(self.detail).to_string() }
     }
 
-    fn authorize(&self, name: &str) -> Result<&'a Tool, Rejection> {
+    pub fn authorize(&self, name: &str) -> Result<&'a Tool, Rejection> {
         match self.surface.catalog.get(name).map(|tool| (tool, tool.access(&self.caller))) {
             Some((tool, Access::Allowed)) => Ok(tool),
             Some((tool, Access::NeedsScope)) => {
@@ -98,6 +109,6 @@ fn audited(tool: &Tool, arguments: &Arguments) -> Value {
     }
 }
 
-fn rejection(reason: Reason, message: String) -> Rejection {
+pub fn rejection(reason: Reason, message: String) -> Rejection {
     Rejection { reason: reason.into(), message, scopes: Vec::new() }
 }

@@ -9,7 +9,10 @@ use doorward_catalog::{
 use tokio::runtime::Handle;
 use url::Url;
 
-use crate::{Copies, Settings, SetupError, SourceSettings, credential, origin::Origin, remote, upstream};
+use crate::{
+    Copies, Settings, SetupError, SourceSettings, credential, listing::Listing, origin::Origin, remote,
+    upstream,
+};
 
 /// Needs no secret and no network unless a source's definitions are remote, and fails if they cannot be read.
 /// It blocks, on a multi-threaded runtime.
@@ -53,7 +56,10 @@ fn build(
         Location::File(path) => read_file(path).map(Bytes::from).map_err(|error| error.to_string()),
         Location::Url(url) => remote(source, url),
     };
-    Ok(tokio::task::block_in_place(|| Catalog::build_with(&specs, &settings.policy, when_down, &mut read))?)
+    let catalog =
+        tokio::task::block_in_place(|| Catalog::build_with(&specs, &settings.policy, when_down, &mut read))?;
+    Listing::check_pinned(settings, &catalog)?;
+    Ok(catalog)
 }
 
 fn fetch(source: &SourceSpec, url: &Url, settings: &Settings) -> Result<Bytes, String> {

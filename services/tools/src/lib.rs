@@ -1,15 +1,19 @@
 //! Authorizes, runs and records Doorward's tool calls.
 
 mod admission;
+mod budget;
+mod built_in;
 mod call;
 mod content;
 mod credential;
 mod documents;
 mod health;
+mod listing;
 mod origin;
 mod recorder;
 mod remote;
 mod reply;
+mod results;
 mod service;
 mod settings;
 mod surface;
@@ -17,10 +21,11 @@ mod traffic;
 mod upstream;
 mod watch;
 
+pub use budget::BudgetSettings;
 pub use credential::{Auth, ClientAuth, LoginSettings, OauthClient, Subject};
 pub use documents::{load_catalog, load_from_copies, load_with_snapshots};
 pub use remote::{Copies, Polls, Version};
-pub use service::Tools;
+pub use service::{Dependencies, Tools};
 pub use settings::{Mode, Settings, SetupError, SourceSettings, SurfaceSettings};
 pub use surface::facts;
 pub use watch::Watch;

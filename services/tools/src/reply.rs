@@ -1,4 +1,4 @@
-//! Turns a source's reply into a tool's result: redacted, within its size, and true to its schema.
+//! Turns a source's reply into a tool's result: redacted, and true to its schema.
 
 use doorward_catalog::Tool;
 use doorward_proto::{
@@ -39,7 +39,7 @@ impl Report {
         Self { result: error(format!("The API gave no answer: {failure}. {advice}")), outcome, status: 0 }
     }
 
-    pub fn answered(tool: &Tool, mut reply: Reply, max_bytes: usize) -> Self {
+    pub fn answered(tool: &Tool, mut reply: Reply) -> Self {
         let (status, is_in_doubt) = (reply.status, reply.is_in_doubt && !tool.is_read_only());
         if is_in_doubt {
             reply.summary = format!("{} {IN_DOUBT}", reply.summary);
@@ -50,7 +50,7 @@ impl Report {
             true => Outcome::Error,
             false => Outcome::Ok,
         };
-        Self { result: conform(tool, cut(result, max_bytes)), outcome, status }
+        Self { result, outcome, status }
     }
 }
 
@@ -85,7 +85,7 @@ fn redacted(tool: &Tool, reply: Reply) -> ToolResult {
 }
 
 /// Clients reject any result of a tool with an output schema that neither meets it nor is an error.
-fn conform(tool: &Tool, mut result: ToolResult) -> ToolResult {
+pub fn conform(tool: &Tool, mut result: ToolResult) -> ToolResult {
     let Some(schema) = tool.output_schema().filter(|_| !result.is_error) else { return result };
     let meets_it =
         |content: &Content| matches!(&content.kind, Some(Kind::Json(json)) if schema.accepts(json));
@@ -99,17 +99,4 @@ fn conform(tool: &Tool, mut result: ToolResult) -> ToolResult {
         result.is_error = true;
     }
     result
-}
-
-/// Keeps a result within `limit` bytes, and says what it left out.
-fn cut(mut whole: ToolResult, limit: usize) -> ToolResult {
-    let text = match whole.content.first().and_then(|content| content.kind.as_ref()) {
-        Some(Kind::Json(json)) if json.len() > limit => String::from_utf8_lossy(json),
-        Some(Kind::Text(text)) if text.len() > limit => text.into(),
-        _ => return whole,
-    };
-    let kept = text[..text.floor_char_boundary(limit)].to_owned();
-    let note = format!("Cut after {} of {} bytes. Ask for less to see the rest.", kept.len(), text.len());
-    whole.content = result(false, [Kind::Text(kept), Kind::Text(note)]).content;
-    whole
 }

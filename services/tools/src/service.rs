@@ -7,21 +7,25 @@ use doorward_catalog::Catalog;
 use doorward_proto::{
     Channel, MAX_MESSAGE_BYTES,
     tools::v1::{
-        CallToolRequest, CallToolResponse, GetListTagRequest, GetListTagResponse, ListToolsRequest,
-        ListToolsResponse,
+        CallToolRequest, CallToolResponse, GetListTagRequest, GetListTagResponse, GetOutlineRequest,
+        GetOutlineResponse, ListToolsRequest, ListToolsResponse,
         source_service_server::SourceServiceServer,
         tool_service_server::{ToolService, ToolServiceServer},
     },
 };
+use doorward_support::{Keyring, housekeeping::Job};
 use opentelemetry::context::FutureExt;
+use sea_orm::DatabaseConnection;
 use tokio::sync::oneshot;
 use tokio_util::task::TaskTracker;
 use tonic::{Request, Response, Status, service::Routes};
 
 use crate::{
     Settings, SetupError,
-    call::Call,
+    built_in::BuiltIn,
+    call::{Call, Context},
     recorder::Recorder,
+    results::Store,
     surface::{self, Surface},
     upstream::Clients,
 };
@@ -34,9 +38,18 @@ pub struct State {
     /// They outlive a reload, and their connections with them.
     clients: Clients,
     pub recorder: Recorder,
+    pub results: Store,
     pub tokens: Channel,
     /// Calls and records that must finish before the process ends.
     pub tasks: TaskTracker,
+}
+
+pub struct Dependencies {
+    pub db: DatabaseConnection,
+    pub keyring: Keyring,
+    /// The tokens role, which also serves limits.
+    pub tokens: Channel,
+    pub audit: Channel,
 }
 
 impl Tools {
@@ -44,14 +57,15 @@ impl Tools {
     pub fn new(
         settings: &Settings,
         catalog: Catalog,
-        tokens: Channel,
-        audit: Channel,
+        dependencies: Dependencies,
     ) -> Result<Self, SetupError> {
+        let Dependencies { db, keyring, tokens, audit } = dependencies;
         let clients = Clients::new(settings)?;
         Ok(Self(Arc::new(State {
             surface: ArcSwap::from_pointee(Surface::new(settings, catalog, &clients)?),
             clients,
             recorder: Recorder::start(audit),
+            results: Store::new(db, keyring),
             tokens,
             tasks: TaskTracker::new(),
         })))
@@ -75,6 +89,10 @@ impl Tools {
 
     pub(crate) fn surface(&self) -> Arc<Surface> {
         self.0.surface.load_full()
+    }
+
+    pub fn housekeeping(&self) -> Vec<Job> {
+        vec![self.0.results.housekeeping()]
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {
@@ -108,12 +126,19 @@ impl ToolService for Tools {
         let ListToolsRequest { caller, resource } = request.into_inner();
         let caller = caller.unwrap_or_else(|| surface::visitor(resource));
         let surface = self.0.surface.load();
-        let tools = surface
-            .catalog
-            .visible_to(surface.facts(&caller))
-            .map(|tool| tool.definition().clone())
-            .collect();
+        let tools = surface.list(&caller).into_iter().cloned().collect();
         Ok(Response::new(ListToolsResponse { tag: surface.tag(&caller), tools }))
+    }
+
+    async fn get_outline(
+        &self,
+        request: Request<GetOutlineRequest>,
+    ) -> Result<Response<GetOutlineResponse>, Status> {
+        let GetOutlineRequest { caller, resource } = request.into_inner();
+        let caller = caller.unwrap_or_else(|| surface::visitor(resource));
+        let surface = self.0.surface.load();
+        let outline = surface.listing.outline(&surface.catalog, surface.facts(&caller));
+        Ok(Response::new(GetOutlineResponse { outline }))
     }
 
     async fn call_tool(
@@ -123,13 +148,16 @@ impl ToolService for Tools {
         let CallToolRequest { caller, name, arguments, access_token } = request.into_inner();
         let caller = caller.ok_or_else(|| Status::invalid_argument("a call needs a caller"))?;
         let surface = self.0.surface.load_full();
-        let tool_exists = surface.catalog.get(&name).is_some();
+        let tool_exists = surface.catalog.get(&name).is_some() || BuiltIn::named(&name).is_some();
         let (mut caller_waits, answer) = oneshot::channel();
         let state = Arc::clone(&self.0);
         // A task of its own, so that a caller who hangs up does not cancel the record.
         let call = async move {
-            let call = Call::begin(&state, &surface, &caller, name);
-            let answer = call.run(&arguments, &access_token, caller_waits.closed()).await;
+            let call = Call::begin(
+                Context { state: &state, surface: &surface, caller: &caller, access_token: &access_token },
+                name,
+            );
+            let answer = call.run(&arguments, caller_waits.closed()).await;
             _ = caller_waits.send(answer);
         };
         self.0.tasks.spawn(call.with_current_context());

@@ -1,7 +1,7 @@
 //! What the operator says about sources and tools.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     num::NonZeroU32,
     path::{Path, PathBuf},
     time::Duration,
@@ -23,6 +23,7 @@ pub struct Settings {
     pub surface: SurfaceSettings,
     pub sources: BTreeMap<String, SourceSettings>,
     pub policy: Policy,
+    pub budgets: BTreeMap<String, crate::BudgetSettings>,
     pub outbound: outbound::Settings,
 }
 
@@ -42,8 +43,11 @@ pub struct SurfaceSettings {
     /// Told to the model when it connects.
     pub instructions: Option<String>,
     pub version: u64,
+    /// Whether the list holds every tool, or the few with which to search for them.
     pub mode: Mode,
-    /// A larger result is cut.
+    /// Tools that are listed in search mode too.
+    pub pinned: BTreeSet<String>,
+    /// A larger result is cut into pages, which `read_result` serves.
     pub max_result_bytes: usize,
 }
 
@@ -54,6 +58,7 @@ impl Default for SurfaceSettings {
             instructions: None,
             version: 1,
             mode: Mode::Auto,
+            pinned: BTreeSet::new(),
             max_result_bytes: 64 << 10,
         }
     }
@@ -62,8 +67,10 @@ impl Default for SurfaceSettings {
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
+    /// `search` on an endpoint with over 100 tools, else `list`.
     Auto,
     List,
+    Search,
 }
 
 /// A `[sources.NAME]` table: one API.

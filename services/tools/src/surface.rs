@@ -1,20 +1,24 @@
 //! One version of what is served. A call keeps the version that it began with, so a reload disturbs none.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use aws_lc_rs::digest;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use doorward_catalog::{self as catalog, Access, Catalog};
+use bytes::Bytes;
+use doorward_catalog::{self as catalog, Catalog, SearchIndex};
 use doorward_proto::{
     identity::v1::{Caller, Role},
     scope,
 };
 use prost::Message;
 use quick_cache::sync::Cache;
+use tokio::sync::OnceCell;
 
 use crate::{
     Settings, SetupError,
+    budget::Budget,
     credential::Supply,
+    listing::Listing,
     traffic::Traffic,
     upstream::{Clients, Upstream},
 };
@@ -31,9 +35,11 @@ pub struct Surface {
     pub credentials: Vec<Supply>,
     pub max_result_bytes: usize,
     main_endpoint: String,
-    /// Of each tool's definition.
-    digests: Vec<digest::Digest>,
-    /// By caller, since working one out takes a decision for every tool.
+    pub listing: Listing,
+    /// By tool name.
+    pub budgets: HashMap<String, Budget>,
+    search_index: OnceCell<SearchIndex>,
+    /// By caller, since working one out reads every tool.
     tags: Cache<Vec<u8>, String>,
 }
 
@@ -47,11 +53,9 @@ impl Surface {
             credentials: credentials.collect::<Result<_, _>>()?,
             traffic: settings.sources.iter().map(|(name, source)| Traffic::new(name, source)).collect(),
             max_result_bytes: settings.surface.max_result_bytes,
-            digests: catalog
-                .tools()
-                .iter()
-                .map(|it| digest::digest(&digest::SHA256, it.definition()))
-                .collect(),
+            listing: Listing::new(settings, &catalog),
+            budgets: Budget::all(settings, &catalog)?,
+            search_index: OnceCell::new(),
             main_endpoint: settings.main_endpoint.clone(),
             tags: Cache::new(REMEMBERED_TAGS),
             catalog: Arc::new(catalog),
@@ -72,16 +76,26 @@ impl Surface {
         facts(caller, &self.main_endpoint)
     }
 
+    /// Built at the first search, so that starting does not wait for it.
+    pub async fn search_index(&self) -> &SearchIndex {
+        let build = async || {
+            let catalog = Arc::clone(&self.catalog);
+            let index = tokio::task::spawn_blocking(move || SearchIndex::new(catalog.tools())).await;
+            index.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+        };
+        self.search_index.get_or_init(build).await
+    }
+
+    pub fn list<'a>(&'a self, caller: &'a Caller) -> Vec<&'a Bytes> {
+        self.listing.definitions(&self.catalog, self.facts(caller))
+    }
+
     /// A digest of the caller's list, so that it is the same for equal lists, on every replica.
     pub fn tag(&self, caller: &Caller) -> String {
         let key = caller.encode_to_vec();
         self.tags.get(&key).unwrap_or_else(|| {
-            let (caller, mut list) = (self.facts(caller), digest::Context::new(&digest::SHA256));
-            for (tool, digest) in self.catalog.tools().iter().zip(&self.digests) {
-                if tool.access(&caller) == Access::Allowed {
-                    list.update(digest.as_ref());
-                }
-            }
+            let mut list = digest::Context::new(&digest::SHA256);
+            self.list(caller).into_iter().for_each(|definition| list.update(definition));
             let tag = BASE64_URL_SAFE_NO_PAD.encode(list.finish());
             self.tags.insert(key, tag.clone());
             tag

@@ -23,7 +23,7 @@ impl Command {
         let runs = |role| self.role.is_none_or(|chosen| chosen == role);
         let mut report = Report::default();
         report.ok("config", "every key is known");
-        if runs(Role::Tokens) {
+        if runs(Role::Tokens) || runs(Role::Tools) {
             storage::key(config, &mut report);
         }
         if self.role != Some(Role::Edge) {

@@ -45,10 +45,12 @@ impl Client {
         response["result"].take()
     }
 
+    /// Without `read_result`, which every list ends with.
     pub async fn tool_names(&self) -> Vec<String> {
         let response = Self::send(self.request("tools/list", json!({}))).await;
         let tools = response["result"]["tools"].as_array().unwrap_or_else(|| panic!("{response}"));
-        tools.iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+        let names = tools.iter().map(|tool| tool["name"].as_str().unwrap().to_owned());
+        names.filter(|name| name != "read_result").collect()
     }
 }
 

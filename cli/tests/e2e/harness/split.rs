@@ -73,7 +73,9 @@ impl Stack {
                     format!("{{ token = '{name}', methods = {methods} }}"),
                 );
             }
-            if role != "tokens" {
+            if role == "tools" {
+                command.env("DOORWARD_SECRETS__KEY", "t".repeat(32));
+            } else if role != "tokens" {
                 command.env_remove("DOORWARD_SECRETS__KEY");
             }
             match addresses.get(role) {

@@ -52,6 +52,9 @@ labels:
 {{- if eq .role "tokens" }}
 - name: DOORWARD_SECRETS__KEY
   valueFrom: { secretKeyRef: {{ toJson $values.secrets.key }} }
+{{- else if eq .role "tools" }}
+- name: DOORWARD_SECRETS__KEY
+  valueFrom: { secretKeyRef: {{ toJson $values.secrets.toolsKey }} }
 {{- end }}
 {{- range $name, $caller := $values.callers }}
 {{- with get $caller.methods $.role }}

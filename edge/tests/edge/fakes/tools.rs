@@ -62,6 +62,10 @@ impl ToolService for Tools {
         self.visible(request.get_ref().caller.as_ref()).map(Response::new)
     }
 
+    async fn get_outline(&self, _: Request<GetOutlineRequest>) -> Result<Response<GetOutlineResponse>> {
+        Ok(Response::new(GetOutlineResponse::default()))
+    }
+
     async fn call_tool(&self, request: Request<CallToolRequest>) -> Result<Response<CallToolResponse>> {
         let CallToolRequest { caller, name, arguments, access_token } = request.into_inner();
         assert_eq!(access_token, "", "no source takes the caller's token");

@@ -16,9 +16,13 @@ pub struct Api {
 
 impl Api {
     pub fn new() -> Self {
+        Self::with(None)
+    }
+
+    pub fn with(embeddings: Option<doorward_notes::Embeddings>) -> Self {
         let document = serde_saphyr::from_str(doorward_notes::OPENAPI).expect("the document is YAML");
         let issuer = Issuer::new();
-        Self { router: doorward_notes::router(issuer.verifier()), issuer, document }
+        Self { router: doorward_notes::router(issuer.verifier(), embeddings), issuer, document }
     }
 
     pub async fn send(&self, request: Request<Body>) -> (StatusCode, String) {

@@ -1,5 +1,6 @@
 mod api;
 mod identity;
+mod semantic;
 
 use api::Api;
 use serde_json::{Value, json};

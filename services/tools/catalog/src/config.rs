@@ -126,6 +126,10 @@ pub struct ToolRules {
     pub unbound: Vec<String>,
     /// Whether a person must approve each call.
     pub approval: bool,
+    /// The `[budgets.NAME]` from which each call is paid.
+    pub budget: Option<String>,
+    /// The arguments with which a call goes ahead once the budget is spent. Without them it is refused.
+    pub over_budget: Option<serde_json::Map<String, serde_json::Value>>,
     /// Dotted paths of the fields to remove from every reply.
     pub redact: Vec<String>,
     /// Whether to publish an `outputSchema`. By default, as the source says.

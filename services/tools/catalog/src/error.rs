@@ -28,7 +28,7 @@ impl Error {
         place.starts_with(&spec.document.to_string())
     }
 
-    pub(crate) fn config(key: String, cause: impl ToString) -> Self {
+    pub fn config(key: String, cause: impl ToString) -> Self {
         Self::Config { key, cause: cause.to_string() }
     }
 }

@@ -17,11 +17,13 @@ mod names;
 mod offer;
 mod openapi;
 mod output;
+mod pages;
 mod policy;
 mod provenance;
 mod redaction;
 mod request;
 mod schema;
+mod search;
 mod text;
 mod tool;
 
@@ -35,6 +37,7 @@ pub use grpc::{GrpcRequest, Reflected};
 pub use names::BUILT_IN_TOOLS;
 pub use offer::Request;
 pub use output::OutputSchema;
+pub use pages::{Page, Selection, SelectionError};
 pub use policy::{
     Access, Bound, Caller, EndpointSpec, Excluded, Exposure, Fact, Policy, Refusal, Role, Rule, Selector,
     SourcePolicy,
@@ -42,5 +45,6 @@ pub use policy::{
 pub use redaction::Paths;
 pub use request::HttpRequest;
 pub use schema::MAX_SCHEMA_BYTES;
+pub use search::SearchIndex;
 pub use text::nearest;
 pub use tool::{Arguments, Tool};

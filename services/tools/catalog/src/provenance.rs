@@ -30,6 +30,8 @@ impl Provenance {
             annotations,
             output_schema,
             allow_empty_path,
+            over_budget,
+            budget: _,
             role: _,
             scopes: _,
             bind: _,
@@ -50,6 +52,7 @@ impl Provenance {
             "annotations": hints,
             "output_schema": output_schema.unwrap_or(spec.policy.output_schema),
             "allow_empty_path": allow_empty_path,
+            "over_budget": over_budget,
             "portable_schemas": spec.portable_schemas,
             "filled": self.filled,
         })))

@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use crate::strict;
 use crate::support::{BASE, assert_has, body_text, call, definition, parse};
 
-fn load(name: &str, rules: Value, overlay: Option<&str>) -> Option<Catalog> {
+pub fn load(name: &str, rules: Value, overlay: Option<&str>) -> Option<Catalog> {
     let beside = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../../shared/openapi");
     let folder = std::env::var_os("DOORWARD_TEST_OPENAPI").map_or(beside, PathBuf::from);
-    if !folder.is_dir() {
-        eprintln!("skipped: {} is absent", folder.display());
+    if !folder.join(name).exists() {
+        eprintln!("skipped: {} is absent", folder.join(name).display());
         return None;
     }
     let mut spec =

@@ -1,0 +1,64 @@
+//! `search_tools` and `describe_tool`.
+
+use doorward_catalog::Access;
+use doorward_proto::tools::v1::{Rejection, ToolResult, content::Kind};
+use serde::Deserialize;
+
+use super::{invalid, parse};
+use crate::{
+    admission::Admission,
+    call::Context,
+    reply,
+    results::{Origin, Promises},
+};
+
+const MAX_QUERY_CHARS: usize = 1000;
+const DEFAULT_LIMIT: usize = 10;
+const MAX_LIMIT: usize = 50;
+
+pub async fn search(
+    Context { surface, caller, .. }: Context<'_>,
+    arguments: &[u8],
+) -> Result<ToolResult, Rejection> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Arguments {
+        query: String,
+        limit: Option<usize>,
+    }
+
+    let Arguments { query, limit } = parse(arguments)?;
+    if query.trim().is_empty() || query.chars().nth(MAX_QUERY_CHARS).is_some() {
+        return Err(invalid(format!("`query` needs a word, and at most {MAX_QUERY_CHARS} characters.")));
+    }
+    if limit == Some(0) {
+        return Err(invalid("`limit` must be at least 1."));
+    }
+    let (index, caller) = (surface.search_index().await, surface.facts(caller));
+    let allowed =
+        index.search(&query).filter(|tool| surface.catalog.tools()[*tool].access(&caller) == Access::Allowed);
+    let mut json = String::from(r#"{"tools":["#);
+    for (at, tool) in allowed.take(limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT)).enumerate() {
+        if at > 0 && json.len() + index.card(tool).len() + ",]}".len() > surface.max_result_bytes {
+            break;
+        }
+        json.extend([if at > 0 { "," } else { "" }, index.card(tool)]);
+    }
+    Ok(reply::result(false, [Kind::Json((json + "]}").into())]))
+}
+
+pub async fn describe(context: Context<'_>, arguments: &[u8]) -> Result<ToolResult, Rejection> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Arguments {
+        name: String,
+    }
+
+    let (Context { state, surface, caller, .. }, Arguments { name }) = (context, parse(arguments)?);
+    let tool = Admission::new(surface, surface.facts(caller)).authorize(&name);
+    let tool =
+        tool.map_err(|_| invalid(format!("Unknown tool: {name:.128}. Find one with search_tools.")))?;
+    let definition = reply::result(false, [Kind::Json(tool.definition().clone())]);
+    let origin = Origin { caller, tool, selected: None };
+    Ok(state.results.fit(definition, surface.max_result_bytes, origin, Promises::default()).await)
+}

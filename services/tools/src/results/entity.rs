@@ -1,0 +1,46 @@
+//! The rows of stored results.
+
+pub mod result {
+    use sea_orm::entity::prelude::*;
+
+    #[derive(Clone, Debug, PartialEq, Eq, DeriveEntityModel)]
+    #[sea_orm(table_name = "stored_results")]
+    pub struct Model {
+        /// The handle. Later results have greater ids.
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub id: Uuid,
+        pub subject: String,
+        pub tool: String,
+        /// Sealed: the JSONPath that made it of another result, or nothing.
+        pub selection: Vec<u8>,
+        pub pages: i64,
+        pub bytes: i64,
+        pub expires_at: i64,
+    }
+
+    #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+    pub enum Relation {}
+
+    impl ActiveModelBehavior for ActiveModel {}
+}
+
+pub mod page {
+    use sea_orm::entity::prelude::*;
+
+    #[derive(Clone, Debug, PartialEq, Eq, DeriveEntityModel)]
+    #[sea_orm(table_name = "stored_pages")]
+    pub struct Model {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub result_id: Uuid,
+        /// From 1. Number 0 is the uncut JSON, which selections read.
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub number: i64,
+        /// A `ToolResult`, ready to be sent.
+        pub sealed: Vec<u8>,
+    }
+
+    #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+    pub enum Relation {}
+
+    impl ActiveModelBehavior for ActiveModel {}
+}

@@ -1,0 +1,141 @@
+//! Keeps results within `max_result_bytes`: the first page is sent, and all are stored for `read_result`.
+
+mod entity;
+mod store;
+
+use doorward_catalog::{OutputSchema, Page};
+use doorward_proto::tools::v1::{Content, ToolResult, content::Kind};
+use serde_json::json;
+use uuid::Uuid;
+
+pub use self::store::{Origin, Store, WHOLE};
+use crate::reply;
+
+const CARRIED_OUT: &str = "The call was carried out; do not repeat it. ";
+const BREAKS_SCHEMA: &str = "Marked as an error only because this part does not meet the output schema. ";
+
+/// Files do not count: they cannot be cut, and clients do not read them as text.
+pub fn size(result: &ToolResult) -> usize {
+    let size = |content: &Content| match &content.kind {
+        Some(Kind::Text(text)) => text.len(),
+        Some(Kind::Json(json)) => json.len(),
+        Some(Kind::Blob(_)) | None => 0,
+    };
+    result.content.iter().map(size).sum()
+}
+
+/// What the first page must honour.
+#[derive(Clone, Copy, Default)]
+pub struct Promises<'a> {
+    pub schema: Option<&'a OutputSchema>,
+    /// The result is that of a write which succeeded.
+    pub changed_something: bool,
+}
+
+impl Store {
+    pub async fn fit(
+        &self,
+        result: ToolResult,
+        limit: usize,
+        origin: Origin<'_>,
+        promises: Promises<'_>,
+    ) -> ToolResult {
+        if size(&result) <= limit {
+            return result;
+        }
+        // Boxed, so that small results do not pay for the size of its state.
+        Box::pin(self.cut(result, limit, origin, promises)).await
+    }
+
+    async fn cut(
+        &self,
+        result: ToolResult,
+        limit: usize,
+        origin: Origin<'_>,
+        promises: Promises<'_>,
+    ) -> ToolResult {
+        let note_room = (limit / 2).clamp(200, 512);
+        let room = limit.saturating_sub(note_room).max(limit / 2);
+        let (is_error, bytes) = (result.is_error, size(&result));
+        let mut preface = if promises.changed_something { CARRIED_OUT } else { "" }.to_owned();
+        let parts = tokio::task::spawn_blocking(move || Parts::of(result, room)).await.unwrap_or_default();
+        let Parts { whole, pages, files } = parts;
+        let Some(first) = pages.first() else {
+            return reply::error(preface + "The result could not be cut.");
+        };
+
+        let meets = |schema: &OutputSchema| first.is_json && schema.accepts(first.text.as_bytes());
+        let breaks_schema = !is_error && !promises.schema.is_none_or(meets);
+        if breaks_schema {
+            preface += BREAKS_SCHEMA;
+        }
+        let (id, count) = (Uuid::now_v7(), pages.len());
+        let note = |number: usize, preface: &str, page: &Page| {
+            let text = format!(
+                "{preface}Page {number} of {count} ({bytes} bytes in all). For the next, call read_result with this \
+                 handle and cursor; add `select` to get only some fields. Left out: {}.",
+                if page.rest.is_empty() { "more text" } else { &page.rest }
+            );
+            note(id, number + 1, &text, note_room)
+        };
+        let (first_block, mut first_note) =
+            (block(first.text.clone(), first.is_json), note(1, &preface, first));
+
+        let numbered = (1..).zip(pages).map(|(number, page)| {
+            let note = (number < count).then(|| note(number, "", &page));
+            (number as i64, reply::result(false, [block(page.text, page.is_json)].into_iter().chain(note)))
+        });
+        let stored = numbered.chain(whole.map(|json| (WHOLE, reply::result(false, [json])))).collect();
+        if let Err(cause) = self.put(id, origin, stored).await {
+            tracing::error!(%cause, "a large result could not be stored");
+            first_note =
+                Kind::Text(format!("{preface}This is page 1 of {count}; the rest could not be stored."));
+        }
+        reply::result(is_error || breaks_schema, [first_block].into_iter().chain(files).chain([first_note]))
+    }
+}
+
+#[derive(Default)]
+struct Parts {
+    whole: Option<Kind>,
+    /// The JSON comes first, since a schema is about it.
+    pages: Vec<Page>,
+    files: Vec<Kind>,
+}
+
+impl Parts {
+    fn of(result: ToolResult, room: usize) -> Self {
+        let (mut parts, mut texts) = (Self::default(), Vec::new());
+        for kind in result.content.into_iter().filter_map(|content| content.kind) {
+            match kind {
+                Kind::Json(ref json) => {
+                    parts.pages = Page::of_json(&String::from_utf8_lossy(json), room);
+                    parts.whole = Some(kind);
+                }
+                Kind::Text(text) => texts.push(text),
+                Kind::Blob(_) => parts.files.push(kind),
+            }
+        }
+        parts.pages.extend(Page::of_text(&texts.join("\n"), room));
+        parts
+    }
+}
+
+fn block(text: String, is_json: bool) -> Kind {
+    if is_json { Kind::Json(text.into()) } else { Kind::Text(text) }
+}
+
+/// The last block of a page that another follows. `text` is shortened until the block fits in `room`.
+fn note(handle: Uuid, cursor: usize, text: &str, room: usize) -> Kind {
+    let mut text = &text[..text.floor_char_boundary(room)];
+    loop {
+        let block =
+            json!({ "handle": handle.simple(), "cursor": cursor.to_string(), "note": text }).to_string();
+        match block.len().checked_sub(room + 1) {
+            Some(excess) if !text.is_empty() => {
+                text = &text[..text.floor_char_boundary(text.len().saturating_sub(excess / 2 + 1))];
+            }
+            _ => return Kind::Text(block),
+        }
+    }
+}
