@@ -17,7 +17,7 @@ pub(crate) struct Entry<'d> {
     pub path: &'d str,
     pub(super) node: Node<'d>,
     /// The path item, then whatever its `$ref` leads to.
-    item: Vec<Node<'d>>,
+    pub(super) item: Vec<Node<'d>>,
 }
 
 impl<'d> Entry<'d> {

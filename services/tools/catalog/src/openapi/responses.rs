@@ -11,6 +11,7 @@ use crate::offer::Responses;
 use crate::schema::{Schema, Schemas};
 
 const REDACT: &str = "x-mcp-redact-response";
+const MAX_SLIPS: usize = 4;
 
 /// [`Responses`] whose store is still being filled.
 #[derive(Default)]
@@ -73,12 +74,26 @@ impl<'d> Reader<'d> {
     }
 }
 
-/// The extension is honoured on the path, the operation and any response, so that misplacing it leaks nothing.
+/// The extension is honoured anywhere from the path down to a reply's schema, and a near miss of its name is a
+/// fault, so that neither misplacing nor misspelling it leaks anything.
 pub(super) fn redactions<'d>(entry: &Entry<'d>, operation: Node<'d>) -> Result<Vec<String>, Error> {
-    let replies = replies(operation).into_iter().map(|(_, reply)| reply);
-    let owners = entry.item_with(REDACT).into_iter().chain([operation]).chain(replies);
+    let mut owners = entry.item.clone();
+    owners.extend([operation].into_iter().chain(operation.get("responses")));
+    for (_, reply) in replies(operation) {
+        let contents = reply.map("content").unwrap_or_default().into_iter();
+        for holder in contents.filter_map(|(_, content)| content.resolved().ok()).chain([reply]) {
+            owners.push(holder);
+            owners.extend(holder.get("schema").and_then(|schema| schema.chain().ok()).unwrap_or_default());
+        }
+    }
     let mut paths = Vec::new();
-    for list in owners.filter_map(|owner| owner.get(REDACT)) {
+    for (key, list) in owners.into_iter().flat_map(|owner| owner.fields().unwrap_or_default()) {
+        if is_near_miss(key) {
+            return Err(list.fault(format!("this would redact nothing; did you mean `{REDACT}`?")));
+        }
+        if key != REDACT || list.value.is_null() {
+            continue;
+        }
         let value = list.resolved()?.value;
         for path in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
             paths
@@ -86,6 +101,11 @@ pub(super) fn redactions<'d>(entry: &Entry<'d>, operation: Node<'d>) -> Result<V
         }
     }
     Ok(paths)
+}
+
+fn is_near_miss(key: &str) -> bool {
+    let is_close = |key: String| key == "x-mcp-redact" || strsim::osa_distance(&key, REDACT) <= MAX_SLIPS;
+    key != REDACT && key.starts_with(['x', 'X']) && is_close(key.to_lowercase())
 }
 
 fn replies(operation: Node<'_>) -> Vec<(&str, Node<'_>)> {

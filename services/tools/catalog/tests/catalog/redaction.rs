@@ -22,6 +22,24 @@ fn strip(catalog: &Catalog, json: &str) -> Option<String> {
 }
 
 #[test]
+fn the_extension_works_wherever_it_is_put_and_a_misspelt_one_is_not_passed_over() {
+    let marked = |pointer: &str, key: &str| {
+        let mut operation = replying(json!({ "properties": { "ssn": {} } }));
+        operation.pointer_mut(pointer).unwrap()[key] = json!(["ssn"]);
+        Fixture::operation(operation)
+    };
+    let content = "/responses/200/content/application~1json";
+    for pointer in ["", "/responses", "/responses/200", content, &format!("{content}/schema")] {
+        let catalog = marked(pointer, "x-mcp-redact-response").build();
+        assert_eq!(strip(&catalog, r#"{"ssn":1,"id":2}"#).unwrap(), r#"{"id":2}"#, "{pointer}");
+        for slip in ["x-mcp-redact-responses", "X-MCP-Redact-Response", "x-redact-response", "x-mcp-redact"] {
+            assert_has(&marked(pointer, slip).skipped()[0], "did you mean `x-mcp-redact-response`?");
+        }
+    }
+    assert!(marked("", "x-mcp-other").skipped().is_empty());
+}
+
+#[test]
 fn a_field_goes_however_it_is_written_and_the_rest_stays_as_written() {
     let catalog = redacting(json!({}), &["data.tax", "**.pin", "by_id.*.key", r"a\.b"]).build();
     for (reply, expected) in [
