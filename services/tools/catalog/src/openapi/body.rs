@@ -82,7 +82,7 @@ impl<'d> Reader<'d> {
         let mut offered = offered.into_iter().peekable();
         while let Some((media_type, content)) = offered.next() {
             let content = content.resolved()?;
-            let schema = self.converter.convert(content.get("schema"))?;
+            let schema = self.body_schema(content)?;
             let kind = media::kind(media_type);
             let is_form = matches!(kind, Kind::Form | Kind::Multipart);
             let fields = if is_form { self.fields(content, &schema)? } else { Fields::new() };
@@ -100,6 +100,18 @@ impl<'d> Reader<'d> {
             Some(_) => Ok(None),
             None => Err(node.fault("a request body needs `content`")),
         }
+    }
+
+    /// A schema with a `discriminator` stands for those that extend it too, so it takes their fields.
+    fn body_schema(&mut self, holder: Node<'d>) -> Result<Value, Error> {
+        let Some(node) = holder.get("schema") else { return Ok(json!({})) };
+        let mut schema = self.converter.convert(Some(node))?;
+        let chain = node.chain()?;
+        let has = |keyword: &str| chain.iter().any(|link| link.get(keyword).is_some());
+        if has("discriminator") && !["oneOf", "anyOf", "additionalProperties"].into_iter().any(has) {
+            schema["additionalProperties"] = true.into();
+        }
+        Ok(schema)
     }
 
     /// How the fields of a form or multipart body are written, where that is not the default.
@@ -133,7 +145,7 @@ impl<'d> Reader<'d> {
         if !form.is_empty() {
             return Err(node.fault("an operation cannot have both `body` and `formData` parameters"));
         }
-        let schema = self.converter.convert(node.get("schema"))?;
+        let schema = self.body_schema(*node)?;
         if self.converter.schemas().is_file(&schema) {
             consumes.retain(|media_type| !media::is_json(media_type));
         }

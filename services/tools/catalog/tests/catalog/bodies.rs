@@ -168,3 +168,15 @@ fn a_long_name_over_many_items_cannot_multiply_a_request() {
         assert_has(&sending(media_type, open.clone()).refusal(arguments), "is too large to send");
     }
 }
+
+#[test]
+fn a_base_schema_with_a_discriminator_takes_the_fields_of_its_subtypes() {
+    let schemas = json!({
+        "Pet": { "required": ["kind"], "properties": { "kind": {} }, "discriminator": { "propertyName": "kind" } },
+        "Cat": { "allOf": [component("Pet"), { "properties": { "lives": { "type": "integer" } } }] },
+    });
+    let taking = |name| Fixture::body_with("3.0.3", component(name), schemas.clone());
+    assert_eq!(taking("Pet").schema()["additionalProperties"], true);
+    assert_eq!(taking("Pet").sent(json!({ "kind": "Cat", "lives": 9 })), r#"{"kind":"Cat","lives":9}"#);
+    assert_has(&taking("Cat").refusal(json!({ "kind": "Cat", "livse": 9 })), "did you mean `lives`?");
+}
