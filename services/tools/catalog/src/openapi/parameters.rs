@@ -160,8 +160,16 @@ impl<'d> Reader<'d> {
             ("cookie", Cookie) => Style::Cookie,
             _ => return Err(node.fault(format!("`{name}` is not a style for a {place} parameter"))),
         };
+        let items = node.get("items").filter(|_| self.version == Version::Swagger2);
+        let inner_separator = items.map(|items| match items.text("collectionFormat") {
+            Some("ssv") => " ",
+            Some("pipes") => "|",
+            Some("tsv") => "\t",
+            _ => ",",
+        });
         Ok(Encoding {
             style,
+            inner_separator,
             explode: node.flag("explode").unwrap_or(matches!(name, "form" | "cookie" | "multi")),
             allow_reserved: place == Query && node.is("allowReserved"),
         })

@@ -144,6 +144,7 @@ fn add_header(headers: &mut HeaderMap, parameter: &Parameter, value: &Value) -> 
     let mut text = String::new();
     parameter.encoding.write_value(&mut text, &parameter.name, value, Escape::Nothing);
     let name = HeaderName::try_from(&parameter.name).map_err(|error| error.to_string())?;
-    let value = HeaderValue::try_from(text).map_err(|_| "must not hold line breaks or control characters")?;
+    let value = HeaderValue::try_from(text)
+        .map_err(|_| "is a header, so it must be ASCII, with no line breaks or control characters")?;
     headers.try_insert(name, value).map(drop).map_err(|error| error.to_string())
 }

@@ -17,6 +17,8 @@ pub(crate) struct Encoding {
     pub style: Style,
     pub explode: bool,
     pub allow_reserved: bool,
+    /// What stands between the items of a list within the list. Only Swagger defines that.
+    pub inner_separator: Option<&'static str>,
 }
 
 #[derive(Debug, Clone)]
@@ -75,8 +77,10 @@ pub(super) fn text(value: &Value) -> Cow<'_, str> {
 }
 
 impl Encoding {
-    pub const SIMPLE: Self = Self { style: Style::Delimited(","), explode: false, allow_reserved: false };
-    pub const FORM: Self = Self { style: Style::Delimited(","), explode: true, allow_reserved: false };
+    pub const SIMPLE: Self =
+        Self { style: Style::Delimited(","), explode: false, allow_reserved: false, inner_separator: None };
+    pub const FORM: Self =
+        Self { style: Style::Delimited(","), explode: true, allow_reserved: false, inner_separator: None };
 
     /// Writes a value as one text: in a path, in a header, or after `name=`.
     pub(super) fn write_value(&self, out: &mut String, name: &str, value: &Value, escape: Escape) {
@@ -111,8 +115,13 @@ impl Encoding {
                 escape.write(out, key);
                 out.push_str(if self.explode { "=" } else { separator });
             }
-            escape.write(out, &text(member));
+            self.for_member(member).write_value(out, name, member, escape);
         }
+    }
+
+    fn for_member(&self, member: &Value) -> Self {
+        let style = self.inner_separator.filter(|_| member.is_array()).map_or(Style::Text, Style::Delimited);
+        Self { style, inner_separator: None, ..*self }
     }
 
     /// Splits a value into the named pairs of a query, a form or a cookie header.
@@ -126,11 +135,7 @@ impl Encoding {
             Style::Deep => split_deep(name, value, emit),
             Style::Delimited(_) | Style::Cookie if self.explode => {
                 members(value).try_for_each(|(key, member)| {
-                    emit(
-                        key.map_or(Name::Declared(name), Name::Chosen),
-                        member,
-                        &Self { style: Style::Text, ..*self },
-                    )
+                    emit(key.map_or(Name::Declared(name), Name::Chosen), member, &self.for_member(member))
                 })
             }
             _ => emit(Name::Declared(name), value, self),

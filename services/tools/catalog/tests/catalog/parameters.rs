@@ -72,6 +72,26 @@ fn every_swagger_collection_format_is_written() {
 }
 
 #[test]
+fn a_swagger_list_of_lists_uses_both_collection_formats() {
+    for (outer, inner, expected) in
+        [("csv", Some("pipes"), "1%7C2,3"), ("pipes", None, "1,2%7C3"), ("multi", Some("ssv"), "1%202&c=3")]
+    {
+        let items = json!({ "type": "array", "collectionFormat": inner });
+        let parameter =
+            json!({ "name": "c", "in": "query", "type": "array", "collectionFormat": outer, "items": items });
+        let fixture = Fixture::new(
+            json!({ "swagger": "2.0", "paths": { "/x": { "get": { "parameters": [parameter] } } } }),
+        );
+        assert_eq!(fixture.target(json!({ "c": [[1, 2], [3]] })), format!("/x?c={expected}"));
+    }
+}
+
+#[test]
+fn a_header_that_is_not_ascii_is_refused_for_that_reason() {
+    assert_has(&taking("header", json!({})).refusal(json!({ "c": "é" })), "must be ASCII");
+}
+
+#[test]
 fn content_and_reserved_characters_are_encoded_as_declared() {
     let as_json = json!({ "content": { "application/json": {} } });
     assert_eq!(
