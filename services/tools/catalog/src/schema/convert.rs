@@ -10,6 +10,8 @@ use crate::Error;
 use crate::document::Node;
 
 const MAX_SHARED_SCHEMAS: usize = 200_000;
+/// Each link of a chain of `allOf`s looks at all those after it, which takes quadratic time.
+const MAX_JOINED_SCHEMAS: usize = 1_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Direction {
@@ -237,6 +239,11 @@ fn conjunction(node: Node<'_>) -> Result<Vec<Node<'_>>, Error> {
     while let Some(part) = parts.get(next).copied() {
         let more = part.target()?.into_iter().chain(part.list("allOf")?);
         parts.extend(more.filter(|part| seen.insert(part.identity())));
+        if parts.len() > MAX_JOINED_SCHEMAS {
+            return Err(
+                node.fault(format!("`allOf` and `$ref` may join at most {MAX_JOINED_SCHEMAS} schemas"))
+            );
+        }
         next += 1;
     }
     Ok(parts)

@@ -32,6 +32,13 @@ fn a_cycle_is_cut_with_a_typed_stub_but_checked_to_any_depth() {
 }
 
 #[test]
+fn an_endless_chain_of_all_of_skips_its_operation() {
+    let link = |n: usize| (format!("S{n}"), json!({ "allOf": [component(&format!("S{}", n + 1))] }));
+    let schemas = (0..5000).map(link).chain([("S5000".into(), json!({}))]).collect();
+    assert_has(&rooted("3.0.3", "S0", schemas).skipped()[0], "may join at most 1000 schemas");
+}
+
+#[test]
 fn densely_linked_schemas_stay_within_the_budget_and_small_arguments_stay_whole() {
     let level = |n: usize| {
         let fields: Value =
