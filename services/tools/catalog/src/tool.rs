@@ -106,6 +106,7 @@ impl Tool {
             rules: sorted(conditions.iter().map(|condition| condition.text.clone()).collect()),
             approval: rules.approval,
             validation: rules.validation,
+            allow_empty_path: sorted(rules.allow_empty_path.clone()),
             redact: redactions.texts(),
             audit_arguments: rules.audit_arguments.unwrap_or(shared.audit_arguments),
             redact_arguments: argument_redactions.texts(),

@@ -16,6 +16,7 @@ pub(super) const FORMAT: u32 = 1;
 
 /// What `generate` writes. It depends on the documents and the configuration alone.
 #[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Manifest {
     format: u32,
     /// For people: no gate compares it.
@@ -31,6 +32,7 @@ pub struct Manifest {
 
 /// A tool, prompt or resource.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Item {
     pub name: String,
     /// Of what the item is made from, and not of its definition, which Doorward's version affects.

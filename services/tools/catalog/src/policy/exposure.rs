@@ -33,6 +33,8 @@ pub struct Exposure {
     pub rules: Vec<String>,
     pub approval: bool,
     pub validation: Validation,
+    /// Path arguments that may be empty, which lets a call reach the route above its own.
+    pub allow_empty_path: Vec<String>,
     pub redact: Vec<String>,
     pub audit_arguments: bool,
     pub redact_arguments: Vec<String>,

@@ -22,8 +22,10 @@ pub(super) fn changes(old: &Value, new: &Value) -> Vec<Change> {
     for (key, old, new) in differing(old, new) {
         let members = |added: (Class, &str), removed: (Class, &str)| {
             let say = |(class, what): (Class, &str), member| (class, format!("{what} `{member}`"));
-            let added = only_in(new, old).map(|member| say(added, member));
-            added.chain(only_in(old, new).map(|member| say(removed, member))).collect()
+            // Whoever may write may read, so this scope comes and goes without effect.
+            let counts = |member: &&str| (key, *member) != ("scopes", "mcp:read");
+            let added = only_in(new, old).filter(counts).map(|member| say(added, member));
+            added.chain(only_in(old, new).filter(counts).map(|member| say(removed, member))).collect()
         };
         let one = |class, what: &str| vec![(class, what.into())];
         changes.extend(match key {
@@ -40,6 +42,10 @@ pub(super) fn changes(old: &Value, new: &Value) -> Vec<Change> {
             "role" => vec![ranked("least role", &ROLES, old, new)],
             "validation" => vec![ranked("validation", &VALIDATIONS, old, new)],
             "scopes" => members((Breaking, "now needs the scope"), (Widening, "no longer needs the scope")),
+            "allow_empty_path" => members(
+                (Widening, "may now leave out of its path"),
+                (Breaking, "may no longer leave out of its path"),
+            ),
             "redact" => members((Breaking, "now redacts"), (Widening, "no longer redacts")),
             "redact_arguments" => members(
                 (Compatible, "now keeps out of the audit trail"),

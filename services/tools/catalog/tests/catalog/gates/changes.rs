@@ -139,6 +139,16 @@ fn each_guard_that_is_dropped_widens_access() {
 }
 
 #[test]
+fn an_empty_path_value_widens_access_and_a_write_that_becomes_a_read_breaks_nothing() {
+    let old = Project::users();
+    let emptied = old.clone().tool("update_user", json!({ "allow_empty_path": ["id"] }));
+    assert_change(&old, &emptied, "widening update_user: may now leave out of its path `id`");
+    let read = old.clone().tool("update_user", json!({ "annotations": { "read_only": true } }));
+    let changes = changes(&old, &read);
+    assert!(!changes.iter().any(|change| change.starts_with("breaking")), "{changes:?}");
+}
+
+#[test]
 fn a_change_that_no_definition_shows_is_still_reported() {
     let with =
         |place| Project::users().set("/paths/~1ping/parameters", json!([{ "name": "a", "in": place }]));

@@ -160,6 +160,15 @@ fn what_no_tool_depends_on_changes_no_byte() {
 }
 
 #[test]
+fn a_key_that_is_added_to_the_manifest_by_hand_breaks_it() {
+    let written = Project::users().manifest().render();
+    for key in [r#""generator":"#, r#""digest":"#] {
+        let edited = written.replacen(key, &format!(r#""reviewed": true, {key}"#), 1);
+        assert!(matches!(Manifest::parse(edited.as_bytes()), Err(Unusable::Broken(_))), "{key}");
+    }
+}
+
+#[test]
 fn a_bound_constant_is_not_written_down_but_changing_it_is_noticed() {
     let bound = |value| Project::users().tool("get_user", json!({ "bind": { "id": value } }));
     assert!(!bound("hunter2").manifest().render().contains("hunter2"));
