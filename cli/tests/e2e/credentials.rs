@@ -54,7 +54,7 @@ async fn nothing_that_the_caller_sends_reaches_the_api_as_a_credential() {
 }
 
 #[tokio::test]
-async fn a_credential_appears_in_no_error_or_log() {
+async fn a_credential_appears_in_no_error_link_or_log() {
     let auth = format!("timeout = '1s'\nauth = {{ kind = 'api_key', key = '{SECRET}', query = 'key' }}");
     let stack = Stack::start(Site::new().env("RUST_LOG", "info"), &auth).await;
     stack
@@ -63,6 +63,8 @@ async fn a_credential_appears_in_no_error_or_log() {
     stack.api.reply_with("silent", std::future::pending::<()>);
 
     assert!(text(&stack.get("echo").await).ends_with("bad key [credential] in ?key=[credential]"));
+    stack.api.reply("page", axum::Json(json!({ "next": "/things?page=2&key=s3cret%2Fapi%2Bkey" })));
+    assert_eq!(text(&stack.get("page").await), r#"{"next":"/things?page=2&key=[credential]"}"#);
     assert!(!stack.get("silent").await.to_string().contains("s3cret"));
     let logs = stack.server.output();
     assert!(

@@ -10,6 +10,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use doorward_catalog::ParameterPlace;
+use doorward_proto::tools::v1::content::Kind;
 use doorward_support::Secret;
 use http::{HeaderName, HeaderValue, header};
 use secrecy::{ExposeSecret, SecretString};
@@ -140,13 +141,7 @@ impl Credential {
         let text = value.expose_secret();
         // The secret proper is what follows a scheme such as `Bearer`.
         let secret = text.rsplit(' ').next().unwrap_or(text);
-        self.secrets.push(url::form_urlencoded::byte_serialize(secret.as_bytes()).collect::<String>().into());
-        self.secrets.push(secret.into());
-        // As JSON may quote it.
-        let escaped = secret.replace('\\', "\\\\").replace('"', "\\\"");
-        self.secrets.extend(
-            [escaped.replace('/', "\\/"), escaped].into_iter().filter(|it| it != secret).map(Into::into),
-        );
+        self.secrets.extend(spellings(secret).into_iter().map(Into::into));
         let (name, text) = match place {
             ParameterPlace::Query => {
                 self.query.push((name, value));
@@ -188,6 +183,33 @@ impl Credential {
         let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
         secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[credential]"))
     }
+
+    /// Removes a key that travels in the query from a successful reply, whose links often repeat the query.
+    pub fn scrub_links(&self, content: Kind) -> Kind {
+        let scrub = |mut text: String| {
+            for (name, key) in &self.query {
+                for key in spellings(key.expose_secret()).iter().filter(|key| key.len() >= SHORTEST_SECRET) {
+                    text = text.replace(&format!("{name}={key}"), &format!("{name}=[credential]"));
+                }
+            }
+            text
+        };
+        match content {
+            _ if self.query.is_empty() => content,
+            Kind::Text(text) => Kind::Text(scrub(text)),
+            Kind::Json(json) => Kind::Json(scrub(String::from_utf8_lossy(&json).into_owned()).into()),
+            other => other,
+        }
+    }
+}
+
+/// A secret as a URL holds it, as JSON may quote it, and as it is.
+fn spellings(secret: &str) -> Vec<String> {
+    let encoded = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+    let escaped = secret.replace('\\', "\\\\").replace('"', "\\\"");
+    let mut spellings = vec![encoded, escaped.replace('/', "\\/"), escaped, secret.to_owned()];
+    spellings.dedup();
+    spellings
 }
 
 fn read(secret: &Secret, dir: &Path) -> Result<SecretString, String> {
