@@ -17,7 +17,7 @@ from workloads import LEGACY, Call, Workload, list_tools, plain_get, search_gith
 
 # The first pattern that matches a case's name gives its budget.
 MAX_FLOORS = {
-    "1 KB call, gRPC source": 8,
+    "1 KB call, (gRPC|MCP) source": 8,
     "1 KB call.*: Doorward.*split": 9,
     "1 KB call.*: Doorward": 6,
     "redacted 100 KB call: Doorward(?!.*split)": 45,
@@ -66,6 +66,11 @@ CASES = [
         "1 KB call, gRPC source: Doorward, SQLite",
         gateways.doorward_with_grpc,
         Call("Customers_Get", {"id": "cus_1"}, CUSTOMER),
+    ),
+    Case(
+        "1 KB call, MCP source: Doorward, SQLite",
+        gateways.doorward_with_mcp,
+        Call("relayed_customer", {"id": "cus_1"}, CUSTOMER),
     ),
     *(Case(f"{job}: {name}", LAYOUTS[name], WORKLOADS[job]) for job in WORKLOADS for name in LAYOUTS),
     *(

@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import grpc_api
+import mcp_api
 from api import Api, start_nginx
 from processes import Sandbox, free_port
 
@@ -77,6 +78,10 @@ def doorward_with_grpc(sandbox: Sandbox, api: Api) -> Gateway:
 
 def doorward_searching_github(sandbox: Sandbox, api: Api) -> Gateway:
     return doorward_sqlite(sandbox, Api(api.url, Path(os.environ["GITHUB_OPENAPI"]).resolve(), "search"))
+
+
+def doorward_with_mcp(sandbox: Sandbox, api: Api) -> Gateway:
+    return doorward_sqlite(sandbox, api, f"sources.relayed = {mcp_api.start(sandbox)}")
 
 
 def doorward_postgres(sandbox: Sandbox, api: Api, config: str = "", start: Start = one_process) -> Gateway:

@@ -57,3 +57,17 @@ export async function startJupyter(): Promise<Jupyter> {
   await sandbox.serve("jupyter-server", [...flags, root], `${baseUrl}/api`);
   return { ...(await startDoorward(sandbox)), root };
 }
+
+export type Eras = "modern" | "legacy" | "both";
+
+/** Starts `fixture/server.ts`, and makes it the source `fixture` of the sandbox's config, followed by `more`. */
+export async function startFixture(sandbox: Sandbox, eras: Eras, more = ""): Promise<string> {
+  const port = await freePort();
+  const origin = `http://127.0.0.1:${port}`;
+  await sandbox.serve("node", [join(import.meta.dirname, "fixture/server.ts"), `${port}`, eras], origin);
+  writeFileSync(
+    join(sandbox.directory, "doorward.toml"),
+    `[sources.fixture]\nmcp = "${origin}/mcp"\n${more}`,
+  );
+  return origin;
+}

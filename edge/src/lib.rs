@@ -53,7 +53,7 @@ pub async fn serve(
             authenticator,
             limiter.clone(),
             tools,
-            tasks.clone(),
+            (tasks.clone(), shutdown.clone()),
         )
         .routes()
     });

@@ -51,6 +51,9 @@ impl Command {
             config.branding.name.clone_from(&config.surface.name);
         }
         let verifier = Arc::new(Verifier::default());
+        let example: Config = toml::from_str(include_str!("../../../examples/notes/doorward.toml"))?;
+        config.prompts.extend(example.prompts);
+        config.resources.extend(example.resources);
         config.give_sources([(SOURCE.to_owned(), start_notes(verifier.clone()).await?)].into());
         let Example { budgets, tools } = toml::from_str(doorward_notes::CONFIG)?;
         config.budgets = budgets.into_iter().chain(config.budgets).collect();

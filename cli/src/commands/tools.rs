@@ -135,11 +135,12 @@ impl Call {
         };
         let response = client.call_tool(request).with_context(trace).await;
         tools.drain(deadline).await;
-        match response?.into_inner().answer {
+        match response?.into_inner().message().await?.and_then(|it| it.answer) {
             Some(Answer::Result(result)) => print_result(result),
             Some(Answer::Rejection(rejection)) => bail!("{}", rejection.message),
             Some(Answer::Link(link)) => bail!("{}\n{}", link.message, link.url),
-            None => bail!("the tools service gave no answer"),
+            Some(Answer::Fault(fault)) => bail!("{}", fault.message),
+            _ => bail!("the tools service gave no answer"),
         }
     }
 }
@@ -149,6 +150,8 @@ fn print_result(result: ToolResult) -> anyhow::Result<()> {
         match kind {
             Kind::Text(text) => print(text)?,
             Kind::Json(json) => print(String::from_utf8_lossy(&json))?,
+            Kind::Block(block) => print(String::from_utf8_lossy(&block.json))?,
+            Kind::Structured(_) => {}
             Kind::Blob(blob) => std::io::stdout().write_all(&blob.data)?,
         }
     }

@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use super::mistake;
 
 /// What a team may own. The rest concerns the whole deployment.
-const SHARED: [&str; 5] = ["sources", "tools", "budgets", "endpoints", "rules"];
+const SHARED: [&str; 7] = ["sources", "tools", "budgets", "prompts", "resources", "endpoints", "rules"];
 
 #[derive(Clone)]
 pub struct File {

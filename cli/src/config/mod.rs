@@ -57,6 +57,10 @@ pub struct Config {
     pub rules: Vec<Rule>,
     /// Allowances that costly tools share, counted for each person.
     pub budgets: BTreeMap<String, doorward_tools::BudgetSettings>,
+    /// Prompts that people can pick in their client.
+    pub prompts: BTreeMap<String, doorward_catalog::PromptSpec>,
+    /// Files, and replies of read tools, that clients can attach.
+    pub resources: BTreeMap<String, doorward_catalog::ResourceSpec>,
     /// Further endpoints, each with its own tools and its own tokens.
     pub endpoints: BTreeMap<String, EndpointSpec>,
     /// What `doorward lint` accepts.

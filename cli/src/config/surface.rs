@@ -3,13 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{anyhow, ensure};
-use doorward_catalog::{Policy, nearest};
+use doorward_catalog::{Policy, ResourceSpec, nearest};
 use doorward_tools::{SetupError, SourceSettings};
 
 use super::Config;
 
 impl Config {
     pub fn tool_settings(&self) -> doorward_tools::Settings {
+        let placed = |(name, resource): (&String, &ResourceSpec)| {
+            let dir = self.files.dir_of("resources", name).unwrap_or_else(|| self.dir.clone());
+            (
+                name.clone(),
+                ResourceSpec { file: resource.file.as_ref().map(|file| dir.join(file)), ..resource.clone() },
+            )
+        };
         doorward_tools::Settings {
             dir: self.dir.clone(),
             main_endpoint: self.mcp.path().to_owned(),
@@ -19,6 +26,8 @@ impl Config {
                 tools: self.tools.clone(),
                 rules: self.rules.clone(),
                 endpoints: self.endpoints.clone(),
+                prompts: self.prompts.clone(),
+                resources: self.resources.iter().map(placed).collect(),
                 keep_responses: false,
             },
             budgets: self.budgets.clone(),
@@ -34,9 +43,21 @@ impl Config {
     /// This configuration, with what its files now say about the surface.
     pub fn reloaded(&self) -> anyhow::Result<Self> {
         let Some(file) = self.files.main() else { return Ok(self.clone()) };
-        let Self { files, surface, sources, tools, budgets, rules, endpoints, .. } = Self::load(Some(file))?;
+        let Self { files, surface, sources, tools, budgets, rules, prompts, resources, endpoints, .. } =
+            Self::load(Some(file))?;
         let sources = if self.sources_are_given { self.sources.clone() } else { sources };
-        Ok(Self { files, surface, sources, tools, budgets, rules, endpoints, ..self.clone() })
+        Ok(Self {
+            files,
+            surface,
+            sources,
+            tools,
+            budgets,
+            rules,
+            prompts,
+            resources,
+            endpoints,
+            ..self.clone()
+        })
     }
 
     /// The path of each endpoint, the main one first.

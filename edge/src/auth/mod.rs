@@ -25,9 +25,8 @@ use self::{
     activity::Activity,
     cache::{Key, Revocable, RevocableCache, Stamped},
     introspections::Introspection,
-    sessions::Session,
 };
-pub use self::{challenge::Challenger, denial::Denial, introspections::Unkept};
+pub use self::{challenge::Challenger, denial::Denial, introspections::Unkept, sessions::Session};
 
 #[derive(Clone, Debug)]
 pub enum AuthError {

@@ -1,6 +1,9 @@
 //! The sessions of the 2025 revisions. Each belongs to the credential that opened it.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use bytes::Bytes;
 use doorward_proto::tokens::v1::{self, EndSessionRequest, GetSessionRequest, OpenSessionRequest};
@@ -16,13 +19,30 @@ pub struct Session {
     pub id: String,
     /// As agreed in `initialize`.
     pub protocol_version: String,
+    /// What the client declared in `initialize`, as JSON.
+    pub capabilities: Bytes,
+    /// Only this replica knows it. Empty until the client sets one.
+    log_level: Mutex<&'static str>,
     owner: Arc<Identity>,
 }
 
 impl Session {
     fn stamped(session: v1::Session, owner: &Arc<Identity>, revision: u64) -> Stamped<Self> {
-        let v1::Session { id, protocol_version, .. } = session;
-        Stamped { value: Self { id, protocol_version, owner: owner.clone() }, revision }
+        let v1::Session { id, protocol_version, client_capabilities, .. } = session;
+        // A copy, since the original shares a far larger buffer.
+        let (capabilities, log_level) = (Bytes::copy_from_slice(&client_capabilities), Mutex::default());
+        Stamped {
+            value: Self { id, protocol_version, capabilities, log_level, owner: owner.clone() },
+            revision,
+        }
+    }
+
+    pub fn log_level(&self) -> &'static str {
+        *self.log_level.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn set_log_level(&self, level: &'static str) {
+        *self.log_level.lock().unwrap_or_else(PoisonError::into_inner) = level;
     }
 }
 

@@ -2,7 +2,11 @@
 
 use std::{borrow::Cow, fmt::Display};
 
-use doorward_proto::trace;
+use doorward_proto::{
+    mcp::{self, INTERNAL_ERROR, INVALID_PARAMS},
+    tools::v1::Fault,
+    trace,
+};
 use http::{HeaderName, HeaderValue, StatusCode, header};
 use serde_json::{Value, json};
 
@@ -41,6 +45,8 @@ pub enum Failure {
     MalformedParams(&'static str),
     #[error("The {header} header must be sent once, and equal {source_in_body}.")]
     HeaderMismatch { header: &'static str, source_in_body: &'static str },
+    #[error("{0}")]
+    ParamMismatch(String),
     #[error("This request cannot be served in protocol version {requested:?}.")]
     UnsupportedVersion { requested: String, supported: Vec<&'static str> },
     #[error("The session is unknown or has ended. Send `initialize` again, without a session id.")]
@@ -50,6 +56,16 @@ pub enum Failure {
     /// The parameters are wrong for this method.
     #[error("{0}")]
     InvalidParams(Cow<'static, str>),
+    #[error("There is no resource {0:?}.")]
+    ResourceNotFound(String),
+    /// Why a prompt or a resource could not be had.
+    #[error("{0}")]
+    Unserved(String),
+    /// An error that a source means for the client.
+    #[error("{}", .0.message)]
+    Relayed(Fault),
+    #[error("The request was cancelled.")]
+    Cancelled,
     #[error("The server is briefly unavailable, and nothing was done. Try again. Trace id: {trace_id}")]
     Unavailable { trace_id: String },
     #[error("The server hit an unexpected fault. Its operator can look it up. Trace id: {trace_id}")]
@@ -96,8 +112,6 @@ impl Failure {
     pub fn codes(&self, era: Era) -> (StatusCode, i32) {
         const INVALID_REQUEST: i32 = -32600;
         const METHOD_NOT_FOUND: i32 = -32601;
-        const INVALID_PARAMS: i32 = -32602;
-        const INTERNAL_ERROR: i32 = -32603;
 
         match (self, era) {
             (Self::Foreign(_), _) => (StatusCode::FORBIDDEN, INVALID_REQUEST),
@@ -112,13 +126,21 @@ impl Failure {
             (Self::NotJson(_), _) => (StatusCode::BAD_REQUEST, -32700),
             (Self::InvalidRequest(_), _) => (StatusCode::BAD_REQUEST, INVALID_REQUEST),
             (Self::MalformedParams(_), _) => (StatusCode::BAD_REQUEST, INVALID_PARAMS),
-            (Self::HeaderMismatch { .. }, _) => (StatusCode::BAD_REQUEST, -32020),
+            (Self::HeaderMismatch { .. } | Self::ParamMismatch(_), _) => (StatusCode::BAD_REQUEST, -32020),
             (Self::UnsupportedVersion { .. }, _) => (StatusCode::BAD_REQUEST, -32022),
             (Self::UnknownSession, _) => (StatusCode::NOT_FOUND, INVALID_REQUEST),
             // To a legacy client, 404 means that its session is gone.
             (Self::UnknownMethod(_), Era::Legacy) => (StatusCode::OK, METHOD_NOT_FOUND),
             (Self::UnknownMethod(_), Era::Modern) => (StatusCode::NOT_FOUND, METHOD_NOT_FOUND),
             (Self::InvalidParams(_), _) => (StatusCode::OK, INVALID_PARAMS),
+            (Self::ResourceNotFound(_), Era::Legacy) => (StatusCode::OK, mcp::RESOURCE_NOT_FOUND),
+            (Self::ResourceNotFound(_), Era::Modern) => (StatusCode::OK, INVALID_PARAMS),
+            (Self::Unserved(_), _) => (StatusCode::OK, INTERNAL_ERROR),
+            (Self::Relayed(Fault { code: code @ mcp::MISSING_CAPABILITY, .. }), _) => {
+                (StatusCode::BAD_REQUEST, *code)
+            }
+            (Self::Relayed(Fault { code, .. }), _) => (StatusCode::OK, *code),
+            (Self::Cancelled, _) => (StatusCode::OK, -31800),
             (Self::Unavailable { .. }, _) => (StatusCode::SERVICE_UNAVAILABLE, INTERNAL_ERROR),
             // Not a 5xx, which a proxy or client might answer by sending a write again.
             (Self::Fault { .. } | Self::CallInDoubt { .. }, _) => (StatusCode::OK, INTERNAL_ERROR),
@@ -136,6 +158,10 @@ impl Failure {
             }
             Self::Unavailable { trace_id } | Self::Fault { trace_id } | Self::CallInDoubt { trace_id } => {
                 json!({"traceId": trace_id})
+            }
+            Self::ResourceNotFound(uri) => json!({"uri": uri}),
+            Self::Relayed(Fault { data, .. }) if !data.is_empty() => {
+                serde_json::from_slice(data).unwrap_or_default()
             }
             _ => return error,
         };

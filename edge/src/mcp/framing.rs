@@ -1,6 +1,15 @@
 //! Puts a JSON-RPC response into HTTP, as plain JSON or as an event stream.
 
-use axum::response::{IntoResponse, Response};
+use std::{convert::Infallible, time::Duration};
+
+use axum::{
+    body::Body,
+    response::{IntoResponse, Response},
+};
+use futures_util::{
+    StreamExt as _,
+    stream::{self, BoxStream},
+};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 
 use super::{failure::Failure, json::Raw, output::Output, results};
@@ -8,6 +17,11 @@ use crate::revision::Era;
 
 const JSON: &str = "application/json";
 const EVENT_STREAM: &str = "text/event-stream";
+const STREAM_HEADERS: [(&str, &str); 3] =
+    [("content-type", EVENT_STREAM), ("cache-control", "no-store"), ("x-accel-buffering", "no")];
+/// Proxies drop a stream that says nothing.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+const COMMENT: &[u8] = b":\n\n";
 
 #[derive(Clone, Copy, Default)]
 pub enum Framing {
@@ -22,7 +36,7 @@ impl Framing {
         if ranges(headers).next().is_none() || accepts(headers, [JSON, "application/*", "*/*"]) {
             Some(Self::Json)
         } else {
-            accepts(headers, [EVENT_STREAM, "text/*", "*/*"]).then_some(Self::EventStream)
+            accepts_streams(headers).then_some(Self::EventStream)
         }
     }
 
@@ -35,15 +49,7 @@ impl Framing {
                 response.headers_mut().insert(header::CONTENT_LENGTH, length.into());
                 response
             }
-            Self::EventStream => {
-                let headers = [
-                    ("content-type", EVENT_STREAM),
-                    ("cache-control", "no-store"),
-                    ("x-accel-buffering", "no"),
-                ];
-                let event = [b"event: message\ndata: ", output.into_one_line().as_slice(), b"\n\n"].concat();
-                (headers, event).into_response()
-            }
+            Self::EventStream => (STREAM_HEADERS, event(output)).into_response(),
         }
     }
 
@@ -59,6 +65,27 @@ impl Framing {
         }
         response
     }
+}
+
+pub fn accepts_streams(headers: &HeaderMap) -> bool {
+    accepts(headers, [EVENT_STREAM, "text/*", "*/*"])
+}
+
+/// Sends each message as it comes. A comment goes first, so that no proxy holds back the headers.
+pub fn stream(messages: BoxStream<'static, Output>) -> Response {
+    let events = stream::unfold(messages, |mut messages| async move {
+        let event = match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
+            Ok(message) => event(message?),
+            Err(_) => COMMENT.to_vec(),
+        };
+        Some((event, messages))
+    });
+    let body = stream::iter([COMMENT.to_vec()]).chain(events).map(Ok::<_, Infallible>);
+    (STREAM_HEADERS, Body::from_stream(body)).into_response()
+}
+
+fn event(message: Output) -> Vec<u8> {
+    [b"event: message\ndata: ", message.into_one_line().as_slice(), b"\n\n"].concat()
 }
 
 /// Answers an HTTP request from which no message was read.

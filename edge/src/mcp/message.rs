@@ -30,7 +30,8 @@ pub struct Message<'a> {
 pub enum Kind<'a> {
     Request(Cow<'a, str>),
     Notification(Cow<'a, str>),
-    Response,
+    /// `result` or `error`, and that member.
+    Response(&'static str, &'a RawValue),
     Malformed(Failure),
 }
 
@@ -42,7 +43,16 @@ pub struct Params<'a> {
     pub meta: Meta<'a>,
     pub name: Raw<'a>,
     pub arguments: Raw<'a>,
+    pub uri: Raw<'a>,
     pub cursor: Raw<'a>,
+    pub r#ref: Raw<'a>,
+    pub argument: Raw<'a>,
+    pub context: Raw<'a>,
+    pub input_responses: Raw<'a>,
+    pub request_state: Raw<'a>,
+    pub request_id: Raw<'a>,
+    pub level: Raw<'a>,
+    pub notifications: Raw<'a>,
     pub protocol_version: Raw<'a>,
     pub capabilities: Raw<'a>,
     pub client_info: Raw<'a>,
@@ -55,6 +65,10 @@ pub struct Meta<'a> {
     pub protocol_version: Raw<'a>,
     #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
     pub client_capabilities: Raw<'a>,
+    #[serde(rename = "io.modelcontextprotocol/logLevel")]
+    pub log_level: Raw<'a>,
+    #[serde(rename = "progressToken")]
+    pub progress_token: Raw<'a>,
     pub traceparent: Raw<'a>,
     pub tracestate: Raw<'a>,
 }
@@ -143,7 +157,7 @@ impl<'a> Message<'a> {
     pub fn method(&self) -> Option<&str> {
         match &self.kind {
             Kind::Request(method) | Kind::Notification(method) => Some(method),
-            Kind::Response | Kind::Malformed(_) => None,
+            Kind::Response(..) | Kind::Malformed(_) => None,
         }
     }
 }
@@ -158,8 +172,12 @@ impl<'a, P> Envelope<'a, P> {
         if json::text(self.jsonrpc).as_deref() != Some("2.0") {
             return Err("`jsonrpc` must be \"2.0\".");
         }
-        if self.method.is_none() && (self.error.is_some() || self.result.and(self.valid_id()).is_some()) {
-            return Ok(Kind::Response);
+        match (self.method, self.error, self.result) {
+            (None, Some(error), _) => return Ok(Kind::Response("error", error)),
+            (None, None, Some(result)) if self.valid_id().is_some() => {
+                return Ok(Kind::Response("result", result));
+            }
+            _ => {}
         }
         let method = json::text(self.method).ok_or("`method` must be a string.")?;
         match (self.id, self.valid_id()) {

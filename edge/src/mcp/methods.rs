@@ -1,33 +1,30 @@
 //! What each method does. How its result looks in each revision is for [`super::results`].
 
-use std::{borrow::Cow, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use doorward_proto::NotSent;
 use doorward_proto::tools::v1::{
-    CallToolRequest, Content, GetOutlineRequest, Reason, Rejection, ToolResult, call_tool_response::Answer,
-    content,
+    Action, FeatureKind, GetCapabilitiesRequest, GetCapabilitiesResponse, ListFeaturesRequest,
 };
-use futures_util::FutureExt as _;
-use opentelemetry::context::FutureExt as _;
+use http::HeaderMap;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::{
     Endpoint,
     failure::{Failure, clip},
     json::{self, Raw},
     message::{Kind, Message, Params},
-    metrics,
     results::Success,
     spans,
 };
 use crate::{
-    auth::{Denial, Identity},
+    auth::{Denial, Identity, Session},
     revision::{Era, Revision},
 };
 
 const MAX_CAPABILITIES_KIBIBYTES: usize = 16;
-const OUTLINE_PATIENCE: Duration = Duration::from_secs(5);
+const CAPABILITIES_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub enum Method {
@@ -36,6 +33,16 @@ pub enum Method {
     Discover,
     ListTools,
     CallTool,
+    ListPrompts,
+    GetPrompt,
+    ListResources,
+    ListTemplates,
+    ReadResource,
+    /// `resources/subscribe` and `resources/unsubscribe`.
+    Subscribe,
+    Complete,
+    SetLogLevel,
+    Listen,
 }
 
 impl Method {
@@ -48,13 +55,26 @@ impl Method {
             "server/discover" => Some(Self::Discover),
             "tools/list" => Some(Self::ListTools),
             "tools/call" => Some(Self::CallTool),
+            "prompts/list" => Some(Self::ListPrompts),
+            "prompts/get" => Some(Self::GetPrompt),
+            "resources/list" => Some(Self::ListResources),
+            "resources/templates/list" => Some(Self::ListTemplates),
+            "resources/read" => Some(Self::ReadResource),
+            "resources/subscribe" | "resources/unsubscribe" => Some(Self::Subscribe),
+            "completion/complete" => Some(Self::Complete),
+            "logging/setLevel" => Some(Self::SetLogLevel),
+            "subscriptions/listen" => Some(Self::Listen),
             _ => None,
         }
     }
 
     /// The name of what a request acts on, for the methods that have one.
     pub fn target<'a>(message: &Message<'a>) -> Option<Cow<'a, str>> {
-        (Self::of(message)? == Self::CallTool).then(|| json::text(message.params.name))?
+        match Self::of(message)? {
+            Self::CallTool | Self::GetPrompt => json::text(message.params.name),
+            Self::ReadResource => json::text(message.params.uri),
+            _ => None,
+        }
     }
 
     pub fn needs_token(self) -> bool {
@@ -68,16 +88,24 @@ pub struct Scene<'a> {
     /// `None` for a visitor without a token.
     pub identity: Option<&'a Arc<Identity>>,
     pub revision: Revision,
+    pub session: Option<&'a Session>,
+    pub headers: &'a HeaderMap,
+    /// Whether the reply may be a stream of messages.
+    pub can_stream: bool,
     /// What the messages are borrowed from.
     pub body: &'a Bytes,
 }
 
 impl Scene<'_> {
+    pub fn share(&self, part: &RawValue) -> Bytes {
+        self.body.slice_ref(part.get().as_bytes())
+    }
+
     /// An optional parameter that must be an object, shared with the body rather than copied.
-    fn object(&self, name: &str, parameter: Raw<'_>) -> Result<Bytes, Failure> {
+    pub fn object(&self, name: &str, parameter: Raw<'_>) -> Result<Bytes, Failure> {
         match parameter {
             None => Ok(Bytes::from_static(b"{}")),
-            Some(value) if json::is_object(value) => Ok(self.body.slice_ref(value.get().as_bytes())),
+            Some(value) if json::is_object(value) => Ok(self.share(value)),
             Some(_) => Err(Failure::invalid_params(format!("`params.{name}` must be an object."))),
         }
     }
@@ -86,17 +114,29 @@ impl Scene<'_> {
 impl Endpoint {
     pub(super) async fn run(&self, scene: Scene<'_>, request: &Message<'_>) -> Result<Success, Failure> {
         let params = &request.params;
+        let unknown = || Failure::UnknownMethod(clip(request.method().unwrap_or_default()).into());
         // The rarer methods are boxed, so that every request does not pay for the size of their state.
-        match (Method::of(request), scene.revision.era()) {
-            (Some(Method::Initialize), Era::Legacy) => Box::pin(self.initialize(scene, params)).await,
-            (Some(Method::Ping), Era::Legacy) => Ok(Success::Empty),
+        let action = match (Method::of(request), scene.revision.era()) {
+            (Some(Method::Initialize), Era::Legacy) => return Box::pin(self.initialize(scene, params)).await,
+            (Some(Method::Ping), Era::Legacy) => return Ok(Success::Empty),
             (Some(Method::Discover), Era::Modern) => {
-                Ok(Success::Discovered { outline: Box::pin(self.outline(scene)).await })
+                return Ok(Success::Discovered(Box::pin(self.capabilities(scene.identity)).await));
             }
-            (Some(Method::ListTools), _) => Box::pin(self.list_tools(scene, params)).await,
-            (Some(Method::CallTool), _) => self.call_tool(scene, params).await,
-            _ => Err(Failure::UnknownMethod(clip(request.method().unwrap_or_default()).into())),
-        }
+            (Some(Method::ListTools), _) => return Box::pin(self.list_tools(scene, params)).await,
+            (Some(method @ (Method::ListPrompts | Method::ListResources | Method::ListTemplates)), _)
+            | (Some(method @ Method::SetLogLevel), Era::Legacy)
+            | (Some(method @ Method::Listen), Era::Modern) => {
+                return Box::pin(self.run_if_offered(scene, method, params)).await?.ok_or_else(unknown);
+            }
+            (Some(Method::CallTool), _) => Action::CallTool,
+            (Some(Method::GetPrompt), _) => Action::GetPrompt,
+            (Some(Method::ReadResource), _) => Action::ReadResource,
+            (Some(Method::Complete), _) => Action::Complete,
+            // Updates are not advertised and none is sent, but some clients subscribe to whatever they read.
+            (Some(Method::Subscribe), Era::Legacy) => Action::FindResource,
+            _ => return Err(unknown()),
+        };
+        self.call(scene, request, action).await
     }
 
     async fn initialize(&self, scene: Scene<'_>, params: &Params<'_>) -> Result<Success, Failure> {
@@ -105,95 +145,86 @@ impl Endpoint {
             let problem = format!("`params.capabilities` is larger than {MAX_CAPABILITIES_KIBIBYTES} KiB.");
             return Err(Failure::invalid_params(problem));
         }
-        let outline = self.outline(scene).await;
+        let offered = self.capabilities(scene.identity).await;
         // A session belongs to a credential, so a visitor goes on without one.
         let Some(identity) = scene.identity else {
-            return Ok(Success::Initialized { session_id: None, outline });
+            return Ok(Success::Initialized { session_id: None, offered });
         };
         let name = client_name(params.client_info).unwrap_or_default();
         let session = self.authenticator.open_session(identity, scene.revision, capabilities, name).await;
         let id = session.map_err(Failure::unavailable)?.id.clone();
         spans::note_session(&id);
-        Ok(Success::Initialized { session_id: Some(id), outline })
-    }
-
-    /// A client can connect without it, so a failure only leaves it out.
-    async fn outline(&self, scene: Scene<'_>) -> String {
-        let caller = scene.identity.map(|identity| identity.caller.clone());
-        let request = GetOutlineRequest { caller, resource: self.resource.to_string() };
-        let reply = tokio::time::timeout(OUTLINE_PATIENCE, self.tools.clone().get_outline(request)).await;
-        reply.ok().and_then(Result::ok).map(|reply| reply.into_inner().outline).unwrap_or_default()
+        Ok(Success::Initialized { session_id: Some(id), offered })
     }
 
     async fn list_tools(&self, scene: Scene<'_>, params: &Params<'_>) -> Result<Success, Failure> {
-        // Some clients ask for the first page with an empty cursor.
-        if params.cursor.is_some_and(|cursor| cursor.get() != "\"\"") {
-            return Err(Failure::invalid_params("The list has a single page. Ask for it without a cursor."));
-        }
+        first_page(params)?;
         let caller = scene.identity.map(|identity| &identity.caller);
-        self.tool_lists.get(caller, &self.resource, scene.revision).await.map(Success::Tools)
+        self.tool_lists
+            .get(caller, &self.resource, scene.revision)
+            .await
+            .map(|array| Success::List("tools", array))
     }
 
-    async fn call_tool(&self, scene: Scene<'_>, params: &Params<'_>) -> Result<Success, Failure> {
-        let identity = scene.identity.ok_or(Denial::NoToken)?;
-        let (caller, access_token) = (&identity.caller, identity.forwarded_token.clone());
-        let name =
-            json::text(params.name).ok_or(Failure::invalid_params("`params.name` must be a string."))?;
-        let arguments = scene.object("arguments", params.arguments)?;
-        let request =
-            CallToolRequest { caller: Some(caller.clone()), name: name.to_string(), arguments, access_token };
-
-        let mut tools = self.tools.clone();
-        let call = async move { tools.call_tool(request).await };
-        // Hanging up drops this future. That cancels a modern call, and must not cancel a legacy one.
-        let reply = match scene.revision.era() {
-            Era::Modern => AssertUnwindSafe(call).catch_unwind().await.ok(),
-            Era::Legacy => self.tasks.spawn(call.with_current_context()).await.ok(),
+    /// A client can connect without knowing them, so a failure only leaves them out.
+    pub(super) async fn capabilities(&self, identity: Option<&Arc<Identity>>) -> GetCapabilitiesResponse {
+        let request = GetCapabilitiesRequest {
+            caller: identity.map(|it| it.caller.clone()),
+            resource: self.resource.clone(),
         };
-        let reply = match reply.ok_or_else(|| Failure::call_in_doubt("it panicked"))? {
-            Ok(reply) => reply,
-            Err(status) if NotSent::explains(&status) => return Err(Failure::unavailable(status)),
-            Err(status) => return Err(Failure::call_in_doubt(status)),
+        let reply =
+            tokio::time::timeout(CAPABILITIES_PATIENCE, self.tools.clone().get_capabilities(request)).await;
+        reply.ok().and_then(Result::ok).map(tonic::Response::into_inner).unwrap_or_default()
+    }
+
+    /// As a JSON array. `None` if the caller has no prompts, or no resources of either kind.
+    pub(super) async fn features(
+        &self,
+        identity: Option<&Arc<Identity>>,
+        kind: FeatureKind,
+    ) -> Result<Option<Bytes>, Failure> {
+        let request = ListFeaturesRequest {
+            caller: Some(identity.ok_or(Denial::NoToken)?.caller.clone()),
+            kind: kind.into(),
         };
+        let reply = self.tools.clone().list_features(request).await.map_err(super::tool_list::failed)?;
+        Ok(reply.into_inner().array)
+    }
 
-        if reply.get_ref().tool_exists {
-            metrics::label("gen_ai.tool.name", &name);
-        }
-
-        let result = match reply.into_inner().answer {
-            Some(Answer::Result(result)) => result,
-            Some(Answer::Rejection(rejection)) => rejected(rejection, &caller.scopes, scene.revision)?,
-            Some(Answer::Link(link)) => {
-                let text = content::Kind::Text(format!("{}\n{}", link.message, link.url));
-                ToolResult { content: vec![Content { kind: Some(text) }], is_error: true }
+    /// The methods that exist only where there is something for them to do. `None` where there is not.
+    async fn run_if_offered(
+        &self,
+        scene: Scene<'_>,
+        method: Method,
+        params: &Params<'_>,
+    ) -> Result<Option<Success>, Failure> {
+        let (key, kind) = match method {
+            Method::ListPrompts => ("prompts", FeatureKind::Prompt),
+            Method::ListResources => ("resources", FeatureKind::Resource),
+            Method::ListTemplates => ("resourceTemplates", FeatureKind::Template),
+            _ if !self.capabilities(scene.identity).await.relays => return Ok(None),
+            Method::Listen if scene.can_stream => {
+                return Ok(Some(Success::Listening(scene.object("notifications", params.notifications)?)));
             }
-            None => return Err(Failure::call_in_doubt("the reply is empty")),
+            Method::Listen => {
+                return Err(Failure::invalid("`subscriptions/listen` needs `Accept: text/event-stream`."));
+            }
+            _ => {
+                let level = super::calls::log_level(params.level)?;
+                scene.session.inspect(|session| session.set_log_level(level));
+                return Ok(Some(Success::Empty));
+            }
         };
-        if result.is_error {
-            spans::note_error("tool_error");
-        }
-        Ok(Success::Called(result))
+        first_page(params)?;
+        Ok(self.features(scene.identity, kind).await?.map(|array| Success::List(key, array)))
     }
 }
 
-fn rejected(rejection: Rejection, held: &[String], revision: Revision) -> Result<ToolResult, Failure> {
-    let reason = rejection.reason();
-    let Rejection { message, scopes, .. } = rejection;
-    match reason {
-        Reason::UnknownTool => metrics::count_denial("unknown_tool"),
-        Reason::Forbidden => metrics::count_denial("policy"),
-        _ => {}
-    }
-    let for_the_model = |message| {
-        Ok(ToolResult { content: vec![Content { kind: Some(content::Kind::Text(message)) }], is_error: true })
-    };
-    match reason {
-        Reason::InsufficientScope => Err(Denial::insufficient_scope(message, held, scopes).into()),
-        Reason::Forbidden => for_the_model(message),
-        Reason::InvalidArguments if revision.shows_invalid_arguments() => for_the_model(message),
-        Reason::InvalidArguments | Reason::UnknownTool | Reason::Unspecified => {
-            Err(Failure::invalid_params(message))
-        }
+fn first_page(params: &Params<'_>) -> Result<(), Failure> {
+    // Some clients ask for the first page with an empty cursor.
+    match params.cursor.is_some_and(|cursor| cursor.get() != "\"\"") {
+        true => Err(Failure::invalid_params("The list has a single page. Ask for it without a cursor.")),
+        false => Ok(()),
     }
 }
 

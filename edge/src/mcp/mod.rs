@@ -1,10 +1,14 @@
 //! The MCP endpoint: Streamable HTTP, for both eras on one path.
 
 mod body;
+mod calls;
+mod changes;
+mod events;
 mod exchange;
 mod failure;
 mod framing;
 mod json;
+mod link;
 mod message;
 mod methods;
 mod metrics;
@@ -24,10 +28,13 @@ use axum::{
 };
 use doorward_proto::{Channel, tools::v1::tool_service_client::ToolServiceClient};
 use http::{HeaderName, HeaderValue, Method, StatusCode, request::Parts};
-use tokio_util::task::TaskTracker;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::spans::remote_parent;
-use self::{failure::Failure, results::Results, spans::Spans, tool_list::ToolLists};
+use self::{
+    changes::Versions, events::Cancellations, failure::Failure, results::Results, spans::Spans,
+    tool_list::ToolLists,
+};
 use crate::{
     auth::{AuthError, Authenticator, Challenger, Denial, Identity},
     limiter::{Limit, Limiter, Who},
@@ -50,10 +57,14 @@ pub struct Endpoint {
     limiter: Arc<Limiter>,
     tools: ToolServiceClient<Channel>,
     tool_lists: ToolLists,
+    cancellations: Cancellations,
+    versions: Versions,
     results: Results,
     spans: Spans,
     /// Work that outlives its connection, which shutdown waits for.
     tasks: TaskTracker,
+    /// Ends the streams that would otherwise stay open.
+    shutdown: CancellationToken,
 }
 
 impl Endpoint {
@@ -64,7 +75,7 @@ impl Endpoint {
         authenticator: Arc<Authenticator>,
         limiter: Arc<Limiter>,
         tools: Channel,
-        tasks: TaskTracker,
+        (tasks, shutdown): (TaskTracker, CancellationToken),
     ) -> Self {
         let tools = tools.tools();
         Self {
@@ -79,7 +90,10 @@ impl Endpoint {
             tool_lists: ToolLists::new(tools.clone()),
             tools,
             spans: Spans::new(),
+            cancellations: Cancellations::default(),
+            versions: Versions::default(),
             tasks,
+            shutdown,
         }
     }
 
@@ -108,11 +122,17 @@ impl Endpoint {
         }
     }
 
-    /// DELETE ends a session. Nothing is ever sent unasked, so GET has no stream to offer.
-    async fn other_than_post(&self, request: &Parts, era: Era) -> Result<Response, Failure> {
+    /// DELETE ends a session. GET has a stream to offer only where a source announces changes to its lists.
+    async fn other_than_post(self: &Arc<Self>, request: &Parts, era: Era) -> Result<Response, Failure> {
         let Parts { method, headers, .. } = request;
         let identity = self.admit(request, 1).await?;
         let has_sessions = era == Era::Legacy && self.revisions.of(era).next().is_some();
+        let may_listen =
+            method == Method::GET && has_sessions && identity.is_some() && framing::accepts_streams(headers);
+        if may_listen && self.capabilities(identity.as_ref()).await.relays {
+            self.legacy_revision(headers, identity.as_ref()).await?;
+            return Ok(framing::stream(self.all_changes(identity.as_ref(), headers).await?));
+        }
         if method != Method::DELETE || !has_sessions {
             return Err(Failure::HttpMethod { allowed: if has_sessions { "POST, DELETE" } else { "POST" } });
         }

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use doorward_proto::mcp::decode_header;
 use http::{HeaderMap, HeaderName};
 
 use super::{
@@ -14,7 +14,7 @@ use super::{
     session_id, spans,
 };
 use crate::{
-    auth::{Denial, Identity},
+    auth::{Denial, Identity, Session},
     revision::{Era, Revision, Revisions},
 };
 
@@ -53,7 +53,12 @@ pub fn modern(served: &Revisions, headers: &HeaderMap, message: &Message<'_>) ->
     if let Kind::Request(method) = &message.kind {
         expect(only(headers, METHOD), method, "Mcp-Method", "`method`")?;
         if let Some(name) = Method::target(message) {
-            expect(only(headers, NAME).and_then(decode).as_deref(), &name, "Mcp-Name", "`params.name`")?;
+            expect(
+                only(headers, NAME).and_then(decode_header).as_deref(),
+                &name,
+                "Mcp-Name",
+                "`params.name` or `params.uri`",
+            )?;
         }
     }
     Ok(revision)
@@ -76,14 +81,14 @@ impl Endpoint {
         &self,
         headers: &HeaderMap,
         identity: Option<&Arc<Identity>>,
-    ) -> Result<Revision, Failure> {
-        let mut agreed = Revision::V2025_03_26;
+    ) -> Result<(Revision, Option<Arc<Session>>), Failure> {
+        let (mut agreed, mut session) = (Revision::V2025_03_26, None);
         if let Some(id) = headers.get(SESSION_ID).filter(|id| !id.is_empty()) {
             let (identity, id) = (identity.ok_or(Denial::NoToken)?, session_id(id)?);
-            let session =
-                self.authenticator.resume_session(identity, id).await.map_err(Failure::unavailable)?;
+            session = self.authenticator.resume_session(identity, id).await.map_err(Failure::unavailable)?;
             // A session whose revision has since been switched off is over, and its client negotiates anew.
             agreed = session
+                .as_ref()
                 .and_then(|session| self.revisions.find(Era::Legacy, &session.protocol_version))
                 .ok_or(Failure::UnknownSession)?;
             spans::note_session(id);
@@ -93,21 +98,15 @@ impl Endpoint {
             .map_or(agreed.as_str().into(), |name| String::from_utf8_lossy(name.as_bytes()));
         self.revisions
             .find(Era::Legacy, &version)
+            .map(|revision| (revision, session))
             .ok_or_else(|| Failure::unsupported_version(&version, &self.revisions))
     }
 }
 
 /// With two values, a proxy might have acted on the other one.
-fn only(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+pub fn only(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     let mut values = headers.get_all(name).into_iter();
     values.next().filter(|_| values.next().is_none())?.to_str().ok()
-}
-
-fn decode(value: &str) -> Option<Cow<'_, str>> {
-    match value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
-        Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok().map(Cow::Owned),
-        None => Some(value.into()),
-    }
 }
 
 fn expect(

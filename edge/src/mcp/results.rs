@@ -2,10 +2,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use doorward_proto::tools::v1::{Blob, ToolResult, content::Kind};
+use doorward_proto::tools::v1::{Blob, GetCapabilitiesResponse, ToolResult, content::Kind};
 use serde_json::{Value, json};
 
-use super::{failure::Failure, json::Raw, output::Output};
+use super::{calls::Unfinished, failure::Failure, json::Raw, output::Output};
 use crate::{
     revision::{Era, Revision, Revisions},
     settings::ServerInfo,
@@ -13,20 +13,28 @@ use crate::{
 
 /// Private, because what a caller sees depends on its token.
 const CACHE_HINTS: &str = r#","ttlMs":60000,"cacheScope":"private""#;
+const FRESH_EACH_TIME: &str = r#","ttlMs":0,"cacheScope":"private""#;
 
 /// What a method came to, in no revision's terms.
 pub enum Success {
     Empty,
     Initialized {
         session_id: Option<String>,
-        outline: String,
+        offered: GetCapabilitiesResponse,
     },
-    Discovered {
-        outline: String,
-    },
-    /// A JSON array.
-    Tools(Bytes),
+    Discovered(GetCapabilitiesResponse),
+    /// A JSON array, and the member that holds it.
+    List(&'static str, Bytes),
     Called(ToolResult),
+    /// A JSON object whose members are those of the result.
+    Members {
+        object: Bytes,
+        is_cacheable: bool,
+    },
+    InputRequired(Bytes),
+    /// These two are answered with a stream. This one holds the filter of `subscriptions/listen`.
+    Listening(Bytes),
+    Unfinished(Box<Unfinished>),
 }
 
 /// The parts of results that never change, as JSON.
@@ -48,9 +56,9 @@ impl Results {
     }
 
     /// The members that `initialize` and `server/discover` share.
-    fn introduce<'a>(&self, out: &'a mut Output, outline: &str) -> &'a mut Output {
-        out.raw(r#","capabilities":{"tools":{}}"#);
-        match format!("{}\n\n{outline}", self.instructions).trim() {
+    fn introduce<'a>(&self, out: &'a mut Output, offered: &GetCapabilitiesResponse) -> &'a mut Output {
+        out.raw(&capabilities(offered));
+        match format!("{}\n\n{}", self.instructions, offered.outline).trim() {
             "" => out,
             instructions => out.raw(r#","instructions":"#).string(instructions),
         }
@@ -61,30 +69,58 @@ impl Results {
             envelope(id, if let Success::Called(result) = success { text_bytes(result) } else { 0 });
         out.raw(r#""result":{"#);
         if revision.era() == Era::Modern {
-            out.raw(r#""resultType":"complete","_meta":{"io.modelcontextprotocol/serverInfo":"#);
+            let kind =
+                if matches!(success, Success::InputRequired(_)) { "input_required" } else { "complete" };
+            out.raw(r#""resultType":""#).raw(kind).raw(r#"","_meta":{"io.modelcontextprotocol/serverInfo":"#);
             out.raw(&self.server_info).raw("}");
-            if matches!(success, Success::Discovered { .. } | Success::Tools(_)) {
-                out.raw(CACHE_HINTS);
-            }
+            match success {
+                Success::Discovered(_) | Success::List(..) => out.raw(CACHE_HINTS),
+                Success::Members { is_cacheable: true, .. } => out.raw(FRESH_EACH_TIME),
+                _ => &mut out,
+            };
             if !matches!(success, Success::Empty) {
                 out.raw(",");
             }
         }
         match success {
             Success::Empty => &mut out,
-            Success::Initialized { outline, .. } => {
+            Success::Initialized { offered, .. } => {
                 out.raw(r#""protocolVersion":"#).string(revision.as_str());
-                self.introduce(out.raw(r#","serverInfo":"#).raw(&self.server_info), outline)
+                self.introduce(out.raw(r#","serverInfo":"#).raw(&self.server_info), offered)
             }
-            Success::Discovered { outline } => {
-                self.introduce(out.raw(r#""supportedVersions":"#).raw(&self.supported_versions), outline)
+            Success::Discovered(offered) => {
+                self.introduce(out.raw(r#""supportedVersions":"#).raw(&self.supported_versions), offered)
             }
-            Success::Tools(tools) => out.raw(r#""tools":"#).share(tools),
+            Success::List(key, array) => out.string(key).raw(":").share(array),
+            Success::Members { object, .. } | Success::InputRequired(object) => out.share(&inside(object)),
+            Success::Listening(_) | Success::Unfinished(_) => {
+                return Err(Failure::fault("a stream is no result"));
+            }
             Success::Called(result) => tool_result(&mut out, result, revision)?,
         }
         .raw("}}");
         Ok(out)
     }
+}
+
+/// The member, with the comma before it.
+fn capabilities(offered: &GetCapabilitiesResponse) -> String {
+    let list = if offered.relays { json!({ "listChanged": true }) } else { json!({}) };
+    let all = [
+        ("tools", true, list.clone()),
+        ("prompts", offered.prompts, list.clone()),
+        ("resources", offered.resources, list),
+        ("completions", offered.prompts || offered.resources, json!({})),
+        ("logging", offered.relays, json!({})),
+    ];
+    let declared: Value =
+        all.into_iter().filter_map(|(name, is_offered, value)| is_offered.then_some((name, value))).collect();
+    format!(r#","capabilities":{declared}"#)
+}
+
+/// The members of a JSON object, without its braces.
+fn inside(object: &Bytes) -> Bytes {
+    object.get(1..object.len().saturating_sub(1)).map(|members| object.slice_ref(members)).unwrap_or_default()
 }
 
 pub fn error(failure: &Failure, era: Era, id: Raw<'_>) -> Output {
@@ -110,7 +146,8 @@ fn contents(result: &ToolResult) -> impl Iterator<Item = &Kind> {
 fn text_bytes(result: &ToolResult) -> usize {
     let length = |kind: &Kind| match kind {
         Kind::Text(text) => text.len(),
-        Kind::Json(json) => json.len(),
+        Kind::Json(json) | Kind::Structured(json) => json.len(),
+        Kind::Block(block) => block.json.len(),
         Kind::Blob(blob) => blob.data.len(),
     };
     contents(result).map(length).sum()
@@ -123,9 +160,17 @@ fn tool_result<'a>(
 ) -> Result<&'a mut Output, Failure> {
     let mut structured = None;
     out.raw(r#""content":["#);
-    for (index, kind) in contents(result).enumerate() {
-        out.raw(if index == 0 { "{" } else { ",{" });
+    let mut opening = "{";
+    for kind in contents(result) {
+        if !matches!(kind, Kind::Structured(_)) {
+            out.raw(std::mem::replace(&mut opening, ",{"));
+        }
         match kind {
+            Kind::Structured(json) => {
+                structured = Some(json);
+                continue;
+            }
+            Kind::Block(block) => out.share(&inside(&block.json)),
             Kind::Text(text) => text_block(out, text),
             Kind::Json(json) => {
                 structured = Some(json);

@@ -41,10 +41,12 @@ impl Spans {
     /// The parent is the one that the message names, with `transport` linked, or else `transport` itself.
     pub fn for_message(&self, message: &Message<'_>, transport: Context) -> Context {
         let method = message.method().map(clip);
-        let tool = Method::target(message);
-        let tool = tool.as_deref().map(clip);
-        let mut builder = server_span(match (method, tool) {
-            (Some(method), Some(tool)) => [method, tool].join(" "),
+        // A resource's URI may hold anything, so no span names it.
+        let (kind, target) = (Method::of(message), Method::target(message));
+        let named = |wanted| target.as_deref().filter(|_| kind == Some(wanted)).map(clip);
+        let (tool, prompt) = (named(Method::CallTool), named(Method::GetPrompt));
+        let mut builder = server_span(match (method, tool.or(prompt)) {
+            (Some(method), Some(name)) => [method, name].join(" "),
             _ => method.unwrap_or("POST").into(),
         });
 
@@ -67,6 +69,7 @@ impl Spans {
                 ("mcp.method.name", method),
                 ("jsonrpc.request.id", id.as_deref().map(clip)),
                 ("gen_ai.tool.name", tool),
+                ("gen_ai.prompt.name", prompt),
                 ("gen_ai.operation.name", tool.and(Some("execute_tool"))),
             ];
             span.set_attributes(

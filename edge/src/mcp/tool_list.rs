@@ -61,7 +61,7 @@ impl ToolLists {
     }
 }
 
-fn failed(status: Status) -> Failure {
+pub fn failed(status: Status) -> Failure {
     match status.code() {
         Code::Unavailable | Code::DeadlineExceeded => Failure::unavailable(status),
         _ => Failure::fault(status),

@@ -10,6 +10,7 @@ mod fakes;
 mod harness;
 mod legacy;
 mod limits;
+mod links;
 mod modern;
 mod results;
 mod settings;

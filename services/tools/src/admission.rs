@@ -1,6 +1,8 @@
 //! The steps from a call as it was asked for to a request that may be sent. None of them has any effect.
 
-use doorward_catalog::{Access, Arguments, Caller, Refusal, Request, Tool};
+use std::collections::BTreeSet;
+
+use doorward_catalog::{Access, Arguments, Caller, InvalidArguments, Refusal, Request, Tool};
 use doorward_proto::tools::v1::{Reason, Rejection};
 use serde_json::{Map, Value};
 
@@ -30,7 +32,8 @@ impl<'a> Admission<'a> {
     ) -> Result<Request, Rejection> {
         let mut given = parse(arguments)?;
         given.extend(imposed);
-        let request = self.prepare(tool, given).map_err(|refusal| self.explain(refusal))?;
+        let arguments = self.check(tool, given)?;
+        let request = self.address(tool, tool.request(arguments))?;
         require_approval(tool)?;
         Ok(request)
     }
@@ -46,31 +49,56 @@ impl<'a> Admission<'a> {
     }
 
     pub fn authorize(&self, name: &str) -> Result<&'a Tool, Rejection> {
-        match self.surface.catalog.get(name).map(|tool| (tool, tool.access(&self.caller))) {
-            Some((tool, Access::Allowed)) => Ok(tool),
-            Some((tool, Access::NeedsScope)) => {
-                let scopes = tool.exposure().scopes.clone();
-                let lacking = scopes.iter().map(String::as_str).filter(|scope| !self.caller.has_scope(scope));
+        let allowed =
+            |tool: &'a Tool| Some(self.allow(name, tool.access(&self.caller), [tool])?.map(|()| tool));
+        let unknown = || Err(rejection(Reason::UnknownTool, format!("Unknown tool: {name:.128}")));
+        self.surface.catalog.get(name).and_then(allowed).unwrap_or_else(unknown)
+    }
+
+    /// `None` if what is called `name` is hidden. Using it takes the scopes of each of `tools`.
+    pub fn allow(
+        &self,
+        name: &str,
+        access: Access,
+        tools: impl IntoIterator<Item = &'a Tool>,
+    ) -> Option<Result<(), Rejection>> {
+        match access {
+            Access::Allowed => Some(Ok(())),
+            Access::NeedsScope => {
+                let scopes = BTreeSet::from_iter(tools.into_iter().flat_map(|tool| &tool.exposure().scopes));
+                let lacking =
+                    scopes.iter().map(|scope| scope.as_str()).filter(|scope| !self.caller.has_scope(scope));
                 let lacking = Vec::from_iter(lacking).join(" and ");
                 let message = format!("{name} needs the scope {lacking}, which this token does not have.");
-                Err(Rejection { scopes, ..rejection(Reason::InsufficientScope, message) })
+                Some(Err(Rejection {
+                    scopes: scopes.into_iter().cloned().collect(),
+                    ..rejection(Reason::InsufficientScope, message)
+                }))
             }
-            Some((_, Access::Hidden)) | None => {
-                Err(rejection(Reason::UnknownTool, format!("Unknown tool: {name:.128}")))
-            }
+            Access::Hidden => None,
         }
     }
 
-    fn prepare(&mut self, tool: &Tool, given: Map<String, Value>) -> Result<Request, Refusal> {
-        let arguments = tool.arguments(given, &self.caller)?;
+    /// Binds and validates the arguments, and applies the rules that read them.
+    pub fn check(&mut self, tool: &Tool, given: Map<String, Value>) -> Result<Arguments, Rejection> {
+        let arguments = tool.arguments(given, &self.caller).map_err(|refusal| self.explain(refusal))?;
         // Only now: a secret under a misspelt name would have slipped past its redaction.
         if tool.exposure().audit_arguments {
             self.detail.insert("arguments".to_owned(), audited(tool, &arguments));
         }
-        tool.permit(&arguments, &self.caller)?;
-        let mut request = tool.request(arguments)?;
-        self.surface.upstreams[tool.source()].address(&mut request, &self.caller)?;
-        Ok(request)
+        tool.permit(&arguments, &self.caller).map_err(|refusal| self.explain(refusal))?;
+        Ok(arguments)
+    }
+
+    /// Adds what the tool's source takes from the caller.
+    pub fn address(
+        &mut self,
+        tool: &Tool,
+        request: Result<Request, InvalidArguments>,
+    ) -> Result<Request, Rejection> {
+        let mut request = request.map_err(|invalid| self.explain(invalid.into()))?;
+        let addressed = self.surface.upstreams[tool.source()].address(&mut request, &self.caller);
+        addressed.map(|()| request).map_err(|refusal| self.explain(refusal))
     }
 
     fn explain(&mut self, refusal: Refusal) -> Rejection {
@@ -85,7 +113,7 @@ impl<'a> Admission<'a> {
     }
 }
 
-fn parse(arguments: &[u8]) -> Result<Map<String, Value>, Rejection> {
+pub fn parse(arguments: &[u8]) -> Result<Map<String, Value>, Rejection> {
     if arguments.is_empty() {
         return Ok(Map::new());
     }

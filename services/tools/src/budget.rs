@@ -66,6 +66,9 @@ impl Budget {
                 fallback.map_or(Ok(()), |_| Err(fault("over_budget", "it needs a `budget`".to_owned())))?;
                 continue;
             };
+            if catalog.features().named(tool).is_some() {
+                return Err(fault("budget", "only a tool can have one".to_owned()));
+            }
             let found = settings.budgets.get(&name).copied();
             let settings = found.ok_or_else(|| fault("budget", format!("there is no `[budgets.{name}]`")))?;
             if let Some((tool, fallback)) = catalog.get(tool).zip(fallback.as_ref()) {

@@ -6,11 +6,11 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use doorward_catalog::{Request, Tool};
+use doorward_catalog::{Request, ResourceSpec, Tool};
 use doorward_proto::{
     audit::v1::{Outcome, Record},
     identity::v1::Caller,
-    tools::v1::{Reason, Rejection, ToolResult, call_tool_response::Answer},
+    tools::v1::{Action, Reason, Rejection, call_tool_response::Answer},
     trace,
 };
 use serde_json::Map;
@@ -20,7 +20,9 @@ use crate::{
     admission::{Admission, rejection},
     built_in::{self, BuiltIn, Forwarded, read_result, search},
     credential::{Credential, Lack},
+    features::{self, Plan},
     recorder::NotRecorded,
+    relay::{self, Peer, Relay},
     reply::{self, Report},
     results::{self, Origin, Promises},
     service::State,
@@ -35,23 +37,39 @@ pub struct Context<'a> {
     pub state: &'a State,
     pub surface: &'a Surface,
     pub caller: &'a Caller,
-    /// The caller's own token, for a source that exchanges it.
-    pub access_token: &'a str,
+    pub relay: &'a Relay,
+}
+
+impl Context<'_> {
+    pub async fn credential(self, tool: &Tool) -> Result<Arc<Credential>, Lack> {
+        let supply = &self.surface.credentials[tool.source()];
+        supply.for_caller(&self.state.tokens, self.caller, &self.relay.access_token).await
+    }
 }
 
 pub struct Call<'a> {
     context: Context<'a>,
+    /// The resource that the tool is called for.
+    resource: Option<&'a ResourceSpec>,
     record: Record,
     started: Instant,
 }
 
 impl<'a> Call<'a> {
-    pub fn begin(context: Context<'a>, tool: String) -> Self {
-        let caller = context.caller;
+    pub fn begin(context: Context<'a>) -> Self {
+        let Context { caller, relay, .. } = context;
+        // A URI may hold arguments, so the row names only what serves it.
+        let (event, tool) = match relay.action {
+            Action::Unspecified | Action::CallTool => ("tool.call", relay.name.clone()),
+            Action::GetPrompt => ("prompt.get", String::new()),
+            Action::ReadResource => ("resource.read", String::new()),
+            Action::FindResource => ("resource.subscribe", String::new()),
+            Action::Complete => ("completion.complete", String::new()),
+        };
         let record = Record {
             id: Uuid::now_v7().as_bytes().to_vec().into(),
             time: Some(SystemTime::now().into()),
-            event: "tool.call".to_owned(),
+            event: event.to_owned(),
             workspace_id: caller.workspace_id.clone(),
             resource: caller.resource.clone(),
             subject: caller.subject.clone(),
@@ -63,19 +81,19 @@ impl<'a> Call<'a> {
             trace_id: trace::current_id(),
             ..Default::default()
         };
-        Self { context, record, started: Instant::now() }
+        Self { context, resource: None, record, started: Instant::now() }
     }
 
-    /// `hung_up` ends a read early; a write always runs to its end.
-    pub async fn run(self, arguments: &[u8], hung_up: impl Future<Output = ()>) -> Answer {
-        let Context { surface, caller, .. } = self.context;
+    pub async fn run(self) -> Answer {
+        let Context { surface, caller, relay, .. } = self.context;
         let is_served = |tool: &BuiltIn| {
             *tool == BuiltIn::ReadResult || surface.listing.searches(surface.facts(caller).endpoint)
         };
-        let answer = match BuiltIn::named(&self.record.tool).filter(is_served) {
-            None => self.run_tool(arguments, false, hung_up).await,
-            // Boxed, so that other calls do not pay for the size of its state.
-            Some(tool) => Box::pin(self.run_built_in(tool, arguments, hung_up)).await,
+        let answer = match (relay.action, BuiltIn::named(&self.record.tool).filter(is_served)) {
+            (Action::CallTool, None) => self.run_tool(&relay.arguments, false).await,
+            // Boxed, so that other calls do not pay for the size of their state.
+            (Action::CallTool, Some(tool)) => Box::pin(self.run_built_in(tool, &relay.arguments)).await,
+            _ => Box::pin(self.run_feature()).await,
         };
         answer.unwrap_or_else(|NotRecorded| {
             Answer::Result(reply::error(
@@ -85,19 +103,37 @@ impl<'a> Call<'a> {
         })
     }
 
-    async fn run_built_in(
-        mut self,
-        tool: BuiltIn,
-        arguments: &[u8],
-        hung_up: impl Future<Output = ()>,
-    ) -> Result<Answer, NotRecorded> {
+    async fn run_feature(mut self) -> Result<Answer, NotRecorded> {
+        let context = self.context;
+        let mut admission = Admission::new(context.surface, context.surface.facts(context.caller));
+        let plan = features::find(context).and_then(|(feature, given)| {
+            self.record.tool = feature.tool.name().to_owned();
+            features::plan(context, &mut admission, feature, given)
+        });
+        self.record.detail = admission.into_detail();
+        match plan {
+            Err(rejection) => self.reject(rejection).await.map(Answer::Rejection),
+            Ok(Plan::Send(tool, request)) => self.dispatch(tool, request).await,
+            Ok(Plan::Answer(result)) => {
+                context.state.recorder.commit(self.finish(Outcome::Ok, 0)).await?;
+                Ok(features::members(&result))
+            }
+            Ok(Plan::Call(resource, arguments)) => {
+                (self.resource, self.record.tool) =
+                    (Some(resource), resource.tool.clone().unwrap_or_default());
+                self.run_tool(arguments.as_bytes(), true).await
+            }
+        }
+    }
+
+    async fn run_built_in(mut self, tool: BuiltIn, arguments: &[u8]) -> Result<Answer, NotRecorded> {
         let context = self.context;
         let result = match tool {
             BuiltIn::Search => search::search(context, arguments).await,
             BuiltIn::Describe => search::describe(context, arguments).await,
             BuiltIn::ReadResult => read_result::run(context, arguments, &mut self.record.detail).await,
             BuiltIn::CallRead | BuiltIn::CallWrite => match built_in::parse(arguments) {
-                Ok(call) => return self.forward(call, tool == BuiltIn::CallRead, hung_up).await,
+                Ok(call) => return self.forward(call, tool == BuiltIn::CallRead).await,
                 Err(rejection) => Err(rejection),
             },
         };
@@ -112,15 +148,10 @@ impl<'a> Call<'a> {
     }
 
     /// From here on, the call is one of the real tool.
-    async fn forward(
-        mut self,
-        call: Forwarded,
-        must_read: bool,
-        hung_up: impl Future<Output = ()>,
-    ) -> Result<Answer, NotRecorded> {
+    async fn forward(mut self, call: Forwarded, must_read: bool) -> Result<Answer, NotRecorded> {
         let arguments = call.arguments();
         self.record.tool = call.name;
-        Ok(match self.run_tool(arguments.as_bytes(), must_read, hung_up).await? {
+        Ok(match self.run_tool(arguments.as_bytes(), must_read).await? {
             // The tool that the client called exists, so this is a mistake for the model to correct.
             Answer::Rejection(unknown) if unknown.reason() == Reason::UnknownTool => {
                 Answer::Result(reply::error(format!("{}. Find one with search_tools.", unknown.message)))
@@ -129,19 +160,14 @@ impl<'a> Call<'a> {
         })
     }
 
-    async fn run_tool(
-        mut self,
-        arguments: &[u8],
-        must_read: bool,
-        hung_up: impl Future<Output = ()>,
-    ) -> Result<Answer, NotRecorded> {
+    async fn run_tool(mut self, arguments: &[u8], must_read: bool) -> Result<Answer, NotRecorded> {
         let Context { surface, caller, .. } = self.context;
         let mut admission = Admission::new(surface, surface.facts(caller));
         let admitted = self.admit(&mut admission, arguments, must_read).await;
         self.record.detail = admission.into_detail();
         match admitted {
             Err(rejection) => self.reject(rejection).await.map(Answer::Rejection),
-            Ok((tool, request)) => self.dispatch(tool, request, hung_up).await,
+            Ok((tool, request)) => self.dispatch(tool, request).await,
         }
     }
 
@@ -159,6 +185,7 @@ impl<'a> Call<'a> {
                 format!("Nothing was sent: {} may change something. Use call_write_tool.", tool.name());
             return Err(rejection(Reason::Forbidden, message));
         }
+        Relay::check(self.context, tool)?;
         let request = admission.admit(tool, arguments, Map::new())?;
         let Some(budget) = surface.budgets.get(tool.name()) else { return Ok((tool, request)) };
         let Err(seconds) = Box::pin(budget.spend(&state.tokens, caller)).await else {
@@ -175,19 +202,11 @@ impl<'a> Call<'a> {
         Ok((tool, admission.admit(tool, arguments, fallback)?))
     }
 
-    async fn dispatch(
-        self,
-        tool: &Tool,
-        request: Request,
-        hung_up: impl Future<Output = ()>,
-    ) -> Result<Answer, NotRecorded> {
-        let Context { state, surface, caller, access_token } = self.context;
-        match surface.credentials[tool.source()].for_caller(&state.tokens, caller, access_token).await {
+    async fn dispatch(self, tool: &Tool, request: Request) -> Result<Answer, NotRecorded> {
+        match self.context.credential(tool).await {
             Err(lack) => self.go_without(lack).await,
-            Ok(credential) if tool.is_read_only() => {
-                self.read(tool, request, credential, hung_up).await.map(Answer::Result)
-            }
-            Ok(credential) => self.write(tool, request, credential).await.map(Answer::Result),
+            Ok(credential) if tool.is_read_only() => self.read(tool, request, credential).await,
+            Ok(credential) => self.write(tool, request, credential).await,
         }
     }
 
@@ -199,7 +218,7 @@ impl<'a> Call<'a> {
 
     async fn reject(self, rejection: Rejection) -> Result<Rejection, NotRecorded> {
         let outcome = match rejection.reason() {
-            Reason::InvalidArguments => Outcome::Invalid,
+            Reason::InvalidArguments | Reason::HeaderMismatch => Outcome::Invalid,
             _ => Outcome::Denied,
         };
         self.context.state.recorder.commit(self.finish(outcome, 0)).await?;
@@ -211,42 +230,63 @@ impl<'a> Call<'a> {
         tool: &Tool,
         request: Request,
         credential: Arc<Credential>,
-        hung_up: impl Future<Output = ()>,
-    ) -> Result<ToolResult, NotRecorded> {
-        let Report { result, outcome, status } = tokio::select! {
+    ) -> Result<Answer, NotRecorded> {
+        let Context { state, relay, .. } = self.context;
+        let report = tokio::select! {
             biased;
             report = self.send(tool, request, credential) => report,
-            () = hung_up => Report { result: ToolResult::default(), outcome: Outcome::Cancelled, status: 0 },
+            () = relay.events.closed() => Report::abandoned(Outcome::Cancelled),
         };
-        self.context.state.recorder.commit(self.finish(outcome, status)).await?;
-        Ok(result)
+        state.recorder.commit(self.finish(report.outcome, report.status)).await?;
+        Ok(report.into_answer())
     }
 
+    /// A write runs to its end even if its caller leaves, unless its source can be told to stop.
     async fn write(
         self,
         tool: &Tool,
         request: Request,
         credential: Arc<Credential>,
-    ) -> Result<ToolResult, NotRecorded> {
-        let state = self.context.state;
+    ) -> Result<Answer, NotRecorded> {
+        let Context { state, relay, .. } = self.context;
         state.recorder.commit(self.record.clone()).await?;
-        let Report { result, outcome, status } = self.send(tool, request, credential).await;
+        let report = tokio::select! {
+            biased;
+            report = self.send(tool, request, credential) => report,
+            () = relay.events.closed(), if tool.mcp().is_some() => Report::abandoned(Outcome::Unknown),
+        };
         // The API has acted, so its result goes back whatever becomes of this: an error would invite a second write.
-        let recorded = state.tasks.spawn(state.recorder.commit_eventually(self.finish(outcome, status)));
+        let recorded =
+            state.tasks.spawn(state.recorder.commit_eventually(self.finish(report.outcome, report.status)));
         _ = tokio::time::timeout(OUTCOME_PATIENCE, recorded).await;
-        Ok(result)
+        Ok(report.into_answer())
     }
 
     async fn send(&self, tool: &Tool, request: Request, credential: Arc<Credential>) -> Report {
-        let Context { state, surface, caller, .. } = self.context;
-        let exchange = surface.upstreams[tool.source()].send(request, credential);
-        let report = match surface.traffic[tool.source()].carry(exchange).await {
-            Ok(mut reply) => {
-                surface.credentials[tool.source()].learn_from(&mut reply, caller);
-                Report::answered(tool, reply)
-            }
+        let Context { state, surface, caller, relay } = self.context;
+        let peer = Peer::new(self.context, tool);
+        let exchange = surface.upstreams[tool.source()].send(request, credential, &peer);
+        let mut reply = match surface.traffic[tool.source()].carry(exchange).await {
+            Ok(reply) => reply,
             Err(failure) => return Report::unanswered(tool, &failure),
         };
+        surface.credentials[tool.source()].learn_from(&mut reply, caller);
+        let mut report = if tool.mcp().is_some() {
+            relay::report(self.context, tool, reply)
+        } else {
+            Report::answered(tool, reply)
+        };
+        if let (Some(resource), None) = (self.resource, &report.instead) {
+            report.instead = Some(features::resource(
+                resource,
+                &relay.name,
+                std::mem::take(&mut report.result),
+                report.status,
+            ));
+        }
+        if report.instead.is_some() || relay.action != Action::CallTool {
+            return report;
+        }
         if results::size(&report.result) <= surface.max_result_bytes {
             return Report { result: reply::conform(tool, report.result), ..report };
         }

@@ -3,7 +3,7 @@
 use doorward_catalog::Tool;
 use doorward_proto::{
     audit::v1::Outcome,
-    tools::v1::{Content, ToolResult, content::Kind},
+    tools::v1::{Content, ToolResult, call_tool_response::Answer, content::Kind},
 };
 
 use crate::{
@@ -16,6 +16,8 @@ const IN_DOUBT: &str = "The change may have been made; check before repeating it
 /// What came of sending a request: for the caller, and for the audit trail.
 pub struct Report {
     pub result: ToolResult,
+    /// What an MCP source has for the client in place of a result.
+    pub instead: Option<Answer>,
     pub outcome: Outcome,
     /// Zero if there was no answer.
     pub status: u32,
@@ -30,13 +32,26 @@ pub fn error(message: impl Into<String>) -> ToolResult {
 }
 
 impl Report {
+    pub fn abandoned(outcome: Outcome) -> Self {
+        Self { result: ToolResult::default(), instead: None, outcome, status: 0 }
+    }
+
+    pub fn into_answer(self) -> Answer {
+        self.instead.unwrap_or(Answer::Result(self.result))
+    }
+
     pub fn unanswered(tool: &Tool, failure: &Failure) -> Self {
         let (outcome, advice) = match failure {
             Failure::Unreachable | Failure::Busy => (Outcome::Error, "Nothing was sent; try again later."),
             _ if tool.is_read_only() => (Outcome::Error, "Try again later."),
             _ => (Outcome::Unknown, IN_DOUBT),
         };
-        Self { result: error(format!("The API gave no answer: {failure}. {advice}")), outcome, status: 0 }
+        Self {
+            result: error(format!("The API gave no answer: {failure}. {advice}")),
+            instead: None,
+            outcome,
+            status: 0,
+        }
     }
 
     pub fn answered(tool: &Tool, mut reply: Reply) -> Self {
@@ -50,7 +65,7 @@ impl Report {
             true => Outcome::Error,
             false => Outcome::Ok,
         };
-        Self { result, outcome, status }
+        Self { result, instead: None, outcome, status }
     }
 }
 
@@ -72,7 +87,7 @@ fn redacted(tool: &Tool, reply: Reply) -> ToolResult {
             let texts = contents.iter().filter_map(|kind| match kind {
                 Kind::Text(text) => Some(credential.scrub(text)),
                 Kind::Json(json) => Some(credential.scrub(&String::from_utf8_lossy(json))),
-                Kind::Blob(_) => None,
+                _ => None,
             });
             result(!succeeded, [Kind::Text(texts.fold(summary(), |all, text| all + "\n" + &text))])
         }
@@ -88,8 +103,7 @@ fn redacted(tool: &Tool, reply: Reply) -> ToolResult {
 /// Clients reject any result of a tool with an output schema that neither meets it nor is an error.
 pub fn conform(tool: &Tool, mut result: ToolResult) -> ToolResult {
     let Some(schema) = tool.output_schema().filter(|_| !result.is_error) else { return result };
-    let meets_it =
-        |content: &Content| matches!(&content.kind, Some(Kind::Json(json)) if schema.accepts(json));
+    let meets_it = |content: &Content| matches!(&content.kind, Some(Kind::Json(json) | Kind::Structured(json)) if schema.accepts(json));
     if !result.content.iter().any(meets_it) {
         let advice = if tool.is_read_only() { "" } else { " Do not repeat it." };
         let note = format!(

@@ -3,20 +3,27 @@
 use std::{sync::Arc, time::Duration};
 
 use arc_swap::ArcSwap;
-use doorward_catalog::Catalog;
+use doorward_catalog::{Access, Catalog, McpKind, SourceKind};
 use doorward_proto::{
     Channel, MAX_MESSAGE_BYTES,
     tools::v1::{
-        CallToolRequest, CallToolResponse, GetListTagRequest, GetListTagResponse, GetOutlineRequest,
-        GetOutlineResponse, ListToolsRequest, ListToolsResponse,
+        Action, CallToolRequest, CallToolResponse, Client, FeatureKind, GetCapabilitiesRequest,
+        GetCapabilitiesResponse, GetListTagRequest, GetListTagResponse, GetVersionRequest,
+        GetVersionResponse, ListFeaturesRequest, ListFeaturesResponse, ListToolsRequest, ListToolsResponse,
+        RespondRequest, RespondResponse,
+        call_tool_response::Answer,
         source_service_server::SourceServiceServer,
         tool_service_server::{ToolService, ToolServiceServer},
     },
 };
 use doorward_support::{Keyring, housekeeping::Job};
+use futures_util::{
+    StreamExt as _,
+    stream::{self, BoxStream},
+};
 use opentelemetry::context::FutureExt;
 use sea_orm::DatabaseConnection;
-use tokio::sync::oneshot;
+use tokio::sync::mpsc;
 use tokio_util::task::TaskTracker;
 use tonic::{Request, Response, Status, service::Routes};
 
@@ -25,10 +32,14 @@ use crate::{
     built_in::BuiltIn,
     call::{Call, Context},
     recorder::Recorder,
+    relay::{self, Relay},
     results::Store,
     surface::{self, Surface},
     upstream::Clients,
 };
+
+/// Past this many, a source waits for the client to read.
+const WAITING_MESSAGES: usize = 16;
 
 #[derive(Clone)]
 pub struct Tools(Arc<State>);
@@ -40,6 +51,8 @@ pub struct State {
     pub recorder: Recorder,
     pub results: Store,
     pub tokens: Channel,
+    /// Seals what clients carry for MCP sources.
+    pub keyring: Keyring,
     /// Calls and records that must finish before the process ends.
     pub tasks: TaskTracker,
 }
@@ -65,8 +78,9 @@ impl Tools {
             surface: ArcSwap::from_pointee(Surface::new(settings, catalog, &clients)?),
             clients,
             recorder: Recorder::start(audit),
-            results: Store::new(db, keyring),
+            results: Store::new(db, keyring.clone()),
             tokens,
+            keyring,
             tasks: TaskTracker::new(),
         })))
     }
@@ -130,38 +144,97 @@ impl ToolService for Tools {
         Ok(Response::new(ListToolsResponse { tag: surface.tag(&caller), tools }))
     }
 
-    async fn get_outline(
+    async fn get_capabilities(
         &self,
-        request: Request<GetOutlineRequest>,
-    ) -> Result<Response<GetOutlineResponse>, Status> {
-        let GetOutlineRequest { caller, resource } = request.into_inner();
-        let caller = caller.unwrap_or_else(|| surface::visitor(resource));
-        let surface = self.0.surface.load();
+        request: Request<GetCapabilitiesRequest>,
+    ) -> Result<Response<GetCapabilitiesResponse>, Status> {
+        let GetCapabilitiesRequest { caller, resource } = request.into_inner();
+        let (caller, surface) = (caller.unwrap_or_else(|| surface::visitor(resource)), self.surface());
+        let has = |prompts| surface.features(&caller, prompts).next().is_some();
+        let relays = surface.catalog.sources().iter().any(|source| source.kind == SourceKind::Mcp);
         let outline = surface.listing.outline(&surface.catalog, surface.facts(&caller));
-        Ok(Response::new(GetOutlineResponse { outline }))
+        Ok(Response::new(GetCapabilitiesResponse {
+            outline,
+            prompts: has(true),
+            resources: has(false),
+            relays,
+        }))
     }
+
+    async fn list_features(
+        &self,
+        request: Request<ListFeaturesRequest>,
+    ) -> Result<Response<ListFeaturesResponse>, Status> {
+        let kind = match request.get_ref().kind() {
+            FeatureKind::Prompt => McpKind::Prompt,
+            FeatureKind::Resource => McpKind::Resource,
+            FeatureKind::Template => McpKind::Template,
+            FeatureKind::Unspecified => return Err(Status::invalid_argument("a list needs a kind")),
+        };
+        let (caller, surface) = (request.into_inner().caller.unwrap_or_default(), self.surface());
+        let offered: Vec<_> = surface.features(&caller, kind == McpKind::Prompt).collect();
+        let listed = offered.iter().filter(|(it, access)| it.kind == kind && *access == Access::Allowed);
+        let members = Vec::from_iter(listed.map(|(it, _)| &it.tool.definition()[..])).join(&b',');
+        let array = (!offered.is_empty()).then(|| [b"[", &members[..], b"]"].concat().into());
+        Ok(Response::new(ListFeaturesResponse { array }))
+    }
+
+    async fn get_version(
+        &self,
+        _: Request<GetVersionRequest>,
+    ) -> Result<Response<GetVersionResponse>, Status> {
+        Ok(Response::new(GetVersionResponse { version: self.surface().version().to_owned() }))
+    }
+
+    type CallToolStream = BoxStream<'static, Result<CallToolResponse, Status>>;
 
     async fn call_tool(
         &self,
         request: Request<CallToolRequest>,
-    ) -> Result<Response<CallToolResponse>, Status> {
-        let CallToolRequest { caller, name, arguments, access_token } = request.into_inner();
+    ) -> Result<Response<Self::CallToolStream>, Status> {
+        let action = Some(request.get_ref().action())
+            .filter(|it| *it != Action::Unspecified)
+            .unwrap_or(Action::CallTool);
+        let CallToolRequest { caller, name, arguments, client, access_token, .. } = request.into_inner();
         let caller = caller.ok_or_else(|| Status::invalid_argument("a call needs a caller"))?;
-        let surface = self.0.surface.load_full();
+        let (state, surface) = (Arc::clone(&self.0), self.surface());
         let tool_exists = surface.catalog.get(&name).is_some() || BuiltIn::named(&name).is_some();
-        let (mut caller_waits, answer) = oneshot::channel();
-        let state = Arc::clone(&self.0);
+        let (events, mut answers) = mpsc::channel(WAITING_MESSAGES);
+        let relay =
+            Relay { action, name, arguments, client: client.unwrap_or_default(), access_token, events };
         // A task of its own, so that a caller who hangs up does not cancel the record.
         let call = async move {
-            let call = Call::begin(
-                Context { state: &state, surface: &surface, caller: &caller, access_token: &access_token },
-                name,
-            );
-            let answer = call.run(&arguments, caller_waits.closed()).await;
-            _ = caller_waits.send(answer);
+            let answer =
+                Call::begin(Context { state: &state, surface: &surface, caller: &caller, relay: &relay })
+                    .run()
+                    .await;
+            _ = relay.events.send(answer).await;
         };
         self.0.tasks.spawn(call.with_current_context());
-        let answer = answer.await.map_err(|_| Status::internal("the call ended without an answer"))?;
-        Ok(Response::new(CallToolResponse { answer: Some(answer), tool_exists }))
+        // The caller's deadline, and the span of this method, last until there is something to say.
+        let first =
+            answers.recv().await.ok_or_else(|| Status::internal("the call ended without an answer"))?;
+        let has_more = matches!(first, Answer::Message(_));
+        let rest =
+            stream::poll_fn(move |context| if has_more { answers.poll_recv(context) } else { None.into() });
+        let answers = stream::iter([first]).chain(rest);
+        Ok(Response::new(
+            answers.map(move |answer| Ok(CallToolResponse { answer: Some(answer), tool_exists })).boxed(),
+        ))
+    }
+
+    async fn respond(&self, request: Request<RespondRequest>) -> Result<Response<RespondResponse>, Status> {
+        let RespondRequest { caller, id, response, access_token } = request.into_inner();
+        let (caller, surface) = (caller.unwrap_or_default(), self.surface());
+        let (action, events) = (Action::Unspecified, mpsc::channel(1).0);
+        let relay =
+            Relay { action, name: id, arguments: response, client: Client::default(), access_token, events };
+        if relay::respond(Context { state: &self.0, surface: &surface, caller: &caller, relay: &relay })
+            .await
+            .is_none()
+        {
+            tracing::debug!("a client's response reached no source");
+        }
+        Ok(Response::new(RespondResponse {}))
     }
 }

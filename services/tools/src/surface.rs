@@ -33,7 +33,10 @@ pub struct Surface {
     pub traffic: Vec<Arc<Traffic>>,
     /// In the same order.
     pub credentials: Vec<Supply>,
+    /// In the same order: whether any of a source's tools, prompts or resources redacts.
+    pub redacts: Vec<bool>,
     pub max_result_bytes: usize,
+    version: std::sync::OnceLock<String>,
     main_endpoint: String,
     pub listing: Listing,
     /// By tool name.
@@ -48,10 +51,14 @@ impl Surface {
         let sources = settings.sources.values().zip(catalog.sources());
         let credentials = sources.clone().map(|(source, info)| Supply::new(info, source, settings));
         let upstreams = sources.map(|(source, info)| Upstream::new(info, source, settings, clients));
+        let redacts =
+            |source| catalog.governed().any(|it| it.source() == source && !it.redactions().is_empty());
         Ok(Self {
             upstreams: upstreams.collect::<Result<_, _>>()?,
             credentials: credentials.collect::<Result<_, _>>()?,
             traffic: settings.sources.iter().map(|(name, source)| Traffic::new(name, source)).collect(),
+            redacts: (0..catalog.sources().len()).map(redacts).collect(),
+            version: Default::default(),
             max_result_bytes: settings.surface.max_result_bytes,
             listing: Listing::new(settings, &catalog),
             budgets: Budget::all(settings, &catalog)?,
@@ -88,6 +95,32 @@ impl Surface {
 
     pub fn list<'a>(&'a self, caller: &'a Caller) -> Vec<&'a Bytes> {
         self.listing.definitions(&self.catalog, self.facts(caller))
+    }
+
+    /// The prompts, or the resources and templates, that the caller has or could have with more scope.
+    pub fn features<'a>(
+        &'a self,
+        caller: &'a Caller,
+        prompts: bool,
+    ) -> impl Iterator<Item = (&'a catalog::Feature, catalog::Access)> {
+        let caller = self.facts(caller);
+        let chosen =
+            self.catalog.features().iter().filter(move |it| (it.kind == catalog::McpKind::Prompt) == prompts);
+        chosen
+            .map(move |it| (it, it.access(&self.catalog, &caller)))
+            .filter(|(_, access)| *access != catalog::Access::Hidden)
+    }
+
+    /// A digest of every definition and of who sees it, so that it is the same on every replica.
+    pub fn version(&self) -> &str {
+        self.version.get_or_init(|| {
+            let mut all = digest::Context::new(&digest::SHA256);
+            for tool in self.catalog.governed() {
+                all.update(tool.definition());
+                all.update(&serde_json::to_vec(tool.exposure()).unwrap_or_default());
+            }
+            BASE64_URL_SAFE_NO_PAD.encode(all.finish())
+        })
     }
 
     /// A digest of the caller's list, so that it is the same for equal lists, on every replica.

@@ -62,12 +62,29 @@ impl ToolService for Tools {
         self.visible(request.get_ref().caller.as_ref()).map(Response::new)
     }
 
-    async fn get_outline(&self, _: Request<GetOutlineRequest>) -> Result<Response<GetOutlineResponse>> {
-        Ok(Response::new(GetOutlineResponse::default()))
+    async fn get_capabilities(
+        &self,
+        _: Request<GetCapabilitiesRequest>,
+    ) -> Result<Response<GetCapabilitiesResponse>> {
+        Ok(Response::new(GetCapabilitiesResponse::default()))
     }
 
-    async fn call_tool(&self, request: Request<CallToolRequest>) -> Result<Response<CallToolResponse>> {
-        let CallToolRequest { caller, name, arguments, access_token } = request.into_inner();
+    async fn list_features(&self, _: Request<ListFeaturesRequest>) -> Result<Response<ListFeaturesResponse>> {
+        Ok(Response::new(ListFeaturesResponse::default()))
+    }
+
+    async fn get_version(&self, _: Request<GetVersionRequest>) -> Result<Response<GetVersionResponse>> {
+        Ok(Response::new(GetVersionResponse::default()))
+    }
+
+    async fn respond(&self, _: Request<RespondRequest>) -> Result<Response<RespondResponse>> {
+        Ok(Response::new(RespondResponse {}))
+    }
+
+    type CallToolStream = tokio_stream::Once<Result<CallToolResponse>>;
+
+    async fn call_tool(&self, request: Request<CallToolRequest>) -> Result<Response<Self::CallToolStream>> {
+        let CallToolRequest { caller, name, arguments, access_token, .. } = request.into_inner();
         assert_eq!(access_token, "", "no source takes the caller's token");
         self.gate.pass().await;
         self.finished.add();
@@ -81,11 +98,18 @@ impl ToolService for Tools {
             "subject" => Answer::Result(result([Kind::Text(caller.unwrap().subject)])),
             "trace_id" => Answer::Result(result([Kind::Text(trace::current_id())])),
             "needs_scope" => reject(Reason::InsufficientScope, &[scope::READ, scope::WRITE, "a\"b\r\n"]),
+            "linked" => Answer::Link(Link {
+                url: "https://example.com/link".into(),
+                message: "Link your account.".into(),
+            }),
             "picky" => reject(Reason::InvalidArguments, &[]),
             "broken" => return Err(Status::internal("SELECT * FROM secrets")),
             "panics" => panic!("SELECT * FROM secrets"),
             _ => reject(Reason::UnknownTool, &[]),
         };
-        Ok(Response::new(CallToolResponse { answer: Some(answer), ..Default::default() }))
+        Ok(Response::new(tokio_stream::once(Ok(CallToolResponse {
+            answer: Some(answer),
+            ..Default::default()
+        }))))
     }
 }

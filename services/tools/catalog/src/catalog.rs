@@ -6,6 +6,8 @@ use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
 use url::Url;
 
+use crate::features::{Backing, Feature, Features};
+use crate::mcp::{self, McpKind};
 use crate::offer::Offering;
 use crate::policy::{Application, Curator};
 use crate::text::suggestion;
@@ -13,6 +15,9 @@ use crate::{
     Access, Caller, Error, Excluded, Location, Policy, Read, Skipped, SourceKind, SourceSpec, Tool, grpc,
     names, openapi,
 };
+
+/// The largest file that a resource serves.
+const MAX_FILE_MEBIBYTES: usize = 16;
 
 /// A [`Read`] that is told whose document it reads.
 pub type ReadFor<'a> = &'a mut dyn FnMut(&SourceSpec, &Location) -> Result<Bytes, String>;
@@ -30,6 +35,7 @@ pub enum WhenDown {
 pub struct Catalog {
     tools: Vec<Tool>,
     by_name: HashMap<String, usize>,
+    features: Features,
     skipped: Vec<Skipped>,
     excluded: Vec<Excluded>,
     sources: Vec<SourceInfo>,
@@ -109,14 +115,17 @@ impl Catalog {
                 Err(error) => return Err(error),
             }
         }
-        for name in policy.tools.keys().filter(|name| !catalog.by_name.contains_key(*name)) {
+        catalog.add_configured(&mut application, read, !down.is_empty())?;
+        let is_known =
+            |name: &str| catalog.by_name.contains_key(name) || catalog.features.named(name).is_some();
+        for name in Vec::from_iter(policy.tools.keys().filter(|name| !is_known(name))) {
             let error = catalog.no_such_tool(name, sources);
             if !down.iter().any(|spec| names::may_publish(spec, name)) {
                 return Err(error);
             }
             catalog.unconfirmed.push(error);
         }
-        match application.finish(&catalog.tools.iter().map(Tool::name).collect::<Vec<_>>()) {
+        match application.finish(&catalog.governed().map(Tool::name).collect::<Vec<_>>()) {
             Err(error) if !down.is_empty() => catalog.unconfirmed.push(error),
             finished => finished?,
         }
@@ -126,6 +135,7 @@ impl Catalog {
     /// Takes out the tools that `is_withheld` picks, so that they can be neither listed nor called.
     pub fn withhold(&mut self, mut is_withheld: impl FnMut(&Tool) -> bool) {
         self.tools.retain(|tool| !is_withheld(tool));
+        self.features.withhold(is_withheld);
         self.by_name = self.tools.iter().map(|tool| tool.name().to_owned()).zip(0..).collect();
     }
 
@@ -142,6 +152,16 @@ impl Catalog {
     /// In the order of the sources, then of each document.
     pub fn tools(&self) -> &[Tool] {
         &self.tools
+    }
+
+    /// Prompts and resources.
+    pub fn features(&self) -> &Features {
+        &self.features
+    }
+
+    /// All that policy applies to.
+    pub fn governed(&self) -> impl Iterator<Item = &Tool> {
+        self.tools.iter().chain(self.features.iter().map(|feature| &feature.tool))
     }
 
     /// The tools that `caller` is shown.
@@ -194,8 +214,7 @@ impl Catalog {
         match &spec.kind {
             SourceKind::OpenApi => openapi::read(spec, policy, &mut read_and_note),
             SourceKind::Grpc(descriptors) => grpc::read(spec, descriptors, policy, &mut read_and_note),
-
-            SourceKind::Mcp => Err(Error::config(spec.key("mcp"), "this is not supported")),
+            SourceKind::Mcp => mcp::read(spec, &mut read_and_note),
         }
     }
 
@@ -205,7 +224,7 @@ impl Catalog {
         offering: Offering,
         application: &mut Application<'_>,
     ) -> Result<(), Error> {
-        let (source, first) = (self.sources.len(), self.tools.len());
+        let (source, excluded) = (self.sources.len(), self.excluded.len());
         self.sources.push(offering.info.clone());
         let curator = Curator { excluded: &mut self.excluded, skipped: &mut self.skipped };
         for offer in curator.choose(spec, offering)? {
@@ -217,15 +236,73 @@ impl Catalog {
                 );
                 return Err(Error::config(format!("sources.{}", spec.name), cause));
             }
+            let tool = Tool::new(offer, source, spec, application)?;
+            if let Some(kind) = tool.mcp().map(|it| it.kind).filter(|kind| *kind != McpKind::Tool) {
+                let added = self.features.add(Feature::new(tool, kind, Backing::Source));
+                added.map_err(|cause| Error::config(format!("sources.{}", spec.name), cause))?;
+                continue;
+            }
             self.by_name.insert(name, self.tools.len());
-            self.tools.push(Tool::new(offer, source, spec, application)?);
+            self.tools.push(tool);
         }
-        let is_used =
-            |key: &&String| self.tools[first..].iter().any(|tool| tool.exposure().bind.contains_key(*key));
+        self.excluded[excluded..].iter().for_each(|it| self.features.close(&it.name));
+        let is_used = |key: &&String| {
+            self.governed().any(|tool| tool.source() == source && tool.exposure().bind.contains_key(*key))
+        };
         match spec.policy.bind.keys().find(|key| !is_used(key)) {
             Some(key) => Err(Error::config(spec.key("bind"), format!("no tool has an argument `{key}`"))),
             None => Ok(()),
         }
+    }
+
+    /// The prompts and resources of the configuration.
+    fn add_configured(
+        &mut self,
+        application: &mut Application<'_>,
+        read: ReadFor<'_>,
+        is_any_down: bool,
+    ) -> Result<(), Error> {
+        let policy = application.policy;
+        let prompts = policy
+            .prompts
+            .iter()
+            .map(|(name, it)| (format!("prompts.{name}"), name, Backing::Prompt(it.clone())));
+        let mut tables: Vec<_> = prompts.collect();
+        for (name, resource) in &policy.resources {
+            let key = format!("resources.{name}");
+            let Some(file) = resource.file.clone().map(Location::File) else {
+                tables.push((key, name, Backing::Tool(resource.clone())));
+                continue;
+            };
+            let content = read(&SourceSpec::new("", file.clone()), &file);
+            let content = content.map_err(|cause| {
+                Error::config(format!("{key}.file"), format!("cannot read {file}: {cause}"))
+            })?;
+            if content.len() > MAX_FILE_MEBIBYTES << 20 {
+                return Err(Error::config(
+                    format!("{key}.file"),
+                    format!("it is larger than {MAX_FILE_MEBIBYTES} MiB"),
+                ));
+            }
+            self.depend_on(file, &content);
+            tables.push((key, name, Backing::File(resource.clone(), content)));
+        }
+        for (key, name, backing) in tables {
+            let feature = Feature::configured(&key, name, backing, application)?;
+            if let Some(missing) = feature.needs().iter().find(|name| self.get(name).is_none()) {
+                let advice = suggestion(missing, self.tools.iter().map(Tool::name));
+                let error = Error::config(key.clone(), format!("there is no tool `{missing}`{advice}"));
+                if !is_any_down {
+                    return Err(error);
+                }
+                self.unconfirmed.push(error);
+            }
+            feature
+                .check(self)
+                .and_then(|()| self.features.add(feature))
+                .map_err(|cause| Error::config(key, cause))?;
+        }
+        Ok(())
     }
 
     fn no_such_tool(&self, name: &str, sources: &[SourceSpec]) -> Error {

@@ -72,7 +72,8 @@ pub(crate) fn published(spec: &SourceSpec, id: &str) -> String {
 /// Whether a source whose definitions are not known could have a tool called `name`.
 pub(crate) fn may_publish(spec: &SourceSpec, name: &str) -> bool {
     let prefix = made_safe(spec.prefix.as_deref().unwrap_or_default(), is_tool_char);
-    name.starts_with(&prefix) || spec.policy.rename.values().any(|new| new == name)
+    let is_feature = spec.kind == crate::SourceKind::Mcp && name.contains(':');
+    is_feature || name.starts_with(&prefix) || spec.policy.rename.values().any(|new| new == name)
 }
 
 /// `wire` itself if it is a valid argument name, else a readable alias.

@@ -4,6 +4,7 @@
 use serde_json::{Map, Value};
 
 use crate::grpc::{GrpcBlueprint, GrpcOperation, GrpcRequest};
+use crate::mcp::{McpBlueprint, McpOperation, McpRequest};
 use crate::openapi::{HttpBlueprint, HttpOperation};
 use crate::policy::Slot;
 use crate::provenance::Provenance;
@@ -70,6 +71,7 @@ pub(crate) struct Responses {
 pub(crate) enum Blueprint {
     Grpc(GrpcBlueprint),
     Http(HttpBlueprint),
+    Mcp(Box<McpBlueprint>),
 }
 
 /// Checks a call's arguments and encodes them.
@@ -77,6 +79,7 @@ pub(crate) enum Blueprint {
 pub(crate) enum Dispatch {
     Grpc(GrpcOperation),
     Http(HttpOperation),
+    Mcp(Box<McpOperation>),
 }
 
 /// A call in the terms of its source, which lacks only the credential.
@@ -84,6 +87,7 @@ pub(crate) enum Dispatch {
 pub enum Request {
     Grpc(GrpcRequest),
     Http(HttpRequest),
+    Mcp(Box<McpRequest>),
 }
 
 impl Blueprint {
@@ -96,6 +100,10 @@ impl Blueprint {
             Self::Http(http) => {
                 http.build(tool, rules, spec).map(|(it, schema)| (Dispatch::Http(it), schema))
             }
+            Self::Mcp(mcp) => {
+                let (operation, schema) = mcp.build(rules, spec);
+                Ok((Dispatch::Mcp(operation.into()), schema))
+            }
         }
     }
 }
@@ -105,6 +113,7 @@ impl Dispatch {
         match self {
             Self::Grpc(grpc) => grpc.slots(),
             Self::Http(http) => http.slots(),
+            Self::Mcp(mcp) => mcp.slots(),
         }
     }
 
@@ -113,6 +122,10 @@ impl Dispatch {
         match self {
             Self::Grpc(grpc) => grpc.hide(shown, constants),
             Self::Http(http) => http.signature.hide(shown, constants),
+            Self::Mcp(mcp) => {
+                mcp.hide(shown);
+                Ok(())
+            }
         }
     }
 
@@ -121,6 +134,7 @@ impl Dispatch {
         match self {
             Self::Grpc(grpc) => grpc.check(arguments),
             Self::Http(http) => http.signature.check(arguments),
+            Self::Mcp(mcp) => mcp.check(arguments),
         }
     }
 
@@ -128,6 +142,7 @@ impl Dispatch {
         match self {
             Self::Grpc(grpc) => grpc.encode(checked).map(Request::Grpc),
             Self::Http(http) => http.endpoint.request(http.signature.distribute(checked)).map(Request::Http),
+            Self::Mcp(mcp) => mcp.encode(checked).map(|request| Request::Mcp(request.into())),
         }
     }
 }

@@ -11,8 +11,8 @@ use crate::policy::{Application, Bindings, Condition};
 use crate::provenance::Provenance;
 use crate::schema::Schema;
 use crate::{
-    Access, Caller, Error, Exposure, InvalidArguments, OutputSchema, Paths, Refusal, Request, Role,
-    SourceSpec, ToolRules,
+    Access, Caller, Error, Exposure, InvalidArguments, McpOperation, OutputSchema, Paths, Refusal, Request,
+    Role, SourceSpec, ToolRules,
 };
 
 /// A call goes through [`access`](Self::access), [`arguments`](Self::arguments), [`permit`](Self::permit) and
@@ -75,8 +75,9 @@ impl Tool {
                 "the source declares no JSON schema for a successful reply".into(),
             ));
         }
-        let output =
-            response.as_ref().filter(|_| rules.output_schema.unwrap_or(shared.output_schema && is_complete));
+        // An MCP server has published its schema itself, and so stands by it.
+        let by_default = is_complete && (shared.output_schema || matches!(dispatch, Dispatch::Mcp(_)));
+        let output = response.as_ref().filter(|_| rules.output_schema.unwrap_or(by_default));
         let (output_schema, published_output) =
             output.map(|declared| OutputSchema::new(declared, &redactions, spec.portable_schemas)).unzip();
 
@@ -90,6 +91,9 @@ impl Tool {
             definition["outputSchema"] = schema;
         }
         definition["annotations"] = json!(annotations);
+        if let Dispatch::Mcp(operation) = &mut dispatch {
+            operation.amend(&mut definition);
+        }
 
         if *name != identity.original_name {
             provenance.id = Some(name.clone());
@@ -170,6 +174,14 @@ impl Tool {
         &self.definition
     }
 
+    /// Present if it comes from an MCP source, or is a prompt or a resource.
+    pub fn mcp(&self) -> Option<&McpOperation> {
+        match &self.dispatch {
+            Dispatch::Mcp(operation) => Some(operation),
+            _ => None,
+        }
+    }
+
     pub fn exposure(&self) -> &Exposure {
         &self.exposure
     }
@@ -194,6 +206,10 @@ impl Tool {
     pub fn permit(&self, arguments: &Arguments, caller: &Caller<'_>) -> Result<(), Refusal> {
         let on_the_call = self.conditions.iter().filter(|condition| condition.reads_arguments);
         Condition::check(on_the_call, caller, self, &arguments.0)
+    }
+
+    pub fn has_argument_rules(&self) -> bool {
+        self.conditions.iter().any(|condition| condition.reads_arguments)
     }
 
     pub fn request(&self, arguments: Arguments) -> Result<Request, InvalidArguments> {
@@ -234,6 +250,12 @@ impl Tool {
 /// Arguments that have been bound and validated, which only [`Tool::arguments`] can make.
 #[derive(Debug, serde::Serialize)]
 pub struct Arguments(Map<String, Value>);
+
+impl Arguments {
+    pub fn values(&self) -> &Map<String, Value> {
+        &self.0
+    }
+}
 
 fn sorted(mut texts: Vec<String>) -> Vec<String> {
     texts.sort();

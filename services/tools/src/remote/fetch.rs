@@ -8,6 +8,7 @@ use doorward_support::outbound;
 use http::{Method, StatusCode};
 use url::Url;
 
+use crate::upstream::mcp::Inquiry;
 use crate::{Settings, credential::Credential, origin::Origin, upstream::grpc};
 
 pub const TIMEOUT: Duration = Duration::from_secs(60);
@@ -23,12 +24,12 @@ pub async fn fetch(name: &str, url: &Url, settings: &Settings) -> Result<Bytes, 
         }
         _ => Credential::default(),
     };
+    let credential = std::sync::Arc::new(credential);
     let fetched = async {
         match origin.kind {
             SourceKind::OpenApi => download(url, &credential, settings).await,
             SourceKind::Grpc(_) => grpc::describe(url, &credential, settings).await,
-
-            SourceKind::Mcp => Err("MCP sources are not supported".to_owned()),
+            SourceKind::Mcp => Inquiry::open(name, url, credential.clone(), settings).await?.describe().await,
         }
     };
     let fetched = tokio::time::timeout(TIMEOUT, fetched).await;

@@ -2,6 +2,7 @@
 //! server that is down, and no source loses its tools by going down.
 
 mod fetch;
+mod notices;
 mod polls;
 
 use std::{collections::BTreeMap, time::Duration};

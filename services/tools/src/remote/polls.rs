@@ -8,7 +8,7 @@ use std::{
 use futures_util::FutureExt;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Answers, Copies, Version, ask_again, fetch};
+use super::{Answers, Copies, Version, ask_again, fetch, notices::Notices};
 use crate::{Settings, Tools};
 
 /// How often a source that has no tools yet is asked, whatever its `poll`.
@@ -22,6 +22,7 @@ pub struct Polls {
 
 struct Poll {
     ended: Instant,
+    notices: Option<Notices>,
     task: Option<AbortOnDropHandle<(Answers, Option<String>)>>,
     /// What could not be served, and why. It is not tried again.
     refused: Option<(Answers, String)>,
@@ -44,11 +45,21 @@ impl Polls {
             let needs_token = source.is_described_with_a_token();
             // At the start there was no token to ask with.
             let is_overdue = needs_token && info.down.is_some() && !self.polls.contains_key(&info.name);
-            let idle = || Poll { ended: Instant::now(), task: None, refused: None };
+            let idle = || Poll {
+                ended: Instant::now(),
+                notices: Notices::start(&self.tools, &info.name, settings),
+                task: None,
+                refused: None,
+            };
             let poll = self.polls.entry(info.name.clone()).or_insert_with(idle);
             let Some(task) = &mut poll.task else {
                 let has_passed = |time: Duration| !time.is_zero() && poll.ended.elapsed() >= time;
-                if is_overdue || has_passed(source.poll) || (info.down.is_some() && has_passed(RETRY_EVERY)) {
+                let is_announced = poll.notices.as_ref().is_some_and(Notices::take);
+                if is_overdue
+                    || is_announced
+                    || has_passed(source.poll)
+                    || (info.down.is_some() && has_passed(RETRY_EVERY))
+                {
                     let (name, mut settings) = (info.name.clone(), settings.clone());
                     let (surface, tokens) = (surface.clone(), self.tools.tokens());
                     let ask = async move {

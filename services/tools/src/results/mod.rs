@@ -4,7 +4,7 @@ mod entity;
 mod store;
 
 use doorward_catalog::{OutputSchema, Page};
-use doorward_proto::tools::v1::{Content, ToolResult, content::Kind};
+use doorward_proto::tools::v1::{ToolResult, content::Kind};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -16,12 +16,18 @@ const BREAKS_SCHEMA: &str = "Marked as an error only because this part does not 
 
 /// Files do not count: they cannot be cut, and clients do not read them as text.
 pub fn size(result: &ToolResult) -> usize {
-    let size = |content: &Content| match &content.kind {
-        Some(Kind::Text(text)) => text.len(),
-        Some(Kind::Json(json)) => json.len(),
-        Some(Kind::Blob(_)) | None => 0,
-    };
-    result.content.iter().map(size).sum()
+    let (mut shown, mut structured) = (0, 0);
+    for kind in result.content.iter().filter_map(|content| content.kind.as_ref()) {
+        match kind {
+            Kind::Text(text) => shown += text.len(),
+            Kind::Json(json) => shown += json.len(),
+            Kind::Block(block) if block.is_text => shown += block.json.len(),
+            // It repeats what is shown.
+            Kind::Structured(json) => structured = json.len(),
+            Kind::Blob(_) | Kind::Block(_) => {}
+        }
+    }
+    shown.max(structured)
 }
 
 /// What the first page must honour.
@@ -106,14 +112,14 @@ struct Parts {
 impl Parts {
     fn of(result: ToolResult, room: usize) -> Self {
         let (mut parts, mut texts) = (Self::default(), Vec::new());
-        for kind in result.content.into_iter().filter_map(|content| content.kind) {
+        for kind in crate::relay::pageable(result) {
             match kind {
                 Kind::Json(ref json) => {
                     parts.pages = Page::of_json(&String::from_utf8_lossy(json), room);
                     parts.whole = Some(kind);
                 }
                 Kind::Text(text) => texts.push(text),
-                Kind::Blob(_) => parts.files.push(kind),
+                _ => parts.files.push(kind),
             }
         }
         parts.pages.extend(Page::of_text(&texts.join("\n"), room));

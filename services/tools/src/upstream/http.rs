@@ -14,7 +14,8 @@ use crate::{Settings, SetupError, SourceSettings, credential::Credential};
 pub struct Clients {
     safe: reqwest::Client,
     /// Following a 301 or 302 would turn the request into a GET, and report a write that never happened.
-    method_keeping: reqwest::Client,
+    pub(super) method_keeping: reqwest::Client,
+    pub(super) sessions: Arc<super::mcp::Sessions>,
 }
 
 impl Clients {
@@ -22,6 +23,7 @@ impl Clients {
         let builder = || settings.outbound.client(&settings.dir);
         let keeps_meaning = |status| !matches!(status, StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND);
         Ok(Self {
+            sessions: Arc::default(),
             safe: builder()?.build()?,
             method_keeping: builder()?.redirect(outbound::redirects(keeps_meaning)).build()?,
         })

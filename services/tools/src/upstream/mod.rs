@@ -4,6 +4,7 @@
 mod from_caller;
 pub mod grpc;
 mod http;
+pub mod mcp;
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,11 +16,12 @@ pub use self::{
     from_caller::{Template, templates},
     http::Clients,
 };
-use crate::{Settings, SetupError, SourceSettings, credential::Credential};
+use crate::{Settings, SetupError, SourceSettings, credential::Credential, relay::Peer};
 
 pub enum Upstream {
     Grpc(grpc::Server),
     Http(http::Api),
+    Mcp(mcp::Server),
 }
 
 pub struct Reply {
@@ -76,7 +78,8 @@ impl Upstream {
     ) -> Result<Self, SetupError> {
         match info.kind {
             SourceKind::Grpc(_) => grpc::Server::new(info, source, settings).map(Self::Grpc),
-            _ => http::Api::new(info, source, clients.clone()).map(Self::Http),
+            SourceKind::Mcp => mcp::Server::new(&info.name, source, clients.clone()).map(Self::Mcp),
+            SourceKind::OpenApi => http::Api::new(info, source, clients.clone()).map(Self::Http),
         }
     }
 
@@ -87,14 +90,32 @@ impl Upstream {
                 server.from_caller.fill(&mut request.http, caller)
             }
             (Self::Http(api), Request::Http(request)) => api.from_caller.fill(request, caller),
+            (Self::Mcp(server), Request::Mcp(request)) => server.from_caller.fill(&mut request.http, caller),
             _ => Ok(()),
         }
     }
 
-    pub async fn send(&self, request: Request, credential: Arc<Credential>) -> Result<Reply, Failure> {
+    /// For a message that is part of no call.
+    pub fn line(&self, request: Request, credential: &Arc<Credential>) -> Option<mcp::Line> {
+        match (self, request) {
+            (Self::Mcp(server), Request::Mcp(request)) => Some(server.line(request.http, credential)),
+            _ => None,
+        }
+    }
+
+    pub async fn send(
+        &self,
+        request: Request,
+        credential: Arc<Credential>,
+        peer: &Peer<'_>,
+    ) -> Result<Reply, Failure> {
         match (self, request) {
             (Self::Grpc(server), Request::Grpc(request)) => server.send(request, &credential).await,
             (Self::Http(api), Request::Http(request)) => api.send(request, credential).await,
+            // Boxed, so that other calls do not pay for the size of its state.
+            (Self::Mcp(server), Request::Mcp(request)) => {
+                Box::pin(server.send(*request, &credential, peer)).await
+            }
             _ => Err(Failure::Unreachable),
         }
     }

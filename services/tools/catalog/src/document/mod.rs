@@ -71,6 +71,17 @@ impl<'a> Files<'a> {
         })
     }
 
+    /// A value that stands by itself. `read` is there to say why it cannot refer to anything else.
+    pub fn alone(spec: &'a SourceSpec, value: Value, read: Read<'a>) -> Self {
+        Self {
+            spec,
+            root: File::new(spec.document.clone(), value),
+            others: vec![OnceCell::new()],
+            slots: RefCell::default(),
+            reader: RefCell::new(Reader { read, bytes_left: 0 }),
+        }
+    }
+
     pub fn root(&self) -> Node<'_> {
         Node::root(self, &self.root)
     }

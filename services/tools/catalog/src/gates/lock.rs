@@ -67,7 +67,8 @@ impl Lock {
 
     /// Why `tool` must not be served, if it must not.
     pub fn objection(&self, tool: &Tool) -> Option<&'static str> {
-        match self.contents.tools.get(tool.name()) {
+        let Contents { tools, prompts, resources, .. } = &self.contents;
+        match [tools, prompts, resources].into_iter().find_map(|items| items.get(tool.name())) {
             None => Some("is not in the lock"),
             Some(locked) if *locked != manifest::digest(tool) => Some("differs from the lock"),
             Some(_) => None,

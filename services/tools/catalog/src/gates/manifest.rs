@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::Snapshots;
 use crate::digest::{Digest, without_defaults};
-use crate::{Catalog, Tool, document};
+use crate::{Catalog, Feature, McpKind, Tool, document};
 
 pub const MANIFEST_FILE: &str = "doorward.manifest.json";
 /// Goes up when the files' layout, or what a digest covers, changes.
@@ -60,6 +60,12 @@ impl Manifest {
     pub fn new(catalog: &Catalog, version: u64, name: &str, instructions: Option<&str>) -> Self {
         let mut tools: Vec<_> = catalog.tools().iter().map(Item::of).collect();
         tools.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        let features = |prompts: bool| {
+            let chosen = catalog.features().iter().filter(|it| (it.kind == McpKind::Prompt) == prompts);
+            let mut items: Vec<_> = chosen.map(Item::of_feature).collect();
+            items.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+            items
+        };
         let mut server = without_defaults(json!({ "name": name, "instructions": instructions }));
         normalise(&mut server);
         Self {
@@ -68,8 +74,8 @@ impl Manifest {
             version,
             server,
             tools,
-            prompts: Vec::new(),
-            resources: Vec::new(),
+            prompts: features(true),
+            resources: features(false),
             snapshots: Snapshots::default(),
         }
     }
@@ -89,6 +95,17 @@ impl Manifest {
 }
 
 impl Item {
+    fn of_feature(feature: &Feature) -> Self {
+        let mut item = Self::of(&feature.tool);
+        if let (Value::Object(definition), Value::Object(settings)) =
+            (&mut item.definition, feature.backing.settings())
+        {
+            definition.extend(settings);
+        }
+        normalise(&mut item.definition);
+        item
+    }
+
     fn of(tool: &Tool) -> Self {
         let (exposure, inputs) = (exposure(tool), inputs(tool));
         let mut definition = serde_json::from_slice(tool.definition()).unwrap_or_default();

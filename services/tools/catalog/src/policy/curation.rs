@@ -73,14 +73,15 @@ fn check_renames(spec: &SourceSpec, names: &[&str]) -> Result<(), Error> {
     Ok(())
 }
 
-/// Applies `reads`. Only POST is considered, so that `*search*` cannot make `delete_search` a read.
+/// Applies `reads`. Only POST and an MCP tool are considered, so that `*search*` cannot make `delete_search` a read.
 fn mark_reads(spec: &SourceSpec, offers: &mut [Offer]) -> Result<(), Error> {
     for pattern in &spec.reads {
         let glob = glob(pattern).map_err(|cause| Error::config(spec.key("reads"), cause))?;
         let mut matches = offers.iter_mut().filter(|Offer { identity, .. }| {
             let (route, path) = (format!("POST {}", identity.path), identity.path.as_str());
             let texts = [&identity.name, &identity.original_name, &route, path, path.trim_start_matches('/')];
-            identity.method == "POST" && texts.iter().any(|text| glob.is_match(text))
+            matches!(identity.method.as_str(), "POST" | "TOOL")
+                && texts.iter().any(|text| glob.is_match(text))
         });
         let Some(first) = matches.next() else {
             return Err(Error::config(spec.key("reads"), format!("`{pattern}` matches no POST operation")));

@@ -26,7 +26,7 @@ pub use self::selector::Selector;
 pub(crate) use self::selector::glob;
 use crate::offer::Identity;
 use crate::text::suggestion;
-use crate::{Error, SourceSpec, ToolRules};
+use crate::{Error, PromptSpec, ResourceSpec, SourceSpec, ToolRules};
 
 /// Stands for the endpoint that every deployment has, wherever this one mounts it.
 const MAIN_ENDPOINT: &str = "/mcp";
@@ -38,6 +38,8 @@ pub struct Policy {
     pub tools: BTreeMap<String, ToolRules>,
     pub rules: Vec<Rule>,
     pub endpoints: BTreeMap<String, EndpointSpec>,
+    pub prompts: BTreeMap<String, PromptSpec>,
+    pub resources: BTreeMap<String, ResourceSpec>,
     /// Keeps every tool's response schema, and not only those that serving needs.
     pub keep_responses: bool,
 }

@@ -9,6 +9,7 @@ mod compaction;
 mod documents;
 mod gates;
 mod grpc;
+mod mcp;
 mod names;
 mod overlays;
 mod pages;

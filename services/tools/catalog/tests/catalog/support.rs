@@ -152,6 +152,7 @@ pub fn call_as(caller: &Caller<'_>, tool: &Tool, arguments: Value) -> Result<Htt
     match tool.request(arguments).map_err(|invalid| invalid.to_string())? {
         Request::Http(request) => Ok(request),
         Request::Grpc(request) => Ok(request.http),
+        Request::Mcp(request) => Ok(request.http),
     }
 }
 

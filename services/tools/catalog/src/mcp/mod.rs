@@ -1,0 +1,222 @@
+//! Reads what an MCP server lists. Its prompts and resources are offered like its tools, as `prompt:NAME` and
+//! `resource:URI`, so that the same policy applies to them.
+
+mod headers;
+mod operation;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+pub(crate) use self::operation::McpBlueprint;
+pub use self::operation::{McpOperation, McpRequest};
+use crate::digest::Digest;
+use crate::document::{self, Files};
+use crate::features::UriTemplate;
+use crate::offer::{Blueprint, Identity, Offer, Offering, Responses};
+use crate::provenance::Provenance;
+use crate::schema::{Converter, Direction, Schema};
+use crate::{Annotations, Error, Location, Read, SourceInfo, SourceSpec, names};
+
+pub(crate) const PROMPT_PREFIX: &str = "prompt:";
+pub(crate) const RESOURCE_PREFIX: &str = "resource:";
+
+/// The document of an MCP source.
+#[derive(Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct McpDescription {
+    pub speaks: Speaks,
+    pub title: Option<String>,
+    pub instructions: Option<String>,
+    pub tools: Vec<Value>,
+    pub prompts: Vec<Value>,
+    pub resources: Vec<Value>,
+    pub resource_templates: Vec<Value>,
+}
+
+/// How a server can be spoken to.
+#[derive(Debug, Default, Clone, Copy, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Speaks {
+    /// 2026-07-28.
+    pub modern: bool,
+    /// A 2025 revision.
+    pub legacy: bool,
+    pub completions: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum McpKind {
+    Tool,
+    Prompt,
+    Resource,
+    Template,
+}
+
+pub(crate) fn read(spec: &SourceSpec, read: Read<'_>) -> Result<Offering, Error> {
+    let bytes = read(&spec.document).map_err(|cause| Error::document(&spec.document, cause))?;
+    let McpDescription { speaks, title, instructions, tools, prompts, resources, resource_templates } =
+        serde_json::from_value(document::parse(&spec.document, &bytes)?)
+            .map_err(|cause| Error::document(&spec.document, cause))?;
+    let mut info = SourceInfo::new(spec);
+    (info.title, info.description) = (title.unwrap_or(info.title), instructions.unwrap_or_default());
+
+    let lists = [
+        (McpKind::Tool, tools),
+        (McpKind::Prompt, prompts),
+        (McpKind::Resource, resources),
+        (McpKind::Template, resource_templates),
+    ];
+    let (mut offers, mut unusable, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    for (kind, definitions) in lists {
+        let listed: HashSet<_> = definitions.iter().map(|it| kind.target(it)).collect();
+        for definition in &definitions {
+            let target = kind.target(definition);
+            let mut name = kind.name(spec, target);
+            // `a.b` must not take the name of `a_b`, whichever is listed first.
+            let plain = names::published(&SourceSpec::new("", spec.document.clone()), target);
+            if kind == McpKind::Tool && plain != target && listed.contains(plain.as_str()) {
+                name = names::hashed(&name, target);
+            }
+            let identity = Identity::new(spec, name, kind.verb(), target, Vec::new());
+            let offer = match seen.insert(identity.original_name.clone()) {
+                true => kind.offer(spec, identity.clone(), definition, speaks),
+                false => Err("another has the same name".to_owned()),
+            };
+            match offer {
+                Ok(offer) => offers.push(offer),
+                Err(reason) => unusable.push((identity, reason)),
+            }
+        }
+    }
+    Ok(Offering { info, offers, unusable })
+}
+
+impl McpKind {
+    /// What the server knows it by.
+    fn target(self, definition: &Value) -> &str {
+        let key = match self {
+            Self::Tool | Self::Prompt => "name",
+            Self::Resource => "uri",
+            Self::Template => "uriTemplate",
+        };
+        definition[key].as_str().unwrap_or_default()
+    }
+
+    pub(crate) fn name(self, spec: &SourceSpec, target: &str) -> String {
+        match self {
+            Self::Tool => names::published(spec, target),
+            Self::Prompt if spec.prefix.is_none() => format!("{PROMPT_PREFIX}{target}"),
+            Self::Prompt => format!("{PROMPT_PREFIX}{}", names::published(spec, target)),
+            Self::Resource | Self::Template => format!("{RESOURCE_PREFIX}{target}"),
+        }
+    }
+
+    /// Stands where an HTTP operation has its method.
+    pub(crate) fn verb(self) -> &'static str {
+        match self {
+            Self::Tool => "TOOL",
+            Self::Prompt => "PROMPT",
+            Self::Resource | Self::Template => "RESOURCE",
+        }
+    }
+
+    pub(crate) fn offer(
+        self,
+        spec: &SourceSpec,
+        identity: Identity,
+        definition: &Value,
+        speaks: Speaks,
+    ) -> Result<Offer, String> {
+        let mut request =
+            definition.as_object().filter(|_| !identity.path.is_empty()).ok_or("it has no name")?.clone();
+        let output = request.shift_remove("outputSchema").filter(Value::is_object);
+        if matches!(self, Self::Resource | Self::Template) {
+            // These follow the content, which a lock does not hold.
+            request.retain(|key, _| key != "size" && key != "annotations");
+        }
+        let provenance = Provenance {
+            request: Digest::of(&request.into()),
+            replies: Digest::of(&json!(output)),
+            id: Some(identity.name.clone()),
+            base_path: String::new(),
+            filled: Vec::new(),
+        };
+        let stated = self.input_schema(definition)?;
+        let blueprint = McpBlueprint {
+            kind: self,
+            target: identity.path.clone(),
+            definition: definition.clone(),
+            speaks,
+            input: convert(spec, &stated, Direction::Request)?,
+            stated,
+        };
+        let success = output.map(|schema| convert(spec, &schema, Direction::Response)).transpose()?;
+        let annotations = self.annotations(definition);
+        let description = definition["description"].as_str().filter(|text| !text.trim().is_empty());
+        Ok(Offer {
+            description: description
+                .or(annotations.title.as_deref())
+                .or(definition["name"].as_str())
+                .unwrap_or_default()
+                .to_owned(),
+            identity,
+            provenance,
+            annotations,
+            redact: Vec::new(),
+            responses: Responses { is_complete: success.is_some(), success, failure: None },
+            blueprint: Blueprint::Mcp(Box::new(blueprint)),
+        })
+    }
+
+    fn input_schema(self, definition: &Value) -> Result<Value, String> {
+        let texts = |names: Vec<&str>| {
+            Map::from_iter(names.into_iter().map(|name| (name.to_owned(), json!({ "type": "string" }))))
+        };
+        Ok(match self {
+            Self::Tool => {
+                let mut schema = definition["inputSchema"].as_object().cloned().unwrap_or_default();
+                if *schema.entry("type").or_insert("object".into()) != "object" {
+                    return Err("its `inputSchema` does not describe an object".to_owned());
+                }
+                schema.into()
+            }
+            Self::Prompt => {
+                let names = |only_required: bool| {
+                    let arguments = definition["arguments"].as_array().into_iter().flatten();
+                    let chosen = arguments.filter(|it| !only_required || it["required"] == true);
+                    Vec::from_iter(chosen.filter_map(|it| it["name"].as_str()))
+                };
+                json!({ "type": "object", "properties": texts(names(false)), "required": names(true) })
+            }
+            Self::Resource => json!({ "type": "object" }),
+            Self::Template => {
+                let template: UriTemplate = self.target(definition).parse()?;
+                json!({ "type": "object", "properties": texts(template.variables().collect()) })
+            }
+        })
+    }
+
+    /// A tool that does not say that it only reads is a write.
+    fn annotations(self, definition: &Value) -> Annotations {
+        let hints = &definition["annotations"];
+        Annotations {
+            title: definition["title"].as_str().or(hints["title"].as_str()).map(String::from),
+            read_only: Some(self != Self::Tool || hints["readOnlyHint"] == true),
+            destructive: hints["destructiveHint"].as_bool(),
+            idempotent: hints["idempotentHint"].as_bool(),
+            open_world: hints["openWorldHint"].as_bool(),
+        }
+    }
+}
+
+/// Each schema is a document of its own, and MCP forbids following a `$ref` out of it.
+fn convert(spec: &SourceSpec, schema: &Value, direction: Direction) -> Result<Schema, String> {
+    let mut refuse = |_: &Location| Err("a schema may refer only to its own parts".to_owned());
+    let files = Files::alone(spec, schema.clone(), &mut refuse);
+    let mut converter = Converter::new(true, direction);
+    let root = converter.convert(Some(files.root())).map_err(|error| error.to_string())?;
+    Ok(Schema { root, store: Arc::new(converter.finish()) })
+}

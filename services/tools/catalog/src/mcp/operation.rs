@@ -1,0 +1,187 @@
+//! The way from the arguments of an MCP server's tool, prompt or resource to a request.
+
+use http::{HeaderMap, HeaderName, Method};
+use serde_json::{Map, Value};
+use url::Url;
+
+use super::headers::Mirror;
+use super::{McpKind, PROMPT_PREFIX, Speaks};
+use crate::policy::Slot;
+use crate::schema::{LazyValidator, Schema, publish_whole};
+use crate::{HttpRequest, InvalidArguments, SourceSpec, ToolRules, Validation};
+
+/// The members of a definition that are passed on as the server wrote them.
+const KEPT: [&str; 2] = ["icons", "_meta"];
+/// Likewise, for a prompt or a resource.
+const KEPT_IN_FEATURES: [&str; 7] =
+    ["name", "uri", "uriTemplate", "mimeType", "size", "annotations", "arguments"];
+
+pub(crate) struct McpBlueprint {
+    pub kind: McpKind,
+    pub target: String,
+    pub definition: Value,
+    pub speaks: Speaks,
+    /// The input schema as the server wrote it, and its true form.
+    pub stated: Value,
+    pub input: Schema,
+}
+
+#[derive(Debug)]
+pub struct McpOperation {
+    pub kind: McpKind,
+    /// The name, URI or URI template by which the server knows it.
+    pub target: String,
+    pub speaks: Speaks,
+    url: Option<Url>,
+    kept: Map<String, Value>,
+    /// Each argument's name, and whether it is required.
+    arguments: Vec<(String, bool)>,
+    validation: Validation,
+    validator: LazyValidator,
+    /// What the server asks for, and what clients are asked for.
+    mirrors: Vec<Mirror>,
+    published_mirrors: Vec<Mirror>,
+}
+
+#[derive(Debug, Clone)]
+pub struct McpRequest {
+    /// Where it goes. It has no body yet.
+    pub http: HttpRequest,
+    pub speaks: Speaks,
+    pub method: &'static str,
+    /// Without `_meta`.
+    pub params: Map<String, Value>,
+    /// The `Mcp-Param-*` headers, not yet encoded.
+    pub mirrored: Vec<(HeaderName, String)>,
+}
+
+impl McpBlueprint {
+    /// With the `inputSchema`, which is the server's own unless the operator's settings must see into it.
+    pub fn build(self, rules: &ToolRules, spec: &SourceSpec) -> (McpOperation, Value) {
+        let Self { kind, target, definition, speaks, stated, input: Schema { root, store } } = self;
+        let mut inlined = publish_whole(&store, &root, spec.portable_schemas);
+        inlined["type"] = "object".into();
+        let is_required =
+            |name: &str| inlined["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name));
+        let declared = [&stated, &inlined]
+            .into_iter()
+            .filter_map(|schema| schema["properties"].as_object())
+            .flat_map(Map::keys);
+        let declared: indexmap::IndexSet<_> = declared.collect();
+        let mut kept = definition.as_object().cloned().unwrap_or_default();
+        kept.retain(|key, _| {
+            KEPT.contains(&key.as_str())
+                || (kind != McpKind::Tool && KEPT_IN_FEATURES.contains(&key.as_str()))
+        });
+        let operation = McpOperation {
+            kind,
+            target,
+            speaks,
+            url: spec.base_url.clone(),
+            kept,
+            arguments: declared.into_iter().map(|name| (name.clone(), is_required(name))).collect(),
+            validation: rules.validation,
+            validator: LazyValidator::new(&root, &store),
+            mirrors: Mirror::all(&stated),
+            published_mirrors: Vec::new(),
+        };
+        let binds = !rules.bind.is_empty() || !spec.policy.bind.is_empty();
+        let is_rewritten = binds || spec.portable_schemas || !rules.redact_arguments.is_empty();
+        (operation, if is_rewritten { inlined } else { stated })
+    }
+}
+
+impl McpOperation {
+    pub(crate) fn slots(&self) -> Vec<Slot> {
+        let slot = |(name, is_required): &(String, bool)| Slot {
+            name: name.clone(),
+            wire_name: name.clone(),
+            is_required: *is_required,
+            is_envelope: false,
+            is_opaque: false,
+        };
+        self.arguments.iter().map(slot).collect()
+    }
+
+    pub(crate) fn hide(&mut self, shown: &Value) {
+        self.published_mirrors = Mirror::all(shown);
+        if let Some(Value::Array(arguments)) = self.kept.get_mut("arguments") {
+            arguments
+                .retain(|it| it["name"].as_str().is_some_and(|name| shown["properties"].get(name).is_some()));
+        }
+    }
+
+    /// Turns the definition that any tool would have into this one's.
+    pub(crate) fn amend(&mut self, definition: &mut Value) {
+        let Value::Object(members) = definition else { return };
+        let name = members.get("name").and_then(Value::as_str).unwrap_or_default().to_owned();
+        if self.kind != McpKind::Tool {
+            members.retain(|key, value| {
+                key == "name" || key == "description" || (key == "title" && *value != name)
+            });
+        }
+        members.extend(std::mem::take(&mut self.kept));
+        if self.kind == McpKind::Prompt {
+            members.insert("name".to_owned(), name.strip_prefix(PROMPT_PREFIX).unwrap_or(&name).into());
+        }
+    }
+
+    pub(crate) fn check(&self, given: Map<String, Value>) -> Result<Map<String, Value>, InvalidArguments> {
+        let mut invalid = InvalidArguments::default();
+        // A server that ignores letter case would let such a name bypass any rule about the argument.
+        for name in given.keys().filter(|name| !self.arguments.iter().any(|(known, _)| known == *name)) {
+            let folded = name.to_uppercase();
+            if let Some((known, _)) = self.arguments.iter().find(|(known, _)| known.to_uppercase() == folded)
+            {
+                invalid.about(name, format!("is not an argument; did you mean `{known}`?"));
+            }
+        }
+        let mut given = Value::Object(given);
+        if self.validation != Validation::Off {
+            for problem in
+                self.validator.check(&mut given).iter().filter(|_| self.validation == Validation::Strict)
+            {
+                match problem.path() {
+                    "" => invalid.add(&format!("the call {}", problem.words)),
+                    path => invalid.about(path, &problem.words),
+                }
+            }
+        }
+        invalid.into_result()?;
+        Ok(given.as_object_mut().map(std::mem::take).unwrap_or_default())
+    }
+
+    pub(crate) fn encode(&self, arguments: Map<String, Value>) -> Result<McpRequest, InvalidArguments> {
+        let mirrored =
+            self.mirrors.iter().filter_map(|it| Some((it.header.clone(), it.value(&arguments)?))).collect();
+        let method = if self.kind == McpKind::Tool { "tools/call" } else { "prompts/get" };
+        let params =
+            [("name".to_owned(), self.target.as_str().into()), ("arguments".to_owned(), arguments.into())];
+        Ok(McpRequest { mirrored, ..self.request(method, params.into_iter().collect())? })
+    }
+
+    /// Any request to the operation's server.
+    pub fn request(
+        &self,
+        method: &'static str,
+        params: Map<String, Value>,
+    ) -> Result<McpRequest, InvalidArguments> {
+        let url = self.url.clone().ok_or_else(|| InvalidArguments::one("the source has no address"))?;
+        let http = HttpRequest { method: Method::POST, url, headers: HeaderMap::new(), body: None };
+        Ok(McpRequest { http, speaks: self.speaks, method, params, mirrored: Vec::new() })
+    }
+
+    /// The first `Mcp-Param-*` header that does not say what the client's `arguments` say. `sent` gives a
+    /// header's decoded value, or `Err` if it is there but unreadable.
+    pub fn mismatch(
+        &self,
+        arguments: &[u8],
+        sent: impl Fn(&str) -> Result<Option<String>, ()>,
+    ) -> Option<&HeaderName> {
+        self.published_mirrors.first()?;
+        let arguments = serde_json::from_slice(arguments).unwrap_or_default();
+        let agrees =
+            |it: &&Mirror| sent(it.header.as_str()).is_ok_and(|sent| it.agrees(&arguments, sent.as_deref()));
+        self.published_mirrors.iter().find(|it| !agrees(it)).map(|it| &it.header)
+    }
+}
