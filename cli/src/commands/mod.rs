@@ -19,6 +19,7 @@ mod workspace;
 
 use std::path::Path;
 
+use clap::CommandFactory;
 use doorward_proto::Channel;
 
 use crate::{
@@ -66,6 +67,8 @@ pub enum Command {
     Migrate,
     /// Check the configuration, database, services, APIs and public URL, and say what to fix
     Doctor(doctor::Command),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
@@ -93,6 +96,11 @@ impl Command {
             Self::Gate(command) => command.run(config(), file.unwrap_or(Path::new(DEFAULT_FILE))),
             Self::Audit(command) => command.run(&config()?).await,
             Self::Doctor(command) => command.run(&config()?).await,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut crate::Cli::command(), "doorward", &mut script);
+                crate::output::print(String::from_utf8(script)?.trim_end())
+            }
             Self::Migrate => {
                 storage::database(&config()?).await?;
                 eprintln!("The database is up to date.");

@@ -98,3 +98,11 @@ async fn commands_that_race_on_a_fresh_directory_share_one_private_database_and_
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
     }
 }
+
+#[tokio::test]
+async fn completions_cover_nested_commands_and_their_flags() {
+    for shell in ["bash", "fish", "zsh"] {
+        let script = Site::new().ok(&["completions", shell]).await;
+        assert!(["revoke", "password-stdin"].iter().all(|word| script.contains(word)), "{shell}");
+    }
+}
