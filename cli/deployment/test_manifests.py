@@ -101,6 +101,25 @@ def test_each_role_gets_only_its_own_secrets():
     assert "edge-token" not in roles["doorward-audit"]
 
 
+def test_every_role_gets_the_files_that_the_configuration_may_name():
+    for deployment in of_kind(render(documents={"team.toml": ""}), "Deployment").values():
+        sources = deployment["spec"]["template"]["spec"]["volumes"][0]["projected"]["sources"]
+        assert {"configMap": {"name": "doorward-documents"}} in sources
+
+
+def test_under_a_path_the_ingress_leaves_the_rest_of_the_host_alone():
+    def paths(url):
+        [rule] = of_kind(render(publicUrl=url), "Ingress")["doorward-edge"]["spec"]["rules"]
+        return {path["path"] for path in rule["http"]["paths"]}
+
+    assert paths("https://mcp.example.com") == paths("https://mcp.example.com/") == {"/"}
+    assert paths("https://app.example.com/agents/") == {
+        "/agents",
+        "/.well-known/oauth-authorization-server/agents",
+        "/.well-known/oauth-protected-resource/agents",
+    }
+
+
 def test_autoscaling_can_be_turned_off_for_one_role():
     objects = render(**EVERYTHING)
     assert of_kind(objects, "Deployment")["doorward-audit"]["spec"]["replicas"] == 3

@@ -12,7 +12,8 @@ publicUrl: ""
 # Write other secrets as { env = "NAME" }, and supply them in the `env` of the role that uses them.
 config: ""
 
-# Files beside doorward.toml, by name: OpenAPI documents, overlays, doorward.lock. Only the tools role gets them.
+# Files beside doorward.toml, by name: OpenAPI documents, overlays, doorward.lock, included files, language packs.
+# Every role gets them, so keep secrets out of them.
 documents: {}
 
 # Keys of Secrets that you create. A pod is given only those that its role uses.

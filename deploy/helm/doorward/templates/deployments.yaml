@@ -1,7 +1,6 @@
 {{- range $role, $_ := .Values.roles }}
 {{- $it := dict "root" $ "role" $role }}
 {{- $values := include "doorward.values" $it | fromYaml }}
-{{- $documents := ternary $.Values.documents dict (eq $role "tools") }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -23,7 +22,7 @@ spec:
       labels:
         {{- include "doorward.selector" $it | nindent 8 }}
       annotations:
-        checksum/config: {{ list $.Values.config $documents | toJson | sha256sum | quote }}
+        checksum/config: {{ list $.Values.config $.Values.documents | toJson | sha256sum | quote }}
         {{- if $.Values.metrics.enabled }}
         prometheus.io/scrape: "true"
         prometheus.io/port: "9464"
@@ -95,8 +94,6 @@ spec:
           projected:
             sources:
               - configMap: { name: {{ include "doorward.name" (dict "root" $ "role" "config") }} }
-              {{- if $documents }}
               - configMap: { name: {{ include "doorward.name" (dict "root" $ "role" "documents") }} }
-              {{- end }}
         {{- with $values.volumes }}{{ toYaml . | nindent 8 }}{{ end }}
 {{- end }}

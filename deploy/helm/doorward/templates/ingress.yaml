@@ -1,6 +1,14 @@
 {{- if .Values.ingress.enabled }}
 {{- $it := dict "root" $ "role" "edge" }}
 {{- $host := (urlParse .Values.publicUrl).hostname }}
+{{- $prefix := (urlParse .Values.publicUrl).path | trimSuffix "/" }}
+{{- $paths := dict ($prefix | default "/") "Prefix" }}
+{{- if $prefix }}
+{{- /* The rest of the host may be the team's app. Some controllers refuse a dot in a path of the other types. */}}
+{{- range list "oauth-authorization-server" "oauth-protected-resource" }}
+{{- $_ := set $paths (printf "/.well-known/%s%s" . $prefix) "ImplementationSpecific" }}
+{{- end }}
+{{- end }}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
@@ -18,9 +26,10 @@ spec:
     - host: {{ quote $host }}
       http:
         paths:
-          # The whole host even if publicUrl has a path, because OAuth discovery starts at /.well-known.
-          - path: /
-            pathType: Prefix
+          {{- range $path, $type := $paths }}
+          - path: {{ quote $path }}
+            pathType: {{ $type }}
             backend:
               service: { name: {{ include "doorward.name" $it }}, port: { name: http } }
+          {{- end }}
 {{- end }}
