@@ -5,15 +5,14 @@ use doorward_support::{
     time::{self, micros},
 };
 use sea_orm::{
-    ColumnTrait, DbErr, EntityTrait, QueryFilter,
+    ColumnTrait, DbErr,
     sea_query::{Expr, ExprTrait, Query},
 };
 
 use crate::{
     Tokens,
-    change::Change,
     entity::{personal_token, revocation, revocation_counter, session},
-    oauth,
+    oauth, sessions,
 };
 
 impl Tokens {
@@ -41,12 +40,7 @@ fn before_the_last(kept: i64) -> Expr {
     Expr::col(revocation::Column::Revision).lte(oldest)
 }
 
-/// Through the revocation log, so that edges forget the sessions too.
 async fn end_idle(tokens: Tokens, idle: i64, size: u64) -> Result<u64, DbErr> {
     let batch = one_batch::<session::Entity>(session::Column::LastUsedAt.lt(time::now() - idle), size);
-    let mut change = Change::begin(&tokens, "housekeeping").await?;
-    let ended = session::Entity::delete_many().filter(batch).exec_with_returning(&change.db).await?;
-    ended.iter().for_each(|session| change.invalidate(&session.id));
-    change.commit().await?;
-    Ok(ended.len() as u64)
+    sessions::end_all(&tokens, "housekeeping", batch).await
 }

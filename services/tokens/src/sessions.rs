@@ -3,7 +3,10 @@
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use doorward_proto::tokens::v1::{session_service_server::SessionService, *};
 use doorward_support::time;
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter};
+use sea_orm::{
+    ColumnTrait, Condition, DbErr, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect,
+    QueryTrait, sea_query::IntoCondition,
+};
 use tonic::{Request, Response, Status};
 
 use crate::{
@@ -14,6 +17,9 @@ use crate::{
 };
 
 const MAX_CAPABILITIES_BYTES: usize = 16 << 10;
+const MAX_PER_CREDENTIAL: u64 = 1_000;
+/// Well below the most, so that making room, which is a [`Change`], is rare.
+const KEPT_PER_CREDENTIAL: u64 = 900;
 
 impl From<session::Model> for Session {
     fn from(row: session::Model) -> Self {
@@ -33,6 +39,7 @@ async fn open(tokens: &Tokens, request: OpenSessionRequest) -> fault::Result<Ope
     if request.client_capabilities.len() > MAX_CAPABILITIES_BYTES {
         return Err(Status::invalid_argument("the client's capabilities are larger than 16 KiB").into());
     }
+    make_room(tokens, &caller.credential_id).await?;
     let now = time::now();
     let session = session::Model {
         id: BASE64_URL_SAFE_NO_PAD.encode(keys::random::<24>()),
@@ -50,6 +57,27 @@ async fn open(tokens: &Tokens, request: OpenSessionRequest) -> fault::Result<Ope
     Ok(OpenSessionResponse { session: Some(session.into()), revision })
 }
 
+/// Ends those that have gone unused for longest. Many clients never end theirs, so refusing would lock them out.
+async fn make_room(tokens: &Tokens, credential_id: &str) -> Result<(), DbErr> {
+    let theirs = session::Entity::find().filter(session::Column::CredentialId.eq(credential_id));
+    let ids = theirs.select_only().column(session::Column::Id);
+    if ids.clone().count(&tokens.db).await? < MAX_PER_CREDENTIAL {
+        return Ok(());
+    }
+    let stalest =
+        ids.order_by_desc(session::Column::LastUsedAt).offset(KEPT_PER_CREDENTIAL).limit(MAX_PER_CREDENTIAL);
+    end_all(tokens, credential_id, session::Column::Id.in_subquery(stalest.into_query())).await.map(drop)
+}
+
+/// Through the revocation log, so that edges forget the sessions too. Returns how many there were.
+pub async fn end_all(tokens: &Tokens, actor: &str, which: impl IntoCondition) -> Result<u64, DbErr> {
+    let mut change = Change::begin(tokens, actor).await?;
+    let ended = session::Entity::delete_many().filter(which).exec_with_returning(&change.db).await?;
+    ended.iter().for_each(|session| change.invalidate(&session.id));
+    change.commit().await?;
+    Ok(ended.len() as u64)
+}
+
 async fn get(tokens: &Tokens, request: GetSessionRequest) -> fault::Result<GetSessionResponse> {
     let revision = revocations::current(&tokens.db).await?;
     let session = session::Entity::find().filter(owned(&request.id, &request.credential_id));
@@ -57,14 +85,8 @@ async fn get(tokens: &Tokens, request: GetSessionRequest) -> fault::Result<GetSe
 }
 
 async fn end(tokens: &Tokens, request: EndSessionRequest) -> fault::Result<EndSessionResponse> {
-    let mut change = Change::begin(tokens, &request.credential_id).await?;
-    let session = session::Entity::delete_many().filter(owned(&request.id, &request.credential_id));
-    let ended = session.exec(&change.db).await?.rows_affected > 0;
-    if ended {
-        change.invalidate(&text::searchable(&request.id));
-    }
-    change.commit().await?;
-    Ok(EndSessionResponse { ended })
+    let ended = end_all(tokens, &request.credential_id, owned(&request.id, &request.credential_id)).await?;
+    Ok(EndSessionResponse { ended: ended > 0 })
 }
 
 fn owned(id: &str, credential_id: &str) -> Condition {

@@ -18,6 +18,9 @@ use crate::harness::{Browser, Site};
 const TRUSTING: &str =
     "[outbound]\nca_file = 'ca.pem'\n[oauth.metadata_documents]\nprivate_hosts = ['localhost']";
 
+const SIGNED: (&str, &str) =
+    ("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer");
+
 #[derive(Clone, Default)]
 struct Host {
     url: String,
@@ -216,7 +219,6 @@ async fn a_client_that_signs_assertions_needs_a_good_fresh_one_each_time() {
         claims[name] = value;
         jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, key).unwrap()
     };
-    let kind = ("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer");
 
     let code = deployment.code(&client, &[]).await;
     for bad in [
@@ -228,20 +230,59 @@ async fn a_client_that_signs_assertions_needs_a_good_fresh_one_each_time() {
         sign(&key, "exp", json!(now + 86_400)),
     ] {
         oauth
-            .redeem(&client, &code, &[kind, ("client_assertion", &bad)])
+            .redeem(&client, &code, &[SIGNED, ("client_assertion", &bad)])
             .await
             .assert_error(401, "invalid_client");
     }
-    let good = [kind, ("client_assertion", &sign(&key, "aud", json!([oauth.base])))];
+    let good = [SIGNED, ("client_assertion", &sign(&key, "aud", json!([oauth.base])))];
     let tokens = oauth.redeem("", &code, &good).await;
     oauth.refresh(&client, &tokens, &good).await.assert_error(401, "invalid_client");
 
     publish(&next);
     deployment.execute("UPDATE oauth_clients SET jwks_fetched_at = jwks_fetched_at - 10000000").await;
-    let rotated = [kind, ("client_assertion", &sign(&next, "iat", json!(now)))];
+    let rotated = [SIGNED, ("client_assertion", &sign(&next, "iat", json!(now)))];
     assert_eq!(oauth.refresh(&client, &tokens, &rotated).await.status, 200);
 
     // ChatGPT prefers assertions, lists both methods, and has been seen to use either.
     signing["token_endpoint_auth_methods_supported"] = json!(["none", "private_key_jwt"]);
     assert!(oauth.works(&deployment.grant(&host.publish("/oauth/1/client.json", signing), &[]).await).await);
+}
+
+#[tokio::test]
+async fn a_client_that_nobody_has_approved_cannot_fill_the_database_with_assertions() {
+    let deployment = Deployment::start(Site::new(), "").await;
+    let oauth = &deployment.oauth;
+    let key = rsa_key();
+    let jwks = json!({"keys": [Jwk::from_encoding_key(&key, Algorithm::RS256).unwrap()]});
+    let metadata =
+        json!({"redirect_uris": [CALLBACK], "token_endpoint_auth_method": "private_key_jwt", "jwks": jwks});
+    let client = oauth.register(metadata).await.text("client_id").to_owned();
+    let introspect = async || {
+        let (exp, jti) = (jsonwebtoken::get_current_timestamp() + 300, uuid::Uuid::new_v4());
+        let claims = json!({"iss": client, "sub": client, "aud": oauth.base, "exp": exp, "jti": jti});
+        let assertion = jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &key).unwrap();
+        oauth.post("introspect", &[SIGNED, ("client_assertion", &assertion), ("token", "junk")]).await
+    };
+    for _ in 0..50 {
+        assert_eq!(introspect().await.status, 200);
+    }
+    introspect().await.assert_error(401, "invalid_client");
+    assert_eq!(deployment.count("oauth_assertions").await, 50);
+    deployment.code(&client, &[]).await;
+    assert_eq!(introspect().await.status, 200);
+}
+
+#[tokio::test]
+async fn the_consent_page_vouches_for_the_documents_host_and_not_for_a_name() {
+    let (mut deployment, host) = start(TRUSTING).await;
+    let published = host.publish("/client", json!({"client_name": "claude.ai"}));
+    let page = deployment.browser.get(&authorize_path(&published, &[])).await;
+    page.assert(200, "app.example.com");
+    let badge = page.html.split("Verified host: ").nth(1).unwrap().split('<').next().unwrap();
+    assert_eq!(badge.trim_matches(['\u{2068}', '\u{2069}']), "localhost");
+
+    let copycat = deployment.oauth.register(document(&published)).await;
+    let page = deployment.browser.get(&authorize_path(copycat.text("client_id"), &[])).await;
+    page.assert(200, "No verified host");
+    assert!(!page.html.contains("Verified host"));
 }

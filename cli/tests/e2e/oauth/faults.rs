@@ -8,7 +8,7 @@ use crate::harness::Site;
 
 const STRICT: &str = "[oauth]\nrefresh_grace = 0";
 
-/// `step` is a verb and a table. `COMMIT` lets an update through and fails its transaction's commit.
+/// `step` is a verb and a table. `COMMIT` lets a write through and fails its transaction's commit.
 async fn failing<T>(deployment: &Deployment, step: &str, work: impl Future<Output = T>) -> T {
     let (verb, table) = step.split_once(' ').unwrap();
     let is_postgres = deployment.site.database().await.get_database_backend() == DbBackend::Postgres;
@@ -24,16 +24,17 @@ async fn failing<T>(deployment: &Deployment, step: &str, work: impl Future<Outpu
         ("SELECT", _) => {
             (format!("ALTER TABLE {table} RENAME TO away"), format!("ALTER TABLE away RENAME TO {table}"))
         }
-        ("COMMIT", true) => {
-            on_postgres(format!("CREATE CONSTRAINT TRIGGER fault AFTER UPDATE ON {table} INITIALLY DEFERRED"))
-        }
+        ("COMMIT", true) => on_postgres(format!(
+            "CREATE CONSTRAINT TRIGGER fault AFTER INSERT OR UPDATE ON {table} INITIALLY DEFERRED"
+        )),
         (_, true) => on_postgres(format!("CREATE TRIGGER fault BEFORE {verb} ON {table}")),
         ("COMMIT", false) => (
             format!(
                 "CREATE TABLE orphans (id TEXT REFERENCES people DEFERRABLE INITIALLY DEFERRED); \
-                 CREATE TRIGGER fault AFTER UPDATE ON {table} BEGIN INSERT INTO orphans VALUES ('nobody'); END"
+                 CREATE TRIGGER fault AFTER UPDATE ON {table} BEGIN INSERT INTO orphans VALUES ('nobody'); END; \
+                 CREATE TRIGGER fault2 AFTER INSERT ON {table} BEGIN INSERT INTO orphans VALUES ('nobody'); END"
             ),
-            "DROP TRIGGER fault; DROP TABLE orphans".into(),
+            "DROP TRIGGER fault; DROP TRIGGER fault2; DROP TABLE orphans".into(),
         ),
         (_, false) => (
             format!(
@@ -130,5 +131,47 @@ async fn a_failed_revocation_leaves_the_grant_whole_and_can_be_repeated() {
         assert_eq!(oauth.post("revoke", &fields).await.status, 200);
         assert_eq!(left().await, (0, 0));
         assert_eq!(oauth.refusal(&tokens).await["reason"], "revoked");
+    }
+}
+
+#[tokio::test]
+async fn a_failed_registration_neither_adds_a_client_nor_pushes_one_out() {
+    for site in Site::on_each_database().await {
+        let deployment = Deployment::start(site, "[oauth.registration]\nmax_unused = 1").await;
+        let oauth = &deployment.oauth;
+        let earlier = format!("oauth_clients WHERE id = '{}'", oauth.client(CALLBACK).await);
+        let left = async || (deployment.count("oauth_clients").await, deployment.count(&earlier).await);
+        for step in ["DELETE oauth_clients", "INSERT oauth_clients", "COMMIT oauth_clients"] {
+            let register = oauth.register(json!({"redirect_uris": [CALLBACK]}));
+            assert_asks_to_retry(&failing(&deployment, step, register).await, step);
+            assert_eq!(left().await, (1, 1), "{step}");
+        }
+        oauth.client(CALLBACK).await;
+        assert_eq!(left().await, (1, 0));
+    }
+}
+
+#[tokio::test]
+async fn a_machine_gets_no_token_unless_its_grant_is_stored_and_audited() {
+    for site in Site::on_each_database().await {
+        let deployment = Deployment::start(site, "").await;
+        let (id, secret) = deployment.add_client(&[]).await;
+        let fields = [("grant_type", "client_credentials"), ("client_id", &id), ("client_secret", &secret)];
+        let ask = || deployment.oauth.post("token", &fields);
+        for step in [
+            "INSERT signing_keys",
+            "SELECT oauth_clients",
+            "SELECT workspaces",
+            "SELECT revocation_counter",
+            "INSERT oauth_grants",
+            "INSERT event_outbox",
+            "COMMIT oauth_grants",
+        ] {
+            assert_asks_to_retry(&failing(&deployment, step, ask()).await, step);
+            assert_eq!(deployment.count("oauth_grants").await, 0, "{step}");
+        }
+        let tokens = ask().await;
+        assert_asks_to_retry(&failing(&deployment, "UPDATE oauth_grants", ask()).await, "renewal");
+        assert!(deployment.oauth.works(&tokens).await);
     }
 }

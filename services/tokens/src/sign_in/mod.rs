@@ -11,7 +11,7 @@ mod passwords;
 pub mod recheck;
 mod service;
 mod settings;
-mod throttle;
+pub mod throttle;
 pub mod token_endpoint;
 pub mod vouch;
 
@@ -19,11 +19,12 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use doorward_proto::tokens::v1::{Provider, Ways};
 use doorward_support::{housekeeping::Job, outbound, time};
+use futures_util::future::join_all;
 use sea_orm::{ColumnTrait, DatabaseConnection, DatabaseTransaction};
 pub use settings::{OidcSettings, SignInSettings};
 use tonic::Status;
 
-use self::{app::App, browser::Browser};
+use self::{app::App, browser::Browser, vouch::Doubt};
 use crate::{
     entity::{browser_session, person, provider_request, sign_in_attempt, sign_in_link},
     fault::Result,
@@ -58,6 +59,15 @@ impl SignIn {
 
     pub(crate) fn has_provider(&self, id: &str) -> bool {
         self.providers.contains_key(id)
+    }
+
+    /// Fetches each provider's metadata and keys, and says by its id how that went.
+    pub async fn ask_providers(&self) -> Vec<(&str, std::result::Result<(), String>)> {
+        let answers = self.providers.iter().map(|(id, provider)| async move {
+            let answer = provider.metadata().await.map(drop);
+            (id.as_str(), answer.map_err(|(Doubt::Failed(cause) | Doubt::Refused(cause))| cause))
+        });
+        join_all(answers).await
     }
 
     fn ways(&self) -> Ways {

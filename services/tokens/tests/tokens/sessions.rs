@@ -83,3 +83,28 @@ async fn a_session_needs_a_caller_and_modest_capabilities() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_credential_with_too_many_sessions_loses_those_unused_for_longest() {
+    for replica in Replica::each().await {
+        let caller = replica.caller(&replica.editor_token().await).await;
+        let Session { id, credential_id, .. } = replica.open_session(&caller).await;
+        let copy = |name: &str, owner: &str| {
+            format!(
+                "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 999) \
+                 INSERT INTO sessions (id, credential_id, subject, workspace_id, protocol_version, \
+                 client_capabilities, client_name, created_at, last_used_at) \
+                 SELECT '{name}' || i, '{owner}', subject, workspace_id, protocol_version, \
+                 client_capabilities, client_name, created_at, i FROM sessions, n WHERE id = '{id}'"
+            )
+        };
+        replica.execute(&copy("own", &credential_id)).await;
+        replica.execute(&copy("other", "tok_other")).await;
+
+        replica.open_session(&caller).await;
+        assert_eq!(replica.select::<i64>("SELECT count(*) FROM sessions").await, 901 + 999);
+        assert_eq!(get(&replica, "own100", &credential_id).await, None);
+        assert!(get(&replica, "own101", &credential_id).await.is_some());
+        assert!(get(&replica, &id, &credential_id).await.is_some());
+    }
+}

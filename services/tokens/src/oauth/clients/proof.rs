@@ -22,11 +22,13 @@ use super::{Client, Kind, documents, metadata};
 use crate::{
     Tokens,
     entity::{assertion, client},
+    fault::Fault,
     keys,
     oauth::{
         failure::{Failure, Result, refuse},
         fetch::FetchError,
     },
+    sign_in::throttle::{self, Budget},
 };
 
 /// Allows for clocks that differ.
@@ -68,6 +70,7 @@ pub async fn authenticate(
         Some(client) => client,
         None => super::stored(tokens, &id).await?.ok_or_else(unknown)?,
     };
+    let is_approved = client.first_used_at.is_some();
     if client.kind == Kind::Document {
         let url = documents::locate(tokens, &id).ok_or_else(unknown)?;
         client = documents::current(tokens, &url, Some(client)).await?.map_err(|problem| {
@@ -79,9 +82,22 @@ pub async fn authenticate(
             |hash: &Vec<u8>| constant_time::verify_slices_are_equal(hash, &keys::hash(secret)).is_ok();
         client.secret_hash.as_ref().is_some_and(is_right)
     } else {
+        if !is_approved {
+            ration(tokens, &id).await?;
+        }
         accept(tokens, &client, assertion).await.map(|()| true)?
     };
     if proved || client.public { Ok(Authenticated { client, proved }) } else { Err(unknown()) }
+}
+
+/// Each assertion is a row, anyone can register a client, and introspection has no rate limit. A client that nobody
+/// has approved holds no code or token, so this keeps it from nothing.
+async fn ration(tokens: &Tokens, client_id: &str) -> Result<()> {
+    let spent = throttle::spend(&tokens.db, &[Budget::new(50, &["assertions", client_id])]).await;
+    spent.map_err(|fault| match fault {
+        Fault::Database(cause) => cause.into(),
+        Fault::Status(_) => refuse(InvalidClient, "Nobody has approved this client. Authorize first."),
+    })
 }
 
 async fn accept(tokens: &Tokens, client: &Client, assertion: &str) -> Result<()> {

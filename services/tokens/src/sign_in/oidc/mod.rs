@@ -7,7 +7,7 @@ mod rules;
 use std::time::Duration;
 
 use doorward_proto::tokens::v1::*;
-use doorward_support::time;
+use doorward_support::{db::begin_write, time};
 pub use provider::Provider;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use tonic::Status;
@@ -26,11 +26,15 @@ use crate::{
         self, provider_login,
         provider_request::{Column, Entity, Model},
     },
-    fault::Result,
-    keys, text,
+    fault::{Fault, Result},
+    keys,
+    outbox::Event,
+    text,
 };
 
 const REQUEST_LIFETIME: Duration = Duration::from_mins(15);
+/// Holds an authorization request with a `state` of 2 KiB.
+const USUAL_NEXT_BYTES: usize = 4 << 10;
 
 /// Derived from the cookie, so that no other browser can use the answer and the table holds no secret.
 fn binding(browser: &Browser, state: String) -> (Vec<u8>, Binding) {
@@ -46,7 +50,12 @@ pub async fn begin(tokens: &Tokens, browser: Browser, request: BeginSignInReques
     let client =
         tokens.sign_in.providers.get(&provider).ok_or_else(|| Status::not_found("no such provider"))?;
     // Each request is a row, and anyone can make one.
-    throttle::spend(&tokens.db, &[Budget::new(1_000, &["provider requests", &address])]).await?;
+    let budget = if next.len() <= USUAL_NEXT_BYTES {
+        Budget::new(1_000, &["provider requests", &address])
+    } else {
+        Budget::new(50, &["long provider requests", &address])
+    };
+    throttle::spend(&tokens.db, &[budget]).await?;
     let (hash, binding) = binding(&browser, keys::new_secret(""));
     let url = client.authorization_url(&callback, &binding).await?;
     let expires_at = super::after(REQUEST_LIFETIME);
@@ -67,21 +76,37 @@ pub async fn finish(
     // RFC 9700, section 4.4.2.2: one provider must not get a code that another has issued.
     let provider = sign_in.providers.get(&request.provider).filter(|_| request.provider == answer.provider);
     let provider = provider.ok_or(Obstacle::StaleSignIn)?;
+    let way = format!("oidc.{}", request.provider);
+    let refusal = |reason: &str| {
+        Event::new("user.sign_in_refused").refused().with("way", way.as_str()).with("reason", reason)
+    };
     match answer.error.as_str() {
         "" => {}
-        "access_denied" => return Err(Obstacle::ProviderDeclined.into()),
+        "access_denied" => {
+            return refuse(
+                tokens,
+                refusal("the provider answered access_denied"),
+                Obstacle::ProviderDeclined,
+            )
+            .await;
+        }
         error => return Err(Doubt::Failed(format!("the provider answered {}", text::clip(error))).into()),
     }
     if !provider.metadata().await?.sent(&answer.iss) {
         return Err(Doubt::Failed("the answer names another issuer, or none".to_owned()).into());
     }
-    let (voucher, issued) = provider.redeem(&answer.code, &request.callback, &binding).await?;
+    let (voucher, issued) = match provider.redeem(&answer.code, &request.callback, &binding).await {
+        Err(Doubt::Refused(reason)) => {
+            return refuse(tokens, refusal(&text::clip(&reason)), Doubt::Refused(reason)).await;
+        }
+        outcome => outcome?,
+    };
 
-    let way = format!("oidc.{}", request.provider);
     let mut change = Change::begin(tokens, &way).await?;
     let person = vouch::accept(&mut change, sign_in, voucher).await?;
     if person.disabled {
-        return Err(Obstacle::NotAdmitted.into());
+        change.db.rollback().await?;
+        return refuse(tokens, refusal("the person is disabled").about(&person), Obstacle::NotAdmitted).await;
     }
     // Google sends a refresh token only the first time.
     let earlier = provider_login::Entity::find_by_id(&person.id).one(&change.db).await?;
@@ -101,6 +126,14 @@ pub async fn finish(
     let browser = sign_in.admit(&change.db, &browser, &person, &way).await?;
     change.commit().await?;
     Ok(FinishSignInResponse { cookie: browser.into_cookie(), next: request.next })
+}
+
+async fn refuse<T>(tokens: &Tokens, event: Event, answer: impl Into<Fault>) -> Result<T> {
+    let db = begin_write(&tokens.db).await?;
+    event.enqueue(&db).await?;
+    db.commit().await?;
+    tokens.outbox.wake();
+    Err(answer.into())
 }
 
 impl Issued {
