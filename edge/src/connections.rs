@@ -1,6 +1,6 @@
-//! Accepts connections, keeps slow ones from staying for ever, and drains them at the end.
+//! Accepts connections, keeps them from staying for ever or becoming too many, and drains them at the end.
 
-use std::{net::SocketAddr, pin::Pin, time::Duration};
+use std::{net::SocketAddr, pin::Pin, sync::Arc, time::Duration};
 
 use axum::{Router, extract::ConnectInfo, serve::Listener};
 use futures_util::TryFutureExt;
@@ -10,6 +10,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     io,
     net::{TcpListener, TcpStream},
+    sync::Notify,
     time::timeout,
 };
 use tokio_io_timeout::TimeoutWriter;
@@ -21,7 +22,7 @@ use crate::capacity::Capacity;
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 /// For a client to take any more of its reply.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
-/// At shutdown, for a busy client to send one more request and be told to close. Closing first would cut off a
+/// Before a connection is closed, for a busy client to send one more request and be told to close. Closing first would cut off a
 /// request that is on its way, and the client could not know whether it had run.
 const FAREWELL: Duration = Duration::from_secs(1);
 /// For a request under way at shutdown.
@@ -34,12 +35,19 @@ pub async fn serve(
     mut listener: TcpListener,
     router: Router,
     capacity: Capacity,
+    max_connections: u32,
     tasks: &TaskTracker,
     shutdown: &CancellationToken,
 ) {
+    // Each connection holds a reference, and waits in line from its start. Past the limit the oldest makes way:
+    // refusing the newest would let idle ones keep everybody out.
+    let crowd = Arc::new(Notify::new());
     let spawn = |(stream, peer)| {
-        let connection =
-            serve_connection(stream, peer, router.clone(), capacity.clone(), shutdown.child_token());
+        if Arc::strong_count(&crowd) > max_connections as usize {
+            crowd.notify_one();
+        }
+        let (crowd, shutdown) = (crowd.clone(), shutdown.child_token());
+        let connection = serve_connection(stream, peer, router.clone(), capacity.clone(), crowd, shutdown);
         tasks.spawn(async {
             if let Err(cause) = connection.await {
                 tracing::debug!(%cause, "a connection ended early");
@@ -71,12 +79,14 @@ async fn serve_connection(
     peer: SocketAddr,
     router: Router,
     capacity: Capacity,
+    crowd: Arc<Notify>,
     shutdown: CancellationToken,
 ) -> Result<(), axum::BoxError> {
+    let closing = shutdown.child_token();
     let service = service_fn(|mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
         capacity.serve(&router, request).map_ok(|mut response| {
-            if shutdown.is_cancelled() {
+            if closing.is_cancelled() {
                 response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
             }
             response
@@ -91,12 +101,21 @@ async fn serve_connection(
         .max_header_size(MAX_HEADER_BYTES)
         .serve_connection(TokioIo::new(Box::pin(stream)), service);
 
-    let Some(ended) = shutdown.run_until_cancelled(&mut connection).await else {
+    let ended = tokio::select! {
+        biased;
+        ended = closing.run_until_cancelled(&mut connection) => ended,
+        () = crowd.notified() => None,
+    };
+    let Some(ended) = ended else {
+        closing.cancel();
         if let Ok(ended) = timeout(FAREWELL, &mut connection).await {
             return Ok(ended?);
         }
         Pin::new(&mut connection).graceful_shutdown();
-        return Ok(timeout(DRAIN_TIMEOUT, connection).await??);
+        return Ok(match shutdown.run_until_cancelled(&mut connection).await {
+            Some(ended) => ended,
+            None => timeout(DRAIN_TIMEOUT, connection).await?,
+        }?);
     };
     ended?;
 

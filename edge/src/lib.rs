@@ -63,7 +63,7 @@ pub async fn serve(
     let router = under_prefix(site.public().prefix(), router);
 
     tokio::select! {
-        () = connections::serve(listener, router, capacity, &tasks, &shutdown) => {}
+        () = connections::serve(listener, router, capacity, settings.max_connections, &tasks, &shutdown) => {}
         never = limiter.reconcile_regularly() => match never {},
         never = authenticator.follow_revocations() => match never {},
         never = authenticator.activity.report_regularly() => match never {},

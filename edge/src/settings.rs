@@ -17,6 +17,8 @@ pub struct Settings {
     pub limits: LimitSettings,
     /// The most requests that are worked on at once. Any more are answered with 503.
     pub max_requests: u32,
+    /// Past this many, each new connection has the oldest one closed, once its request is answered.
+    pub max_connections: u32,
 }
 
 /// What the tokens service offers, so that the edge advertises no more and no less.

@@ -8,8 +8,10 @@ use std::{
     time::Duration,
 };
 
+use anyhow::ensure;
 use doorward_notes::Verifier;
 use doorward_proto::{scope, tokens::v1::CreatePersonalTokenRequest};
+use doorward_tokens::DEMO_PERSON;
 use doorward_tools::{Auth, BudgetSettings, SourceSettings};
 use tokio::net::TcpListener;
 
@@ -17,7 +19,7 @@ use super::welcome;
 use crate::{
     config::{self, Config, DEFAULT_FILE},
     output::print,
-    server::Server,
+    server::{Server, Stores},
 };
 
 /// The name of the source, which is also the audience of its identity tokens.
@@ -41,9 +43,14 @@ struct Example {
 impl Command {
     pub async fn run(self, file: Option<&Path>) -> anyhow::Result<()> {
         let mut config = if file.is_some() { Config::load(file)? } else { Config::without_file()? };
-        if file.is_none() && Path::new(DEFAULT_FILE).exists() {
-            // The demo's token can write, so it stays out of a real deployment's database.
+        let is_beside_a_deployment = file.is_none() && Path::new(DEFAULT_FILE).exists();
+        if is_beside_a_deployment || !is_free(&config).await? {
             config.server.data_dir.push("demo");
+            ensure!(
+                is_free(&config).await?,
+                "`doorward serve` has used this database, and the demo would add an operator to it: \
+                 leave out database.url, or name an empty database"
+            );
         }
         config.server.listen = self.listen.unwrap_or(config.server.listen);
         config.surface.name = "Notes".to_owned();
@@ -61,10 +68,10 @@ impl Command {
 
         let server = Server::prepare(&config).await?;
         verifier.trust(server.site().public().issuer(), &local_url(server.address()?), SOURCE);
-        welcome::add_operator(&server.stores, welcome::DEMO_PERSON).await?;
+        welcome::add_operator(&server.stores, DEMO_PERSON).await?;
         welcome::enable_demo_person(&server.stores, true).await?;
         let request = CreatePersonalTokenRequest {
-            user: welcome::DEMO_PERSON.to_owned(),
+            user: DEMO_PERSON.to_owned(),
             name: "demo".to_owned(),
             scopes: vec![scope::WRITE.to_owned()],
             lifetime: TOKEN_LIFETIME.try_into().ok(),
@@ -73,7 +80,7 @@ impl Command {
         let token = welcome::issue_token(&server.stores, request).await?;
         print(welcome::instructions(&server.mcp_url(), &token))?;
         if config.sign_in.uses_passwords() {
-            welcome::print_link(&server, welcome::DEMO_PERSON).await?;
+            welcome::print_link(&server, DEMO_PERSON).await?;
         }
         print(
             "Then ask: \"What is in my notes?\" The token works for a day, or until you stop the demo with Ctrl-C.",
@@ -82,6 +89,10 @@ impl Command {
         welcome::enable_demo_person(&stores, false).await?;
         welcome::revoke_token(&stores, token).await
     }
+}
+
+async fn is_free(config: &Config) -> anyhow::Result<bool> {
+    Ok(Stores::open(config).await?.tokens.is_free_for_demo().await?)
 }
 
 /// The public URL may lead to a proxy that this machine cannot reach.

@@ -61,6 +61,7 @@ impl Command {
             return split::run(role, &config).await;
         }
         let server = Server::prepare(&config).await?;
+        server.stores.tokens.remove_demo().await?;
         // Secrets are shown only to someone who is watching: anything else on stdout may be a log.
         if stdout().is_terminal()
             && config.sign_in.uses_passwords()

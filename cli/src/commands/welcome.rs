@@ -6,6 +6,7 @@ use doorward_proto::tokens::v1::{
     AddPersonRequest, CreatePersonalTokenRequest, ListPeopleRequest, RevokePersonalTokenRequest,
     UpdatePersonRequest,
 };
+use doorward_tokens::DEMO_PERSON;
 use serde_json::json;
 use tonic::Code;
 
@@ -15,13 +16,11 @@ use crate::{
     server::{Server, Stores},
 };
 
-pub const DEMO_PERSON: &str = "demo@localhost";
-
 const LINK_LIFETIME: Duration = Duration::from_hours(24);
 
 pub async fn is_first_run(stores: &Stores) -> anyhow::Result<bool> {
     let people = stores.console().directory().list_people(ListPeopleRequest::default()).await?;
-    Ok(people.into_inner().people.iter().all(|person| person.email == DEMO_PERSON))
+    Ok(people.into_inner().people.is_empty())
 }
 
 /// Makes the newcomer's account, unless an earlier run has.
@@ -33,7 +32,6 @@ pub async fn add_operator(stores: &Stores, email: &str) -> anyhow::Result<()> {
     }
 }
 
-/// The demo's operator works only while the demo runs, since a real deployment may later use the same database.
 pub async fn enable_demo_person(stores: &Stores, enabled: bool) -> anyhow::Result<()> {
     let change =
         UpdatePersonRequest { user: DEMO_PERSON.to_owned(), disabled: Some(!enabled), ..Default::default() };

@@ -82,6 +82,8 @@ pub struct Server {
     pub data_dir: PathBuf,
     /// The most requests that an edge works on at once. Any more are answered with 503.
     pub max_requests: NonZeroU32,
+    /// The most connections that an edge keeps open. Past that, the oldest are closed.
+    pub max_connections: NonZeroU32,
 }
 
 impl Default for Server {
@@ -92,6 +94,7 @@ impl Default for Server {
             trusted_origins: Vec::new(),
             data_dir: ".doorward".into(),
             max_requests: const { NonZeroU32::new(1024).expect("it is not zero") },
+            max_connections: const { NonZeroU32::new(10_000).expect("it is not zero") },
         }
     }
 }

@@ -76,10 +76,12 @@ async fn tokens(config: &Config, network: &Network, stop: CancellationToken) -> 
             "OAuth and sign-in need server.public_url here: the URL at which clients reach the edges"
         );
     }
-    let settings = super::token_settings(config, config.site(config.server.listen)?)?;
+    let settings =
+        super::token_settings(config, config.site(config.server.listen)?, storage::keyring(config)?);
     let sign_in = super::sign_in(config)?;
     let Some(db) = backend.database(config).await? else { return Ok(()) };
     let tokens = Tokens::new(db.clone(), settings, audit)?.with_sign_in(sign_in);
+    tokens.remove_demo().await?;
     let (routes, jobs) = super::tokens_role(&tokens, &db, &config.housekeeping);
     let tidy = stop.run_until_cancelled(housekeeping::run(&db, &config.housekeeping, jobs));
     // The background work stops with the server and not after it, because it holds streams open.

@@ -50,3 +50,16 @@ async fn a_split_deployment_passes_until_a_token_is_wrong_or_a_role_is_down() {
     let (code, failures) = doctor(&site, &[]).await;
     assert!(code == Some(1) && failures.len() == 1 && failures[0].contains("grpc.audit"), "{failures:?}");
 }
+
+#[tokio::test]
+async fn what_would_stop_oauth_or_the_pages_from_starting_is_named() {
+    let (api, site) = (Api::start().await, Site::new());
+    let tables = "[oauth]\nsigning_key = 'hunter2'\n[branding]\nlogo = 'missing.svg'\n\
+                  [sign_in.oidc.corp]\nissuer = 'http://127.0.0.1:0'\nclient_id = 'doorward'";
+    site.configure(&api.url, tables);
+    let (code, failures) = doctor(&site, &[]).await;
+    assert_eq!((code, failures.len()), (Some(1), 3), "{failures:?}");
+    for (line, cause) in failures.iter().zip(["oauth.signing_key", "who may enter", "missing.svg"]) {
+        assert!(line.contains(cause), "{line}");
+    }
+}

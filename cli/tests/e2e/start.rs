@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::harness::{Api, Client, Process, Site};
+use crate::harness::{Api, Browser, Client, Process, Site};
 
 fn token_in(output: &str) -> Option<&str> {
     output.split([' ', '\r', '\n', '"']).find(|word| word.starts_with("dw_pat_"))
@@ -104,5 +104,31 @@ async fn completions_cover_nested_commands_and_their_flags() {
     for shell in ["bash", "fish", "zsh"] {
         let script = Site::new().ok(&["completions", shell]).await;
         assert!(["revoke", "password-stdin"].iter().all(|word| script.contains(word)), "{shell}");
+    }
+}
+
+#[tokio::test]
+async fn nothing_that_a_demo_prints_opens_a_real_server() {
+    for site in Site::on_each_database().await {
+        let mut killed = Process::start(site.command(&["demo"]), None).await;
+        killed.stop(Signal::SIGKILL).await;
+        site.configure("http://127.0.0.1", "");
+        let real = site.serve().await;
+        let assert_opens_nothing = async |demo: &Process| {
+            let printed = demo.output();
+            let list = Client::new(&real.url, token_in(&printed).unwrap()).request("tools/list", json!({}));
+            assert_eq!(list.send().await.unwrap().status(), 401);
+            let link = printed[printed.find("/sign-in/link").unwrap()..].lines().next().unwrap();
+            assert!(Browser::new(&real).get(link).await.status.is_client_error());
+            assert!(site.list(&["user", "list"]).await.is_empty());
+        };
+        assert_opens_nothing(&killed).await;
+
+        let again = ["demo", "--config", "doorward.toml"];
+        if site.path(".doorward").exists() {
+            assert_opens_nothing(&Process::start(site.command(&again), None).await).await;
+        } else {
+            assert!(site.fails(1, &again).await.contains("has used this database"));
+        }
     }
 }

@@ -111,3 +111,26 @@ async fn a_request_that_crosses_the_shutdown_is_answered_and_told_to_close() {
     let reply = reply.await.unwrap().unwrap();
     assert!(reply.starts_with("HTTP/1.1 200") && reply.contains("connection: close"), "{reply}");
 }
+
+#[tokio::test]
+async fn past_the_limit_the_oldest_connections_make_way_and_no_call_is_lost() {
+    let edge = Edge::start().await;
+    edge.tools.gate.close();
+    let call = tokio::spawn(edge.call(MODERN, "echo").send());
+    until(|| edge.tools.gate.waiting() == 1).await;
+    let mut idle = Vec::new();
+    for _ in 0..=MAX_CONNECTIONS {
+        idle.push(edge.connect("").await);
+    }
+    // Connections are accepted in order, so by now all have been.
+    edge.ping().result().await;
+    settle().await;
+
+    advance(1100).await;
+    let is_closed = |stream: &TcpStream| stream.try_read(&mut [0]).is_ok();
+    until(|| idle[..2].iter().all(is_closed)).await;
+    assert!(!idle[2..].iter().any(is_closed));
+    edge.tools.gate.open();
+    let reply = call.await.unwrap();
+    assert_eq!((reply.status, reply.header("connection")), (200, Some("close")));
+}

@@ -29,6 +29,7 @@ use crate::{
 pub const MODERN: &str = "2026-07-28";
 pub const LEGACY: [&str; 3] = ["2025-03-26", "2025-06-18", "2025-11-25"];
 pub const ALL: [&str; 4] = [LEGACY[0], LEGACY[1], LEGACY[2], MODERN];
+pub const MAX_CONNECTIONS: u32 = 128;
 pub const VERSION: &str = "mcp-protocol-version";
 pub const SESSION: &str = "mcp-session-id";
 pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
@@ -85,6 +86,7 @@ impl Edge {
             mcp: serde_json::from_value(mcp).unwrap(),
             limits: serde_json::from_value(json!({"mcp": {"burst": 1_000_000}})).unwrap(),
             max_requests: 1024,
+            max_connections: MAX_CONNECTIONS,
         };
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
@@ -257,6 +259,11 @@ impl Reply {
 /// Lets other tasks and sockets make progress, with the clock standing still.
 pub async fn settle() {
     spawn_blocking(|| std::thread::sleep(Duration::from_millis(2))).await.unwrap();
+    // On a busy machine that sleep can be over before this thread has run anything else. Each turn fires the
+    // timers that are due, and runs the tasks that are ready.
+    for _ in 0..16 {
+        tokio::task::yield_now().await;
+    }
 }
 
 pub async fn until(mut condition: impl FnMut() -> bool) {

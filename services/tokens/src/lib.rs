@@ -5,6 +5,7 @@ mod administration;
 mod authority;
 mod change;
 mod consent;
+mod demo;
 mod directory;
 mod entity;
 mod fault;
@@ -39,12 +40,13 @@ use sea_orm::DatabaseConnection;
 use tokio_util::sync::CancellationToken;
 use tonic::{Status, service::Routes};
 
-use crate::{keys::Keys, oauth::Oauth, outbox::Outbox, revocations::Feed, upstream::Upstream};
 pub use crate::{
+    demo::DEMO_PERSON,
     oauth::OauthSettings,
     settings::{Settings, SetupError},
     sign_in::{OidcSettings, SignIn, SignInSettings},
 };
+use crate::{keys::Keys, oauth::Oauth, outbox::Outbox, revocations::Feed, upstream::Upstream};
 
 /// The services of the `tokens` role. Any number of them may share one database.
 #[derive(Clone)]

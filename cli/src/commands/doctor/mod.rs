@@ -1,6 +1,7 @@
 //! `doorward doctor`: checks a deployment from where it is run, changes nothing, and says what to fix.
 
 mod reach;
+mod sign_in;
 mod storage;
 
 use std::fmt::Display;
@@ -25,6 +26,8 @@ impl Command {
         report.ok("config", "every key is known");
         if runs(Role::Tokens) || runs(Role::Tools) {
             storage::key(config, &mut report);
+            sign_in::oauth(config, &mut report);
+            sign_in::ways(config, &mut report).await;
         }
         if self.role != Some(Role::Edge) {
             storage::database(config, self.role.is_some(), &mut report).await;
@@ -34,6 +37,7 @@ impl Command {
             reach::sources(config, &mut report).await;
         }
         if runs(Role::Edge) {
+            sign_in::branding(config, &mut report);
             reach::public_url(config, &mut report).await;
         }
         print(report.lines.join("\n"))?;

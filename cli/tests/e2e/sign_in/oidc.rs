@@ -1,5 +1,6 @@
 //! OpenID Connect providers.
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use sea_orm::{ConnectionTrait, Statement};
 use serde_json::{Value, json};
 
@@ -8,7 +9,7 @@ use super::{
     provider::{self, Provider},
     refusal, serve, status,
 };
-use crate::harness::{Browser, Client, PASSWORD, Page, Process, Site, eventually};
+use crate::harness::{Api, Browser, Client, PASSWORD, Page, Process, Site, eventually};
 
 const ANYONE: &str = "allow.anyone = true";
 
@@ -194,4 +195,66 @@ async fn replicas_take_turns_to_recheck_and_end_access_that_the_provider_has_end
             eventually("the token is refused", async || (status(&client).await == 401).then_some(())).await;
         }
     }
+}
+
+#[tokio::test]
+async fn refusals_are_audited_with_their_reason() {
+    let site = Site::new();
+    let (provider, server) = start(&site, "allow.groups = ['staff']").await;
+    assert_eq!(enter(&provider, &server, json!({})).await.status, 403);
+    assert_eq!(enter(&provider, &server, json!({ "groups": "staff" })).await.status, 200);
+    site.ok(&["user", "disable", EDITOR]).await;
+    assert_eq!(enter(&provider, &server, json!({ "groups": "staff" })).await.status, 403);
+
+    let refusals = eventually("both are audited", async || {
+        let mut rows = site.list(&["audit", "list"]).await;
+        rows.retain(|row| row["event"] == "user.sign_in_refused");
+        (rows.len() == 2).then_some(rows)
+    })
+    .await;
+    assert!(refusals[0]["email"] == EDITOR && refusals[0].to_string().contains("disabled"), "{refusals:?}");
+    assert!(refusals[1].to_string().contains("no allowed group"), "{refusals:?}");
+}
+
+#[tokio::test]
+async fn a_visitor_cannot_fill_the_database_with_long_requests() {
+    let site = Site::new();
+    let (_provider, server) = start(&site, ANYONE).await;
+    let long = format!("/sign-in/oidc/corp?next={}", BASE64_URL_SAFE_NO_PAD.encode("/long".repeat(1_000)));
+    let mut browser = Browser::new(&server);
+    for _ in 0..50 {
+        assert_eq!(browser.get(&long).await.status, 303);
+    }
+    assert_eq!(browser.get(&long).await.status, 429);
+    browser.open("/sign-in/oidc/corp").await.assert(200, EDITOR);
+}
+
+#[tokio::test]
+async fn groups_and_claims_reach_the_rules_and_the_api() {
+    let (api, site) = (Api::start().await, Site::new());
+    let provider = provider::start(json!({})).await;
+    let corp = table(&provider.lock().unwrap().url, "allow.anyone = true\nclaims.region = 'home.region'");
+    let rule = "[[rules]]\nallow = \"'support' in caller.groups\"";
+    site.configure(&api.url, &format!("headers.X-Region = 'caller.claims.region'\n{rule}\n{corp}"));
+    let server = site.serve().await;
+    enter(&provider, &server, json!({ "groups": ["support"], "home": { "region": "eu" } })).await;
+    let client = Client::new(&server.url, &site.token(EDITOR, "mcp:read").await);
+    client.call("get_thing", json!({ "id": "1" })).await;
+    assert_eq!(api.last().headers()["x-region"], "eu");
+
+    enter(&provider, &server, json!({ "groups": ["sales"] })).await;
+    eventually("the tool is hidden", async || client.tool_names().await.is_empty().then_some(())).await;
+}
+
+#[tokio::test]
+async fn doctor_asks_each_provider_for_its_metadata() {
+    let (api, site) = (Api::start().await, Site::new());
+    let url = provider::start(json!({})).await.lock().unwrap().url.clone();
+    site.configure(&api.url, &table(&url, ANYONE));
+    assert!(site.ok(&["doctor"]).await.contains("ok    sign_in.oidc.corp"));
+
+    site.configure(&api.url, &table(&api.url, ANYONE));
+    assert!(
+        String::from_utf8(site.run(&["doctor"]).await.stdout).unwrap().contains("FAIL  sign_in.oidc.corp")
+    );
 }

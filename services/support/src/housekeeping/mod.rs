@@ -86,6 +86,11 @@ pub fn one_batch<E: EntityTrait>(due: Expr, size: u64) -> Expr {
     Expr::tuple(key().map(Expr::col)).in_subquery(rows)
 }
 
+/// Whether any server has used this database. Each takes its leases as it starts, and they are never removed.
+pub async fn has_ever_run(db: &DatabaseConnection) -> Result<bool, DbErr> {
+    Ok(lease::Entity::find().one(db).await?.is_some())
+}
+
 /// Does each job whenever it is due. Drop it at any time: another replica carries on once the lease lapses.
 pub async fn run(db: &DatabaseConnection, settings: &Settings, jobs: Vec<Job>) -> Infallible {
     let batch_size = settings.batch_size.get().into();

@@ -2,7 +2,7 @@
 
 use doorward_support::time;
 use sea_orm::{
-    ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter,
+    ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, Select,
     sea_query::ExprTrait,
 };
 use tonic::Status;
@@ -38,6 +38,13 @@ pub async fn find(db: &impl ConnectionTrait, user: &str) -> Result<person::Model
         Err(_) => format!("nobody has the email or id {user:?}; see `doorward user list`"),
     };
     Ok(lookup(db, user).await?.ok_or_else(|| Status::not_found(unknown()))?)
+}
+
+/// The query for the built-in account with this email.
+pub fn with_email(folded: &str) -> Select<person::Entity> {
+    person::Entity::find()
+        .filter(person::Column::Issuer.eq(BUILT_IN))
+        .filter(person::Column::FoldedEmail.eq(folded))
 }
 
 /// A built-in account that is not yet stored.

@@ -2,7 +2,7 @@
 
 use doorward_proto::tokens::v1::*;
 use doorward_support::db::begin_write;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QuerySelect};
+use sea_orm::QuerySelect;
 
 use super::{
     browser::Browser,
@@ -11,7 +11,6 @@ use super::{
 use crate::{
     Tokens,
     directory::{accounts, password},
-    entity::person,
     fault::Result,
     outbox::Event,
     text,
@@ -25,9 +24,7 @@ pub async fn sign_in(
     tokens.sign_in.require_passwords()?;
     let SignInWithPasswordRequest { email, password, address } = request;
     let email = text::fold(&email);
-    let account = person::Entity::find()
-        .filter(person::Column::Issuer.eq(accounts::BUILT_IN))
-        .filter(person::Column::FoldedEmail.eq(&email));
+    let account = accounts::with_email(&email);
     let person = account.clone().one(&tokens.db).await?;
     let last_here = browser.session(&tokens.db).await?.map(|session| session.person_id);
     let budgets = if person.as_ref().is_some_and(|person| Some(&person.id) == last_here.as_ref()) {
