@@ -5,8 +5,8 @@ import { execFileSync } from "node:child_process";
 import { after } from "node:test";
 import { chromium, type Page } from "playwright-core";
 
-/** A page without JavaScript that can reach only this machine. The test fails if it breaks a page's policy. */
-export async function openBrowser(): Promise<Page> {
+/** A page that can reach only this machine. The test fails if it breaks a page's policy. */
+export async function openBrowser({ javaScriptEnabled = false } = {}): Promise<Page> {
   const browser = await chromium.launch({
     executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
     args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"],
@@ -16,7 +16,7 @@ export async function openBrowser(): Promise<Page> {
     await browser.close();
     assert.deepEqual(violations, []);
   });
-  const page = await browser.newPage({ javaScriptEnabled: false, locale: "en" });
+  const page = await browser.newPage({ javaScriptEnabled, locale: "en" });
   page.setDefaultTimeout(90_000);
   page.on("console", (message) => {
     if (message.text().includes("Content Security Policy")) violations.push(message.text());

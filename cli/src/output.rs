@@ -38,6 +38,14 @@ impl List {
         table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
         print(table.trim_fmt())
     }
+
+    /// Prints one row of a list that has no end.
+    pub fn print_line(self, columns: &[&str], row: &Value) -> anyhow::Result<()> {
+        if self.json {
+            return print(row);
+        }
+        print(columns.iter().map(|name| cell(&row[name])).collect::<Vec<_>>().join("  "))
+    }
 }
 
 fn cell(value: &Value) -> String {

@@ -100,6 +100,17 @@ fn tokens_role(
     (tokens.routes().add_service(limits.service()), jobs)
 }
 
+/// Does the `audit` role's background work, and `jobs` along with its own.
+async fn tend_audit(
+    db: &DatabaseConnection,
+    settings: &housekeeping::Settings,
+    mut jobs: Vec<housekeeping::Job>,
+) {
+    let audit = Audit::new(db.clone());
+    jobs.extend(audit.housekeeping(settings));
+    tokio::join!(audit.run(), housekeeping::run(db, settings, jobs));
+}
+
 /// Finds what would keep the tools service from starting, with no database or other role.
 pub fn rehearse_tools(config: &Config, catalog: Catalog) -> anyhow::Result<()> {
     let nobody = Channel::local(Routes::default());
@@ -133,6 +144,7 @@ fn edge_settings(config: &Config, bound: SocketAddr) -> anyhow::Result<doorward_
         site: config.site(bound)?,
         oauth: config.oauth_features(),
         branding: Branding::load(&config.branding, &config.dir).map_err(anyhow::Error::msg)?.into(),
+        admin: config.admin.clone(),
         server: ServerInfo {
             name: config.surface.name.clone(),
             version: config.surface.version.to_string(),
@@ -266,11 +278,11 @@ impl Server {
         tracing::info!(url = self.mcp_url(), tools = self.tools.catalog().tools().len(), "serving");
         let Stores { tokens, db, .. } = &self.stores;
         let (token_routes, mut jobs) = tokens_role(tokens, db, &self.housekeeping);
-        jobs.extend(Audit::new(db.clone()).housekeeping(&self.housekeeping));
         jobs.extend(self.tools.housekeeping());
         let services = Services {
             tokens: Channel::local(token_routes),
             tools: Channel::local(self.tools.routes()).with_deadline(self.call_deadline),
+            audit: self.stores.audit.clone(),
         };
         let drained = CancellationToken::new();
         let serve = async {
@@ -279,7 +291,7 @@ impl Server {
             self.tools.drain(self.call_deadline).await;
             served
         };
-        let tidy = drained.run_until_cancelled(housekeeping::run(db, &self.housekeeping, jobs));
+        let tidy = drained.run_until_cancelled(tend_audit(db, &self.housekeeping, jobs));
         tokio::join!(serve, tokens.run(drained.clone()), tidy).0?;
         Ok(self.stores)
     }

@@ -12,6 +12,7 @@ allow = Allow
 deny = Deny
 try-again = Try again
 sign-out = Sign out
+nav-admin = Administration
 nav-skip = Skip to content
 nav-label = Main
 nav-home = Home

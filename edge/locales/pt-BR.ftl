@@ -12,6 +12,7 @@ allow = Permitir
 deny = Negar
 try-again = Tentar novamente
 sign-out = Sair
+nav-admin = Administração
 nav-skip = Ir para o conteúdo
 nav-label = Principal
 nav-home = Início

@@ -22,7 +22,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{auth::Authenticator, mcp::Endpoint, origin::OriginPolicy};
 pub use crate::{
     limiter::{Exceeded, Limit, LimitSettings, Limiter, Who},
-    pages::{Branding, BrandingSettings, path as page_path},
+    pages::{AdminSettings, Branding, BrandingSettings, path as page_path},
     revision::{Revision, Revisions},
     settings::{McpSettings, OauthFeatures, ServerInfo, Services, Settings},
 };
@@ -39,7 +39,7 @@ pub async fn serve(
         .map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
     let limiter = Arc::new(Limiter::new(settings.limits.clone(), services.tokens.clone()));
     let authenticator = Arc::new(Authenticator::new(services.tokens.clone(), settings.mcp.forwards_tokens));
-    let pages = pages::routes(&settings, services.tokens.clone(), limiter.clone());
+    let pages = pages::routes(&settings, &services, limiter.clone());
     let oauth = oauth::routes(&settings, services.tokens.clone(), authenticator.clone(), limiter.clone());
     let site = settings.site.clone();
     let capacity = capacity::Capacity::new(settings.max_requests);

@@ -5,13 +5,19 @@ use std::{collections::BTreeMap, sync::Arc};
 use doorward_proto::{Channel, DEFAULT_RESOURCE, Site};
 use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::{limiter::LimitSettings, origin, pages::Branding, revision::Revisions};
+use crate::{
+    limiter::LimitSettings,
+    origin,
+    pages::{AdminSettings, Branding},
+    revision::Revisions,
+};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub site: Site,
     pub oauth: OauthFeatures,
     pub branding: Arc<Branding>,
+    pub admin: AdminSettings,
     pub server: ServerInfo,
     pub mcp: McpSettings,
     pub limits: LimitSettings,
@@ -70,6 +76,7 @@ impl McpSettings {
 pub struct Services {
     pub tokens: Channel,
     pub tools: Channel,
+    pub audit: Channel,
 }
 
 /// Checks origins while they are read, so that the error can name its place in the file.

@@ -4,6 +4,7 @@
 //! nullable or have a default. Times are microseconds since the Unix epoch.
 
 mod audit;
+mod audit_reports;
 mod credentials;
 mod ddl;
 mod directory;
@@ -29,4 +30,5 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &sign_in::Migration,
     &results::Migration,
     &upstream::Migration,
+    &audit_reports::Migration,
 ];

@@ -13,14 +13,17 @@ use tonic::{Code, Status, body::Body, service::Routes};
 use tower::{Service, ServiceExt};
 
 use crate::{
-    audit::v1::audit_service_client::AuditServiceClient,
+    audit::v1::{audit_service_client::AuditServiceClient, report_service_client::ReportServiceClient},
     limits::v1::limit_service_client::LimitServiceClient,
     tokens::v1::{
         client_service_client::ClientServiceClient, connection_service_client::ConnectionServiceClient,
         directory_service_client::DirectoryServiceClient, key_service_client::KeyServiceClient,
         personal_token_service_client::PersonalTokenServiceClient,
     },
-    tools::v1::{source_service_client::SourceServiceClient, tool_service_client::ToolServiceClient},
+    tools::v1::{
+        catalog_service_client::CatalogServiceClient, source_service_client::SourceServiceClient,
+        tool_service_client::ToolServiceClient,
+    },
     trace,
 };
 
@@ -157,6 +160,14 @@ impl Channel {
 
     pub fn keys(self) -> KeyServiceClient<Self> {
         KeyServiceClient::new(self)
+    }
+
+    pub fn catalog(self) -> CatalogServiceClient<Self> {
+        CatalogServiceClient::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn reports(self) -> ReportServiceClient<Self> {
+        ReportServiceClient::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES)
     }
 
     pub fn audit(self) -> AuditServiceClient<Self> {

@@ -3,6 +3,7 @@
 pub mod browser;
 mod caller;
 mod channel;
+pub mod export;
 pub mod mcp;
 mod methods;
 pub mod oauth;

@@ -126,8 +126,17 @@ impl Base {
     }
 }
 
-const RESERVED: [&str; 8] =
-    [".well-known", "assets", "healthz", "linked-accounts", "oauth", "readyz", "sign-in", "sign-out"];
+const RESERVED: [&str; 9] = [
+    ".well-known",
+    "admin",
+    "assets",
+    "healthz",
+    "linked-accounts",
+    "oauth",
+    "readyz",
+    "sign-in",
+    "sign-out",
+];
 const PLAIN_PATH: &str = "must be like /tools/mcp, with only letters, digits and - . _ ~ between its slashes";
 
 /// Such a path means the same in a route, a header and a URL.

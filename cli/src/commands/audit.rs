@@ -1,15 +1,26 @@
 //! `doorward audit`.
 
-use std::time::SystemTime;
+use std::{
+    collections::HashSet,
+    io::Write,
+    pin::pin,
+    time::{Duration, SystemTime},
+};
 
 use doorward_audit::Audit;
 use doorward_proto::{
     Channel, Timestamp,
-    audit::v1::{QueryRequest, Record},
+    audit::v1::{ListChangesRequest, Outcome, QueryRequest, Record},
+    export::{self, Format},
 };
-use serde_json::{Value, json};
+use futures_util::TryStreamExt;
 
 use crate::{config::Config, output::List, storage};
+
+const COLUMNS: [&str; 8] =
+    ["time", "event", "email", "tool", "outcome", "upstream_status", "duration_ms", "trace_id"];
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+const DEADLINE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -17,69 +28,135 @@ pub enum Command {
     List {
         #[arg(long, value_name = "N", default_value_t = 100)]
         limit: usize,
-        /// Only calls of this tool
-        #[arg(long)]
-        tool: Option<String>,
-        /// Only this person, by email or id
-        #[arg(long, value_name = "EMAIL")]
-        user: Option<String>,
-        /// Only since this long ago (2h, 7d) or this UTC time (2027-01-31, 2027-01-31T09:00:00Z)
-        #[arg(long, value_name = "WHEN", value_parser = parse_since)]
-        since: Option<Timestamp>,
+        /// Print them oldest first, a line each, and then each new one until stopped
+        #[arg(long, short)]
+        follow: bool,
+        #[command(flatten)]
+        filters: Filters,
         #[command(flatten)]
         list: List,
     },
+    /// Print every matching row as CSV or JSON Lines, newest first
+    Export {
+        /// csv or jsonl
+        #[arg(long, default_value = "csv")]
+        format: Format,
+        #[command(flatten)]
+        filters: Filters,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Filters {
+    /// Only calls of this tool
+    #[arg(long)]
+    tool: Option<String>,
+    /// Only this person, by email or id
+    #[arg(long, value_name = "EMAIL")]
+    user: Option<String>,
+    /// Only this workspace
+    #[arg(long, value_name = "ID")]
+    workspace: Option<String>,
+    /// Only this OAuth client
+    #[arg(long, value_name = "ID")]
+    client: Option<String>,
+    /// Only this event, such as tool.call or token.revoked
+    #[arg(long)]
+    event: Option<String>,
+    /// Only ok, error, denied, invalid, cancelled or unknown
+    #[arg(long)]
+    outcome: Option<Outcome>,
+    /// Only since this long ago (2h, 7d) or this UTC time (2027-01-31, 2027-01-31T09:00:00Z)
+    #[arg(long, value_name = "WHEN", value_parser = parse_time)]
+    since: Option<Timestamp>,
+    /// Only before this, written like --since
+    #[arg(long, value_name = "WHEN", value_parser = parse_time)]
+    until: Option<Timestamp>,
+}
+
+impl From<Filters> for QueryRequest {
+    fn from(filters: Filters) -> Self {
+        Self {
+            tool: filters.tool.unwrap_or_default(),
+            workspace_id: filters.workspace.unwrap_or_default(),
+            client_id: filters.client.unwrap_or_default(),
+            event: filters.event.unwrap_or_default(),
+            outcome: filters.outcome.unwrap_or_default().into(),
+            since: filters.since,
+            until: filters.until,
+            ..Self::about(filters.user.unwrap_or_default())
+        }
+    }
 }
 
 impl Command {
     pub async fn run(self, config: &Config) -> anyhow::Result<()> {
-        let Self::List { limit, tool, user, since, list } = self;
-        let mut audit =
-            Channel::local(Audit::new(storage::database(config).await?).routes()).for_console().audit();
-        let mut request = QueryRequest { tool: tool.unwrap_or_default(), since, ..Default::default() };
-        match user {
-            Some(email) if email.contains('@') => request.email = email,
-            subject => request.subject = subject.unwrap_or_default(),
-        }
-        let mut records = Vec::new();
-        while records.len() < limit {
-            request.page_size = (limit - records.len()).try_into().unwrap_or(u32::MAX);
-            let page = audit.query(request.clone()).await?.into_inner();
-            records.extend(page.records);
-            if page.next_page_token.is_empty() {
-                break;
+        let routes = Audit::new(storage::database(config).await?).routes();
+        let audit = Channel::local(routes).for_console().with_deadline(DEADLINE);
+        match self {
+            Self::List { limit, follow: true, filters, list } => {
+                follow(audit, filters.into(), limit, list).await
             }
-            request.page_token = page.next_page_token;
+            Self::List { limit, filters, list, .. } => {
+                list.print(&COLUMNS, newest(audit, filters.into(), limit).await?.iter().map(export::row))
+            }
+            Self::Export { format, filters } => {
+                let mut parts = pin!(export::stream(audit, filters.into(), format));
+                while let Some(part) = parts.try_next().await? {
+                    std::io::stdout().write_all(&part)?;
+                }
+                Ok(std::io::stdout().flush()?)
+            }
         }
-        let columns =
-            ["time", "event", "email", "tool", "outcome", "upstream_status", "duration_ms", "trace_id"];
-        list.print(&columns, records.iter().map(row))
     }
 }
 
-fn row(record: &Record) -> Value {
-    let some = |text: &'_ str| (!text.is_empty()).then(|| text.to_owned());
-    let time = record.time.and_then(|time| SystemTime::try_from(time).ok());
-    json!({
-        "id": uuid::Uuid::from_slice(&record.id).ok(),
-        "time": time.map(|time| humantime::format_rfc3339_micros(time).to_string()),
-        "event": record.event,
-        "tool": some(&record.tool),
-        "outcome": record.outcome().to_string(),
-        "subject": some(&record.subject),
-        "email": some(&record.email),
-        "workspace_id": some(&record.workspace_id),
-        "resource": some(&record.resource),
-        "client_id": some(&record.client_id),
-        "credential_id": some(&record.credential_id),
-        "duration_ms": record.duration_micros as f64 / 1e3,
-        "upstream_status": (record.upstream_status > 0).then_some(record.upstream_status),
-        "trace_id": some(&record.trace_id),
-        "detail": serde_json::from_str::<Value>(&record.detail).ok(),
-    })
+async fn newest(audit: Channel, mut request: QueryRequest, limit: usize) -> anyhow::Result<Vec<Record>> {
+    let (mut audit, mut records) = (audit.audit(), Vec::new());
+    while records.len() < limit {
+        request.page_size = (limit - records.len()).try_into().unwrap_or(u32::MAX);
+        let page = audit.query(request.clone()).await?.into_inner();
+        records.extend(page.records);
+        if page.next_page_token.is_empty() {
+            break;
+        }
+        request.page_token = page.next_page_token;
+    }
+    Ok(records)
 }
 
-fn parse_since(text: &str) -> Result<Timestamp, &'static str> {
+async fn follow(audit: Channel, filters: QueryRequest, limit: usize, list: List) -> anyhow::Result<()> {
+    let mut reports = audit.clone().reports();
+    let changes = |after| ListChangesRequest { filters: Some(filters.clone()), after };
+    // Taken first, so that nothing falls between the list and the changes. What is in both is printed once.
+    let mut position = reports.list_changes(changes(None)).await?.into_inner().position;
+    let mut listed = HashSet::new();
+    for record in newest(audit, filters.clone(), limit).await?.into_iter().rev() {
+        list.print_line(&COLUMNS, &export::row(&record))?;
+        listed.insert((record.id.to_vec(), record.outcome));
+    }
+    loop {
+        let reached = match reports.list_changes(changes(Some(position))).await {
+            Ok(reply) => {
+                let reply = reply.into_inner();
+                for record in
+                    reply.records.iter().filter(|it| !listed.contains(&(it.id.to_vec(), it.outcome)))
+                {
+                    list.print_line(&COLUMNS, &export::row(record))?;
+                }
+                reply.position
+            }
+            // The service has logged the cause, and the position keeps through an outage.
+            Err(status) if status.code() == tonic::Code::Unavailable => position,
+            Err(status) => return Err(status.into()),
+        };
+        if std::mem::replace(&mut position, reached) == reached {
+            tokio::time::sleep(POLL_INTERVAL).await;
+        }
+    }
+}
+
+fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
     let ago = humantime::parse_duration(text).ok().and_then(|ago| SystemTime::now().checked_sub(ago));
     ago.map(Timestamp::from)
         .or_else(|| text.parse().ok())

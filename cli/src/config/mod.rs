@@ -18,7 +18,7 @@ use doorward_catalog::{
     EndpointSpec, Rule, ToolRules,
     gates::{CoverageSettings, LintSettings},
 };
-use doorward_edge::{BrandingSettings, LimitSettings, McpSettings, OauthFeatures};
+use doorward_edge::{AdminSettings, BrandingSettings, LimitSettings, McpSettings, OauthFeatures};
 use doorward_proto::Site;
 use doorward_support::{Secret, housekeeping, outbound};
 use doorward_tokens::{OauthSettings, SignInSettings};
@@ -50,6 +50,7 @@ pub struct Config {
     pub housekeeping: housekeeping::Settings,
     pub sign_in: SignInSettings,
     pub branding: BrandingSettings,
+    pub admin: AdminSettings,
     pub outbound: outbound::Settings,
     pub sources: BTreeMap<String, SourceSettings>,
     pub tools: BTreeMap<String, ToolRules>,

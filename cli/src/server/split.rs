@@ -6,6 +6,7 @@ use anyhow::{Context, anyhow, ensure};
 use doorward_audit::Audit;
 use doorward_edge::Services;
 use doorward_grpc::Network;
+use doorward_proto::{Channel, NotSent};
 use doorward_support::housekeeping;
 use doorward_tokens::Tokens;
 use sea_orm::{DatabaseConnection, DbErr};
@@ -60,6 +61,13 @@ async fn edge(config: &Config, network: &Network, stop: CancellationToken) -> an
     let services = Services {
         tokens: network.connect("grpc.tokens", &config.grpc.tokens)?,
         tools: network.connect("grpc.tools", &config.grpc.tools)?.with_deadline(config.grpc.call_timeout),
+        // Only pages need it.
+        audit: if config.grpc.audit.0.is_empty() {
+            let unset = || NotSent("this edge needs grpc.audit to show the audit trail".to_owned());
+            Channel::new(move |_| Box::pin(std::future::ready(Err(unset().into()))))
+        } else {
+            network.connect("grpc.audit", &config.grpc.audit)?
+        },
     };
     let listener = listen(config.server.listen).await?;
     let bound = listener.local_addr()?;
@@ -118,8 +126,7 @@ async fn audit(config: &Config, network: &Network, stop: CancellationToken) -> a
     let tokens = tokens.map(|urls| network.connect("grpc.tokens", urls)).transpose()?;
     let Some(db) = backend.database(config).await? else { return Ok(()) };
     let audit = tokens.into_iter().fold(Audit::new(db.clone()), Audit::with_tokens);
-    let jobs = audit.housekeeping(&config.housekeeping);
-    let tidy = stop.run_until_cancelled(housekeeping::run(&db, &config.housekeeping, jobs));
+    let tidy = stop.run_until_cancelled(super::tend_audit(&db, &config.housekeeping, Vec::new()));
     tokio::join!(backend.serve(&db, audit.routes(), DRAIN_TIMEOUT), tidy).0
 }
 

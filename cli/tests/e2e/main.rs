@@ -1,6 +1,7 @@
 //! The `doorward` binary, driven as its users drive it.
 #![cfg(test)]
 
+mod administration;
 mod audit;
 mod budgets;
 mod config;

@@ -29,12 +29,16 @@ callers:
   edge:
     token: { name: doorward, key: edge-token }
     methods:
-      tokens: [TokenService, SessionService, OauthService, SignInService, ConsentService, LinkedAccountService, LimitService/Reconcile]
-      tools: [ToolService, SourceService]
+      tokens: [TokenService, SessionService, OauthService, SignInService, ConsentService, LinkedAccountService, LimitService/Reconcile,
+        DirectoryService/ListPeople, DirectoryService/UpdatePerson, DirectoryService/RemovePerson, DirectoryService/ListWorkspaces,
+        ClientService/ListClients, ClientService/GetClientNames, ClientService/RemoveClient, ConnectionService,
+        PersonalTokenService/ListPersonalTokens, PersonalTokenService/RevokePersonalToken]
+      tools: [ToolService, SourceService, CatalogService]
+      audit: [AuditService/Query, ReportService/Summarize]
   tools:
     token: { name: doorward, key: tools-token }
     methods:
-      tokens: [UpstreamService, LimitService/Take]
+      tokens: [UpstreamService, LimitService/Take, SignInService/Identify, DirectoryService/FindCaller]
       audit: [AuditService/Append]
   tokens:
     token: { name: doorward, key: tokens-token }

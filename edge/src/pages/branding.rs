@@ -10,7 +10,8 @@ use serde::Deserialize;
 
 use super::{assets::Asset, words::Packs};
 
-const STYLESHEET: &str = include_str!("../../assets/style.css");
+const STYLESHEET: &str =
+    concat!(include_str!("../../assets/style.css"), include_str!("../../assets/admin.css"));
 const LOGO: &str = include_str!("../../assets/logo.svg");
 
 /// The `[branding]` section of `doorward.toml`.

@@ -3,6 +3,7 @@
 //! A page is a handler that takes a [`visit::Visit`] (and a [`visit::Submission`] for a form), and a template in
 //! `templates/` that extends `app.html` or `dialog.html`. Its sentences go into every pack in `locales/`.
 
+mod admin;
 mod assets;
 mod branding;
 mod consent;
@@ -19,6 +20,7 @@ mod words;
 
 use std::{sync::Arc, time::Duration};
 
+pub use admin::AdminSettings;
 use axum::{
     Router,
     extract::DefaultBodyLimit,
@@ -71,9 +73,9 @@ struct Pages {
     limiter: Arc<Limiter>,
 }
 
-pub fn routes(settings: &crate::Settings, tokens: Channel, limiter: Arc<Limiter>) -> Router {
+pub fn routes(settings: &crate::Settings, services: &crate::Services, limiter: Arc<Limiter>) -> Router {
     let (site, branding) = (settings.site.clone(), settings.branding.clone());
-    let pages = Pages { site, branding, tokens: tokens.with_deadline(DEADLINE), limiter };
+    let pages = Pages { site, branding, tokens: services.tokens.clone().with_deadline(DEADLINE), limiter };
     let mut router = Router::new()
         .route(path::HOME, get(home::show))
         .route(path::SIGN_IN, get(sign_in::show).post(sign_in::with_password))
@@ -100,6 +102,7 @@ pub fn routes(settings: &crate::Settings, tokens: Channel, limiter: Arc<Limiter>
             .route(path::CONSENT, post(consent::decide));
     }
     router
+        .merge(admin::routes(&settings.admin, services))
         .route_layer(middleware::from_fn_with_state(Arc::new(pages), visit::attend))
         .route_layer(middleware::map_response(protect))
         .route_layer(DefaultBodyLimit::max(MAX_FORM_BYTES))

@@ -10,8 +10,13 @@ use unic_langid::LanguageIdentifier;
 use super::BrandingSettings;
 
 /// The first has every line, and stands in for any that another pack lacks.
-const SHIPPED: [(&str, &str); 2] =
-    [("en", include_str!("../../locales/en.ftl")), ("pt-BR", include_str!("../../locales/pt-BR.ftl"))];
+const SHIPPED: [(&str, &str); 2] = [
+    ("en", concat!(include_str!("../../locales/en.ftl"), include_str!("../../locales/admin/en.ftl"))),
+    (
+        "pt-BR",
+        concat!(include_str!("../../locales/pt-BR.ftl"), include_str!("../../locales/admin/pt-BR.ftl")),
+    ),
+];
 
 /// Longer than any browser's list of languages.
 const MAX_ACCEPT_LANGUAGE_BYTES: usize = 512;

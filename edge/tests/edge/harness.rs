@@ -66,7 +66,11 @@ impl Edge {
         let token_routes = Routes::new(TokenServiceServer::from_arc(tokens.clone()))
             .add_service(SessionServiceServer::from_arc(tokens.clone()));
         let tool_routes = Routes::new(ToolServiceServer::from_arc(tools.clone()));
-        let services = Services { tokens: Channel::local(token_routes), tools: Channel::local(tool_routes) };
+        let services = Services {
+            tokens: Channel::local(token_routes),
+            tools: Channel::local(tool_routes),
+            audit: Channel::local(Routes::default()),
+        };
         let settings = Settings {
             site: doorward_proto::Site::new(
                 &public_url.parse().unwrap(),
@@ -76,6 +80,7 @@ impl Edge {
             )
             .unwrap(),
             oauth: Default::default(),
+            admin: Default::default(),
             branding: doorward_edge::Branding::load(&Default::default(), ".".as_ref()).unwrap().into(),
             server: ServerInfo {
                 name: "Notes".into(),

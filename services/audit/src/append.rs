@@ -8,10 +8,10 @@ use doorward_proto::{
 };
 use doorward_support::db;
 use opentelemetry::metrics::Histogram;
-use sea_orm::{ColumnTrait, DatabaseConnection, EntityTrait, IntoActiveModel, sea_query::OnConflict};
+use sea_orm::{ColumnTrait, DatabaseConnection, EntityTrait, IntoActiveModel, NotSet, sea_query::OnConflict};
 use tonic::Status;
 
-use crate::record::{Column, Entity, Model};
+use crate::record::{ActiveModel, Column, Entity, Model};
 
 const MAX_RECORDS: usize = 1_000;
 
@@ -40,9 +40,10 @@ pub async fn commit(db: &DatabaseConnection, records: Vec<Record>) -> Result<(),
     }
     let mut supply_outcome = OnConflict::column(Column::Id);
     supply_outcome
-        .update_columns([Column::Outcome, Column::DurationMicros, Column::UpstreamStatus])
+        .update_columns([Column::Position, Column::Outcome, Column::DurationMicros, Column::UpstreamStatus])
         .action_and_where(Column::Outcome.eq(unknown));
-    Entity::insert_many(rows.into_values().map(Model::into_active_model))
+    let unnumbered = |row: Model| ActiveModel { position: NotSet, ..row.into_active_model() };
+    Entity::insert_many(rows.into_values().map(unnumbered))
         .on_conflict(supply_outcome)
         .exec_without_returning(db)
         .await

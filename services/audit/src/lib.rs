@@ -1,23 +1,34 @@
 //! Doorward's audit trail: the durable record of tool calls and security events.
 
 mod append;
+mod changes;
+mod filter;
 mod query;
 mod record;
+mod roll_up;
+mod summary;
+mod tally;
 mod visibility;
+
+use std::convert::Infallible;
 
 use doorward_proto::{
     Channel, MAX_MESSAGE_BYTES,
     audit::v1::{
-        AppendRequest, AppendResponse, QueryRequest, QueryResponse,
+        AppendRequest, AppendResponse, ListChangesRequest, ListChangesResponse, QueryRequest, QueryResponse,
+        SummarizeRequest, SummarizeResponse,
         audit_service_server::{AuditService, AuditServiceServer},
+        report_service_server::{ReportService, ReportServiceServer},
     },
 };
 use doorward_support::{
     housekeeping::{self, Job},
     time,
 };
-use sea_orm::{ColumnTrait, DatabaseConnection};
+use sea_orm::{ColumnTrait, DatabaseConnection, ExprTrait};
 use tonic::{Request, Response, Status, service::Routes};
+
+use crate::visibility::Reader;
 
 #[derive(Clone)]
 pub struct Audit {
@@ -37,12 +48,24 @@ impl Audit {
 
     pub fn routes(&self) -> Routes {
         Routes::new(AuditServiceServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
+            .add_service(ReportServiceServer::new(self.clone()))
+    }
+
+    /// A server's background work: keeps the counts behind summaries up to date. Drop it at any time.
+    pub async fn run(&self) -> Infallible {
+        roll_up::regularly(&self.db).await
     }
 
     pub fn housekeeping(&self, settings: &housekeeping::Settings) -> Vec<Job> {
         let kept = time::micros(settings.keep_audit);
-        let old = move |now| record::Column::Time.lt(now - kept);
-        vec![Job::delete::<record::Entity>("audit_records", settings.audit_every, &self.db, old)]
+        let old = move |now| record::Column::Time.lt(now - kept).and(record::by_time());
+        let old_days = move |now| tally::Column::Start.lt(now - kept - tally::DAY);
+        let old_open = move |now| tally::open::Column::Time.lt(now - kept - tally::DAY);
+        vec![
+            Job::delete::<record::Entity>("audit_records", settings.audit_every, &self.db, old),
+            Job::delete::<tally::Entity>("audit_tallies", settings.audit_every, &self.db, old_days),
+            Job::delete::<tally::open::Entity>("audit_open_calls", settings.audit_every, &self.db, old_open),
+        ]
     }
 }
 
@@ -54,7 +77,31 @@ impl AuditService for Audit {
     }
 
     async fn query(&self, request: Request<QueryRequest>) -> Result<Response<QueryResponse>, Status> {
-        let visible = visibility::of(self.tokens.as_ref(), &request).await?;
-        query::page(&self.db, visible, request.into_inner()).await.map(Response::new)
+        let reader = Reader::of(self.tokens.as_ref(), &request, request.get_ref().bearer.clone()).await?;
+        query::page(&self.db, &reader, request.into_inner()).await.map(Response::new)
+    }
+}
+
+#[tonic::async_trait]
+impl ReportService for Audit {
+    async fn summarize(
+        &self,
+        request: Request<SummarizeRequest>,
+    ) -> Result<Response<SummarizeResponse>, Status> {
+        let reader = Reader::of(self.tokens.as_ref(), &request, None).await?;
+        reader.require_admin(&request.get_ref().workspace_id)?;
+        summary::of(&self.db, request.into_inner()).await.map(Response::new)
+    }
+
+    async fn list_changes(
+        &self,
+        request: Request<ListChangesRequest>,
+    ) -> Result<Response<ListChangesResponse>, Status> {
+        let ListChangesRequest { filters, after } = request.get_ref().clone();
+        let filters = filters.unwrap_or_default();
+        let reader = Reader::of(self.tokens.as_ref(), &request, filters.bearer.clone()).await?;
+        let filter = filter::Filter::new(&reader, &filters)?;
+        let changes = changes::after(&self.db, filter, after).await;
+        changes.map(Response::new).map_err(doorward_support::db::unavailable)
     }
 }

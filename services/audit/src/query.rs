@@ -1,58 +1,106 @@
-//! Reads the trail, newest first, a page at a time.
+//! Reads the trail, newest first, a page at a time. No page's work grows with the trail: one filter has an index
+//! to itself, and several follow the index of the rarest for a bounded stretch.
 
 use doorward_proto::audit::v1::{QueryRequest, QueryResponse};
 use doorward_support::{db, time};
 use sea_orm::{
-    ColumnTrait, Condition, DatabaseConnection, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect,
-    sea_query::{Expr, Func},
+    ColumnTrait, Condition, DatabaseConnection, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
 };
 use tonic::Status;
 use uuid::Uuid;
 
-use crate::record::{self, Column, Entity};
+use crate::{
+    filter::{Filter, Term},
+    record::{Column, Entity},
+    roll_up,
+    visibility::Reader,
+};
+
+/// How many records a page may look at for each one that it has room for.
+const EFFORT: u64 = 20;
+const LEAST_STRETCH: u64 = 1_000;
 
 pub async fn page(
     db: &DatabaseConnection,
-    visible: Condition,
+    reader: &Reader,
     request: QueryRequest,
 ) -> Result<QueryResponse, Status> {
     let size = match request.page_size {
         0 => 100,
-        size => Ord::min(size, 1_000) as usize,
+        size => size.min(1_000).into(),
     };
-    let mut select = Entity::find().filter(visible).order_by_desc(Column::Time).order_by_desc(Column::Id);
-    let filters = [
-        (Column::WorkspaceId, request.workspace_id),
-        (Column::Tool, request.tool),
-        (Column::Subject, request.subject),
-    ];
-    for (column, wanted) in filters.into_iter().filter(|(_, wanted)| !wanted.is_empty()) {
-        select = select.filter(column.eq(record::name(wanted)));
-    }
-    if !request.email.is_empty() {
-        let wanted = Func::lower(Expr::val(record::name(request.email)));
-        select = select.filter(Func::lower(Expr::col(Column::Email)).eq(wanted));
-    }
-    if let Some(since) = request.since {
-        select = select.filter(Column::Time.gte(time::from_timestamp(since)));
-    }
+    let mut filter = Filter::new(reader, &request)?;
+    let mut unseen = Condition::all();
     if !request.page_token.is_empty() {
-        let (time, id) = position(&request.page_token).ok_or(Status::invalid_argument("bad page token"))?;
-        let key = Expr::tuple([Expr::col(Column::Time), Expr::col(Column::Id)]);
-        select = select.filter(key.lt(Expr::tuple([Expr::val(time), Expr::val(id)])));
+        let (time, id) = place(&request.page_token).ok_or(Status::invalid_argument("bad page token"))?;
+        filter.period = filter.period.add(Column::Time.lte(time));
+        unseen = unseen.add(Condition::any().add(Column::Time.ne(time)).add(Column::Id.lt(id)));
     }
+    search(db, filter, unseen, size).await.map_err(db::unavailable)
+}
 
-    let mut rows = select.limit(size as u64 + 1).all(db).await.map_err(db::unavailable)?;
-    let more = rows.len() > size;
-    rows.truncate(size);
-    let next_page_token = rows.last().filter(|_| more).map(|last| format!("{}_{}", last.time, last.id));
+async fn search(
+    db: &DatabaseConnection,
+    mut filter: Filter,
+    unseen: Condition,
+    size: u64,
+) -> Result<QueryResponse, DbErr> {
+    if let Some(email) = &filter.email {
+        match roll_up::subjects_with(db, email).await?.as_slice() {
+            [] => return Ok(QueryResponse::default()),
+            [only] => filter.terms.push(Term(Column::Subject, only.clone())),
+            _ => {}
+        }
+    }
+    let (leader, floor) = plan(db, &filter, &unseen, LEAST_STRETCH.max(size * EFFORT)).await?;
+    let stretch = unseen.add_option(floor.map(|floor| Column::Time.gte(floor)));
+    let select = Entity::find().filter(filter.along(leader)).filter(filter.besides(leader)).filter(stretch);
+    let mut rows =
+        select.order_by_desc(Column::Time).order_by_desc(Column::Id).limit(size + 1).all(db).await?;
+
+    let is_full = rows.len() as u64 > size;
+    rows.truncate(size as usize);
+    let floor = floor.filter(|_| !is_full);
+    let last = rows.last().filter(|_| is_full).map(|last| (last.time, last.id));
+    let next = last.or(floor.map(|floor| (floor, Uuid::nil())));
     Ok(QueryResponse {
         records: rows.into_iter().map(Into::into).collect(),
-        next_page_token: next_page_token.unwrap_or_default(),
+        next_page_token: next.map(|(time, id)| format!("{time}_{id}")).unwrap_or_default(),
+        searched_back_to: floor.map(time::to_timestamp),
     })
 }
 
-fn position(page_token: &str) -> Option<(i64, Uuid)> {
+/// The term whose index reaches furthest back in `stretch` records, and the time that it reaches if that is not
+/// the beginning.
+async fn plan(
+    db: &DatabaseConnection,
+    filter: &Filter,
+    unseen: &Condition,
+    stretch: u64,
+) -> Result<(Option<usize>, Option<i64>), DbErr> {
+    let indexed = (0..filter.terms.len()).filter(|index| filter.terms[*index].has_index());
+    let mut leaders: Vec<_> = indexed.map(Some).collect();
+    if filter.others.is_empty() && filter.terms.len() == leaders.len() && leaders.len() <= 1 {
+        return Ok((leaders.pop().flatten(), None));
+    }
+    if leaders.is_empty() {
+        leaders.push(None);
+    }
+    let mut best = (None, i64::MAX);
+    for leader in leaders {
+        let along = filter.along(leader);
+        let times = Entity::find().select_only().column(Column::Time).filter(along).filter(unseen.clone());
+        let reach = times.order_by_desc(Column::Time).offset(stretch).into_tuple::<i64>().one(db).await?;
+        match reach {
+            None => return Ok((leader, None)),
+            Some(floor) if floor <= best.1 => best = (leader, floor),
+            Some(_) => {}
+        }
+    }
+    Ok((best.0, Some(best.1)))
+}
+
+fn place(page_token: &str) -> Option<(i64, Uuid)> {
     let (time, id) = page_token.split_once('_')?;
     Some((time.parse().ok()?, id.parse().ok()?))
 }

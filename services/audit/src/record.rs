@@ -13,6 +13,8 @@ const MAX_NAME_BYTES: usize = 320;
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub id: Uuid,
+    /// In the order of commits. The database gives it, and gives a new one when the outcome is supplied.
+    pub position: i64,
     pub time: i64,
     pub event: String,
     pub workspace_id: String,
@@ -33,6 +35,11 @@ pub struct Model {
 pub enum Relation {}
 
 impl ActiveModelBehavior for ActiveModel {}
+
+/// True of every record. Only a statement that says it can use the index of time.
+pub fn by_time() -> Expr {
+    Expr::cust("duration_micros >= 0")
+}
 
 /// PostgreSQL refuses a NUL in text, and one refused record would fail everyone else's in its group.
 fn storable(text: String) -> String {
@@ -56,6 +63,7 @@ impl TryFrom<Record> for Model {
         Ok(Self {
             id: Uuid::from_slice(&record.id).map_err(|_| invalid("a record's id must be 16 bytes"))?,
             time: time::from_timestamp(record.time.ok_or_else(|| invalid("a record needs a time"))?),
+            position: 0,
             outcome: record.outcome().to_string(),
             event: name(record.event),
             workspace_id: name(record.workspace_id),

@@ -50,6 +50,7 @@ serve!(PersonalTokenService {
 serve!(ClientService {
     add_client(AddClientRequest) -> AddClientResponse = clients::administration::add;
     list_clients(ListClientsRequest) -> ListClientsResponse = clients::administration::list;
+    get_client_names(GetClientNamesRequest) -> GetClientNamesResponse = clients::administration::names;
     remove_client(RemoveClientRequest) -> RemoveClientResponse = clients::administration::remove;
 });
 

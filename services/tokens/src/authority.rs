@@ -61,6 +61,10 @@ impl Authority {
         require(self.administers(workspace_id))
     }
 
+    pub fn require_some_admin(&self) -> Result<()> {
+        require(!matches!(self, Self::Person { administers, .. } if administers.is_empty()))
+    }
+
     pub fn require_owner(&self, person_id: &str) -> Result<()> {
         require(self.is_operator() || self.name() == person_id)
     }

@@ -9,6 +9,7 @@ mod credential;
 mod documents;
 mod features;
 mod health;
+mod inspector;
 mod listing;
 mod origin;
 mod recorder;

@@ -12,6 +12,7 @@ use doorward_proto::{
         GetVersionResponse, ListFeaturesRequest, ListFeaturesResponse, ListToolsRequest, ListToolsResponse,
         RespondRequest, RespondResponse,
         call_tool_response::Answer,
+        catalog_service_server::CatalogServiceServer,
         source_service_server::SourceServiceServer,
         tool_service_server::{ToolService, ToolServiceServer},
     },
@@ -95,6 +96,7 @@ impl Tools {
     pub fn routes(&self) -> Routes {
         Routes::new(ToolServiceServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(SourceServiceServer::new(self.clone()))
+            .add_service(CatalogServiceServer::new(self.clone()))
     }
 
     pub(crate) fn tokens(&self) -> Channel {

@@ -20,7 +20,7 @@ pub async fn services(config: &Config, role: Option<Role>, report: &mut Report) 
     let grpc = &config.grpc;
     let all = [("grpc.tokens", &grpc.tokens), ("grpc.tools", &grpc.tools), ("grpc.audit", &grpc.audit)];
     let is_needed = |key, is_set| match role {
-        Some(Role::Edge) => key != "grpc.audit",
+        Some(Role::Edge) => key != "grpc.audit" || is_set,
         Some(Role::Tools) => key != "grpc.tools",
         Some(Role::Tokens) => key == "grpc.audit",
         Some(Role::Audit) => key == "grpc.tokens" && is_set,

@@ -37,7 +37,7 @@ labels:
 - { name: DOORWARD_SERVER__PUBLIC_URL, value: {{ $values.publicUrl | quote }} }
 - name: DOORWARD_SECRETS__SERVICE_TOKEN
   valueFrom: { secretKeyRef: {{ (get $values.callers .role).token | toJson }} }
-{{- $reaches := dict "edge" "tokens tools" "tokens" "audit" "tools" "tokens audit" "audit" "tokens" }}
+{{- $reaches := dict "edge" "tokens tools audit" "tokens" "audit" "tools" "tokens audit" "audit" "tokens" }}
 {{- range get $reaches .role | splitList " " }}
 - name: DOORWARD_GRPC__{{ upper . }}
   value: http://{{ include "doorward.name" (dict "root" $.root "role" .) }}.{{ $.root.Release.Namespace }}.svc:50051

@@ -102,6 +102,21 @@ pub async fn list(
     Ok(ListClientsResponse { clients: clients.into_iter().map(describe).collect() })
 }
 
+pub async fn names(
+    tokens: &Tokens,
+    authority: &Authority,
+    request: GetClientNamesRequest,
+) -> Result<GetClientNamesResponse> {
+    authority.require_some_admin()?;
+    if request.ids.len() > 100 {
+        return Err(Status::invalid_argument("at most 100 clients can be named at once").into());
+    }
+    let ids: Vec<_> = request.ids.iter().map(|id| text::searchable(id)).collect();
+    let mut clients = client::Entity::find().filter(client::Column::Id.is_in(ids)).all(&tokens.db).await?;
+    clients.retain(|client| client.workspace_id.as_deref().is_none_or(|id| authority.administers(id)));
+    Ok(GetClientNamesResponse { names: clients.into_iter().map(|client| (client.id, client.name)).collect() })
+}
+
 pub async fn remove(
     tokens: &Tokens,
     authority: &Authority,

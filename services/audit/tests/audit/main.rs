@@ -1,6 +1,10 @@
 //! The audit service through its gRPC client, on each database.
 #![cfg(test)]
 
+mod reports;
+
+use std::time::Duration;
+
 use doorward_audit::Audit;
 use doorward_proto::{
     Channel, Timestamp,
@@ -9,13 +13,15 @@ use doorward_proto::{
 use doorward_support::testing::TestDatabase;
 use uuid::Uuid;
 
-struct Trail(AuditServiceClient<Channel>);
+struct Trail(AuditServiceClient<Channel>, Channel);
 
 impl Trail {
     async fn on(database: &TestDatabase) -> Self {
         let db = database.connect().await.unwrap();
         doorward_migrations::migrate(&db).await.unwrap();
-        Self(Channel::local(Audit::new(db).routes()).for_console().audit())
+        let channel =
+            Channel::local(Audit::new(db).routes()).for_console().with_deadline(Duration::from_secs(60));
+        Self(channel.clone().audit(), channel)
     }
 
     async fn append(&mut self, records: impl IntoIterator<Item = Record>) {
@@ -83,7 +89,9 @@ async fn each_filter_narrows_the_trail() {
             tool: "t".into(),
             subject: "s".into(),
             email: "Editor@example.com".into(),
-            ..record(2, Outcome::Ok)
+            client_id: "c".into(),
+            event: "e".into(),
+            ..record(2, Outcome::Error)
         };
         trail.append([record(1, Outcome::Ok), wanted.clone()]).await;
 
@@ -93,6 +101,9 @@ async fn each_filter_narrows_the_trail() {
             QueryRequest { tool: "t".into(), ..all() },
             QueryRequest { subject: "s".into(), ..all() },
             QueryRequest { email: "editor@EXAMPLE.com".into(), ..all() },
+            QueryRequest { client_id: "c".into(), ..all() },
+            QueryRequest { event: "e".into(), ..all() },
+            QueryRequest { outcome: Outcome::Error.into(), ..all() },
             QueryRequest { since: wanted.time, ..all() },
         ] {
             assert_eq!(trail.find(request).await, std::slice::from_ref(&wanted));

@@ -1,0 +1,159 @@
+//! The administration pages, and the audit commands that share their export.
+
+mod scale;
+
+use std::{collections::BTreeMap, process::Stdio};
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
+
+use crate::harness::{Browser, Client, PASSWORD, PATIENCE, Site, Stack, eventually};
+
+const SETTINGS: &str = "[admin]\ntrace_url = 'https://traces.example.com/t/{trace_id}'\n\
+                        [[rules]]\ndeny = 'caller.workspace == \"hidden_tenant\"'";
+const PAGES: [&str; 7] = ["", "/audit", "/tools", "/people", "/clients", "/connections", "/tokens"];
+
+async fn signed_in(stack: &Stack, name: &str, flags: &[&str]) -> Browser {
+    let email = format!("{name}@example.com");
+    stack.site.account(&email, flags).await;
+    let mut browser = Browser::new(&stack.server);
+    browser.sign_in(&email, PASSWORD).await;
+    browser
+}
+
+/// Sends a form to `path`, whether or not its page offers one, and gives the answer.
+async fn post(browser: &mut Browser, path: &str, fields: &[(&str, &str)]) -> crate::harness::Page {
+    let mut page = browser.open("/").await;
+    page.html = format!("<form action=\"{path}\">{}", page.html);
+    browser.submit(&page, fields).await
+}
+
+async fn each_sees_and_changes_only_what_is_theirs(stack: &Stack) {
+    stack.site.ok(&["workspace", "add", "other"]).await;
+    let mut operator = signed_in(stack, "operator", &["--operator", "--workspace", "other"]).await;
+    let mut admin = signed_in(stack, "admin", &["--role", "admin"]).await;
+    let mut neighbour = signed_in(stack, "neighbour", &["--role", "admin", "--workspace", "other"]).await;
+    let mut viewer = signed_in(stack, "viewer", &["--role", "viewer"]).await;
+    stack.get("1").await;
+    Client::send(stack.client.call_request("<b>bold</b>", json!({}))).await;
+
+    for path in ["", "/audit", "/audit/export?format=csv", "/audit/export?format=jsonl", "/people", "/tokens"]
+    {
+        let path = format!("/admin{path}");
+        for (browser, sees) in [(&mut operator, true), (&mut admin, true), (&mut neighbour, false)] {
+            let page = browser.get(&path).await;
+            assert!(page.status == 200 && page.html.contains("editor@example.com") == sees, "{page:?}");
+            assert!(path.contains("export") || !page.html.contains("<b>"));
+        }
+    }
+    for path in PAGES.map(|path| format!("/admin{path}")) {
+        assert_eq!(admin.get(&path).await.status, 200, "{path}");
+        assert_eq!(viewer.get(&path).await.status, 403, "{path}");
+        assert_eq!(neighbour.get(&format!("{path}?workspace=default")).await.status, 403, "{path}");
+        Browser::new(&stack.server).get(&path).await.assert(200, "type=\"password\"");
+    }
+    admin
+        .get("/admin/audit?tool=get_thing&since=2020-01-01T09:00")
+        .await
+        .assert(200, "https://traces.example.com/t/");
+    admin.get("/admin/audit?tool=get_thing&outcome=error").await.assert(200, "Nothing matches");
+    admin.get("/admin/audit?since=soon").await.assert(400, "That filter could not be read");
+    operator.get("/admin/tool?name=put_thing").await.assert(200, "hidden_tenant");
+    admin.get("/admin/tool?name=put_thing").await.assert(200, "Only operators can read them");
+
+    let trial = [("seat", "default"), ("argument.id", "7"), ("argument.count", "2")];
+    post(&mut admin, "/admin/tool?name=put_thing", &trial).await.assert(200, "Succeeded");
+    assert_eq!(stack.site.calls().await.pop().unwrap()["email"], "admin@example.com");
+    let sent = stack.api.received().len();
+    assert_eq!(post(&mut neighbour, "/admin/tool?name=put_thing", &trial).await.status, 403);
+    assert_eq!(post(&mut operator, "/admin/tool?name=put_thing", &trial).await.status, 403);
+    let forged = [trial.as_slice(), &[("csrf_token", "")]].concat();
+    assert_eq!(post(&mut admin, "/admin/tool?name=put_thing", &forged).await.status, 403);
+    assert_eq!(stack.api.received().len(), sent);
+
+    let editor = |action| [("action", action), ("id", "editor@example.com"), ("workspace", "default")];
+    assert_eq!(post(&mut admin, "/admin/people", &editor("disable")).await.status, 403);
+    assert_eq!(post(&mut neighbour, "/admin/people", &editor("remove-member")).await.status, 403);
+    let until_token_gets = async |status: u16| {
+        let has_it = async || {
+            let response = stack.client.request("tools/list", json!({})).send().await.unwrap();
+            (response.status().is_success() == (status == 200)).then_some(())
+        };
+        eventually("the change takes effect", has_it).await;
+    };
+    for (action, status) in [("disable", 401), ("enable", 200)] {
+        assert_eq!(post(&mut operator, "/admin/people", &editor(action)).await.status, 303);
+        until_token_gets(status).await;
+    }
+    assert_eq!(post(&mut admin, "/admin/people", &editor("remove-member")).await.status, 303);
+    until_token_gets(401).await;
+}
+
+#[tokio::test]
+async fn an_operator_sees_everything_and_an_admin_only_their_workspace() {
+    each_sees_and_changes_only_what_is_theirs(&Stack::start(Site::new(), SETTINGS).await).await;
+}
+
+#[tokio::test]
+async fn the_pages_work_with_split_roles_whose_services_refuse_what_an_edge_should_not_ask() {
+    use doorward_proto::{audit::v1::SummarizeRequest, browser::Proof, tools::v1::ListEntriesRequest};
+
+    let Some(site) = Site::on_postgres().await else { return };
+    let (stack, backends) = Stack::start_split(site, SETTINGS).await;
+    each_sees_and_changes_only_what_is_theirs(&stack).await;
+
+    for name in ["viewer", "neighbour"] {
+        let mut browser = Browser::new(&stack.server);
+        browser.sign_in(&format!("{name}@example.com"), PASSWORD).await;
+        let proof = Proof { cookie: browser.cookies["doorward"].clone(), ..Proof::default() };
+        let to = |role| backends.connect("edge", role).for_browser(&proof);
+        for workspace_id in ["", "default"].map(String::from) {
+            let summary = SummarizeRequest { workspace_id: workspace_id.clone(), days: 1 };
+            let refusals = [
+                to("audit").reports().summarize(summary).await.unwrap_err(),
+                to("tools").catalog().list_entries(ListEntriesRequest { workspace_id }).await.unwrap_err(),
+            ];
+            assert!(refusals.iter().all(|it| it.message().contains("only its admins")), "{refusals:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_command_line_follows_and_exports() {
+    let stack = Stack::start(Site::new(), "").await;
+    stack.get("1").await;
+    let mut follow = stack.site.command(&["audit", "list", "--follow", "--json", "--tool", "get_thing"]);
+    let mut follower = follow.stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines();
+    let mut followed = Vec::new();
+    for _ in 0..2 {
+        followed.push(tokio::time::timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap().unwrap());
+        stack.put("1").await;
+        stack.get("2").await;
+    }
+    let exported = stack.site.ok(&["audit", "export", "--format", "jsonl", "--tool", "get_thing"]).await;
+    assert_eq!(exported.lines().rev().take(2).collect::<Vec<_>>(), followed);
+    assert_eq!(serde_json::from_str::<Value>(&followed[0]).unwrap(), stack.site.calls().await[0]);
+    assert_eq!(stack.site.ok(&["audit", "export", "--event", "tool.call"]).await.lines().count(), 6);
+}
+
+#[test]
+fn both_packs_have_every_line_that_these_pages_use() {
+    let edge = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../edge");
+    let pack = |language: &str| -> BTreeMap<String, usize> {
+        let source = std::fs::read_to_string(edge.join(format!("locales/admin/{language}.ftl"))).unwrap();
+        let lines = source.lines().filter_map(|line| line.split_once(" = "));
+        lines.map(|(id, text)| (id.to_owned(), text.matches('$').count())).collect()
+    };
+    let english = pack("en");
+    assert_eq!(english, pack("pt-BR"));
+    for dir in ["templates/admin", "src/pages/admin"] {
+        for file in std::fs::read_dir(edge.join(dir)).unwrap() {
+            let source = std::fs::read_to_string(file.unwrap().path()).unwrap();
+            for rest in source.split("\"admin-").skip(1) {
+                let id = format!("admin-{}", rest.split('"').next().unwrap());
+                assert!(id.contains('{') || english.contains_key(&id), "no line {id}");
+            }
+        }
+    }
+}

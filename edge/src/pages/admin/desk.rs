@@ -1,0 +1,193 @@
+//! What every administration page starts from: who is there, the workspace that they chose, and the URL's query.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use axum::{
+    extract::FromRequestParts,
+    response::{IntoResponse, Redirect, Response},
+};
+use doorward_proto::{
+    Channel,
+    identity::v1::Role,
+    tokens::v1::{Actor, ListWorkspacesRequest},
+};
+use http::{StatusCode, request::Parts};
+use url::form_urlencoded;
+
+use super::{Admin, AdminSettings};
+use crate::pages::{
+    DEADLINE,
+    frame::Frame,
+    next::Next,
+    problem::Problem,
+    sign_in,
+    visit::{Submission, Visitor},
+};
+
+const SECTIONS: [(&str, &str); 7] = [
+    (super::OVERVIEW, "admin-overview"),
+    (super::LOG, "admin-log"),
+    (super::CATALOG, "admin-catalog"),
+    (super::PEOPLE, "admin-people"),
+    (super::CLIENTS, "admin-clients"),
+    (super::CONNECTIONS, "admin-connections"),
+    (super::TOKENS, "admin-tokens"),
+];
+
+pub struct Desk {
+    pub visitor: Arc<Visitor>,
+    pub actor: Actor,
+    /// Its id. Empty for an operator who is looking at all of them.
+    pub workspace: String,
+    /// Without the prefix.
+    pub path: String,
+    query: BTreeMap<String, String>,
+    admin: Arc<Admin>,
+}
+
+/// An option of a `select`, or a tab.
+pub struct Choice {
+    pub value: String,
+    pub label: String,
+    pub is_chosen: bool,
+}
+
+impl Choice {
+    pub fn new(value: &str, label: String, chosen: &str) -> Self {
+        Self { value: value.to_owned(), label, is_chosen: value == chosen }
+    }
+}
+
+/// What `admin/layout.html` needs.
+pub struct Layout {
+    /// The id of the section's name. That of the sentence below it ends in `-lead`.
+    pub line: &'static str,
+    pub tabs: Vec<Choice>,
+    pub workspaces: Vec<Choice>,
+    /// Says what the last form did.
+    pub done: Option<String>,
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Desk {
+    type Rejection = Response;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Response> {
+        let (Some(visitor), Some(admin)) = (
+            request.extensions.get::<Arc<Visitor>>().cloned(),
+            request.extensions.get::<Arc<Admin>>().cloned(),
+        ) else {
+            return Err(StatusCode::INTERNAL_SERVER_ERROR.into_response());
+        };
+        let Some(actor) = visitor.frame.browser.actor.clone() else {
+            let next = Next::new(request.uri.path_and_query().map_or(super::OVERVIEW, |it| it.as_str()));
+            return Err(sign_in::ask(&visitor, &next).await.into_response());
+        };
+        let pairs = form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes());
+        let mut query: BTreeMap<_, _> =
+            pairs.map(|(name, value)| (name.into_owned(), value.trim().to_owned())).collect();
+        let mut workspace = query.remove("workspace").unwrap_or_default();
+        if !actor.operator {
+            let mut administered = actor.seats.iter().filter(|seat| seat.role() == Role::Admin);
+            let seat = administered.find(|seat| workspace.is_empty() || seat.workspace_id == workspace);
+            let forbidden = || Problem::new(StatusCode::FORBIDDEN, "problem-forbidden").into_response();
+            workspace = seat.ok_or_else(forbidden)?.workspace_id.clone();
+        }
+        Ok(Self { visitor, actor, workspace, path: request.uri.path().to_owned(), query, admin })
+    }
+}
+
+impl Desk {
+    pub fn frame(&self) -> &Frame {
+        &self.visitor.frame
+    }
+
+    pub fn say(&self, id: &str) -> String {
+        self.frame().say(id)
+    }
+
+    pub fn settings(&self) -> &AdminSettings {
+        &self.admin.settings
+    }
+
+    pub fn audit(&self) -> Channel {
+        self.admin.services.audit.clone().with_deadline(DEADLINE).for_browser(&self.visitor.proof(None))
+    }
+
+    pub fn tools(&self, form: Option<&Submission>) -> Channel {
+        self.admin.services.tools.clone().for_browser(&self.visitor.proof(form))
+    }
+
+    /// Empty if the URL does not have it.
+    pub fn parameter(&self, name: &str) -> &str {
+        self.query.get(name).map_or("", String::as_str)
+    }
+
+    /// Whether the search box is empty, or one of `texts` has what is in it.
+    pub fn finds(&self, texts: &[&str]) -> bool {
+        let wanted = self.parameter("q").to_lowercase();
+        texts.iter().any(|text| text.to_lowercase().contains(&wanted))
+    }
+
+    /// A link that keeps the workspace. Empty values are left out, and a later value replaces an earlier one.
+    pub fn link(&self, path: &str, parameters: &[(&str, &str)]) -> String {
+        let mut pairs = BTreeMap::from([("workspace", self.workspace.as_str())]);
+        pairs.extend(parameters.iter().copied());
+        pairs.retain(|_, value| !value.is_empty());
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+        self.frame().href(&if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") })
+    }
+
+    /// A link that keeps this page's filters too.
+    pub fn link_alike(&self, path: &str, changes: &[(&str, &str)]) -> String {
+        let kept = self.query.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        self.link(path, &kept.chain([("done", "")]).chain(changes.iter().copied()).collect::<Vec<_>>())
+    }
+
+    /// This page, for its forms to be sent to.
+    pub fn here(&self) -> String {
+        self.link_alike(&self.path, &[])
+    }
+
+    /// Goes back to the page, which then shows the line `admin-done-{what}`.
+    pub fn done(&self, what: &str) -> Response {
+        Redirect::to(&self.link_alike(&self.path, &[("done", what)])).into_response()
+    }
+
+    pub async fn layout(&self, section: &str) -> Result<Layout, Problem> {
+        let listed = self.visitor.tokens(None).directory().list_workspaces(ListWorkspacesRequest {}).await?;
+        let all = self.actor.operator.then(|| (String::new(), self.say("admin-all-workspaces")));
+        let workspaces = listed.into_inner().workspaces.into_iter().map(|it| (it.id, it.name));
+        let workspaces =
+            all.into_iter().chain(workspaces).map(|(id, name)| Choice::new(&id, name, &self.workspace));
+        let tab = |(path, line): (&str, &str)| Choice {
+            value: self.link(path, &[]),
+            label: self.say(line),
+            is_chosen: path == section,
+        };
+        Ok(Layout {
+            line: SECTIONS.iter().find(|(path, _)| *path == section).map_or("", |(_, line)| *line),
+            tabs: SECTIONS.map(tab).into(),
+            workspaces: workspaces.collect(),
+            done: self.frame().line(&format!("admin-done-{}", self.parameter("done")), &[]),
+        })
+    }
+
+    /// With the language's separator between thousands.
+    pub fn number(&self, number: u64) -> String {
+        let digits = number.to_string();
+        let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+        groups.join(self.say("admin-thousands-separator").as_str())
+    }
+
+    /// A dash stands for none.
+    pub fn duration(&self, micros: u64) -> String {
+        let (amount, unit) = match micros {
+            0 => return "–".to_owned(),
+            1..100 => return self.say("admin-instant"),
+            100..1_000_000 => (micros as f64 / 1e3, "ms"),
+            _ => (micros as f64 / 1e6, "s"),
+        };
+        let amount = format!("{amount:.0$}", usize::from(amount < 10.0));
+        format!("{}\u{a0}{unit}", amount.replace('.', &self.say("admin-decimal-separator")))
+    }
+}

@@ -1,0 +1,171 @@
+//! The audit log, and its export.
+
+use askama::Template;
+use axum::{
+    body::Body,
+    response::{IntoResponse, Response},
+};
+use doorward_proto::{
+    Timestamp,
+    audit::v1::{Outcome, QueryRequest, Record},
+    export::{self, Format},
+    tokens::v1::Actor,
+};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use http::{StatusCode, header};
+
+use super::{
+    desk::{Choice, Desk, Layout},
+    table::{Cell, PAGE_SIZE, Row, Table},
+};
+use crate::pages::{
+    frame::{Frame, render},
+    problem::Problem,
+};
+
+/// Each one's parameter, line and type of input.
+const INPUTS: [(&str, &str, &str); 6] = [
+    ("user", "admin-person", "text"),
+    ("tool", "admin-tool", "text"),
+    ("client", "admin-client-id", "text"),
+    ("event", "admin-event", "text"),
+    ("since", "admin-since", "datetime-local"),
+    ("until", "admin-until", "datetime-local"),
+];
+
+#[derive(Template)]
+#[template(path = "admin/log.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    actor: &'a Actor,
+    desk: &'a Desk,
+    layout: Layout,
+    inputs: [(&'static str, &'static str, &'static str); 6],
+    outcomes: Vec<Choice>,
+    /// Present if the search stopped before the page was full.
+    stopped: Option<String>,
+    table: Table<'a>,
+}
+
+impl Page<'_> {
+    fn export(&self, format: &str) -> String {
+        self.desk.link_alike(super::EXPORT, &[("format", format), ("page", "")])
+    }
+
+    fn unfiltered(&self) -> String {
+        self.desk.link(super::LOG, &[])
+    }
+}
+
+fn unreadable<E>(_: E) -> Problem {
+    Problem::new(StatusCode::BAD_REQUEST, "admin-bad-filter").retry_at(super::LOG)
+}
+
+fn filters(desk: &Desk) -> Result<QueryRequest, Problem> {
+    let given = |name: &str| desk.parameter(name).to_owned();
+    let time = |name: &str| match given(name) {
+        text if text.is_empty() => Ok(None),
+        // A browser leaves out the seconds.
+        text => {
+            text.parse::<Timestamp>().or_else(|_| format!("{text}:00").parse()).map(Some).map_err(unreadable)
+        }
+    };
+    let outcome = Some(given("outcome")).filter(|word| !word.is_empty()).map(|word| word.parse::<Outcome>());
+    Ok(QueryRequest {
+        workspace_id: desk.workspace.clone(),
+        tool: given("tool"),
+        client_id: given("client"),
+        event: given("event"),
+        outcome: outcome.transpose().map_err(unreadable)?.unwrap_or_default().into(),
+        since: time("since")?,
+        until: time("until")?,
+        ..QueryRequest::about(given("user"))
+    })
+}
+
+pub async fn show(desk: Desk) -> Result<Response, Problem> {
+    let page_token = desk.parameter("page").to_owned();
+    let request = QueryRequest { page_size: PAGE_SIZE as u32, page_token, ..filters(&desk)? };
+    let found = desk.audit().audit().query(request).await?.into_inner();
+    let layout = desk.layout(super::LOG).await?;
+
+    let headings =
+        ["admin-time", "admin-event", "admin-person", "admin-outcome", "admin-duration", "admin-trace"];
+    let mut table =
+        Table::new(&desk, &headings, found.records.into_iter().map(|it| row(&desk, it)).collect());
+    table.empty = desk.say("admin-no-match");
+    if !desk.parameter("page").is_empty() {
+        table.pages.push((desk.say("admin-newest"), desk.link_alike(super::LOG, &[("page", "")])));
+    }
+    if !found.next_page_token.is_empty() {
+        table.pages.push((
+            desk.say("admin-older"),
+            desk.link_alike(super::LOG, &[("page", &found.next_page_token)]),
+        ));
+    }
+    let outcomes = (1..).map_while(|number: i32| Outcome::try_from(number).ok()).map(|outcome| {
+        Choice::new(
+            &outcome.to_string(),
+            desk.say(&format!("admin-outcome-{outcome}")),
+            desk.parameter("outcome"),
+        )
+    });
+    let stopped = found.searched_back_to.map(|time| Cell::time(Some(time)).text);
+    let stopped = stopped.map(|time| desk.frame().say_with("admin-stopped", &[("time", &time)]));
+    let (frame, actor, outcomes) = (desk.frame(), &desk.actor, outcomes.collect());
+    Ok(render(
+        StatusCode::OK,
+        &Page { frame, actor, desk: &desk, layout, inputs: INPUTS, outcomes, stopped, table },
+    ))
+}
+
+fn row(desk: &Desk, record: Record) -> Row {
+    let outcome = record.outcome();
+    let class = match outcome {
+        Outcome::Ok => "badge success",
+        Outcome::Error => "badge danger",
+        Outcome::Denied | Outcome::Invalid => "badge warning",
+        _ => "badge",
+    };
+    let only = |name: &str, value: &str| {
+        Cell::new(value).link(desk.link_alike(super::LOG, &[(name, value), ("page", "")]))
+    };
+    let what = if record.tool.is_empty() { only("event", &record.event) } else { only("tool", &record.tool) };
+    let is_call = record.tool.is_empty() || record.event == "tool.call";
+    let who = only("user", if record.email.is_empty() { &record.subject } else { &record.email });
+    let trace = desk.settings().trace_url.as_ref().map(|url| url.of(&record.trace_id));
+    let cells = [
+        Cell::time(record.time),
+        what.class("mono").note(if is_call { "" } else { &record.event }),
+        who.note(if desk.workspace.is_empty() { record.workspace_id.as_str() } else { "" }),
+        Cell::new(desk.say(&format!("admin-outcome-{outcome}"))).class(class),
+        Cell::new(desk.duration(record.duration_micros)).class("figure"),
+        Cell::new(format!("{:.8}", record.trace_id)).class("mono figure").link(trace.unwrap_or_default()),
+    ];
+    let status = Some(record.upstream_status).filter(|status| *status > 0).map(|status| status.to_string());
+    let details = [
+        ("admin-subject", record.subject),
+        ("admin-client-id", record.client_id),
+        ("admin-credential", record.credential_id),
+        ("admin-endpoint", record.resource),
+        ("admin-upstream-status", status.unwrap_or_default()),
+        ("admin-trace", record.trace_id),
+        ("admin-details", record.detail),
+    ];
+    let details = details.into_iter().filter(|(_, value)| !value.is_empty());
+    Row { details: details.map(|(line, value)| (desk.say(line), value)).collect(), ..Row::new(cells) }
+}
+
+pub async fn export(desk: Desk) -> Result<Response, Problem> {
+    let format = desk.parameter("format").parse::<Format>().map_err(unreadable)?;
+    let (media_type, disposition) = match format {
+        Format::Csv => ("text/csv; charset=utf-8", "attachment; filename=\"audit.csv\""),
+        Format::JsonLines => ("application/jsonl", "attachment; filename=\"audit.jsonl\""),
+    };
+    let mut parts = export::stream(desk.audit(), filters(&desk)?, format).boxed();
+    // A refusal must come before the headers. A later failure breaks the download, so it never looks complete.
+    let first = parts.try_next().await?;
+    let body = Body::from_stream(stream::iter(first.map(Ok)).chain(parts));
+    Ok(([(header::CONTENT_TYPE, media_type), (header::CONTENT_DISPOSITION, disposition)], body)
+        .into_response())
+}

@@ -1,0 +1,55 @@
+//! The administration pages. They pass the browser's proof along, and each service decides what it opens.
+
+mod access;
+mod catalog;
+mod chart;
+mod desk;
+mod fields;
+mod log;
+mod overview;
+mod people;
+mod settings;
+mod table;
+mod tool;
+
+use std::sync::Arc;
+
+use axum::{Extension, Router, routing::get};
+use doorward_proto::{identity::v1::Role, tokens::v1::Actor};
+pub use settings::AdminSettings;
+
+use crate::Services;
+
+pub const OVERVIEW: &str = "/admin";
+const LOG: &str = "/admin/audit";
+const EXPORT: &str = "/admin/audit/export";
+const CATALOG: &str = "/admin/tools";
+const TOOL: &str = "/admin/tool";
+const PEOPLE: &str = "/admin/people";
+const CLIENTS: &str = "/admin/clients";
+const CONNECTIONS: &str = "/admin/connections";
+const TOKENS: &str = "/admin/tokens";
+
+struct Admin {
+    services: Services,
+    settings: AdminSettings,
+}
+
+pub fn routes(settings: &AdminSettings, services: &Services) -> Router {
+    Router::new()
+        .route(OVERVIEW, get(overview::show))
+        .route(LOG, get(log::show))
+        .route(EXPORT, get(log::export))
+        .route(CATALOG, get(catalog::show))
+        .route(TOOL, get(tool::show).post(tool::run))
+        .route(PEOPLE, get(people::show).post(people::change))
+        .route(CLIENTS, get(access::clients).post(access::remove_client))
+        .route(CONNECTIONS, get(access::connections).post(access::disconnect))
+        .route(TOKENS, get(access::tokens).post(access::revoke_token))
+        .route_layer(Extension(Arc::new(Admin { services: services.clone(), settings: settings.clone() })))
+}
+
+/// Whether these pages would have anything to show them.
+pub fn concerns(actor: &Actor) -> bool {
+    actor.operator || actor.seats.iter().any(|seat| seat.role() == Role::Admin)
+}

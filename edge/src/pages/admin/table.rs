@@ -1,0 +1,139 @@
+//! The one table that every list is shown in. All that is in it is text, which the template escapes.
+
+use askama::Template;
+use axum::response::Response;
+use doorward_proto::{Timestamp, tokens::v1::Actor};
+use http::StatusCode;
+
+use super::desk::{Desk, Layout};
+use crate::pages::{
+    frame::{Frame, render},
+    problem::Problem,
+};
+
+pub const PAGE_SIZE: usize = 50;
+
+#[derive(Default)]
+pub struct Cell {
+    pub text: String,
+    /// In small type, below.
+    pub note: String,
+    pub href: String,
+    /// Such as `badge danger` or `mono`.
+    pub class: &'static str,
+}
+
+impl Cell {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// In UTC, to the second.
+    pub fn time(time: Option<Timestamp>) -> Self {
+        let text =
+            time.map(|time| Timestamp { nanos: 0, ..time }.to_string().replace('T', " ").replace('Z', ""));
+        Self::new(text.unwrap_or_default()).class("figure")
+    }
+
+    pub fn note(self, note: impl Into<String>) -> Self {
+        Self { note: note.into(), ..self }
+    }
+
+    pub fn link(self, href: String) -> Self {
+        Self { href, ..self }
+    }
+
+    pub fn class(self, class: &'static str) -> Self {
+        Self { class, ..self }
+    }
+}
+
+/// A button that sends `action`, `id` and `workspace` to the page, once it has been confirmed.
+pub struct Action {
+    /// Its lines are `admin-{name}` and `admin-{name}-warning`.
+    pub name: &'static str,
+    pub id: String,
+    pub workspace: String,
+}
+
+impl Action {
+    pub fn new(name: &'static str, id: &str) -> Self {
+        Self { name, id: id.to_owned(), workspace: String::new() }
+    }
+}
+
+#[derive(Default)]
+pub struct Row {
+    pub cells: Vec<Cell>,
+    pub actions: Vec<Action>,
+    /// Names and values that are shown on request.
+    pub details: Vec<(String, String)>,
+}
+
+impl Row {
+    pub fn new(cells: impl Into<Vec<Cell>>) -> Self {
+        Self { cells: cells.into(), ..Self::default() }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "admin/table.html")]
+pub struct Table<'a> {
+    frame: &'a Frame,
+    here: String,
+    headings: Vec<String>,
+    rows: Vec<Row>,
+    /// Said when there are no rows.
+    pub empty: String,
+    /// Links to other pages of it: each one's text and URL.
+    pub pages: Vec<(String, String)>,
+}
+
+impl<'a> Table<'a> {
+    /// `headings` are the ids of lines.
+    pub fn new(desk: &'a Desk, headings: &[&str], rows: Vec<Row>) -> Self {
+        Self {
+            frame: desk.frame(),
+            here: desk.here(),
+            headings: headings.iter().map(|id| desk.say(id)).collect(),
+            rows,
+            empty: desk.say(if desk.parameter("q").is_empty() { "admin-none" } else { "admin-no-match" }),
+            pages: Vec::new(),
+        }
+    }
+
+    /// The page of `items` that the URL asks for.
+    pub fn paged<T>(desk: &'a Desk, headings: &[&str], items: Vec<T>, row: impl Fn(T) -> Row) -> Self {
+        let last = items.len().div_ceil(PAGE_SIZE).max(1);
+        let page = desk.parameter("page").parse::<usize>().unwrap_or(1).clamp(1, last);
+        let rows = items.into_iter().skip((page - 1) * PAGE_SIZE).take(PAGE_SIZE).map(row).collect();
+        let neighbours = [("admin-previous", page - 1), ("admin-next", page + 1)];
+        let pages =
+            neighbours.into_iter().filter(|(_, page)| (1..=last).contains(page)).map(|(line, page)| {
+                (desk.say(line), desk.link_alike(&desk.path, &[("page", page.to_string().as_str())]))
+            });
+        Self { pages: pages.collect(), ..Self::new(desk, headings, rows) }
+    }
+
+    fn has_more(&self) -> bool {
+        self.rows.iter().any(|row| !row.actions.is_empty() || !row.details.is_empty())
+    }
+
+    /// Answers with a page that has a search box and this table, after `health` if there is one.
+    pub async fn show(self, desk: &'a Desk, health: Option<Self>) -> Result<Response, Problem> {
+        let layout = desk.layout(&desk.path).await?;
+        let page = Page { frame: desk.frame(), actor: &desk.actor, desk, layout, table: self, health };
+        Ok(render(StatusCode::OK, &page))
+    }
+}
+
+#[derive(Template)]
+#[template(path = "admin/list.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    actor: &'a Actor,
+    desk: &'a Desk,
+    layout: Layout,
+    table: Table<'a>,
+    health: Option<Table<'a>>,
+}

@@ -1,0 +1,45 @@
+//! Reads the trail in the order of its commits.
+
+use doorward_proto::audit::v1::ListChangesResponse;
+use sea_orm::{ColumnTrait, DatabaseConnection, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+
+use crate::{
+    filter::Filter,
+    record::{Column, Entity},
+};
+
+const STRETCH: i64 = 1_000;
+
+pub async fn after(
+    db: &DatabaseConnection,
+    filter: Filter,
+    after: Option<i64>,
+) -> Result<ListChangesResponse, DbErr> {
+    let Some(after) = after else {
+        return Ok(ListChangesResponse { records: Vec::new(), position: newest(db).await? });
+    };
+    let position = end_of_stretch(db, after, STRETCH).await?.unwrap_or(after);
+    let stretch = Entity::find().filter(Column::Position.gt(after)).filter(Column::Position.lte(position));
+    let rows = stretch
+        .filter(filter.besides(None))
+        .filter(filter.period)
+        .order_by_asc(Column::Position)
+        .all(db)
+        .await?;
+    Ok(ListChangesResponse { records: rows.into_iter().map(Into::into).collect(), position })
+}
+
+/// Every record up to this position has been committed.
+pub async fn newest(db: &DatabaseConnection) -> Result<i64, DbErr> {
+    let positions = Entity::find().select_only().column(Column::Position);
+    Ok(positions.order_by_desc(Column::Position).into_tuple::<i64>().one(db).await?.unwrap_or_default())
+}
+
+/// A committed position that takes in at least one record past `after`, and at most `length`.
+pub async fn end_of_stretch(db: &DatabaseConnection, after: i64, length: i64) -> Result<Option<i64>, DbErr> {
+    let later = Entity::find().select_only().column(Column::Position).filter(Column::Position.gt(after));
+    let Some(first) = later.order_by_asc(Column::Position).into_tuple::<i64>().one(db).await? else {
+        return Ok(None);
+    };
+    Ok(Some(newest(db).await?.clamp(first, first + length - 1)))
+}

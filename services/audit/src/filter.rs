@@ -1,0 +1,125 @@
+//! Which records a reader asks for and may see, in a form that shows which indexes could find them.
+
+use doorward_proto::audit::v1::{Outcome, QueryRequest};
+use doorward_support::time;
+use sea_orm::{
+    ColumnTrait, Condition, ExprTrait, IdenStatic,
+    sea_query::{Expr, Func},
+};
+use tonic::Status;
+
+use crate::{
+    record::{self, Column},
+    visibility::Reader,
+};
+
+pub const TOOL_CALL: &str = "tool.call";
+
+/// A column that must have a value.
+#[derive(Clone)]
+pub struct Term(pub Column, pub String);
+
+impl Term {
+    /// The value that the column's index leaves out.
+    fn unindexed_value(&self) -> Option<&'static str> {
+        match self.0 {
+            Column::ClientId => Some(""),
+            Column::Event => Some(TOOL_CALL),
+            Column::Outcome => Some("ok"),
+            _ => None,
+        }
+    }
+
+    pub fn has_index(&self) -> bool {
+        self.unindexed_value() != Some(self.1.as_str())
+    }
+
+    /// A planner uses a partial index only if the statement repeats its condition, with no parameter.
+    pub fn by_index(&self) -> Condition {
+        let partial = self.unindexed_value().map(|value| format!("{} <> '{value}'", self.0.as_str()));
+        Condition::all().add(self.0.eq(self.1.as_str())).add_option(partial.map(Expr::cust))
+    }
+
+    pub fn row_by_row(&self) -> Expr {
+        without_index(self.0).eq(self.1.as_str())
+    }
+}
+
+/// The column's value, as an expression that no planner matches to an index.
+fn without_index(column: Column) -> Expr {
+    Expr::cust(format!("({} || '')", column.as_str()))
+}
+
+pub struct Filter {
+    pub terms: Vec<Term>,
+    /// What no index answers.
+    pub others: Vec<Expr>,
+    pub email: Option<String>,
+    pub period: Condition,
+}
+
+impl Filter {
+    pub fn new(reader: &Reader, request: &QueryRequest) -> Result<Self, Status> {
+        let outcome = match Outcome::try_from(request.outcome) {
+            Ok(Outcome::Unspecified) => String::new(),
+            Ok(outcome) => outcome.to_string(),
+            Err(_) => return Err(Status::invalid_argument("there is no such outcome")),
+        };
+        let wanted = [
+            (Column::WorkspaceId, &request.workspace_id),
+            (Column::Tool, &request.tool),
+            (Column::Subject, &request.subject),
+            (Column::ClientId, &request.client_id),
+            (Column::Event, &request.event),
+            (Column::Outcome, &outcome),
+        ];
+        let wanted = wanted.into_iter().filter(|(_, value)| !value.is_empty());
+        let mut terms: Vec<_> =
+            wanted.map(|(column, value)| Term(column, record::name(value.clone()))).collect();
+        let email = Some(record::name(request.email.clone())).filter(|email| !email.is_empty());
+        let same_email =
+            |email: &String| Func::lower(Expr::col(Column::Email)).eq(Func::lower(Expr::val(email.clone())));
+        let mut others = Vec::from_iter(email.as_ref().map(same_email));
+
+        match reader {
+            Reader::Operator => {}
+            Reader::Token { subject, workspace_id } => {
+                terms.extend([
+                    Term(Column::Subject, subject.clone()),
+                    Term(Column::WorkspaceId, workspace_id.clone()),
+                ]);
+            }
+            Reader::Person { id, .. } if request.subject == *id => {}
+            // An empty page would read as "nothing happened there".
+            Reader::Person { .. } if !request.workspace_id.is_empty() => {
+                reader.require_admin(&request.workspace_id)?
+            }
+            Reader::Person { id, administers } if administers.is_empty() => {
+                terms.push(Term(Column::Subject, id.clone()))
+            }
+            Reader::Person { id, administers } => {
+                let administered = without_index(Column::WorkspaceId).is_in(administers.clone());
+                others.push(without_index(Column::Subject).eq(id.as_str()).or(administered));
+            }
+        }
+        let period = Condition::all()
+            .add_option(request.since.map(|since| Column::Time.gte(time::from_timestamp(since))))
+            .add_option(request.until.map(|until| Column::Time.lt(time::from_timestamp(until))));
+        Ok(Self { terms, others, email, period })
+    }
+
+    /// The records along the index of the term at `leader`, or else along that of time.
+    pub fn along(&self, leader: Option<usize>) -> Condition {
+        match leader {
+            Some(index) => self.period.clone().add(self.terms[index].by_index()),
+            None => self.period.clone().add(record::by_time()),
+        }
+    }
+
+    /// What remains to be tested, apart from the period and the term at `leader`. It uses no index.
+    pub fn besides(&self, leader: Option<usize>) -> Condition {
+        let terms = self.terms.iter().enumerate().filter(|(index, _)| leader != Some(*index));
+        let tests = terms.map(|(_, term)| term.row_by_row()).chain(self.others.iter().cloned());
+        tests.fold(Condition::all(), Condition::add)
+    }
+}
