@@ -1,6 +1,6 @@
 //! What keeps the audit log's filters and the overview quick, however long the trail is.
 
-use sea_orm_migration::{prelude::*, schema::*};
+use sea_orm_migration::{prelude::*, schema::*, sea_orm::DbBackend};
 
 use crate::ddl::index;
 
@@ -15,6 +15,13 @@ impl MigrationName for Migration {
 #[async_trait::async_trait]
 impl MigrationTrait for Migration {
     async fn up(&self, schema: &SchemaManager) -> Result<(), DbErr> {
+        if schema.get_database_backend() == DbBackend::Postgres {
+            // These are only tested for equality, and comparing bytes costs less than a language's rules do.
+            for column in ["workspace_id", "subject", "tool", "client_id", "event", "outcome"] {
+                let by_bytes = format!(r#"ALTER TABLE audit_records ALTER {column} TYPE text COLLATE "C""#);
+                schema.get_connection().execute_unprepared(&by_bytes).await?;
+            }
+        }
         // Every call pays for these. Each grows at its end, and the last three leave out the commonest value.
         for column in ["workspace_id", "subject", "tool"] {
             schema.create_index(index("audit_records", &[column, "time"])).await?;

@@ -50,6 +50,7 @@ fn without_index(column: Column) -> Expr {
     Expr::cust(format!("({} || '')", column.as_str()))
 }
 
+#[derive(Clone)]
 pub struct Filter {
     pub terms: Vec<Term>,
     /// What no index answers.
@@ -106,6 +107,10 @@ impl Filter {
             .add_option(request.since.map(|since| Column::Time.gte(time::from_timestamp(since))))
             .add_option(request.until.map(|until| Column::Time.lt(time::from_timestamp(until))));
         Ok(Self { terms, others, email, period })
+    }
+
+    pub fn with(&self, term: Term) -> Self {
+        Self { terms: [self.terms.as_slice(), &[term]].concat(), ..self.clone() }
     }
 
     /// The records along the index of the term at `leader`, or else along that of time.

@@ -1,6 +1,8 @@
 //! Reads the trail, newest first, a page at a time. No page's work grows with the trail: one filter has an index
 //! to itself, and several follow the index of the rarest for a bounded stretch.
 
+use std::cmp::Reverse;
+
 use doorward_proto::audit::v1::{QueryRequest, QueryResponse};
 use doorward_support::{db, time};
 use sea_orm::{
@@ -11,7 +13,7 @@ use uuid::Uuid;
 
 use crate::{
     filter::{Filter, Term},
-    record::{Column, Entity},
+    record::{Column, Entity, Model},
     roll_up,
     visibility::Reader,
 };
@@ -36,27 +38,39 @@ pub async fn page(
         filter.period = filter.period.add(Column::Time.lte(time));
         unseen = unseen.add(Condition::any().add(Column::Time.ne(time)).add(Column::Id.lt(id)));
     }
-    search(db, filter, unseen, size).await.map_err(db::unavailable)
+    gather(db, filter, unseen, size).await.map_err(db::unavailable)
 }
 
-async fn search(
+/// What a search found, newest first.
+struct Found {
+    /// One more than the page has room for, if there are that many.
+    rows: Vec<Model>,
+    /// The time before which it did not look.
+    floor: Option<i64>,
+}
+
+async fn gather(
     db: &DatabaseConnection,
-    mut filter: Filter,
+    filter: Filter,
     unseen: Condition,
     size: u64,
 ) -> Result<QueryResponse, DbErr> {
-    if let Some(email) = &filter.email {
-        match roll_up::subjects_with(db, email).await?.as_slice() {
-            [] => return Ok(QueryResponse::default()),
-            [only] => filter.terms.push(Term(Column::Subject, only.clone())),
-            _ => {}
+    // An email has no index, but each subject that has had it does.
+    let filters = match &filter.email {
+        Some(email) => {
+            let subjects = roll_up::subjects_with(db, email).await?.into_iter();
+            subjects.map(|subject| filter.with(Term(Column::Subject, subject))).collect()
         }
+        None => vec![filter],
+    };
+    let (mut rows, mut floor) = (Vec::new(), None);
+    for filter in &filters {
+        let found = search(db, filter, &unseen, size).await?;
+        rows.extend(found.rows);
+        floor = floor.max(found.floor);
     }
-    let (leader, floor) = plan(db, &filter, &unseen, LEAST_STRETCH.max(size * EFFORT)).await?;
-    let stretch = unseen.add_option(floor.map(|floor| Column::Time.gte(floor)));
-    let select = Entity::find().filter(filter.along(leader)).filter(filter.besides(leader)).filter(stretch);
-    let mut rows =
-        select.order_by_desc(Column::Time).order_by_desc(Column::Id).limit(size + 1).all(db).await?;
+    rows.retain(|row| Some(row.time) >= floor);
+    rows.sort_unstable_by_key(|row| Reverse((row.time, row.id)));
 
     let is_full = rows.len() as u64 > size;
     rows.truncate(size as usize);
@@ -68,6 +82,19 @@ async fn search(
         next_page_token: next.map(|(time, id)| format!("{time}_{id}")).unwrap_or_default(),
         searched_back_to: floor.map(time::to_timestamp),
     })
+}
+
+async fn search(
+    db: &DatabaseConnection,
+    filter: &Filter,
+    unseen: &Condition,
+    size: u64,
+) -> Result<Found, DbErr> {
+    let (leader, floor) = plan(db, filter, unseen, LEAST_STRETCH.max(size * EFFORT)).await?;
+    let stretch = unseen.clone().add_option(floor.map(|floor| Column::Time.gte(floor)));
+    let select = Entity::find().filter(filter.along(leader)).filter(filter.besides(leader)).filter(stretch);
+    let rows = select.order_by_desc(Column::Time).order_by_desc(Column::Id).limit(size + 1).all(db).await?;
+    Ok(Found { rows, floor })
 }
 
 /// The term whose index reaches furthest back in `stretch` records, and the time that it reaches if that is not

@@ -23,10 +23,10 @@ const PAUSE: Duration = Duration::from_millis(10);
 const STRETCH: i64 = 5_000;
 const ROWS_IN_A_STATEMENT: usize = 1_000;
 
-/// The database merges like records, so that a busy trail costs few rows to read. Each band of durations is half
-/// as long again as the one before, and a duration counts for at most a day, so that no sum overflows.
+/// The database merges like records, so that a busy trail costs few rows to read. Each band of durations is a
+/// quarter longer than the one before, and a duration counts for at most a day, so that no sum overflows.
 static GROUPS: LazyLock<String> = LazyLock::new(|| {
-    let limits = std::iter::successors(Some(100_i64), |limit| Some(limit * 3 / 2)).take(40).enumerate();
+    let limits = std::iter::successors(Some(100_i64), |limit| Some(limit * 5 / 4)).take(72).enumerate();
     let bands: String =
         limits.map(|(band, limit)| format!(" WHEN duration_micros < {limit} THEN '{band:02}'")).collect();
     format!(

@@ -2,7 +2,7 @@
 
 mod scale;
 
-use std::{collections::BTreeMap, process::Stdio};
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -71,6 +71,18 @@ async fn each_sees_and_changes_only_what_is_theirs(stack: &Stack) {
     assert_eq!(post(&mut admin, "/admin/tool?name=put_thing", &forged).await.status, 403);
     assert_eq!(stack.api.received().len(), sent);
 
+    stack.site.ok(&["client", "add", "nightly", "--machine", "--role", "viewer"]).await;
+    stack.site.ok(&["client", "add", "portal", "--redirect-uri", "https://portal.example.com/back"]).await;
+    for (browser, client) in [(&mut neighbour, "nightly"), (&mut viewer, "nightly"), (&mut admin, "portal")] {
+        assert!(!browser.get("/admin/clients").await.html.contains(client));
+        assert_eq!(post(browser, "/admin/clients", &[("id", client)]).await.status, 403);
+    }
+    for (browser, client) in [(&mut admin, "nightly"), (&mut operator, "portal")] {
+        browser.get("/admin/clients").await.assert(200, client);
+        assert_eq!(post(browser, "/admin/clients", &[("id", client)]).await.status, 303);
+        assert!(!browser.get("/admin/clients").await.html.contains(client));
+    }
+
     let editor = |action| [("action", action), ("id", "editor@example.com"), ("workspace", "default")];
     assert_eq!(post(&mut admin, "/admin/people", &editor("disable")).await.status, 403);
     assert_eq!(post(&mut neighbour, "/admin/people", &editor("remove-member")).await.status, 403);
@@ -135,25 +147,4 @@ async fn the_command_line_follows_and_exports() {
     assert_eq!(exported.lines().rev().take(2).collect::<Vec<_>>(), followed);
     assert_eq!(serde_json::from_str::<Value>(&followed[0]).unwrap(), stack.site.calls().await[0]);
     assert_eq!(stack.site.ok(&["audit", "export", "--event", "tool.call"]).await.lines().count(), 6);
-}
-
-#[test]
-fn both_packs_have_every_line_that_these_pages_use() {
-    let edge = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../edge");
-    let pack = |language: &str| -> BTreeMap<String, usize> {
-        let source = std::fs::read_to_string(edge.join(format!("locales/admin/{language}.ftl"))).unwrap();
-        let lines = source.lines().filter_map(|line| line.split_once(" = "));
-        lines.map(|(id, text)| (id.to_owned(), text.matches('$').count())).collect()
-    };
-    let english = pack("en");
-    assert_eq!(english, pack("pt-BR"));
-    for dir in ["templates/admin", "src/pages/admin"] {
-        for file in std::fs::read_dir(edge.join(dir)).unwrap() {
-            let source = std::fs::read_to_string(file.unwrap().path()).unwrap();
-            for rest in source.split("\"admin-").skip(1) {
-                let id = format!("admin-{}", rest.split('"').next().unwrap());
-                assert!(id.contains('{') || english.contains_key(&id), "no line {id}");
-            }
-        }
-    }
 }

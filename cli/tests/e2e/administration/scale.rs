@@ -10,7 +10,7 @@ use crate::harness::{Browser, Site, Stack};
 
 const SMALL: u64 = 50_000;
 const MONTH: i64 = 29 * 86_400_000_000;
-const PAGES: [&str; 15] = [
+const PAGES: [&str; 16] = [
     "?days=1",
     "?days=7",
     "?days=30",
@@ -19,6 +19,7 @@ const PAGES: [&str; 15] = [
     "/audit?workspace=w3",
     "/audit?user=p7@example.com",
     "/audit?tool=t5",
+    "/audit?tool=t5&until=MIDDLE",
     "/audit?tool=never",
     "/audit?client=c2",
     "/audit?event=token.revoked",
@@ -67,10 +68,11 @@ async fn seed(db: &DatabaseConnection, count: u64) {
 /// Each page's least time, which is the one that other work on the machine disturbs least.
 async fn measure(browser: &mut Browser) -> Vec<Duration> {
     let mut least = vec![Duration::MAX; PAGES.len()];
-    for _ in 0..12 {
+    let middle = time::to_timestamp(time::now() - MONTH / 2).to_string();
+    for _ in 0..20 {
         for (page, least) in PAGES.iter().zip(&mut least) {
-            let started = Instant::now();
-            assert_eq!(browser.get(&format!("/admin{page}")).await.status, 200);
+            let (path, started) = (format!("/admin{page}").replace("MIDDLE", &middle), Instant::now());
+            assert_eq!(browser.get(&path).await.status, 200);
             *least = started.elapsed().min(*least);
         }
     }

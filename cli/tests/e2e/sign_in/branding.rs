@@ -11,7 +11,8 @@ const EDGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../edge");
 
 /// Each line's id, with the values that it names.
 fn pack(language: &str) -> BTreeMap<String, Vec<String>> {
-    let source = std::fs::read_to_string(format!("{EDGE}/locales/{language}.ftl")).unwrap();
+    let read = |dir| std::fs::read_to_string(format!("{EDGE}/{dir}/{language}.ftl")).unwrap();
+    let source = read("locales") + &read("locales/admin");
     let lines =
         source.lines().filter(|line| !line.starts_with(['#', ' '])).filter_map(|line| line.split_once(" ="));
     let values = |text: &str| {
@@ -31,12 +32,14 @@ fn the_shipped_packs_have_every_line_that_a_page_uses() {
     let obstacles = (1..).map_while(|number| Obstacle::try_from(number).ok());
     let mut used: Vec<_> =
         obstacles.map(|obstacle| format!("problem-{obstacle}").replace('_', "-")).collect();
-    for dir in ["templates", "src/pages"] {
+    for dir in ["templates", "templates/admin", "src/pages", "src/pages/admin"] {
         for file in std::fs::read_dir(format!("{EDGE}/{dir}")).unwrap() {
             let source = std::fs::read_to_string(file.unwrap().path()).unwrap_or_default();
-            for (start, prefix) in [(".say(\"", ""), (".say_with(\"", ""), (" \"problem-", "problem-")] {
+            for (start, prefix) in
+                [(".say(\"", ""), (".say_with(\"", ""), (" \"problem-", "problem-"), ("\"admin-", "admin-")]
+            {
                 let ids = source.split(start).skip(1).map(|rest| rest.split('"').next().unwrap());
-                used.extend(ids.map(|id| format!("{prefix}{id}")));
+                used.extend(ids.filter(|id| !id.contains('{')).map(|id| format!("{prefix}{id}")));
             }
         }
     }

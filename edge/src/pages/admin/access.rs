@@ -17,11 +17,6 @@ fn name(desk: &Desk, name: &str) -> Cell {
     Cell::new(if name.is_empty() { desk.say("admin-unnamed") } else { name.to_owned() })
 }
 
-async fn list_connections(desk: &Desk) -> Result<Vec<Connection>, Problem> {
-    let request = ListConnectionsRequest { workspace: desk.workspace.clone(), ..Default::default() };
-    Ok(desk.visitor.tokens(None).connections().list_connections(request).await?.into_inner().connections)
-}
-
 pub async fn clients(desk: Desk) -> Result<Response, Problem> {
     let listed = desk.visitor.tokens(None).clients().list_clients(ListClientsRequest {}).await?;
     let mut clients = listed.into_inner().clients;
@@ -34,14 +29,13 @@ pub async fn clients(desk: Desk) -> Result<Response, Problem> {
             Some(machine) => format!("{} ({})", desk.frame().role(machine.role()), machine.workspace),
             None => desk.say("admin-acts-for-people"),
         };
-        let mut row = Row::new([
+        let cells = [
             name(&desk, &client.name).note(&client.id).link(desk.link(super::LOG, &[("client", &client.id)])),
             Cell::new(desk.say(&format!("admin-origin-{}", client.origin()))),
             Cell::new(acts_as).note(client.redirect_uris.join(" ")),
             Cell::time(client.create_time),
-        ]);
-        row.actions.extend(desk.actor.operator.then(|| Action::new("remove-client", &client.id)));
-        row
+        ];
+        Row { actions: vec![Action::new("remove-client", &client.id)], ..Row::new(cells) }
     };
     let table =
         Table::paged(&desk, &["admin-client", "admin-origin", "admin-acts-as", "admin-added"], clients, row);
@@ -55,7 +49,9 @@ pub async fn remove_client(desk: Desk, form: Submission) -> Result<Response, Pro
 }
 
 pub async fn connections(desk: Desk) -> Result<Response, Problem> {
-    let mut connections = list_connections(&desk).await?;
+    let request = ListConnectionsRequest { workspace: desk.workspace.clone(), ..Default::default() };
+    let listed = desk.visitor.tokens(None).connections().list_connections(request).await?;
+    let mut connections = listed.into_inner().connections;
     connections.retain(|it| desk.finds(&[&it.email, &it.client_name, &it.assistant, &it.client_id]));
     let row = |it: Connection| {
         let calls = desk.link(super::LOG, &[("user", &it.person_id), ("client", &it.client_id)]);

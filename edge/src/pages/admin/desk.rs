@@ -9,7 +9,7 @@ use axum::{
 use doorward_proto::{
     Channel,
     identity::v1::Role,
-    tokens::v1::{Actor, ListWorkspacesRequest},
+    tokens::v1::{Actor, GetClientNamesRequest, ListWorkspacesRequest},
 };
 use http::{StatusCode, request::Parts};
 use url::form_urlencoded;
@@ -143,6 +143,11 @@ impl Desk {
         self.link(path, &kept.chain([("done", "")]).chain(changes.iter().copied()).collect::<Vec<_>>())
     }
 
+    /// The filters that still make sense in another workspace.
+    pub fn portable_filters(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.query.iter().filter(|(name, _)| !["page", "done"].contains(&name.as_str()))
+    }
+
     /// This page, for its forms to be sent to.
     pub fn here(&self) -> String {
         self.link_alike(&self.path, &[])
@@ -169,6 +174,15 @@ impl Desk {
             tabs: SECTIONS.map(tab).into(),
             workspaces: workspaces.collect(),
             done: self.frame().line(&format!("admin-done-{}", self.parameter("done")), &[]),
+        })
+    }
+
+    /// What to call each of these clients. One that has no name, or is gone, goes by its id.
+    pub async fn client_names(&self, ids: Vec<String>) -> Result<impl Fn(&str) -> String + use<>, Problem> {
+        let request = GetClientNamesRequest { ids };
+        let names = self.visitor.tokens(None).clients().get_client_names(request).await?.into_inner().names;
+        Ok(move |id: &str| {
+            names.get(id).filter(|name| !name.is_empty()).map_or(id, String::as_str).to_owned()
         })
     }
 

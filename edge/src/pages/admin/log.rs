@@ -33,6 +33,16 @@ const INPUTS: [(&str, &str, &str); 6] = [
     ("until", "admin-until", "datetime-local"),
 ];
 
+const HEADINGS: [&str; 7] = [
+    "admin-time",
+    "admin-event",
+    "admin-person",
+    "admin-client",
+    "admin-outcome",
+    "admin-duration",
+    "admin-trace",
+];
+
 #[derive(Template)]
 #[template(path = "admin/log.html")]
 struct Page<'a> {
@@ -88,11 +98,10 @@ pub async fn show(desk: Desk) -> Result<Response, Problem> {
     let request = QueryRequest { page_size: PAGE_SIZE as u32, page_token, ..filters(&desk)? };
     let found = desk.audit().audit().query(request).await?.into_inner();
     let layout = desk.layout(super::LOG).await?;
+    let name_of = desk.client_names(found.records.iter().map(|it| it.client_id.clone()).collect()).await?;
 
-    let headings =
-        ["admin-time", "admin-event", "admin-person", "admin-outcome", "admin-duration", "admin-trace"];
-    let mut table =
-        Table::new(&desk, &headings, found.records.into_iter().map(|it| row(&desk, it)).collect());
+    let rows = found.records.into_iter().map(|record| row(&desk, &name_of(&record.client_id), record));
+    let mut table = Table::new(&desk, &HEADINGS, rows.collect());
     table.empty = desk.say("admin-no-match");
     if !desk.parameter("page").is_empty() {
         table.pages.push((desk.say("admin-newest"), desk.link_alike(super::LOG, &[("page", "")])));
@@ -119,7 +128,7 @@ pub async fn show(desk: Desk) -> Result<Response, Problem> {
     ))
 }
 
-fn row(desk: &Desk, record: Record) -> Row {
+fn row(desk: &Desk, client_name: &str, record: Record) -> Row {
     let outcome = record.outcome();
     let class = match outcome {
         Outcome::Ok => "badge success",
@@ -134,10 +143,13 @@ fn row(desk: &Desk, record: Record) -> Row {
     let is_call = record.tool.is_empty() || record.event == "tool.call";
     let who = only("user", if record.email.is_empty() { &record.subject } else { &record.email });
     let trace = desk.settings().trace_url.as_ref().map(|url| url.of(&record.trace_id));
+    let time = Cell::time(record.time).text;
+    let (date, clock) = time.split_once(' ').unwrap_or_default();
     let cells = [
-        Cell::time(record.time),
+        Cell::new(clock).class("figure").note(date),
         what.class("mono").note(if is_call { "" } else { &record.event }),
         who.note(if desk.workspace.is_empty() { record.workspace_id.as_str() } else { "" }),
+        Cell { text: client_name.to_owned(), ..only("client", &record.client_id) },
         Cell::new(desk.say(&format!("admin-outcome-{outcome}"))).class(class),
         Cell::new(desk.duration(record.duration_micros)).class("figure"),
         Cell::new(format!("{:.8}", record.trace_id)).class("mono figure").link(trace.unwrap_or_default()),

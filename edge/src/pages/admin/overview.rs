@@ -4,7 +4,7 @@ use askama::Template;
 use axum::response::Response;
 use doorward_proto::{
     audit::v1::{Period, Share, SummarizeRequest, SummarizeResponse},
-    tokens::v1::{Actor, GetClientNamesRequest},
+    tokens::v1::Actor,
 };
 use http::StatusCode;
 
@@ -53,17 +53,12 @@ pub async fn show(desk: Desk) -> Result<Response, Problem> {
     let request = SummarizeRequest { workspace_id: desk.workspace.clone(), days };
     let SummarizeResponse { whole, periods, tools, people, clients, behind } =
         desk.audit().reports().summarize(request).await?.into_inner();
-    let request = GetClientNamesRequest { ids: clients.iter().map(|client| client.name.clone()).collect() };
-    let names = desk.visitor.tokens(None).clients().get_client_names(request).await?.into_inner().names;
+    let name_of = desk.client_names(clients.iter().map(|client| client.name.clone()).collect()).await?;
     let layout = desk.layout(super::OVERVIEW).await?;
 
     let whole = whole.unwrap_or_default();
     let since = whole.start.unwrap_or_default().to_string().replace('Z', "");
-    let client_name = |id: &str| match names.get(id) {
-        Some(name) if !name.is_empty() => name.clone(),
-        _ if id.is_empty() => desk.say("admin-no-client"),
-        _ => id.to_owned(),
-    };
+    let client_name = |id: &str| if id.is_empty() { desk.say("admin-no-client") } else { name_of(id) };
     let range = |(length, line): (u32, &str)| Choice {
         value: desk.link(super::OVERVIEW, &[("days", &length.to_string())]),
         label: desk.say(line),

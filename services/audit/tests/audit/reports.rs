@@ -78,9 +78,8 @@ async fn a_summary_has_percentiles_and_ranks_and_is_pruned_with_the_records() {
 
         let summary = trail.summary("a").await;
         let whole = summary.whole.unwrap();
-        assert!(
-            (34_000..75_000).contains(&whole.median_micros) && (64_000..=100_000).contains(&whole.p95_micros)
-        );
+        assert!((40_000..=62_500).contains(&whole.median_micros), "{whole:?}");
+        assert!((76_000..=100_000).contains(&whole.p95_micros), "{whole:?}");
         let tools: Vec<_> =
             summary.tools.iter().map(|it| (it.name.as_str(), it.calls, it.mean_micros)).collect();
         assert_eq!(tools, [("quick", 70, 35_500), ("slow", 30, 85_500), ("old", 1, 0)]);
@@ -158,6 +157,26 @@ async fn filters_that_seldom_meet_give_short_pages_and_still_every_match() {
         };
         assert!(trail.0.query(request.clone()).await.unwrap().into_inner().searched_back_to.is_some());
         assert_eq!(trail.find(request).await, [2_200, 1_100, 0].map(|n: usize| records[n].clone()));
+    }
+}
+
+#[tokio::test]
+async fn an_email_that_two_accounts_have_had_fills_its_page_however_long_ago_that_was() {
+    for database in TestDatabase::each().await {
+        let mut trail = Trail::on(&database).await;
+        let by = |subject: &str, seconds| Record {
+            subject: subject.into(),
+            email: "editor@example.com".into(),
+            ..record(seconds, Outcome::Ok)
+        };
+        let theirs = [by("new", 4), by("old", 3), by("new", 2), by("old", 1)];
+        trail.append(theirs.clone()).await;
+        for start in [10, 1_010] {
+            trail.append((start..start + 1_000).map(|seconds| record(seconds, Outcome::Ok))).await;
+        }
+        let request = QueryRequest { page_size: 3, ..QueryRequest::about("Editor@example.com".into()) };
+        assert_eq!(trail.0.query(request.clone()).await.unwrap().into_inner().records, theirs[..3]);
+        assert_eq!(trail.find(request).await, theirs);
     }
 }
 

@@ -97,8 +97,7 @@ pub async fn list(
     authority: &Authority,
     _: ListClientsRequest,
 ) -> Result<ListClientsResponse> {
-    let visible = client::Entity::find().filter(authority.administered(client::Column::WorkspaceId));
-    let clients = visible.order_by_desc(client::Column::CreatedAt).all(&tokens.db).await?;
+    let clients = administered(authority).order_by_desc(client::Column::CreatedAt).all(&tokens.db).await?;
     Ok(ListClientsResponse { clients: clients.into_iter().map(describe).collect() })
 }
 
@@ -122,13 +121,12 @@ pub async fn remove(
     authority: &Authority,
     request: RemoveClientRequest,
 ) -> Result<RemoveClientResponse> {
-    authority.require_operator()?;
     let mut change = Change::begin(tokens, authority.name()).await?;
     let wanted = text::searchable(&request.client);
-    let mut found = Vec::from_iter(client::Entity::find_by_id(&wanted).one(&change.db).await?);
+    let mut found = administered(authority).filter(client::Column::Id.eq(&wanted)).all(&change.db).await?;
     if found.is_empty() {
         // Other clients choose their own names.
-        let added = client::Entity::find().filter(client::Column::Kind.eq(Kind::Added));
+        let added = administered(authority).filter(client::Column::Kind.eq(Kind::Added));
         found = added.filter(client::Column::Name.eq(&wanted)).all(&change.db).await?;
     }
     let Ok([client]) = <[_; 1]>::try_from(found) else {
@@ -141,6 +139,11 @@ pub async fn remove(
     change.record(event("client.removed", &client)).await?;
     change.commit().await?;
     Ok(RemoveClientResponse { client: Some(describe(client)) })
+}
+
+/// Only machines belong to a workspace, so every other client is the operators' alone.
+fn administered(authority: &Authority) -> sea_orm::Select<client::Entity> {
+    client::Entity::find().filter(authority.administered(client::Column::WorkspaceId))
 }
 
 fn event(name: &str, client: &client::Model) -> Event {
