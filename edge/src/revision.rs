@@ -1,10 +1,12 @@
 //! The revisions of MCP, and which of them a deployment serves.
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, Serializer};
 
 /// Ordered from oldest to newest.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(extend("enum" = Revision::NEWEST_FIRST))]
 pub enum Revision {
     V2025_03_26,
     V2025_06_18,
@@ -65,8 +67,14 @@ impl TryFrom<String> for Revision {
     }
 }
 
+impl Serialize for Revision {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
 /// The revisions that are switched on: at least one, and by default all.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(try_from = "Vec<Revision>")]
 pub struct Revisions(Vec<Revision>);
 

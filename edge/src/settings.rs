@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use doorward_proto::{Channel, DEFAULT_RESOURCE, Site};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 
 use crate::{
@@ -49,15 +50,19 @@ pub struct ServerInfo {
 }
 
 /// The `[mcp]` section of `doorward.toml`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct McpSettings {
-    /// Where the endpoint is, under the public URL. The default is `/mcp`.
+    /// Where the endpoint is, under the public URL. By default `/mcp`.
     path: Option<String>,
+    /// The revisions of MCP to serve; at least one.
     pub revisions: Revisions,
-    /// Lets callers without a token discover the server and list its tools, though never call one.
+    /// Lets callers without a token initialize, discover, ping and list the tools that a viewer sees, though
+    /// never call one. Some clients decide from their first request whether to sign in, and with this on they
+    /// will not.
     pub anonymous_discovery: bool,
-    /// Web origins, besides the public URL's, whose pages may use the endpoint. `*` allows all.
+    /// Web origins, besides the public URL's, whose pages may use the endpoint, such as
+    /// `https://app.example.com`. `*` allows all.
     #[serde(deserialize_with = "origins")]
     pub allowed_origins: Vec<String>,
     /// Whether a source needs the caller's own token. Otherwise none is kept, or sent to the tools role.

@@ -1,7 +1,6 @@
 //! `doorward demo`: the bundled notes API, served the way any other API would be.
 
 use std::{
-    collections::BTreeMap,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     path::Path,
     sync::Arc,
@@ -12,7 +11,7 @@ use anyhow::ensure;
 use doorward_notes::Verifier;
 use doorward_proto::{scope, tokens::v1::CreatePersonalTokenRequest};
 use doorward_tokens::DEMO_PERSON;
-use doorward_tools::{Auth, BudgetSettings, SourceSettings};
+use doorward_tools::{Auth, SourceSettings};
 use tokio::net::TcpListener;
 
 use super::welcome;
@@ -33,13 +32,6 @@ pub struct Command {
     listen: Option<SocketAddr>,
 }
 
-/// What the demo takes from the example's configuration, where the user's own is silent.
-#[derive(serde::Deserialize)]
-struct Example {
-    budgets: BTreeMap<String, BudgetSettings>,
-    tools: BTreeMap<String, doorward_catalog::ToolRules>,
-}
-
 impl Command {
     pub async fn run(self, file: Option<&Path>) -> anyhow::Result<()> {
         let mut config = if file.is_some() { Config::load(file)? } else { Config::without_file()? };
@@ -58,13 +50,12 @@ impl Command {
             config.branding.name.clone_from(&config.surface.name);
         }
         let verifier = Arc::new(Verifier::default());
-        let example: Config = toml::from_str(include_str!("../../../examples/notes/doorward.toml"))?;
+        let example: Config = toml::from_str(doorward_notes::CONFIG)?;
         config.prompts.extend(example.prompts);
         config.resources.extend(example.resources);
         config.give_sources([(SOURCE.to_owned(), start_notes(verifier.clone()).await?)].into());
-        let Example { budgets, tools } = toml::from_str(doorward_notes::CONFIG)?;
-        config.budgets = budgets.into_iter().chain(config.budgets).collect();
-        config.tools = tools.into_iter().chain(config.tools).collect();
+        config.budgets = example.budgets.into_iter().chain(config.budgets).collect();
+        config.tools = example.tools.into_iter().chain(config.tools).collect();
 
         let server = Server::prepare(&config).await?;
         verifier.trust(server.site().public().issuer(), &local_url(server.address()?), SOURCE);

@@ -8,7 +8,7 @@ use toml::Value;
 
 use super::source_flags::{SOURCE, SourceFlags, is_url};
 use crate::{
-    config::{Config, DEFAULT_FILE},
+    config::{Config, DEFAULT_FILE, SCHEMA_FILE, schema},
     output::printable,
     server,
 };
@@ -48,6 +48,7 @@ impl Command {
         let mut text = format!(
             include_str!("init.toml.in"),
             name = Value::from(printable(&api.title)),
+            schema_file = SCHEMA_FILE,
             source = SOURCE,
             openapi = Value::from(document),
             base_url = base_url,
@@ -68,14 +69,26 @@ impl Command {
                 writeln!(text, "{table}.{} = {value}", Value::from(name.as_str()))?;
             }
         }
-        let write = || fs::File::create_new(path)?.write_all(text.as_bytes());
-        write().with_context(|| format!("cannot write {}", path.display()))?;
+        create(path, &text)?;
+        let schema_path = path.with_file_name(SCHEMA_FILE);
+        if !schema_path.exists() {
+            create(&schema_path, &(schema() + "\n"))?;
+        }
 
-        eprintln!("Wrote {} with {} tools.", path.display(), catalog.tools().len());
+        eprintln!(
+            "Wrote {} with {} tools, and {SCHEMA_FILE} for your editor.",
+            path.display(),
+            catalog.tools().len()
+        );
         let first = if api.base_url.is_none() { "Set base_url in it, then run" } else { "Next, run" };
         eprintln!("{first} `doorward serve`.");
         Ok(())
     }
+}
+
+fn create(path: &Path, text: &str) -> anyhow::Result<()> {
+    let write = || fs::File::create_new(path)?.write_all(text.as_bytes());
+    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// `target` as the configuration file at `file` must write it.

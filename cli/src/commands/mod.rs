@@ -2,6 +2,7 @@
 
 mod audit;
 mod client;
+mod config;
 mod connection;
 mod demo;
 mod doctor;
@@ -63,6 +64,9 @@ pub enum Command {
     /// Read the audit trail
     #[command(subcommand)]
     Audit(audit::Command),
+    /// Check doorward.toml, or print its JSON Schema
+    #[command(subcommand)]
+    Config(config::Command),
     /// Bring the database up to date (other commands do so too)
     Migrate,
     /// Check the configuration, database, services, APIs and public URL, and say what to fix
@@ -95,6 +99,7 @@ impl Command {
             Self::Tools(command) => command.run(&config()?).await,
             Self::Gate(command) => command.run(config(), file.unwrap_or(Path::new(DEFAULT_FILE))),
             Self::Audit(command) => command.run(&config()?).await,
+            Self::Config(command) => command.run(file),
             Self::Doctor(command) => command.run(&config()?).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();

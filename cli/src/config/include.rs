@@ -1,4 +1,4 @@
-//! Merges the files that `include` names, and remembers which file says what.
+//! Merges the files that `include` names, and remembers which file or variable says what.
 
 use std::path::{Path, PathBuf};
 
@@ -21,6 +21,16 @@ pub struct File {
 pub struct Files {
     files: Vec<File>,
     included: Vec<Included>,
+    pub overrides: Vec<Override>,
+}
+
+/// A key that an environment variable sets.
+#[derive(Clone)]
+pub struct Override {
+    pub variable: String,
+    pub path: Vec<String>,
+    /// How many of the tables on the way to it were there already. It made the others.
+    pub found: usize,
 }
 
 /// One table of an included file.
@@ -81,7 +91,7 @@ impl Files {
         let (mut merged, paths) = main.parse()?;
         let mut pending = std::collections::VecDeque::from(paths);
         let mut seen = Vec::from_iter(main.path.canonicalize());
-        let mut files = Self { files: vec![main], included: Vec::new() };
+        let mut files = Self { files: vec![main], ..Self::default() };
         while let Some(path) = pending.pop_front() {
             let real = path.canonicalize().with_context(|| format!("cannot read {}", path.display()))?;
             if !seen.contains(&real) {
@@ -140,8 +150,18 @@ impl Files {
         self.find(section, key).map(|it| self.files[it.file].dir().to_owned())
     }
 
-    /// The file and line where the key at `path` is written.
+    /// The variable that set the key at `path`, or else the one that made that table.
+    pub fn variable(&self, path: &[&str]) -> Option<&str> {
+        let on_the_way = || self.overrides.iter().filter(|it| it.path.iter().zip(path).all(|(a, b)| a == b));
+        let setter = on_the_way().find(|it| path.len() >= it.path.len());
+        setter.or_else(|| on_the_way().find(|it| path.len() > it.found)).map(|it| it.variable.as_str())
+    }
+
+    /// The variable, or the file and line, where the key at `path` is written.
     pub fn place(&self, path: &[&str]) -> String {
+        if let Some(variable) = self.variable(path) {
+            return format!("the environment variable {variable}");
+        }
         if let [section, key, rest @ ..] = path
             && let Some(Included { key_in_file, file, .. }) = self.find(section, key)
         {

@@ -8,15 +8,9 @@ use toml::{Table, Value};
 
 use super::{
     Config, DEFAULT_FILE,
-    include::{File, Files},
+    include::{File, Files, Override},
     mistake,
 };
-
-/// A key that an environment variable sets.
-pub struct Override {
-    pub variable: String,
-    pub path: Vec<String>,
-}
 
 impl Config {
     /// Reads the file that was asked for, or else the default one if it exists.
@@ -33,14 +27,13 @@ impl Config {
 
     fn parse(file: File) -> anyhow::Result<Self> {
         let dir = file.dir().to_owned();
-        let (files, mut table) = Files::merge(file)?;
+        let (mut files, mut table) = Files::merge(file)?;
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let overrides: Vec<_> =
-            variables.filter_map(|(name, value)| apply(&mut table, name, value)).collect();
+        files.overrides = variables.filter_map(|(name, value)| apply(&mut table, name, value)).collect();
         // Lossy, because a variable's value is text even where a number or a switch is meant.
         let config = Figment::from(Serialized::defaults(table)).extract_lossy::<Self>();
-        let mut config = config.map_err(|error| mistake::meaning(&files, &overrides, error))?;
+        let mut config = config.map_err(|error| mistake::meaning(&files, error))?;
         for (name, source) in &mut config.sources {
             source.dir = files.dir_of("sources", name);
         }
@@ -55,9 +48,10 @@ fn apply(mut table: &mut Table, variable: String, text: String) -> Option<Overri
         let existing = table.keys().find(|key| key.replace('-', "_").eq_ignore_ascii_case(word));
         existing.cloned().unwrap_or_else(|| word.to_ascii_lowercase())
     };
-    let mut path = Vec::new();
+    let (mut path, mut found) = (Vec::new(), 0);
     for word in parents.split("__") {
         let key = key_in(table, word);
+        found += usize::from(table.get(&key).is_some_and(Value::is_table));
         let child = table.entry(&key).or_insert_with(|| Table::new().into());
         if !child.is_table() {
             *child = Table::new().into();
@@ -69,7 +63,7 @@ fn apply(mut table: &mut Table, variable: String, text: String) -> Option<Overri
     let structured = text.starts_with(['[', '{']).then(|| text.parse().ok()).flatten();
     table.insert(key.clone(), structured.unwrap_or(Value::String(text)));
     path.push(key);
-    Some(Override { variable, path })
+    Some(Override { variable, path, found })
 }
 
 pub fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SocketAddr, D::Error> {

@@ -5,16 +5,13 @@ use doorward_catalog::nearest;
 use figment::error::Kind;
 use toml::de::{DeTable, DeValue};
 
-use super::{
-    include::{File, Files},
-    load::Override,
-};
+use super::include::{File, Files};
 
 pub fn syntax(file: &File, error: &toml::de::Error) -> anyhow::Error {
     anyhow!("{}: {}", place(file, error.span().map(|span| span.start)), error.message())
 }
 
-pub fn meaning(files: &Files, overrides: &[Override], error: figment::Error) -> anyhow::Error {
+pub fn meaning(files: &Files, error: figment::Error) -> anyhow::Error {
     let mut path = error.path;
     let problem = match error.kind {
         Kind::UnknownField(key, valid) => {
@@ -31,10 +28,7 @@ pub fn meaning(files: &Files, overrides: &[Override], error: figment::Error) -> 
         }
         other => other.to_string(),
     };
-    let place = match overrides.iter().find(|it| it.path.starts_with(&path) || path.starts_with(&it.path)) {
-        Some(Override { variable, .. }) => format!("the environment variable {variable}"),
-        None => files.place(&Vec::from_iter(path.iter().map(String::as_str))),
-    };
+    let place = files.place(&Vec::from_iter(path.iter().map(String::as_str)));
     anyhow!("{place}: {}: {problem}", path.join("."))
 }
 
@@ -49,7 +43,7 @@ fn suggest(word: &str, valid: &[&str]) -> String {
 fn plain(expected: &str) -> &str {
     match expected {
         "u16" | "u32" | "u64" | "usize" => "a whole number, zero or more",
-        "a nonzero u32" => "a whole number above zero",
+        _ if expected.starts_with("a nonzero u") => "a whole number above zero",
         "a sequence" => "a list in [brackets]",
         _ if expected == "a map" || expected.contains("struct ") || expected.contains("enum ") => "a table",
         _ => expected,

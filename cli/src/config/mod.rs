@@ -3,6 +3,7 @@
 mod include;
 mod load;
 mod mistake;
+mod schema;
 mod surface;
 mod upstream;
 
@@ -23,36 +24,59 @@ use doorward_proto::Site;
 use doorward_support::{Secret, housekeeping, outbound};
 use doorward_tokens::{OauthSettings, SignInSettings};
 use doorward_tools::{SourceSettings, SurfaceSettings};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::{Host, Url};
 
+pub use self::schema::{SCHEMA_FILE, schema};
+
 pub const DEFAULT_FILE: &str = "doorward.toml";
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
+#[schemars(title = "doorward.toml")]
 pub struct Config {
     /// What relative paths are relative to: the file's directory.
     #[serde(skip)]
     pub dir: PathBuf,
     #[serde(skip)]
     files: include::Files,
-    #[serde(skip)]
     /// The sources are not the file's, so its lock is not theirs.
+    #[serde(skip)]
     pub sources_are_given: bool,
+    /// Patterns for files to merge, so that each team owns its part. They may hold `sources`, `tools`, `budgets`,
+    /// `prompts`, `resources`, `rules`, `endpoints` and their own `include`.
+    // Merging takes the key out. It is here for the schema, and to be suggested for a misspelling.
+    include: Vec<String>,
+    /// Where Doorward listens and is reached.
     pub server: Server,
+    /// The database that all replicas share.
     pub database: Database,
+    /// Doorward's own secrets.
     pub secrets: Secrets,
+    /// How split roles reach each other.
     pub grpc: doorward_grpc::Settings,
+    /// What the server shows to clients.
     pub surface: SurfaceSettings,
+    /// The MCP endpoint.
     pub mcp: McpSettings,
+    /// The OAuth authorization server.
     pub oauth: OauthSettings,
+    /// Rate limits.
     pub limits: LimitSettings,
+    /// What is removed, and how often.
     pub housekeeping: housekeeping::Settings,
+    /// How people prove who they are.
     pub sign_in: SignInSettings,
+    /// The name, logo, colour and words on the pages.
     pub branding: BrandingSettings,
+    /// The pages under `/admin`.
     pub admin: AdminSettings,
+    /// TLS for all outbound requests.
     pub outbound: outbound::Settings,
+    /// The APIs to serve. Each has one of `openapi`, `grpc` and `mcp`.
     pub sources: BTreeMap<String, SourceSettings>,
+    /// Settings for single tools, by their published names.
     pub tools: BTreeMap<String, ToolRules>,
     /// Allow and deny rules over the caller, the tool and the arguments.
     pub rules: Vec<Rule>,
@@ -70,16 +94,17 @@ pub struct Config {
     pub coverage: CoverageSettings,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Server {
+    /// The IP address, or `localhost`, and the port to listen on.
     #[serde(deserialize_with = "load::address")]
     pub listen: SocketAddr,
     /// Where clients reach the server. It follows `listen`, and must be https unless it is loopback.
     pub public_url: Option<Url>,
     /// Other origins under which the server is reached. A forwarded host counts only if it is one of them.
     pub trusted_origins: Vec<Url>,
-    /// Holds the SQLite file and the generated secret.
+    /// Holds the SQLite file and the generated key. It is owner-only and git-ignored.
     pub data_dir: PathBuf,
     /// The most requests that an edge works on at once. Any more are answered with 503.
     pub max_requests: NonZeroU32,
@@ -100,7 +125,7 @@ impl Default for Server {
     }
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Database {
     /// A `postgres://` URL. Without one, SQLite in `server.data_dir`.
@@ -115,10 +140,11 @@ impl Default for Database {
     }
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Secrets {
-    /// At least 32 characters, protecting what this process stores. With SQLite, generated on first run.
+    /// At least 32 characters, protecting what this process stores; tokens stop working if it is lost. With
+    /// SQLite, generated on first run.
     pub key: Option<Secret>,
     /// Earlier values of `key`. What they protected can still be read.
     pub previous_keys: Vec<Secret>,

@@ -89,11 +89,14 @@ impl Config {
         self.oauth.scopes.iter().chain(more).cloned().collect()
     }
 
-    /// Adds the file and line of the setting at fault.
+    /// Adds the variable, or the file and line, of the setting at fault.
     pub fn locate(&self, error: SetupError) -> anyhow::Error {
-        match error.key().filter(|_| self.files.main().is_some()) {
-            Some(key) => anyhow!("{}: {error}", self.files.place(&Vec::from_iter(key.split('.')))),
-            None => error.into(),
+        let Some(key) = error.key() else { return error.into() };
+        let path = Vec::from_iter(key.split('.'));
+        let is_from_flags = self.sources_are_given && key.starts_with("sources.");
+        if is_from_flags || (self.files.main().is_none() && self.files.variable(&path).is_none()) {
+            return error.into();
         }
+        anyhow!("{}: {error}", self.files.place(&path))
     }
 }

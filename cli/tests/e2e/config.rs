@@ -62,6 +62,17 @@ async fn a_server_that_could_not_work_safely_does_not_start() {
             "http://u:hunter2@127.0.0.1",
             "put the user name and password in `auth`",
         ),
+        ("DOORWARD_SIGN_IN__MAX_AGE", "999999999years", r#"to "100years""#),
+        (
+            "DOORWARD_TOOLS__GET_THING__REDACT",
+            "['a..b']",
+            "the environment variable DOORWARD_TOOLS__GET_THING__REDACT: tools.get_thing.redact",
+        ),
+        (
+            "DOORWARD_TOOLS__NONE__TITLE",
+            "x",
+            "the environment variable DOORWARD_TOOLS__NONE__TITLE: tools.none",
+        ),
         (
             "DOORWARD_SURFACE__VERSOIN",
             "2",
@@ -74,6 +85,14 @@ async fn a_server_that_could_not_work_safely_does_not_start() {
         let message = site.fails(1, &["serve"]).await;
         assert!(message.contains(expected) && !message.contains("hunter2"), "{variable}: {message}");
     }
+}
+
+#[tokio::test]
+async fn a_variable_is_not_blamed_for_the_rest_of_a_table_in_the_file() {
+    let site = Site::new().env("DOORWARD_PROMPTS__A__TITLE", "A");
+    site.write("doorward.toml", "[prompts.a]");
+    let message = site.fails(1, &["config", "validate"]).await;
+    assert!(message.contains("doorward.toml:1: prompts.a: the key `template` is missing"), "{message}");
 }
 
 #[tokio::test]

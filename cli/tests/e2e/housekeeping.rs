@@ -82,5 +82,5 @@ async fn an_idle_session_ends_even_where_it_is_cached() {
 async fn keeping_for_no_time_is_refused() {
     let site = Site::new();
     site.write("doorward.toml", "[housekeeping]\nkeep_audit = '0s'");
-    assert!(site.fails(1, &["migrate"]).await.contains("above zero"));
+    assert!(site.fails(1, &["migrate"]).await.contains(r#"from "1ms" to "100years""#));
 }

@@ -13,6 +13,7 @@ mod harness;
 mod housekeeping;
 mod large_results;
 mod limits;
+mod manual;
 mod mcp_source;
 mod oauth;
 mod people;

@@ -74,7 +74,10 @@ async fn init_writes_a_configuration_that_serves_and_never_overwrites_one() {
     ];
 
     site.ok(&[&config[..], &init].concat()).await;
-    assert!(!fs::read_to_string(site.path(config[1])).unwrap().contains("hunter2"));
+    let written = fs::read_to_string(site.path(config[1])).unwrap();
+    assert!(!written.contains("hunter2"));
+    let schema = written.lines().next().unwrap().strip_prefix("#:schema ").unwrap();
+    assert_eq!(fs::read_to_string(site.path("conf").join(schema)).unwrap(), site.ok(&["config", "schema"]).await);
     assert!(site.fails(1, &[&config[..], &init].concat()).await.contains("already exists"));
 
     site.ok(&[&config[..], &["user", "add", "editor@example.com"]].concat()).await;

@@ -2,18 +2,21 @@
 
 use std::{collections::BTreeMap, num::NonZeroU64, time::Duration};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{address::Network, bucket::Rate};
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct LimitSettings {
-    /// MCP messages, per grant or personal token; per address without a valid one. 120 a minute, burst 60.
+    /// MCP messages, per grant or personal token; per address without a valid one. By default `{ per_minute =
+    /// 120, burst = 60 }`.
     pub mcp: RateSettings,
-    /// Token requests, per grant on refresh, else per client and address. 60 a minute, burst 20.
+    /// Token requests, per grant on refresh, else per client and address. By default `{ per_minute = 60,
+    /// burst = 20 }`.
     pub token: RateSettings,
-    /// Client registrations, per address. 20 an hour, burst 10.
+    /// Client registrations, per address. By default `{ per_hour = 20, burst = 10 }`.
     pub register: RateSettings,
     /// The addresses or CIDR ranges of the proxies whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<Network>,
@@ -22,7 +25,7 @@ pub struct LimitSettings {
 }
 
 /// What it leaves out is as in `[limits]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RangeSettings {
     /// Addresses or CIDR ranges. Where ranges overlap, the narrowest applies.
@@ -38,15 +41,16 @@ pub struct RangeSettings {
     pub register: RateSettings,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "WrittenRate")]
 pub struct RateSettings {
     each: Option<Duration>,
     burst: Option<NonZeroU64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 struct WrittenRate {
     /// How many requests a caller regains in a minute.
     per_minute: Option<NonZeroU64>,

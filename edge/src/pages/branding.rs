@@ -6,7 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{assets::Asset, words::Packs};
 
@@ -15,7 +16,7 @@ const STYLESHEET: &str =
 const LOGO: &str = include_str!("../../assets/logo.svg");
 
 /// The `[branding]` section of `doorward.toml`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct BrandingSettings {
     /// The product's name on every page.
@@ -46,8 +47,8 @@ impl Default for BrandingSettings {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
 pub struct Color([u8; 3]);
 
 impl TryFrom<String> for Color {
@@ -61,6 +62,12 @@ impl TryFrom<String> for Color {
             _ => Err(format!("expected a colour such as \"#3b4fd8\", found {text:?}")),
         }
         .map(|channels| Self(channels.map(|channel| channel as u8)))
+    }
+}
+
+impl From<Color> for String {
+    fn from(color: Color) -> Self {
+        color.css()
     }
 }
 

@@ -3,28 +3,32 @@
 use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, time::Duration};
 
 use doorward_proto::METHODS;
-use doorward_support::Secret;
+use doorward_support::{Secret, duration};
 use glob::Pattern;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
+#[schemars(rename = "Grpc")]
 pub struct Settings {
     /// Where the `tokens`, `tools` or `audit` role answers gRPC.
     pub listen: Option<SocketAddr>,
-    /// Where the `tokens` role is: one URL, or several. Every address of a name is used.
+    /// Where the `tokens` role is: one URL, or several as a list or with commas. Every address of a name is
+    /// used.
     pub tokens: Urls,
     /// Where the `tools` role is.
     pub tools: Urls,
     /// Where the `audit` role is.
     pub audit: Urls,
-    /// The longest that an edge waits for a tool call. It must exceed every source's `timeout`.
-    #[serde(with = "humantime_serde")]
+    /// The longest that an edge waits for a tool call: at least 15 s above every source's `timeout`.
+    #[serde(with = "duration::AboveZero")]
     pub call_timeout: Duration,
     /// Turns on mutual TLS, for calls in both directions.
     pub tls: Option<Tls>,
-    /// Who may call what. Without any, whoever has this role's own credentials may call everything.
+    /// Who may call what; a caller must show each credential that its table has. Without any, whoever has
+    /// this role's own credentials may call everything.
     pub callers: BTreeMap<String, Caller>,
 }
 
@@ -42,7 +46,7 @@ impl Default for Settings {
     }
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tls {
     /// The PEM certificates of the authorities that vouch for other roles and callers. No others are trusted.
@@ -54,20 +58,21 @@ pub struct Tls {
 }
 
 /// A `[grpc.callers.NAME]` table. A caller must show each credential that is set here.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Caller {
-    /// The bearer token that it presents.
+    /// The bearer token that it presents. A role presents its `secrets.service_token`.
     pub token: Option<Secret>,
     /// A DNS name or IP address among its certificate's subject alternative names.
     pub certificate_name: Option<String>,
-    /// What it may call: services or methods, such as `ToolService` or `doorward.audit.v1.AuditService/Append`.
-    /// `*` stands for any text.
+    /// What it may call: services or methods, such as `ToolService` or
+    /// `doorward.audit.v1.AuditService/Append`. `*` stands for any text, and a pattern that matches nothing
+    /// is an error.
     pub methods: Vec<Methods>,
 }
 
 /// The full names of the methods that a pattern matches, of which there is at least one.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Methods(pub Vec<&'static str>);
 
@@ -96,12 +101,14 @@ pub fn service_of(method: &str) -> &str {
 }
 
 /// Where a role's replicas are.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "OneOrMany")]
+#[schemars(title = "URL or list of URL")]
 pub struct Urls(pub Vec<Url>);
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a URL, or a list of URLs")]
+#[schemars(inline)]
 enum OneOrMany {
     One(String),
     Many(Vec<String>),

@@ -2,6 +2,7 @@
 
 pub mod address;
 pub mod db;
+pub mod duration;
 pub mod housekeeping;
 mod keyring;
 pub mod outbound;

@@ -9,6 +9,7 @@ use std::{
 
 use bytes::{Bytes, BytesMut};
 use reqwest::{Certificate, ClientBuilder, Identity, Response, StatusCode, redirect};
+use schemars::JsonSchema;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
@@ -16,16 +17,17 @@ pub use self::exchange::Exchange;
 use crate::{Secret, SecretError};
 
 /// The `[outbound]` table.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Outbound")]
 pub struct Settings {
     /// PEM certificates to trust besides the system's.
     pub ca_file: Option<PathBuf>,
+    /// What Doorward presents to a server that asks for a certificate.
     pub client_certificate: Option<ClientCertificate>,
 }
 
-/// What Doorward presents to a server that asks for a certificate.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ClientCertificate {
     /// The PEM certificate chain.

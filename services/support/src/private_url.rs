@@ -1,11 +1,13 @@
 //! URLs that are fit for secrets.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::{Host, Url};
 
 /// A URL to which credentials may travel: https, or http to this machine or a name that is not in public DNS.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Url")]
+#[schemars(title = "https URL")]
 pub struct PrivateUrl(pub Url);
 
 impl TryFrom<Url> for PrivateUrl {

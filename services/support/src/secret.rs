@@ -1,10 +1,12 @@
 //! A secret as configuration writes it.
 
 use std::{
+    borrow::Cow,
     fmt,
     path::{Path, PathBuf},
 };
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{
     Deserialize, Deserializer,
@@ -51,6 +53,26 @@ impl Secret {
 impl From<&str> for Secret {
     fn from(literal: &str) -> Self {
         Self::Literal(literal.into())
+    }
+}
+
+impl JsonSchema for Secret {
+    fn schema_name() -> Cow<'static, str> {
+        "Secret".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "title": "secret",
+            "type": ["string", "object"],
+            "properties": {
+                "env": { "description": "The environment variable that holds it.", "type": "string" },
+                "file": { "description": "The file that holds it.", "type": "string" },
+            },
+            "additionalProperties": false,
+            "minProperties": 1,
+            "maxProperties": 1,
+        })
     }
 }
 

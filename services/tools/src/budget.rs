@@ -4,13 +4,14 @@ use std::{collections::HashMap, num::NonZeroU64};
 
 use doorward_catalog::{Catalog, Error, Tool};
 use doorward_proto::{Channel, identity::v1::Caller, limits::v1::TakeRequest};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::Settings;
 
 /// A `[budgets.NAME]` table.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "WrittenBudget")]
 pub struct BudgetSettings {
     rate: u64,
@@ -18,8 +19,9 @@ pub struct BudgetSettings {
     burst: u64,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 struct WrittenBudget {
     /// How many calls a person regains in a minute.
     per_minute: Option<NonZeroU64>,

@@ -8,8 +8,9 @@ use std::{
 };
 
 use doorward_catalog::{Bound, Policy, Role, Selector};
-use doorward_support::{Secret, outbound};
-use serde::Deserialize;
+use doorward_support::{Secret, duration, outbound};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::{Auth, upstream::grpc::StreamLimits};
@@ -35,13 +36,14 @@ impl Settings {
 }
 
 /// The `[surface]` table: what the server shows to clients.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct SurfaceSettings {
     /// The server's name, as clients show it.
     pub name: String,
     /// Told to the model when it connects.
     pub instructions: Option<String>,
+    /// The server's version. `doorward generate` fails if the surface has changed and this has not gone up.
     pub version: u64,
     /// Whether the list holds every tool, or the few with which to search for them.
     pub mode: Mode,
@@ -64,17 +66,19 @@ impl Default for SurfaceSettings {
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     /// `search` on an endpoint with over 100 tools, else `list`.
     Auto,
+    /// Every tool.
     List,
+    /// The tools that search and call the others.
     Search,
 }
 
 /// A `[sources.NAME]` table: one API.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct SourceSettings {
     /// The directory of the included file that holds the table.
@@ -97,19 +101,22 @@ pub struct SourceSettings {
     /// OpenAPI Overlay files that correct the document, applied in order.
     pub overlays: Vec<String>,
     /// How often remote definitions are fetched again, to notice a change. `0s` means never.
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "duration::Any")]
     pub poll: Duration,
-    /// Where the API is. By default, where the document says. It may hold facts, such as `{caller.workspace}`.
+    /// Where the API is. By default, where the document says; a URL with no path keeps the document's. It may
+    /// hold facts, such as `{caller.workspace}`.
+    #[schemars(with = "Option<String>", title = "URL")]
     pub base_url: Option<Url>,
     /// Other origins that the document's operations may name in `servers`. They receive the credential too.
     pub allowed_origins: Vec<Url>,
-    /// Whether a `$ref` may fetch from another origin.
+    /// Whether a `$ref` may fetch from an origin other than the document's. A fetched document never reads
+    /// local files.
     pub remote_refs: bool,
-    /// Put before each tool's name.
+    /// Put before the name of each tool and prompt, with `_` between.
     pub prefix: Option<String>,
     /// If given, only the operations that one of these selects become tools.
     pub include: Vec<Selector>,
-    /// Operations that never become tools.
+    /// Operations that never become tools, whatever `include` says.
     pub exclude: Vec<Selector>,
     /// New names for tools, by the names that they would otherwise have.
     pub rename: BTreeMap<String, String>,
@@ -123,9 +130,11 @@ pub struct SourceSettings {
     pub output_schema: bool,
     /// Whether audit rows hold the arguments of calls.
     pub audit_arguments: bool,
-    /// Patterns over a tool's name or `POST /path` that mark it as only reading.
+    /// Patterns over a tool's name or `POST /path` that mark it as only reading. One that matches nothing is
+    /// an error.
     pub reads: Vec<String>,
-    /// Moves formats and non-string enums into descriptions, for model providers that refuse them.
+    /// Moves formats other than `date-time`, and enums that are not strings, into descriptions, for model
+    /// providers that refuse them.
     pub portable_schemas: bool,
     /// The credential that the API receives.
     pub auth: Option<Auth>,
@@ -134,7 +143,7 @@ pub struct SourceSettings {
     /// Sent when fetching the document.
     pub document_headers: BTreeMap<String, Secret>,
     /// How long a call may take, its reply included.
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "duration::AboveZero")]
     pub timeout: Duration,
     /// The largest reply that is read, after decompression.
     pub max_reply_bytes: usize,

@@ -115,7 +115,7 @@ async fn without_oauth_its_endpoints_are_gone_and_personal_tokens_work() {
 #[tokio::test]
 async fn settings_that_cannot_work_are_refused_by_name() {
     for (config, words) in [
-        ("[oauth]\naccess_token_lifetime = '0s'", "at least one second"),
+        ("[oauth]\naccess_token_lifetime = '0s'", r#"from "1s" to "100years""#),
         ("[oauth]\nrefresh_grace = 30", "\"30s\""),
         ("[oauth]\nscopes = ['mcp:read', 'two words']", "one word"),
         ("[oauth]\nsigning_key = 'not a key'", "oauth.signing_key: expected a P-256"),

@@ -1,19 +1,20 @@
 //! The `[admin]` section of `doorward.toml`.
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
 const PLACEHOLDER: &str = "{trace_id}";
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct AdminSettings {
     /// Where the audit log links a row's trace, such as `https://jaeger.example.com/trace/{trace_id}`.
     pub trace_url: Option<TraceUrl>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct TraceUrl(String);
 

@@ -5,35 +5,39 @@ use std::{
     time::Duration,
 };
 
-use serde::{Deserialize, Deserializer, de::Error};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-#[derive(Clone, Debug, Deserialize)]
+use crate::duration;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
+#[schemars(rename = "Housekeeping")]
 pub struct Settings {
     /// The most rows that one statement removes.
     pub batch_size: NonZeroU16,
     /// How often expired tokens, grants and codes are removed, and the revocation log is trimmed.
-    #[serde(deserialize_with = "above_zero")]
+    #[serde(with = "duration::AboveZero")]
     pub expired_every: Duration,
     /// How long an expired personal token stays, so that whoever uses it is told that it has expired.
-    #[serde(deserialize_with = "above_zero")]
+    #[serde(with = "duration::AboveZero")]
     pub keep_expired: Duration,
     /// How many entries the revocation log keeps. An edge that falls further behind empties its cache.
     pub keep_revocations: NonZeroU32,
     /// How often old audit rows are removed.
-    #[serde(deserialize_with = "above_zero")]
+    #[serde(with = "duration::AboveZero")]
     pub audit_every: Duration,
-    /// How long an audit row is kept.
-    #[serde(deserialize_with = "above_zero")]
+    /// How long an audit row is kept. For "always", write `"100years"`.
+    #[serde(with = "duration::AboveZero")]
     pub keep_audit: Duration,
     /// How often idle MCP sessions are ended.
-    #[serde(deserialize_with = "above_zero")]
+    #[serde(with = "duration::AboveZero")]
     pub sessions_every: Duration,
     /// How long an MCP session may go unused. Use is recorded up to two minutes late.
-    #[serde(deserialize_with = "above_zero")]
+    #[serde(with = "duration::AboveZero")]
     pub keep_idle_sessions: Duration,
     /// How often the rate-limit buckets that have refilled are removed.
-    #[serde(deserialize_with = "above_zero")]
+    #[serde(with = "duration::AboveZero")]
     pub buckets_every: Duration,
 }
 
@@ -50,13 +54,5 @@ impl Default for Settings {
             keep_idle_sessions: Duration::from_hours(24),
             buckets_every: Duration::from_mins(1),
         }
-    }
-}
-
-/// Other programs read zero as "for ever", and here it would remove everything.
-fn above_zero<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    match humantime_serde::deserialize(deserializer)? {
-        Duration::ZERO => Err(D::Error::custom(r#"it must be above zero; for "never", write "100years""#)),
-        duration => Ok(duration),
     }
 }

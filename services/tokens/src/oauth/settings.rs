@@ -3,10 +3,11 @@
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
 
 use doorward_proto::{oauth::is_scope_token, scope};
-use doorward_support::Secret;
+use doorward_support::{Secret, duration};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct OauthSettings {
     /// Whether clients can connect with OAuth. Personal tokens work either way.
@@ -15,18 +16,19 @@ pub struct OauthSettings {
     #[serde(deserialize_with = "scopes")]
     pub scopes: Vec<String>,
     /// How long an authorization code can be redeemed.
-    #[serde(deserialize_with = "lifetime")]
+    #[serde(with = "duration::Lifetime")]
     pub code_lifetime: Duration,
     /// How long an access token works.
-    #[serde(deserialize_with = "lifetime")]
+    #[serde(with = "duration::Lifetime")]
     pub access_token_lifetime: Duration,
     /// How long a connection lasts without being refreshed.
-    #[serde(deserialize_with = "lifetime")]
+    #[serde(with = "duration::Lifetime")]
     pub refresh_token_lifetime: Duration,
     /// How long a spent refresh token may be sent again without ending its grant. `0` is strict.
-    #[serde(deserialize_with = "duration")]
+    #[serde(with = "duration::Any")]
     pub refresh_grace: Duration,
-    /// Whether metadata says that authorization responses carry `iss`. They do either way.
+    /// Whether metadata says that authorization responses carry `iss`. They do either way. Codex 0.143 to
+    /// 0.145 needs `false`.
     pub advertise_iss: bool,
     /// A P-256 private key in PKCS#8 PEM to sign with, in place of generated keys.
     pub signing_key: Option<Secret>,
@@ -60,7 +62,7 @@ impl Default for OauthSettings {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Registration {
     /// Whether clients may register themselves.
@@ -68,7 +70,7 @@ pub struct Registration {
     /// How many registrations that nobody has ever approved are kept. The oldest make room.
     pub max_unused: NonZeroU32,
     /// How long such a registration is kept.
-    #[serde(deserialize_with = "lifetime")]
+    #[serde(with = "duration::Lifetime")]
     pub unused_lifetime: Duration,
 }
 
@@ -82,7 +84,7 @@ impl Default for Registration {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct MetadataDocuments {
     /// Whether such clients are accepted.
@@ -100,30 +102,6 @@ impl Default for MetadataDocuments {
     fn default() -> Self {
         Self { enabled: true, allowed_hosts: Vec::new(), private_hosts: Vec::new(), copies: BTreeMap::new() }
     }
-}
-
-/// Far from where arithmetic on instants would overflow.
-const MAX_DURATION: Duration = Duration::from_hours(100 * 366 * 24);
-
-fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a duration such as \"90s\", \"15m\" or \"30d\"")]
-    enum Written {
-        Text(#[serde(with = "humantime_serde")] Duration),
-        Number(u64),
-    }
-
-    match Written::deserialize(deserializer)? {
-        Written::Text(duration) if duration <= MAX_DURATION => Ok(duration),
-        Written::Text(_) => Err(D::Error::custom("expected at most 100 years")),
-        Written::Number(0) => Ok(Duration::ZERO),
-        Written::Number(number) => Err(D::Error::custom(format!("expected a unit, as in \"{number}s\""))),
-    }
-}
-
-fn lifetime<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    let lifetime = duration(deserializer)?;
-    if lifetime.as_secs() == 0 { Err(D::Error::custom("expected at least one second")) } else { Ok(lifetime) }
 }
 
 fn scopes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {

@@ -3,22 +3,23 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use doorward_proto::identity::v1::Role;
-use doorward_support::{PrivateUrl, Secret};
+use doorward_support::{PrivateUrl, Secret, duration};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct SignInSettings {
     /// Whether built-in accounts sign in with a password. By default they do unless another way is configured.
     pub passwords: Option<bool>,
-    /// How long a browser stays signed in.
-    #[serde(with = "humantime_serde")]
+    /// How long a browser stays signed in. Connections outlast it.
+    #[serde(with = "duration::AboveZero")]
     pub session_lifetime: Duration,
     /// How often a provider or the team's app is asked whether a person still belongs.
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "duration::AboveZero")]
     pub recheck_interval: Duration,
     /// How long a person's access lasts after their provider or the team's app last vouched for them.
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "duration::AboveZero")]
     pub max_age: Duration,
     /// OpenID Connect providers, by a short id.
     pub oidc: BTreeMap<String, OidcSettings>,
@@ -56,9 +57,8 @@ impl SignInSettings {
                 "sign_in.app decides who everyone is, so it cannot go with passwords or oidc"
             }
             None if !others => "nobody could sign in: set sign_in.passwords, sign_in.oidc or sign_in.app",
-            _ if self.session_lifetime.is_zero() => "sign_in.session_lifetime must be more than zero",
-            _ if self.recheck_interval.is_zero() || self.recheck_interval >= self.max_age => {
-                "sign_in.recheck_interval must be more than zero and less than sign_in.max_age"
+            _ if self.recheck_interval >= self.max_age => {
+                "sign_in.recheck_interval must be less than sign_in.max_age"
             }
             _ => return Ok(()),
         };
@@ -66,7 +66,7 @@ impl SignInSettings {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OidcSettings {
     /// The name on the provider's button. By default, its id.
@@ -85,7 +85,8 @@ pub struct OidcSettings {
     /// The scopes of the APIs that take the provider's access token.
     #[serde(skip)]
     pub api_scopes: Vec<String>,
-    /// The Entra tenants that may sign in through a multi-tenant issuer; `*` is all of them.
+    /// The Entra tenants that may sign in; `*` is all of them. Required with the `/organizations` and
+    /// `/common` issuers.
     #[serde(default)]
     pub tenants: Vec<String>,
     /// Who may enter. One match is enough, and there must be a rule.
@@ -95,26 +96,28 @@ pub struct OidcSettings {
     pub email_claim: Option<String>,
     /// The claim that lists the person's groups. By default `groups`.
     pub groups_claim: Option<String>,
-    /// The claim that lists the ids of the person's workspaces.
+    /// The claim that lists the ids of the person's workspaces. A workspace is created when it is first
+    /// named.
     pub workspaces_claim: Option<String>,
-    /// The claim that holds the person's role in those workspaces.
+    /// The claim that holds the person's role in those workspaces. Of several, the highest counts.
     pub role_claim: Option<String>,
     /// The role of someone for whom nothing names one. By default `editor`, or `viewer` with `role_claim`.
     pub default_role: Option<RoleName>,
     /// Memberships that groups give.
     #[serde(default)]
     pub memberships: Vec<GroupMembership>,
-    /// The group whose members are operators.
+    /// The group whose members, and only they, are operators.
     pub operator_group: Option<String>,
-    /// Claims to keep about the caller: the name to keep each under, and the provider's name for it.
+    /// Claims to keep about the caller, as `{ our_name = "their_name" }`.
     #[serde(default)]
     pub claims: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Allow {
-    /// People with a verified email at one of these domains.
+    /// People with an email at exactly one of these domains, if `email_verified` (or Entra's `xms_edov`) is
+    /// true.
     pub domains: Vec<String>,
     /// Members of one of these groups.
     pub groups: Vec<String>,
@@ -122,7 +125,7 @@ pub struct Allow {
     pub anyone: bool,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GroupMembership {
     /// The group, as the provider names it.
@@ -133,7 +136,7 @@ pub struct GroupMembership {
     pub role: RoleName,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AppSettings {
     /// Gets the browser's cookies, and answers with who is signed in.
@@ -149,7 +152,8 @@ pub struct AppSettings {
 }
 
 /// `viewer`, `editor` or `admin`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, JsonSchema)]
+#[schemars(with = "String", extend("enum" = ["viewer", "editor", "admin"]))]
 pub struct RoleName(pub Role);
 
 impl<'de> Deserialize<'de> for RoleName {

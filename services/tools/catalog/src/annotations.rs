@@ -1,19 +1,25 @@
 //! MCP's hints about what a tool does.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Hints from one authority: the document's `x-mcp-tool-annotations`, or the configuration.
-#[derive(Debug, Default, Clone, Deserialize, Serialize)]
+#[derive(Debug, Default, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Annotations {
+    /// The title that people see.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
+    /// Whether the tool changes nothing. This also decides whether a viewer or a read token may call it.
     #[serde(rename(serialize = "readOnlyHint"), alias = "readOnlyHint", alias = "readOnly")]
     pub read_only: Option<bool>,
+    /// Whether it may change or remove what is there, and not only add.
     #[serde(rename(serialize = "destructiveHint"), alias = "destructiveHint")]
     pub destructive: Option<bool>,
+    /// Whether repeating a call has no further effect.
     #[serde(rename(serialize = "idempotentHint"), alias = "idempotentHint")]
     pub idempotent: Option<bool>,
+    /// Whether it reaches things outside a closed set, such as the web.
     #[serde(rename(serialize = "openWorldHint"), alias = "openWorldHint", alias = "openWorld")]
     pub open_world: Option<bool>,
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -107,7 +108,7 @@ impl fmt::Display for ParameterPlace {
 }
 
 /// A `[tools.NAME]` table.
-#[derive(Debug, Default, Clone, Deserialize)]
+#[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ToolRules {
     /// Replaces the title that people see.
@@ -145,14 +146,15 @@ pub struct ToolRules {
 }
 
 /// How far a tool trusts its document. The guards on paths, headers and credentials hold at every level.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Validation {
     /// Arguments must match the document.
     #[default]
     Strict,
-    /// Required arguments must be present; values are not checked, and unknown arguments are sent on.
+    /// Required arguments must be present. Values are not checked, though JSON text is still read. Unknown
+    /// arguments are sent as body fields, or in the query if the body has no fields.
     Relaxed,
-    /// Arguments are sent as they come.
+    /// Only path arguments must be present, and all are sent as they come.
     Off,
 }

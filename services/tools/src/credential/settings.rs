@@ -3,21 +3,40 @@
 use std::collections::BTreeMap;
 
 use doorward_support::{PrivateUrl, Secret};
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// The credential that an API receives.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Auth {
     /// One token for every caller.
-    Bearer { token: Secret },
+    Bearer {
+        /// Sent as `Authorization: Bearer …`.
+        token: Secret,
+    },
     /// One user name and password for every caller.
-    Basic { username: Secret, password: Option<Secret> },
-    /// A key in one of a header (by default `X-API-Key`), a query parameter or a cookie.
-    ApiKey { key: Secret, header: Option<String>, query: Option<String>, cookie: Option<String> },
+    Basic {
+        /// The user name.
+        username: Secret,
+        /// The password, if there is one.
+        password: Option<Secret>,
+    },
+    /// One key for every caller.
+    ApiKey {
+        /// The key.
+        key: Secret,
+        /// The header that holds it. By default `X-API-Key`.
+        header: Option<String>,
+        /// The query parameter that holds it instead.
+        query: Option<String>,
+        /// The cookie that holds it instead.
+        cookie: Option<String>,
+    },
     /// A short-lived JWT that says who is calling.
     Identity {
-        /// The token's `aud`. By default the source's URL as it is configured, or else its name.
+        /// The token's `aud`. By default the source's `base_url`, `grpc` or `mcp` without a final slash, or
+        /// else its name.
         audience: Option<String>,
         /// The header that holds the bare token. By default it is a bearer token in `Authorization`.
         header: Option<String>,
@@ -34,7 +53,7 @@ pub enum Auth {
         query: Option<String>,
         /// The cookie that holds it instead.
         cookie: Option<String>,
-        /// The word before the key in its header. In `Authorization`, by default `Bearer`.
+        /// The word before the key in its header. In `Authorization`, by default `Bearer`; `""` is none.
         scheme: Option<String>,
         /// A page on which people find their key.
         help_url: Option<PrivateUrl>,
@@ -48,21 +67,22 @@ pub enum Auth {
 }
 
 /// What sign-in must ask a provider for, so that its access token is good at the API.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct LoginSettings {
     /// The id of a `[sign_in.oidc.ID]` table. It may be left out if there is only one.
     pub provider: Option<String>,
-    /// By default the provider's `authorize_params.audience`, or else as for `identity`.
+    /// The audience to ask for. By default the provider's `authorize_params.audience`; else, with no
+    /// `resource`, as for `identity`.
     pub audience: Option<String>,
     /// The API's resource indicator (RFC 8707), for a provider that takes one.
     pub resource: Option<String>,
-    /// The API's scopes.
+    /// The API's scopes, which are added to those of the sign-in.
     pub scopes: Vec<String>,
 }
 
 /// Doorward as the client of an API's authorization server.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OauthClient {
     /// With `oauth`: the authorization endpoint.
@@ -94,7 +114,7 @@ pub struct OauthClient {
     pub provider: Option<String>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ClientAuth {
     /// With HTTP Basic.
@@ -106,10 +126,12 @@ pub enum ClientAuth {
     Post,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
+    /// Doorward's signed token, with the type `jwt`.
     Identity,
+    /// The token from the person's sign-in, with the type `access_token`.
     Login,
 }
 

@@ -1,5 +1,6 @@
 //! Prompts from the configuration.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -7,7 +8,7 @@ use crate::Role;
 use crate::text::suggestion;
 
 /// A `[prompts.NAME]` table.
-#[derive(Debug, Clone, Deserialize, Serialize)]
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PromptSpec {
     /// What people see in their client's menu.
@@ -17,7 +18,7 @@ pub struct PromptSpec {
     /// What a person fills in, in order.
     #[serde(default)]
     pub arguments: Vec<PromptArgument>,
-    /// The message. `{{name}}` stands for an argument.
+    /// The message. `{{name}}` stands for an argument; other braces are text.
     pub template: String,
     /// The tools that it asks for. Only those who may use them all are offered it.
     #[serde(default)]
@@ -27,7 +28,7 @@ pub struct PromptSpec {
     pub role: Role,
 }
 
-#[derive(Debug, Clone, Deserialize, Serialize)]
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PromptArgument {
     /// How the template names it.

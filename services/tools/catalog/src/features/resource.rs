@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -10,7 +11,7 @@ use crate::text::suggestion;
 use crate::{McpKind, Role, Tool};
 
 /// A `[resources.NAME]` table.
-#[derive(Debug, Clone, Deserialize, Serialize)]
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ResourceSpec {
     /// A URI, or a URI template whose variables are arguments of `tool`.
@@ -21,10 +22,11 @@ pub struct ResourceSpec {
     pub description: Option<String>,
     /// By default, what the file's extension or the tool's reply says.
     pub mime_type: Option<String>,
-    /// The file to serve.
+    /// The file to serve: at most 16 MiB, and read again when it changes. One that is not text is sent as a
+    /// blob.
     #[serde(skip_serializing)]
     pub file: Option<PathBuf>,
-    /// The read tool to call, under its permissions and redaction.
+    /// The read tool to call. Its permissions, bound arguments, rules, credential and redaction apply.
     pub tool: Option<String>,
     /// Further arguments for the tool.
     #[serde(default)]

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Value, json};
 
@@ -9,7 +10,8 @@ use super::{Caller, Fact, Refusal};
 
 /// Written `"caller.workspace"` for a fact, and `{ value = … }` for a constant. Text that is nothing like a
 /// fact, a number, a switch or a list may also stand for itself.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "Value", title = "fact or constant")]
 pub enum Bound {
     Fact(Fact),
     Constant(Value),

@@ -11,6 +11,7 @@ mod selector;
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::access::{Access, Refusal};
@@ -68,7 +69,7 @@ pub struct SourcePolicy {
 }
 
 /// An `[endpoints.NAME]` table: the tools that `/mcp/NAME` serves.
-#[derive(Debug, Default, Clone, Deserialize)]
+#[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct EndpointSpec {
     /// Every tool of these sources.

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use cel::common::ast::{EntryExpr, Expr, LiteralValue};
 use cel::{Context, Env, IdedExpr, Program, RuntimeOptions};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -27,7 +28,7 @@ static LANGUAGE: LazyLock<Arc<Env>> = LazyLock::new(|| {
 });
 
 /// A `[[rules]]` table. A call must pass every rule that covers its tool.
-#[derive(Debug, Default, Clone, Deserialize)]
+#[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Rule {
     /// What the audit trail calls the rule. By default, its expression.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use globset::{Glob, GlobMatcher};
+use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -11,17 +12,21 @@ use crate::Error;
 use crate::offer::Identity;
 use crate::text::suggestion;
 
-/// A table whose patterns must all match, or one pattern over a name or `METHOD /path`.
-#[derive(Debug, Default, Clone, Deserialize)]
+/// A selector: a table whose patterns must all match, or one pattern over a name, a `/path` or `METHOD /path`.
+/// `*` matches any text, slashes included. A selector that matches nothing is an error.
+#[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields, default)]
+#[schemars(rename = "Selector", extend("type" = ["string", "object"]))]
 pub struct Selector {
     /// The tool's name, before or after any `rename`.
     pub name: Option<String>,
+    /// The name of the tool's source.
     pub source: Option<String>,
     /// Any one of the operation's tags.
     pub tag: Option<String>,
+    /// The HTTP method; for an MCP source, `TOOL`, `PROMPT` or `RESOURCE`.
     pub method: Option<String>,
-    /// As the document writes it, such as `/users/{id}`.
+    /// The path as the document writes it, such as `/users/{id}`.
     pub path: Option<String>,
     /// Why the operations are excluded, which the coverage gate asks for.
     pub reason: Option<String>,

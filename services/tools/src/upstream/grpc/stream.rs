@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use doorward_support::duration;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 /// A source's `stream` table: where a server-streaming method is cut.
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct StreamLimits {
     /// The most messages in a result.
@@ -14,7 +16,7 @@ pub struct StreamLimits {
     /// The most that they may take together, as JSON.
     pub max_bytes: usize,
     /// How long the stream is read, if the source's `timeout` is no shorter.
-    #[serde(with = "humantime_serde")]
+    #[serde(with = "duration::AboveZero")]
     pub max_time: Duration,
 }
 

@@ -9,6 +9,7 @@ mod routes;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::next::{SCRIPT_EXTENSIONS, Script};
@@ -19,7 +20,7 @@ use crate::Catalog;
 use crate::text::suggestion;
 
 /// The `[coverage]` table.
-#[derive(Debug, Default, Clone, Deserialize)]
+#[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct CoverageSettings {
     /// A file that lists the app's routes, as `METHOD /path` on each line.

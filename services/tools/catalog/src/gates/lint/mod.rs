@@ -6,6 +6,7 @@ mod sensitive;
 use std::collections::{BTreeMap, HashMap};
 
 use heck::ToSnakeCase;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::sensitive::Sensitivity;
@@ -35,7 +36,7 @@ const RULES: [&str; 14] = [
 ];
 
 /// The `[lint]` table.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct LintSettings {
     /// The largest input or output schema that a tool may publish.
