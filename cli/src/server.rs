@@ -4,11 +4,12 @@ mod probes;
 pub mod split;
 
 use std::{
+    io::ErrorKind,
     net::{Ipv4Addr, SocketAddr},
     time::Duration,
 };
 
-use anyhow::{Context, ensure};
+use anyhow::{anyhow, ensure};
 use doorward_audit::Audit;
 use doorward_catalog::Catalog;
 use doorward_edge::{Branding, ServerInfo, Services};
@@ -163,7 +164,12 @@ async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
     if let Err(cause) = rlimit::increase_nofile_limit(u64::MAX) {
         tracing::warn!(%cause, "could not raise the limit on open files");
     }
-    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
+    TcpListener::bind(address).await.map_err(|cause| match cause.kind() {
+        ErrorKind::AddrInUse => {
+            anyhow!("cannot listen on {address}: it is in use; stop what has it, or choose another address")
+        }
+        _ => anyhow!("cannot listen on {address}: {cause}"),
+    })
 }
 
 /// The tools to serve: those of the sources that are up, less any that the lock withholds.

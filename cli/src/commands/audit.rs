@@ -26,6 +26,7 @@ const DEADLINE: Duration = Duration::from_secs(60);
 pub enum Command {
     /// List tool calls and security events, newest first
     List {
+        /// The most rows to print
         #[arg(long, value_name = "N", default_value_t = 100)]
         limit: usize,
         /// Print them oldest first, a line each, and then each new one until stopped

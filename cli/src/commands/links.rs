@@ -5,21 +5,43 @@ use std::time::Duration;
 use anyhow::ensure;
 use doorward_edge::page_path;
 use doorward_proto::{Base, Channel, tokens::v1::CreateSignInLinkRequest};
+use doorward_support::duration;
+use url::Url;
 
-use crate::{config::Config, output};
+use crate::{
+    config::{self, Config},
+    output,
+};
 
 pub struct Links {
     pub base: Base,
     pub lifetime: Duration,
 }
 
-impl Links {
-    /// Fails if a link could not be used, so that nobody is added in vain.
-    pub fn new(config: &Config, lifetime: Duration) -> anyhow::Result<Self> {
-        ensure!(config.sign_in.uses_passwords(), "a link sets a password, and sign_in.passwords is off");
-        Ok(Self { base: config.site(config.server.listen)?.public().clone(), lifetime })
-    }
+/// Where a link leads. A server that was given its address by a flag has none in the configuration.
+#[derive(clap::Args)]
+pub struct Destination {
+    /// Where people reach the server [default: server.public_url]
+    #[arg(long, value_name = "URL", value_parser = config::parse_url)]
+    public_url: Option<Url>,
+}
 
+impl Destination {
+    /// Fails if a link could not be used, so that nobody is added in vain.
+    pub fn links(self, config: &Config, lifetime: Duration) -> anyhow::Result<Links> {
+        ensure!(config.sign_in.uses_passwords(), "a link sets a password, and sign_in.passwords is off");
+        let mut config = config.clone();
+        config.server.public_url = self.public_url.or(config.server.public_url);
+        if config.server.public_url.is_none() {
+            eprintln!(
+                "The link will open only on this machine; if the server has a public URL, pass --public-url."
+            );
+        }
+        Ok(Links { base: config.site(config.server.listen)?.public().clone(), lifetime })
+    }
+}
+
+impl Links {
     pub async fn create(&self, tokens: Channel, user: String) -> anyhow::Result<String> {
         let request = CreateSignInLinkRequest { user, lifetime: self.lifetime.try_into().ok() };
         let code = tokens.directory().create_sign_in_link(request).await?.into_inner().code;
@@ -28,8 +50,10 @@ impl Links {
 
     pub async fn print(&self, tokens: Channel, user: String) -> anyhow::Result<()> {
         let link = self.create(tokens, user).await?;
-        let lifetime = humantime::format_duration(self.lifetime);
-        eprintln!("Send them this link privately. It works once, within {lifetime}.");
+        eprintln!(
+            "Send them this link privately. It works once, within {}.",
+            duration::written(self.lifetime)
+        );
         output::print(link)
     }
 }

@@ -36,7 +36,7 @@ pub enum Command {
     Demo(demo::Command),
     /// Write a doorward.toml for an API
     Init(init::Command),
-    /// Serve MCP
+    /// Serve the configured APIs, or the one that --openapi names
     Serve(serve::Command),
     /// Manage people
     #[command(subcommand)]
@@ -72,7 +72,10 @@ pub enum Command {
     /// Check the configuration, database, services, APIs and public URL, and say what to fix
     Doctor(doctor::Command),
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {

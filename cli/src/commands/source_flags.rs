@@ -13,7 +13,7 @@ pub struct SourceFlags {
     #[arg(long, value_name = "FILE|URL")]
     pub openapi: Option<String>,
     /// Where the API is [default: where the document says]
-    #[arg(long, value_name = "URL", requires = "openapi")]
+    #[arg(long, value_name = "URL", requires = "openapi", value_parser = crate::config::parse_url)]
     pub base_url: Option<Url>,
     /// Sent to the API, and to fetch the document: 'Name: env:VAR', 'Name: file:PATH' or 'Name: value'
     #[arg(long = "header", value_name = "HEADER", requires = "openapi")]

@@ -43,6 +43,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Call {
+    /// The tool's name, as `tools list` shows it
     name: String,
     /// The person, by email or id
     #[arg(long, value_name = "EMAIL")]

@@ -14,7 +14,7 @@ use doorward_proto::{
 };
 use serde_json::{Value, json};
 
-use super::{links::Links, workspace::Choice};
+use super::{links::Destination, workspace::Choice};
 use crate::{
     config::Config,
     output::{self, List},
@@ -28,6 +28,7 @@ pub enum Command {
     /// Add a person, and print their id
     #[command(after_help = "A person is an editor of the workspace `default`, unless you say otherwise.")]
     Add {
+        /// The address with which they sign in
         email: String,
         #[command(flatten)]
         settings: Settings,
@@ -35,20 +36,25 @@ pub enum Command {
     /// Add a person, and print a one-time link with which they choose their password
     #[command(mut_arg("password_stdin", |flag| flag.hide(true).conflicts_with("email")))]
     Invite {
+        /// The address with which they sign in
         email: String,
         #[command(flatten)]
         settings: Settings,
         /// How long the link works
-        #[arg(long, default_value = "7d", value_parser = humantime::parse_duration)]
+        #[arg(long, value_name = "AFTER", default_value = "7d", value_parser = humantime::parse_duration)]
         expires: Duration,
+        #[command(flatten)]
+        destination: Destination,
     },
     /// Print a one-time link with which a person chooses a new password
     Reset {
         #[command(flatten)]
         who: Who,
         /// How long the link works
-        #[arg(long, default_value = "1d", value_parser = humantime::parse_duration)]
+        #[arg(long, value_name = "AFTER", default_value = "1d", value_parser = humantime::parse_duration)]
         expires: Duration,
+        #[command(flatten)]
+        destination: Destination,
     },
     /// List people
     List {
@@ -111,13 +117,22 @@ impl Command {
     pub async fn run(self, config: &Config, tokens: Channel) -> anyhow::Result<()> {
         let mut directory = tokens.clone().directory();
         let update = match self {
-            Self::Add { email, settings } => return output::print(settings.add(tokens, email).await?),
-            Self::Invite { email, settings, expires } => {
-                let links = Links::new(config, expires)?;
+            Self::Add { email, settings } => {
+                let lacks_password = config.sign_in.uses_passwords() && !settings.password_stdin;
+                let id = settings.add(tokens, email).await?;
+                if lacks_password {
+                    eprintln!(
+                        "To sign in they need a password: `doorward user reset {id}` prints a link for that."
+                    );
+                }
+                return output::print(id);
+            }
+            Self::Invite { email, settings, expires, destination } => {
+                let links = destination.links(config, expires)?;
                 return links.print(tokens.clone(), settings.add(tokens, email).await?).await;
             }
-            Self::Reset { who: Who { user }, expires } => {
-                return Links::new(config, expires)?.print(tokens, user).await;
+            Self::Reset { who: Who { user }, expires, destination } => {
+                return destination.links(config, expires)?.print(tokens, user).await;
             }
             Self::List { workspace, list } => {
                 let request = ListPeopleRequest { workspace: workspace.into() };

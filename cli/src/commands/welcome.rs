@@ -43,9 +43,13 @@ pub async fn enable_demo_person(stores: &Stores, enabled: bool) -> anyhow::Resul
 pub async fn print_link(server: &Server, email: &str) -> anyhow::Result<()> {
     let links = Links { base: server.site().public().clone(), lifetime: LINK_LIFETIME };
     let link = links.create(server.stores.console(), email.to_owned()).await?;
+    let (url, home) = (server.mcp_url(), links.base.url("/"));
     print(format_args!(
-        "To connect with the URL alone, choose a password for {email} here (once, within a day):
-  {link}
+        "To connect with OAuth, which needs no token:
+  1. Choose a password for {email}. The link works once, within a day:
+     {link}
+  2. Give your assistant {url} and sign in when it asks.
+     The steps for each assistant are at {home}
 "
     ))
 }

@@ -21,12 +21,12 @@ use doorward_catalog::{
 };
 use doorward_edge::{AdminSettings, BrandingSettings, LimitSettings, McpSettings, OauthFeatures};
 use doorward_proto::Site;
-use doorward_support::{Secret, housekeeping, outbound};
+use doorward_support::{Secret, address::is_loopback, housekeeping, outbound};
 use doorward_tokens::{OauthSettings, SignInSettings};
 use doorward_tools::{SourceSettings, SurfaceSettings};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use url::{Host, Url};
+use url::Url;
 
 pub use self::schema::{SCHEMA_FILE, schema};
 
@@ -192,7 +192,7 @@ impl Server {
             ensure!(
                 bound.ip().is_loopback(),
                 "server.listen is {bound}, which other machines can reach: \
-                 set server.public_url to the https URL in front of it"
+                 set server.public_url, or --public-url, to the https URL in front of it"
             );
             return Ok(format!("http://{bound}"));
         };
@@ -215,17 +215,14 @@ fn is_safe_for_tokens(url: &Url) -> bool {
     url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
 }
 
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
 /// Reads `HOST:PORT`, where the host is an IP address or `localhost`.
 pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
     let address = text.to_ascii_lowercase().replace("localhost:", "127.0.0.1:");
     address.parse().map_err(|_| format!("expected an address such as 127.0.0.1:8080, found {text:?}"))
+}
+
+/// Reads a URL from a flag, where people tend to leave out the scheme.
+pub fn parse_url(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("expected a URL that starts with http:// or https://")
 }

@@ -30,7 +30,8 @@ async fn the_demo_prints_a_token_that_works_until_it_stops() {
 async fn only_a_first_serve_in_a_terminal_prints_a_token() {
     let (api, site) = (Api::start().await, Site::new());
     site.configure(&api.url, "");
-    assert_eq!(token_in(&site.serve().await.output()), None);
+    let log = site.serve().await.output();
+    assert!(token_in(&log).is_none() && log.contains("user invite EMAIL"), "{log}");
 
     let serve_in_terminal = async || {
         let terminal = nix::pty::openpty(None, None).unwrap();
@@ -52,7 +53,11 @@ async fn only_a_first_serve_in_a_terminal_prints_a_token() {
     ] {
         assert!(shown.contains(expected), "{shown}");
     }
-    assert_eq!(token_in(&serve_in_terminal().await), None);
+    let again = serve_in_terminal().await;
+    assert!(
+        token_in(&again).is_none() && !again.contains("code=") && again.contains("user reset"),
+        "{again}"
+    );
     let server = site.serve().await;
     assert_eq!(Client::new(&server.url, token_in(&shown).unwrap()).tool_names().await, ["get_thing"]);
 }
@@ -77,7 +82,10 @@ async fn init_writes_a_configuration_that_serves_and_never_overwrites_one() {
     let written = fs::read_to_string(site.path(config[1])).unwrap();
     assert!(!written.contains("hunter2"));
     let schema = written.lines().next().unwrap().strip_prefix("#:schema ").unwrap();
-    assert_eq!(fs::read_to_string(site.path("conf").join(schema)).unwrap(), site.ok(&["config", "schema"]).await);
+    assert_eq!(
+        fs::read_to_string(site.path("conf").join(schema)).unwrap(),
+        site.ok(&["config", "schema"]).await
+    );
     assert!(site.fails(1, &[&config[..], &init].concat()).await.contains("already exists"));
 
     site.ok(&[&config[..], &["user", "add", "editor@example.com"]].concat()).await;
@@ -100,6 +108,15 @@ async fn commands_that_race_on_a_fresh_directory_share_one_private_database_and_
     for path in files.chain([site.path(".doorward")]) {
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
     }
+}
+
+#[tokio::test]
+async fn a_link_leads_to_a_server_that_got_its_address_from_a_flag() {
+    let invite = ["user", "invite", "editor@example.com", "--public-url"];
+    let site = Site::new();
+    assert!(site.fails(2, &[&invite[..], &["mcp.example.com"]].concat()).await.contains("https://"));
+    let link = site.ok(&[&invite[..], &["https://mcp.example.com"]].concat()).await;
+    assert!(link.starts_with("https://mcp.example.com/sign-in/link?code="), "{link}");
 }
 
 #[tokio::test]

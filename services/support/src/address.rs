@@ -1,8 +1,9 @@
-//! Which addresses are on the public internet.
+//! Which addresses are on the public internet, and which on this machine.
 
 use std::net::{IpAddr, Ipv4Addr};
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use url::{Host, Url};
 
 /// IANA's special-purpose ranges, as first address and prefix length.
 const SPECIAL_V4: [([u8; 4], u32); 15] = [
@@ -36,6 +37,15 @@ pub fn is_public(address: IpAddr) -> bool {
             [0x2001, ..0x200 | 0xdb8, ..] | [0x3fff, ..0x1000, ..] | [0x2002, ..] => false,
             [first, ..] => (0x2000..0x4000).contains(&first),
         },
+    }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
     }
 }
 

@@ -57,7 +57,7 @@ impl<const MILLIS: u64> JsonSchema for AtLeast<MILLIS> {
 }
 
 /// In one unit, since `humantime` would write 31 days as a month, some hours and some seconds.
-fn written(duration: Duration) -> String {
+pub fn written(duration: Duration) -> String {
     let millis = duration.as_millis();
     let units = [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1_000)];
     let fits = |(_, size): &(&str, u128)| millis >= *size && millis.is_multiple_of(*size);

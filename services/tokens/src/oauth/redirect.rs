@@ -1,6 +1,7 @@
 //! Where a client may have the browser sent.
 
-use url::{Host, Url};
+use doorward_support::address;
+use url::Url;
 
 const MAX_BYTES: usize = 2_000;
 
@@ -67,13 +68,7 @@ impl Redirect {
     }
 
     pub fn is_loopback(&self) -> bool {
-        matches!(self.url.scheme(), "http" | "https")
-            && match self.url.host() {
-                Some(Host::Domain(name)) => name == "localhost",
-                Some(Host::Ipv4(address)) => address.is_loopback(),
-                Some(Host::Ipv6(address)) => address.is_loopback(),
-                None => false,
-            }
+        matches!(self.url.scheme(), "http" | "https") && address::is_loopback(&self.url)
     }
 
     /// Exactly, except that a program on the person's machine takes whichever port is free (RFC 8252, section 7.3).

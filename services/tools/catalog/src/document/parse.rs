@@ -22,7 +22,12 @@ pub(crate) fn parse(location: &Location, bytes: &[u8]) -> Result<Value, Error> {
     let name = location.to_string().to_lowercase();
     let parsed = match text.trim_start().chars().next() {
         None => return Err(Error::document(location, "the file is empty")),
-        Some('<') => return Err(Error::document(location, "this is HTML or XML, not JSON or YAML")),
+        Some('<') => {
+            return Err(Error::document(
+                location,
+                "this is HTML or XML, not JSON or YAML; name the document itself, such as openapi.json",
+            ));
+        }
         Some('{' | '[') if name.ends_with(".yaml") || name.ends_with(".yml") => {
             json::parse(text).or_else(|_| yaml::parse(text))
         }
