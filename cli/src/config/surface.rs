@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{anyhow, ensure};
-use doorward_catalog::{Policy, ResourceSpec, nearest};
+use doorward_catalog::{Policy, ResourceSpec, suggestion};
 use doorward_tools::{SetupError, SourceSettings};
 
 use super::Config;
@@ -69,8 +69,7 @@ impl Config {
     /// The path of the endpoint called `name`, or else of the main one.
     pub fn resource(&self, name: Option<&str>) -> anyhow::Result<String> {
         let Some(name) = name else { return Ok(self.mcp.path().to_owned()) };
-        let advice = nearest(name, self.endpoints.keys().map(String::as_str));
-        let advice = advice.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+        let advice = suggestion(name, self.endpoints.keys().map(String::as_str));
         ensure!(self.endpoints.contains_key(name), "there is no `[endpoints.{name}]`{advice}");
         Ok(format!("{}/{name}", self.mcp.path()))
     }

@@ -1,5 +1,5 @@
 //! Drives the edge over real HTTP on loopback, with fake services behind it.
-#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+#![allow(clippy::unwrap_used, reason = "a fixture that fails should fail its test")]
 
 mod authorization;
 mod bad_input;

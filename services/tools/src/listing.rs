@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use doorward_catalog::{Caller, Catalog, Error, Tool, nearest};
+use doorward_catalog::{Caller, Catalog, Error, Tool, suggestion};
 
 use crate::{
     Mode, Settings,
@@ -30,8 +30,7 @@ impl Listing {
         {
             return Ok(());
         }
-        let advice = nearest(name, catalog.tools().iter().map(Tool::name));
-        let advice = advice.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+        let advice = suggestion(name, catalog.tools().iter().map(Tool::name));
         Err(Error::config("surface.pinned".to_owned(), format!("there is no tool `{name}`{advice}")))
     }
 

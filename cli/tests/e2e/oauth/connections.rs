@@ -6,7 +6,7 @@ use crate::harness::Site;
 #[tokio::test]
 async fn disconnecting_ends_every_token_and_code_of_a_connection_on_every_replica() {
     for site in Site::on_each_database().await {
-        let deployment = Deployment::start(site, "[oauth.assistants]\nHelper = ['example.com']").await;
+        let deployment = Deployment::start(site, "[oauth.assistants]\nConcierge = ['example.com']").await;
         let (site, oauth) = (&deployment.site, &deployment.oauth);
         let (client, first) = deployment.connect().await;
         let second = deployment.grant(&client, &[("scope", "mcp:read")]).await;
@@ -19,7 +19,7 @@ async fn disconnecting_ends_every_token_and_code_of_a_connection_on_every_replic
         };
         assert_eq!(
             (&connection["assistant"], &connection["scopes"]),
-            (&json!("Helper"), &json!(["mcp:read", "mcp:write"]))
+            (&json!("Concierge"), &json!(["mcp:read", "mcp:write"]))
         );
         let used =
             async || site.list(&["connection", "list"]).await[0]["last_used"].is_string().then_some(());

@@ -1,8 +1,9 @@
-//! Turns OpenAPI documents into MCP tools, and a tool call's arguments into an HTTP request.
+//! Turns the definitions of OpenAPI, gRPC and MCP sources into tools, and a call's arguments into a request.
 //!
 //! The crate does no I/O: the caller reads documents and sends requests. Data flows one way:
-//! `document` (text to JSON) → `openapi` (JSON to an `offer` of operations) → `policy` and `tool` (offers to
-//! tools), and on each call `policy` (bind, rules) → `arguments` (check) → `request` (encode) → `redaction`.
+//! `document` (text to JSON) → `openapi`, `grpc` or `mcp` (to an `offer` of operations) → `policy` and `tool`
+//! (offers to tools), and on each call `policy` (bind, rules) → `arguments` (check) → `request` (encode) →
+//! `redaction`.
 
 mod annotations;
 mod arguments;
@@ -50,5 +51,5 @@ pub use redaction::Paths;
 pub use request::HttpRequest;
 pub use schema::MAX_SCHEMA_BYTES;
 pub use search::SearchIndex;
-pub use text::nearest;
+pub use text::{nearest, suggestion};
 pub use tool::{Arguments, Tool};
