@@ -42,7 +42,7 @@ async fn a_split_deployment_passes_until_a_token_is_wrong_or_a_role_is_down() {
     let (stack, mut backends) = Stack::start_split(site, "").await;
     let site = stack.site.env("DOORWARD_SECRETS__SERVICE_TOKEN", "hunter2");
     let (_, failures) = doctor(&site, &["--role", "edge"]).await;
-    assert!(failures.len() == 2 && failures.iter().all(|line| line.contains("credentials")), "{failures:?}");
+    assert!(failures.len() == 3 && failures.iter().all(|line| line.contains("credentials")), "{failures:?}");
 
     let site = site.env("DOORWARD_SECRETS__SERVICE_TOKEN", "outsider");
     assert_eq!(doctor(&site, &[]).await, (Some(0), vec![]));
