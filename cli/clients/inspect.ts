@@ -1,29 +1,47 @@
-// What every page must pass, at desktop width in the light and at phone width in the dark.
+// What every page must pass, however it is looked at.
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import axe from "axe-core";
 import type { Page } from "playwright-core";
 
+const DESKTOP = { width: 1100, height: 760 };
+const PHONE = { width: 375, height: 760 };
+const SAVED_IN = process.env.SCREENSHOTS;
+
+/** Width changes the layout and the scheme only colours, so two views cover both. Pictures show all four. */
 const VIEWS = [
-  { view: "phone", width: 375, colorScheme: "dark" },
-  { view: "desktop", width: 1280, colorScheme: "light" },
+  ["phone", PHONE, "dark"],
+  ...(SAVED_IN
+    ? ([
+        ["phone", PHONE, "light"],
+        ["desktop", DESKTOP, "dark"],
+      ] as const)
+    : []),
+  ["desktop", DESKTOP, "light"],
 ] as const;
 
-/** Needs a page with JavaScript, for axe. With `SCREENSHOTS` set to a folder, it saves pictures there. */
 export async function inspect(page: Page, name: string): Promise<void> {
   await page.waitForLoadState();
   await page.evaluate(axe.source);
-  for (const { view, width, colorScheme } of VIEWS) {
-    await page.setViewportSize({ width, height: 800 });
+  for (const [device, size, colorScheme] of VIEWS) {
+    const view = `${name}-${device}-${colorScheme}`;
+    await page.setViewportSize(size);
     await page.emulateMedia({ colorScheme });
-    const folder = process.env.SCREENSHOTS;
-    if (folder) await page.screenshot({ path: join(folder, `${name}-${view}.png`), fullPage: true });
-    const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ resultTypes: ['violations'] })");
-    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-    const findings = serious.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`);
-    assert.deepEqual(findings, [], `${name} on a ${view}: ${findings}`);
-    const overflow = await page.evaluate<number>("document.documentElement.scrollWidth - innerWidth");
-    assert.ok(overflow <= 0, `${name} scrolls sideways on a ${view}`);
+    if (SAVED_IN) await page.screenshot({ path: join(SAVED_IN, `${view}.png`), fullPage: true });
+    // Preloading would fetch the stylesheet in a way that no page does.
+    const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ preload: false })");
+    const findings = violations.map(
+      ({ id, nodes }) => `${id}: ${nodes[0]?.html} ${nodes[0]?.failureSummary}`,
+    );
+    assert.deepEqual(findings, [], view);
+    assert.equal(
+      await page.evaluate("document.documentElement.scrollWidth"),
+      size.width,
+      `${view} overflows`,
+    );
   }
+  assert.equal(await page.locator("main img").count(), 0, `${name} shows someone's text as markup`);
+  const lineId = /\b(activity|approvals?|connect|home|nav|time|tokens?)-[a-z]+\b/;
+  assert.doesNotMatch(await page.locator("body").innerText(), lineId, `${name} lacks a line`);
 }

@@ -9,7 +9,7 @@ import { doorward } from "./gateways.ts";
 import { freePort, listen, Sandbox } from "./sandbox.ts";
 
 export const EDITOR = "editor@example.com";
-const PASSWORD = "correct horse";
+export const PASSWORD = "correct horse";
 
 export interface Deployment {
   /** The MCP endpoint, which is all that a client is told. */
@@ -81,7 +81,7 @@ export async function withProvider(people = new Set([EDITOR])): Promise<Deployme
 }
 
 /** With a small app that has its own login, and passes `/agents` on to Doorward. */
-export async function withApp(): Promise<Deployment> {
+export async function withApp(more = ""): Promise<Deployment> {
   const port = await freePort();
   const origin = await listen((incoming, response) => {
     const { url: path = "", method, headers } = incoming;
@@ -110,7 +110,8 @@ export async function withApp(): Promise<Deployment> {
     public_url = "${origin}/agents"
     [sign_in.app]
     identity_url = "${origin}/me"
-    login_url = "${origin}/login"`;
+    login_url = "${origin}/login"
+    ${more}`;
   const signIn = (page: Page) => page.getByRole("button", { name: "Log in" }).click();
   return { ...(await start(port, tables)), url: `${origin}/agents/mcp`, signIn };
 }

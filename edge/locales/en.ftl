@@ -15,7 +15,18 @@ sign-out = Sign out
 nav-admin = Administration
 nav-skip = Skip to content
 nav-label = Main
-nav-home = Home
+nav-home = Assistants
+nav-approvals = Approvals
+nav-activity = Activity
+nav-tokens = Tokens
+copy = Copy
+copied = Copied
+access = Access
+access-write = Read and change
+last-used = Last used
+expires = Expires
+client-token = Personal token
+client-unknown = An app
 
 ## Signing in
 
@@ -41,8 +52,6 @@ link-submit = Save and sign in
 nav-linked-accounts = Linked accounts
 linked-lead = Your assistants use these accounts of yours when they call other services through { $product }.
 linked-none = There are none. If a tool needs an account, your assistant will give you a link.
-linked-service = Service
-linked-state = Status
 linked-yes = Linked
 linked-no = Not linked
 linked-remove = Remove
@@ -92,15 +101,138 @@ consent-switch = Use another account
 scope-mcp-read = Look up and read your data.
 scope-mcp-write = Create, change and delete your data.
 
-## Home
+## Assistants
 
-home-title = You are signed in
-home-lead = Connect an assistant, and it can work in { $product } for you.
-home-connect = Connect an assistant
-home-step-copy = Copy this address.
-home-step-add = In your assistant, add it as a connector or MCP server.
-home-step-allow = When your browser opens, check what the assistant asks for, and allow it.
-home-workspaces = Your access
+home-title = Connect an assistant
+home-lead = Let the assistant that you already use work in { $product } for you. You choose what it may do, and can disconnect it at any time.
+home-connected = Your connections
+home-disconnect = Disconnect
+home-choose = Choose your assistant
+home-set-up = Set up
+home-progress = Continue at step { $step }
+home-is-connected = Connected
+home-other = Using another one? Add this address to it as a connector or MCP server.
+home-can = What an assistant can do for you
+home-reads = Look things up
+home-writes = Make changes
+home-asks = Needs approval
+home-show-more = Show more
+home-more = And { $count } more.
+home-no-tools = Your role has no tools in this workspace.
+home-cannot = What it may not do
+home-limit-role = Do more than your own role allows.
+home-limit-read-only = Change anything, if you choose “Read only” when you connect it.
+home-limit-writes = Create, change or delete anything.
+home-limit-approval = Take an action that needs approval before a person has seen and allowed it.
+home-limit-redacted = Read the sensitive fields that { $product } withholds.
+home-limit-unseen = Act unseen: everything it does is listed under Activity.
+
+## Guides. A line guide-ID-STEP takes the place of connect-STEP in one guide, and may name { $assistant } and { $name }.
+
+connect-title = Connect { $assistant }
+connect-no-oauth = Here, assistants connect with a personal token, and { $assistant } may not take one.
+connect-token = Create a personal token. It comes with the settings to paste into { $assistant }.
+connect-restart = Restart { $assistant }, so that it reads the new settings.
+connect-unreachable = { $assistant } connects from the internet, so it cannot reach this address. Ask your administrator for a public one, or choose an assistant that runs on this computer.
+connect-choose-title = Choose your assistant
+connect-choose-again = Choose another
+connect-copy-title = Copy the address
+connect-install = Or add it to { $assistant } in one click
+connect-configure-title = Set up { $assistant }
+connect-configure = In { $assistant }, add the address as a connector or MCP server.
+connect-allow-title = Connect
+connect-connect = Ask { $assistant } to connect.
+connect-allow = When { $product } opens in your browser, check what is asked for and choose Allow.
+connect-confirm-title = Confirm
+connect-waiting = Waiting for { $assistant } to connect…
+connect-check = Check now
+connect-arrived = { $assistant } is connected.
+connect-try = Paste this into a new chat to try it.
+connect-prompt = What can you do for me in { $product }? Show me by looking something up, and change nothing.
+connect-next = Done, next step
+connect-is-done = (done)
+guide-claude-configure = In Claude, open Customize → Connectors, choose + and then Add custom connector, and paste the address. On a Team or Enterprise plan, an owner must add it first.
+guide-claude-connect = Choose Connect beside the new connector.
+guide-claude-desktop-configure = In the app, open Customize → Connectors, choose + and then Add custom connector, and paste the address. It will also work in Claude on the web.
+guide-claude-desktop-connect = Choose Connect beside the new connector.
+guide-claude-code-configure = Run this in a terminal.
+guide-claude-code-connect = In Claude Code, type /mcp, select { $name } and choose Authenticate.
+guide-chatgpt-configure = In ChatGPT on the web, turn on Settings → Security and login → Developer mode. Then open Plugins, choose +, and paste the address. At work, an admin may have to allow this first.
+guide-chatgpt-connect = Choose OAuth as the authentication, and create it.
+guide-codex-configure = Run this in a terminal.
+guide-codex-connect = If no browser opens, run “codex mcp login { $name }”.
+guide-cursor-configure = If you did not use the button, add this to the file ~/.cursor/mcp.json.
+guide-cursor-connect = In Cursor’s settings, find { $name } among the MCP servers and connect it.
+guide-vs-code-configure = If you did not use the button, add this to the file .vscode/mcp.json in your project.
+guide-vs-code-connect = Run “MCP: List Servers” from the Command Palette, and start { $name }.
+
+## Personal tokens
+
+tokens-title = Personal tokens
+tokens-lead = For scripts, and for assistants that cannot sign in through a browser. Whoever has a token can act as you.
+tokens-none = You have no tokens.
+tokens-unnamed = Unnamed token
+tokens-expired = Expired
+tokens-revoke = Revoke
+tokens-new = New token
+tokens-name = Name
+tokens-name-example = Work laptop
+tokens-create = Create token
+token-title = Your new token
+token-once = Copy it now: it will not be shown again. Keep it as you would a password, and out of shared files.
+token-itself = Token
+token-address = Address
+token-done = I have copied it
+
+## Activity
+
+activity-title = Your recent activity
+activity-lead = What assistants and tokens have done in your name, newest first.
+activity-none = Nothing yet.
+activity-older = Older
+activity-ok = Done
+activity-error = Failed
+activity-denied = Refused
+activity-invalid = Not understood
+activity-cancelled = Cancelled
+activity-unknown = Outcome unknown
+activity-held = Asked for approval
+
+## Approvals
+
+approvals-lead = Some actions run only after a person has allowed them. These are from the last day.
+approvals-none = Nothing is waiting for you.
+approval-title = Allow this action?
+approval-about = What this tool does
+approval-no-arguments = It is sent with no further details.
+approval-tool = Tool
+approval-client = Asked by
+approval-caller = In the name of
+approval-decided-by = Decided by
+approval-all = All approvals
+approval-pending = Waiting
+approval-pending-lead = Nothing has been done yet. If you allow it, it can run once, exactly as shown here.
+approval-allowed = Allowed
+approval-allowed-lead = Go back to the assistant and tell it to continue.
+approval-denied = Denied
+approval-denied-lead = The action will not run. You can close this page.
+approval-used = Allowed and used
+approval-used-lead = The assistant has used this approval. Doing the same again needs a new one.
+approval-expired = Expired
+approval-expired-lead = The action did not run. If you still want it, ask the assistant to try again.
+problem-no-approval-title = This approval is not here
+problem-no-approval = It is old, or it is for someone else. Check that you are signed in with the account that the assistant uses.
+
+## Times
+
+time-never = never
+time-now = just now
+time-minutes-ago = { $count } min ago
+time-hours-ago = { $count } h ago
+time-days-ago = { $count } days ago
+time-in-minutes = in { $count } min
+time-in-hours = in { $count } h
+time-in-days = in { $count } days
 
 ## Problems
 

@@ -15,7 +15,18 @@ sign-out = Sair
 nav-admin = Administração
 nav-skip = Ir para o conteúdo
 nav-label = Principal
-nav-home = Início
+nav-home = Assistentes
+nav-approvals = Aprovações
+nav-activity = Atividade
+nav-tokens = Tokens
+copy = Copiar
+copied = Copiado
+access = Acesso
+access-write = Ler e alterar
+last-used = Último uso
+expires = Expira
+client-token = Token pessoal
+client-unknown = Um aplicativo
 
 ## Entrada
 
@@ -41,8 +52,6 @@ link-submit = Salvar e entrar
 nav-linked-accounts = Contas vinculadas
 linked-lead = Seus assistentes usam estas contas suas ao acessar outros serviços pelo { $product }.
 linked-none = Não há nenhuma. Se uma ferramenta precisar de uma conta, seu assistente lhe dará um link.
-linked-service = Serviço
-linked-state = Situação
 linked-yes = Vinculada
 linked-no = Não vinculada
 linked-remove = Remover
@@ -92,15 +101,138 @@ consent-switch = Usar outra conta
 scope-mcp-read = Consultar e ler seus dados.
 scope-mcp-write = Criar, alterar e excluir seus dados.
 
-## Início
+## Assistentes
 
-home-title = Você entrou
-home-lead = Conecte um assistente para que ele trabalhe em { $product } por você.
-home-connect = Conectar um assistente
-home-step-copy = Copie este endereço.
-home-step-add = No seu assistente, adicione-o como conector ou servidor MCP.
-home-step-allow = Quando o navegador abrir, confira o que o assistente pede e permita.
-home-workspaces = Seu acesso
+home-title = Conectar um assistente
+home-lead = Deixe o assistente que você já usa trabalhar em { $product } por você. Você escolhe o que ele pode fazer e pode desconectá-lo quando quiser.
+home-connected = Suas conexões
+home-disconnect = Desconectar
+home-choose = Escolha seu assistente
+home-set-up = Configurar
+home-progress = Continuar no passo { $step }
+home-is-connected = Conectado
+home-other = Usa outro? Adicione este endereço a ele como conector ou servidor MCP.
+home-can = O que um assistente pode fazer por você
+home-reads = Consultar
+home-writes = Fazer alterações
+home-asks = Exige aprovação
+home-show-more = Mostrar mais
+home-more = E mais { $count }.
+home-no-tools = Seu papel não tem ferramentas neste espaço de trabalho.
+home-cannot = O que ele não pode fazer
+home-limit-role = Fazer mais do que o seu papel permite.
+home-limit-read-only = Alterar algo, se você escolher “Somente leitura” ao conectá-lo.
+home-limit-writes = Criar, alterar ou excluir qualquer coisa.
+home-limit-approval = Executar uma ação que exige aprovação antes que uma pessoa a veja e permita.
+home-limit-redacted = Ler os campos sensíveis que { $product } oculta.
+home-limit-unseen = Agir sem ser visto: tudo o que ele faz aparece em Atividade.
+
+## Guias. Uma linha guide-ID-PASSO substitui connect-PASSO em um guia, e pode citar { $assistant } e { $name }.
+
+connect-title = Conectar { $assistant }
+connect-no-oauth = Aqui, os assistentes se conectam com um token pessoal, e { $assistant } talvez não aceite um.
+connect-token = Crie um token pessoal. Ele vem com a configuração para colar em { $assistant }.
+connect-restart = Reinicie { $assistant } para que leia a nova configuração.
+connect-unreachable = { $assistant } se conecta pela internet e por isso não alcança este endereço. Peça um endereço público ao administrador ou escolha um assistente que rode neste computador.
+connect-choose-title = Escolha seu assistente
+connect-choose-again = Escolher outro
+connect-copy-title = Copie o endereço
+connect-install = Ou adicione a { $assistant } com um clique
+connect-configure-title = Configure { $assistant }
+connect-configure = Em { $assistant }, adicione o endereço como conector ou servidor MCP.
+connect-allow-title = Conecte
+connect-connect = Peça a { $assistant } que se conecte.
+connect-allow = Quando { $product } abrir no navegador, confira o que é pedido e escolha Permitir.
+connect-confirm-title = Confirme
+connect-waiting = Aguardando a conexão de { $assistant }…
+connect-check = Verificar agora
+connect-arrived = { $assistant } está conectado.
+connect-try = Cole isto em uma nova conversa para experimentar.
+connect-prompt = O que você pode fazer por mim em { $product }? Mostre consultando algo, sem alterar nada.
+connect-next = Pronto, próximo passo
+connect-is-done = (concluído)
+guide-claude-configure = No Claude, abra Personalizar → Conectores, escolha + e depois Adicionar conector personalizado, e cole o endereço. Nos planos Team e Enterprise, um proprietário precisa adicioná-lo antes.
+guide-claude-connect = Escolha Conectar ao lado do novo conector.
+guide-claude-desktop-configure = No aplicativo, abra Personalizar → Conectores, escolha + e depois Adicionar conector personalizado, e cole o endereço. Ele também funcionará no Claude na web.
+guide-claude-desktop-connect = Escolha Conectar ao lado do novo conector.
+guide-claude-code-configure = Execute isto em um terminal.
+guide-claude-code-connect = No Claude Code, digite /mcp, selecione { $name } e escolha Authenticate.
+guide-chatgpt-configure = No ChatGPT na web, ative Configurações → Segurança e login → Modo de desenvolvedor. Depois abra Plugins, escolha + e cole o endereço. No trabalho, talvez um administrador precise liberar isso antes.
+guide-chatgpt-connect = Escolha OAuth como autenticação e conclua a criação.
+guide-codex-configure = Execute isto em um terminal.
+guide-codex-connect = Se o navegador não abrir, execute “codex mcp login { $name }”.
+guide-cursor-configure = Se você não usou o botão, adicione isto ao arquivo ~/.cursor/mcp.json.
+guide-cursor-connect = Nas configurações do Cursor, encontre { $name } entre os servidores MCP e conecte-o.
+guide-vs-code-configure = Se você não usou o botão, adicione isto ao arquivo .vscode/mcp.json do seu projeto.
+guide-vs-code-connect = Execute “MCP: List Servers” na Paleta de Comandos e inicie { $name }.
+
+## Tokens pessoais
+
+tokens-title = Tokens pessoais
+tokens-lead = Para scripts e assistentes que não conseguem entrar pelo navegador. Quem tem um token pode agir como você.
+tokens-none = Você não tem tokens.
+tokens-unnamed = Token sem nome
+tokens-expired = Expirado
+tokens-revoke = Revogar
+tokens-new = Novo token
+tokens-name = Nome
+tokens-name-example = Notebook do trabalho
+tokens-create = Criar token
+token-title = Seu novo token
+token-once = Copie agora: ele não será mostrado de novo. Guarde-o como uma senha, fora de arquivos compartilhados.
+token-itself = Token
+token-address = Endereço
+token-done = Já copiei
+
+## Atividade
+
+activity-title = Sua atividade recente
+activity-lead = O que assistentes e tokens fizeram em seu nome, do mais recente ao mais antigo.
+activity-none = Nada ainda.
+activity-older = Mais antigas
+activity-ok = Concluída
+activity-error = Falhou
+activity-denied = Recusada
+activity-invalid = Não compreendida
+activity-cancelled = Cancelada
+activity-unknown = Resultado desconhecido
+activity-held = Pediu aprovação
+
+## Aprovações
+
+approvals-lead = Algumas ações só são executadas depois que uma pessoa as permite. Estas são do último dia.
+approvals-none = Nada está aguardando você.
+approval-title = Permitir esta ação?
+approval-about = O que esta ferramenta faz
+approval-no-arguments = Ela é enviada sem mais detalhes.
+approval-tool = Ferramenta
+approval-client = Pedida por
+approval-caller = Em nome de
+approval-decided-by = Decidida por
+approval-all = Todas as aprovações
+approval-pending = Aguardando
+approval-pending-lead = Nada foi feito ainda. Se você permitir, ela poderá ser executada uma vez, exatamente como aparece aqui.
+approval-allowed = Permitida
+approval-allowed-lead = Volte ao assistente e peça que ele continue.
+approval-denied = Negada
+approval-denied-lead = A ação não será executada. Você pode fechar esta página.
+approval-used = Permitida e usada
+approval-used-lead = O assistente usou esta aprovação. Para repetir a ação, é preciso uma nova.
+approval-expired = Expirada
+approval-expired-lead = A ação não foi executada. Se ainda quiser, peça ao assistente que tente de novo.
+problem-no-approval-title = Esta aprovação não está aqui
+problem-no-approval = Ela é antiga ou é de outra pessoa. Confira se você entrou com a conta que o assistente usa.
+
+## Horários
+
+time-never = nunca
+time-now = agora mesmo
+time-minutes-ago = há { $count } min
+time-hours-ago = há { $count } h
+time-days-ago = há { $count } dias
+time-in-minutes = em { $count } min
+time-in-hours = em { $count } h
+time-in-days = em { $count } dias
 
 ## Problemas
 

@@ -3,6 +3,7 @@
 //! A migration must leave a schema that the previous release can run on: add tables, and columns that are
 //! nullable or have a default. Times are microseconds since the Unix epoch.
 
+mod approvals;
 mod audit;
 mod audit_reports;
 mod credentials;
@@ -10,6 +11,7 @@ mod ddl;
 mod directory;
 mod limits;
 mod oauth;
+mod progress;
 mod results;
 mod revocations;
 mod runner;
@@ -31,4 +33,6 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &results::Migration,
     &upstream::Migration,
     &audit_reports::Migration,
+    &approvals::Migration,
+    &progress::Migration,
 ];

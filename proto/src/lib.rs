@@ -59,3 +59,4 @@ words!(tokens::v1::ClientOrigin, "CLIENT_ORIGIN_", "an origin");
 words!(tokens::v1::KeyState, "KEY_STATE_", "a state");
 words!(tokens::v1::Action, "ACTION_", "an action");
 words!(tokens::v1::Obstacle, "OBSTACLE_", "an obstacle");
+words!(tools::v1::ApprovalState, "APPROVAL_STATE_", "a state");

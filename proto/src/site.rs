@@ -119,6 +119,11 @@ impl Base {
         format!("{}{path}", self.issuer)
     }
 
+    /// A link as it is, or a path as a URL.
+    pub fn resolve(&self, link: String) -> String {
+        if link.starts_with('/') { self.url(&link) } else { link }
+    }
+
     fn has_host(&self, host: &str) -> bool {
         let default_port = if self.url.scheme() == "https" { ":443" } else { ":80" };
         self.url[Position::BeforeHost..Position::AfterPort]
@@ -126,16 +131,21 @@ impl Base {
     }
 }
 
-const RESERVED: [&str; 9] = [
+const RESERVED: &[&str] = &[
     ".well-known",
+    "activity",
     "admin",
+    "approvals",
     "assets",
+    "connect",
+    "disconnect",
     "healthz",
     "linked-accounts",
     "oauth",
     "readyz",
     "sign-in",
     "sign-out",
+    "tokens",
 ];
 const PLAIN_PATH: &str = "must be like /tools/mcp, with only letters, digits and - . _ ~ between its slashes";
 

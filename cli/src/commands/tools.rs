@@ -139,7 +139,9 @@ impl Call {
         match response?.into_inner().message().await?.and_then(|it| it.answer) {
             Some(Answer::Result(result)) => print_result(result),
             Some(Answer::Rejection(rejection)) => bail!("{}", rejection.message),
-            Some(Answer::Link(link)) => bail!("{}\n{}", link.message, link.url),
+            Some(Answer::Link(link)) => {
+                bail!("{}\n{}", link.message, stores.tokens.site().public().resolve(link.url))
+            }
             Some(Answer::Fault(fault)) => bail!("{}", fault.message),
             _ => bail!("the tools service gave no answer"),
         }

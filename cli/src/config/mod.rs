@@ -23,7 +23,7 @@ use doorward_edge::{AdminSettings, BrandingSettings, LimitSettings, McpSettings,
 use doorward_proto::Site;
 use doorward_support::{Secret, address::is_loopback, housekeeping, outbound};
 use doorward_tokens::{OauthSettings, SignInSettings};
-use doorward_tools::{SourceSettings, SurfaceSettings};
+use doorward_tools::{ApprovalSettings, SourceSettings, SurfaceSettings};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
@@ -58,6 +58,8 @@ pub struct Config {
     pub grpc: doorward_grpc::Settings,
     /// What the server shows to clients.
     pub surface: SurfaceSettings,
+    /// Who may approve a call, and for how long.
+    pub approvals: ApprovalSettings,
     /// The MCP endpoint.
     pub mcp: McpSettings,
     /// The OAuth authorization server.
@@ -78,7 +80,7 @@ pub struct Config {
     pub sources: BTreeMap<String, SourceSettings>,
     /// Settings for single tools, by their published names.
     pub tools: BTreeMap<String, ToolRules>,
-    /// Allow and deny rules over the caller, the tool and the arguments.
+    /// Allow, deny and approval rules over the caller, the tool and the arguments.
     pub rules: Vec<Rule>,
     /// Allowances that costly tools share, counted for each person.
     pub budgets: BTreeMap<String, doorward_tools::BudgetSettings>,

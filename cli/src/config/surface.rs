@@ -21,6 +21,7 @@ impl Config {
             dir: self.dir.clone(),
             main_endpoint: self.mcp.path().to_owned(),
             surface: self.surface.clone(),
+            approvals: self.approvals,
             sources: self.sources.clone(),
             policy: Policy {
                 tools: self.tools.clone(),
@@ -43,12 +44,24 @@ impl Config {
     /// This configuration, with what its files now say about the surface.
     pub fn reloaded(&self) -> anyhow::Result<Self> {
         let Some(file) = self.files.main() else { return Ok(self.clone()) };
-        let Self { files, surface, sources, tools, budgets, rules, prompts, resources, endpoints, .. } =
-            Self::load(Some(file))?;
+        let Self {
+            files,
+            surface,
+            approvals,
+            sources,
+            tools,
+            budgets,
+            rules,
+            prompts,
+            resources,
+            endpoints,
+            ..
+        } = Self::load(Some(file))?;
         let sources = if self.sources_are_given { self.sources.clone() } else { sources };
         Ok(Self {
             files,
             surface,
+            approvals,
             sources,
             tools,
             budgets,

@@ -21,7 +21,10 @@ use serde_json::{Value, json};
 use tonic::{Code, Status, service::Routes};
 use tonic_types::{ErrorDetails, StatusExt};
 
-use crate::harness::{Api, Client, Collector, Process, Site, eventually, text};
+use crate::{
+    approvals,
+    harness::{Api, Client, Collector, Process, Site, eventually, text},
+};
 
 const SHOP: &str = r#"syntax = "proto3";
 package shop;
@@ -88,7 +91,7 @@ struct Shop {
     site: Site,
     api: Api,
     client: Client,
-    _server: Process,
+    server: Process,
 }
 
 impl Shop {
@@ -102,7 +105,7 @@ impl Shop {
         );
         let token = site.person("editor", "mcp:write").await;
         let server = site.serve().await;
-        Self { client: Client::new(&server.url, &token), site, api, _server: server }
+        Self { client: Client::new(&server.url, &token), site, api, server }
     }
 
     async fn call(&self, method: &str, items: Vec<Item>, then: Then) -> Value {
@@ -263,4 +266,15 @@ async fn a_compressed_reply_is_read_within_the_limit() {
         let result = shop.client.call("Shop_Get", json!({})).await;
         assert!(text(&result).contains(expected), "{result}");
     }
+}
+
+#[tokio::test]
+async fn a_method_waits_for_its_approval() {
+    let shop =
+        Shop::start(Site::new(), "[tools.Shop_Put]\napproval = true\n[approvals]\napprover = 'admin'").await;
+    let mut admin = approvals::signed_in(&shop.site, &shop.server, "admin", &["--role", "admin"]).await;
+    let put = async || shop.call("Put", vec![item("pen")], ok()).await;
+    approvals::decide(&mut admin, &approvals::link(&put().await), "allow").await;
+    assert!(shop.api.received().is_empty());
+    assert_eq!(put().await["structuredContent"]["name"], "pen");
 }

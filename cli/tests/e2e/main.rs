@@ -1,7 +1,9 @@
 //! The `doorward` binary, driven as its users drive it.
 #![cfg(test)]
 
+mod account;
 mod administration;
+mod approvals;
 mod audit;
 mod budgets;
 mod config;

@@ -6,7 +6,7 @@ use doorward_proto::{
     METHODS,
     audit::v1::{Bearer, QueryRequest},
     browser::Proof,
-    tokens::v1::CreatePersonalTokenRequest,
+    tokens::v1::{AddPersonRequest, CreatePersonalTokenRequest},
 };
 use nix::sys::signal::Signal;
 use serde_json::json;
@@ -49,6 +49,9 @@ async fn the_edge_cannot_mint_tokens_and_an_audit_query_sees_only_what_its_actor
 
     let mint = CreatePersonalTokenRequest { user: "editor@example.com".to_owned(), ..Default::default() };
     let refusal = backends.connect("edge", "tokens").personal_tokens().create_personal_token(mint).await;
+    assert_eq!(refusal.unwrap_err().code(), Code::Unauthenticated, "only for a person who is signed in");
+    let refusal =
+        backends.connect("edge", "tokens").directory().add_person(AddPersonRequest::default()).await;
     assert!(refusal.unwrap_err().message().contains("grpc.callers.edge.methods"));
 
     let query = async |cookie: &str, request: QueryRequest| {
@@ -78,8 +81,7 @@ async fn the_edge_cannot_mint_tokens_and_an_audit_query_sees_only_what_its_actor
 }
 
 /// No role calls these.
-const ADMINISTRATIVE: [&str; 5] =
-    ["ClientService", "ConnectionService", "DirectoryService", "KeyService", "PersonalTokenService"];
+const ADMINISTRATIVE: [&str; 1] = ["KeyService"];
 
 #[test]
 fn the_chart_grants_some_role_each_service_that_is_not_for_administration_alone() {

@@ -32,8 +32,8 @@ callers:
       tokens: [TokenService, SessionService, OauthService, SignInService, ConsentService, LinkedAccountService, LimitService/Reconcile,
         DirectoryService/ListPeople, DirectoryService/UpdatePerson, DirectoryService/RemovePerson, DirectoryService/ListWorkspaces,
         ClientService/ListClients, ClientService/GetClientNames, ClientService/RemoveClient, ConnectionService,
-        PersonalTokenService/ListPersonalTokens, PersonalTokenService/RevokePersonalToken]
-      tools: [ToolService, SourceService, CatalogService]
+        PersonalTokenService, ProgressService]
+      tools: [ToolService, SourceService, CatalogService, AbilityService, ApprovalService]
       audit: [AuditService/Query, ReportService/Summarize]
   tools:
     token: { name: doorward, key: tools-token }

@@ -1,9 +1,10 @@
 //! Hands a call, a prompt, a resource or a completion to the tools service, and shapes what it answers.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
 use doorward_proto::{
+    Base,
     mcp::{LOG_LEVELS, RESOURCE_NOT_FOUND},
     tools::v1::{
         Action, CallToolRequest, CallToolResponse, Client, Content, Reason, Rejection, RespondRequest,
@@ -42,8 +43,9 @@ pub struct Conclusion {
     action: Action,
     name: String,
     revision: Revision,
-    identity: std::sync::Arc<crate::auth::Identity>,
+    identity: Arc<crate::auth::Identity>,
     audience: Audience,
+    base: Arc<Base>,
 }
 
 impl Endpoint {
@@ -71,8 +73,14 @@ impl Endpoint {
             client: Some(client),
             access_token: identity.forwarded_token.clone(),
         };
-        let conclusion =
-            Conclusion { action, name, revision: scene.revision, identity: identity.clone(), audience };
+        let conclusion = Conclusion {
+            action,
+            name,
+            revision: scene.revision,
+            identity: identity.clone(),
+            audience,
+            base: self.base.clone(),
+        };
 
         let mut events = super::events::start(self.tools.clone(), request);
         // Hanging up drops the events. That cancels a modern call, and must not cancel a legacy one.
@@ -187,7 +195,8 @@ impl Conclusion {
                 Err(Failure::Unserved(Vec::from_iter(texts).join("\n")))
             }
             Some(Answer::Rejection(rejection)) => self.rejected(rejection),
-            Some(Answer::Link(link)) => {
+            Some(Answer::Link(mut link)) => {
+                link.url = self.base.resolve(link.url);
                 self.audience.show(link, self.revision).unwrap_or_else(|text| self.refuse(text))
             }
             Some(Answer::Members(object)) => {

@@ -12,23 +12,26 @@ use serde_json::{Map, Value, json};
 use super::{failure::Failure, results::Success};
 use crate::revision::{Era, Revision};
 
-/// Among `inputRequests`, where a source's own keys are too.
-const KEY: &str = "doorward/link";
+/// Begins a link's key among `inputRequests`, where a source's own keys are too.
+const KEY_PREFIX: &str = "doorward/link/";
 
-/// The client's capabilities, unless it has just answered a link. Asking again would go round in a circle.
-pub struct Audience(Bytes);
+pub struct Audience {
+    capabilities: Bytes,
+    /// The key of the link that the client has just answered. Asking for it again would go round in a circle.
+    answered: Option<String>,
+}
 
 impl Audience {
     /// Takes the answer to a link out of `client`, since no source asked for it.
     pub fn of(client: &mut Client) -> Self {
-        let responses = &client.input_responses;
-        if !responses.is_empty()
-            && serde_json::from_slice::<Map<_, _>>(responses).is_ok_and(|it| it.contains_key(KEY))
-        {
+        let responses = Some(&client.input_responses).filter(|it| !it.is_empty());
+        let responses = responses.and_then(|it| serde_json::from_slice::<Map<_, _>>(it).ok());
+        let answered =
+            responses.into_iter().flatten().map(|(key, _)| key).find(|key| key.starts_with(KEY_PREFIX));
+        if answered.is_some() {
             client.input_responses.clear();
-            return Self(Bytes::new());
         }
-        Self(client.capabilities.clone())
+        Self { capabilities: client.capabilities.clone(), answered }
     }
 
     /// `Err` is the text for a client that cannot open a link itself.
@@ -37,8 +40,11 @@ impl Audience {
         Link { url, message }: Link,
         revision: Revision,
     ) -> Result<Result<Success, Failure>, String> {
-        let capabilities: Value = serde_json::from_slice(&self.0).unwrap_or_default();
-        if !capabilities["elicitation"]["url"].is_object() || revision < Revision::V2025_11_25 {
+        let capabilities: Value = serde_json::from_slice(&self.capabilities).unwrap_or_default();
+        let can_open = capabilities["elicitation"]["url"].is_object() && revision >= Revision::V2025_11_25;
+        let id = BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, url.as_bytes()));
+        let key = format!("{KEY_PREFIX}{id}");
+        if !can_open || self.answered.as_ref() == Some(&key) {
             return Err(format!(
                 "{message}\n{url}\nAsk the person to open this link, then repeat the request."
             ));
@@ -46,10 +52,10 @@ impl Audience {
         let mut params = json!({ "mode": "url", "url": url, "message": message });
         if revision.era() == Era::Modern {
             let round =
-                json!({ "inputRequests": { KEY: { "method": "elicitation/create", "params": params } } });
+                json!({ "inputRequests": { key: { "method": "elicitation/create", "params": params } } });
             return Ok(Ok(Success::InputRequired(round.to_string().into())));
         }
-        params["elicitationId"] = BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, url.as_bytes())).into();
+        params["elicitationId"] = id.into();
         let data = json!({ "elicitations": [params] }).to_string().into();
         // Some clients that declare the capability show only the message.
         Ok(Err(Failure::Relayed(Fault {

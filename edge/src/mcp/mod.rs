@@ -49,6 +49,8 @@ const MAX_SESSION_ID_BYTES: usize = 256;
 pub struct Endpoint {
     /// Its path, which is also what a token must have been issued for.
     resource: String,
+    /// What links to pages are under.
+    base: Arc<doorward_proto::Base>,
     revisions: Revisions,
     anonymous_discovery: bool,
     challenger: Challenger,
@@ -82,6 +84,7 @@ impl Endpoint {
             resource: resource.to_owned(),
             challenger: Challenger::new(settings),
             results: Results::new(&settings.server, resource, &settings.mcp.revisions),
+            base: settings.site.public().clone().into(),
             revisions: settings.mcp.revisions.clone(),
             anonymous_discovery: settings.mcp.anonymous_discovery,
             origins,

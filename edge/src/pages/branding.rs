@@ -9,10 +9,16 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{assets::Asset, words::Packs};
+use super::{
+    assets::Asset,
+    files,
+    guides::{self, Guide, GuideSettings},
+    words::Packs,
+};
 
 const STYLESHEET: &str =
     concat!(include_str!("../../assets/style.css"), include_str!("../../assets/admin.css"));
+const SCRIPT: &str = include_str!("../../assets/pages.js");
 const LOGO: &str = include_str!("../../assets/logo.svg");
 
 /// The `[branding]` section of `doorward.toml`.
@@ -32,6 +38,10 @@ pub struct BrandingSettings {
     pub packs: BTreeMap<String, PathBuf>,
     /// Single lines to replace, by language and then by the line's id.
     pub words: BTreeMap<String, BTreeMap<String, String>>,
+    /// Changes to the shipped guides, and guides of your own, by id.
+    pub guides: BTreeMap<String, GuideSettings>,
+    /// Files of up to 256 KiB to serve to anyone, by path: `/.well-known/NAME` or `/NAME.EXTENSION`.
+    pub files: BTreeMap<String, PathBuf>,
 }
 
 impl Default for BrandingSettings {
@@ -43,6 +53,8 @@ impl Default for BrandingSettings {
             language: "en".to_owned(),
             packs: BTreeMap::new(),
             words: BTreeMap::new(),
+            guides: BTreeMap::new(),
+            files: BTreeMap::new(),
         }
     }
 }
@@ -93,7 +105,10 @@ pub struct Branding {
     pub(super) name: String,
     pub(super) stylesheet: Asset,
     pub(super) logo: Asset,
+    pub(super) script: Asset,
     pub(super) packs: Packs,
+    pub(super) guides: Vec<Guide>,
+    pub(super) files: Vec<Asset>,
 }
 
 impl Branding {
@@ -107,22 +122,24 @@ impl Branding {
             }
             None => ("image/svg+xml", LOGO.replace("ACCENT", &accent).replace("INK", ink).into()),
         };
+        let files = settings.files.iter().map(|(route, file)| {
+            files::read(route, &dir.join(file))
+                .map_err(|problem| format!("branding.files.{route:?}: {problem}"))
+        });
         Ok(Self {
             name: settings.name.clone(),
             stylesheet: Asset::new("/assets/style.css", "text/css; charset=utf-8", stylesheet),
             logo: Asset::new("/assets/logo", media_type, logo),
+            script: Asset::new("/assets/pages.js", "text/javascript; charset=utf-8", SCRIPT),
             packs: Packs::load(settings, dir)?,
+            guides: guides::load(&settings.guides)?,
+            files: files.collect::<Result<_, _>>()?,
         })
     }
 }
 
 fn read_logo(file: &Path) -> Result<(&'static str, Vec<u8>), String> {
-    let media_type = match file.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("svg") => "image/svg+xml",
-        Some("png") => "image/png",
-        Some("jpg" | "jpeg") => "image/jpeg",
-        Some("webp") => "image/webp",
-        _ => return Err("expected a file that ends in .svg, .png, .jpg or .webp".to_owned()),
-    };
+    let media_type = files::media_type(file).filter(|media_type| media_type.starts_with("image/"));
+    let media_type = media_type.ok_or("expected a file that ends in .svg, .png, .jpg or .webp")?;
     Ok((media_type, fs::read(file).map_err(|cause| format!("cannot read {}: {cause}", file.display()))?))
 }

@@ -34,25 +34,15 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
-    fn initial(&self) -> String {
-        self.client.chars().find(|c| c.is_alphanumeric()).unwrap_or('?').to_uppercase().collect()
-    }
-
     /// The words for each scope beyond reading, which every grant includes.
     fn further_scopes(&self) -> Vec<String> {
-        let words = |name: &String| {
-            let id = format!("scope-{}", name.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
-            let generic = || self.frame.say_with("consent-other-scope", &[("scope", name)]);
-            self.frame.line(&id, &[]).unwrap_or_else(generic)
-        };
-        self.consent.scopes.iter().filter(|name| *name != scope::READ).map(words).collect()
+        self.consent
+            .scopes
+            .iter()
+            .filter(|name| *name != scope::READ)
+            .map(|name| self.frame.scope(name))
+            .collect()
     }
-}
-
-/// A client names itself, and must not reverse the sentence around its name.
-fn display_name(frame: &Frame, name: &str) -> String {
-    let name = name.replace(|c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "");
-    if name.trim().is_empty() { frame.say("consent-unnamed") } else { name }
 }
 
 pub async fn show(Extension(visitor): Visit, RawQuery(query): RawQuery) -> Result<Response, Problem> {
@@ -63,7 +53,7 @@ pub async fn show(Extension(visitor): Visit, RawQuery(query): RawQuery) -> Resul
     match (outcome, &frame.browser.actor) {
         (Some(Outcome::Redirect(url)), _) => Ok(Redirect::to(&url).into_response()),
         (Some(Outcome::Consent(consent)), Some(actor)) => {
-            let client = display_name(frame, &consent.client_name);
+            let client = frame.client_name(&consent.client_name);
             let resource =
                 Some(consent.resource.clone()).filter(|path| path != visitor.site.default_resource());
             Ok(render(StatusCode::OK, &Page { frame, actor, consent, client, resource, request }))

@@ -1,34 +1,120 @@
-//! The first page that someone who is signed in sees.
+//! The landing page: which assistants are connected, and what one could do.
 
 use askama::Template;
-use axum::{Extension, response::Response};
-use doorward_proto::tokens::v1::Actor;
+use axum::{
+    Extension,
+    extract::Query,
+    response::{Redirect, Response},
+};
+use doorward_proto::tokens::v1::{disconnect_request::Target, *};
+use doorward_proto::tools::v1::{
+    Abilities, ListAbilitiesRequest, ListAbilitiesResponse, ability_service_client::AbilityServiceClient,
+};
 use http::StatusCode;
+use serde::Deserialize;
 
 use super::{
+    connect,
     frame::{Frame, render},
+    guides::Guide,
     next::Next,
     path,
     problem::Problem,
     sign_in,
-    visit::Visit,
+    visit::{Submission, Visit, Visitor},
 };
+
+/// The rest of a list of tools is folded away.
+const UNFOLDED: usize = 5;
 
 #[derive(Template)]
 #[template(path = "home.html")]
 struct Page<'a> {
     frame: &'a Frame,
     actor: &'a Actor,
-    mcp_url: String,
+    url: String,
+    connected: Vec<Card<'a>>,
+    /// Each with the number of steps that are done.
+    guides: Vec<(&'a Guide, u32)>,
+    seat: Option<&'a Seat>,
+    /// Absent while the tools service is down, which must not keep anyone from disconnecting.
+    abilities: Option<ListAbilitiesResponse>,
 }
 
-pub async fn show(Extension(visitor): Visit) -> Result<Response, Problem> {
+struct Card<'a> {
+    name: String,
+    connection: &'a Connection,
+}
+
+impl Page<'_> {
+    /// Each list that has any tools, with its heading.
+    fn lists(&self) -> Vec<(String, &Abilities)> {
+        let Some(ListAbilitiesResponse { reads, writes, .. }) = &self.abilities else { return Vec::new() };
+        let lists = [(self.frame.say("home-reads"), reads), (self.frame.say("home-writes"), writes)];
+        let lists = lists.into_iter().filter_map(|(heading, list)| Some((heading, list.as_ref()?)));
+        lists.filter(|(_, list)| list.total > 0).collect()
+    }
+
+    fn limits(&self, abilities: &ListAbilitiesResponse) -> Vec<String> {
+        let writes = abilities.writes.as_ref().is_some_and(|writes| writes.total > 0);
+        let limits = [
+            (true, self.frame.say("home-limit-role")),
+            (writes, self.frame.say("home-limit-read-only")),
+            (!writes, self.frame.say("home-limit-writes")),
+            (abilities.asks, self.frame.say("home-limit-approval")),
+            (abilities.redacts, self.frame.say("home-limit-redacted")),
+            (true, self.frame.say("home-limit-unseen")),
+        ];
+        limits.into_iter().filter_map(|(applies, line)| applies.then_some(line)).collect()
+    }
+
+    fn unlisted(&self, list: &Abilities) -> usize {
+        (list.total as usize).saturating_sub(list.first.len())
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Parameters {
+    workspace: String,
+}
+
+pub async fn show(Extension(visitor): Visit, Query(query): Query<Parameters>) -> Result<Response, Problem> {
     let frame = &visitor.frame;
     let Some(actor) = &frame.browser.actor else {
         return sign_in::ask(&visitor, &Next::new(path::HOME)).await;
     };
-    Ok(render(
-        StatusCode::OK,
-        &Page { frame, actor, mcp_url: frame.base.url(visitor.site.default_resource()) },
-    ))
+    let seat = actor.seats.iter().find(|seat| seat.workspace_id == query.workspace).or(actor.seats.first());
+    let (connections, progress) =
+        (connections(&visitor, &actor.id).await?, connect::progress(&visitor).await?);
+    let page = Page {
+        frame,
+        actor,
+        url: visitor.server(visitor.site.default_resource()).url,
+        connected: connections.iter().map(|it| Card { name: frame.client(it), connection: it }).collect(),
+        guides: Vec::from_iter(frame.branding.guides.iter().map(|guide| {
+            (guide, connect::steps_done(guide, &progress, connections.iter().any(|it| guide.made(it))))
+        })),
+        seat,
+        abilities: abilities(&visitor, seat).await,
+    };
+    Ok(render(StatusCode::OK, &page))
+}
+
+pub async fn connections(visitor: &Visitor, person: &str) -> Result<Vec<Connection>, Problem> {
+    let theirs = ListConnectionsRequest { user: person.to_owned(), ..Default::default() };
+    Ok(visitor.tokens(None).connections().list_connections(theirs).await?.into_inner().connections)
+}
+
+async fn abilities(visitor: &Visitor, seat: Option<&Seat>) -> Option<ListAbilitiesResponse> {
+    let request = ListAbilitiesRequest { workspace_id: seat?.workspace_id.clone() };
+    let reply = AbilityServiceClient::new(visitor.tools(None)).list_abilities(request).await;
+    reply.map(tonic::Response::into_inner).map_err(Problem::from).ok()
+}
+
+pub async fn disconnect(Extension(visitor): Visit, form: Submission) -> Result<Redirect, Problem> {
+    let request = DisconnectRequest { target: Some(Target::Id(form.field("connection"))) };
+    let reply = visitor.tokens(Some(&form)).connections().disconnect(request).await;
+    reply.map_err(|status| Problem::from(status).retry_at(path::HOME))?;
+    Ok(Next::new(path::HOME).go(&visitor.frame))
 }

@@ -3,18 +3,25 @@
 //! A page is a handler that takes a [`visit::Visit`] (and a [`visit::Submission`] for a form), and a template in
 //! `templates/` that extends `app.html` or `dialog.html`. Its sentences go into every pack in `locales/`.
 
+mod activity;
 mod admin;
+mod approvals;
 mod assets;
 mod branding;
+mod connect;
 mod consent;
 mod cookie;
+mod files;
 mod frame;
+mod guides;
 mod home;
 mod link;
 mod linked_accounts;
 mod next;
+mod phrases;
 mod problem;
 mod sign_in;
+mod tokens;
 mod visit;
 mod words;
 
@@ -38,6 +45,13 @@ pub mod path {
     pub use doorward_proto::oauth::path::LINKED_ACCOUNTS;
 
     pub const HOME: &str = "/";
+    /// Each guide is under it.
+    pub const CONNECT: &str = "/connect";
+    pub const DISCONNECT: &str = "/disconnect";
+    pub const TOKENS: &str = "/tokens";
+    pub const REVOKE_TOKEN: &str = "/tokens/revoke";
+    pub const ACTIVITY: &str = "/activity";
+    pub const APPROVALS: &str = "/approvals";
     pub const SIGN_IN: &str = "/sign-in";
     pub const SIGN_OUT: &str = "/sign-out";
     /// Takes `?code=`.
@@ -57,7 +71,8 @@ const MAX_FORM_BYTES: usize = 128 << 10;
 const HEADERS: [(HeaderName, &str); 5] = [
     (
         header::CONTENT_SECURITY_POLICY,
-        "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+        "default-src 'none'; style-src 'self'; img-src 'self'; script-src 'self'; connect-src 'self'; \
+         base-uri 'none'; frame-ancestors 'none'",
     ),
     (header::X_FRAME_OPTIONS, "DENY"),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -66,18 +81,37 @@ const HEADERS: [(HeaderName, &str); 5] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-struct Pages {
+pub struct Pages {
     site: Site,
     branding: Arc<Branding>,
+    server_name: String,
+    has_oauth: bool,
     tokens: Channel,
+    tools: Channel,
+    audit: Channel,
     limiter: Arc<Limiter>,
 }
 
 pub fn routes(settings: &crate::Settings, services: &crate::Services, limiter: Arc<Limiter>) -> Router {
-    let (site, branding) = (settings.site.clone(), settings.branding.clone());
-    let pages = Pages { site, branding, tokens: services.tokens.clone().with_deadline(DEADLINE), limiter };
+    let pages = Pages {
+        site: settings.site.clone(),
+        branding: settings.branding.clone(),
+        server_name: settings.server.name.clone(),
+        has_oauth: settings.oauth.enabled,
+        tokens: services.tokens.clone().with_deadline(DEADLINE),
+        tools: services.tools.clone().with_deadline(DEADLINE),
+        audit: services.audit.clone().with_deadline(DEADLINE),
+        limiter,
+    };
     let mut router = Router::new()
         .route(path::HOME, get(home::show))
+        .route(&format!("{}/{{guide}}", path::CONNECT), get(connect::show).post(connect::save))
+        .route(path::DISCONNECT, post(home::disconnect))
+        .route(path::TOKENS, get(tokens::list).post(tokens::create))
+        .route(path::REVOKE_TOKEN, post(tokens::revoke))
+        .route(path::ACTIVITY, get(activity::show))
+        .route(path::APPROVALS, get(approvals::list))
+        .route(&format!("{}/{{id}}", path::APPROVALS), get(approvals::show).post(approvals::decide))
         .route(path::SIGN_IN, get(sign_in::show).post(sign_in::with_password))
         .route(path::SIGN_OUT, post(sign_in::sign_out))
         .route(path::LINK, get(link::show).post(link::submit))
@@ -106,7 +140,7 @@ pub fn routes(settings: &crate::Settings, services: &crate::Services, limiter: A
         .route_layer(middleware::from_fn_with_state(Arc::new(pages), visit::attend))
         .route_layer(middleware::map_response(protect))
         .route_layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
-        .merge(assets::routes(&settings.branding))
+        .merge(assets::routes(&settings.branding, &settings.site))
 }
 
 async fn protect(mut response: Response) -> Response {

@@ -15,14 +15,14 @@ use doorward_proto::{
 };
 use http::{StatusCode, header, request::Parts};
 
-use super::{Pages, cookie::Cookie, frame::Frame, problem::Problem};
+use super::{Pages, cookie::Cookie, frame::Frame, guides::Server, problem::Problem};
 
 /// One request for a page.
 pub struct Visitor {
     pub frame: Frame,
     pub address: IpAddr,
     pub site: doorward_proto::Site,
-    tokens: Channel,
+    pub pages: Arc<Pages>,
 }
 
 pub type Visit = Extension<Arc<Visitor>>;
@@ -30,7 +30,21 @@ pub type Visit = Extension<Arc<Visitor>>;
 impl Visitor {
     /// The tokens service, on behalf of this browser. With the `form` that it sent, calls may change things.
     pub fn tokens(&self, form: Option<&Submission>) -> Channel {
-        self.tokens.clone().for_browser(&self.proof(form))
+        self.pages.tokens.clone().for_browser(&self.proof(form))
+    }
+
+    pub fn tools(&self, form: Option<&Submission>) -> Channel {
+        self.pages.tools.clone().for_browser(&self.proof(form))
+    }
+
+    pub fn audit(&self) -> Channel {
+        self.pages.audit.clone().for_browser(&self.proof(None))
+    }
+
+    /// The endpoint at `resource`. Each has its own name, so that an assistant can hold several.
+    pub fn server(&self, resource: &str) -> Server {
+        let suffix = resource.strip_prefix(self.site.default_resource()).unwrap_or_default();
+        Server::new(&format!("{}{suffix}", self.pages.server_name), self.frame.base.url(resource))
     }
 
     pub fn proof(&self, form: Option<&Submission>) -> Proof {
@@ -82,8 +96,7 @@ pub async fn attend(State(pages): State<Arc<Pages>>, request: Request, next: Nex
     };
 
     let address = pages.limiter.client_address(&request);
-    let visitor =
-        Arc::new(Visitor { frame, address, site: pages.site.clone(), tokens: pages.tokens.clone() });
+    let visitor = Arc::new(Visitor { frame, address, site: pages.site.clone(), pages: pages.clone() });
     request.extensions.insert(visitor.clone());
     let mut response = next.run(Request::from_parts(request, body)).await;
     if let Some(problem) = response.extensions_mut().remove::<Problem>() {

@@ -21,8 +21,8 @@ const SHIPPED: [(&str, &str); 2] = [
 /// Longer than any browser's list of languages.
 const MAX_ACCEPT_LANGUAGE_BYTES: usize = 512;
 
-/// Operators write these lines for scopes of their own.
-const OPEN_PREFIX: &str = "scope-";
+/// Operators write these lines for scopes and guides of their own.
+const OPEN_PREFIXES: [&str; 2] = ["scope-", "guide-"];
 
 pub struct Packs {
     bundles: BTreeMap<LanguageIdentifier, FluentBundle<FluentResource>>,
@@ -82,7 +82,8 @@ impl Packs {
             });
             first.collect::<String>()
         })?;
-        if let Some(id) = ids(&resource).find(|id| !bundle.has_message(id) && !id.starts_with(OPEN_PREFIX)) {
+        let is_open = |id: &str| OPEN_PREFIXES.iter().any(|prefix| id.starts_with(prefix));
+        if let Some(id) = ids(&resource).find(|id| !bundle.has_message(id) && !is_open(id)) {
             return Err(format!("no page has a line called `{id}`"));
         }
         bundle.add_resource_overriding(resource);

@@ -3,7 +3,7 @@
 use doorward_proto::tokens::v1::{
     client_service_server::ClientService, connection_service_server::ConnectionService,
     directory_service_server::DirectoryService, key_service_server::KeyService,
-    personal_token_service_server::PersonalTokenService, *,
+    personal_token_service_server::PersonalTokenService, progress_service_server::ProgressService, *,
 };
 use tonic::{Request, Response, Status};
 
@@ -12,7 +12,7 @@ use crate::{
     authority::Authority,
     directory::{members, people, workspaces},
     oauth::{clients, connections, signing::rotation},
-    personal,
+    personal, progress,
     sign_in::links,
 };
 
@@ -45,6 +45,11 @@ serve!(PersonalTokenService {
     create_personal_token(CreatePersonalTokenRequest) -> CreatePersonalTokenResponse = personal::create;
     list_personal_tokens(ListPersonalTokensRequest) -> ListPersonalTokensResponse = personal::list;
     revoke_personal_token(RevokePersonalTokenRequest) -> RevokePersonalTokenResponse = personal::revoke;
+});
+
+serve!(ProgressService {
+    get_progress(GetProgressRequest) -> GetProgressResponse = progress::get;
+    save_progress(SaveProgressRequest) -> SaveProgressResponse = progress::save;
 });
 
 serve!(ClientService {

@@ -14,6 +14,7 @@ mod keys;
 mod oauth;
 mod outbox;
 mod personal;
+mod progress;
 mod renewal;
 mod resolve;
 mod revocations;
@@ -32,8 +33,9 @@ use doorward_proto::{
         consent_service_server::ConsentServiceServer, directory_service_server::DirectoryServiceServer,
         key_service_server::KeyServiceServer, linked_account_service_server::LinkedAccountServiceServer,
         oauth_service_server::OauthServiceServer, personal_token_service_server::PersonalTokenServiceServer,
-        session_service_server::SessionServiceServer, sign_in_service_server::SignInServiceServer,
-        token_service_server::TokenServiceServer, upstream_service_server::UpstreamServiceServer,
+        progress_service_server::ProgressServiceServer, session_service_server::SessionServiceServer,
+        sign_in_service_server::SignInServiceServer, token_service_server::TokenServiceServer,
+        upstream_service_server::UpstreamServiceServer,
     },
 };
 use sea_orm::DatabaseConnection;
@@ -80,6 +82,10 @@ impl Tokens {
         Self { sign_in: Arc::new(sign_in), ..self }
     }
 
+    pub fn site(&self) -> &Site {
+        &self.site
+    }
+
     pub fn routes(&self) -> Routes {
         Routes::new(TokenServiceServer::new(self.clone()))
             .add_service(SessionServiceServer::new(self.clone()))
@@ -91,6 +97,7 @@ impl Tokens {
             .add_service(ConsentServiceServer::new(self.clone()))
             .add_service(UpstreamServiceServer::new(self.clone()))
             .add_service(LinkedAccountServiceServer::new(self.clone()))
+            .add_service(ProgressServiceServer::new(self.clone()))
             .add_service(DirectoryServiceServer::new(self.clone()))
             .add_service(PersonalTokenServiceServer::new(self.clone()))
     }

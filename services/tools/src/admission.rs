@@ -16,11 +16,13 @@ pub struct Admission<'a> {
     caller: Caller<'a>,
     /// For the audit row.
     detail: Map<String, Value>,
+    /// The canonical arguments that were last admitted, if a person must approve them.
+    pub to_approve: Option<String>,
 }
 
 impl<'a> Admission<'a> {
     pub fn new(surface: &'a Surface, caller: Caller<'a>) -> Self {
-        Self { surface, caller, detail: Map::new() }
+        Self { surface, caller, detail: Map::new(), to_approve: None }
     }
 
     /// `imposed` takes the place of the caller's arguments of the same names.
@@ -33,9 +35,8 @@ impl<'a> Admission<'a> {
         let mut given = parse(arguments)?;
         given.extend(imposed);
         let arguments = self.check(tool, given)?;
-        let request = self.address(tool, tool.request(arguments))?;
-        require_approval(tool)?;
-        Ok(request)
+        self.to_approve = tool.needs_approval(&arguments, &self.caller).then(|| arguments.canonical());
+        self.address(tool, tool.request(arguments))
     }
 
     /// Adds to the audit row's detail.
@@ -44,8 +45,8 @@ impl<'a> Admission<'a> {
     }
 
     /// A JSON object, or empty.
-    pub fn into_detail(self) -> String {
-        if self.detail.is_empty() { String::new() } else { Value::from(self.detail).to_string() }
+    pub fn detail(&self) -> String {
+        if self.detail.is_empty() { String::new() } else { Value::from(self.detail.clone()).to_string() }
     }
 
     pub fn authorize(&self, name: &str) -> Result<&'a Tool, Rejection> {
@@ -122,10 +123,11 @@ pub fn parse(arguments: &[u8]) -> Result<Map<String, Value>, Rejection> {
     })
 }
 
-/// Nobody can give an approval, so a tool that needs one is never run.
-fn require_approval(tool: &Tool) -> Result<(), Rejection> {
-    let message = "Nothing was sent: this tool needs a person's approval, which this server cannot ask for.";
-    if tool.exposure().approval { Err(rejection(Reason::Forbidden, message.to_owned())) } else { Ok(()) }
+/// Adds to the detail of an audit row, which is a JSON object or empty.
+pub fn annotate(detail: &mut String, key: &str, value: &str) {
+    let mut fields: Map<String, Value> = serde_json::from_str(detail).unwrap_or_default();
+    fields.insert(key.to_owned(), value.into());
+    *detail = Value::from(fields).to_string();
 }
 
 fn audited(tool: &Tool, arguments: &Arguments) -> Value {

@@ -13,11 +13,13 @@ use doorward_proto::{
     tools::v1::{Action, Reason, Rejection, call_tool_response::Answer},
     trace,
 };
-use serde_json::Map;
+use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use crate::{
     admission::{Admission, rejection},
+    approvals::{self, Held, Wish},
+    budget::Budget,
     built_in::{self, BuiltIn, Forwarded, read_result, search},
     credential::{Credential, Lack},
     features::{self, Plan},
@@ -110,10 +112,10 @@ impl<'a> Call<'a> {
             self.record.tool = feature.tool.name().to_owned();
             features::plan(context, &mut admission, feature, given)
         });
-        self.record.detail = admission.into_detail();
+        self.record.detail = admission.detail();
         match plan {
             Err(rejection) => self.reject(rejection).await.map(Answer::Rejection),
-            Ok(Plan::Send(tool, request)) => self.dispatch(tool, request).await,
+            Ok(Plan::Send(tool, request)) => self.dispatch(tool, request, None).await,
             Ok(Plan::Answer(result)) => {
                 context.state.recorder.commit(self.finish(Outcome::Ok, 0)).await?;
                 Ok(features::members(&result))
@@ -160,25 +162,37 @@ impl<'a> Call<'a> {
         })
     }
 
+    /// The budget comes after every check, so that a call that is refused or has to wait spends none.
     async fn run_tool(mut self, arguments: &[u8], must_read: bool) -> Result<Answer, NotRecorded> {
         let Context { surface, caller, .. } = self.context;
         let mut admission = Admission::new(surface, surface.facts(caller));
-        let admitted = self.admit(&mut admission, arguments, must_read).await;
-        self.record.detail = admission.into_detail();
+        let mut admitted = self.admit(&mut admission, arguments, must_read);
+        if let Ok((tool, _)) = admitted
+            && let Some(budget) = surface.budgets.get(tool.name())
+        {
+            if let Some(wish) = Wish::of(caller, tool, &admission)
+                && let Err(held) = Box::pin(approvals::look(self.context, wish)).await?
+            {
+                self.record.detail = admission.detail();
+                return self.hold(held).await;
+            }
+            if let Some(cheaper) = Box::pin(self.pay(budget, &mut admission)).await.transpose() {
+                admitted = cheaper.and_then(|cheaper| Ok((tool, admission.admit(tool, arguments, cheaper)?)));
+            }
+        }
+        self.record.detail = admission.detail();
         match admitted {
             Err(rejection) => self.reject(rejection).await.map(Answer::Rejection),
-            Ok((tool, request)) => self.dispatch(tool, request).await,
+            Ok((tool, request)) => self.dispatch(tool, request, Wish::of(caller, tool, &admission)).await,
         }
     }
 
-    /// The budget comes last, so that a refused call spends none.
-    async fn admit(
+    fn admit(
         &self,
         admission: &mut Admission<'a>,
         arguments: &[u8],
         must_read: bool,
     ) -> Result<(&'a Tool, Request), Rejection> {
-        let Context { state, surface, caller, .. } = self.context;
         let tool = admission.authorize(&self.record.tool)?;
         if must_read && !tool.is_read_only() {
             let message =
@@ -186,28 +200,62 @@ impl<'a> Call<'a> {
             return Err(rejection(Reason::Forbidden, message));
         }
         Relay::check(self.context, tool)?;
-        let request = admission.admit(tool, arguments, Map::new())?;
-        let Some(budget) = surface.budgets.get(tool.name()) else { return Ok((tool, request)) };
-        let Err(seconds) = Box::pin(budget.spend(&state.tokens, caller)).await else {
-            return Ok((tool, request));
+        Ok((tool, admission.admit(tool, arguments, Map::new())?))
+    }
+
+    /// Once the budget is spent, gives the arguments with which the call may still go ahead.
+    async fn pay(
+        &self,
+        budget: &Budget,
+        admission: &mut Admission<'a>,
+    ) -> Result<Option<Map<String, Value>>, Rejection> {
+        let Err(seconds) = budget.spend(&self.context.state.tokens, self.context.caller).await else {
+            return Ok(None);
         };
         admission.note("over_budget", &budget.name);
-        let fallback = budget.fallback.clone().ok_or_else(|| {
+        budget.fallback.clone().map(Some).ok_or_else(|| {
             let message = format!(
                 "Nothing was sent: your `{}` budget is spent. Retry in {seconds} seconds.",
                 budget.name
             );
             rejection(Reason::Forbidden, message)
-        })?;
-        Ok((tool, admission.admit(tool, arguments, fallback)?))
+        })
     }
 
-    async fn dispatch(self, tool: &Tool, request: Request) -> Result<Answer, NotRecorded> {
-        match self.context.credential(tool).await {
-            Err(lack) => self.go_without(lack).await,
-            Ok(credential) if tool.is_read_only() => self.read(tool, request, credential).await,
-            Ok(credential) => self.write(tool, request, credential).await,
+    /// The approval comes after the credential, so that only a call that is then sent spends it.
+    async fn dispatch(
+        mut self,
+        tool: &Tool,
+        request: Request,
+        wish: Option<Wish<'_>>,
+    ) -> Result<Answer, NotRecorded> {
+        let context = self.context;
+        let credential = match context.credential(tool).await {
+            Ok(credential) => credential,
+            Err(lack) => return self.go_without(lack).await,
+        };
+        let mut spent = None;
+        if let Some(wish) = wish {
+            match Box::pin(approvals::spend(context, wish, &mut self.record.detail)).await? {
+                Ok(approval) => spent = Some(approval),
+                Err(held) => return self.hold(held).await,
+            }
         }
+        let answer = if tool.is_read_only() {
+            self.read(tool, request, credential).await?
+        } else {
+            self.write(tool, request, credential).await?
+        };
+        if let (Some(spent), Answer::InputRequired(_)) = (spent, &answer) {
+            Box::pin(spent.give_back(context.state)).await;
+        }
+        Ok(answer)
+    }
+
+    async fn hold(mut self, held: Held) -> Result<Answer, NotRecorded> {
+        let answer = held.explain(&mut self.record.detail);
+        self.context.state.recorder.commit(self.finish(Outcome::Denied, 0)).await?;
+        Ok(answer)
     }
 
     async fn go_without(mut self, lack: Lack) -> Result<Answer, NotRecorded> {

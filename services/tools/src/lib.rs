@@ -1,6 +1,8 @@
 //! Authorizes, runs and records Doorward's tool calls.
 
+mod abilities;
 mod admission;
+mod approvals;
 mod budget;
 mod built_in;
 mod call;
@@ -24,6 +26,7 @@ mod traffic;
 mod upstream;
 mod watch;
 
+pub use approvals::ApprovalSettings;
 pub use budget::BudgetSettings;
 pub use credential::{Auth, ClientAuth, LoginSettings, OauthClient, Subject};
 pub use documents::{load_catalog, load_from_copies, load_with_snapshots};

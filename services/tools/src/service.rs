@@ -11,6 +11,8 @@ use doorward_proto::{
         GetCapabilitiesResponse, GetListTagRequest, GetListTagResponse, GetVersionRequest,
         GetVersionResponse, ListFeaturesRequest, ListFeaturesResponse, ListToolsRequest, ListToolsResponse,
         RespondRequest, RespondResponse,
+        ability_service_server::AbilityServiceServer,
+        approval_service_server::ApprovalServiceServer,
         call_tool_response::Answer,
         catalog_service_server::CatalogServiceServer,
         source_service_server::SourceServiceServer,
@@ -29,7 +31,7 @@ use tokio_util::task::TaskTracker;
 use tonic::{Request, Response, Status, service::Routes};
 
 use crate::{
-    Settings, SetupError,
+    Settings, SetupError, approvals,
     built_in::BuiltIn,
     call::{Call, Context},
     recorder::Recorder,
@@ -51,6 +53,7 @@ pub struct State {
     clients: Clients,
     pub recorder: Recorder,
     pub results: Store,
+    pub approvals: approvals::Store,
     pub tokens: Channel,
     /// Seals what clients carry for MCP sources.
     pub keyring: Keyring,
@@ -79,6 +82,7 @@ impl Tools {
             surface: ArcSwap::from_pointee(Surface::new(settings, catalog, &clients)?),
             clients,
             recorder: Recorder::start(audit),
+            approvals: approvals::Store::new(db.clone(), keyring.clone()),
             results: Store::new(db, keyring.clone()),
             tokens,
             keyring,
@@ -97,6 +101,12 @@ impl Tools {
         Routes::new(ToolServiceServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(SourceServiceServer::new(self.clone()))
             .add_service(CatalogServiceServer::new(self.clone()))
+            .add_service(AbilityServiceServer::new(self.clone()))
+            .add_service(ApprovalServiceServer::new(self.clone()))
+    }
+
+    pub(crate) fn state(&self) -> &State {
+        &self.0
     }
 
     pub(crate) fn tokens(&self) -> Channel {
@@ -108,7 +118,7 @@ impl Tools {
     }
 
     pub fn housekeeping(&self) -> Vec<Job> {
-        vec![self.0.results.housekeeping()]
+        vec![self.0.results.housekeeping(), self.0.approvals.housekeeping()]
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {

@@ -22,6 +22,7 @@ pub struct Settings {
     /// The path of the main endpoint, under which the named ones are.
     pub main_endpoint: String,
     pub surface: SurfaceSettings,
+    pub approvals: crate::ApprovalSettings,
     pub sources: BTreeMap<String, SourceSettings>,
     pub policy: Policy,
     pub budgets: BTreeMap<String, crate::BudgetSettings>,

@@ -15,7 +15,7 @@ use quick_cache::sync::Cache;
 use tokio::sync::OnceCell;
 
 use crate::{
-    Settings, SetupError,
+    ApprovalSettings, Settings, SetupError,
     budget::Budget,
     credential::Supply,
     listing::Listing,
@@ -37,7 +37,8 @@ pub struct Surface {
     pub redacts: Vec<bool>,
     pub max_result_bytes: usize,
     version: std::sync::OnceLock<String>,
-    main_endpoint: String,
+    pub main_endpoint: String,
+    pub approvals: ApprovalSettings,
     pub listing: Listing,
     /// By tool name.
     pub budgets: HashMap<String, Budget>,
@@ -63,6 +64,7 @@ impl Surface {
             listing: Listing::new(settings, &catalog),
             budgets: Budget::all(settings, &catalog)?,
             search_index: OnceCell::new(),
+            approvals: settings.approvals,
             main_endpoint: settings.main_endpoint.clone(),
             tags: Cache::new(REMEMBERED_TAGS),
             catalog: Arc::new(catalog),
@@ -152,15 +154,18 @@ pub fn facts<'a>(caller: &'a Caller, main_endpoint: &str) -> catalog::Caller<'a>
         workspace_name: &caller.workspace_name,
         client: &caller.client_id,
         endpoint: endpoint.unwrap_or_default(),
-        role: match caller.role() {
-            _ if endpoint.is_none() => None,
-            Role::Unspecified => None,
-            Role::Viewer => Some(catalog::Role::Viewer),
-            Role::Editor => Some(catalog::Role::Editor),
-            Role::Admin => Some(catalog::Role::Admin),
-        },
+        role: endpoint.and(role(caller.role())),
         scopes: &caller.scopes,
         groups: &caller.groups,
         claims: Some(&caller.claims),
+    }
+}
+
+pub fn role(role: Role) -> Option<catalog::Role> {
+    match role {
+        Role::Unspecified => None,
+        Role::Viewer => Some(catalog::Role::Viewer),
+        Role::Editor => Some(catalog::Role::Editor),
+        Role::Admin => Some(catalog::Role::Admin),
     }
 }

@@ -69,6 +69,15 @@ impl Browser {
         self.send(self.http.post(page.url.join(attribute(&page.html, "action")).unwrap()).form(&form)).await
     }
 
+    /// Sends the form of `page` that goes to `action`.
+    pub async fn submit_to(&mut self, page: &Page, action: &str, fields: &[(&str, &str)]) -> Page {
+        let mut forms = page.html.split("<form").skip(1);
+        let form = forms
+            .find(|form| attribute(form, "action").split('?').next() == Some(action))
+            .expect("such a form");
+        self.submit(&Page { html: form.to_owned(), ..page.clone() }, fields).await
+    }
+
     /// The answer to the sign-in form.
     pub async fn sign_in(&mut self, email: &str, password: &str) -> Page {
         let form = self.get("/sign-in").await;
@@ -76,7 +85,7 @@ impl Browser {
     }
 
     pub async fn is_signed_in(&mut self) -> bool {
-        self.get("/").await.html.contains("You are signed in")
+        self.get("/").await.html.contains("Choose your assistant")
     }
 
     async fn send(&mut self, request: RequestBuilder) -> Page {

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::deployment::*;
-use crate::harness::{Site, eventually};
+use crate::harness::{Site, eventually, text};
 
 async fn ask(oauth: &Endpoints, (id, secret): &(String, String), fields: Fields<'_>) -> Reply {
     let fields = [&[("grant_type", "client_credentials")], fields].concat();
@@ -91,4 +91,12 @@ async fn introspection_answers_only_those_who_may_know_and_follows_revocation() 
         (introspect(oauth, &api, token).await.body == inactive).then_some(())
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_machine_is_not_left_waiting_for_an_approval_that_nobody_may_give() {
+    let deployment = Deployment::start(Site::new(), "[tools.get_thing]\napproval = true").await;
+    let tokens = ask(&deployment.oauth, &deployment.add_client(&["--role", "viewer"]).await, &[]).await;
+    let result = deployment.oauth.mcp(&tokens).call("get_thing", json!({"id": "1"})).await;
+    assert!(text(&result).contains("no approver role"), "{result}");
 }

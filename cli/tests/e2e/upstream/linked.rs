@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{get, link_in, race, server::Server, token_for};
 use crate::{
-    harness::{Api, Browser, Client, PASSWORD, Page, Process, Site, eventually},
+    harness::{Api, Browser, Client, PASSWORD, Process, Site, eventually},
     sign_in::provider,
 };
 
@@ -33,8 +33,7 @@ impl Person {
 
     async fn remove_account(&mut self) {
         let list = self.browser.get("/linked-accounts").await;
-        let html = list.html.split_once("<tbody>").unwrap().1.to_owned();
-        assert_eq!(self.browser.submit(&Page { html, ..list }, &[]).await.status, 303);
+        assert_eq!(self.browser.submit_to(&list, "/linked-accounts/remove", &[]).await.status, 303);
     }
 }
 

@@ -68,7 +68,9 @@ impl Trial {
                 }
             }
             Some(Answer::Rejection(rejection)) => held("admin-try-refused", rejection.message, String::new()),
-            Some(Answer::Link(link)) => held("admin-try-waits", link.message, link.url),
+            Some(Answer::Link(link)) => {
+                held("admin-try-waits", link.message, desk.frame().base.resolve(link.url))
+            }
             Some(Answer::Fault(fault)) => failed(vec![fault.message]),
             Some(Answer::InputRequired(_) | Answer::Message(_) | Answer::Members(_)) | None => {
                 failed(vec![desk.say("admin-try-needs-client")])

@@ -5,6 +5,7 @@ pub mod browser_session;
 pub mod client;
 pub mod code;
 pub mod grant;
+pub mod guide_progress;
 pub mod linked_account;
 pub mod membership;
 pub mod outbox_event;

@@ -169,6 +169,15 @@ impl Tool {
         &self.title
     }
 
+    /// Read back from the definition, since only pages need it.
+    pub fn description(&self) -> String {
+        #[derive(serde::Deserialize)]
+        struct Described {
+            description: String,
+        }
+        serde_json::from_slice(&self.definition).map(|it: Described| it.description).unwrap_or_default()
+    }
+
     /// The MCP tool object, as compact JSON.
     pub fn definition(&self) -> &Bytes {
         &self.definition
@@ -210,6 +219,14 @@ impl Tool {
 
     pub fn has_argument_rules(&self) -> bool {
         self.conditions.iter().any(|condition| condition.reads_arguments)
+    }
+
+    pub fn may_need_approval(&self) -> bool {
+        self.exposure.approval || self.conditions.iter().any(|condition| condition.asks())
+    }
+
+    pub fn needs_approval(&self, arguments: &Arguments, caller: &Caller<'_>) -> bool {
+        self.exposure.approval || self.conditions.iter().any(|it| it.asks_about(caller, self, &arguments.0))
     }
 
     pub fn request(&self, arguments: Arguments) -> Result<Request, InvalidArguments> {
@@ -254,6 +271,13 @@ pub struct Arguments(Map<String, Value>);
 impl Arguments {
     pub fn values(&self) -> &Map<String, Value> {
         &self.0
+    }
+
+    /// JSON that does not depend on the order in which fields were written.
+    pub fn canonical(&self) -> String {
+        let mut json = Value::from(self.0.clone());
+        json.sort_all_objects();
+        json.to_string()
     }
 }
 

@@ -4,9 +4,8 @@ use doorward_proto::{
     audit::v1::Outcome,
     tools::v1::{Link, call_tool_response::Answer},
 };
-use serde_json::{Map, Value};
 
-use crate::reply;
+use crate::{admission::annotate, reply};
 
 #[derive(Clone)]
 pub enum Lack {
@@ -30,9 +29,7 @@ impl Lack {
                 unsent("no credential for the API could be obtained. Try again later"),
             ),
         };
-        let mut fields: Map<String, Value> = serde_json::from_str(detail).unwrap_or_default();
-        fields.insert("upstream_credential".to_owned(), word.into());
-        *detail = Value::from(fields).to_string();
+        annotate(detail, "upstream_credential", word);
         (outcome, answer)
     }
 }

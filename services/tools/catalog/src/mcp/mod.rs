@@ -114,6 +114,11 @@ impl McpKind {
         }
     }
 
+    /// Whether policy knows a prompt or a resource by this name.
+    pub(crate) fn names_a_feature(name: &str) -> bool {
+        name.starts_with(PROMPT_PREFIX) || name.starts_with(RESOURCE_PREFIX)
+    }
+
     /// Stands where an HTTP operation has its method.
     pub(crate) fn verb(self) -> &'static str {
         match self {

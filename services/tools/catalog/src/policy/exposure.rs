@@ -29,7 +29,7 @@ pub struct Exposure {
     pub unbound: Vec<String>,
     /// What its source fills from the caller.
     pub from_caller: Vec<String>,
-    /// Each is `allow` or `deny`, then an expression.
+    /// Each is `allow`, `deny` or `approval`, then an expression.
     pub rules: Vec<String>,
     pub approval: bool,
     pub validation: Validation,

@@ -1,4 +1,4 @@
-//! Allow and deny rules, in the Common Expression Language.
+//! Allow, deny and approval rules, in the Common Expression Language.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock};
@@ -39,6 +39,8 @@ pub struct Rule {
     pub allow: Option<String>,
     /// A CEL expression that must be false.
     pub deny: Option<String>,
+    /// A CEL expression. Unless it is false, the call waits for a person's approval.
+    pub approval: Option<String>,
     /// Tells the model why its call was refused.
     pub message: Option<String>,
 }
@@ -46,7 +48,7 @@ pub struct Rule {
 /// A compiled rule.
 #[derive(Debug)]
 pub(crate) struct Condition {
-    /// `allow` or `deny`, then the expression.
+    /// `allow`, `deny` or `approval`, then the expression.
     pub text: String,
     /// A rule that needs no arguments is decided for the list too, and hides its tools.
     pub reads_arguments: bool,
@@ -55,6 +57,17 @@ pub(crate) struct Condition {
 }
 
 impl Condition {
+    /// Whether it asks for an approval, and so never refuses or hides.
+    pub fn asks(&self) -> bool {
+        self.rule.approval.is_some()
+    }
+
+    /// One that fails to evaluate, or gives no boolean, asks.
+    pub fn asks_about(&self, caller: &Caller<'_>, tool: &Tool, arguments: &Map<String, Value>) -> bool {
+        let verdict = || self.program.execute(&variables(caller, tool, arguments));
+        self.asks() && !matches!(verdict(), Ok(cel::Value::Bool(false)))
+    }
+
     /// Passes `conditions` in turn. One that fails to evaluate, or gives no boolean, refuses.
     pub fn check<'a>(
         conditions: impl Iterator<Item = &'a Arc<Self>>,
@@ -63,7 +76,7 @@ impl Condition {
         arguments: &Map<String, Value>,
     ) -> Result<(), Refusal> {
         let mut context = None;
-        for condition in conditions {
+        for condition in conditions.filter(|condition| !condition.asks()) {
             let context = context.get_or_insert_with(|| variables(caller, tool, arguments));
             let Rule { name, allow, message, .. } = &condition.rule;
             let usual = match condition.program.execute(context) {
@@ -99,7 +112,9 @@ impl<'p> Conditions<'p> {
     /// Those that cover `tool`.
     pub fn on(&mut self, tool: &Identity, slots: &[Slot]) -> Vec<Arc<Condition>> {
         let mut conditions = Vec::new();
-        for pending in &mut self.0 {
+        // Approval is for tools. A resource is held by the tool behind it.
+        let is_tool = !crate::McpKind::names_a_feature(&tool.name);
+        for pending in self.0.iter_mut().filter(|pending| is_tool || !pending.condition.asks()) {
             if pending.tools.is_empty() || pending.tools.find(tool).is_some() {
                 pending.known.extend(slots.iter().map(|slot| slot.name.clone()));
                 conditions.push(Arc::clone(&pending.condition));
@@ -124,10 +139,16 @@ impl<'p> Conditions<'p> {
 }
 
 fn compile(index: usize, rule: &Rule) -> Result<Pending<'_>, Error> {
-    let (effect, expression) = match (&rule.allow, &rule.deny) {
-        (Some(expression), None) => ("allow", expression),
-        (None, Some(expression)) => ("deny", expression),
-        _ => return Err(Error::config(format!("rules.{index}"), "give one of `allow` and `deny`")),
+    let (effect, expression) = match (&rule.allow, &rule.deny, &rule.approval) {
+        (Some(expression), None, None) => ("allow", expression),
+        (None, Some(expression), None) => ("deny", expression),
+        (None, None, Some(expression)) => ("approval", expression),
+        _ => {
+            return Err(Error::config(
+                format!("rules.{index}"),
+                "give one of `allow`, `deny` and `approval`",
+            ));
+        }
     };
     let key = format!("rules.{index}.{effect}");
     let program = LANGUAGE.compile(expression).map_err(|cause| Error::config(key.clone(), cause))?;

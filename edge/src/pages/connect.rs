@@ -1,0 +1,129 @@
+//! One guide: choose, copy, configure, connect, confirm.
+
+use std::{collections::BTreeMap, time::SystemTime};
+
+use askama::Template;
+use axum::{
+    Extension,
+    extract::{Path, Query},
+    response::{Redirect, Response},
+};
+use doorward_proto::{
+    Timestamp,
+    tokens::v1::{progress_service_client::ProgressServiceClient, *},
+};
+use http::StatusCode;
+use serde::Deserialize;
+
+use super::{
+    frame::{Frame, render},
+    guides::{Guide, Server},
+    home,
+    next::Next,
+    path,
+    problem::Problem,
+    sign_in, tokens,
+    visit::{Submission, Visit, Visitor},
+};
+
+/// The last is done when the connection arrives, and in no other way.
+pub const STEPS: u32 = 5;
+
+#[derive(Template)]
+#[template(path = "connect.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    actor: &'a Actor,
+    guide: &'a Guide,
+    server: Server,
+    done: u32,
+    since: i64,
+    has_oauth: bool,
+}
+
+impl Page<'_> {
+    /// The guide's own line for a step, or else the general one.
+    fn words(&self, step: &str) -> String {
+        let values = [("assistant", self.guide.name.as_str()), ("name", self.server.name.as_str())];
+        let own = self.frame.line(&format!("guide-{}-{step}", self.guide.id), &values);
+        own.unwrap_or_else(|| self.frame.say_with(&format!("connect-{step}"), &values))
+    }
+
+    fn address(&self) -> String {
+        self.frame.href(&address(self.guide, self.since))
+    }
+}
+
+impl Guide {
+    /// A local app often cannot be recognised. Its own name is good enough to tick a step, and for nothing else.
+    pub(super) fn made(&self, connection: &Connection) -> bool {
+        match connection.assistant.as_str() {
+            "" => !self.hosted && connection.client_name.starts_with(&self.assistant),
+            assistant => assistant == self.assistant,
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Parameters {
+    /// When the person opened the guide, in Unix seconds.
+    since: Option<i64>,
+}
+
+pub async fn show(
+    Extension(visitor): Visit,
+    Path(id): Path<String>,
+    Query(query): Query<Parameters>,
+) -> Result<Response, Problem> {
+    let (frame, guide) = (&visitor.frame, find(&visitor, &id)?);
+    let Some(actor) = &frame.browser.actor else {
+        return sign_in::ask(&visitor, &Next::new(&format!("{}/{id}", path::CONNECT))).await;
+    };
+    let since = query.since.unwrap_or_else(|| Timestamp::from(SystemTime::now()).seconds);
+    let is_new = |time: Option<Timestamp>| time.is_some_and(|time| time.seconds >= since);
+    // Whatever cannot be recognised counts as this assistant if it arrives while the guide is open.
+    let has_arrived = |connection: &Connection| {
+        guide.made(connection) || (connection.assistant.is_empty() && is_new(connection.create_time))
+    };
+    let has_oauth = visitor.pages.has_oauth;
+    let is_connected = if has_oauth {
+        home::connections(&visitor, &actor.id).await?.iter().any(has_arrived)
+    } else {
+        tokens::own(&visitor, actor).await?.iter().any(|token| is_new(token.last_use_time))
+    };
+    let done = steps_done(guide, &progress(&visitor).await?, is_connected).max(1);
+    let server = visitor.server(visitor.site.default_resource());
+    Ok(render(StatusCode::OK, &Page { frame, actor, guide, server, done, since, has_oauth }))
+}
+
+pub async fn save(
+    Extension(visitor): Visit,
+    Path(id): Path<String>,
+    Query(query): Query<Parameters>,
+    form: Submission,
+) -> Result<Redirect, Problem> {
+    let address = address(find(&visitor, &id)?, query.since.unwrap_or(i64::MAX));
+    let request = SaveProgressRequest { guide: id, steps_done: form.field("done").parse().unwrap_or(0) };
+    let reply = ProgressServiceClient::new(visitor.tokens(Some(&form))).save_progress(request).await;
+    reply.map_err(|status| Problem::from(status).retry_at(&address))?;
+    Ok(Next::new(&format!("{address}#current")).go(&visitor.frame))
+}
+
+pub async fn progress(visitor: &Visitor) -> Result<BTreeMap<String, u32>, Problem> {
+    let reply = ProgressServiceClient::new(visitor.tokens(None)).get_progress(GetProgressRequest {}).await?;
+    Ok(reply.into_inner().steps_done)
+}
+
+pub fn steps_done(guide: &Guide, progress: &BTreeMap<String, u32>, is_connected: bool) -> u32 {
+    if is_connected { STEPS } else { progress.get(&guide.id).map_or(0, |done| (*done).min(STEPS - 1)) }
+}
+
+fn find<'a>(visitor: &'a Visitor, id: &str) -> Result<&'a Guide, Problem> {
+    let guide = visitor.frame.branding.guides.iter().find(|guide| guide.id == id);
+    guide.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "problem-not-found"))
+}
+
+fn address(guide: &Guide, since: i64) -> String {
+    format!("{}/{}?since={since}", path::CONNECT, guide.id)
+}

@@ -1,0 +1,68 @@
+//! What a person's assistant could do, for the landing page.
+
+use doorward_catalog::{Access, Tool};
+use doorward_proto::{
+    browser::{self, Intent},
+    identity::v1::Caller,
+    tools::v1::{ability_service_server::AbilityService, *},
+};
+use tonic::{Request, Response, Status};
+
+use crate::Tools;
+
+const MAX_LISTED: usize = 50;
+const MAX_SUMMARY_CHARS: usize = 160;
+
+#[tonic::async_trait]
+impl AbilityService for Tools {
+    async fn list_abilities(
+        &self,
+        request: Request<ListAbilitiesRequest>,
+    ) -> Result<Response<ListAbilitiesResponse>, Status> {
+        let actor = browser::actor(&self.state().tokens, request.metadata(), Intent::Read).await?;
+        let seat = actor.seats.into_iter().find(|seat| seat.workspace_id == request.get_ref().workspace_id);
+        let seat = seat.ok_or_else(|| Status::not_found("the actor is in no such workspace"))?;
+        let surface = self.surface();
+        let caller = Caller {
+            subject: actor.id,
+            email: actor.email,
+            groups: actor.groups,
+            role: seat.role,
+            workspace_id: seat.workspace_id,
+            workspace_name: seat.workspace_name,
+            resource: surface.main_endpoint.clone(),
+            ..Default::default()
+        };
+        let facts = surface.facts(&caller);
+        let tools = surface.catalog.tools().iter().filter(|tool| tool.access(&facts) != Access::Hidden);
+        let (reads, writes): (Vec<&Tool>, Vec<&Tool>) = tools.partition(|tool| tool.is_read_only());
+        let all = || reads.iter().chain(&writes);
+        Ok(Response::new(ListAbilitiesResponse {
+            redacts: all().any(|tool| !tool.exposure().redact.is_empty()),
+            asks: all().any(|tool| tool.may_need_approval()),
+            reads: Some(describe(&reads)),
+            writes: Some(describe(&writes)),
+        }))
+    }
+}
+
+fn describe(tools: &[&Tool]) -> Abilities {
+    let ability = |tool: &&Tool| Ability {
+        title: tool.title().to_owned(),
+        summary: summary(&tool.description(), tool.title()),
+        asks: tool.may_need_approval(),
+    };
+    let total = tools.len().try_into().unwrap_or(u32::MAX);
+    Abilities { first: tools.iter().take(MAX_LISTED).map(ability).collect(), total }
+}
+
+/// The first sentence that does not just repeat the title.
+fn summary(description: &str, title: &str) -> String {
+    let mut sentences = description.split("\n\n").flat_map(|part| part.split_inclusive(". ")).map(str::trim);
+    let is_new = |text: &&str| !text.is_empty() && text.trim_end_matches('.') != title.trim_end_matches('.');
+    let sentence = sentences.find(is_new).unwrap_or_default();
+    match sentence.char_indices().nth(MAX_SUMMARY_CHARS) {
+        Some((end, _)) => format!("{}…", &sentence[..end]),
+        None => sentence.to_owned(),
+    }
+}

@@ -1,0 +1,64 @@
+//! The row of a call that waits for a person, or did.
+
+use doorward_proto::{audit::v1::Record, tools::v1::ApprovalState, trace};
+use doorward_support::time;
+use sea_orm::entity::prelude::*;
+
+#[derive(Clone, Debug, PartialEq, Eq, DeriveEntityModel)]
+#[sea_orm(table_name = "approvals")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: Uuid,
+    /// Unique, so that racing repeats of a call share one row. It is cleared to make way for the next.
+    pub fingerprint: Option<String>,
+    /// An [`ApprovalState`], though never `Expired`.
+    pub state: i32,
+    pub subject: String,
+    pub email: String,
+    pub workspace_id: String,
+    pub resource: String,
+    pub client_id: String,
+    pub credential_id: String,
+    pub tool: String,
+    pub title: String,
+    /// An `Approval` that holds the description and the arguments.
+    pub sealed: Vec<u8>,
+    pub decided_by: String,
+    pub created_at: i64,
+    pub expires_at: i64,
+}
+
+#[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+pub enum Relation {}
+
+impl ActiveModelBehavior for ActiveModel {}
+
+impl Model {
+    pub fn current_state(&self) -> ApprovalState {
+        match ApprovalState::try_from(self.state).unwrap_or_default() {
+            ApprovalState::Pending | ApprovalState::Allowed if self.expires_at <= time::now() => {
+                ApprovalState::Expired
+            }
+            state => state,
+        }
+    }
+
+    /// An audit record about this call, with no outcome yet.
+    pub fn event(&self, event: &str) -> Record {
+        Record {
+            id: Uuid::now_v7().as_bytes().to_vec().into(),
+            time: Some(time::to_timestamp(time::now())),
+            event: event.to_owned(),
+            workspace_id: self.workspace_id.clone(),
+            resource: self.resource.clone(),
+            subject: self.subject.clone(),
+            email: self.email.clone(),
+            client_id: self.client_id.clone(),
+            credential_id: self.credential_id.clone(),
+            tool: self.tool.clone(),
+            trace_id: trace::current_id(),
+            detail: serde_json::json!({ "approval": self.id }).to_string(),
+            ..Default::default()
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Keeps approvals. Each change of state is an update that names the state it leaves, so of any number of
+//! replicas only one makes it.
+
+use std::time::Duration;
+
+use aws_lc_rs::hmac;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use bytes::Bytes;
+use doorward_proto::tools::v1::{Approval, ApprovalState};
+use doorward_support::{Keyring, housekeeping::Job, time};
+use prost::Message;
+use sea_orm::{
+    Condition, IntoActiveModel, Iterable, QueryOrder, QuerySelect, UpdateMany, entity::prelude::*,
+    sea_query::OnConflict,
+};
+use serde_json::json;
+
+use super::{
+    Wish,
+    entity::{Column, Entity, Model},
+};
+
+/// For each caller, so that an agent cannot bury a person in requests.
+const MAX_PENDING: u64 = 50;
+const MAX_LISTED: u64 = 100;
+/// How long after its end an approval can still be looked at.
+const KEPT: Duration = Duration::from_hours(24);
+
+pub struct Store {
+    db: DatabaseConnection,
+    keyring: Keyring,
+}
+
+impl Store {
+    pub fn new(db: DatabaseConnection, keyring: Keyring) -> Self {
+        Self { db, keyring }
+    }
+
+    /// The unexpired, unused approval of this call. `None` if there is none, and too many others are waiting.
+    pub async fn open_or_ask(&self, wish: Wish<'_>, lifetime: Duration) -> Result<Option<Model>, DbErr> {
+        let fingerprint = self.fingerprint(wish);
+        if let Some(approval) = self.open(&fingerprint).await? {
+            return Ok(Some(approval));
+        }
+        if self.count_pending(&wish.caller.subject).await? < MAX_PENDING {
+            self.ask(wish, &fingerprint, lifetime).await?;
+        }
+        self.open(&fingerprint).await
+    }
+
+    /// Keyed, so that the database alone cannot confirm a guess at the arguments.
+    fn fingerprint(&self, Wish { caller, tool, arguments }: Wish<'_>) -> String {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, &self.keyring.current().derive("approval"));
+        let who = [&caller.subject, &caller.workspace_id, &caller.credential_id, &caller.resource];
+        let covered = json!([who, String::from_utf8_lossy(tool.definition()), tool.exposure(), arguments]);
+        BASE64_URL_SAFE_NO_PAD.encode(hmac::sign(&key, covered.to_string().as_bytes()))
+    }
+
+    async fn open(&self, fingerprint: &str) -> Result<Option<Model>, DbErr> {
+        let rows = without_arguments().filter(Column::Fingerprint.eq(fingerprint));
+        rows.filter(Column::ExpiresAt.gt(time::now())).one(&self.db).await
+    }
+
+    async fn count_pending(&self, subject: &str) -> Result<u64, DbErr> {
+        let pending = live(ApprovalState::Pending).add(Column::Subject.eq(subject));
+        Entity::find().filter(pending).count(&self.db).await
+    }
+
+    /// Does nothing if a racing repeat of the call has asked first.
+    async fn ask(&self, wish: Wish<'_>, fingerprint: &str, lifetime: Duration) -> Result<(), DbErr> {
+        let (Wish { caller, tool, arguments }, id, now) = (wish, Uuid::now_v7(), time::now());
+        let expired = Column::Fingerprint.eq(fingerprint);
+        make_way().filter(expired).filter(Column::ExpiresAt.lte(now)).exec(&self.db).await?;
+        let arguments = Bytes::copy_from_slice(arguments.as_bytes());
+        let contents = Approval { description: tool.description(), arguments, ..Default::default() };
+        let row = Model {
+            id,
+            fingerprint: Some(fingerprint.to_owned()),
+            state: ApprovalState::Pending.into(),
+            subject: caller.subject.clone(),
+            email: caller.email.clone(),
+            workspace_id: caller.workspace_id.clone(),
+            resource: caller.resource.clone(),
+            client_id: caller.client_id.clone(),
+            credential_id: caller.credential_id.clone(),
+            tool: tool.name().to_owned(),
+            title: tool.title().replace('\0', ""),
+            sealed: self.keyring.seal(&sealed_as(id), &contents.encode_to_vec()),
+            decided_by: String::new(),
+            created_at: now,
+            expires_at: now.saturating_add(time::micros(lifetime)),
+        };
+        let unless_asked = OnConflict::column(Column::Fingerprint).do_nothing().to_owned();
+        let insert = Entity::insert(row.into_active_model()).on_conflict(unless_asked);
+        insert.exec_without_returning(&self.db).await.map(drop)
+    }
+
+    /// Whether this decision is the one that stands.
+    pub async fn decide(&self, id: Uuid, verdict: ApprovalState, by: &str) -> Result<bool, DbErr> {
+        let update = Entity::update_many().col_expr(Column::DecidedBy, Expr::value(by));
+        self.advance(update, id, ApprovalState::Pending, verdict).await
+    }
+
+    /// Whether this repeat of the call is the one that may run.
+    pub async fn spend(&self, id: Uuid) -> Result<bool, DbErr> {
+        self.advance(make_way(), id, ApprovalState::Allowed, ApprovalState::Used).await
+    }
+
+    /// Undoes [`spend`](Self::spend). `approval` is the row as it was before.
+    pub async fn give_back(&self, approval: &Model) -> Result<bool, DbErr> {
+        let update =
+            Entity::update_many().col_expr(Column::Fingerprint, Expr::value(approval.fingerprint.clone()));
+        self.advance(update, approval.id, ApprovalState::Used, ApprovalState::Allowed).await
+    }
+
+    async fn advance(
+        &self,
+        update: UpdateMany<Entity>,
+        id: Uuid,
+        from: ApprovalState,
+        to: ApprovalState,
+    ) -> Result<bool, DbErr> {
+        let update = update.col_expr(Column::State, Expr::value(i32::from(to)));
+        Ok(update.filter(live(from).add(Column::Id.eq(id))).exec(&self.db).await?.rows_affected == 1)
+    }
+
+    pub async fn find(&self, id: Uuid, visible: Condition) -> Result<Option<Model>, DbErr> {
+        Entity::find_by_id(id).filter(visible).one(&self.db).await
+    }
+
+    pub async fn list(&self, visible: Condition) -> Result<Vec<Model>, DbErr> {
+        let newest_first = without_arguments().filter(visible).order_by_desc(Column::CreatedAt);
+        newest_first.limit(MAX_LISTED).all(&self.db).await
+    }
+
+    /// The description and arguments, unless their key is gone.
+    pub fn unseal(&self, row: &Model) -> Option<Approval> {
+        Approval::decode(Bytes::from(self.keyring.open(&sealed_as(row.id), &row.sealed)?)).ok()
+    }
+
+    pub fn housekeeping(&self) -> Job {
+        Job::delete::<Entity>("approvals", Duration::from_hours(1), &self.db, |now| {
+            Column::ExpiresAt.lt(now - time::micros(KEPT))
+        })
+    }
+}
+
+fn sealed_as(id: Uuid) -> String {
+    format!("approval {id}")
+}
+
+fn live(state: ApprovalState) -> Condition {
+    Condition::all().add(Column::State.eq(i32::from(state))).add(Column::ExpiresAt.gt(time::now()))
+}
+
+fn make_way() -> UpdateMany<Entity> {
+    Entity::update_many().col_expr(Column::Fingerprint, Expr::value(None::<String>))
+}
+
+fn without_arguments() -> Select<Entity> {
+    let others = Column::iter().filter(|column| !matches!(column, Column::Sealed));
+    Entity::find().select_only().columns(others).column_as(Expr::value(Vec::<u8>::new()), "sealed")
+}
