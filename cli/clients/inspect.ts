@@ -5,6 +5,9 @@ import { join } from "node:path";
 import axe from "axe-core";
 import type { Page } from "playwright-core";
 
+/** For wherever someone else's text goes. No page may turn it into an image. */
+export const MARKUP = '<img src="x" onerror="alert(1)">';
+
 const DESKTOP = { width: 1100, height: 760 };
 const PHONE = { width: 375, height: 760 };
 const SAVED_IN = process.env.SCREENSHOTS;
@@ -42,6 +45,6 @@ export async function inspect(page: Page, name: string): Promise<void> {
     );
   }
   assert.equal(await page.locator("main img").count(), 0, `${name} shows someone's text as markup`);
-  const lineId = /\b(activity|approvals?|connect|home|nav|time|tokens?)-[a-z]+\b/;
+  const lineId = /\b(activity|admin|approvals?|connect|home|nav|outcome|time|tokens?)-[a-z]+\b/;
   assert.doesNotMatch(await page.locator("body").innerText(), lineId, `${name} lacks a line`);
 }

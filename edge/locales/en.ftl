@@ -190,13 +190,13 @@ activity-title = Your recent activity
 activity-lead = What assistants and tokens have done in your name, newest first.
 activity-none = Nothing yet.
 activity-older = Older
-activity-ok = Done
-activity-error = Failed
-activity-denied = Refused
-activity-invalid = Not understood
-activity-cancelled = Cancelled
-activity-unknown = Outcome unknown
-activity-held = Asked for approval
+outcome-ok = Done
+outcome-error = Failed
+outcome-denied = Refused
+outcome-invalid = Not understood
+outcome-cancelled = Cancelled
+outcome-unknown = Outcome unknown
+outcome-held = Asked for approval
 
 ## Approvals
 

@@ -190,13 +190,13 @@ activity-title = Sua atividade recente
 activity-lead = O que assistentes e tokens fizeram em seu nome, do mais recente ao mais antigo.
 activity-none = Nada ainda.
 activity-older = Mais antigas
-activity-ok = Concluída
-activity-error = Falhou
-activity-denied = Recusada
-activity-invalid = Não compreendida
-activity-cancelled = Cancelada
-activity-unknown = Resultado desconhecido
-activity-held = Pediu aprovação
+outcome-ok = Concluída
+outcome-error = Falhou
+outcome-denied = Recusada
+outcome-invalid = Não compreendida
+outcome-cancelled = Cancelada
+outcome-unknown = Resultado desconhecido
+outcome-held = Pediu aprovação
 
 ## Aprovações
 

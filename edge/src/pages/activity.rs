@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::{Extension, extract::Query, response::Response};
 use doorward_proto::{
-    audit::v1::{Outcome, QueryRequest, Record},
+    audit::v1::{QueryRequest, Record},
     tokens::v1::{Actor, Connection},
 };
 use http::StatusCode;
@@ -32,22 +32,6 @@ struct Page<'a> {
     calls: Vec<Record>,
     connections: Vec<Connection>,
     next_page_token: String,
-}
-
-impl Page<'_> {
-    /// The tone and the words of its badge.
-    fn outcome(&self, call: &Record) -> (&'static str, String) {
-        let detail: serde_json::Value = serde_json::from_str(&call.detail).unwrap_or_default();
-        match call.outcome() {
-            _ if detail["approval_state"] == "pending" => ("warning", self.frame.say("activity-held")),
-            Outcome::Ok => ("success", self.frame.say("activity-ok")),
-            Outcome::Error => ("danger", self.frame.say("activity-error")),
-            Outcome::Denied => ("danger", self.frame.say("activity-denied")),
-            Outcome::Invalid => ("warning", self.frame.say("activity-invalid")),
-            Outcome::Cancelled => ("", self.frame.say("activity-cancelled")),
-            Outcome::Unknown | Outcome::Unspecified => ("warning", self.frame.say("activity-unknown")),
-        }
-    }
 }
 
 #[derive(Default, Deserialize)]

@@ -86,7 +86,9 @@ pub struct Pages {
     branding: Arc<Branding>,
     server_name: String,
     has_oauth: bool,
+    admin: AdminSettings,
     tokens: Channel,
+    /// With the deadline of a tool's call.
     tools: Channel,
     audit: Channel,
     limiter: Arc<Limiter>,
@@ -98,8 +100,9 @@ pub fn routes(settings: &crate::Settings, services: &crate::Services, limiter: A
         branding: settings.branding.clone(),
         server_name: settings.server.name.clone(),
         has_oauth: settings.oauth.enabled,
+        admin: settings.admin.clone(),
         tokens: services.tokens.clone().with_deadline(DEADLINE),
-        tools: services.tools.clone().with_deadline(DEADLINE),
+        tools: services.tools.clone(),
         audit: services.audit.clone().with_deadline(DEADLINE),
         limiter,
     };
@@ -136,7 +139,7 @@ pub fn routes(settings: &crate::Settings, services: &crate::Services, limiter: A
             .route(path::CONSENT, post(consent::decide));
     }
     router
-        .merge(admin::routes(&settings.admin, services))
+        .merge(admin::routes())
         .route_layer(middleware::from_fn_with_state(Arc::new(pages), visit::attend))
         .route_layer(middleware::map_response(protect))
         .route_layer(DefaultBodyLimit::max(MAX_FORM_BYTES))

@@ -1,8 +1,13 @@
-//! How pages put clients, scopes, workspaces and times into words.
+//! How pages put clients, scopes, workspaces, outcomes and times into words.
 
 use std::time::SystemTime;
 
-use doorward_proto::{Timestamp, scope, tokens::v1::Connection};
+use doorward_proto::{
+    Timestamp,
+    audit::v1::{Outcome, Record},
+    scope,
+    tokens::v1::Connection,
+};
 
 use super::frame::Frame;
 
@@ -51,6 +56,23 @@ impl Frame {
     pub fn workspace(&self, id: &str) -> String {
         let mut seats = self.browser.actor.iter().flat_map(|actor| &actor.seats);
         seats.find(|seat| seat.workspace_id == id).map_or(id, |seat| &seat.workspace_name).to_owned()
+    }
+
+    pub fn outcome(&self, outcome: Outcome) -> String {
+        self.say(&format!("outcome-{outcome}"))
+    }
+
+    /// The tone and the words of a record's badge.
+    pub fn verdict(&self, record: &Record) -> (&'static str, String) {
+        let detail: serde_json::Value = serde_json::from_str(&record.detail).unwrap_or_default();
+        let tone = match record.outcome() {
+            _ if detail["approval_state"] == "pending" => return ("warning", self.say("outcome-held")),
+            Outcome::Ok => "success",
+            Outcome::Error | Outcome::Denied => "danger",
+            Outcome::Invalid | Outcome::Unknown | Outcome::Unspecified => "warning",
+            Outcome::Cancelled => "",
+        };
+        (tone, self.outcome(record.outcome()))
     }
 
     /// Relative to now, which needs no time zone.

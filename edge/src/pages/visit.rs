@@ -34,6 +34,11 @@ impl Visitor {
     }
 
     pub fn tools(&self, form: Option<&Submission>) -> Channel {
+        self.patient_tools(form).with_deadline(super::DEADLINE)
+    }
+
+    /// Waits as long as a tool's call may take.
+    pub fn patient_tools(&self, form: Option<&Submission>) -> Channel {
         self.pages.tools.clone().for_browser(&self.proof(form))
     }
 

@@ -7,9 +7,10 @@ use doorward_proto::{
     identity::v1::{Caller, Role},
     tokens::v1::{FindCallerRequest, Obstacle},
     tools::v1::{
-        CallToolRequest, Entry, GetEntryRequest, GetEntryResponse, ListEntriesRequest, ListEntriesResponse,
-        ListSourcesRequest, Source, TryToolRequest, TryToolResponse, catalog_service_server::CatalogService,
-        source_service_server::SourceService, tool_service_server::ToolService,
+        ApprovalNeed, CallToolRequest, Entry, GetEntryRequest, GetEntryResponse, ListEntriesRequest,
+        ListEntriesResponse, ListSourcesRequest, Source, TryToolRequest, TryToolResponse,
+        catalog_service_server::CatalogService, source_service_server::SourceService,
+        tool_service_server::ToolService,
     },
 };
 use futures_util::TryStreamExt;
@@ -76,12 +77,17 @@ fn entry(tool: &Tool) -> Entry {
         catalog::Role::Editor => Role::Editor,
         catalog::Role::Admin => Role::Admin,
     };
+    let approval = match (exposure.approval, tool.may_need_approval()) {
+        (true, _) => ApprovalNeed::Always,
+        (false, true) => ApprovalNeed::ByRule,
+        (false, false) => ApprovalNeed::Unspecified,
+    };
     Entry {
         name: tool.name().to_owned(),
         title: tool.title().to_owned(),
         source: exposure.source.clone(),
         read_only: exposure.read_only,
-        approval: exposure.approval,
+        approval: approval.into(),
         role: role.into(),
     }
 }

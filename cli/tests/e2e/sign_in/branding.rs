@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use doorward_proto::tokens::v1::Obstacle;
+use doorward_proto::{audit::v1::Outcome, tokens::v1::Obstacle};
 
 use super::{refusal, serve};
 use crate::harness::{Browser, Site, attribute};
@@ -32,6 +32,8 @@ fn the_shipped_packs_have_every_line_that_a_page_uses() {
     let obstacles = (1..).map_while(|number| Obstacle::try_from(number).ok());
     let mut used: Vec<_> =
         obstacles.map(|obstacle| format!("problem-{obstacle}").replace('_', "-")).collect();
+    let outcomes = (1..).map_while(|number| Outcome::try_from(number).ok());
+    used.extend(outcomes.map(|outcome| format!("outcome-{outcome}")));
     for dir in ["templates", "templates/admin", "src/pages", "src/pages/admin"] {
         for file in std::fs::read_dir(format!("{EDGE}/{dir}")).unwrap() {
             let source = std::fs::read_to_string(file.unwrap().path()).unwrap_or_default();

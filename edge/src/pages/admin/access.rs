@@ -56,16 +56,16 @@ pub async fn connections(desk: Desk) -> Result<Response, Problem> {
     let row = |it: Connection| {
         let calls = desk.link(super::LOG, &[("user", &it.person_id), ("client", &it.client_id)]);
         let cells = [
-            name(&desk, &it.client_name).note(it.destination).link(calls),
+            Cell::new(desk.frame().client(&it)).note(it.destination).link(calls),
             Cell::new(it.email).note(it.workspace_id),
-            Cell::new(it.scopes.join(" ")).class("mono").note(it.resources.join(" ")),
+            Cell::new(desk.frame().access(&it.scopes)).note(it.resources.join(" ")),
             Cell::time(it.last_use_time),
         ];
         Row { actions: vec![Action::new("disconnect", &it.id)], ..Row::new(cells) }
     };
     let table = Table::paged(
         &desk,
-        &["admin-client", "admin-person", "admin-scopes", "admin-last-used"],
+        &["admin-client", "admin-person", "admin-access", "admin-last-used"],
         connections,
         row,
     );
@@ -87,13 +87,13 @@ pub async fn tokens(desk: Desk) -> Result<Response, Problem> {
         let cells = [
             name(&desk, &it.name).note(&it.id),
             Cell::new(it.email).note(it.workspace_id),
-            Cell::new(it.scopes.join(" ")).class("mono").note(it.resource),
+            Cell::new(desk.frame().access(&it.scopes)).note(it.resource),
             Cell::time(it.last_use_time),
             Cell::time(it.expire_time),
         ];
         Row { actions: vec![Action::new("revoke", &it.id)], ..Row::new(cells) }
     };
-    let headings = ["admin-token", "admin-person", "admin-scopes", "admin-last-used", "admin-expires"];
+    let headings = ["admin-token", "admin-person", "admin-access", "admin-last-used", "admin-expires"];
     let table = Table::paged(&desk, &headings, tokens, row);
     table.show(&desk, None).await
 }

@@ -1,7 +1,9 @@
 //! The catalogue, and how each source is doing.
 
 use axum::response::Response;
-use doorward_proto::tools::v1::{Entry, ListEntriesRequest, ListEntriesResponse, Source, SourceState};
+use doorward_proto::tools::v1::{
+    ApprovalNeed, Entry, ListEntriesRequest, ListEntriesResponse, Source, SourceState,
+};
 
 use super::{
     desk::Desk,
@@ -12,7 +14,7 @@ use crate::pages::problem::Problem;
 pub async fn show(desk: Desk) -> Result<Response, Problem> {
     let request = ListEntriesRequest { workspace_id: desk.workspace.clone() };
     let ListEntriesResponse { mut entries, sources } =
-        desk.tools(None).catalog().list_entries(request).await?.into_inner();
+        desk.visitor.tools(None).catalog().list_entries(request).await?.into_inner();
     let headings = ["admin-source", "admin-state", "admin-tools", "admin-under-way", "admin-last-answered"];
     let shown = if desk.actor.operator { headings.len() } else { 2 };
     let sources = sources
@@ -22,7 +24,11 @@ pub async fn show(desk: Desk) -> Result<Response, Problem> {
 
     entries.retain(|entry| desk.finds(&[&entry.name, &entry.title, &entry.source]));
     let row = |entry: Entry| {
-        let approval = if entry.approval { desk.say("admin-needs-approval") } else { String::new() };
+        let approval = match entry.approval() {
+            ApprovalNeed::Always => desk.say("admin-needs-approval"),
+            ApprovalNeed::ByRule => desk.say("admin-may-need-approval"),
+            ApprovalNeed::Unspecified => String::new(),
+        };
         let link = desk.link(super::TOOL, &[("name", &entry.name)]);
         Row::new([
             Cell::new(&entry.name).class("mono").note(&entry.title).link(link),
@@ -42,21 +48,21 @@ pub async fn show(desk: Desk) -> Result<Response, Problem> {
 
 pub fn effect(desk: &Desk, entry: &Entry) -> Cell {
     match entry.read_only {
-        true => Cell::new(desk.say("admin-reads")).class("badge"),
-        false => Cell::new(desk.say("admin-writes")).class("badge warning"),
+        true => Cell::new(desk.say("admin-reads")).badge(""),
+        false => Cell::new(desk.say("admin-writes")).badge("warning"),
     }
 }
 
 fn health(desk: &Desk, source: Source) -> [Cell; 5] {
-    let (line, class) = match source.state() {
-        SourceState::Up => ("admin-source-up", "badge success"),
-        SourceState::Stale => ("admin-source-stale", "badge warning"),
-        SourceState::Failing => ("admin-source-failing", "badge danger"),
-        SourceState::Down | SourceState::Unspecified => ("admin-source-down", "badge danger"),
+    let (line, tone) = match source.state() {
+        SourceState::Up => ("admin-source-up", "success"),
+        SourceState::Stale => ("admin-source-stale", "warning"),
+        SourceState::Failing => ("admin-source-failing", "danger"),
+        SourceState::Down | SourceState::Unspecified => ("admin-source-down", "danger"),
     };
     [
         Cell::new(source.name).note(source.kind),
-        Cell::new(desk.say(line)).class(class).note(source.problem),
+        Cell::new(desk.say(line)).badge(tone).note(source.problem),
         Cell::new(desk.number(source.tools.into())),
         Cell::new(format!(
             "{} / {}",

@@ -7,22 +7,13 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use doorward_proto::{
-    Channel,
     identity::v1::Role,
     tokens::v1::{Actor, GetClientNamesRequest, ListWorkspacesRequest},
 };
 use http::{StatusCode, request::Parts};
 use url::form_urlencoded;
 
-use super::{Admin, AdminSettings};
-use crate::pages::{
-    DEADLINE,
-    frame::Frame,
-    next::Next,
-    problem::Problem,
-    sign_in,
-    visit::{Submission, Visitor},
-};
+use crate::pages::{frame::Frame, next::Next, problem::Problem, sign_in, visit::Visitor};
 
 const SECTIONS: [(&str, &str); 7] = [
     (super::OVERVIEW, "admin-overview"),
@@ -42,7 +33,6 @@ pub struct Desk {
     /// Without the prefix.
     pub path: String,
     query: BTreeMap<String, String>,
-    admin: Arc<Admin>,
 }
 
 /// An option of a `select`, or a tab.
@@ -72,10 +62,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Desk {
     type Rejection = Response;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Response> {
-        let (Some(visitor), Some(admin)) = (
-            request.extensions.get::<Arc<Visitor>>().cloned(),
-            request.extensions.get::<Arc<Admin>>().cloned(),
-        ) else {
+        let Some(visitor) = request.extensions.get::<Arc<Visitor>>().cloned() else {
             return Err(StatusCode::INTERNAL_SERVER_ERROR.into_response());
         };
         let Some(actor) = visitor.frame.browser.actor.clone() else {
@@ -92,7 +79,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Desk {
             let forbidden = || Problem::new(StatusCode::FORBIDDEN, "problem-forbidden").into_response();
             workspace = seat.ok_or_else(forbidden)?.workspace_id.clone();
         }
-        Ok(Self { visitor, actor, workspace, path: request.uri.path().to_owned(), query, admin })
+        Ok(Self { visitor, actor, workspace, path: request.uri.path().to_owned(), query })
     }
 }
 
@@ -103,18 +90,6 @@ impl Desk {
 
     pub fn say(&self, id: &str) -> String {
         self.frame().say(id)
-    }
-
-    pub fn settings(&self) -> &AdminSettings {
-        &self.admin.settings
-    }
-
-    pub fn audit(&self) -> Channel {
-        self.admin.services.audit.clone().with_deadline(DEADLINE).for_browser(&self.visitor.proof(None))
-    }
-
-    pub fn tools(&self, form: Option<&Submission>) -> Channel {
-        self.admin.services.tools.clone().for_browser(&self.visitor.proof(form))
     }
 
     /// Empty if the URL does not have it.

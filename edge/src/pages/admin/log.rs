@@ -96,7 +96,7 @@ fn filters(desk: &Desk) -> Result<QueryRequest, Problem> {
 pub async fn show(desk: Desk) -> Result<Response, Problem> {
     let page_token = desk.parameter("page").to_owned();
     let request = QueryRequest { page_size: PAGE_SIZE as u32, page_token, ..filters(&desk)? };
-    let found = desk.audit().audit().query(request).await?.into_inner();
+    let found = desk.visitor.audit().audit().query(request).await?.into_inner();
     let layout = desk.layout(super::LOG).await?;
     let name_of = desk.client_names(found.records.iter().map(|it| it.client_id.clone()).collect()).await?;
 
@@ -113,11 +113,7 @@ pub async fn show(desk: Desk) -> Result<Response, Problem> {
         ));
     }
     let outcomes = (1..).map_while(|number: i32| Outcome::try_from(number).ok()).map(|outcome| {
-        Choice::new(
-            &outcome.to_string(),
-            desk.say(&format!("admin-outcome-{outcome}")),
-            desk.parameter("outcome"),
-        )
+        Choice::new(&outcome.to_string(), desk.frame().outcome(outcome), desk.parameter("outcome"))
     });
     let stopped = found.searched_back_to.map(|time| Cell::time(Some(time)).text);
     let stopped = stopped.map(|time| desk.frame().say_with("admin-stopped", &[("time", &time)]));
@@ -129,20 +125,14 @@ pub async fn show(desk: Desk) -> Result<Response, Problem> {
 }
 
 fn row(desk: &Desk, client_name: &str, record: Record) -> Row {
-    let outcome = record.outcome();
-    let class = match outcome {
-        Outcome::Ok => "badge success",
-        Outcome::Error => "badge danger",
-        Outcome::Denied | Outcome::Invalid => "badge warning",
-        _ => "badge",
-    };
+    let (tone, verdict) = desk.frame().verdict(&record);
     let only = |name: &str, value: &str| {
         Cell::new(value).link(desk.link_alike(super::LOG, &[(name, value), ("page", "")]))
     };
     let what = if record.tool.is_empty() { only("event", &record.event) } else { only("tool", &record.tool) };
     let is_call = record.tool.is_empty() || record.event == "tool.call";
     let who = only("user", if record.email.is_empty() { &record.subject } else { &record.email });
-    let trace = desk.settings().trace_url.as_ref().map(|url| url.of(&record.trace_id));
+    let trace = desk.visitor.pages.admin.trace_url.as_ref().map(|url| url.of(&record.trace_id));
     let time = Cell::time(record.time).text;
     let (date, clock) = time.split_once(' ').unwrap_or_default();
     let cells = [
@@ -150,7 +140,7 @@ fn row(desk: &Desk, client_name: &str, record: Record) -> Row {
         what.class("mono").note(if is_call { "" } else { &record.event }),
         who.note(if desk.workspace.is_empty() { record.workspace_id.as_str() } else { "" }),
         Cell { text: client_name.to_owned(), ..only("client", &record.client_id) },
-        Cell::new(desk.say(&format!("admin-outcome-{outcome}"))).class(class),
+        Cell::new(verdict).badge(tone),
         Cell::new(desk.duration(record.duration_micros)).class("figure"),
         Cell::new(format!("{:.8}", record.trace_id)).class("mono figure").link(trace.unwrap_or_default()),
     ];
@@ -174,7 +164,7 @@ pub async fn export(desk: Desk) -> Result<Response, Problem> {
         Format::Csv => ("text/csv; charset=utf-8", "attachment; filename=\"audit.csv\""),
         Format::JsonLines => ("application/jsonl", "attachment; filename=\"audit.jsonl\""),
     };
-    let mut parts = export::stream(desk.audit(), filters(&desk)?, format).boxed();
+    let mut parts = export::stream(desk.visitor.audit(), filters(&desk)?, format).boxed();
     // A refusal must come before the headers. A later failure breaks the download, so it never looks complete.
     let first = parts.try_next().await?;
     let body = Body::from_stream(stream::iter(first.map(Ok)).chain(parts));

@@ -12,13 +12,9 @@ mod settings;
 mod table;
 mod tool;
 
-use std::sync::Arc;
-
-use axum::{Extension, Router, routing::get};
+use axum::{Router, routing::get};
 use doorward_proto::{identity::v1::Role, tokens::v1::Actor};
 pub use settings::AdminSettings;
-
-use crate::Services;
 
 pub const OVERVIEW: &str = "/admin";
 const LOG: &str = "/admin/audit";
@@ -30,12 +26,7 @@ const CLIENTS: &str = "/admin/clients";
 const CONNECTIONS: &str = "/admin/connections";
 const TOKENS: &str = "/admin/tokens";
 
-struct Admin {
-    services: Services,
-    settings: AdminSettings,
-}
-
-pub fn routes(settings: &AdminSettings, services: &Services) -> Router {
+pub fn routes() -> Router {
     Router::new()
         .route(OVERVIEW, get(overview::show))
         .route(LOG, get(log::show))
@@ -46,7 +37,6 @@ pub fn routes(settings: &AdminSettings, services: &Services) -> Router {
         .route(CLIENTS, get(access::clients).post(access::remove_client))
         .route(CONNECTIONS, get(access::connections).post(access::disconnect))
         .route(TOKENS, get(access::tokens).post(access::revoke_token))
-        .route_layer(Extension(Arc::new(Admin { services: services.clone(), settings: settings.clone() })))
 }
 
 /// Whether these pages would have anything to show them.

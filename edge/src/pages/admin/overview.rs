@@ -52,7 +52,7 @@ pub async fn show(desk: Desk) -> Result<Response, Problem> {
     let days = days.unwrap_or(USUAL_DAYS);
     let request = SummarizeRequest { workspace_id: desk.workspace.clone(), days };
     let SummarizeResponse { whole, periods, tools, people, clients, behind } =
-        desk.audit().reports().summarize(request).await?.into_inner();
+        desk.visitor.audit().reports().summarize(request).await?.into_inner();
     let name_of = desk.client_names(clients.iter().map(|client| client.name.clone()).collect()).await?;
     let layout = desk.layout(super::OVERVIEW).await?;
 

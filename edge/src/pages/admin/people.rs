@@ -25,14 +25,14 @@ fn row(desk: &Desk, person: Person) -> Row {
         role => role,
     });
     let operator = if person.operator { desk.say("role-operator") } else { String::new() };
-    let (state, class, switch) = match person.disabled {
-        true => ("admin-disabled", "badge danger", "enable"),
-        false => ("admin-active", "badge success", "disable"),
+    let (state, tone, switch) = match person.disabled {
+        true => ("admin-disabled", "danger", "enable"),
+        false => ("admin-active", "success", "disable"),
     };
     let mut row = Row::new([
         Cell::new(&person.email).link(desk.link(super::LOG, &[("user", &person.id)])),
         Cell::new(roles.collect::<Vec<_>>().join(", ")).note(operator),
-        Cell::new(desk.say(state)).class(class),
+        Cell::new(desk.say(state)).badge(tone),
         Cell::time(person.create_time),
     ]);
     // Nobody is offered a way to lock themselves out.

@@ -19,8 +19,8 @@ pub struct Cell {
     /// In small type, below.
     pub note: String,
     pub href: String,
-    /// Such as `badge danger` or `mono`.
-    pub class: &'static str,
+    /// Such as `mono` or `figure`.
+    pub class: String,
 }
 
 impl Cell {
@@ -43,8 +43,12 @@ impl Cell {
         Self { href, ..self }
     }
 
-    pub fn class(self, class: &'static str) -> Self {
-        Self { class, ..self }
+    pub fn class(self, class: &str) -> Self {
+        Self { class: class.to_owned(), ..self }
+    }
+
+    pub fn badge(self, tone: &str) -> Self {
+        self.class(&format!("badge {tone}"))
     }
 }
 

@@ -5,7 +5,8 @@ use axum::response::Response;
 use doorward_proto::{
     tokens::v1::Actor,
     tools::v1::{
-        GetEntryRequest, GetEntryResponse, TryToolRequest, call_tool_response::Answer, content::Kind,
+        ApprovalNeed, GetEntryRequest, GetEntryResponse, TryToolRequest, call_tool_response::Answer,
+        content::Kind,
     },
 };
 use http::StatusCode;
@@ -94,16 +95,20 @@ impl<'a> Page<'a> {
             bound,
             audits_arguments,
             argument_redactions,
-        } = desk.tools(None).catalog().get_entry(request).await?.into_inner();
+        } = desk.visitor.tools(None).catalog().get_entry(request).await?.into_inner();
         let entry = entry.unwrap_or_default();
         let definition: Value = serde_json::from_slice(&definition).unwrap_or_default();
         let yes = |is_so| desk.say(if is_so { "admin-yes" } else { "admin-no" });
+        let approval = match entry.approval() {
+            ApprovalNeed::ByRule => desk.say("admin-some-calls"),
+            need => yes(need == ApprovalNeed::Always),
+        };
         let facts = [
             ("admin-source", entry.source.clone()),
             ("admin-operation", operation),
             ("admin-least-role", desk.frame().role(entry.role())),
             ("admin-scopes", scopes.join(" ")),
-            ("admin-needs-approval", yes(entry.approval)),
+            ("admin-needs-approval", approval),
             ("admin-audits-arguments", yes(audits_arguments)),
         ];
         let lists = [
@@ -157,7 +162,7 @@ pub async fn run(desk: Desk, form: Submission) -> Result<Response, Problem> {
     let page = Page::load(&desk, Some(&form)).await?;
     let arguments = fields::arguments(&page.fields).into();
     let request = TryToolRequest { workspace_id: form.field("seat"), name: page.name.clone(), arguments };
-    let call = desk.tools(Some(&form)).catalog().try_tool(request).await?.into_inner().call;
+    let call = desk.visitor.patient_tools(Some(&form)).catalog().try_tool(request).await?.into_inner().call;
     let trial = Trial::of(&desk, call.and_then(|call| call.answer));
     Ok(render(StatusCode::OK, &Page { trial: Some(trial), ..page }))
 }

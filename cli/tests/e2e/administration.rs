@@ -1,28 +1,21 @@
 //! The administration pages, and the audit commands that share their export.
 
-mod scale;
-
 use std::process::Stdio;
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::harness::{Browser, Client, PASSWORD, PATIENCE, Site, Stack, eventually};
+use crate::{
+    approvals::{decide, signed_in},
+    harness::{Browser, Client, PASSWORD, PATIENCE, Page, Site, Stack, attribute, eventually},
+};
 
 const SETTINGS: &str = "[admin]\ntrace_url = 'https://traces.example.com/t/{trace_id}'\n\
                         [[rules]]\ndeny = 'caller.workspace == \"hidden_tenant\"'";
 const PAGES: [&str; 7] = ["", "/audit", "/tools", "/people", "/clients", "/connections", "/tokens"];
 
-async fn signed_in(stack: &Stack, name: &str, flags: &[&str]) -> Browser {
-    let email = format!("{name}@example.com");
-    stack.site.account(&email, flags).await;
-    let mut browser = Browser::new(&stack.server);
-    browser.sign_in(&email, PASSWORD).await;
-    browser
-}
-
 /// Sends a form to `path`, whether or not its page offers one, and gives the answer.
-async fn post(browser: &mut Browser, path: &str, fields: &[(&str, &str)]) -> crate::harness::Page {
+async fn post(browser: &mut Browser, path: &str, fields: &[(&str, &str)]) -> Page {
     let mut page = browser.open("/").await;
     page.html = format!("<form action=\"{path}\">{}", page.html);
     browser.submit(&page, fields).await
@@ -30,10 +23,13 @@ async fn post(browser: &mut Browser, path: &str, fields: &[(&str, &str)]) -> cra
 
 async fn each_sees_and_changes_only_what_is_theirs(stack: &Stack) {
     stack.site.ok(&["workspace", "add", "other"]).await;
-    let mut operator = signed_in(stack, "operator", &["--operator", "--workspace", "other"]).await;
-    let mut admin = signed_in(stack, "admin", &["--role", "admin"]).await;
-    let mut neighbour = signed_in(stack, "neighbour", &["--role", "admin", "--workspace", "other"]).await;
-    let mut viewer = signed_in(stack, "viewer", &["--role", "viewer"]).await;
+    let mut operator =
+        signed_in(&stack.site, &stack.server, "operator", &["--operator", "--workspace", "other"]).await;
+    let mut admin = signed_in(&stack.site, &stack.server, "admin", &["--role", "admin"]).await;
+    let mut neighbour =
+        signed_in(&stack.site, &stack.server, "neighbour", &["--role", "admin", "--workspace", "other"])
+            .await;
+    let mut viewer = signed_in(&stack.site, &stack.server, "viewer", &["--role", "viewer"]).await;
     stack.get("1").await;
     Client::send(stack.client.call_request("<b>bold</b>", json!({}))).await;
 
@@ -128,6 +124,33 @@ async fn the_pages_work_with_split_roles_whose_services_refuse_what_an_edge_shou
             assert!(refusals.iter().all(|it| it.message().contains("only its admins")), "{refusals:?}");
         }
     }
+}
+
+#[tokio::test]
+async fn a_trial_is_held_and_refused_like_any_other_call() {
+    let settings = "[[rules]]\ntools = ['put_thing']\napproval = 'args.count > 1'\n\
+                    [[rules]]\ntools = ['get_thing']\ndeny = 'args.id == \"root\"'";
+    let stack = Stack::start(Site::new(), settings).await;
+    let mut admin = signed_in(&stack.site, &stack.server, "admin", &["--role", "admin"]).await;
+    let mut operator =
+        signed_in(&stack.site, &stack.server, "operator", &["--operator", "--role", "viewer"]).await;
+    let (put, get) = ("/admin/tool?name=put_thing", "/admin/tool?name=get_thing");
+    let trial = |count| [("seat", "default"), ("argument.id", "root"), ("argument.count", count)];
+
+    post(&mut operator, put, &trial("1")).await.assert(200, "Refused");
+    post(&mut admin, get, &trial("1")).await.assert(200, "Refused");
+    post(&mut admin, put, &trial("many")).await.assert(200, "Refused");
+    let held = post(&mut admin, put, &trial("2")).await;
+    held.assert(200, "Some calls, by rule");
+    assert!(stack.api.received().is_empty());
+
+    let link = attribute(held.html.split_once("id=\"result\"").unwrap().1, "href");
+    decide(&mut admin, link, "allow").await;
+    post(&mut admin, put, &trial("2")).await.assert(200, "Succeeded");
+    post(&mut admin, put, &trial("2")).await.assert(200, "Waiting for you");
+    assert_eq!(stack.api.received().len(), 1);
+    let outcomes: Vec<_> = stack.site.calls().await.iter().map(|row| row["outcome"].clone()).collect();
+    assert_eq!(outcomes, ["denied", "denied", "invalid", "denied", "ok", "denied"]);
 }
 
 #[tokio::test]
