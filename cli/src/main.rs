@@ -1,5 +1,6 @@
 //! The `doorward` binary: configuration, wiring, telemetry and commands.
 
+mod catalog;
 mod commands;
 mod config;
 mod lock;

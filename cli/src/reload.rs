@@ -7,7 +7,7 @@ use doorward_catalog::Catalog;
 use doorward_tools::{Copies, Polls, Tools, Version, Watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{config::Config, server, signals};
+use crate::{catalog, config::Config, server, signals};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// A failure may pass with no change that is watched: a missing file appears.
@@ -60,8 +60,8 @@ impl Reloader {
     }
 
     fn reread(&mut self, config: Config) -> anyhow::Result<()> {
-        let copies = server::fetched(&config, Copies::of(&self.tools.catalog()))?;
-        let catalog = server::catalog_from(&config, &copies)?;
+        let copies = catalog::fetched(&config, Copies::of(&self.tools.catalog()))?;
+        let catalog = catalog::served_from(&config, &copies)?;
         self.swap(config, catalog)?;
         (self.polls, self.failed) = (Polls::new(&self.tools), None);
         Ok(())
@@ -69,7 +69,7 @@ impl Reloader {
 
     /// Changes one source and leaves the others as they are, so that its faults cannot hold them back.
     fn adopt(&mut self, version: &Version) -> anyhow::Result<()> {
-        let catalog = server::catalog_from(&self.config, &Copies::of(&self.tools.catalog()).with(version))?;
+        let catalog = catalog::served_from(&self.config, &Copies::of(&self.tools.catalog()).with(version))?;
         let source = catalog.sources().iter().find(|source| source.name == version.source);
         if let Some(cause) = source.and_then(|source| source.down.as_ref()) {
             anyhow::bail!("{cause}");

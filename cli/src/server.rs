@@ -1,163 +1,22 @@
-//! Builds each role, the same way for both layouts, and runs them all in one process.
+//! Runs every role in one process.
 
 mod probes;
+mod roles;
 pub mod split;
 
-use std::{
-    io::ErrorKind,
-    net::{Ipv4Addr, SocketAddr},
-    time::Duration,
-};
+use std::{io::ErrorKind, net::SocketAddr, time::Duration};
 
-use anyhow::{anyhow, ensure};
-use doorward_audit::Audit;
-use doorward_catalog::Catalog;
-use doorward_edge::{Branding, ServerInfo, Services};
-use doorward_limits::Limits;
+use anyhow::anyhow;
+use doorward_edge::Services;
 use doorward_proto::{Channel, Site};
-use doorward_support::{Keyring, housekeeping};
-use doorward_tokens::{SignIn, Tokens};
-use doorward_tools::{Copies, Dependencies, SetupError, Tools};
-use sea_orm::DatabaseConnection;
+use doorward_support::housekeeping;
+use doorward_tools::Tools;
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
-use tonic::service::Routes;
 
-use crate::{config::Config, reload, signals, storage};
-
-/// What a call may take besides its API's own deadline: its two audit commits.
-const CALL_OVERHEAD: Duration = Duration::from_secs(15);
-
-/// The services that stand on the database alone.
-pub struct Stores {
-    pub audit: Channel,
-    pub tokens: Tokens,
-    db: DatabaseConnection,
-}
-
-impl Stores {
-    pub async fn open(config: &Config) -> anyhow::Result<Self> {
-        Self::open_at(config, command_site(config)?).await
-    }
-
-    pub async fn open_at(config: &Config, site: Site) -> anyhow::Result<Self> {
-        let settings = token_settings(config, site, storage::keyring(config)?);
-        let db = storage::database(config).await?;
-        let audit = Channel::local(Audit::new(db.clone()).routes());
-        let tokens = Tokens::new(db.clone(), settings, audit)?;
-        let audit =
-            Channel::local(Audit::new(db.clone()).with_tokens(Channel::local(tokens.routes())).routes());
-        Ok(Self { db, audit, tokens })
-    }
-
-    pub fn tools(&self, config: &Config, catalog: Catalog) -> anyhow::Result<Tools> {
-        let (tokens, _) = tokens_role(&self.tokens, &self.db, &config.housekeeping);
-        tools(config, catalog, self.db.clone(), Channel::local(tokens), self.audit.clone())
-    }
-
-    /// For a command that calls tools. It reads a provider's secret only if a source's token comes from there.
-    pub fn able_to_refresh_logins(self, config: &Config) -> anyhow::Result<Self> {
-        if !config.has_auth(doorward_tools::Auth::uses_login) {
-            return Ok(self);
-        }
-        Ok(Self { tokens: self.tokens.with_sign_in(sign_in(config)?), ..self })
-    }
-
-    /// The tokens service, for someone who may do anything.
-    pub fn console(&self) -> Channel {
-        Channel::local(self.tokens.routes()).for_console()
-    }
-}
-
-/// A command listens nowhere, and so needs no public URL.
-fn command_site(config: &Config) -> anyhow::Result<Site> {
-    let listen = config.server.listen;
-    config.site(if listen.ip().is_loopback() { listen } else { (Ipv4Addr::LOCALHOST, listen.port()).into() })
-}
-
-fn token_settings(config: &Config, site: Site, keyring: Keyring) -> doorward_tokens::Settings {
-    doorward_tokens::Settings {
-        keyring,
-        site,
-        oauth: config.oauth.clone(),
-        outbound: config.outbound.clone(),
-        dir: config.dir.clone(),
-    }
-}
-
-pub fn sign_in(config: &Config) -> anyhow::Result<SignIn> {
-    SignIn::new(&config.sign_in_settings()?, &config.outbound, &config.dir).map_err(anyhow::Error::msg)
-}
-
-/// What the `tokens` role serves, and what it tidies.
-fn tokens_role(
-    tokens: &Tokens,
-    db: &DatabaseConnection,
-    settings: &housekeeping::Settings,
-) -> (Routes, Vec<housekeeping::Job>) {
-    let limits = Limits::new(db.clone());
-    let mut jobs = tokens.housekeeping(settings);
-    jobs.extend(limits.housekeeping(settings));
-    (tokens.routes().add_service(limits.service()), jobs)
-}
-
-/// Does the `audit` role's background work, and `jobs` along with its own.
-async fn tend_audit(
-    db: &DatabaseConnection,
-    settings: &housekeeping::Settings,
-    mut jobs: Vec<housekeeping::Job>,
-) {
-    let audit = Audit::new(db.clone());
-    jobs.extend(audit.housekeeping(settings));
-    tokio::join!(audit.run(), housekeeping::run(db, settings, jobs));
-}
-
-/// Finds what would keep the tools service from starting, with no database or other role.
-pub fn rehearse_tools(config: &Config, catalog: Catalog) -> anyhow::Result<()> {
-    let nobody = Channel::local(Routes::default());
-    let (db, keyring) = (DatabaseConnection::default(), Keyring::new(&"seals nothing".into(), &[]));
-    let dependencies = Dependencies { db, keyring, tokens: nobody.clone(), audit: nobody };
-    Tools::new(&config.tool_settings(), catalog, dependencies).map(drop).map_err(|error| config.locate(error))
-}
-
-/// The same for the OAuth server's keys and documents.
-pub fn rehearse_oauth(config: &Config) -> anyhow::Result<()> {
-    // The real key would be generated by reading it.
-    let settings = token_settings(config, command_site(config)?, Keyring::new(&"unused".into(), &[]));
-    Tokens::new(DatabaseConnection::default(), settings, Channel::local(Routes::default()))?;
-    Ok(())
-}
-
-fn tools(
-    config: &Config,
-    catalog: Catalog,
-    db: DatabaseConnection,
-    tokens: Channel,
-    audit: Channel,
-) -> anyhow::Result<Tools> {
-    let dependencies = Dependencies { db, keyring: storage::keyring(config)?, tokens, audit };
-    Tools::new(&config.tool_settings(), catalog, dependencies).map_err(|error| config.locate(error))
-}
-
-/// Reads no secret and no document, since an edge that runs by itself has neither.
-fn edge_settings(config: &Config, bound: SocketAddr) -> anyhow::Result<doorward_edge::Settings> {
-    Ok(doorward_edge::Settings {
-        site: config.site(bound)?,
-        oauth: config.oauth_features(),
-        branding: Branding::load(&config.branding, &config.dir).map_err(anyhow::Error::msg)?.into(),
-        admin: config.admin.clone(),
-        server: ServerInfo {
-            name: config.surface.name.clone(),
-            version: config.surface.version.to_string(),
-            instructions: config.surface.instructions.clone(),
-            endpoint_instructions: config.endpoint_instructions(),
-        },
-        mcp: config.mcp_settings(),
-        limits: config.limits.clone(),
-        max_requests: config.server.max_requests.get(),
-        max_connections: config.server.max_connections.get(),
-    })
-}
+pub use self::roles::{Stores, call_deadline, rehearse_oauth, rehearse_tools, sign_in};
+use self::roles::{edge_settings, tend_audit, tokens_role};
+use crate::{catalog, config::Config, reload, signals};
 
 async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
     // The usual allowance of 1,024 files would run out before any limit of ours, and take the database with it.
@@ -170,66 +29,6 @@ async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
         }
         _ => anyhow!("cannot listen on {address}: {cause}"),
     })
-}
-
-/// The tools to serve: those of the sources that are up, less any that the lock withholds.
-pub fn catalog(config: &Config) -> anyhow::Result<Catalog> {
-    if config.sources_are_given {
-        return whole_catalog(config);
-    }
-    catalog_from(config, &fetched(config, Copies::default())?)
-}
-
-/// Remote definitions as they are now, or else as `earlier` has them.
-pub fn fetched(config: &Config, earlier: Copies) -> anyhow::Result<Copies> {
-    earlier.refreshed(&config.tool_settings()).map_err(|error| config.locate(error))
-}
-
-pub fn catalog_from(config: &Config, copies: &Copies) -> anyhow::Result<Catalog> {
-    let mut catalog = load(config, |settings| doorward_tools::load_from_copies(settings, copies))?;
-    for source in catalog.sources() {
-        if let Some(cause) = &source.down {
-            tracing::warn!(source = source.name, cause, "a source is down, so its tools are not served");
-        }
-    }
-    for setting in catalog.unconfirmed() {
-        tracing::warn!(cause = %setting, "a setting fits no tool, unless a source that is down has it");
-    }
-    if !config.sources_are_given {
-        crate::lock::enforce(&config.dir, &mut catalog)?;
-    }
-    Ok(catalog)
-}
-
-/// Every tool of every source, whatever the lock says. It fails if a source is down.
-pub fn whole_catalog(config: &Config) -> anyhow::Result<Catalog> {
-    load(config, doorward_tools::load_catalog)
-}
-
-/// Also names each operation that is not served.
-fn load(
-    config: &Config,
-    build: impl FnOnce(&doorward_tools::Settings) -> Result<Catalog, SetupError>,
-) -> anyhow::Result<Catalog> {
-    ensure!(
-        !config.sources.is_empty(),
-        "there is no API to serve: run `doorward init --openapi FILE`, or pass --openapi to `doorward serve`"
-    );
-    let catalog = build(&config.tool_settings()).map_err(|error| config.locate(error))?;
-    for skipped in catalog.skipped() {
-        eprintln!("warning: {}", crate::output::printable(&skipped.to_string()));
-    }
-    Ok(catalog)
-}
-
-pub fn call_deadline(config: &Config) -> Duration {
-    config
-        .sources
-        .values()
-        .map(|source| source.timeout)
-        .max()
-        .unwrap_or_default()
-        .saturating_add(CALL_OVERHEAD)
 }
 
 /// A server that has its port and has found nothing wrong, but does not answer yet.
@@ -246,7 +45,7 @@ pub struct Server {
 
 impl Server {
     pub async fn prepare(config: &Config) -> anyhow::Result<Self> {
-        let catalog = catalog(config)?;
+        let catalog = catalog::served(config)?;
         let listener = listen(config.server.listen).await?;
         let edge = edge_settings(config, listener.local_addr()?)?;
         let sign_in = sign_in(config)?;

@@ -8,9 +8,9 @@ use toml::Value;
 
 use super::source_flags::{SOURCE, SourceFlags, is_url};
 use crate::{
+    catalog,
     config::{Config, DEFAULT_FILE, SCHEMA_FILE, schema},
     output::printable,
-    server,
 };
 
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ impl Command {
         );
         let mut config = Config::without_file()?;
         config.sources.extend(self.source.source()?.map(|source| (SOURCE.to_owned(), source)));
-        let catalog = server::whole_catalog(&config)?;
+        let catalog = catalog::whole(&config)?;
         let api = catalog.sources().first().context("no document was given")?;
 
         let document = self.source.openapi.clone().unwrap_or_default();

@@ -20,6 +20,7 @@ use serde_json::{Map, Value, json, value::RawValue};
 
 use super::{token::check_scopes, workspace::Choice};
 use crate::{
+    catalog,
     config::Config,
     output::{List, print},
     server::{self, Stores},
@@ -89,7 +90,7 @@ impl Command {
     pub async fn run(self, config: &Config) -> anyhow::Result<()> {
         match self {
             Self::List { user: Some(user), token, list } => {
-                let catalog = server::catalog(config)?;
+                let catalog = catalog::served(config)?;
                 let caller = token.caller(user, config, &Stores::open(config).await?).await?;
                 print_tools(list, catalog.visible_to(doorward_tools::facts(&caller, config.mcp.path())))
             }
@@ -97,7 +98,7 @@ impl Command {
                 config.resource(endpoint.as_deref())?;
                 let is_served =
                     |tool: &&Tool| endpoint.as_ref().is_none_or(|name| tool.exposure().is_served_at(name));
-                print_tools(list, server::whole_catalog(config)?.tools().iter().filter(is_served))
+                print_tools(list, catalog::whole(config)?.tools().iter().filter(is_served))
             }
             Self::Call(call) => call.run(config).await,
         }
@@ -119,7 +120,7 @@ fn print_tools<'a>(list: List, tools: impl Iterator<Item = &'a Tool>) -> anyhow:
 
 impl Call {
     async fn run(self, config: &Config) -> anyhow::Result<()> {
-        let catalog = server::catalog(config)?;
+        let catalog = catalog::served(config)?;
         let stores = Stores::open(config).await?.able_to_refresh_logins(config)?;
         let caller = Some(self.token.caller(self.user, config, &stores).await?);
 

@@ -14,8 +14,8 @@ use tokio::{net::TcpListener, sync::watch};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tonic::service::Routes;
 
-use super::{call_deadline, listen, probes};
-use crate::{config::Config, reload, signals, storage};
+use super::{call_deadline, listen, probes, roles};
+use crate::{catalog, config::Config, reload, signals, storage};
 
 /// For calls under way at shutdown, other than tool calls.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -71,7 +71,7 @@ async fn edge(config: &Config, network: &Network, stop: CancellationToken) -> an
     };
     let listener = listen(config.server.listen).await?;
     let bound = listener.local_addr()?;
-    let settings = super::edge_settings(config, bound)?;
+    let settings = roles::edge_settings(config, bound)?;
     tracing::info!(url = settings.site.public().url(settings.site.default_resource()), listen = %bound, "serving");
     Ok(doorward_edge::serve(listener, settings, services, stop).await?)
 }
@@ -85,12 +85,12 @@ async fn tokens(config: &Config, network: &Network, stop: CancellationToken) -> 
         );
     }
     let settings =
-        super::token_settings(config, config.site(config.server.listen)?, storage::keyring(config)?);
-    let sign_in = super::sign_in(config)?;
+        roles::token_settings(config, config.site(config.server.listen)?, storage::keyring(config)?);
+    let sign_in = roles::sign_in(config)?;
     let Some(db) = backend.database(config).await? else { return Ok(()) };
     let tokens = Tokens::new(db.clone(), settings, audit)?.with_sign_in(sign_in);
     tokens.remove_demo().await?;
-    let (routes, jobs) = super::tokens_role(&tokens, &db, &config.housekeeping);
+    let (routes, jobs) = roles::tokens_role(&tokens, &db, &config.housekeeping);
     let tidy = stop.run_until_cancelled(housekeeping::run(&db, &config.housekeeping, jobs));
     // The background work stops with the server and not after it, because it holds streams open.
     tokio::join!(backend.serve(&db, routes, DRAIN_TIMEOUT), tokens.run(stop.clone()), tidy).0?;
@@ -109,9 +109,9 @@ async fn tools(config: &Config, network: &Network, stop: CancellationToken) -> a
         "grpc.call_timeout must be at least {}, or an edge would give up before the slowest source does",
         humantime::format_duration(deadline)
     );
-    let catalog = super::catalog(config)?;
+    let catalog = catalog::served(config)?;
     let Some(db) = backend.database(config).await? else { return Ok(()) };
-    let tools = super::tools(config, catalog, db.clone(), tokens, audit)?;
+    let tools = roles::tools(config, catalog, db.clone(), tokens, audit)?;
     let _reloading = reload::start(config, &tools)?;
     let tidy = stop.run_until_cancelled(housekeeping::run(&db, &config.housekeeping, tools.housekeeping()));
     let (served, _) = tokio::join!(backend.serve(&db, tools.routes(), deadline), tidy);
@@ -126,7 +126,7 @@ async fn audit(config: &Config, network: &Network, stop: CancellationToken) -> a
     let tokens = tokens.map(|urls| network.connect("grpc.tokens", urls)).transpose()?;
     let Some(db) = backend.database(config).await? else { return Ok(()) };
     let audit = tokens.into_iter().fold(Audit::new(db.clone()), Audit::with_tokens);
-    let tidy = stop.run_until_cancelled(super::tend_audit(&db, &config.housekeeping, Vec::new()));
+    let tidy = stop.run_until_cancelled(roles::tend_audit(&db, &config.housekeeping, Vec::new()));
     tokio::join!(backend.serve(&db, audit.routes(), DRAIN_TIMEOUT), tidy).0
 }
 

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::Report;
 use crate::{
+    catalog,
     config::Config,
     server::{self, split::Role},
 };
@@ -79,7 +80,7 @@ fn describe(error: &reqwest::Error) -> String {
 
 pub async fn sources(config: &Config, report: &mut Report) {
     let load = || {
-        let catalog = server::catalog(config)?;
+        let catalog = catalog::served(config)?;
         let apis = catalog.sources().to_vec();
         let count = catalog.tools().len();
         server::rehearse_tools(config, catalog)?;

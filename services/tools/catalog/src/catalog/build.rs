@@ -1,20 +1,14 @@
-//! The tools of every source, under unique names.
+//! Reads the sources, and applies policy to what they offer.
 
-use std::collections::HashMap;
-
-use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
-use url::Url;
 
-use crate::features::{Backing, Feature, Features};
+use super::{Catalog, Document, SourceInfo};
+use crate::features::{Backing, Feature};
 use crate::mcp::{self, McpKind};
 use crate::offer::Offering;
 use crate::policy::{Application, Curator};
 use crate::text::suggestion;
-use crate::{
-    Access, Caller, Error, Excluded, Location, Policy, Read, Skipped, SourceKind, SourceSpec, Tool, grpc,
-    names, openapi,
-};
+use crate::{Error, Location, Policy, Read, SourceKind, SourceSpec, Tool, grpc, names, openapi};
 
 /// The largest file that a resource serves.
 const MAX_FILE_MEBIBYTES: usize = 16;
@@ -28,65 +22,6 @@ pub enum WhenDown {
     Fail,
     /// The source has no tools, and its [`SourceInfo`] says why.
     GoOn,
-}
-
-/// Every tool that the configured sources provide.
-#[derive(Debug, Default)]
-pub struct Catalog {
-    tools: Vec<Tool>,
-    by_name: HashMap<String, usize>,
-    features: Features,
-    skipped: Vec<Skipped>,
-    excluded: Vec<Excluded>,
-    sources: Vec<SourceInfo>,
-    documents: Vec<Document>,
-    unconfirmed: Vec<Error>,
-}
-
-/// A file that a catalogue was built from.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Document {
-    pub source_name: String,
-    pub location: Location,
-    pub digest: Vec<u8>,
-    /// What a URL answered, so that a later build can do without its server.
-    pub copy: Option<Result<Bytes, String>>,
-}
-
-impl Document {
-    pub fn digest_of(content: &[u8]) -> Vec<u8> {
-        digest(&SHA256, content).as_ref().to_vec()
-    }
-}
-
-/// What a source's document says about itself.
-#[derive(Debug, Clone)]
-pub struct SourceInfo {
-    pub name: String,
-    pub kind: SourceKind,
-    /// Why its definitions could not be read, in which case it has no tools.
-    pub down: Option<String>,
-    /// `info.title`, or the source's name.
-    pub title: String,
-    /// `info.description`, or empty.
-    pub description: String,
-    /// `None` if neither the configuration nor the document gives an absolute URL. Such a source's
-    /// tools can be listed but not called.
-    pub base_url: Option<Url>,
-}
-
-impl SourceInfo {
-    /// What the configuration alone says.
-    pub(crate) fn new(spec: &SourceSpec) -> Self {
-        Self {
-            name: spec.name.clone(),
-            kind: spec.kind.clone(),
-            down: None,
-            title: spec.name.clone(),
-            description: String::new(),
-            base_url: spec.base_url.clone(),
-        }
-    }
 }
 
 impl Catalog {
@@ -130,69 +65,6 @@ impl Catalog {
             finished => finished?,
         }
         Ok(catalog)
-    }
-
-    /// Takes out the tools that `is_withheld` picks, so that they can be neither listed nor called.
-    pub fn withhold(&mut self, mut is_withheld: impl FnMut(&Tool) -> bool) {
-        self.tools.retain(|tool| !is_withheld(tool));
-        self.features.withhold(is_withheld);
-        self.by_name = self.tools.iter().map(|tool| tool.name().to_owned()).zip(0..).collect();
-    }
-
-    /// Adds a file to [`documents`](Self::documents) that belongs to no source, but decides what is served.
-    pub fn depend_on(&mut self, location: Location, content: &[u8]) {
-        self.documents.push(Document {
-            source_name: String::new(),
-            location,
-            digest: Document::digest_of(content),
-            copy: None,
-        });
-    }
-
-    /// In the order of the sources, then of each document.
-    pub fn tools(&self) -> &[Tool] {
-        &self.tools
-    }
-
-    /// Prompts and resources.
-    pub fn features(&self) -> &Features {
-        &self.features
-    }
-
-    /// All that policy applies to.
-    pub fn governed(&self) -> impl Iterator<Item = &Tool> {
-        self.tools.iter().chain(self.features.iter().map(|feature| &feature.tool))
-    }
-
-    /// The tools that `caller` is shown.
-    pub fn visible_to<'a>(&'a self, caller: Caller<'a>) -> impl Iterator<Item = &'a Tool> {
-        self.tools.iter().filter(move |tool| tool.access(&caller) == Access::Allowed)
-    }
-
-    pub fn get(&self, name: &str) -> Option<&Tool> {
-        self.by_name.get(name).map(|index| &self.tools[*index])
-    }
-
-    pub fn skipped(&self) -> &[Skipped] {
-        &self.skipped
-    }
-
-    pub fn excluded(&self) -> &[Excluded] {
-        &self.excluded
-    }
-
-    pub fn documents(&self) -> &[Document] {
-        &self.documents
-    }
-
-    /// Settings that fit no tool, but may be meant for those of a source that is down. They apply all the same.
-    pub fn unconfirmed(&self) -> &[Error] {
-        &self.unconfirmed
-    }
-
-    /// Indexed by [`Tool::source`].
-    pub fn sources(&self) -> &[SourceInfo] {
-        &self.sources
     }
 
     fn read_source(

@@ -1,0 +1,57 @@
+//! Builds the catalogue that a configuration describes, and reports what is left out of it.
+
+use anyhow::ensure;
+use doorward_catalog::Catalog;
+use doorward_tools::{Copies, SetupError};
+
+use crate::config::Config;
+
+/// The tools to serve: those of the sources that are up, less any that the lock withholds.
+pub fn served(config: &Config) -> anyhow::Result<Catalog> {
+    if config.sources_are_given {
+        return whole(config);
+    }
+    served_from(config, &fetched(config, Copies::default())?)
+}
+
+/// Remote definitions as they are now, or else as `earlier` has them.
+pub fn fetched(config: &Config, earlier: Copies) -> anyhow::Result<Copies> {
+    earlier.refreshed(&config.tool_settings()).map_err(|error| config.locate(error))
+}
+
+pub fn served_from(config: &Config, copies: &Copies) -> anyhow::Result<Catalog> {
+    let mut catalog = load(config, |settings| doorward_tools::load_from_copies(settings, copies))?;
+    for source in catalog.sources() {
+        if let Some(cause) = &source.down {
+            tracing::warn!(source = source.name, cause, "a source is down, so its tools are not served");
+        }
+    }
+    for setting in catalog.unconfirmed() {
+        tracing::warn!(cause = %setting, "a setting fits no tool, unless a source that is down has it");
+    }
+    if !config.sources_are_given {
+        crate::lock::enforce(&config.dir, &mut catalog)?;
+    }
+    Ok(catalog)
+}
+
+/// Every tool of every source, whatever the lock says. It fails if a source is down.
+pub fn whole(config: &Config) -> anyhow::Result<Catalog> {
+    load(config, doorward_tools::load_catalog)
+}
+
+/// Also names each operation that is not served.
+fn load(
+    config: &Config,
+    build: impl FnOnce(&doorward_tools::Settings) -> Result<Catalog, SetupError>,
+) -> anyhow::Result<Catalog> {
+    ensure!(
+        !config.sources.is_empty(),
+        "there is no API to serve: run `doorward init --openapi FILE`, or pass --openapi to `doorward serve`"
+    );
+    let catalog = build(&config.tool_settings()).map_err(|error| config.locate(error))?;
+    for skipped in catalog.skipped() {
+        eprintln!("warning: {}", crate::output::printable(&skipped.to_string()));
+    }
+    Ok(catalog)
+}
