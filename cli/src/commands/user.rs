@@ -12,6 +12,7 @@ use doorward_proto::{
     identity::v1::Role,
     tokens::v1::{AddPersonRequest, ListPeopleRequest, Person, RemovePersonRequest, UpdatePersonRequest},
 };
+use doorward_support::Secret;
 use serde_json::{Value, json};
 
 use super::{links::Destination, workspace::Choice};
@@ -191,8 +192,7 @@ impl Settings {
         }
         let text =
             io::read_to_string(io::stdin().take(MAX_STDIN_BYTES)).context("cannot read the password")?;
-        // Editors and `echo` add these; nobody means them.
-        Ok(Some(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned()))
+        Ok(Some(Secret::trim(&text).to_owned()))
     }
 }
 

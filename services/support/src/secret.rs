@@ -42,11 +42,15 @@ impl Secret {
                 std::fs::read_to_string(&path).map_err(|cause| SecretError::Unreadable(path, cause))?
             }
         };
-        // Editors and `echo` add these; nobody means them.
-        match text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']) {
+        match Self::trim(&text) {
             "" => Err(SecretError::Empty),
             secret => Ok(secret.into()),
         }
+    }
+
+    /// Without the byte order mark and final line break that editors and `echo` add, which nobody means.
+    pub fn trim(text: &str) -> &str {
+        text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n'])
     }
 }
 

@@ -34,6 +34,5 @@ where
 
 /// An opaque id that shows what kind of thing it names, such as `usr_3f9c…`.
 pub fn new_id(kind: &str) -> String {
-    let digits: String = crate::keys::random::<12>().iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("{kind}_{digits}")
+    format!("{kind}_{}", hex::encode(crate::keys::random::<12>()))
 }

@@ -24,7 +24,7 @@ use crate::{
 
 pub fn id(person_id: &str, workspace_id: &str, client_id: &str) -> String {
     let hash = keys::hash([person_id, workspace_id, client_id].join(" "));
-    format!("con_{}", hash.iter().take(12).map(|byte| format!("{byte:02x}")).collect::<String>())
+    format!("con_{}", hex::encode(&hash[..12]))
 }
 
 pub async fn list(

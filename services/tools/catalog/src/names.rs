@@ -96,7 +96,7 @@ fn made_safe(text: &str, is_safe: fn(char) -> bool) -> String {
 /// The start of `name` (ASCII), then eight hex digits that stand for `identity`.
 pub(crate) fn hashed(name: &str, identity: &str) -> String {
     let hash = digest(&SHA256, identity.as_bytes());
-    let hex: String = hash.as_ref().iter().take(4).map(|byte| format!("{byte:02x}")).collect();
+    let hex = hex::encode(&hash.as_ref()[..4]);
     let stem = &name[..name.len().min(HASHED_NAME - hex.len() - 1)];
     format!("{}_{hex}", stem.trim_end_matches('_'))
 }

@@ -23,7 +23,6 @@ pub struct Tool {
     name: String,
     source: usize,
     title: String,
-    idempotent: bool,
     definition: Bytes,
     exposure: Exposure,
     pub(crate) provenance: Provenance,
@@ -123,7 +122,6 @@ impl Tool {
             name: identity.name,
             source,
             title,
-            idempotent: annotations.idempotent == Some(true),
             definition: definition.to_string().into_bytes().into_boxed_slice().into(),
             exposure,
             settings: provenance.settings(rules, spec),
@@ -150,10 +148,6 @@ impl Tool {
 
     pub fn is_read_only(&self) -> bool {
         self.exposure.read_only
-    }
-
-    pub fn is_idempotent(&self) -> bool {
-        self.idempotent
     }
 
     pub fn method(&self) -> &str {
@@ -253,12 +247,7 @@ impl Tool {
         self.output_schema.as_ref()
     }
 
-    /// What `outputSchema` is or would be. It needs [`Policy::keep_responses`](crate::Policy::keep_responses).
-    pub fn response_schema(&self) -> Option<Value> {
-        self.response.as_ref().map(|declared| OutputSchema::published(declared, &self.redactions, false))
-    }
-
-    /// The dotted paths of a successful reply's unredacted fields. It too needs `keep_responses`.
+    /// The dotted paths of a successful reply's unredacted fields. It needs [`Policy::keep_responses`](crate::Policy).
     pub fn response_fields(&self) -> Vec<String> {
         self.response.iter().flat_map(|declared| self.redactions.kept_fields(declared)).collect()
     }

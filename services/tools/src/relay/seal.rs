@@ -1,10 +1,8 @@
 //! What a client carries for a server, sealed so that any replica can take it back and nobody else can use it.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use doorward_proto::identity::v1::Caller;
-use doorward_support::Keyring;
+use doorward_support::{Keyring, time};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::upstream::mcp::TIME_TO_ANSWER;
@@ -21,22 +19,19 @@ impl<'a> Seal<'a> {
     }
 
     pub fn close(&self, content: &impl Serialize) -> String {
-        let plain = serde_json::to_vec(&(now() + TIME_TO_ANSWER.as_secs(), content)).unwrap_or_default();
+        let plain =
+            serde_json::to_vec(&(time::now() + time::micros(TIME_TO_ANSWER), content)).unwrap_or_default();
         BASE64_URL_SAFE_NO_PAD.encode(self.keyring.seal(&self.context, &plain))
     }
 
     /// `None` if it is altered, too old, or for someone or something else.
     pub fn open<T: DeserializeOwned>(&self, sealed: &str) -> Option<T> {
         let plain = self.keyring.open(&self.context, &BASE64_URL_SAFE_NO_PAD.decode(sealed).ok()?)?;
-        let (expiry, content): (u64, T) = serde_json::from_slice(&plain).ok()?;
-        (now() < expiry).then_some(content)
+        let (expiry, content): (i64, T) = serde_json::from_slice(&plain).ok()?;
+        (time::now() < expiry).then_some(content)
     }
 }
 
 pub fn owner(caller: &Caller) -> String {
     format!("{:?}", (&caller.workspace_id, &caller.subject, &caller.credential_id))
-}
-
-fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs())
 }

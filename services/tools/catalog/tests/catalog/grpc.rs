@@ -47,7 +47,7 @@ fn methods_become_tools_with_their_comments_and_hints() {
     let [put, ping, find] = catalog.tools() else { panic!("three tools") };
     assert_eq!([put.name(), ping.name(), find.name()], ["Kinds_Put", "Kinds_Ping", "Kinds_Find"]);
     assert_eq!([put.is_read_only(), ping.is_read_only(), find.is_read_only()], [false, true, true]);
-    assert!(put.is_idempotent());
+    assert_eq!(definition(put)["annotations"]["idempotentHint"], true);
     assert_eq!(definition(put)["description"], "Stores a record.\nIt may be large.");
     assert!(keys(&definition(ping)["inputSchema"]["properties"]).is_empty());
     let request = call(find, json!({ "body": "a" })).unwrap();
