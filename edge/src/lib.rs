@@ -3,6 +3,7 @@
 mod auth;
 mod capacity;
 mod connections;
+mod fingerprint;
 mod limiter;
 mod mcp;
 mod oauth;

@@ -44,31 +44,18 @@ impl Config {
     /// This configuration, with what its files now say about the surface.
     pub fn reloaded(&self) -> anyhow::Result<Self> {
         let Some(file) = self.files.main() else { return Ok(self.clone()) };
-        let Self {
-            files,
-            surface,
-            approvals,
-            sources,
-            tools,
-            budgets,
-            rules,
-            prompts,
-            resources,
-            endpoints,
-            ..
-        } = Self::load(Some(file))?;
-        let sources = if self.sources_are_given { self.sources.clone() } else { sources };
+        let new = Self::load(Some(file))?;
         Ok(Self {
-            files,
-            surface,
-            approvals,
-            sources,
-            tools,
-            budgets,
-            rules,
-            prompts,
-            resources,
-            endpoints,
+            files: new.files,
+            surface: new.surface,
+            approvals: new.approvals,
+            sources: if self.sources_are_given { self.sources.clone() } else { new.sources },
+            tools: new.tools,
+            budgets: new.budgets,
+            rules: new.rules,
+            prompts: new.prompts,
+            resources: new.resources,
+            endpoints: new.endpoints,
             ..self.clone()
         })
     }

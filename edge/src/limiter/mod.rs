@@ -13,13 +13,11 @@ use std::{
     time::Duration,
 };
 
-use aws_lc_rs::digest;
 use axum::{
     Json,
     extract::ConnectInfo,
     response::{IntoResponse, Response},
 };
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use doorward_proto::{Channel, trace};
 use http::{StatusCode, header, request::Parts};
 use opentelemetry::{KeyValue, metrics::Counter};
@@ -32,6 +30,7 @@ use self::{
     bucket::Bucket,
     ledger::{Account, Ledger, lock},
 };
+use crate::fingerprint::fingerprint;
 
 /// For credentials, and as many again for strangers. A bucket that is pushed out is learnt again from the service.
 const MAX_BUCKETS: usize = 50_000;
@@ -170,7 +169,7 @@ impl Limiter {
             Who::Address => format!("{limit}:{range}:address:{from}"),
             // Hashed, since the caller chooses its length and its characters.
             Who::Client(id) => {
-                let id = BASE64_URL_SAFE_NO_PAD.encode(digest::digest(&digest::SHA256, id.as_bytes()));
+                let id = fingerprint(id);
                 format!("{limit}:{range}:client:{id}:{from}")
             }
         };

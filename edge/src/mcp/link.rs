@@ -1,7 +1,5 @@
 //! Sends a person to a page before a call can go on: as URL elicitation where the client has it, and else as text.
 
-use aws_lc_rs::digest::{SHA256, digest};
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use bytes::Bytes;
 use doorward_proto::{
     mcp::URL_ELICITATION_REQUIRED,
@@ -10,7 +8,10 @@ use doorward_proto::{
 use serde_json::{Map, Value, json};
 
 use super::{failure::Failure, results::Success};
-use crate::revision::{Era, Revision};
+use crate::{
+    fingerprint::fingerprint,
+    revision::{Era, Revision},
+};
 
 /// Begins a link's key among `inputRequests`, where a source's own keys are too.
 const KEY_PREFIX: &str = "doorward/link/";
@@ -42,7 +43,7 @@ impl Audience {
     ) -> Result<Result<Success, Failure>, String> {
         let capabilities: Value = serde_json::from_slice(&self.capabilities).unwrap_or_default();
         let can_open = capabilities["elicitation"]["url"].is_object() && revision >= Revision::V2025_11_25;
-        let id = BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, url.as_bytes()));
+        let id = fingerprint(url.as_bytes());
         let key = format!("{KEY_PREFIX}{id}");
         if !can_open || self.answered.as_ref() == Some(&key) {
             return Err(format!(

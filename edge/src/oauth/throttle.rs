@@ -3,11 +3,12 @@
 
 use std::{net::IpAddr, sync::Arc};
 
-use aws_lc_rs::digest;
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use quick_cache::sync::Cache;
 
-use crate::limiter::{Exceeded, Limit, Limiter, Who};
+use crate::{
+    fingerprint::fingerprint,
+    limiter::{Exceeded, Limit, Limiter, Who},
+};
 
 const MAX_GRANTS: usize = 50_000;
 
@@ -45,5 +46,5 @@ impl Throttle {
 /// All refresh tokens of a grant are alike up to the dot. That part is secret, so its hash is the name.
 fn grant_of(refresh_token: &str) -> String {
     let shared = refresh_token.split('.').next().unwrap_or_default();
-    BASE64_URL_SAFE_NO_PAD.encode(&digest::digest(&digest::SHA256, shared.as_bytes()).as_ref()[..18])
+    fingerprint(shared)
 }

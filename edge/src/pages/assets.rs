@@ -1,13 +1,12 @@
 //! Files that are served from memory.
 
-use aws_lc_rs::digest;
 use axum::{Router, routing::get};
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use bytes::Bytes;
 use doorward_proto::Site;
 use http::header;
 
 use super::Branding;
+use crate::fingerprint::fingerprint;
 
 #[derive(Clone, Debug)]
 pub struct Asset {
@@ -21,8 +20,7 @@ pub struct Asset {
 impl Asset {
     pub fn new(route: &str, media_type: &'static str, contents: impl Into<Bytes>) -> Self {
         let contents = contents.into();
-        let version =
-            BASE64_URL_SAFE_NO_PAD.encode(&digest::digest(&digest::SHA256, &contents).as_ref()[..9]);
+        let version = &fingerprint(&contents)[..12];
         Self { route: route.to_owned(), path: format!("{route}?v={version}"), media_type, contents }
     }
 }
