@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, test } from "node:test";
@@ -19,8 +20,16 @@ import {
 } from "@modelcontextprotocol/client";
 import { openBrowser } from "./browser.ts";
 import { doorward } from "./gateways.ts";
-import { freePort, listen } from "./sandbox.ts";
-import { type Deployment, EDITOR, withAccounts, withApp, withProvider } from "./sign-in.ts";
+import { freePort, listen, Sandbox } from "./sandbox.ts";
+import {
+  type Deployment,
+  EDITOR,
+  PASSWORD,
+  signInWithPassword,
+  withAccounts,
+  withApp,
+  withProvider,
+} from "./sign-in.ts";
 
 /** Does what a person does when a client opens `url`, and returns where the browser ends up. */
 async function allow(deployment: Deployment, url: string, clientName: string): Promise<URL> {
@@ -109,6 +118,31 @@ for (const [way, start, workspace] of [
     assert.deepEqual(lastCall(deployment), [EDITOR, workspace, "ok"]);
   });
 }
+
+test("the README leads from an OpenAPI document to a call over OAuth", async () => {
+  const api = await listen(({ headers }, response) => {
+    response.writeHead(headers.authorization === "Bearer secret" ? 200 : 401).end("pong");
+  });
+  const paths = { "/ping": { get: { operationId: "ping", responses: { 200: { description: "Pong" } } } } };
+  const document = { openapi: "3.1.0", info: { title: "Ping", version: "1" }, paths };
+  const sandbox = new Sandbox();
+  const address = `127.0.0.1:${await freePort()}`;
+  Object.assign(sandbox.env, { API_AUTH: "Bearer secret", DOORWARD_SERVER__LISTEN: address });
+  writeFileSync(join(sandbox.directory, "openapi.yaml"), JSON.stringify(document));
+  const flags = ["--openapi", "openapi.yaml", "--base-url", api, "--header", "Authorization: env:API_AUTH"];
+  sandbox.run(doorward, ["init", ...flags]);
+  const link = sandbox.run(doorward, ["user", "invite", EDITOR]);
+  await sandbox.serve(doorward, ["serve"], `http://${address}/readyz`);
+
+  const page = await openBrowser();
+  await page.goto(link);
+  await page.getByLabel("New password").fill(PASSWORD);
+  await page.getByRole("button", { name: "Save and sign in" }).click();
+  await page.waitForURL(`http://${address}/`);
+  const { client } = await connect({ sandbox, url: `http://${address}/mcp`, signIn: signInWithPassword });
+  const { content } = await client.callTool({ name: "ping", arguments: {} });
+  assert.deepEqual(content, [{ type: "text", text: "pong" }]);
+});
 
 test("someone who is removed at the provider is disconnected", async () => {
   const people = new Set([EDITOR]);

@@ -28,16 +28,17 @@ async function start(port: number, tables: string) {
   return { sandbox, url: `http://127.0.0.1:${port}/mcp` };
 }
 
+export async function signInWithPassword(page: Page) {
+  await page.getByLabel("Email").fill(EDITOR);
+  await page.keyboard.press("Tab");
+  await page.keyboard.type(PASSWORD);
+  await page.keyboard.press("Enter");
+}
+
 export async function withAccounts(tables = ""): Promise<Deployment> {
   const started = await start(await freePort(), tables);
   started.sandbox.run(doorward, ["user", "add", EDITOR, "--password-stdin"], PASSWORD);
-  async function signIn(page: Page) {
-    await page.getByLabel("Email").fill(EDITOR);
-    await page.keyboard.press("Tab");
-    await page.keyboard.type(PASSWORD);
-    await page.keyboard.press("Enter");
-  }
-  return { ...started, signIn };
+  return { ...started, signIn: signInWithPassword };
 }
 
 /** With npm's `oidc-provider`, which knows everyone in `people` and rotates its refresh tokens. */
