@@ -163,7 +163,7 @@ function defineTests(revision: string, sharesEra: boolean, editor: Gateway, view
     const seen = (await Promise.all(calls)).map((text) => JSON.parse(text));
     for (const [n, { args, email, authorization, sessionId }] of seen.entries()) {
       assert.deepEqual([args.count, email], [n, n % 2 ? "viewer@example.com" : "editor@example.com"]);
-      assert.deepEqual([authorization, sessionId], ["Bearer the-servers-own-token", seen[n % 2].sessionId]);
+      assert.deepEqual([authorization, sessionId], ["Bearer [credential]", seen[n % 2].sessionId]);
     }
     assert.ok(seen[0].sessionId === undefined || seen[0].sessionId !== seen[1].sessionId);
   });

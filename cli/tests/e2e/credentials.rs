@@ -75,6 +75,41 @@ async fn a_credential_appears_in_no_error_link_or_log() {
 }
 
 #[tokio::test]
+async fn a_credential_that_a_successful_reply_repeats_is_blotted_and_other_data_is_not() {
+    let cases = [
+        (
+            "auth = { kind = 'bearer', token = 's3cret/api+key=' }",
+            r#"["Bearer s3cret/api+key=","s3cret\/api+key=","s3cret/api\u002Bkey=","s3cret/api+key\u003d"]"#,
+            r#"["Bearer [credential]","[credential]","[credential]","[credential]"]"#,
+        ),
+        (
+            "headers = { X-Auth-Token = 'tok-12345', Api-Version = '2022-06-28', Cookie = 'a=1234567; b=7654321' }",
+            r#"["tok-12345","2022-06-28","a=1234567; b=7654321"]"#,
+            r#"["[credential]","2022-06-28","[credential]; [credential]"]"#,
+        ),
+        (
+            "auth = { kind = 'basic', username = 'u', password = 'password' }",
+            r#"{"password":"Basic dTpwYXNzd29yZA=="}"#,
+            r#"{"password":"Basic [credential]"}"#,
+        ),
+        ("auth = { kind = 'basic', username = 'sk_live_123' }", r#"["sk_live_123"]"#, r#"["[credential]"]"#),
+        (
+            "auth = { kind = 'bearer', token = 'development' }",
+            r#"["development","Bearer development"]"#,
+            r#"["development","Bearer [credential]"]"#,
+        ),
+    ];
+    let (api, site) = (Api::start().await, Site::new());
+    site.ok(&["user", "add", "editor@example.com"]).await;
+    for (settings, reply, expected) in cases {
+        site.configure(&api.url, settings);
+        api.reply("1", ([("content-type", "application/json")], reply));
+        let call = ["tools", "call", "get_thing", "--user", "editor@example.com", "--args", r#"{"id":"1"}"#];
+        assert_eq!(site.ok(&call).await.trim_end(), expected, "{settings}");
+    }
+}
+
+#[tokio::test]
 async fn a_document_on_another_server_is_fetched_without_the_apis_credential() {
     let (api, host, site) = (Api::start().await, Api::start().await, Site::new());
     for (server, expected) in [(&host, false), (&api, true)] {

@@ -319,6 +319,7 @@ impl<'a> Call<'a> {
             Err(failure) => return Report::unanswered(tool, &failure),
         };
         surface.credentials[tool.source()].learn_from(&mut reply, caller);
+        reply.parts.iter_mut().flatten().for_each(|part| reply.credential.conceal(&mut part.bytes));
         let mut report = if tool.mcp().is_some() {
             relay::report(self.context, tool, reply)
         } else {

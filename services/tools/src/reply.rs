@@ -76,7 +76,6 @@ fn redacted(tool: &Tool, reply: Reply) -> ToolResult {
     let summary = || format!("{summary}{}", credential.scrub(hints));
     let contents = parts.map_err(|failure| format!("was not read: {failure}")).and_then(|parts| {
         let contents = parts.into_iter().map(|part| content::read(tool, part, !succeeded));
-        let contents = contents.map(|content| content.map(|it| credential.scrub_links(it)));
         let withheld =
             || "was withheld: it is not JSON from which private fields could be removed".to_owned();
         contents.collect::<Option<Vec<_>>>().ok_or_else(withheld)

@@ -1,5 +1,6 @@
 //! What a source's settings add to each request.
 
+mod echo;
 mod lack;
 mod own;
 mod settings;
@@ -9,21 +10,19 @@ mod terms;
 use std::{collections::BTreeMap, path::Path};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
 use doorward_catalog::ParameterPlace;
-use doorward_proto::tools::v1::content::Kind;
 use doorward_support::Secret;
 use http::{HeaderName, HeaderValue, header};
 use secrecy::{ExposeSecret, SecretString};
 
+use self::echo::{BLOT, Echoes, SHORTEST_SECRET, names_a_credential, spellings};
 pub use self::{
     lack::Lack,
     settings::{Auth, ClientAuth, LoginSettings, OauthClient, Subject},
     supply::Supply,
 };
 use crate::{SetupError, SourceSettings, upstream::Template};
-
-/// Shorter values, such as a version header's, would match innocent text.
-const SHORTEST_SECRET: usize = 8;
 
 /// One value, and where in a request it goes.
 struct Part {
@@ -36,8 +35,10 @@ struct Part {
 pub struct Credential {
     headers: Vec<(HeaderName, HeaderValue)>,
     query: Vec<(String, SecretString)>,
-    /// Each form in which an API might echo a secret.
+    /// Each form in which a complaint might quote any of these values.
     secrets: Vec<SecretString>,
+    /// Those that are surely credentials, which no reply may hold.
+    echoes: Echoes,
 }
 
 impl Auth {
@@ -115,7 +116,8 @@ impl Credential {
         let mut fixed = headers.iter().filter(|(_, value)| matches!(Template::in_header(value), Ok(None)));
         fixed.try_for_each(|(name, secret)| {
             read(secret, dir)
-                .and_then(|value| self.add(Part { place: ParameterPlace::Header, name: name.clone(), value }))
+                .map(|value| Part { place: ParameterPlace::Header, name: name.clone(), value })
+                .and_then(|part| if names_a_credential(name) { self.add(part) } else { self.carry(part) })
                 .map_err(|problem| SetupError::at(source, &format!("{key}.{name}"), problem))
         })
     }
@@ -127,9 +129,14 @@ impl Credential {
             Auth::Bearer { token } => format!("Bearer {}", read(token, dir)?.expose_secret()).into(),
             Auth::Basic { username, password } => {
                 let password = password.as_ref().map(|password| read(password, dir)).transpose()?;
-                let password = password.unwrap_or_default();
-                let pair = format!("{}:{}", read(username, dir)?.expose_secret(), password.expose_secret());
-                self.secrets.push(password);
+                let username = read(username, dir)?;
+                let pair = [&username, &password.clone().unwrap_or_default()]
+                    .map(ExposeSecret::expose_secret)
+                    .join(":");
+                // An API that takes no password takes a key as the name.
+                let secret = password.unwrap_or(username);
+                self.echoes.watch("", secret.expose_secret());
+                self.secrets.push(secret);
                 format!("Basic {}", BASE64_STANDARD.encode(pair)).into()
             }
             _ => return Ok(()),
@@ -137,7 +144,23 @@ impl Credential {
         self.add(Part { place, name: name.to_owned(), value })
     }
 
-    fn add(&mut self, Part { place, name, value }: Part) -> Result<(), String> {
+    /// Adds a credential.
+    fn add(&mut self, part: Part) -> Result<(), String> {
+        let text = part.value.expose_secret();
+        match (part.place, text.split_once(' ')) {
+            (ParameterPlace::Header, None) => self.echoes.watch("", text),
+            // A scheme and a token, or a list of cookies.
+            (ParameterPlace::Header, Some((first, rest))) => {
+                self.echoes.watch("", first.strip_suffix(';').unwrap_or_default());
+                rest.split("; ").for_each(|secret| self.echoes.watch(&format!("{first} "), secret));
+            }
+            _ => self.echoes.watch(&format!("{}=", part.name), text),
+        }
+        self.carry(part)
+    }
+
+    /// Adds a value that need not be a secret.
+    fn carry(&mut self, Part { place, name, value }: Part) -> Result<(), String> {
         let text = value.expose_secret();
         // The secret proper is what follows a scheme such as `Bearer`.
         let secret = text.rsplit(' ').next().unwrap_or(text);
@@ -181,35 +204,13 @@ impl Credential {
     pub fn scrub(&self, text: &str) -> String {
         let secrets = self.secrets.iter().map(ExposeSecret::expose_secret);
         let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
-        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[credential]"))
+        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, BLOT))
     }
 
-    /// Removes a key that travels in the query from a successful reply, whose links often repeat the query.
-    pub fn scrub_links(&self, content: Kind) -> Kind {
-        let scrub = |mut text: String| {
-            for (name, key) in &self.query {
-                for key in spellings(key.expose_secret()).iter().filter(|key| key.len() >= SHORTEST_SECRET) {
-                    text = text.replace(&format!("{name}={key}"), &format!("{name}=[credential]"));
-                }
-            }
-            text
-        };
-        match content {
-            _ if self.query.is_empty() => content,
-            Kind::Text(text) => Kind::Text(scrub(text)),
-            Kind::Json(json) => Kind::Json(scrub(String::from_utf8_lossy(&json).into_owned()).into()),
-            other => other,
-        }
+    /// Removes the credential from the body of any reply.
+    pub fn conceal(&self, body: &mut Bytes) {
+        self.echoes.blot(body);
     }
-}
-
-/// A secret as a URL holds it, as JSON may quote it, and as it is.
-fn spellings(secret: &str) -> Vec<String> {
-    let encoded = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-    let escaped = secret.replace('\\', "\\\\").replace('"', "\\\"");
-    let mut spellings = vec![encoded, escaped.replace('/', "\\/"), escaped, secret.to_owned()];
-    spellings.dedup();
-    spellings
 }
 
 fn read(secret: &Secret, dir: &Path) -> Result<SecretString, String> {
