@@ -23,6 +23,9 @@ pub(crate) enum Direction {
 /// request leaves them out. A response only need not have them, so that one which leaks can be redacted.
 type Hidden<'d> = BTreeSet<&'d str>;
 
+/// The identity of what a `$ref` points at, and the fields that the referrer hides.
+type Target<'d> = (usize, Hidden<'d>);
+
 /// Converts schemas, storing each `$ref` target once however many operations reach it.
 pub(crate) struct Converter<'d> {
     /// From OpenAPI 3.1, keywords beside a `$ref` apply; before it they are ignored.
@@ -31,14 +34,22 @@ pub(crate) struct Converter<'d> {
     schemas: Schemas,
     /// Every target seen, by index in `schemas`. Those past its end wait to be converted, which keeps
     /// long chains of references off the stack.
-    targets: IndexMap<(usize, Hidden<'d>), Node<'d>>,
+    targets: IndexMap<Target<'d>, Found<'d>>,
+    /// Targets that lead to a fault, so that each further operation does not search for it again.
+    broken: HashMap<Target<'d>, Error>,
     usable_patterns: HashMap<&'d str, bool>,
+}
+
+struct Found<'d> {
+    node: Node<'d>,
+    /// The index of the first target that referred to it.
+    referrer: Option<usize>,
 }
 
 impl<'d> Converter<'d> {
     pub fn new(siblings_apply: bool, direction: Direction) -> Self {
-        let (schemas, targets, usable_patterns) = Default::default();
-        Self { siblings_apply, direction, schemas, targets, usable_patterns }
+        let (schemas, targets, broken, usable_patterns) = Default::default();
+        Self { siblings_apply, direction, schemas, targets, broken, usable_patterns }
     }
 
     pub fn schemas(&self) -> &Schemas {
@@ -57,18 +68,29 @@ impl<'d> Converter<'d> {
         if converted.is_err() {
             // Whatever else reaches the broken schema must fail too.
             self.targets.truncate(sound);
-            self.schemas.0.truncate(sound);
+            self.schemas.targets.truncate(sound);
         }
         converted.map(|schema| if schema.is_object() { schema } else { json!({ "allOf": [schema] }) })
     }
 
     fn convert_with_targets(&mut self, node: Node<'d>) -> Result<Value, Error> {
         let schema = self.value(node)?;
-        while let Some(((_, hidden), target)) = self.targets.get_index(self.schemas.0.len()) {
-            let converted = self.part(*target, &hidden.clone())?;
-            self.schemas.0.push(converted);
+        while let Some(((_, hidden), found)) = self.targets.get_index(self.schemas.targets.len()) {
+            let (index, known) = (self.schemas.targets.len(), self.targets.len());
+            let converted =
+                self.part(found.node, &hidden.clone()).inspect_err(|fault| self.blame(index, fault))?;
+            self.targets[known..].values_mut().for_each(|found| found.referrer = Some(index));
+            self.schemas.targets.push(converted);
         }
         Ok(schema)
+    }
+
+    /// Marks the target at `index` as broken, and each on the way to it.
+    fn blame(&mut self, index: usize, fault: &Error) {
+        let way = std::iter::successors(self.targets.get_index(index), |(_, found)| {
+            self.targets.get_index(found.referrer?)
+        });
+        self.broken.extend(way.map(|(target, _)| (target.clone(), fault.clone())));
     }
 
     /// A schema for a value of its own, such as a field or an item.
@@ -110,7 +132,13 @@ impl<'d> Converter<'d> {
         if self.targets.len() >= MAX_SHARED_SCHEMAS {
             return Err(target.fault(format!("a source may refer to at most {MAX_SHARED_SCHEMAS} schemas")));
         }
-        let (index, _) = self.targets.insert_full((target.identity(), hidden), target);
+        let key = (target.identity(), hidden);
+        if let Some(fault) = self.broken.get(&key) {
+            return Err(fault.clone());
+        }
+        let entry = self.targets.entry(key);
+        let index = entry.index();
+        entry.or_insert(Found { node: target, referrer: None });
         Ok(format!("{REFERENCE_PREFIX}{index}"))
     }
 

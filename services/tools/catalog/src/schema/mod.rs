@@ -14,6 +14,7 @@ mod problem;
 mod publish;
 mod render;
 mod types;
+mod unique;
 mod validator;
 
 use std::collections::HashSet;
@@ -38,11 +39,14 @@ const MAX_UNIONS: usize = 256;
 
 /// The targets of every `$ref` in one source's true schemas.
 #[derive(Debug, Default)]
-pub(crate) struct Schemas(Vec<Value>);
+pub(crate) struct Schemas {
+    targets: Vec<Value>,
+    oversized: publish::Oversized,
+}
 
 impl From<Vec<Value>> for Schemas {
     fn from(targets: Vec<Value>) -> Self {
-        Self(targets)
+        Self { targets, ..Self::default() }
     }
 }
 
@@ -54,7 +58,7 @@ impl Schemas {
 
     fn target(&self, schema: &Keywords) -> Option<(usize, &Value)> {
         let index = schema.get("$ref")?.as_str()?.strip_prefix(REFERENCE_PREFIX)?.parse().ok()?;
-        Some((index, self.0.get(index)?))
+        Some((index, self.targets.get(index)?))
     }
 
     /// Everything that a value of `schemas` must satisfy at once: themselves, their `$ref`s and their

@@ -1,5 +1,8 @@
 //! Shares a tool's size budget among its arguments.
 
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
 use serde_json::Value;
 
 use super::Schemas;
@@ -20,6 +23,31 @@ pub(crate) struct Property<'a> {
     pub note: &'a str,
 }
 
+/// The largest budget that each argument, in each detail, is known to exceed. Finding that out takes the whole
+/// budget's work, and the operations of a densely linked document would each find out the same.
+#[derive(Debug, Default)]
+pub(super) struct Oversized(Mutex<HashMap<(String, Detail, bool), usize>>);
+
+fn render(
+    schemas: &Schemas,
+    property: &Property<'_>,
+    portable: bool,
+    detail: Detail,
+    budget: usize,
+) -> Option<(Value, usize)> {
+    let Property { schema, description, note, .. } = property;
+    let key = (format!("{schema}{note}\0{}", description.unwrap_or("\0")), detail, portable);
+    let known = || schemas.oversized.0.lock().unwrap_or_else(PoisonError::into_inner);
+    if known().get(&key).is_some_and(|exceeded| budget <= *exceeded) {
+        return None;
+    }
+    let rendered = Renderer::new(schemas, portable, detail, budget).argument(property);
+    if rendered.is_none() {
+        known().insert(key, budget);
+    }
+    rendered
+}
+
 /// The published form of one schema that has the whole budget to itself.
 pub(crate) fn publish_whole(schemas: &Schemas, schema: &Value, portable: bool) -> Value {
     let whole = Property { name: "", schema, description: None, note: "" };
@@ -28,8 +56,7 @@ pub(crate) fn publish_whole(schemas: &Schemas, schema: &Value, portable: bool) -
 
 /// The published schema of each property. Small ones are served first, so only the large lose detail.
 pub(crate) fn publish(schemas: &Schemas, properties: &[Property<'_>], portable: bool) -> Vec<Value> {
-    let render =
-        |property, detail, budget| Renderer::new(schemas, portable, detail, budget).argument(property);
+    let render = |property, detail, budget| render(schemas, property, portable, detail, budget);
     let full = Detail { depth: MAX_DEPTH, described_depth: MAX_DEPTH };
     let mut drafts: Vec<_> =
         properties.iter().map(|one| render(one, full, MAX_SCHEMA_BYTES)).enumerate().collect();

@@ -3,6 +3,8 @@
 //! Every step may drop a constraint but never adds one. That is why `not`, `if` and `oneOf` are left
 //! out: under them, a looser subschema makes the whole stricter.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use super::leaf::{add_note, assertions, set_types};
@@ -15,7 +17,7 @@ use crate::text::shorten;
 const MAX_DESCRIPTION_BYTES: usize = 1024;
 const STRUCTURE: [&str; 5] = ["properties", "additionalProperties", "items", "prefixItems", "anyOf"];
 /// How many levels below an argument keep their structure, and how many their descriptions.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Detail {
     pub depth: usize,
     pub described_depth: usize,
@@ -30,11 +32,21 @@ pub(super) struct Renderer<'a> {
     spent: usize,
     /// The structured parts of each schema being rendered. Meeting the same again is a cycle.
     ancestors: Vec<Vec<*const Keywords>>,
+    /// Finding a stub's types may look through many unions, and the same stub ends many branches.
+    stub_types: HashMap<Vec<*const Keywords>, Types>,
 }
 
 impl<'a> Renderer<'a> {
     pub fn new(schemas: &'a Schemas, portable: bool, detail: Detail, budget: usize) -> Self {
-        Self { schemas, portable, detail, budget, spent: 0, ancestors: Vec::new() }
+        Self {
+            schemas,
+            portable,
+            detail,
+            budget,
+            spent: 0,
+            ancestors: Vec::new(),
+            stub_types: HashMap::new(),
+        }
     }
 
     /// The published schema and its size.
@@ -182,8 +194,9 @@ impl<'a> Renderer<'a> {
     }
 
     /// A schema cut short: it keeps its type and allows anything inside.
-    fn stub(&self, mut schema: Keywords, parts: &[&Keywords], note: &str) -> Keywords {
-        let types = self.schemas.types_of(parts);
+    fn stub(&mut self, mut schema: Keywords, parts: &[&Keywords], note: &str) -> Keywords {
+        let identity = parts.iter().map(|part| std::ptr::from_ref(*part)).collect();
+        let types = *self.stub_types.entry(identity).or_insert_with(|| self.schemas.types_of(parts));
         if types != Types::ANY {
             set_types(&mut schema, types);
         }

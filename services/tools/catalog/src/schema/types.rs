@@ -38,7 +38,7 @@ impl Types {
             Value::Null => Self::NULL,
             Value::String(name) if name == "file" => Self::STRING,
             Value::String(name) => {
-                let known = Self::NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name));
+                let known = Self::NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name.trim()));
                 known.map_or(Self::ANY, |(types, _)| *types)
             }
             _ => Self::ANY,

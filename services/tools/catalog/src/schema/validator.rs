@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::diagnosis::{Diagnosis, Report, parsed};
 use super::problem::Kind;
+use super::unique::UniqueItems;
 use super::{Keywords, Problem, Schemas, properties};
 use crate::document::address;
 
@@ -120,7 +121,10 @@ impl LazyValidator {
     fn compile(&self, mut schema: Value) -> Result<Validator, String> {
         let shared = self.reachable(&schema);
         schema.as_object_mut().ok_or("it is nested too deeply")?.insert("$defs".into(), shared.into());
-        jsonschema::draft202012::new(&schema).map_err(|error| error.masked().to_string())
+        // A true schema has `uniqueItems` only where it is true.
+        let options = jsonschema::draft202012::options()
+            .with_keyword("uniqueItems", |_, _, _| Ok(Box::new(UniqueItems)));
+        options.build(&schema).map_err(|error| error.masked().to_string())
     }
 
     /// The shared schemas that `schema` refers to, directly or not.

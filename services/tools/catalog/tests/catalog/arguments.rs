@@ -114,3 +114,19 @@ fn a_fault_deep_in_a_recursive_union_is_found_without_trying_every_path() {
     assert!(call(&catalog.tools()[0], nested(json!(1))).is_ok());
     assert_has(&call(&catalog.tools()[0], nested(json!(true))).unwrap_err(), "`v");
 }
+
+#[test]
+fn items_are_unique_by_value_and_not_by_spelling() {
+    let catalog = Fixture::field(json!({ "type": "array", "uniqueItems": true })).build();
+    let send = |items: &str| call(&catalog.tools()[0], parse(&format!(r#"{{"v":[{items}]}}"#)));
+    for repeated in
+        ["10, 1e1", "0.10, 100E-3", "-0, 0.0", r#""a", "a""#, r#"{"a":[1],"b":2}, {"b":2,"a":[1.0]}"#]
+    {
+        assert_has(&send(repeated).unwrap_err(), "`v` is invalid: it has repeated items");
+    }
+    for unique in
+        ["", "1, -1, 10, 0.1", r#"1, "1", true, [1]"#, "9007199254740992, 9007199254740993", "1e400, 1e401"]
+    {
+        assert!(send(unique).is_ok(), "{unique}");
+    }
+}

@@ -236,3 +236,21 @@ fn nullable_is_understood_as_authors_write_it() {
         assert_has(&fixture.refusal(json!({ "v": 1 })), "must be of type object or null");
     }
 }
+
+#[test]
+fn a_type_may_have_stray_spaces() {
+    assert_eq!(published(json!({ "type": " string " })), json!({ "type": "string" }));
+}
+
+#[test]
+fn a_broken_schema_skips_each_operation_that_leads_to_it_and_no_other() {
+    let holding = |names: &[&str]| json!({ "properties": Value::from_iter(names.iter().map(|it| (*it, component(it)))) });
+    let schemas = json!({ "A": holding(&["Sound", "B"]), "B": holding(&["Absent"]), "C": holding(&["A"]), "Sound": {} });
+    let operation = |name| json!({ "post": { "requestBody": crate::support::body("application/json", component(name)) } });
+    let paths = Value::from_iter(["A", "B", "C", "Sound"].map(|name| (format!("/{name}"), operation(name))));
+    let skipped =
+        Fixture::new(json!({ "openapi": "3.1.0", "paths": paths, "components": { "schemas": schemas } }))
+            .skipped();
+    assert_eq!(skipped.len(), 3, "{skipped:?}");
+    skipped.iter().for_each(|reason| assert_has(reason, "schemas/Absent, which is missing"));
+}
