@@ -47,7 +47,8 @@ impl File {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let text =
             std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(Self { path: path.to_owned(), text: text.trim_start_matches('\u{feff}').to_owned() })
+        // A checkout with CRLF must give the same descriptions and prompts, or its lock would not match.
+        Ok(Self { path: path.to_owned(), text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") })
     }
 
     pub fn dir(&self) -> &Path {

@@ -1,14 +1,16 @@
 //! Says where a mistake in the configuration is and what it is. It quotes no value, since any may be a secret.
 
 use anyhow::anyhow;
-use doorward_catalog::nearest;
+use doorward_catalog::{nearest, pasting_fault};
 use figment::error::Kind;
 use toml::de::{DeTable, DeValue};
 
 use super::include::{File, Files};
 
 pub fn syntax(file: &File, error: &toml::de::Error) -> anyhow::Error {
-    anyhow!("{}: {}", place(file, error.span().map(|span| span.start)), error.message())
+    let offset = error.span().map(|span| span.start);
+    let hint = line_at(file, offset).map_or("", |line| pasting_fault(&file.text, line));
+    anyhow!("{}: {}{hint}", place(file, offset), error.message())
 }
 
 pub fn meaning(files: &Files, error: figment::Error) -> anyhow::Error {
@@ -55,10 +57,14 @@ pub fn place_of(file: &File, path: &[&str]) -> String {
 }
 
 fn place(file: &File, offset: Option<usize>) -> String {
-    match offset.and_then(|offset| file.text.get(..offset)) {
-        Some(before) => format!("{}:{}", file.path.display(), before.matches('\n').count() + 1),
+    match line_at(file, offset) {
+        Some(line) => format!("{}:{line}", file.path.display()),
         None => file.path.display().to_string(),
     }
+}
+
+fn line_at(file: &File, offset: Option<usize>) -> Option<usize> {
+    Some(file.text.get(..offset?)?.matches('\n').count() + 1)
 }
 
 /// Where the longest start of `path` that the file holds is written.

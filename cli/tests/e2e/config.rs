@@ -28,6 +28,8 @@ async fn a_mistake_is_named_with_its_file_and_line_and_quotes_no_secret() {
             "doorward.toml:2: sources.a.auth: the key `token` is missing",
         ),
         ("[secrets]\nkey = { evn = 'X' }", "doorward.toml:2: secrets.key.evn: unknown key `evn`"),
+        ("[secrets]\nkey =\u{a0}'hunter2'", "the line has a no-break space"),
+        ("```toml\n[server]\n```", "remove the Markdown fence"),
         ("[secrets]\nkey = hunter2", "doorward.toml:2: "),
         ("[surface]\nversion = -1", "doorward.toml:2: surface.version: expected a whole number"),
         (
@@ -93,6 +95,13 @@ async fn a_variable_is_not_blamed_for_the_rest_of_a_table_in_the_file() {
     site.write("doorward.toml", "[prompts.a]");
     let message = site.fails(1, &["config", "validate"]).await;
     assert!(message.contains("doorward.toml:1: prompts.a: the key `template` is missing"), "{message}");
+}
+
+#[tokio::test]
+async fn line_ends_change_no_text() {
+    let site = Site::new();
+    site.configure("http://127.0.0.1:9", "[tools.get_thing]\r\ndescription = '''\r\nOne\r\ntwo'''\r\n");
+    assert_eq!(site.list(&["tools", "list"]).await[0]["description"], "One\ntwo");
 }
 
 #[tokio::test]

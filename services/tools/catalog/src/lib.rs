@@ -51,5 +51,5 @@ pub use redaction::Paths;
 pub use request::HttpRequest;
 pub use schema::MAX_SCHEMA_BYTES;
 pub use search::SearchIndex;
-pub use text::{nearest, suggestion};
+pub use text::{nearest, pasting_fault, suggestion};
 pub use tool::{Arguments, Tool};

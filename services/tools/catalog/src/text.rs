@@ -37,3 +37,19 @@ pub(crate) fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
     let end = text.floor_char_boundary(max_bytes.saturating_sub('…'.len_utf8()));
     format!("{}…", text[..end].trim_end()).into()
 }
+
+/// What a parser's message leaves unsaid about the line that it stopped at, counting from 1: a fault that came with
+/// pasting, which the writer cannot see or does not suspect. It starts with "; ", or is empty.
+pub fn pasting_fault(text: &str, line: usize) -> &'static str {
+    let starts = |mark| text.lines().take(line).any(|line| line.starts_with(mark));
+    let line = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    if starts("```") {
+        "; remove the Markdown fence (```)"
+    } else if starts("//") || line.trim_start().starts_with("//") {
+        "; remove the `//` comment"
+    } else if line.contains('\u{a0}') {
+        "; the line has a no-break space, which is not a space here"
+    } else {
+        ""
+    }
+}

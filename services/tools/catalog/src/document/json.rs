@@ -17,8 +17,7 @@ pub(super) fn parse(text: &str) -> Result<Value, Syntax> {
     serde_json::from_str(text).map(|Exact(value)| value).map_err(|error| {
         let message = error.to_string();
         let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        let cause = cause.replace("recursion limit exceeded", "nested too deeply");
-        Syntax { line: error.line(), column: error.column(), cause }
+        Syntax { line: error.line(), column: error.column(), cause: cause.to_owned() }
     })
 }
 

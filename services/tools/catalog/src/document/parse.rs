@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::{Location, json, yaml};
-use crate::Error;
+use crate::{Error, pasting_fault};
 
 /// A syntax error. Lines and columns count from 1.
 pub(super) struct Syntax {
@@ -34,7 +34,10 @@ pub(crate) fn parse(location: &Location, bytes: &[u8]) -> Result<Value, Error> {
         Some('{' | '[') => json::parse(text),
         Some(_) => yaml::parse(text),
     };
-    parsed.map_err(located)
+    parsed.map_err(|syntax| {
+        let cause = syntax.cause.replace("recursion limit exceeded", "nested too deeply");
+        located(Syntax { cause: cause + pasting_fault(text, syntax.line), ..syntax })
+    })
 }
 
 /// The text of any file, without its byte order mark.

@@ -41,6 +41,10 @@ impl Tree {
                     Some(suffix) => suffix == "str",
                     None => !matches!(style, ScalarStyle::Plain { .. }),
                 };
+                // Pasted from a web page, `a:` and a no-break space, or an indent of them, would join the key.
+                if is_key && !is_text && (value.starts_with('\u{a0}') || value.contains(":\u{a0}")) {
+                    return Err("this is not a key".into());
+                }
                 let typed = if is_key || is_text { None } else { plain(&value) };
                 self.add(typed.unwrap_or_else(|| value.into()), anchor_id)
             }

@@ -69,11 +69,19 @@ fn byte_order_marks_utf16_and_crlf_change_nothing() {
 #[test]
 fn a_broken_document_is_named_with_the_place_and_the_cause() {
     let deep = "[".repeat(100_000);
-    let cases: [(&str, &[u8], &str); 14] = [
+    let cases: [(&str, &[u8], &str); 18] = [
         ("a.json", b"{\n  \"openapi\": \"3.0.0\",,\n}", "a.json:2:22: key must be a string"),
         ("a.json", b"{\"paths\": {\"/x\": {},\n\"/x\": {}}}", "a.json:2:4: the key `/x` appears twice"),
         ("a.json", deep.as_bytes(), "nested too deeply"),
-        ("a.yaml", deep.as_bytes(), "a.yaml:1:"),
+        ("a.yaml", deep.as_bytes(), "nested too deeply"),
+        (
+            "a.yaml",
+            "openapi: 3.0.0\npaths:\n\u{a0}\u{a0}/x: {}".as_bytes(),
+            "a.yaml:3:1: this is not a key; the line has a no-break",
+        ),
+        ("a.yaml", b"```yaml\nopenapi: 3.0.0\n```", "remove the Markdown fence"),
+        ("a.json", b"// Ours\n{\n  \"openapi\": \"3.0.0\"\n}", "remove the `//` comment"),
+        ("a.yaml", "openapi: 3.0.0\ninfo:\u{a0}{ title: x }\npaths: {}".as_bytes(), "no-break space"),
         ("a.yaml", b"openapi: 3.0.0\npaths:\n  a: b: c\n", "a.yaml:3:"),
         ("a.yaml", b"paths:\n  /x: {}\n  /x: {}\n", "a.yaml:3:3: the key `/x` appears twice"),
         ("a.yaml", b"a: 1\nb: caf\xe9\n", "a.yaml:2:7: this is neither UTF-8 nor UTF-16"),
