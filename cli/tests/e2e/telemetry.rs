@@ -215,7 +215,7 @@ async fn an_unknown_exporter_is_named() {
 }
 
 #[tokio::test]
-async fn an_oauth_request_is_traced_by_its_route_alone() {
+async fn an_oauth_request_or_a_page_is_traced_by_its_route_alone() {
     let collector = Collector::start().await;
     let mut stack = Stack::start(Site::new().env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url), "").await;
     let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
@@ -223,10 +223,14 @@ async fn an_oauth_request_is_traced_by_its_route_alone() {
     let request = request.header("traceparent", format!("00-{}-{CLIENT_SPAN}-01", trace_id(0)));
     let reply = request.json(&json!({"redirect_uris": ["http://127.0.0.1/a-private-path"]})).send().await;
     assert_eq!(reply.unwrap().status(), 201);
+    let page = http.get(stack.server.url.replace("/mcp", "/sign-in/link?code=a-private-code"));
+    page.header("traceparent", format!("00-{}-{CLIENT_SPAN}-01", trace_id(1))).send().await.unwrap();
     stack.server.stop(Signal::SIGTERM).await;
 
-    let trace = collector.trace(&trace_id(0));
-    let reaches_database = |path: &Vec<&str>| path[0] == "POST /oauth/register" && path.len() == 4;
-    assert!(paths(&trace).iter().any(reaches_database), "{trace:?}");
+    for (n, route) in ["POST /oauth/register", "GET /sign-in/link"].into_iter().enumerate() {
+        let trace = collector.trace(&trace_id(n));
+        let reaches_database = |path: &Vec<&str>| path[0] == route && path.len() == 4;
+        assert!(paths(&trace).iter().any(reaches_database), "{trace:?}");
+    }
     assert!(!collector.everything().contains("a-private"));
 }

@@ -2,13 +2,6 @@
 
 use std::convert::Infallible;
 
-use proptest::{
-    collection::vec,
-    prelude::*,
-    sample::{Index, select},
-    strategy::ValueTree,
-    test_runner::TestRunner,
-};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -81,58 +74,4 @@ async fn nesting_is_limited_inside_arguments_too_but_not_inside_strings() {
     assert_eq!(call(json!(format!("\"{}", nested(500))).to_string()).result().await["isError"], false);
     assert_eq!(call(nested(126)).codes().await, (400, -32600));
     assert_eq!(call(nested(1 << 20)).codes().await, (400, -32600));
-}
-
-#[tokio::test]
-async fn no_body_causes_a_fault() {
-    let edge = Edge::start().await;
-    let call =
-        |revision| edge.request(revision, "tools/call", json!({"name": "echo", "arguments": {"a": [1]}}));
-    let batch = call(LEGACY[0]).edit(|it| *it = json!([it, it]));
-    let seeds = [call(MODERN), call(LEGACY[2]), batch, edge.list(MODERN), edge.initialize(LEGACY[1])];
-    let scraps = [
-        "",
-        "null",
-        "[]",
-        "{}",
-        "-0",
-        "1e999",
-        "true",
-        "\"\"",
-        "\"\\ud800\"",
-        "\"\\u0000\"",
-        "\\",
-        "\"",
-        "[",
-        "}",
-        ",",
-        "é",
-    ];
-    let scrap = prop_oneof![9 => select(scraps.to_vec()).prop_map(Vec::from), 1 => vec(any::<u8>(), 0..4)];
-    let cases = (any::<Index>(), vec((any::<Index>(), scrap), 1..3));
-
-    let mut runner = TestRunner::deterministic();
-    let mut answered = 0;
-    for _ in 0..1000 {
-        let (seed, edits) = cases.new_tree(&mut runner).unwrap().current();
-        let request = seed.get(&seeds).clone();
-        // Replacing whole names and values keeps many bodies valid JSON, so that they get past the parser.
-        let is_word = |byte: &u8| !b"{}[]:,".contains(byte);
-        let tokens = request.body.as_bytes().chunk_by(|a, b| is_word(a) == is_word(b));
-        let mut tokens: Vec<_> = tokens.map(Vec::from).collect();
-        let words: Vec<_> = (0..tokens.len()).filter(|index| is_word(&tokens[*index][0])).collect();
-        for (place, scrap) in edits {
-            tokens[*place.get(&words)] = scrap;
-        }
-        let body = tokens.concat();
-        let reply = request.send_bytes(body.clone()).await;
-        let context = format!("{} gave {} {}", body.escape_ascii(), reply.status, reply.text);
-        assert!([200, 202, 400, 404].contains(&reply.status) && !reply.text.contains("-32603"), "{context}");
-        assert!(
-            reply.status == 202 || serde_json::from_str::<serde::de::IgnoredAny>(&reply.text).is_ok(),
-            "{context}"
-        );
-        answered += usize::from(reply.status == 200);
-    }
-    assert!(answered > 50, "only {answered} bodies got as far as a method");
 }

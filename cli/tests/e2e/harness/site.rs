@@ -18,12 +18,14 @@ pub struct Site {
     dir: TempDir,
     env: Vec<(String, String)>,
     postgres: Option<TestDatabase>,
+    /// A command that runs the binary.
+    wrapper: &'static [&'static str],
 }
 
 impl Site {
     /// On SQLite, with no files.
     pub fn new() -> Self {
-        let site = Self { dir: TempDir::new().unwrap(), env: Vec::new(), postgres: None };
+        let site = Self { dir: TempDir::new().unwrap(), env: Vec::new(), postgres: None, wrapper: &[] };
         site.env("DOORWARD_SERVER__LISTEN", "127.0.0.1:0")
             .env("DOORWARD_LIMITS__MCP__BURST", "1000000000")
             .env("DOORWARD_LIMITS__TOKEN__BURST", "1000000000")
@@ -52,6 +54,10 @@ impl Site {
         self
     }
 
+    pub fn under(self, wrapper: &'static [&'static str]) -> Self {
+        Self { wrapper, ..self }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.dir.path().join(name)
     }
@@ -72,8 +78,9 @@ impl Site {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_doorward"));
-        command.args(args).current_dir(&self.dir).env_clear().envs(self.env.clone());
+        let words = [self.wrapper, &[env!("CARGO_BIN_EXE_doorward")], args].concat();
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]).current_dir(&self.dir).env_clear().envs(self.env.clone());
         command.stdin(Stdio::null()).kill_on_drop(true);
         command
     }

@@ -1,5 +1,6 @@
 //! The manual and the examples stay true to the product.
 
+mod promises;
 mod reference;
 
 use std::{

@@ -33,6 +33,8 @@ async fn the_url_alone_leads_to_every_endpoint() {
     assert_eq!(server.text("registration_endpoint"), format!("{base}/oauth/register"));
     assert_eq!(server.body["code_challenge_methods_supported"], json!(["S256"]));
     assert_eq!(server.body["token_endpoint_auth_methods_supported"][0], "none");
+    assert_eq!(server.body["client_id_metadata_document_supported"], true);
+    assert_eq!(server.body["authorization_response_iss_parameter_supported"], true);
     let keys = oauth.get(server.text("jwks_uri").strip_prefix(base).unwrap()).await;
     assert!(keys.body["keys"][0]["x"].is_string() && keys.body["keys"][0].get("d").is_none(), "{keys:?}");
 

@@ -175,3 +175,12 @@ async fn a_machine_gets_no_token_unless_its_grant_is_stored_and_audited() {
         assert!(deployment.oauth.works(&tokens).await);
     }
 }
+
+#[tokio::test]
+async fn a_token_works_though_its_use_cannot_be_recorded() {
+    for site in Site::on_each_database().await {
+        let deployment = Deployment::start(site, "").await;
+        let (_, tokens) = deployment.connect().await;
+        assert!(failing(&deployment, "UPDATE oauth_grants", deployment.oauth.works(&tokens)).await);
+    }
+}

@@ -3,7 +3,7 @@
 mod assistants;
 mod codes;
 mod connections;
-mod deployment;
+pub mod deployment;
 mod discovery;
 mod documents;
 mod faults;
@@ -12,3 +12,4 @@ mod machines;
 mod races;
 mod refresh;
 mod registration;
+mod secrecy;

@@ -7,6 +7,7 @@ mod binding;
 mod bodies;
 mod compaction;
 mod documents;
+mod fuzz;
 mod gates;
 mod grpc;
 mod mcp;

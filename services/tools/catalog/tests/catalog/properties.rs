@@ -98,29 +98,3 @@ fn the_published_schema_allows_whatever_the_tool_accepts() {
         }
     });
 }
-
-#[test]
-fn a_value_of_any_shape_anywhere_in_a_document_causes_no_panic() {
-    let parameters = json!([{ "name": "id", "in": "path", "style": "label", "schema": component("S") }]);
-    let operation =
-        json!({ "parameters": parameters, "requestBody": body("multipart/form-data", component("S")) });
-    let schema = json!({ "type": "object", "required": ["a"], "allOf": [{}], "properties": { "a": { "items": {}, "enum": [1] } } });
-    let document = json!({
-        "openapi": "3.0.0",
-        "servers": [{ "url": "/{v}", "variables": { "v": { "default": "1" } } }],
-        "paths": { "/x/{id}": { "post": operation } },
-        "components": { "schemas": { "S": schema } },
-    });
-    let everything = serde_json_path::JsonPath::parse("$..*").unwrap();
-    let places: Vec<_> =
-        everything.query_located(&document).locations().map(|at| at.to_json_pointer()).collect();
-    proptest!(config(600), |(place in select(places), junk in value(), argument in value())| {
-        let mut document = document.clone();
-        *document.pointer_mut(&place).unwrap() = junk;
-        for tool in Fixture::new(document).try_build().iter().flat_map(|catalog| catalog.tools()) {
-            prop_assert!(jsonschema::draft202012::meta::is_valid(&definition(tool)["inputSchema"]));
-            let refusal = call(tool, json!({ "id": argument, "a": argument })).err().unwrap_or_default();
-            prop_assert!(!refusal.contains("unusable"), "{refusal}");
-        }
-    });
-}

@@ -1,6 +1,6 @@
 //! What the strictest clients and model providers demand of a tool.
 
-use doorward_catalog::{Catalog, MAX_SCHEMA_BYTES};
+use doorward_catalog::{Catalog, MAX_SCHEMA_BYTES, Tool};
 use serde_json::Value;
 
 use crate::support::{definition, keys};
@@ -9,23 +9,25 @@ const FORBIDDEN: [&str; 8] = ["$ref", "$defs", "definitions", "nullable", "allOf
 
 pub fn check_catalog(catalog: &Catalog) {
     assert!(catalog.skipped().is_empty(), "{:#?}", catalog.skipped());
-    for tool in catalog.tools() {
-        let name = tool.name();
-        let definition = definition(tool);
-        let schema = &definition["inputSchema"];
-        assert!(is_name(name, "_-"), "{name}");
-        assert_ne!(definition["description"], "", "{name}");
-        jsonschema::draft202012::meta::validate(schema).unwrap_or_else(|error| panic!("{name}: {error}"));
-        assert_eq!(schema["type"], "object", "{name}");
-        assert!(schema.get("anyOf").is_none(), "{name}");
-        assert!(schema.to_string().len() <= MAX_SCHEMA_BYTES, "{name}");
-        for argument in keys(&schema["properties"]) {
-            let property = &schema["properties"][argument];
-            assert!(is_name(argument, "_-."), "{name}: {argument}");
-            assert!(property.get("type").or(property.get("anyOf")).is_some(), "{name}: {argument}");
-        }
-        check_schema(name, schema, 1);
+    catalog.tools().iter().for_each(check_tool);
+}
+
+pub fn check_tool(tool: &Tool) {
+    let name = tool.name();
+    let definition = definition(tool);
+    let schema = &definition["inputSchema"];
+    assert!(is_name(name, "_-"), "{name}");
+    assert_ne!(definition["description"], "", "{name}");
+    jsonschema::draft202012::meta::validate(schema).unwrap_or_else(|error| panic!("{name}: {error}"));
+    assert_eq!(schema["type"], "object", "{name}");
+    assert!(schema.get("anyOf").is_none(), "{name}");
+    assert!(schema.to_string().len() <= MAX_SCHEMA_BYTES, "{name}");
+    for argument in keys(&schema["properties"]) {
+        let property = &schema["properties"][argument];
+        assert!(is_name(argument, "_-."), "{name}: {argument}");
+        assert!(property.get("type").or(property.get("anyOf")).is_some(), "{name}: {argument}");
     }
+    check_schema(name, schema, 1);
 }
 
 fn is_name(name: &str, marks: &str) -> bool {

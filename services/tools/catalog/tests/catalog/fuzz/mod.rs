@@ -1,0 +1,4 @@
+//! Mutations of valid documents, calls and replies.
+
+mod documents;
+mod redaction;
