@@ -80,8 +80,9 @@ test("a person's pages", async (t) => {
     await see(`# Launch ${MARKUP}`);
     await inspect(page, "approval");
 
-    const plain = await open({ javaScriptEnabled: false, storageState: await page.context().storageState() });
+    const plain = await open({ javaScriptEnabled: false });
     await plain.goto(held.link);
+    await signIn(plain);
     await plain.getByRole("button", { name: "Allow" }).press("Enter");
     await see("tell it to continue", plain);
     assert.equal((await call(url, accessToken, "create_document", document)).isError, false);
@@ -108,6 +109,9 @@ test("a person's pages", async (t) => {
     await follow("Activity");
     await see("workspace_overview");
     await inspect(page, "activity");
+    await follow("Asked for approval");
+    await see("will not run");
+    await page.goBack();
     await follow("Tokens");
     await inspect(page, "tokens");
     assert.ok(!(await page.content()).includes(token));

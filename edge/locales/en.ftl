@@ -10,6 +10,7 @@ role-admin = Admin
 role-operator = Operator
 allow = Allow
 deny = Deny
+back-home = Back to { $product }
 try-again = Try again
 sign-out = Sign out
 nav-admin = Administration
@@ -27,6 +28,7 @@ last-used = Last used
 expires = Expires
 client-token = Personal token
 client-unknown = An app
+client-admin = An administrator’s test
 
 ## Signing in
 

@@ -10,6 +10,7 @@ role-admin = Administrador
 role-operator = Operador
 allow = Permitir
 deny = Negar
+back-home = Voltar para { $product }
 try-again = Tentar novamente
 sign-out = Sair
 nav-admin = Administração
@@ -27,6 +28,7 @@ last-used = Último uso
 expires = Expira
 client-token = Token pessoal
 client-unknown = Um aplicativo
+client-admin = Teste de um administrador
 
 ## Entrada
 

@@ -222,3 +222,15 @@ async fn a_call_that_lacks_a_linked_account_keeps_its_approval() {
     enter_key(&mut browser).await;
     assert_eq!(put(&client, 1).await["isError"], false);
 }
+
+#[tokio::test]
+async fn a_call_from_the_command_line_waits_too() {
+    let stack = Stack::start(Site::new(), GATED).await;
+    let (mut browser, _) = owner(&stack).await;
+    let call = ["tools", "call", "put_thing", "--user", "owner@example.com", "--args", r#"{"id":"a"}"#];
+    let said = stack.site.fails(1, &call).await;
+    let held = format!("/approvals/{}", said.trim().rsplit_once("/approvals/").unwrap().1);
+    assert!(said.contains("http://") && stack.api.received().is_empty(), "{said}");
+    assert!(decide(&mut browser, &held, "allow").await.contains("An administrator’s test"));
+    stack.site.ok(&call).await;
+}

@@ -13,7 +13,7 @@ use super::{
     frame::{Frame, render},
     home,
     next::Next,
-    path,
+    path, phrases,
     problem::Problem,
     sign_in,
     visit::Visit,

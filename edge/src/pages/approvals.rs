@@ -74,7 +74,7 @@ pub async fn show(Extension(visitor): Visit, Path(id): Path<String>) -> Result<R
     let arguments = arguments.iter().map(|(name, value)| (revealed(name), shown(value))).collect();
     // An approver who is no admin may not list the caller's connections.
     let connections = home::connections(&visitor, &approval.subject).await.unwrap_or_default();
-    let client = frame.client_among(&connections, &approval.client_id);
+    let client = frame.client_among(&connections, &approval.client_id, &approval.credential_id);
     Ok(render(StatusCode::OK, &Page { frame, approval, client, arguments }))
 }
 

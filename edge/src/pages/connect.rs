@@ -17,7 +17,7 @@ use serde::Deserialize;
 
 use super::{
     frame::{Frame, render},
-    guides::{Guide, Server},
+    guides::{Guide, Icon, Server},
     home,
     next::Next,
     path,

@@ -32,6 +32,7 @@ pub struct GuideSettings {
 #[serde(deny_unknown_fields, default)]
 pub struct Guide {
     pub id: String,
+    pub icon: Icon,
     pub name: String,
     pub assistant: String,
     /// It connects from its maker's servers, which cannot reach a loopback address.
@@ -39,6 +40,16 @@ pub struct Guide {
     pub install_link: String,
     pub snippet: String,
     pub token_snippet: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Icon {
+    #[default]
+    Chat,
+    Desktop,
+    Terminal,
+    Editor,
 }
 
 const SHIPPED: &str = include_str!("../../assets/guides.json");

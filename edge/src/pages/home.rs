@@ -16,7 +16,7 @@ use serde::Deserialize;
 use super::{
     connect,
     frame::{Frame, render},
-    guides::Guide,
+    guides::{Guide, Icon},
     next::Next,
     path,
     problem::Problem,
@@ -33,7 +33,7 @@ struct Page<'a> {
     frame: &'a Frame,
     actor: &'a Actor,
     url: String,
-    connected: Vec<Card<'a>>,
+    connections: &'a [Connection],
     /// Each with the number of steps that are done.
     guides: Vec<(&'a Guide, u32)>,
     seat: Option<&'a Seat>,
@@ -41,12 +41,11 @@ struct Page<'a> {
     abilities: Option<ListAbilitiesResponse>,
 }
 
-struct Card<'a> {
-    name: String,
-    connection: &'a Connection,
-}
-
 impl Page<'_> {
+    fn guide_to(&self, connection: &Connection) -> Option<&Guide> {
+        self.frame.branding.guides.iter().find(|guide| guide.made(connection))
+    }
+
     /// Each list that has any tools, with its heading.
     fn lists(&self) -> Vec<(String, &Abilities)> {
         let Some(ListAbilitiesResponse { reads, writes, .. }) = &self.abilities else { return Vec::new() };
@@ -91,7 +90,7 @@ pub async fn show(Extension(visitor): Visit, Query(query): Query<Parameters>) ->
         frame,
         actor,
         url: visitor.server(visitor.site.default_resource()).url,
-        connected: connections.iter().map(|it| Card { name: frame.client(it), connection: it }).collect(),
+        connections: &connections,
         guides: Vec::from_iter(frame.branding.guides.iter().map(|guide| {
             (guide, connect::steps_done(guide, &progress, connections.iter().any(|it| guide.made(it))))
         })),

@@ -30,12 +30,19 @@ impl Frame {
         }
     }
 
-    pub fn client_among(&self, connections: &[Connection], client_id: &str) -> String {
+    /// What a call was made with.
+    pub fn client_among(&self, connections: &[Connection], client_id: &str, credential_id: &str) -> String {
         match connections.iter().find(|connection| connection.client_id == client_id) {
             Some(connection) => self.client(connection),
-            None if client_id.is_empty() => self.say("client-token"),
-            None => self.say("client-unknown"),
+            None if !client_id.is_empty() => self.say("client-unknown"),
+            None if credential_id.starts_with("tok_") => self.say("client-token"),
+            None => self.say("client-admin"),
         }
+    }
+
+    /// A host, or an app's scheme as people see it written.
+    pub fn destination(&self, destination: &str) -> String {
+        if destination.ends_with(':') { format!("{destination}//") } else { destination.to_owned() }
     }
 
     /// What one scope allows, as a sentence.
@@ -64,9 +71,8 @@ impl Frame {
 
     /// The tone and the words of a record's badge.
     pub fn verdict(&self, record: &Record) -> (&'static str, String) {
-        let detail: serde_json::Value = serde_json::from_str(&record.detail).unwrap_or_default();
         let tone = match record.outcome() {
-            _ if detail["approval_state"] == "pending" => return ("warning", self.say("outcome-held")),
+            _ if awaited(record).is_some() => return ("warning", self.say("outcome-held")),
             Outcome::Ok => "success",
             Outcome::Error | Outcome::Denied => "danger",
             Outcome::Invalid | Outcome::Unknown | Outcome::Unspecified => "warning",
@@ -88,6 +94,12 @@ impl Frame {
         let id = if seconds < 0 { format!("time-in-{unit}") } else { format!("time-{unit}-ago") };
         self.say_with(&id, &[("count", &count)])
     }
+}
+
+/// The id of the approval that the call was held for.
+pub fn awaited(call: &Record) -> Option<String> {
+    let detail: serde_json::Value = serde_json::from_str(&call.detail).ok()?;
+    detail["approval"].as_str().filter(|_| detail["approval_state"] == "pending").map(str::to_owned)
 }
 
 pub fn seconds_since(time: &Timestamp) -> i64 {

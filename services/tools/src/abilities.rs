@@ -3,7 +3,6 @@
 use doorward_catalog::{Access, Tool};
 use doorward_proto::{
     browser::{self, Intent},
-    identity::v1::Caller,
     tools::v1::{ability_service_server::AbilityService, *},
 };
 use tonic::{Request, Response, Status};
@@ -19,20 +18,9 @@ impl AbilityService for Tools {
         &self,
         request: Request<ListAbilitiesRequest>,
     ) -> Result<Response<ListAbilitiesResponse>, Status> {
-        let actor = browser::actor(&self.state().tokens, request.metadata(), Intent::Read).await?;
-        let seat = actor.seats.into_iter().find(|seat| seat.workspace_id == request.get_ref().workspace_id);
-        let seat = seat.ok_or_else(|| Status::not_found("the actor is in no such workspace"))?;
+        let actor = browser::actor(&self.tokens(), request.metadata(), Intent::Read).await?;
+        let caller = self.as_caller(request.metadata(), actor.id, &request.get_ref().workspace_id).await?;
         let surface = self.surface();
-        let caller = Caller {
-            subject: actor.id,
-            email: actor.email,
-            groups: actor.groups,
-            role: seat.role,
-            workspace_id: seat.workspace_id,
-            workspace_name: seat.workspace_name,
-            resource: surface.main_endpoint.clone(),
-            ..Default::default()
-        };
         let facts = surface.facts(&caller);
         let tools = surface.catalog.tools().iter().filter(|tool| tool.access(&facts) != Access::Hidden);
         let (reads, writes): (Vec<&Tool>, Vec<&Tool>) = tools.partition(|tool| tool.is_read_only());

@@ -51,10 +51,19 @@ impl Tools {
                 ));
             }
         }
-        let themselves = FindCallerRequest { user: actor.id, workspace: workspace_id.to_owned() };
+        Ok(Viewer::Member(Box::new(self.as_caller(proof, actor.id, workspace_id).await?)))
+    }
+
+    /// Whoever is at the browser, as a call of theirs in the workspace would find them.
+    pub(crate) async fn as_caller(
+        &self,
+        proof: &MetadataMap,
+        user: String,
+        workspace_id: &str,
+    ) -> Result<Caller, Status> {
+        let themselves = FindCallerRequest { user, workspace: workspace_id.to_owned() };
         let mut directory = self.tokens().for_browser(&Proof::of(proof)).directory();
-        let member = directory.find_caller(themselves).await?.into_inner().caller;
-        Ok(Viewer::Member(Box::new(member.unwrap_or_default())))
+        Ok(directory.find_caller(themselves).await?.into_inner().caller.unwrap_or_default())
     }
 }
 

@@ -37,7 +37,7 @@ pub struct Surface {
     pub redacts: Vec<bool>,
     pub max_result_bytes: usize,
     version: std::sync::OnceLock<String>,
-    pub main_endpoint: String,
+    main_endpoint: String,
     pub approvals: ApprovalSettings,
     pub listing: Listing,
     /// By tool name.

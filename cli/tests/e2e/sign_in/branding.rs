@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use doorward_proto::{audit::v1::Outcome, tokens::v1::Obstacle};
+use doorward_proto::{audit::v1::Outcome, tokens::v1::Obstacle, tools::v1::ApprovalState};
 
 use super::{refusal, serve};
 use crate::harness::{Browser, Site, attribute};
@@ -34,12 +34,18 @@ fn the_shipped_packs_have_every_line_that_a_page_uses() {
         obstacles.map(|obstacle| format!("problem-{obstacle}").replace('_', "-")).collect();
     let outcomes = (1..).map_while(|number| Outcome::try_from(number).ok());
     used.extend(outcomes.map(|outcome| format!("outcome-{outcome}")));
+    let states = (1..).map_while(|number| ApprovalState::try_from(number).ok());
+    used.extend(states.flat_map(|state| [format!("approval-{state}"), format!("approval-{state}-lead")]));
     for dir in ["templates", "templates/admin", "src/pages", "src/pages/admin"] {
         for file in std::fs::read_dir(format!("{EDGE}/{dir}")).unwrap() {
             let source = std::fs::read_to_string(file.unwrap().path()).unwrap_or_default();
-            for (start, prefix) in
-                [(".say(\"", ""), (".say_with(\"", ""), (" \"problem-", "problem-"), ("\"admin-", "admin-")]
-            {
+            for (start, prefix) in [
+                (".say(\"", ""),
+                (".say_with(\"", ""),
+                (".words(\"", "connect-"),
+                (" \"problem-", "problem-"),
+                ("\"admin-", "admin-"),
+            ] {
                 let ids = source.split(start).skip(1).map(|rest| rest.split('"').next().unwrap());
                 used.extend(ids.filter(|id| !id.contains('{')).map(|id| format!("{prefix}{id}")));
             }

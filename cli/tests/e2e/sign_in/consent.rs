@@ -206,7 +206,7 @@ async fn each_assistants_redirect_is_shown_and_used() {
         (
             &[cursor, "https://www.cursor.com/agents/mcp/oauth/callback", "http://localhost:8787/callback"],
             cursor,
-            "<dd>cursor: ",
+            "<dd>cursor:// ",
         ),
     ] {
         scene.register("Assistant", registered).await;

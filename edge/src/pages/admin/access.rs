@@ -56,7 +56,7 @@ pub async fn connections(desk: Desk) -> Result<Response, Problem> {
     let row = |it: Connection| {
         let calls = desk.link(super::LOG, &[("user", &it.person_id), ("client", &it.client_id)]);
         let cells = [
-            Cell::new(desk.frame().client(&it)).note(it.destination).link(calls),
+            Cell::new(desk.frame().client(&it)).note(desk.frame().destination(&it.destination)).link(calls),
             Cell::new(it.email).note(it.workspace_id),
             Cell::new(desk.frame().access(&it.scopes)).note(it.resources.join(" ")),
             Cell::time(it.last_use_time),
