@@ -1,6 +1,6 @@
 //! What a request wants done and what a tool does, in the same five terms.
 
-use super::words::is_plural;
+use super::words::{is_among, is_plural};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -16,7 +16,7 @@ const VERBS: [(Action, &str); 5] = [
     (
         Action::Create,
         "create add new make insert register post send submit write open start generate upload place put set-up \
-         spin-up provision issue file leave give buy book invite schedule record log attach append upsert",
+         spin-up provision issue file leave give buy book invite schedule record log attach append upsert plan draft compose",
     ),
     (Action::List, "list enumerate browse search find query filter paginate"),
     (
@@ -27,7 +27,7 @@ const VERBS: [(Action, &str); 5] = [
     (
         Action::Update,
         "update change edit modify patch replace set rename adjust alter correct fix mark amend configure close \
-         reopen increase decrease raise lower extend reschedule overwrite switch move bump",
+         reopen increase decrease raise lower extend reschedule overwrite switch move bump resolve reassign transfer turn toggle upgrade downgrade resize",
     ),
     (
         Action::Delete,
@@ -53,7 +53,7 @@ impl Action {
     /// Whether the verb says no more than its action does, however rare it is in one API.
     pub fn is_generic(verb: &str) -> bool {
         VERBS.iter().any(|(action, _)| action.names().contains(&verb))
-            || ["show", "see", "view", "make", "put", "give", "take", "change", "new", "tell"].contains(&verb)
+            || is_among("show see view make put give take change new tell", verb)
     }
 
     pub fn reads(self) -> bool {
@@ -62,7 +62,7 @@ impl Action {
 
     /// The action of the verb or phrase with which `words` begin.
     fn of_verb(words: &[String]) -> Option<Self> {
-        let of = |verb: &str| VERBS.iter().find(|(_, verbs)| verbs.split_whitespace().any(|it| it == verb));
+        let of = |verb: &str| VERBS.iter().find(|(_, verbs)| is_among(verbs, verb));
         let phrase = words.get(..2).and_then(|pair| of(&pair.join("-")));
         phrase.or_else(|| of(words.first()?)).map(|(action, _)| *action)
     }
@@ -71,14 +71,13 @@ impl Action {
     pub fn requested(words: &[String]) -> Option<(Self, Option<usize>)> {
         const PREAMBLE: &str =
             "i we d you please can could would like want need to help me let s us just quickly";
-        let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
-        let asks_how = matches!(words, [how, modal, ..] if how == "how" && is_in("do can to", modal));
+        let asks_how = matches!(words, [how, modal, ..] if how == "how" && is_among("do can to", modal));
         let skipped = if asks_how { 2 } else { 0 };
-        let at = skipped + words[skipped..].iter().position(|word| !is_in(PREAMBLE, word))?;
+        let at = skipped + words[skipped..].iter().position(|word| !is_among(PREAMBLE, word))?;
         let rest = &words[at..];
         // The object comes before the first preposition: "the members of a team", "a member of the teams".
-        let object = rest.iter().take_while(|word| !is_in("of for in on from by with to", word));
-        let wants_many = object.skip(1).any(|word| is_plural(word) || is_in("all every everyone", word));
+        let object = rest.iter().take_while(|word| !is_among("of for in on from by with to", word));
+        let wants_many = object.skip(1).any(|word| is_plural(word) || is_among("all every everyone", word));
         let reading = if wants_many || (rest[0] == "who" && !rest.contains(&"am".to_owned())) {
             Self::List
         } else {
@@ -86,9 +85,15 @@ impl Action {
         };
         match Self::of_verb(rest) {
             Some(Self::Read) => Some((reading, Some(at))),
+            // An adjective, as in "open orders".
+            Some(Self::Create)
+                if is_among("open new", &rest[0]) && rest.get(1).is_some_and(|it| is_plural(it)) =>
+            {
+                Some((Self::List, None))
+            }
             Some(action) => Some((action, Some(at))),
-            None if is_in(QUESTIONS, &rest[0]) => Some((reading, None)),
-            None if rest[0] == "take" && rest.iter().any(|word| is_in("out off away", word)) => {
+            None if is_among(QUESTIONS, &rest[0]) => Some((reading, None)),
+            None if rest[0] == "take" && rest.iter().any(|word| is_among("out off away", word)) => {
                 Some((Self::Delete, Some(at)))
             }
             None => None,

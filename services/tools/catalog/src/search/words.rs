@@ -6,9 +6,26 @@ use std::sync::LazyLock;
 use heck::ToSnakeCase;
 use rust_stemmers::{Algorithm, Stemmer};
 
-const FILLERS: &str = "a about an and any are as at be been by can could d did do does for from has have how i if in \
-    into is it its just ll m need now of on or our please re s should so some still t that the their them there these \
-    this those to us ve via want was we were what when where whether which will with would yet you your";
+const FILLERS: &str = "a about already an and another any are as at be been by can could d did do does exist existing \
+    exists for from has have how i id if in inside instead into is it its just ll m need now of on one or our please re s \
+    should single so some specific still t that the their them there these this those to us ve via want was we were \
+    what when where whether which will with would yet you your";
+
+/// Each is indexed and looked up as the word that it stands for.
+const ABBREVIATIONS: [(&str, &str); 12] = [
+    ("app", "application"),
+    ("cert", "certificate"),
+    ("config", "configuration"),
+    ("db", "database"),
+    ("dir", "directory"),
+    ("doc", "document"),
+    ("env", "environment"),
+    ("info", "information"),
+    ("msg", "message"),
+    ("org", "organization"),
+    ("repo", "repository"),
+    ("var", "variable"),
+];
 
 /// From a stemmed word or phrase to the stems that an API may use in its place.
 static THESAURUS: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| {
@@ -29,6 +46,8 @@ pub fn split(text: &str) -> Vec<String> {
 }
 
 pub fn stem(word: &str) -> String {
+    let singular = word.strip_suffix('s').unwrap_or(word);
+    let word = ABBREVIATIONS.iter().find(|(short, _)| *short == singular).map_or(word, |(_, whole)| whole);
     Stemmer::create(Algorithm::English).stem(word).into_owned()
 }
 
@@ -41,6 +60,11 @@ pub fn is_filler(word: &str) -> bool {
     SORTED.binary_search(&word).is_ok()
 }
 
+/// `list` has spaces between its words.
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|it| it == word)
+}
+
 pub fn is_plural(word: &str) -> bool {
     word.len() > 3 && word.ends_with('s') && !["ss", "us", "is"].iter().any(|end| word.ends_with(end))
 }
@@ -49,6 +73,6 @@ pub fn terms(text: &str) -> Vec<String> {
     split(text).iter().filter(|word| !is_filler(word)).map(|word| stem(word)).collect()
 }
 
-pub fn synonyms(stems: &str) -> &'static [String] {
-    THESAURUS.get(stems).map_or(&[], Vec::as_slice)
+pub fn synonyms(stems: &str) -> impl Iterator<Item = &'static str> + use<> {
+    THESAURUS.get(stems).into_iter().flatten().map(String::as_str)
 }

@@ -17,6 +17,9 @@ fn shop() -> Catalog {
         "/gift-cards": { "get": named("a"), "post": named("b") },
         "/gift-cards/{id}": { "parameters": id, "get": named("c"), "patch": named("d"), "delete": named("e") },
         "/x": { "post": { "operationId": "refundHTTPPayment", "description": "Pays it\nback. At once." } },
+        "/y": { "post": { "operationId": "f", "summary": "Add a reaction" } },
+        "/z": { "post": { "operationId": "g", "parameters": [{ "name": "s", "in": "query", "schema": { "enum": ["frozen"] } }] } },
+        "/repos": { "get": named("h") },
     }))
     .build()
 }
@@ -34,6 +37,9 @@ fn everyday_verbs_find_the_method_and_the_kind_of_path() {
         ("get rid of a gift card", "e"),
         ("reimbursing payments", "refundHTTPPayment"),
         ("E", "e"),
+        ("react to this", "f"),
+        ("make it frozen", "g"),
+        ("which repositories exist", "h"),
     ] {
         assert_eq!(first(&catalog, &index, request, 1), [tool], "{request}");
     }
@@ -54,17 +60,17 @@ fn a_card_has_one_line_and_the_names_of_the_arguments() {
 #[test]
 fn the_right_tool_is_among_the_first_five_for_most_held_out_requests() {
     let rows = include_str!("requests.tsv").lines().filter(|line| !line.starts_with('#'));
-    let rows: Vec<(usize, Vec<_>)> = rows.map(|row| row.split('\t').collect()).enumerate().collect();
+    let rows: Vec<Vec<_>> = rows.map(|row| row.split('\t').collect()).collect();
     let (mut found, mut asked) = ([0, 0], [0, 0]);
-    for rows in rows.chunk_by(|a, b| a.1[0] == b.1[0]) {
-        let Some(catalog) = load(rows[0].1[0], json!({}), None) else { continue };
+    for rows in rows.chunk_by(|a, b| a[0] == b[0]) {
+        let Some(catalog) = load(rows[0][0], json!({}), None) else { continue };
         let index = SearchIndex::new(catalog.tools());
-        for (number, row) in rows {
-            let (half, right) = (number % 2, row[2].split(' ').collect::<Vec<_>>());
+        for row in rows {
+            let (half, right) = (usize::from(row[1] == "held"), row[3].split(' ').collect::<Vec<_>>());
             assert!(right.iter().all(|name| catalog.get(name).is_some()), "{right:?}");
             asked[half] += 1;
             found[half] +=
-                usize::from(first(&catalog, &index, row[1], 5).iter().any(|it| right.contains(&it.as_str())));
+                usize::from(first(&catalog, &index, row[2], 5).iter().any(|it| right.contains(&it.as_str())));
         }
     }
     eprintln!("tuning: {} of {}; held out: {} of {}", found[0], asked[0], found[1], asked[1]);
