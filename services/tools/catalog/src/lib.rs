@@ -47,7 +47,7 @@ pub use policy::{
     Access, Bound, Caller, EndpointSpec, Excluded, Exposure, Fact, Policy, Refusal, Role, Rule, Selector,
     SourcePolicy,
 };
-pub use redaction::Paths;
+pub use redaction::{Paths, WRAPPER};
 pub use request::HttpRequest;
 pub use schema::MAX_SCHEMA_BYTES;
 pub use search::SearchIndex;

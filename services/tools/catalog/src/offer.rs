@@ -122,10 +122,7 @@ impl Dispatch {
         match self {
             Self::Grpc(grpc) => grpc.hide(shown, constants),
             Self::Http(http) => http.signature.hide(shown, constants),
-            Self::Mcp(mcp) => {
-                mcp.hide(shown);
-                Ok(())
-            }
+            Self::Mcp(mcp) => mcp.hide(shown, &constants),
         }
     }
 

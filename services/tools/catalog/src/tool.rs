@@ -67,15 +67,17 @@ impl Tool {
             let place = format!("{}: {} {}", spec.document, identity.method, identity.path);
             Error::document(place, format!("x-mcp-redact-response: {cause}"))
         })?;
+        let is_mcp = matches!(dispatch, Dispatch::Mcp(_));
+        let checked = if is_mcp { Paths::checked_in_wrapper } else { Paths::checked };
         let (redactions, unchecked_redactions) =
-            Paths::checked(&[&redact[..], &rules.redact].concat(), &declared).map_err(fault("redact"))?;
+            checked(&[&redact[..], &rules.redact].concat(), &declared).map_err(fault("redact"))?;
         if rules.output_schema == Some(true) && response.is_none() {
             return Err(fault("output_schema")(
                 "the source declares no JSON schema for a successful reply".into(),
             ));
         }
         // An MCP server has published its schema itself, and so stands by it.
-        let by_default = is_complete && (shared.output_schema || matches!(dispatch, Dispatch::Mcp(_)));
+        let by_default = is_complete && (shared.output_schema || is_mcp);
         let output = response.as_ref().filter(|_| rules.output_schema.unwrap_or(by_default));
         let (output_schema, published_output) =
             output.map(|declared| OutputSchema::new(declared, &redactions, spec.portable_schemas)).unzip();

@@ -150,6 +150,14 @@ impl Features {
 
     /// What serves `uri`, and the values of its variables. The closest match decides, even if it is closed.
     pub fn resolve(&self, uri: &str) -> Option<(&Feature, Map<String, Value>)> {
+        let (closeness, feature, values) = self.closest(uri)?;
+        // A server that tidies the URI would serve something with another policy.
+        let is_disguised = self.closest(&uri::tidied(uri)).is_some_and(|(tidied, ..)| tidied > closeness);
+        Some((feature.filter(|_| !is_disguised)?, values))
+    }
+
+    /// How closely it matches, what it is unless it is closed, and its variables.
+    fn closest(&self, uri: &str) -> Option<(usize, Option<&Feature>, Map<String, Value>)> {
         let open =
             self.iter().filter(|it| it.kind != McpKind::Prompt).map(|it| (&it.key, &it.template, Some(it)));
         let closed = self.closed.iter().map(|(key, template)| (key, template, None));
@@ -157,9 +165,7 @@ impl Features {
             Some(template) => Some((template.fixed_bytes, feature, template.matches(uri)?)),
             None => (key == uri).then(|| (usize::MAX, feature, Map::new())),
         });
-        let (_, feature, values) =
-            matches.max_by_key(|(closeness, feature, _)| (*closeness, feature.is_some()))?;
-        Some((feature?, values))
+        matches.max_by_key(|(closeness, feature, _)| (*closeness, feature.is_some()))
     }
 
     pub(crate) fn add(&mut self, feature: Feature) -> Result<(), String> {

@@ -1,9 +1,10 @@
 //! Matches a URI against a URI template (RFC 6570), which the RFC itself defines only the other way round.
 
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
 const MAX_URI_BYTES: usize = 8 << 10;
@@ -16,6 +17,17 @@ pub(crate) struct UriTemplate {
     in_query: Vec<String>,
     /// Of two templates that match, the one with more fixed text is meant.
     pub fixed_bytes: usize,
+}
+
+/// `uri` as a server may read it: normalised as a URL, and with needless escapes undone (RFC 3986, section 6.2.2).
+pub(super) fn tidied(uri: &str) -> String {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new("%[[:xdigit:]]{2}").expect("it is valid"));
+    let uri = ESCAPE.replace_all(uri, |escape: &Captures<'_>| {
+        let letter = percent_decode_str(&escape[0]).decode_utf8_lossy();
+        let is_unreserved = letter.chars().all(|it| it.is_ascii_alphanumeric() || "-._~".contains(it));
+        if is_unreserved { letter.into_owned() } else { escape[0].to_ascii_uppercase() }
+    });
+    url::Url::parse(&uri).map_or_else(|_| uri.into_owned(), String::from)
 }
 
 impl FromStr for UriTemplate {

@@ -103,12 +103,18 @@ impl McpOperation {
         self.arguments.iter().map(slot).collect()
     }
 
-    pub(crate) fn hide(&mut self, shown: &Value) {
+    pub(crate) fn hide(&mut self, shown: &Value, constants: &Map<String, Value>) -> Result<(), String> {
         self.published_mirrors = Mirror::all(shown);
         if let Some(Value::Array(arguments)) = self.kept.get_mut("arguments") {
             arguments
                 .retain(|it| it["name"].as_str().is_some_and(|name| shown["properties"].get(name).is_some()));
         }
+        if constants.is_empty() || self.validation != Validation::Strict {
+            return Ok(());
+        }
+        let problems = self.validator.check(&mut constants.clone().into());
+        let problem = problems.iter().find(|it| constants.contains_key(it.path()));
+        problem.map_or(Ok(()), |it| Err(format!("`{}` {}", it.path(), it.words)))
     }
 
     /// Turns the definition that any tool would have into this one's.

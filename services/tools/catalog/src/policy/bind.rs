@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 
 use super::{Bound, Caller, Refusal};
 use crate::redaction::{Finding, Path, Paths};
-use crate::schema::Schema;
+use crate::schema::{Schema, Types};
 use crate::text::suggestion;
-use crate::{Error, InvalidArguments, ToolRules};
+use crate::{Error, InvalidArguments, ToolRules, Validation};
 
 /// What binding needs to know of an argument, beyond its schema.
 #[derive(Debug)]
@@ -42,6 +42,8 @@ struct Binding {
     targets: Vec<Vec<String>>,
     /// Other arguments that would reach the name, such as `name[ne]`.
     closed: Vec<String>,
+    /// What validation lets through at every target.
+    types: Types,
 }
 
 impl Bindings {
@@ -67,7 +69,17 @@ impl Bindings {
                     && (slot.name == *key || !rules.bind.contains_key(&slot.name))
             };
             let free: Vec<_> = slots.iter().filter(is_free).collect();
-            let binding = Binding::new(key, bound, &free, &Schema::plain(input_schema.clone()));
+            let binding =
+                Binding::new(key, bound, &free, &Schema::plain(input_schema.clone()), rules.validation);
+            if let Bound::Fact(fact) = bound
+                && fact.types() & binding.types == Types::NONE
+            {
+                let types = binding.types.names().join(" or ");
+                return Err(fault(
+                    "bind",
+                    format!("`{key}` must be of type {types}, which `{fact}` never is"),
+                ));
+            }
             if binding.targets.is_empty() && rules.bind.contains_key(key) {
                 return Err(fault("bind", no_such(key)));
             }
@@ -121,7 +133,7 @@ impl Bindings {
     ) -> Result<Map<String, Value>, Refusal> {
         let mut values = Vec::new();
         for binding in &self.list {
-            let value = match binding.bound.value(caller) {
+            let value = match binding.value(caller) {
                 Err(_) if binding.targets.is_empty() => None,
                 value => Some(value?),
             };
@@ -178,7 +190,7 @@ impl Bindings {
 
 impl Binding {
     /// `key` is an argument, a field of a whole body, or a dotted path into an argument.
-    fn new(key: &str, bound: &Bound, slots: &[&Slot], schema: &Schema) -> Self {
+    fn new(key: &str, bound: &Bound, slots: &[&Slot], schema: &Schema, validation: Validation) -> Self {
         let named = |name: &str| slots.iter().find(|slot| slot.name == name);
         let path: Vec<_> = key.split('.').map(String::from).collect();
         let is_path = named(key).is_none()
@@ -201,7 +213,24 @@ impl Binding {
                 targets.extend(fields.map(|field| vec![slot.name.clone(), field]));
             }
         }
-        Self { key: key.to_owned(), name, bound: bound.clone(), targets, closed }
+        let checked = targets.iter().filter(|_| validation == Validation::Strict);
+        let types = checked.fold(Types::ANY, |types, target| types & schema.types_at(target));
+        Self { key: key.to_owned(), name, bound: bound.clone(), targets, closed, types }
+    }
+
+    /// A fact of the wrong type is refused here, or the caller would be told to correct a hidden argument.
+    fn value(&self, caller: &Caller<'_>) -> Result<Cow<'_, Value>, Refusal> {
+        let fact = match &self.bound {
+            Bound::Constant(value) => return Ok(Cow::Borrowed(value)),
+            Bound::Fact(fact) => fact,
+        };
+        let text = fact.of(caller)?;
+        let spells_one =
+            || serde_json::from_str(text).is_ok_and(|value| self.types.contains(Types::of(&value)));
+        if self.types.contains(Types::STRING) || spells_one() {
+            return Ok(Cow::Owned(text.into()));
+        }
+        Err(Refusal::Fact(fact.clone(), "is not of the type that the API takes"))
     }
 }
 

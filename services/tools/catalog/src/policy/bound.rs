@@ -1,12 +1,10 @@
 //! What `bind` fixes an argument to.
 
-use std::borrow::Cow;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Value, json};
 
-use super::{Caller, Fact, Refusal};
+use super::Fact;
 
 /// Written `"caller.workspace"` for a fact, and `{ value = … }` for a constant. Text that is nothing like a
 /// fact, a number, a switch or a list may also stand for itself.
@@ -18,13 +16,6 @@ pub enum Bound {
 }
 
 impl Bound {
-    pub(super) fn value(&self, caller: &Caller<'_>) -> Result<Cow<'_, Value>, Refusal> {
-        match self {
-            Self::Fact(fact) => fact.of(caller).map(|text| Cow::Owned(text.into())),
-            Self::Constant(value) => Ok(Cow::Borrowed(value)),
-        }
-    }
-
     pub(super) fn describe(&self) -> Value {
         match self {
             Self::Fact(fact) => fact.to_string().into(),

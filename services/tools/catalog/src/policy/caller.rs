@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Refusal;
+use crate::schema::Types;
 use crate::text::suggestion;
 
 /// Each role includes the ones before it.
@@ -73,6 +74,15 @@ impl Fact {
     pub fn is_meant_by(text: &str) -> bool {
         let start = text.split_once('.').map(|(start, _)| start.trim_matches(['{', '$', ' ']).to_lowercase());
         start.is_some_and(|start| strsim::osa_distance(&start, "caller") <= 1)
+    }
+
+    /// The types that its text may spell. A claim can be anything, and an id or a name can be all digits.
+    pub(super) fn types(&self) -> Types {
+        match self.0.as_str() {
+            "subject" | "email" | "role" => Types::STRING,
+            name if name.starts_with("claims.") => Types::ANY,
+            _ => Types::STRING | Types::INTEGER,
+        }
     }
 
     /// A fact that the caller lacks refuses the call: no default could be right.

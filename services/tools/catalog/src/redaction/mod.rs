@@ -7,7 +7,10 @@ mod path;
 
 use self::path::Step;
 pub(crate) use self::path::{Finding, Path};
-use crate::schema::Schema;
+use crate::schema::{Schema, Types};
+
+/// The one field of the object in which MCP's SDKs return any other kind of value.
+pub const WRAPPER: &str = "result";
 
 /// The fields to remove from JSON.
 #[derive(Debug, Default, Clone)]
@@ -34,6 +37,29 @@ impl Paths {
             }
             paths.push(path);
         }
+        Ok((Self(paths), unchecked))
+    }
+
+    /// As [`checked`](Self::checked), for an MCP server's reply. Its SDK puts whatever is no object into a
+    /// [`WRAPPER`], which a path need not name.
+    pub(crate) fn checked_in_wrapper(
+        texts: &[String],
+        schemas: &[Option<&Schema>],
+    ) -> Result<(Self, Vec<String>), String> {
+        let outer = schemas.first().copied().flatten();
+        let Some((outer, inner)) = outer.zip(outer.and_then(|it| it.only_field(WRAPPER))) else {
+            return Self::checked(texts, schemas);
+        };
+        let is_inside =
+            |text: &String| text.parse().is_ok_and(|path: Path| path.find_in(outer) == Finding::Missing);
+        let (inside, outside): (Vec<_>, Vec<_>) = texts.iter().cloned().partition(is_inside);
+        // A string may hold JSON, of which the schema knows nothing.
+        let inner = Some(&inner).filter(|it| !it.types_at(&[]).is_only(Types::STRING));
+        let (Self(mut paths), mut unchecked) = Self::checked(&outside, schemas)?;
+        let (Self(unwrapped), more) = Self::checked(&inside, &[inner])?;
+        unchecked.extend(more);
+        paths.extend(unwrapped.iter().filter(|_| inner.is_some()).map(|path| path.within(WRAPPER)));
+        paths.extend(unwrapped);
         Ok((Self(paths), unchecked))
     }
 

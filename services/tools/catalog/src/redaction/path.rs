@@ -36,6 +36,11 @@ impl Path {
         Self(names.iter().map(|name| Step::Field(name.as_ref().to_owned())).collect())
     }
 
+    /// The same path, from one field further out.
+    pub(super) fn within(&self, name: &str) -> Self {
+        Self([&[Step::Field(name.to_owned())], &self.0[..]].concat())
+    }
+
     pub(super) fn steps(&self) -> &[Step] {
         &self.0
     }

@@ -1,6 +1,7 @@
 //! The fields that a schema declares, seen through references, alternatives and lists.
 
 use std::collections::{HashSet, VecDeque};
+use std::ops::BitOr;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -38,6 +39,19 @@ impl Schema {
     /// The fields that are declared within the field `name`.
     pub fn fields_of(&self, name: &str) -> Vec<String> {
         self.level().field(Some(name)).names().into_iter().map(String::from).collect()
+    }
+
+    /// The types that the field at `path` may have.
+    pub fn types_at(&self, path: &[String]) -> Types {
+        let level = path.iter().fold(self.level(), |level, name| level.field(Some(name)));
+        level.schemas.iter().map(|schema| self.store.types(schema)).reduce(BitOr::bitor).unwrap_or(Types::ANY)
+    }
+
+    /// The schema of the field `name`, if there is no other field.
+    pub fn only_field(&self, name: &str) -> Option<Self> {
+        let level = Some(self.level()).filter(|level| level.names().into_iter().eq([name]))?;
+        let [root] = level.field(Some(name)).schemas[..] else { return None };
+        Some(Self { root: root.clone(), store: Arc::clone(&self.store) })
     }
 
     /// The path of each field, shortest first. A schema that holds itself is entered once.

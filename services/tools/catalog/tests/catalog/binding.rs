@@ -137,3 +137,23 @@ fn mistakes_are_refused() {
         assert_has(&error.to_string(), "did you mean `caller.workspace`?");
     }
 }
+
+#[test]
+fn a_fact_of_the_wrong_type_is_the_operators_fault() {
+    let bound = |kind: &str, fact: &str| {
+        Fixture::field(json!({ "type": kind })).rules(json!({ "op": { "bind": { "v": fact } } }))
+    };
+    for (kind, fact) in
+        [("integer", "caller.email"), ("boolean", "caller.workspace"), ("array", "caller.role")]
+    {
+        assert_has(
+            &bound(kind, fact).error(),
+            &format!("`v` must be of type {kind}, which `{fact}` never is"),
+        );
+    }
+    let numbered = bound("integer", "caller.workspace");
+    assert_has(&numbered.refusal(json!({})), "needs `caller.workspace`, which is not of the type");
+    let sent =
+        call_as(&Caller { workspace: "7", ..Caller::default() }, &numbered.build().tools()[0], json!({}));
+    assert_eq!(sent.unwrap().body.unwrap(), r#"{"v":7}"#);
+}

@@ -5,11 +5,17 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
+use crate::support::{assert_has, definition, policy};
+
 fn build(description: Value, exclude: &[&str]) -> Catalog {
+    try_build(description, exclude, &Policy::default()).unwrap()
+}
+
+fn try_build(description: Value, exclude: &[&str], policy: &Policy) -> Result<Catalog, String> {
     let mut spec = SourceSpec::new("crm", Location::Url("http://crm.invalid/mcp".parse().unwrap()));
     spec.kind = SourceKind::Mcp;
     spec.policy.exclude = exclude.iter().map(|pattern| (*pattern).into()).collect();
-    Catalog::build(&[spec], &Policy::default(), &mut |_| Ok(description.to_string().into())).unwrap()
+    Catalog::build(&[spec], policy, &mut |_| Ok(description.to_string().into())).map_err(|it| it.to_string())
 }
 
 fn templates(all: &[&str], exclude: &[&str]) -> Catalog {
@@ -60,8 +66,43 @@ fn templates_match_what_they_would_expand_to() {
 #[test]
 fn a_broader_template_does_not_serve_an_excluded_one() {
     let catalog = templates(&["f:///{+path}", "f:///private/{name}"], &["resource:f:///private/*"]);
-    assert_eq!(resolve(&catalog, "f:///private/a"), None);
-    assert!(resolve(&catalog, "f:///public/a").is_some());
+    for uri in ["f:///private/a", "f:///./private/a", "f:///%70rivate/a", "f:///%2e/private/a"] {
+        assert_eq!(resolve(&catalog, uri), None, "{uri}");
+    }
+    for uri in ["f:///public/a", "f:///./public/a", "f:///public/a b", "f:///private%2Fa/b"] {
+        assert!(resolve(&catalog, uri).is_some(), "{uri}");
+    }
+}
+
+#[test]
+fn a_redaction_need_not_name_the_wrapper_of_an_sdk() {
+    let returning = |result: Value, path: &str| {
+        let schema = json!({"type": "object", "properties": {"result": result}, "required": ["result"]});
+        let rules = policy(json!({"get": {"redact": [path]}}));
+        try_build(json!({"tools": [{"name": "get", "outputSchema": schema}]}), &[], &rules)
+    };
+    let list =
+        json!({"type": "array", "items": {"properties": {"taxId": {}, "id": {}}, "required": ["taxId"]}});
+    for path in ["taxId", "result.taxId", "**.taxId"] {
+        let catalog = returning(list.clone(), path).unwrap();
+        let stripped = catalog.tools()[0].redactions().strip(&r#"{"result":[{"id":1,"taxId":2}]}"#.into());
+        assert_eq!(stripped.unwrap(), r#"{"result":[{"id":1}]}"#);
+        assert!(!definition(&catalog.tools()[0]).to_string().contains("taxId"), "{path}");
+    }
+    assert_has(&returning(list, "taxid").unwrap_err(), "did you mean `taxId`?");
+    let of_text = returning(json!({"type": "string"}), "taxId").unwrap();
+    assert_eq!(of_text.tools()[0].unchecked_redactions(), ["taxId"]);
+}
+
+#[test]
+fn a_bound_constant_must_fit_its_argument() {
+    let schema = json!({"properties": {"n": {"type": "integer"}, "other": {}}, "required": ["n", "other"]});
+    let bound = |value: Value| {
+        let rules = policy(json!({"get": {"bind": {"n": value}}}));
+        try_build(json!({"tools": [{"name": "get", "inputSchema": schema}]}), &[], &rules)
+    };
+    bound(json!(1)).unwrap();
+    assert_has(&bound(json!("many")).unwrap_err(), "tools.get.bind: `n` must be");
 }
 
 proptest! {
