@@ -10,6 +10,9 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{catalog, config::Config, server, signals};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// How long lists wait at the start for sources that must be asked with a token, and how often those are looked at.
+const INTRODUCTIONS: Duration = Duration::from_secs(3);
+const HURRY: Duration = Duration::from_millis(20);
 /// A failure may pass with no change that is watched: a missing file appears.
 const RETRY_AFTER: Duration = Duration::from_secs(60);
 
@@ -27,9 +30,13 @@ pub fn start(config: &Config, tools: &Tools) -> std::io::Result<AbortOnDropHandl
     let mut hangups = signals::hangups()?;
     let (watch, polls) = (Watch::new(&tools.catalog()), Polls::new(tools));
     let mut reloader = Reloader { config: config.clone(), tools: tools.clone(), watch, polls, failed: None };
+    let (mut held_lists, started) = (Some(tools.hold_lists()), Instant::now());
     Ok(AbortOnDropHandle::new(tokio::spawn(async move {
         loop {
-            let is_asked = tokio::time::timeout(LOOK_EVERY, hangups.recv()).await.is_ok();
+            let is_waiting = || reloader.polls.is_introducing(&reloader.config.tool_settings());
+            held_lists = held_lists.filter(|_| started.elapsed() < INTRODUCTIONS && is_waiting());
+            let pause = if held_lists.is_some() { HURRY } else { LOOK_EVERY };
+            let is_asked = tokio::time::timeout(pause, hangups.recv()).await.is_ok();
             let look = tokio::task::spawn_blocking(move || {
                 if let Err(error) = reloader.look(is_asked) {
                     tracing::error!(

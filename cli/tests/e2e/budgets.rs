@@ -1,6 +1,7 @@
 //! Budgets for costly tools.
 
 use futures_util::future::join_all;
+use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
 
 use crate::harness::{Client, Site, Stack, text};
@@ -29,6 +30,20 @@ async fn a_person_has_one_budget_across_tools_tokens_and_replicas() {
 
         let other = Client::new(&replica.url, &stack.site.person("viewer", "mcp:read").await);
         assert_eq!(other.call("get_thing", json!({ "id": "a" })).await["isError"], false);
+    }
+}
+
+#[tokio::test]
+async fn while_nothing_can_be_counted_calls_go_ahead_the_cheap_way() {
+    for site in Site::on_each_database().await {
+        let stack = Stack::start(site, SHARED).await;
+        stack.site.database().await.execute_unprepared("DROP TABLE limit_buckets").await.unwrap();
+        for _ in 0..6 {
+            assert_eq!(stack.get("a").await["isError"], false);
+        }
+        assert_eq!(stack.put("a").await["isError"], false);
+        assert_eq!(serde_json::from_slice::<Value>(stack.api.last().body()).unwrap()["count"], 2);
+        assert!(stack.server.output().contains("a budget could not be checked"));
     }
 }
 

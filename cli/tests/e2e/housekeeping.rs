@@ -49,6 +49,26 @@ async fn old_rows_go_and_recent_ones_stay() {
 }
 
 #[tokio::test]
+async fn an_expired_result_goes_with_its_pages() {
+    for site in Site::on_each_database().await {
+        let stack = Stack::start(site, "[surface]\nmax_result_bytes = 1000").await;
+        let db = stack.site.database().await;
+        stack.api.reply("a", "x".repeat(1400));
+        stack.get("a").await;
+        stack.put("a").await;
+        until_rows(&db, "stored_pages", 6).await;
+        until_rows(&db, "leases WHERE job = 'stored results' AND finished_at > 0", 1).await;
+        db.execute_unprepared("UPDATE stored_results SET expires_at = 1 WHERE tool = 'get_thing'")
+            .await
+            .unwrap();
+        db.execute_unprepared("UPDATE leases SET finished_at = 0").await.unwrap();
+        let _replica = stack.site.serve().await;
+        until_rows(&db, "stored_pages", 3).await;
+        until_rows(&db, "stored_results WHERE tool = 'put_thing'", 1).await;
+    }
+}
+
+#[tokio::test]
 async fn an_idle_session_ends_even_where_it_is_cached() {
     for site in Site::on_each_database().await {
         let stack = Stack::start(site, OFTEN).await;

@@ -15,12 +15,13 @@ fn rows(count: usize) -> Value {
 }
 
 /// The arguments that read the page after `result`.
-fn next(result: &Value) -> Option<Value> {
-    let note: Value = serde_json::from_str(result["content"].get(1)?["text"].as_str()?).unwrap();
+pub fn next(result: &Value) -> Option<Value> {
+    let note: Value =
+        serde_json::from_str(result["content"].as_array()?[1..].last()?["text"].as_str()?).ok()?;
     Some(json!({ "handle": note["handle"], "cursor": note["cursor"] }))
 }
 
-async fn pages(client: &Client, mut page: Value, limit: usize) -> Vec<String> {
+pub async fn pages(client: &Client, mut page: Value, limit: usize) -> Vec<String> {
     let mut pages = Vec::new();
     loop {
         let blocks = page["content"].as_array().unwrap().iter();
@@ -117,6 +118,29 @@ async fn stored_pages_are_redacted_sealed_private_capped_and_short_lived() {
         assert!(is_gone(&stack.client, &oldest).await && !is_gone(&stack.client, &of_a_write).await);
         db.execute_unprepared("UPDATE stored_results SET expires_at = expires_at - 900000000").await.unwrap();
         assert!(is_gone(&stack.client, &of_a_write).await);
+    }
+}
+
+#[tokio::test]
+async fn past_a_persons_share_of_bytes_only_their_oldest_results_go() {
+    for site in Site::on_each_database().await {
+        let stack = Stack::start(site, SMALL).await;
+        stack.api.reply("a", Json(rows(60)));
+        let (editor, other) =
+            (&stack.client, &Client::new(&stack.server.url, &stack.site.person("viewer", "mcp:read").await));
+        let (db, mut stored) = (stack.site.database().await, Vec::new());
+        for (client, is_kept) in [(other, true), (editor, false), (editor, true), (editor, true)] {
+            db.execute_unprepared("UPDATE stored_results SET bytes = 100000000").await.unwrap();
+            stored.push((
+                client,
+                next(&client.call("get_thing", json!({ "id": "a" })).await).unwrap(),
+                is_kept,
+            ));
+        }
+        for (client, mut arguments, is_kept) in stored {
+            arguments["cursor"] = json!(2);
+            assert_eq!(client.call("read_result", arguments).await["isError"], !is_kept);
+        }
     }
 }
 

@@ -11,7 +11,10 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use crate::harness::{Api, Client, Site, text};
+use crate::{
+    harness::{Api, Client, Process, Site, text},
+    large_results::pages,
+};
 
 const RESULT: &str = r#"{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"é"}]}}"#;
 
@@ -44,10 +47,7 @@ async fn answer(Json(request): Json<Value>) -> Response {
         (_, "resumed") => stream("id: 7\nretry: 1\ndata:\n\n".to_owned()),
         (_, "cut") => stream(format!("data: {first}")),
         (_, "endless") => stream(format!("data: {}", "x".repeat(2000))),
-        (_, "large") => {
-            let rows = json!(Vec::from_iter(0..200));
-            result(json!({ "content": [{ "type": "text", "text": rows.to_string() }] }))
-        }
+        (_, "given") => result(request["params"]["arguments"]["result"].clone()),
         _ => (StatusCode::BAD_GATEWAY, "<html>").into_response(),
     }
 }
@@ -57,20 +57,22 @@ async fn resume(headers: HeaderMap) -> Response {
     stream(format!("data: {RESULT}\n\n"))
 }
 
-#[tokio::test]
-async fn any_valid_stream_is_read_and_a_broken_one_is_named() {
-    let api = Api::beside(Router::new().route("/mcp", post(answer).get(resume))).await;
-    let site = Site::new();
-    site.write(
-        "doorward.toml",
-        format!(
-            "surface.max_result_bytes = 600\n[sources.test]\nmcp = '{}/mcp'\nmax_reply_bytes = 1000",
-            api.url
-        ),
-    );
+/// `more` continues the source's table.
+async fn gateway(routes: Router, more: &str) -> (Client, Process, Site) {
+    let (api, site) = (Api::beside(routes).await, Site::new());
+    site.write("doorward.toml", format!("[sources.test]\nmcp = '{}/mcp'\n{more}", api.url));
     let token = site.person("editor", "mcp:write").await;
     let server = site.serve().await;
-    let client = Client::new(&server.url, &token);
+    (Client::new(&server.url, &token), server, site)
+}
+
+fn routes() -> Router {
+    Router::new().route("/mcp", post(answer).get(resume))
+}
+
+#[tokio::test]
+async fn any_valid_stream_is_read_and_a_broken_one_is_named() {
+    let (client, _server, _site) = gateway(routes(), "max_reply_bytes = 1000").await;
     for form in ["\n", "\r", "\r\n", "resumed"] {
         assert_eq!(text(&client.call("say", json!({ "as": form })).await), "é", "{form:?}");
     }
@@ -80,7 +82,46 @@ async fn any_valid_stream_is_read_and_a_broken_one_is_named() {
         let result = client.call("say", json!({ "as": form })).await;
         assert!(text(&result).contains(cause) && text(&result).contains("may have been made"), "{result}");
     }
-    let first_page: Vec<u32> =
-        serde_json::from_str(text(&client.call("say", json!({ "as": "large" })).await)).unwrap();
-    assert!((1..200).contains(&first_page.len()));
+}
+
+#[tokio::test]
+async fn pages_hold_each_thing_once_however_the_server_lays_it_out() {
+    let (client, _server, _site) = gateway(routes(), "[surface]\nmax_result_bytes = 1000").await;
+    let say = async |result: Value| client.call("say", json!({ "as": "given", "result": result })).await;
+    let block = |text: &Value| json!({ "type": "text", "text": text.as_str().map_or(format!("{text:#}"), String::from) });
+    let names = Vec::from_iter((0..200).map(|n| json!(format!("<{n}>, and more"))));
+    let records = Vec::from_iter(names.iter().map(|name| json!({ "name": name })));
+    let links = names.iter().map(|name| json!({ "type": "resource_link", "uri": "a://b", "name": name }));
+    let (list, each) = (json!(records), |all: &[Value]| Value::from_iter(all.iter().map(block)));
+    for (content, structured) in [
+        (json!([block(&list)]), Value::Null),
+        (json!([block(&json!("Found these:")), block(&list)]), Value::Null),
+        (json!([block(&list)]), json!({ "result": list })),
+        (json!([block(&list)]), json!({ "count": 200 })),
+        (json!([block(&json!("Found 200."))]), json!({ "items": list })),
+        (each(&records), Value::Null),
+        (each(&records), json!({ "result": list })),
+        (each(&names), json!({ "result": names })),
+        (links.collect(), Value::Null),
+    ] {
+        let first = say(json!({ "content": content, "structuredContent": structured })).await;
+        assert_eq!(first.to_string().contains("Found"), content.to_string().contains("Found"));
+        let pages = pages(&client, first, 1000).await;
+        assert!(pages.iter().all(|page| serde_json::from_str::<Value>(page).is_ok()), "{pages:?}");
+        let all = pages.concat();
+        assert!((0..200).all(|n| all.matches(&format!("<{n}>")).count() == 1), "{all}");
+    }
+    let spacious = say(json!({ "content": [{ "type": "text", "text": format!("[{:2000}]", 1) }] })).await;
+    assert_eq!(spacious["content"], json!([{ "type": "text", "text": "[1]" }]));
+}
+
+#[tokio::test]
+async fn the_first_list_has_the_tools_of_a_server_that_wants_a_token() {
+    let guarded = async |headers: HeaderMap, request| match headers.contains_key("authorization") {
+        true => answer(request).await,
+        false => StatusCode::UNAUTHORIZED.into_response(),
+    };
+    let (client, _server, _site) =
+        gateway(Router::new().route("/mcp", post(guarded)), "auth.kind = 'identity'").await;
+    assert_eq!(client.tool_names().await, ["say"]);
 }

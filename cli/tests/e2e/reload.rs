@@ -54,6 +54,19 @@ async fn a_changed_file_is_served_unless_it_is_bad() {
 }
 
 #[tokio::test]
+async fn the_tools_role_reloads_by_itself_and_the_edge_follows() {
+    let Some(site) = Site::on_postgres().await else { return };
+    let (stack, backends) = Stack::start_split(site, "").await;
+    serves(&stack.client, &["get_thing", "put_thing"]).await;
+    stack.site.configure(&stack.api.url, "exclude = ['put_thing']");
+    backends.processes["tools"].signal(Signal::SIGHUP);
+    serves(&stack.client, &["get_thing"]).await;
+    stack.site.write("api.yaml", Api::DOCUMENT.replace("get_thing", "see_thing"));
+    serves(&stack.client, &["see_thing"]).await;
+    assert_eq!(stack.client.call("see_thing", json!({ "id": "1" })).await["isError"], false);
+}
+
+#[tokio::test]
 async fn a_url_is_polled() {
     let (site, api) = (Site::new(), Api::start().await);
     api.reply("api.yaml", Api::DOCUMENT);

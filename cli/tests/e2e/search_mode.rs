@@ -25,6 +25,8 @@ async fn a_tool_is_found_described_and_called_under_its_own_name() {
         ["search_tools", "describe_tool", "call_read_tool", "call_write_tool"]
     );
     assert_eq!(found(&client, "change a thing").await, ["put_thing", "get_thing"]);
+    let one = client.call("search_tools", json!({ "query": "thing", "limit": "1" })).await;
+    assert_eq!(one["structuredContent"]["tools"].as_array().unwrap().len(), 1);
     let described = client.call("describe_tool", json!({ "name": "put_thing" })).await;
     assert_eq!(described["structuredContent"], site.list(&["tools", "list"]).await[1]);
 
@@ -40,6 +42,7 @@ async fn a_tool_is_found_described_and_called_under_its_own_name() {
     }
     let rows: Value = site.calls().await.iter().map(|row| json!([row["tool"], row["outcome"]])).collect();
     let expected = json!([
+        ["search_tools", "ok"],
         ["search_tools", "ok"],
         ["describe_tool", "ok"],
         ["put_thing", "denied"],

@@ -12,6 +12,7 @@ use crate::{
     admission::{self, Admission, rejection},
     call::Context,
     content, relay,
+    results::Pieces,
     upstream::Part,
 };
 
@@ -178,10 +179,12 @@ pub fn resource(resource: &ResourceSpec, uri: &str, result: ToolResult, status: 
         (true, _) => return Answer::Result(result),
         _ => {}
     }
-    let kinds = relay::pageable(result);
-    let Some(path) = &resource.field else { return members(&contents(resource, uri, kinds)) };
-    let field = kinds.iter().find_map(|kind| {
-        let Kind::Json(json) = kind else { return None };
+    let Pieces { json, text, files } = Pieces::of(result);
+    let Some(path) = &resource.field else {
+        let kinds = json.into_iter().map(Kind::Json).chain((!text.is_empty()).then_some(Kind::Text(text)));
+        return members(&contents(resource, uri, kinds.chain(files)));
+    };
+    let field = json.iter().find_map(|json| {
         let whole: Value = serde_json::from_slice(json).ok()?;
         Some(match path.split('.').try_fold(&whole, |value, name| value.get(name))? {
             Value::String(text) => Kind::Text(text.clone()),

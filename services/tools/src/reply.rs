@@ -11,7 +11,7 @@ use crate::{
     upstream::{Failure, Reply},
 };
 
-const IN_DOUBT: &str = "The change may have been made; check before repeating it.";
+pub const IN_DOUBT: &str = "The change may have been made; check before repeating it.";
 
 /// What came of sending a request: for the caller, and for the audit trail.
 pub struct Report {

@@ -26,7 +26,7 @@ use futures_util::{
 };
 use opentelemetry::context::FutureExt;
 use sea_orm::DatabaseConnection;
-use tokio::sync::mpsc;
+use tokio::sync::{RwLock, mpsc};
 use tokio_util::task::TaskTracker;
 use tonic::{Request, Response, Status, service::Routes};
 
@@ -49,6 +49,8 @@ pub struct Tools(Arc<State>);
 
 pub struct State {
     surface: ArcSwap<Surface>,
+    /// Held for writing while the first surface is about to be replaced.
+    settling: Arc<RwLock<()>>,
     /// They outlive a reload, and their connections with them.
     clients: Clients,
     pub recorder: Recorder,
@@ -80,6 +82,7 @@ impl Tools {
         let clients = Clients::new(settings)?;
         Ok(Self(Arc::new(State {
             surface: ArcSwap::from_pointee(Surface::new(settings, catalog, &clients)?),
+            settling: Arc::default(),
             clients,
             recorder: Recorder::start(audit),
             approvals: approvals::Store::new(db.clone(), keyring.clone()),
@@ -117,6 +120,16 @@ impl Tools {
         self.0.surface.load_full()
     }
 
+    /// Until the guard is dropped, lists wait, and so do calls of what is not known yet. Many clients list only once.
+    pub fn hold_lists(&self) -> impl Send + use<> {
+        Arc::clone(&self.0.settling).try_write_owned()
+    }
+
+    async fn settled_surface(&self) -> Arc<Surface> {
+        drop(self.0.settling.read().await);
+        self.surface()
+    }
+
     pub fn housekeeping(&self) -> Vec<Job> {
         vec![self.0.results.housekeeping(), self.0.approvals.housekeeping()]
     }
@@ -142,7 +155,7 @@ impl ToolService for Tools {
     ) -> Result<Response<GetListTagResponse>, Status> {
         let GetListTagRequest { caller, resource } = request.into_inner();
         let caller = caller.unwrap_or_else(|| surface::visitor(resource));
-        Ok(Response::new(GetListTagResponse { tag: self.0.surface.load().tag(&caller) }))
+        Ok(Response::new(GetListTagResponse { tag: self.settled_surface().await.tag(&caller) }))
     }
 
     async fn list_tools(
@@ -151,7 +164,7 @@ impl ToolService for Tools {
     ) -> Result<Response<ListToolsResponse>, Status> {
         let ListToolsRequest { caller, resource } = request.into_inner();
         let caller = caller.unwrap_or_else(|| surface::visitor(resource));
-        let surface = self.0.surface.load();
+        let surface = self.settled_surface().await;
         let tools = surface.list(&caller).into_iter().cloned().collect();
         Ok(Response::new(ListToolsResponse { tag: surface.tag(&caller), tools }))
     }
@@ -161,7 +174,8 @@ impl ToolService for Tools {
         request: Request<GetCapabilitiesRequest>,
     ) -> Result<Response<GetCapabilitiesResponse>, Status> {
         let GetCapabilitiesRequest { caller, resource } = request.into_inner();
-        let (caller, surface) = (caller.unwrap_or_else(|| surface::visitor(resource)), self.surface());
+        let (caller, surface) =
+            (caller.unwrap_or_else(|| surface::visitor(resource)), self.settled_surface().await);
         let has = |prompts| surface.features(&caller, prompts).next().is_some();
         let relays = surface.catalog.sources().iter().any(|source| source.kind == SourceKind::Mcp);
         let outline = surface.listing.outline(&surface.catalog, surface.facts(&caller));
@@ -183,7 +197,8 @@ impl ToolService for Tools {
             FeatureKind::Template => McpKind::Template,
             FeatureKind::Unspecified => return Err(Status::invalid_argument("a list needs a kind")),
         };
-        let (caller, surface) = (request.into_inner().caller.unwrap_or_default(), self.surface());
+        let (caller, surface) =
+            (request.into_inner().caller.unwrap_or_default(), self.settled_surface().await);
         let offered: Vec<_> = surface.features(&caller, kind == McpKind::Prompt).collect();
         let listed = offered.iter().filter(|(it, access)| it.kind == kind && *access == Access::Allowed);
         let members = Vec::from_iter(listed.map(|(it, _)| &it.tool.definition()[..])).join(&b',');
@@ -209,8 +224,12 @@ impl ToolService for Tools {
             .unwrap_or(Action::CallTool);
         let CallToolRequest { caller, name, arguments, client, access_token, .. } = request.into_inner();
         let caller = caller.ok_or_else(|| Status::invalid_argument("a call needs a caller"))?;
-        let (state, surface) = (Arc::clone(&self.0), self.surface());
-        let tool_exists = surface.catalog.get(&name).is_some() || BuiltIn::named(&name).is_some();
+        let (state, mut surface) = (Arc::clone(&self.0), self.surface());
+        let mut tool_exists = surface.catalog.get(&name).is_some();
+        if !tool_exists {
+            surface = self.settled_surface().await;
+            tool_exists = surface.catalog.get(&name).is_some() || BuiltIn::named(&name).is_some();
+        }
         let (events, mut answers) = mpsc::channel(WAITING_MESSAGES);
         let relay =
             Relay { action, name, arguments, client: client.unwrap_or_default(), access_token, events };

@@ -68,6 +68,12 @@ pub fn parse<T: DeserializeOwned>(arguments: &[u8]) -> Result<T, Rejection> {
         .map_err(|error| invalid(format!("Invalid arguments: {:.300}", error.to_string())))
 }
 
+/// Models write a number as text as often as not.
+fn whole_number(value: &Value) -> Option<u32> {
+    let number: f64 = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
+    (number >= 0.0 && number.fract() == 0.0).then_some(number as u32)
+}
+
 fn invalid(message: impl Into<String>) -> Rejection {
     rejection(Reason::InvalidArguments, message.into())
 }

@@ -4,11 +4,11 @@ use doorward_catalog::{Access, Selection, SelectionError};
 use doorward_proto::tools::v1::{Reason, Rejection, ToolResult, content::Kind};
 use sea_orm::DbErr;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use uuid::Uuid;
 
-use super::{invalid, parse};
+use super::{invalid, parse, whole_number};
 use crate::{
     admission::rejection,
     call::Context,
@@ -23,7 +23,7 @@ static SELECTING: Semaphore = Semaphore::const_new(2);
 #[serde(deny_unknown_fields)]
 struct Arguments {
     handle: String,
-    cursor: Option<String>,
+    cursor: Option<Value>,
     select: Option<String>,
 }
 
@@ -76,7 +76,8 @@ async fn read(
 
     // A model that pages through a selection tends to send its `select` again.
     let Some(path) = select.filter(|path| !path.is_empty() && path.as_bytes() != selected) else {
-        let number = cursor.filter(|cursor| !cursor.is_empty()).map_or(Some(1), |cursor| cursor.parse().ok());
+        let number =
+            cursor.as_ref().filter(|cursor| *cursor != "").map_or(Some(1), whole_number).map(i64::from);
         let number = number.filter(|number| (1..=stored.pages).contains(number)).ok_or(Failure::Cursor)?;
         return state.results.page(id, number, caller, tool).await?.ok_or(Failure::Gone);
     };

@@ -3,8 +3,9 @@
 use doorward_catalog::Access;
 use doorward_proto::tools::v1::{Rejection, ToolResult, content::Kind};
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::{invalid, parse};
+use super::{invalid, parse, whole_number};
 use crate::{
     admission::Admission,
     call::Context,
@@ -13,8 +14,8 @@ use crate::{
 };
 
 const MAX_QUERY_CHARS: usize = 1000;
-const DEFAULT_LIMIT: usize = 10;
-const MAX_LIMIT: usize = 50;
+const DEFAULT_LIMIT: u32 = 10;
+const MAX_LIMIT: u32 = 50;
 
 pub async fn search(
     Context { surface, caller, .. }: Context<'_>,
@@ -24,21 +25,20 @@ pub async fn search(
     #[serde(deny_unknown_fields)]
     struct Arguments {
         query: String,
-        limit: Option<usize>,
+        limit: Option<Value>,
     }
 
     let Arguments { query, limit } = parse(arguments)?;
     if query.trim().is_empty() || query.chars().nth(MAX_QUERY_CHARS).is_some() {
         return Err(invalid(format!("`query` needs a word, and at most {MAX_QUERY_CHARS} characters.")));
     }
-    if limit == Some(0) {
-        return Err(invalid("`limit` must be at least 1."));
-    }
+    let limit = limit.as_ref().map_or(Some(DEFAULT_LIMIT), whole_number).filter(|limit| *limit > 0);
+    let limit = limit.ok_or_else(|| invalid("`limit` must be a whole number, and at least 1."))?;
     let (index, caller) = (surface.search_index().await, surface.facts(caller));
     let allowed =
         index.search(&query).filter(|tool| surface.catalog.tools()[*tool].access(&caller) == Access::Allowed);
     let mut json = String::from(r#"{"tools":["#);
-    for (at, tool) in allowed.take(limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT)).enumerate() {
+    for (at, tool) in allowed.take(limit.min(MAX_LIMIT) as usize).enumerate() {
         if at > 0 && json.len() + index.card(tool).len() + ",]}".len() > surface.max_result_bytes {
             break;
         }

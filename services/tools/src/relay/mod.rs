@@ -20,7 +20,7 @@ use tokio::sync::mpsc;
 
 use self::seal::Seal;
 pub use self::{
-    outcome::{fault, pageable, report},
+    outcome::{fault, report},
     peer::Peer,
 };
 use crate::{

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
-use doorward_catalog::{Paths, Tool};
+use doorward_catalog::Tool;
 use doorward_proto::{
     audit::v1::Outcome,
     mcp::{INTERNAL_ERROR, INVALID_PARAMS, MISSING_CAPABILITY, RESOURCE_NOT_FOUND, URL_ELICITATION_REQUIRED},
@@ -70,15 +70,9 @@ pub fn report(context: Context<'_>, tool: &Tool, reply: Reply) -> Report {
         Some(Answer::Result(result)) => (result, None),
         Some(other) => (ToolResult::default(), Some(other)),
         None => {
-            let advice = if tool.is_read_only() {
-                ""
-            } else {
-                " The change may have been made; check before repeating it."
-            };
-            (
-                reply::error(format!("The MCP server's answer cannot be passed on to this client.{advice}")),
-                None,
-            )
+            let advice = if tool.is_read_only() { "" } else { reply::IN_DOUBT };
+            let message = format!("The MCP server's answer cannot be passed on to this client. {advice}");
+            (reply::error(message.trim_end()), None)
         }
     };
     let has_failed = result.is_error || matches!(instead, Some(Answer::Fault(_)));
@@ -182,7 +176,10 @@ fn block(json: Bytes) -> Option<Kind> {
     });
     Some(match text {
         Some(text) if r#type == "text" && annotations.or(meta).is_none() => Kind::Text(text),
-        text => Kind::Block(Block { is_text: text.is_some() || embeds_text, json: json.clone() }),
+        text => {
+            let is_text = text.is_some() || embeds_text || r#type == "resource_link";
+            Kind::Block(Block { is_text, json: json.clone() })
+        }
     })
 }
 
@@ -224,34 +221,4 @@ fn error(context: Context<'_>, screen: Screen<'_>, json: &Bytes, summary: &str) 
         }
         _ => Answer::Fault(Fault { code, message, data: data.into() }),
     }
-}
-
-/// The same content as one piece of JSON, text and files, which is what can be cut into pages.
-pub fn pageable(result: ToolResult) -> Vec<Kind> {
-    let kinds = result.content.into_iter().filter_map(|content| content.kind).map(|kind| match kind {
-        Kind::Block(Block { json, is_text: true }) => {
-            let block: Value = serde_json::from_slice(&json).unwrap_or_default();
-            Kind::Text(
-                block["text"].as_str().or(block["resource"]["text"].as_str()).unwrap_or_default().to_owned(),
-            )
-        }
-        Kind::Structured(json) => Kind::Json(json),
-        other => other,
-    });
-    let mut kinds: Vec<_> = kinds.collect();
-    let compact = |kind: &Kind| match kind {
-        Kind::Text(text) if text.trim_start().starts_with(['{', '[']) => {
-            Paths::default().strip(&text.clone().into())
-        }
-        _ => None,
-    };
-    if kinds.iter().any(|kind| matches!(kind, Kind::Json(_))) {
-        // Text that is JSON repeats the structured content.
-        kinds.retain(|kind| compact(kind).is_none());
-    } else if let [only] = &mut kinds[..]
-        && let Some(json) = compact(only)
-    {
-        *only = Kind::Json(json);
-    }
-    kinds
 }

@@ -2,7 +2,7 @@
 //! is withheld.
 
 use bytes::Bytes;
-use doorward_catalog::Tool;
+use doorward_catalog::{Tool, WRAPPER};
 use doorward_proto::tools::v1::content::Kind;
 use serde_json::{Value, json};
 
@@ -54,10 +54,10 @@ impl Screen<'_> {
         if !self.redacts() {
             return self.json(json);
         }
-        // SDKs wrap what is no object as `{"result": …}`, and a path may be written for either form.
+        // A path may be written for the wrapper, or for what is in it.
         let mut value: Value = serde_json::from_slice(&json).ok()?;
         if let Some(wrapped) =
-            value.as_object_mut().filter(|it| it.len() == 1).and_then(|it| it.get_mut("result"))
+            value.as_object_mut().filter(|it| it.len() == 1).and_then(|it| it.get_mut(WRAPPER))
         {
             *wrapped = self.value(wrapped)?;
         }

@@ -35,6 +35,15 @@ impl Polls {
         Self { tools: tools.clone(), polls: BTreeMap::new() }
     }
 
+    /// Whether a source that turned Doorward away at the start has yet to answer it with a token.
+    pub fn is_introducing(&self, settings: &Settings) -> bool {
+        let surface = self.tools.surface();
+        surface.catalog.sources().iter().zip(settings.sources.values()).any(|(info, source)| {
+            let has_answered = self.polls.get(&info.name).is_some_and(|poll| poll.task.is_none());
+            info.down.is_some() && source.is_described_with_a_token() && !has_answered
+        })
+    }
+
     /// Starts the polls that are due, and returns a new version if one has arrived. It does not wait.
     pub fn next(&mut self, settings: &Settings) -> Option<Version> {
         let surface = self.tools.surface();

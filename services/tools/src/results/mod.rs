@@ -1,6 +1,7 @@
 //! Keeps results within `max_result_bytes`: the first page is sent, and all are stored for `read_result`.
 
 mod entity;
+mod pieces;
 mod store;
 
 use doorward_catalog::{OutputSchema, Page};
@@ -8,7 +9,10 @@ use doorward_proto::tools::v1::{ToolResult, content::Kind};
 use serde_json::json;
 use uuid::Uuid;
 
-pub use self::store::{Origin, Store, WHOLE};
+pub use self::{
+    pieces::Pieces,
+    store::{Origin, Store, WHOLE},
+};
 use crate::reply;
 
 const CARRIED_OUT: &str = "The call was carried out; do not repeat it. ";
@@ -65,7 +69,7 @@ impl Store {
         let (is_error, bytes) = (result.is_error, size(&result));
         let mut preface = if promises.changed_something { CARRIED_OUT } else { "" }.to_owned();
         let parts = tokio::task::spawn_blocking(move || Parts::of(result, room)).await.unwrap_or_default();
-        let Parts { whole, pages, files } = parts;
+        let Parts { whole, pages, beside } = parts;
         let Some(first) = pages.first() else {
             return reply::error(preface + "The result could not be cut.");
         };
@@ -76,16 +80,23 @@ impl Store {
             preface += BREAKS_SCHEMA;
         }
         let (id, count) = (Uuid::now_v7(), pages.len());
+        let first_block = block(first.text.clone(), first.is_json);
+        let first_page = |last| {
+            reply::result(is_error || breaks_schema, [first_block].into_iter().chain(beside).chain(last))
+        };
+        // Without white space and repeats, it fits after all.
+        if count == 1 {
+            return first_page(breaks_schema.then_some(Kind::Text(preface)));
+        }
         let note = |number: usize, preface: &str, page: &Page| {
             let text = format!(
                 "{preface}Page {number} of {count} ({bytes} bytes in all). For the next, call read_result with this \
                  handle and cursor; add `select` to get only some fields. Left out: {}.",
-                if page.rest.is_empty() { "more text" } else { &page.rest }
+                if page.rest.is_empty() { "more blocks" } else { &page.rest }
             );
             note(id, number + 1, &text, note_room)
         };
-        let (first_block, mut first_note) =
-            (block(first.text.clone(), first.is_json), note(1, &preface, first));
+        let mut first_note = note(1, &preface, first);
 
         let numbered = (1..).zip(pages).map(|(number, page)| {
             let note = (number < count).then(|| note(number, "", &page));
@@ -97,33 +108,30 @@ impl Store {
             first_note =
                 Kind::Text(format!("{preface}This is page 1 of {count}; the rest could not be stored."));
         }
-        reply::result(is_error || breaks_schema, [first_block].into_iter().chain(files).chain([first_note]))
+        first_page(Some(first_note))
     }
 }
 
 #[derive(Default)]
 struct Parts {
+    /// The JSON that selections read.
     whole: Option<Kind>,
-    /// The JSON comes first, since a schema is about it.
     pages: Vec<Page>,
-    files: Vec<Kind>,
+    /// What goes with the first page.
+    beside: Vec<Kind>,
 }
 
 impl Parts {
-    fn of(result: ToolResult, room: usize) -> Self {
-        let (mut parts, mut texts) = (Self::default(), Vec::new());
-        for kind in crate::relay::pageable(result) {
-            match kind {
-                Kind::Json(ref json) => {
-                    parts.pages = Page::of_json(&String::from_utf8_lossy(json), room);
-                    parts.whole = Some(kind);
-                }
-                Kind::Text(text) => texts.push(text),
-                _ => parts.files.push(kind),
-            }
+    fn of(result: ToolResult, mut room: usize) -> Self {
+        let Pieces { json, mut text, files: mut beside } = Pieces::of(result);
+        // A few words about the data must not wait for its last page.
+        if !json.is_empty() && (1..=room / 4).contains(&text.len()) {
+            room -= text.len();
+            beside.insert(0, Kind::Text(std::mem::take(&mut text)));
         }
-        parts.pages.extend(Page::of_text(&texts.join("\n"), room));
-        parts
+        let pages = json.iter().flat_map(|json| Page::of_json(&String::from_utf8_lossy(json), room));
+        let pages = pages.chain(Page::of_text(&text, room)).collect();
+        Self { whole: json.into_iter().max_by_key(|json| json.len()).map(Kind::Json), pages, beside }
     }
 }
 

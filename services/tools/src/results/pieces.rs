@@ -1,0 +1,77 @@
+//! Sorts a result's blocks into JSON, text and files, with each thing in it once.
+
+use bytes::Bytes;
+use doorward_catalog::{Paths, WRAPPER};
+use doorward_proto::tools::v1::{Block, ToolResult, content::Kind};
+use serde_json::Value;
+
+#[derive(Default)]
+pub struct Pieces {
+    /// Structured content comes first, since a schema is about it.
+    pub json: Vec<Bytes>,
+    pub text: String,
+    pub files: Vec<Kind>,
+}
+
+impl Pieces {
+    pub fn of(result: ToolResult) -> Self {
+        let (mut pieces, mut texts, is_alone) = (Self::default(), Vec::new(), result.content.len() == 1);
+        for kind in result.content.into_iter().filter_map(|content| content.kind) {
+            match kind {
+                Kind::Json(json) | Kind::Structured(json) => pieces.json.push(json),
+                Kind::Text(text) => texts.push(text),
+                Kind::Block(Block { json, is_text: true }) => texts.push(text_of(&json, is_alone)),
+                file => pieces.files.push(file),
+            }
+        }
+        if let Some(structured) = pieces.json.first().filter(|_| !texts.is_empty()) {
+            drop_repeats(&mut texts, structured);
+        }
+        let mut json: Vec<_> = texts.iter().map(|text| as_json(text)).collect();
+        match json.iter().flatten().count() {
+            0 => {}
+            1 => {
+                let mut is_prose = json.iter().map(Option::is_none);
+                texts.retain(|_| is_prose.next() == Some(true));
+                pieces.json.extend(json.drain(..).flatten());
+            }
+            // SDKs give each element of a list a block of its own.
+            all if all == texts.len() => {
+                let elements = Vec::from_iter(json.into_iter().flatten()).join(&b',');
+                pieces.json.push([b"[", &elements[..], b"]"].concat().into());
+                texts.clear();
+            }
+            // The prose between them may say which is which.
+            _ => {}
+        }
+        Self { text: texts.join("\n"), ..pieces }
+    }
+}
+
+/// Among others, an embedded resource keeps its address as a heading.
+fn text_of(json: &[u8], is_alone: bool) -> String {
+    let block: Value = serde_json::from_slice(json).unwrap_or_default();
+    match (block["text"].as_str().or(block["resource"]["text"].as_str()), block["resource"]["uri"].as_str()) {
+        (Some(text), Some(uri)) if !is_alone => format!("{uri}\n{text}"),
+        (Some(text), _) => text.to_owned(),
+        (None, _) => block.to_string(),
+    }
+}
+
+fn as_json(text: &str) -> Option<Bytes> {
+    text.trim_start().starts_with(['{', '[']).then(|| Paths::default().strip(&text.to_owned().into()))?
+}
+
+/// Text usually repeats structured content: all of it, what its wrapper holds, or each element of that in turn.
+fn drop_repeats(texts: &mut Vec<String>, structured: &[u8]) {
+    texts.retain(|text| text.as_bytes() != structured);
+    let parsed = (!texts.is_empty()).then(|| serde_json::from_slice::<Value>(structured).ok());
+    let Some(whole) = parsed.flatten() else { return };
+    let value = whole.as_object().filter(|it| it.len() == 1).and_then(|it| it.get(WRAPPER)).unwrap_or(&whole);
+    let mut elements = value.as_array().into_iter().flatten().peekable();
+    texts.retain(|text| {
+        let parsed = serde_json::from_str::<Value>(text).ok();
+        let is_said = |value: &&Value| value.as_str() == Some(text) || parsed.as_ref() == Some(value);
+        elements.next_if(is_said).is_none() && ![&whole, value].iter().any(is_said)
+    });
+}
