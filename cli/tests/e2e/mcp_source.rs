@@ -125,3 +125,10 @@ async fn the_first_list_has_the_tools_of_a_server_that_wants_a_token() {
         gateway(Router::new().route("/mcp", post(guarded)), "auth.kind = 'identity'").await;
     assert_eq!(client.tool_names().await, ["say"]);
 }
+
+#[tokio::test]
+async fn an_outline_names_the_source_of_its_tools() {
+    let (client, _server, _site) = gateway(routes(), "[surface]\nmode = 'search'").await;
+    let introduction = Client::send(client.request("server/discover", json!({}))).await;
+    assert!(introduction.to_string().contains("by topic: test (1)."), "{introduction}");
+}

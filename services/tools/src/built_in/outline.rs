@@ -36,11 +36,11 @@ pub fn outline<'a>(tools: impl Iterator<Item = &'a Tool>) -> String {
     text + "."
 }
 
-/// The first segment that is neither a parameter nor a version.
+/// The first segment that is neither a parameter nor a version. An MCP tool has no path, and so goes by its source.
 fn topic_of_path(tool: &Tool) -> &str {
     let is_version =
         |segment: &str| segment.trim_start_matches('v').starts_with(|it: char| it.is_ascii_digit());
     let is_topic =
         |segment: &&str| !(matches!(*segment, "" | "api") || segment.contains('{') || is_version(segment));
-    tool.path().split('/').find(is_topic).unwrap_or(&tool.exposure().source)
+    tool.path().split('/').find(is_topic).filter(|_| tool.mcp().is_none()).unwrap_or(&tool.exposure().source)
 }

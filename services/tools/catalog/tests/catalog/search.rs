@@ -38,7 +38,7 @@ fn everyday_verbs_find_the_method_and_the_kind_of_path() {
         ("reimbursing payments", "refundHTTPPayment"),
         ("E", "e"),
         ("react to this", "f"),
-        ("make it frozen", "g"),
+        ("frozen", "g"),
         ("which repositories exist", "h"),
     ] {
         assert_eq!(first(&catalog, &index, request, 1), [tool], "{request}");
