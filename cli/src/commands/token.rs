@@ -96,7 +96,6 @@ impl Command {
                     name: name.unwrap_or_default(),
                     lifetime: lifetime.map(TryInto::try_into).transpose()?,
                     never_expires: lifetime.is_none(),
-                    ..Default::default()
                 };
                 let created = tokens.create_personal_token(request).await?.into_inner();
                 let token = created.personal_token.unwrap_or_default();

@@ -69,16 +69,16 @@ pub(crate) struct Responses {
 
 /// A [`Dispatch`] that waits for its tool's settings.
 pub(crate) enum Blueprint {
-    Grpc(GrpcBlueprint),
-    Http(HttpBlueprint),
+    Grpc(Box<GrpcBlueprint>),
+    Http(Box<HttpBlueprint>),
     Mcp(Box<McpBlueprint>),
 }
 
 /// Checks a call's arguments and encodes them.
 #[derive(Debug)]
 pub(crate) enum Dispatch {
-    Grpc(GrpcOperation),
-    Http(HttpOperation),
+    Grpc(Box<GrpcOperation>),
+    Http(Box<HttpOperation>),
     Mcp(Box<McpOperation>),
 }
 
@@ -95,10 +95,10 @@ impl Blueprint {
     pub fn build(self, tool: &str, rules: &ToolRules, spec: &SourceSpec) -> Result<(Dispatch, Value), Error> {
         match self {
             Self::Grpc(grpc) => {
-                grpc.build(tool, rules, spec).map(|(it, schema)| (Dispatch::Grpc(it), schema))
+                grpc.build(tool, rules, spec).map(|(it, schema)| (Dispatch::Grpc(it.into()), schema))
             }
             Self::Http(http) => {
-                http.build(tool, rules, spec).map(|(it, schema)| (Dispatch::Http(it), schema))
+                http.build(tool, rules, spec).map(|(it, schema)| (Dispatch::Http(it.into()), schema))
             }
             Self::Mcp(mcp) => {
                 let (operation, schema) = mcp.build(rules, spec);

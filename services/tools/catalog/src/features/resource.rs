@@ -73,11 +73,8 @@ impl ResourceSpec {
 
     /// `tool` is the one that it names, if that is known.
     pub(super) fn check(&self, tool: Option<&Tool>) -> Result<(), String> {
-        if !self
-            .uri
-            .split_once(':')
-            .is_some_and(|(scheme, _)| url::Url::parse(&format!("{scheme}://x")).is_ok())
-        {
+        let is_scheme = |scheme: &str| url::Url::parse(&format!("{scheme}://x")).is_ok();
+        if self.uri.split_once(':').is_none_or(|(scheme, _)| !is_scheme(scheme)) {
             return Err("`uri` must start with a scheme, as in `docs://handbook`".to_owned());
         }
         let is_plain = self.kind() == McpKind::Resource && self.arguments.is_empty() && self.field.is_none();

@@ -85,7 +85,7 @@ fn offering(
             annotations: annotations(method),
             redact: Vec::new(),
             responses: Responses { success, failure: None, is_complete: true },
-            blueprint: Blueprint::Grpc(blueprint),
+            blueprint: Blueprint::Grpc(blueprint.into()),
             identity,
         });
     }

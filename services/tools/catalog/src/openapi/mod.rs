@@ -80,7 +80,8 @@ pub(crate) fn read(spec: &SourceSpec, policy: &Policy, read: Read<'_>) -> Result
     let (schemas, response_schemas) = (Arc::new(schemas), Arc::new(response_schemas));
     let offer = |(identity, provenance, operation)| {
         let Operation { description, annotations, redact, responses, inputs, endpoint } = operation;
-        let blueprint = Blueprint::Http(HttpBlueprint { inputs, endpoint, schemas: Arc::clone(&schemas) });
+        let blueprint =
+            Blueprint::Http(HttpBlueprint { inputs, endpoint, schemas: Arc::clone(&schemas) }.into());
         let responses = responses.finish(&response_schemas);
         Offer { identity, provenance, description, annotations, redact, responses, blueprint }
     };

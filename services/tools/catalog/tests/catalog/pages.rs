@@ -44,7 +44,7 @@ fn cut(value: &Value, room: usize) -> Vec<Page> {
         }
         assert_eq!(&whole, value);
         // A key that came twice would be lost in parsing.
-        assert!(pages.iter().all(|page| parse(&page.text).to_string() == page.text));
+        pages.iter().for_each(|page| assert_eq!(parse(&page.text).to_string(), page.text));
     } else {
         assert_eq!(pages.iter().map(|page| page.text.as_str()).collect::<String>(), value.to_string());
     }
