@@ -21,7 +21,8 @@ const INTERVAL: Duration = Duration::from_secs(2);
 /// Between steps, so that appends get their turn at the database.
 const PAUSE: Duration = Duration::from_millis(10);
 const STRETCH: i64 = 5_000;
-const ROWS_IN_A_STATEMENT: usize = 1_000;
+/// Few, because each connection keeps a prepared statement for every length that it has met.
+const ROWS_IN_A_STATEMENT: usize = 32;
 
 /// The database merges like records, so that a busy trail costs few rows to read. Each band of durations is a
 /// quarter longer than the one before, and a duration counts for at most a day, so that no sum overflows.
@@ -162,9 +163,11 @@ async fn keep_open(db: &DatabaseTransaction, groups: &[Group]) -> Result<(), DbE
             _ => {}
         }
     }
-    open::Entity::insert_many(opened).exec_without_returning(db).await?;
-    if !closed.is_empty() {
-        open::Entity::delete_many().filter(open::Column::Id.is_in(closed)).exec(db).await?;
+    for rows in opened.chunks(ROWS_IN_A_STATEMENT) {
+        open::Entity::insert_many(rows.to_vec()).exec_without_returning(db).await?;
+    }
+    for ids in closed.chunks(ROWS_IN_A_STATEMENT) {
+        open::Entity::delete_many().filter(open::Column::Id.is_in(ids.to_vec())).exec(db).await?;
     }
     Ok(())
 }
