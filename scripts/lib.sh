@@ -69,6 +69,15 @@ need_postgres() {
   PATH=$PATH:$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 }
 
+# Exports DOORWARD_BIN too. Unless that is already set, it is a release build.
+need_load_tools() {
+  need 'command -v nginx' nginx-light
+  need 'command -v wrk' wrk
+  need_python
+  DOORWARD_BIN=${DOORWARD_BIN:-$(build_doorward --release)}
+  export DOORWARD_BIN
+}
+
 # Exports GITHUB_OPENAPI, the path of GitHub's OpenAPI document. Unless that is already set, it comes from npm.
 need_github_document() {
   local document=generated/api.github.com.json folder=$tools/github

@@ -1,6 +1,7 @@
 """The API behind every gateway: nginx with fixed replies, and an OpenAPI document of 500 operations."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,15 +35,24 @@ class Api:
 
 def start_api(sandbox: Sandbox) -> Api:
     (sandbox.directory / "report.json").write_text(compact(REPORT))
-    document = sandbox.directory / "openapi.json"
-    document.write_text(compact(openapi()))
     locations = f"""
         default_type application/json;
         location /customers/ {{ return 200 '{compact(CUSTOMER)}'; }}
         location /reports/ {{ root .; try_files /report.json =404; }}
+        location /v1/ {{ client_max_body_size 0; return 200; }}  # Discards OTLP exports.
     """
     url, _ = start_nginx(sandbox, locations)
-    return Api(url, document)
+    return Api(url, write_document(sandbox, TOOL_COUNT))
+
+
+def write_document(sandbox: Sandbox, tool_count: int) -> Path:
+    document = sandbox.directory / "openapi.json"
+    document.write_text(compact(openapi(tool_count)))
+    return document
+
+
+def github(api: Api, mode: str = "search") -> Api:
+    return Api(api.url, Path(os.environ["GITHUB_OPENAPI"]).resolve(), mode)
 
 
 def start_nginx(
@@ -53,18 +63,18 @@ def start_nginx(
     temp_paths = (f"{kind}_temp_path temp;" for kind in ("client_body", "fastcgi", "proxy", "scgi", "uwsgi"))
     (sandbox.directory / "nginx.conf").write_text(f"""
         daemon off; master_process off; pid nginx.pid;
-        events {{ worker_connections 1024; }}
+        events {{ worker_connections 4096; }}
         http {{
             access_log off; sendfile on; keepalive_requests 1000000000; {" ".join(temp_paths)}
             {upstream}
-            server {{ listen 127.0.0.1:{port} {listen_options}; {locations} }}
+            server {{ listen 127.0.0.1:{port} backlog=4096 {listen_options}; {locations} }}
         }}
     """)
     pid = sandbox.serve(port, "nginx", "-p", str(sandbox.directory), "-c", "nginx.conf", "-e", "stderr")
     return f"http://127.0.0.1:{port}", pid
 
 
-def openapi() -> dict[str, object]:
+def openapi(tool_count: int) -> dict[str, object]:
     fields = {"name": {"type": "string", "maxLength": 100}, "notes": {"type": "string", "maxLength": 2000}}
     body = {"application/json": {"schema": {"type": "object", "required": ["name"], "properties": fields}}}
     paths = {
@@ -77,7 +87,7 @@ def openapi() -> dict[str, object]:
             "get": operation("get_redacted_report") | {"x-mcp-redact-response": ["rows.tags"]}
         },
     }
-    others = range(TOOL_COUNT - sum(map(len, paths.values())))
+    others = range(tool_count - sum(map(len, paths.values())))
     paths |= {f"/records{n}/{{id}}": {"get": operation(f"get_record_{n}")} for n in others}
     return {"openapi": "3.1.0", "info": {"title": "Benchmark", "version": "1"}, "paths": paths}
 

@@ -1,8 +1,10 @@
 -- A wrk script. It sends the file `request`, and compares every reply with the file `reply`, byte for byte but for the
 -- JSON-RPC id. The id varies because a session may not have two requests with the same id in flight.
 -- If the file `tokens` has any, each request ends with a refresh token instead, and each reply must bring another.
+-- If the file `bearers` has any, they take turns as the access token.
 
-local main_thread, request_head, request_tail, reply_head, reply_tail, first_id, id_width, sent, form, tokens
+local main_thread, request_tail, reply_head, reply_tail, first_id, id_width, sent, form, tokens
+local request_heads = {}
 
 -- The text before and after `id`; with no id in it, the whole text and nil.
 local function split(text, id)
@@ -17,7 +19,16 @@ function setup(thread) main_thread = thread end
 
 function init(args)
   local method, id, body = args[1], args[2], read("request")
-  request_head, request_tail = split(wrk.format(method, nil, nil, body ~= "" and body or nil), id)
+  local function add_request()
+    local head
+    head, request_tail = split(wrk.format(method, nil, nil, body ~= "" and body or nil), id)
+    table.insert(request_heads, head)
+  end
+  for bearer in read("bearers"):gmatch("%S+") do
+    wrk.headers["authorization"] = "Bearer " .. bearer
+    add_request()
+  end
+  if #request_heads == 0 then add_request() end
   reply_head, reply_tail = split(read("reply"), id)
   first_id, id_width, sent, wrong = tonumber(id), #id, 0, 0
   for token in read("tokens"):gmatch("%S+") do
@@ -29,7 +40,8 @@ end
 function request()
   if tokens then return wrk.format("POST", nil, nil, form .. (table.remove(tokens) or "")) end
   sent = sent + 1
-  return request_tail and request_head .. (first_id + sent) .. request_tail or request_head
+  local head = request_heads[sent % #request_heads + 1]
+  return request_tail and head .. (first_id + sent) .. request_tail or head
 end
 
 local function is_expected(body)

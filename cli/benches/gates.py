@@ -3,14 +3,13 @@
 import os
 import resource
 import statistics
-import subprocess
+from pathlib import Path
 
+from api import Api
 from processes import Sandbox
 
 NAME = "check on GitHub's document: Doorward"
 MAX_LOADS = 2
-PACKAGE = "@octokit/openapi@24.0.0"
-DOCUMENT = "package/generated/api.github.com.json"
 
 
 def children_cpu_seconds() -> float:
@@ -18,15 +17,12 @@ def children_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(repeats: int) -> float:
-    """Prints a table of its own, and returns how many loads one check costs."""
+def measure(_: Api, repeats: int) -> list[str]:
+    """Prints a table of its own, and returns a complaint if the target is missed."""
     binary = os.environ["DOORWARD_BIN"]
     with Sandbox() as sandbox:
-        archive = subprocess.check_output(
-            ["npm", "pack", "--silent", PACKAGE], cwd=sandbox.directory, text=True
-        )
-        sandbox.run("tar", "-xf", archive.strip(), DOCUMENT)
-        (sandbox.directory / "doorward.toml").write_text(f'sources.github.openapi = "{DOCUMENT}"')
+        document = Path(os.environ["GITHUB_OPENAPI"]).resolve()
+        (sandbox.directory / "doorward.toml").write_text(f'sources.github.openapi = "{document}"')
 
         def seconds(*arguments: str) -> float:
             started = children_cpu_seconds()
@@ -38,4 +34,4 @@ def measure(repeats: int) -> float:
     load, check = (statistics.median(column) for column in zip(*pairs, strict=True))
     print("| Case | Load, ms | Check, ms | Loads |\n|---|--:|--:|--:|")
     print(f"| {NAME} | {load * 1000:,.0f} | {check * 1000:,.0f} | {check / load:.2f} |\n", flush=True)
-    return float(check / load)
+    return [f"{NAME} takes over {MAX_LOADS} loads."] if check > MAX_LOADS * load else []

@@ -6,18 +6,25 @@ import sqlite3
 import sys
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import grpc_api
 import mcp_api
-from api import Api, start_nginx
-from processes import Sandbox, free_port
+from api import Api, github, start_nginx, write_document
+from processes import Sandbox, free_port, parent
 
 USER, PASSWORD = "editor@example.com", secrets.token_hex()
-COUNT_AUDIT_ROWS = "SELECT count(*) FROM audit_records"
+
+
+@dataclass(frozen=True)
+class Database:
+    query: Callable[[str], str]
+    """Runs a statement, and returns the first value of its result."""
+    pids: list[int] = field(default_factory=list)
+    """Of its server, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class Gateway:
     pids: list[int]
     """Every process whose CPU and memory count."""
     token: str = ""
-    count_audit_rows: Callable[[], int] | None = None
+    database: Database | None = None
 
 
 Layout = Callable[[Sandbox, Api], Gateway]
@@ -35,9 +42,8 @@ Start = Callable[[Sandbox, str, int], list[int]]
 
 
 def nginx_proxy(sandbox: Sandbox, api: Api) -> Gateway:
-    upstream = (
-        f"upstream api {{ server {urlsplit(api.url).netloc}; keepalive 64; keepalive_requests 1000000000; }}"
-    )
+    address = urlsplit(api.url).netloc
+    upstream = f"upstream api {{ server {address}; keepalive 1024; keepalive_requests 1000000000; }}"
     location = 'location / { proxy_pass http://api; proxy_http_version 1.1; proxy_set_header Connection ""; }'
     url, pid = start_nginx(sandbox, location, upstream)
     return Gateway(url, [pid])
@@ -65,11 +71,12 @@ def split(sandbox: Sandbox, binary: str, port: int, grpc_ports: dict[str, int]) 
 
 
 def doorward_sqlite(sandbox: Sandbox, api: Api, config: str = "") -> Gateway:
-    def count_audit_rows() -> int:
-        with closing(sqlite3.connect(sandbox.directory / ".doorward/doorward.db")) as database:
-            return int(database.execute(COUNT_AUDIT_ROWS).fetchone()[0])
+    def query(statement: str) -> str:
+        file = sandbox.directory / ".doorward/doorward.db"
+        with closing(sqlite3.connect(file, timeout=60, isolation_level=None)) as database:
+            return "".join(str(row[0]) for row in database.execute(statement).fetchmany(1))
 
-    return doorward(sandbox, api, config, count_audit_rows)
+    return doorward(sandbox, api, config, Database(query))
 
 
 def doorward_with_grpc(sandbox: Sandbox, api: Api) -> Gateway:
@@ -77,7 +84,7 @@ def doorward_with_grpc(sandbox: Sandbox, api: Api) -> Gateway:
 
 
 def doorward_searching_github(sandbox: Sandbox, api: Api) -> Gateway:
-    return doorward_sqlite(sandbox, Api(api.url, Path(os.environ["GITHUB_OPENAPI"]).resolve(), "search"))
+    return doorward_sqlite(sandbox, github(api))
 
 
 def doorward_with_mcp(sandbox: Sandbox, api: Api) -> Gateway:
@@ -93,7 +100,8 @@ def doorward_postgres(sandbox: Sandbox, api: Api, config: str = "", start: Start
     sandbox.callback(psql, server, f"DROP DATABASE {name} WITH (FORCE)")
     url = urlsplit(server)._replace(path=name).geturl()
     config += f'\ndatabase.url = "{url}"\nsecrets.key = "{secrets.token_hex()}"'
-    return doorward(sandbox, api, config, lambda: int(psql(url, COUNT_AUDIT_ROWS)), start)
+    checkpointer = psql(url, "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'")
+    return doorward(sandbox, api, config, Database(partial(psql, url), [parent(int(checkpointer))]), start)
 
 
 def doorward_split(sandbox: Sandbox, api: Api) -> Gateway:
@@ -103,8 +111,26 @@ def doorward_split(sandbox: Sandbox, api: Api) -> Gateway:
     return doorward_postgres(sandbox, api, config, partial(split, grpc_ports=ports))
 
 
+def with_tools(count: int, layout: Layout) -> Layout:
+    return lambda sandbox, api: layout(sandbox, replace(api, document=write_document(sandbox, count)))
+
+
+def with_tracing(ratio: float, layout: Layout) -> Layout:
+    def start(sandbox: Sandbox, api: Api) -> Gateway:
+        sandbox.env |= {
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{api.url}/v1/traces",
+            "OTEL_TRACES_SAMPLER": "traceidratio",
+            "OTEL_TRACES_SAMPLER_ARG": str(ratio),
+            # A span that is dropped costs less than one that is sent.
+            "OTEL_BSP_MAX_QUEUE_SIZE": "200000",
+        }
+        return layout(sandbox, api)
+
+    return start
+
+
 def doorward(
-    sandbox: Sandbox, api: Api, config: str, count_audit_rows: Callable[[], int], start: Start = one_process
+    sandbox: Sandbox, api: Api, config: str, database: Database, start: Start = one_process
 ) -> Gateway:
     binary, port = os.environ["DOORWARD_BIN"], free_port()
     (sandbox.directory / "doorward.toml").write_text(f"""
@@ -113,9 +139,16 @@ def doorward(
         server.public_url = "http://127.0.0.1:{port}"
         surface = {{ mode = "{api.mode}", max_result_bytes = 1_000_000 }}
         limits.token = {{ per_minute = 1_000_000_000, burst = 1_000_000_000 }}
+        limits.register = {{ per_hour = 1_000_000, burst = 1_000_000 }}
         limits.mcp = {{ per_minute = 1_000_000_000, burst = 1_000_000_000 }}
         sources.api = {{ openapi = "{api.document}", base_url = "{api.url}" }}
     """)
     sandbox.run(binary, "user", "add", USER, "--password-stdin", stdin=PASSWORD)
     token = sandbox.run(binary, "token", "create", "--user", USER, "--scope", "mcp:write")
-    return Gateway(f"http://127.0.0.1:{port}", start(sandbox, binary, port), token, count_audit_rows)
+    return Gateway(f"http://127.0.0.1:{port}", start(sandbox, binary, port), token, database)
+
+
+ONE_PROCESS: dict[str, Layout] = {
+    "Doorward, SQLite": doorward_sqlite,
+    "Doorward, PostgreSQL": doorward_postgres,
+}

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import httpx2
 
 from gateways import PASSWORD, USER, Gateway
-from load import CONNECTIONS, Exchange
+from load import Exchange
 
 FORM = {"content-type": "application/x-www-form-urlencoded"}
 
@@ -41,13 +41,16 @@ def register(gateway: Gateway) -> dict[str, str]:
     return {name: client[name] for name in ("client_id", "client_secret")}
 
 
-def refresh(gateway: Gateway) -> Exchange:
-    proof = register(gateway)
+def access_tokens(gateway: Gateway, count: int) -> list[str]:
+    return [tokens["access_token"] for tokens in connect(gateway, count, register(gateway))]
+
+
+def refresh(gateway: Gateway, proof: dict[str, str] | None = None) -> Exchange:
+    proof = proof or register(gateway)
     body = urlencode(proof | {"grant_type": "refresh_token", "refresh_token": ""})
 
-    def refresh_tokens() -> list[str]:
-        # wrk builds one request that it never sends.
-        return [tokens["refresh_token"] for tokens in connect(gateway, CONNECTIONS + 1, proof)]
+    def refresh_tokens(count: int) -> list[str]:
+        return [tokens["refresh_token"] for tokens in connect(gateway, count, proof)]
 
     return Exchange("POST", f"{gateway.url}/oauth/token", FORM, body, "", refresh_tokens)
 

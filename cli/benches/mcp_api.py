@@ -1,4 +1,4 @@
-"""An MCP server for the benchmark: nginx with a fixed response for each method, so that it costs next to nothing."""
+"""An MCP server that costs next to nothing: nginx with a fixed response for each method."""
 
 from api import CUSTOMER, compact, start_nginx
 from processes import Sandbox

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,11 +20,12 @@ class Sandbox(ExitStack):
         super().__init__()
         self.directory = Path(self.enter_context(TemporaryDirectory(prefix="doorward-bench-")))
         # No personal setting, proxy or telemetry endpoint reaches what is measured.
-        self._env = {"PATH": os.environ["PATH"], "HOME": str(self.directory)}
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(self.directory)}
+        self.last_start = time.monotonic()
 
     def run(self, *command: str, stdin: str = "") -> str:
         result = subprocess.run(
-            command, cwd=self.directory, env=self._env, input=stdin, text=True, capture_output=True
+            command, cwd=self.directory, env=self.env, input=stdin, text=True, capture_output=True
         )
         if result.returncode != 0:
             raise SystemExit(f"{command[0]} failed:\n{result.stdout}{result.stderr}")
@@ -33,10 +34,9 @@ class Sandbox(ExitStack):
     def serve(self, port: int, *command: str) -> int:
         """Starts a server, waits until it listens on `port`, and returns its process id."""
         log = self.directory / f"{port}.log"
+        self.last_start = time.monotonic()
         with log.open("wb") as output:
-            server = subprocess.Popen(
-                command, cwd=self.directory, env=self._env, stdout=output, stderr=output
-            )
+            server = subprocess.Popen(command, cwd=self.directory, env=self.env, stdout=output, stderr=output)
         self.enter_context(server)
         self.callback(server.kill)
         deadline = time.monotonic() + START_TIMEOUT_SECONDS
@@ -44,7 +44,7 @@ class Sandbox(ExitStack):
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", port)) == 0:
                     return server.pid
-            time.sleep(0.05)
+            time.sleep(0.005)
         raise SystemExit(f"{command[0]} did not start:\n{log.read_text()}")
 
 
@@ -54,14 +54,28 @@ def free_port() -> int:
 
 
 def cpu_seconds(pids: Sequence[int]) -> float:
-    """User and system time of every thread, finished ones included."""
-    stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids]
-    return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+    """User and system time of every thread and child process, finished ones included."""
+    ticks = 0
+    for pid in pids:
+        for process in [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]:
+            with suppress(FileNotFoundError, ProcessLookupError):
+                ticks += sum(map(int, stat(process)[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def peak_megabytes(pids: Sequence[int]) -> float:
+def parent(pid: int) -> int:
+    return int(stat(pid)[1])
+
+
+def stat(pid: int) -> list[str]:
+    """The fields that follow the command's name."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
+def megabytes(pids: Sequence[int], field: str) -> float:
+    """`field` is `VmRSS` for the resident size now, or `VmHWM` for its peak."""
     statuses = "".join(Path(f"/proc/{pid}/status").read_text() for pid in pids)
-    return sum(map(int, re.findall(r"VmHWM:\s+(\d+) kB", statuses))) * 1024 / 1e6
+    return sum(map(int, re.findall(rf"{field}:\s+(\d+) kB", statuses))) * 1024 / 1e6
 
 
 def wait_until_idle(pids: Sequence[int]) -> None:

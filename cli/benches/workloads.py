@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import httpx2
 
+import grants
 from api import CUSTOMER, TOOL_COUNT, compact
 from gateways import Gateway
 from load import REQUEST_ID, Exchange
@@ -27,6 +28,8 @@ class Call:
     arguments: dict[str, object]
     expected: object
     revision: str = MODERN
+    grants: int = 0
+    """With any, the calls take turns among the access tokens of so many grants."""
 
     def __call__(self, gateway: Gateway) -> Exchange:
         params = {"name": self.tool, "arguments": self.arguments}
@@ -34,11 +37,11 @@ class Call:
         result = json.loads(exchange.reply).get("result", {})
         if not result.get("structuredContent") == self.expected == json.loads(result["content"][0]["text"]):
             raise SystemExit(f"{self.tool} did not return the API's reply: {exchange.reply[:500]}")
-        return exchange
+        return replace(exchange, bearers=grants.access_tokens(gateway, self.grants) if self.grants else ())
 
 
-def list_tools(gateway: Gateway) -> Exchange:
-    exchange = ask(gateway, MODERN, "tools/list", {})
+def list_tools(gateway: Gateway, revision: str = MODERN) -> Exchange:
+    exchange = ask(gateway, revision, "tools/list", {})
     tools = json.loads(exchange.reply).get("result", {}).get("tools", [])
     if len(tools) < TOOL_COUNT:
         raise SystemExit(f"Only {len(tools)} tools are listed: {exchange.reply[:500]}")

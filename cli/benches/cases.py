@@ -1,0 +1,92 @@
+"""What is measured, and what each case may cost."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+
+import gateways
+import grants
+import trail
+from api import CUSTOMER, REDACTED_REPORT, REPORT
+from gateways import ONE_PROCESS, Layout
+from workloads import LEGACY, Call, Workload, list_tools, plain_get, search_github
+
+MAX_GROWTH = 1.3
+"""How many times the usual cost a call may have with many tools or a long audit trail."""
+
+READ = Call("get_customer", {"id": "cus_1"}, CUSTOMER)
+WRITE = Call("update_customer", {"id": "cus_1", "name": "Example", "notes": "note " * 200}, CUSTOMER)
+LARGE = Call("get_report", {"id": "rep_1"}, REPORT)
+REDACTED = Call("get_redacted_report", {"id": "rep_1"}, REDACTED_REPORT)
+
+SQLITE = "Doorward, SQLite"
+SPLIT: dict[str, Layout] = {"Doorward, split": gateways.doorward_split}
+PEER: dict[str, Layout] = {"FastMCP": gateways.fastmcp}
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    layout: Layout
+    workload: Workload
+    max_floors: float = math.inf
+    usual: str = ""
+    """The case whose cost this one may exceed by `MAX_GROWTH`."""
+
+
+def each(
+    job: str, layouts: dict[str, Layout], workload: Workload, max_floors: float = math.inf
+) -> list[Case]:
+    return [Case(f"{job}: {name}", layout, workload, max_floors) for name, layout in layouts.items()]
+
+
+def in_both_eras(job: str, layouts: dict[str, Layout], call: Call, max_floors: float) -> list[Case]:
+    legacy = replace(call, revision=LEGACY)
+    return each(job, layouts, call, max_floors) + each(f"{job}, {LEGACY}", layouts, legacy, max_floors)
+
+
+CASES = [
+    Case("1 KB reply: nginx as a proxy", gateways.nginx_proxy, plain_get),
+    *in_both_eras("1 KB call", ONE_PROCESS, READ, 4),
+    *in_both_eras("1 KB call", SPLIT, READ, 8),
+    *each("1 KB call", PEER, READ),
+    *each("1 KB call, 10,000 OAuth tokens", ONE_PROCESS, replace(READ, grants=10_000), 6),
+    *(
+        Case(f"1 KB call, {more}: {name}", grow(layout), READ, usual=f"1 KB call: {name}")
+        for more, grow in [
+            ("5,000 tools", partial(gateways.with_tools, 5_000)),
+            ("10 million audit rows", partial(trail.with_rows, 10_000_000)),
+        ]
+        for name, layout in ONE_PROCESS.items()
+    ),
+    *(
+        Case(
+            f"1 KB call, {ratio:.0%} traced: {SQLITE}",
+            gateways.with_tracing(ratio, ONE_PROCESS[SQLITE]),
+            READ,
+        )
+        for ratio in (0.01, 1)
+    ),
+    *each(
+        "1 KB call, gRPC source",
+        {SQLITE: gateways.doorward_with_grpc},
+        replace(READ, tool="Customers_Get"),
+        8,
+    ),
+    *each(
+        "1 KB call, MCP source",
+        {SQLITE: gateways.doorward_with_mcp},
+        replace(READ, tool="relayed_customer"),
+        8,
+    ),
+    *in_both_eras("1 KB write", ONE_PROCESS, WRITE, 7),
+    *in_both_eras("100 KB call", ONE_PROCESS, LARGE, 20),
+    *each("100 KB call", PEER, LARGE),
+    *each("redacted 100 KB call", ONE_PROCESS, REDACTED, 45),
+    *each("list of 500 tools", ONE_PROCESS, list_tools, 7),
+    *each(f"list of 500 tools, {LEGACY}", ONE_PROCESS, partial(list_tools, revision=LEGACY), 7),
+    *each("list of 500 tools", PEER, list_tools),
+    *each("search of GitHub's tools", {SQLITE: gateways.doorward_searching_github}, search_github, 25),
+    *each("refresh", ONE_PROCESS, grants.refresh, 60),
+    *each("introspection", ONE_PROCESS, grants.introspect, 10),
+]
