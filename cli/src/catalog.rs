@@ -50,6 +50,8 @@ fn load(
         "there is no API to serve: run `doorward init --openapi FILE`, or pass --openapi to `doorward serve`"
     );
     let catalog = build(&config.tool_settings()).map_err(|error| config.locate(error))?;
+    // The parsed documents were several times the catalogue's size, and an idle server would never give that back.
+    mimalloc::collect(true);
     for skipped in catalog.skipped() {
         eprintln!("warning: {}", crate::output::printable(&skipped.to_string()));
     }

@@ -9,12 +9,14 @@ mod methods;
 pub mod oauth;
 mod site;
 pub mod trace;
+mod unstoppable;
 
 pub use caller::scope;
 pub use channel::{Channel, Console, Deadline, Handler, MAX_MESSAGE_BYTES, NotSent};
 pub use methods::{DESCRIPTORS, METHODS, Method, method_name};
 pub use prost_types::Timestamp;
 pub use site::{Base, Site};
+pub use unstoppable::Unstoppable;
 
 macro_rules! packages {
     ($($name:ident),*) => {$(

@@ -18,6 +18,8 @@ use super::bucket::{Bucket, Rate};
 const INTERVAL: Duration = Duration::from_millis(250);
 const DEADLINE: Duration = Duration::from_secs(1);
 const MAX_BATCH: usize = 1_000;
+/// Less is not worth writing a row for, and waits until it adds up. Only a very high limit makes a request so cheap.
+const SMALLEST_REPORT: Duration = Duration::from_millis(1);
 /// How many buckets of callers without a credential are reported. Anyone can invent those, and each is a row
 /// written; past this rate they are held by this edge alone.
 const STRANGER_REPORTS: Rate = Rate { each: Duration::from_millis(5), burst: 200 };
@@ -57,8 +59,12 @@ impl Ledger {
         *self.answered.borrow()
     }
 
-    /// Puts `cost` into the next report. `bucket` is the account's own, locked.
+    /// Puts `cost` into a report. `bucket` is the account's own, locked.
     pub fn note(&self, account: &Arc<Account>, bucket: &mut Bucket, cost: Duration, now: Instant) {
+        if !bucket.queued && bucket.unconfirmed + cost < SMALLEST_REPORT {
+            bucket.unconfirmed += cost;
+            return;
+        }
         if !bucket.queued && (!account.is_stranger || self.has_room_for_stranger(now)) {
             bucket.queued = true;
             lock(&self.queue).push_back(account.clone());

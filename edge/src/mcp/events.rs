@@ -7,16 +7,17 @@ use std::{
 };
 
 use doorward_proto::{
-    Channel, NotSent,
+    Channel, NotSent, Unstoppable,
     tools::v1::{CallToolRequest, CallToolResponse, tool_service_client::ToolServiceClient},
 };
 use futures_util::{
     StreamExt as _, TryFutureExt as _, TryStreamExt as _,
+    future::OptionFuture,
     stream::{self, BoxStream},
 };
 use opentelemetry::context::FutureExt as _;
 use serde_json::value::RawValue;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::Notify;
 use tokio_util::task::TaskTracker;
 
 use super::failure::Failure;
@@ -47,23 +48,17 @@ pub fn start(mut tools: ToolServiceClient<Channel>, request: CallToolRequest) ->
 }
 
 /// The same events, from a call that goes on when they are dropped.
-pub fn detach(mut events: Events, tasks: &TaskTracker, cancellable: Option<Cancellable>) -> Events {
-    let (sender, mut receiver) = mpsc::channel(1);
-    let carry = async move {
-        let forward = async {
-            while let Some(event) = events.next().await {
-                _ = sender.send(event).await;
-            }
-        };
-        let Some(cancellable) = cancellable else { return forward.await };
+pub fn detach(events: Events, tasks: &TaskTracker, cancellable: Option<Cancellable>) -> Events {
+    let events = stream::unfold(Some((events, cancellable)), async |state| {
+        let (mut events, cancellable) = state?;
+        let cancelled = OptionFuture::from(cancellable.as_ref().map(|it| it.cancelled.notified()));
         tokio::select! {
             biased;
-            () = forward => {}
-            () = cancellable.cancelled.notified() => drop(sender.send(Err(Failure::Cancelled)).await),
+            event = events.next() => Some((event?, Some((events, cancellable)))),
+            Some(()) = cancelled => Some((Err(Failure::Cancelled), None)),
         }
-    };
-    tasks.spawn(carry.with_current_context());
-    stream::poll_fn(move |context| receiver.poll_recv(context)).boxed()
+    });
+    Unstoppable::new(events.with_current_context(), tasks).boxed()
 }
 
 pub async fn next(events: &mut Events) -> Result<CallToolResponse, Failure> {

@@ -3,6 +3,7 @@
 mod body;
 mod calls;
 mod changes;
+mod escape;
 mod events;
 mod exchange;
 mod failure;

@@ -5,10 +5,10 @@ use std::{convert::Infallible, mem};
 use axum::body::Body;
 use bytes::Bytes;
 
+use super::escape;
+
 /// Below this, copying is cheaper than one more part to send.
 const SHARE_FROM_BYTES: usize = 8 << 10;
-/// The escaper wants room for six times its input, so long text goes through it in pieces.
-const ESCAPE_PIECE_BYTES: usize = 8 << 10;
 /// Room for what surrounds a reply's content.
 const ENVELOPE_BYTES: usize = 512;
 
@@ -22,7 +22,7 @@ pub struct Output {
 impl Output {
     /// With room for a reply whose content is `text_bytes` long before it is escaped.
     pub fn for_text(text_bytes: usize) -> Self {
-        let capacity = ENVELOPE_BYTES + text_bytes * 3 / 2 + 6 * text_bytes.min(ESCAPE_PIECE_BYTES);
+        let capacity = ENVELOPE_BYTES + text_bytes * 3 / 2;
         Self { shared: Vec::new(), buffer: Vec::with_capacity(capacity) }
     }
 
@@ -43,17 +43,9 @@ impl Output {
     }
 
     /// Appends `text` as a JSON string.
-    pub fn string(&mut self, mut text: &str) -> &mut Self {
-        json_escape_simd::escape_into(next_piece(&mut text), &mut self.buffer);
-        while !text.is_empty() {
-            // Each piece comes in quotes. This one's first lands on the last byte of text, which is then put back.
-            let seam = self.buffer.len() - 2;
-            let last = self.buffer[seam];
-            self.buffer.truncate(seam);
-            json_escape_simd::escape_into(next_piece(&mut text), &mut self.buffer);
-            self.buffer[seam] = last;
-        }
-        self
+    pub fn string(&mut self, text: &str) -> &mut Self {
+        escape::append(text, &mut self.raw("\"").buffer);
+        self.raw("\"")
     }
 
     pub fn append(&mut self, other: Self) -> &mut Self {
@@ -91,10 +83,4 @@ impl Output {
         parts.push(buffer.slice(start..));
         parts
     }
-}
-
-fn next_piece<'a>(text: &mut &'a str) -> &'a str {
-    let (piece, rest) = text.split_at(text.floor_char_boundary(ESCAPE_PIECE_BYTES));
-    *text = rest;
-    piece
 }

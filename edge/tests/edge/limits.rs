@@ -181,3 +181,13 @@ async fn a_forwarded_address_is_believed_only_from_trusted_proxies() {
         assert_eq!(edges.limiters[0].client_address(&request).to_string(), client, "{lines:?}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn requests_too_cheap_to_report_are_reported_once_they_add_up() {
+    let edges = Edges::new(1, &json!({"mcp": {"per_minute": 600_000, "burst": 1_000}}));
+    for (requests, buckets) in [(9, 0), (1, 1)] {
+        assert_eq!(edges.offer(&vec![0; requests]).await, requests);
+        sleep(Duration::from_secs(1)).await;
+        assert_eq!(edges.service.full_at.lock().unwrap().len(), buckets);
+    }
+}

@@ -73,7 +73,7 @@ async fn ids_and_numbers_keep_every_digit() {
 async fn any_text_of_any_length_survives() {
     let edge = Edge::start().await;
     let mut runner = TestRunner::deterministic();
-    let texts = ("[a\"\\\\\n\u{0}\u{1f}é€😀]{0,12}", prop_oneof![0..3_usize, 600..4000_usize]);
+    let texts = ("[a\"\\\\\n\r\t\u{0}\u{8}\u{1f}é€😀]{0,12}", prop_oneof![0..3_usize, 600..4000_usize]);
     for _ in 0..60 {
         let (unit, times) = texts.new_tree(&mut runner).unwrap().current();
         let text = unit.repeat(times);

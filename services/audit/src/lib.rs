@@ -33,12 +33,13 @@ use crate::visibility::Reader;
 #[derive(Clone)]
 pub struct Audit {
     db: DatabaseConnection,
+    writer: DatabaseConnection,
     tokens: Option<Channel>,
 }
 
 impl Audit {
     pub fn new(db: DatabaseConnection) -> Self {
-        Self { db, tokens: None }
+        Self { writer: doorward_support::db::for_busy_writer(&db), db, tokens: None }
     }
 
     /// Gives it the service that knows what a person may read. Without one, only the console can query.
@@ -72,7 +73,7 @@ impl Audit {
 #[tonic::async_trait]
 impl AuditService for Audit {
     async fn append(&self, request: Request<AppendRequest>) -> Result<Response<AppendResponse>, Status> {
-        append::commit(&self.db, request.into_inner().records).await?;
+        append::commit(&self.writer, request.into_inner().records).await?;
         Ok(Response::new(AppendResponse {}))
     }
 

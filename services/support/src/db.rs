@@ -8,7 +8,7 @@ use std::{
 };
 
 use sea_orm::{
-    ConnectOptions, Database, DatabaseConnection, DatabaseTransaction, DbErr, RuntimeErr,
+    ConnectOptions, Database, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, RuntimeErr,
     SqliteTransactionMode, TransactionOptions, TransactionTrait,
     sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous},
 };
@@ -56,6 +56,17 @@ pub async fn connect_sqlite(file: &Path, pool_size: u32) -> Result<DatabaseConne
             outcome => return outcome.map(trace::traced),
         }
     }
+}
+
+/// For one writer that is always busy. A SQLite connection loses its cache of pages whenever another one writes, so
+/// such a writer keeps to one of its own.
+pub fn for_busy_writer(db: &DatabaseConnection) -> DatabaseConnection {
+    if db.get_database_backend() != DbBackend::Sqlite {
+        return db.clone();
+    }
+    let pool = db.get_sqlite_connection_pool();
+    let own = pool.options().clone().max_connections(1).connect_lazy_with((*pool.connect_options()).clone());
+    trace::traced(own.into())
 }
 
 fn is_busy(error: &DbErr) -> bool {

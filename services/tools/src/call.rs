@@ -8,11 +8,13 @@ use std::{
 
 use doorward_catalog::{Request, ResourceSpec, Tool};
 use doorward_proto::{
+    Unstoppable,
     audit::v1::{Outcome, Record},
     identity::v1::Caller,
     tools::v1::{Action, Reason, Rejection, call_tool_response::Answer},
     trace,
 };
+use futures_util::{StreamExt as _, stream};
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
@@ -304,9 +306,9 @@ impl<'a> Call<'a> {
             () = relay.events.closed(), if tool.mcp().is_some() => Report::abandoned(Outcome::Unknown),
         };
         // The API has acted, so its result goes back whatever becomes of this: an error would invite a second write.
-        let recorded =
-            state.tasks.spawn(state.recorder.commit_eventually(self.finish(report.outcome, report.status)));
-        _ = tokio::time::timeout(OUTCOME_PATIENCE, recorded).await;
+        let recording = state.recorder.commit_eventually(self.finish(report.outcome, report.status));
+        let recording = Unstoppable::new(stream::once(recording), &state.tasks);
+        _ = tokio::time::timeout(OUTCOME_PATIENCE, recording.count()).await;
         Ok(report.into_answer())
     }
 

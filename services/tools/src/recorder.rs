@@ -8,9 +8,15 @@ use doorward_proto::{
     trace::shared,
 };
 use opentelemetry::{context::FutureExt, trace::SpanContext};
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::{Instant, timeout_at},
+};
 
 const LARGEST_GROUP: usize = 500;
+/// How long after a commit the next may wait for as many records as were about then. A commit costs the same for one
+/// record as for many; a lone caller, and any call after a quiet spell, waits for nobody.
+const GATHER_FOR: Duration = Duration::from_millis(3);
 /// Past this many waiting records the audit service is not keeping up, and calls are refused.
 const QUEUE: usize = 20_000;
 const RETRY_EVERY: Duration = Duration::from_millis(500);
@@ -32,11 +38,21 @@ impl Recorder {
         tokio::spawn(async move {
             let mut audit = audit.audit();
             let mut group = Vec::new();
+            let (mut expected, mut deadline) = (0, Instant::now());
             while waiting.recv_many(&mut group, LARGEST_GROUP).await > 0 {
+                let gather = async {
+                    while let Some(missing @ 1..) = usize::checked_sub(expected, group.len())
+                        && waiting.recv_many(&mut group, missing).await > 0
+                    {}
+                };
+                _ = timeout_at(deadline, gather).await;
+                let size = group.len();
                 let (records, waiters, spans): (_, Vec<oneshot::Sender<()>>, Vec<_>) =
                     group.drain(..).collect();
                 let traces = shared::context(spans.into_iter().flatten());
-                match audit.append(AppendRequest { records }).with_context(traces).await {
+                let committed = audit.append(AppendRequest { records }).with_context(traces).await;
+                (expected, deadline) = (LARGEST_GROUP.min(size + waiting.len()), Instant::now() + GATHER_FOR);
+                match committed {
                     Ok(_) => waiters.into_iter().for_each(|waiter| _ = waiter.send(())),
                     Err(status) => {
                         tracing::error!(cause = status.message(), "cannot write to the audit trail")

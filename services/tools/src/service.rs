@@ -1,11 +1,11 @@
 //! The gRPC face of the tools service.
 
-use std::{sync::Arc, time::Duration};
+use std::{sync::Arc, task::Poll, time::Duration};
 
 use arc_swap::ArcSwap;
 use doorward_catalog::{Access, Catalog, McpKind, SourceKind};
 use doorward_proto::{
-    Channel, MAX_MESSAGE_BYTES,
+    Channel, MAX_MESSAGE_BYTES, Unstoppable,
     tools::v1::{
         Action, CallToolRequest, CallToolResponse, Client, FeatureKind, GetCapabilitiesRequest,
         GetCapabilitiesResponse, GetListTagRequest, GetListTagResponse, GetVersionRequest,
@@ -21,8 +21,8 @@ use doorward_proto::{
 };
 use doorward_support::{Keyring, housekeeping::Job};
 use futures_util::{
-    StreamExt as _,
-    stream::{self, BoxStream},
+    Stream, StreamExt as _,
+    stream::{self, BoxStream, FusedStream as _},
 };
 use opentelemetry::context::FutureExt;
 use sea_orm::DatabaseConnection;
@@ -230,25 +230,20 @@ impl ToolService for Tools {
             surface = self.settled_surface().await;
             tool_exists = surface.catalog.get(&name).is_some() || BuiltIn::named(&name).is_some();
         }
-        let (events, mut answers) = mpsc::channel(WAITING_MESSAGES);
+        let (events, messages) = mpsc::channel(WAITING_MESSAGES);
         let relay =
             Relay { action, name, arguments, client: client.unwrap_or_default(), access_token, events };
-        // A task of its own, so that a caller who hangs up does not cancel the record.
         let call = async move {
-            let answer =
-                Call::begin(Context { state: &state, surface: &surface, caller: &caller, relay: &relay })
-                    .run()
-                    .await;
-            _ = relay.events.send(answer).await;
+            Call::begin(Context { state: &state, surface: &surface, caller: &caller, relay: &relay })
+                .run()
+                .await
         };
-        self.0.tasks.spawn(call.with_current_context());
+        // A caller who hangs up must not cancel the record.
+        let call = Unstoppable::new(stream::once(call).with_current_context(), &self.0.tasks);
+        let mut answers = messages_then_answer(messages, call);
         // The caller's deadline, and the span of this method, last until there is something to say.
-        let first =
-            answers.recv().await.ok_or_else(|| Status::internal("the call ended without an answer"))?;
-        let has_more = matches!(first, Answer::Message(_));
-        let rest =
-            stream::poll_fn(move |context| if has_more { answers.poll_recv(context) } else { None.into() });
-        let answers = stream::iter([first]).chain(rest);
+        let first = answers.next().await;
+        let answers = stream::iter(first).chain(answers);
         Ok(Response::new(
             answers.map(move |answer| Ok(CallToolResponse { answer: Some(answer), tool_exists })).boxed(),
         ))
@@ -268,4 +263,22 @@ impl ToolService for Tools {
         }
         Ok(Response::new(RespondResponse {}))
     }
+}
+
+/// Messages are sent only while `call` is polled, so nothing needs waking for them.
+fn messages_then_answer(
+    mut messages: mpsc::Receiver<Answer>,
+    mut call: Unstoppable<Answer>,
+) -> impl Stream<Item = Answer> {
+    let mut last = None;
+    stream::poll_fn(move |context| {
+        while let Poll::Ready(Some(answer)) = call.poll_next_unpin(context) {
+            last = Some(answer);
+        }
+        match messages.try_recv() {
+            Ok(message) => Poll::Ready(Some(message)),
+            Err(_) if call.is_terminated() => Poll::Ready(last.take()),
+            Err(_) => Poll::Pending,
+        }
+    })
 }

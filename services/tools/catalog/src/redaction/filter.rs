@@ -45,6 +45,7 @@ struct Filter<'a> {
 
 impl<'a> Filter<'a> {
     /// `rests[from..]` apply to the value.
+    #[inline(always)]
     fn value(&mut self, depth: usize, from: usize) -> Option<()> {
         match self.peek()? {
             b'"' => {
@@ -64,6 +65,7 @@ impl<'a> Filter<'a> {
         }
     }
 
+    #[inline(never)]
     fn object(&mut self, depth: usize, from: usize) -> Option<()> {
         if self.opens_empty(b'}') {
             return Some(());
@@ -96,6 +98,7 @@ impl<'a> Filter<'a> {
     }
 
     /// Reads a key and its colon, and says whether its member is to be removed.
+    #[inline(always)]
     fn key(&mut self, from: usize) -> Option<bool> {
         let start = self.at;
         (self.peek()? == b'"').then_some(())?;
@@ -113,6 +116,7 @@ impl<'a> Filter<'a> {
         Some(is_removed)
     }
 
+    #[inline(never)]
     fn array(&mut self, depth: usize, from: usize) -> Option<()> {
         if self.opens_empty(b']') {
             return Some(());
@@ -133,24 +137,19 @@ impl<'a> Filter<'a> {
         self.eat(close)
     }
 
-    /// Says whether the string has escapes. Half a surrogate pair is refused, as strict parsers do.
-    #[inline]
+    /// Says whether the string has escapes.
+    #[inline(always)]
     fn string(&mut self) -> Option<bool> {
         let mut is_escaped = false;
-        self.at += 1;
+        let mut rest = &self.rest()[1..];
         loop {
-            self.at += plain_run(self.rest());
-            self.at += match self.rest() {
-                [b'"', ..] => {
-                    self.at += 1;
+            rest = match &rest[plain_run(rest)..] {
+                [b'"', rest @ ..] => {
+                    self.at = self.text.len() - rest.len();
                     return Some(is_escaped);
                 }
-                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-                escape => match code_unit(escape)? {
-                    0xd800..0xdc00 if matches!(code_unit(&escape[6..])?, 0xdc00..0xe000) => 12,
-                    0xd800..0xe000 => return None,
-                    _ => 6,
-                },
+                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', rest @ ..] => rest,
+                escape => after_unicode(escape)?,
             };
             is_escaped = true;
         }
@@ -236,10 +235,35 @@ fn plain_run(bytes: &[u8]) -> usize {
         let word = u64::from_le_bytes(*word);
         let stops = below(word, b' ') | equal(word, b'"') | equal(word, b'\\');
         if stops != 0 {
-            return 8 * index + stops.trailing_zeros() as usize / 8;
+            // Found by branches, which the processor can predict and run ahead of; a count of zeros would stall it.
+            return 8 * index + plain_bytes(&word.to_le_bytes());
         }
     }
-    8 * words.len() + tail.iter().take_while(|byte| !matches!(byte, ..b' ' | b'"' | b'\\')).count()
+    8 * words.len() + plain_bytes(tail)
+}
+
+#[inline]
+fn plain_bytes(bytes: &[u8]) -> usize {
+    const IS_PLAIN: [bool; 256] = {
+        let (mut table, mut byte) = ([true; 256], 0);
+        while byte < b' ' as usize {
+            table[byte] = false;
+            byte += 1;
+        }
+        (table[b'"' as usize], table[b'\\' as usize]) = (false, false);
+        table
+    };
+    bytes.iter().position(|byte| !IS_PLAIN[usize::from(*byte)]).unwrap_or(bytes.len())
+}
+
+/// What follows a `\uXXXX` escape. Half a surrogate pair is refused, as strict parsers do.
+#[cold]
+fn after_unicode(escape: &[u8]) -> Option<&[u8]> {
+    match code_unit(escape)? {
+        0xd800..0xdc00 if matches!(code_unit(&escape[6..])?, 0xdc00..0xe000) => escape.get(12..),
+        0xd800..0xe000 => None,
+        _ => escape.get(6..),
+    }
 }
 
 /// The value of the `\uXXXX` that `bytes` start with.
