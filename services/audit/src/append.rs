@@ -8,12 +8,16 @@ use doorward_proto::{
 };
 use doorward_support::db;
 use opentelemetry::metrics::Histogram;
-use sea_orm::{ColumnTrait, DatabaseConnection, EntityTrait, IntoActiveModel, NotSet, sea_query::OnConflict};
+use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend};
+use serde::Serialize;
 use tonic::Status;
 
-use crate::record::{ActiveModel, Column, Entity, Model};
+use crate::record::Model;
 
 const MAX_RECORDS: usize = 1_000;
+
+static POSTGRES: LazyLock<String> = LazyLock::new(|| insert("CAST(value ->> 0 AS uuid)"));
+static SQLITE: LazyLock<String> = LazyLock::new(|| insert("unhex(value ->> 0, '-')"));
 
 static BATCH_SIZE: LazyLock<Histogram<u64>> = LazyLock::new(|| {
     let meter = trace::meter();
@@ -38,15 +42,43 @@ pub async fn commit(db: &DatabaseConnection, records: Vec<Record>) -> Result<(),
             rows.insert(row.id, row);
         }
     }
-    let mut supply_outcome = OnConflict::column(Column::Id);
-    supply_outcome
-        .update_columns([Column::Position, Column::Outcome, Column::DurationMicros, Column::UpstreamStatus])
-        .action_and_where(Column::Outcome.eq(unknown));
-    let unnumbered = |row: Model| ActiveModel { position: NotSet, ..row.into_active_model() };
-    Entity::insert_many(rows.into_values().map(unnumbered))
-        .on_conflict(supply_outcome)
-        .exec_without_returning(db)
-        .await
-        .map_err(db::unavailable)?;
-    Ok(())
+    let rows = Vec::from_iter(rows.values().map(cells));
+    let sql = if db.get_database_backend() == DbBackend::Postgres { &POSTGRES } else { &SQLITE };
+    let insert = db::with_rows(db, sql, &rows, []).map_err(db::unavailable)?;
+    db.execute_raw(insert).await.map(drop).map_err(db::unavailable)
+}
+
+/// In the order of [`insert`]'s columns.
+fn cells(row: &Model) -> impl Serialize {
+    (
+        row.id,
+        row.time,
+        row.duration_micros,
+        row.upstream_status,
+        &row.event,
+        &row.workspace_id,
+        &row.resource,
+        &row.subject,
+        &row.email,
+        &row.client_id,
+        &row.credential_id,
+        &row.tool,
+        &row.outcome,
+        &row.trace_id,
+        &row.detail,
+    )
+}
+
+/// SQLite needs the `WHERE` to tell an upsert from a join.
+fn insert(id: &str) -> String {
+    let numbers: String = (1..4).map(|cell| format!(", CAST(value ->> {cell} AS BIGINT)")).collect();
+    let texts: String = (4..15).map(|cell| format!(", value ->> {cell}")).collect();
+    format!(
+        "INSERT INTO audit_records (id, time, duration_micros, upstream_status, event, workspace_id, resource,
+           subject, email, client_id, credential_id, tool, outcome, trace_id, detail)
+         SELECT {id}{numbers}{texts} FROM {{rows}} WHERE true
+         ON CONFLICT (id) DO UPDATE SET position = excluded.position, outcome = excluded.outcome,
+           duration_micros = excluded.duration_micros, upstream_status = excluded.upstream_status
+         WHERE audit_records.outcome = 'unknown'"
+    )
 }

@@ -1,15 +1,20 @@
 //! A bucket as it is stored, and the one statement that spends from it.
 
-use sea_orm::{
-    entity::prelude::*,
-    sea_query::{ExprTrait, OnConflict, Query},
-};
+use doorward_support::db;
+use sea_orm::entity::prelude::*;
 use tonic::Status;
 
 const MAX_NAME_BYTES: usize = 528;
 
 /// A hundred years, which leaves sums of times far from overflowing.
 pub const MAX_MICROS: i64 = 100 * 365 * 24 * 3_600 * 1_000_000;
+
+const SPEND: &str = "INSERT INTO limit_buckets (name, full_at)
+    SELECT value ->> 0, CAST(value ->> 1 AS BIGINT) FROM {rows} WHERE true
+    ON CONFLICT (name) DO UPDATE
+    SET full_at = excluded.full_at + CASE WHEN limit_buckets.full_at > $2 THEN limit_buckets.full_at - $2 ELSE 0 END
+    WHERE limit_buckets.full_at <= $3
+    RETURNING name, full_at";
 
 #[derive(Clone, Debug, PartialEq, Eq, DeriveEntityModel)]
 #[sea_orm(table_name = "limit_buckets")]
@@ -41,15 +46,7 @@ pub async fn spend(
     costs: impl IntoIterator<Item = (String, i64)>,
     ceiling: Option<i64>,
 ) -> Result<Vec<Model>, DbErr> {
-    let stored = || Expr::col((Entity, Column::FullAt));
-    let backlog = Expr::case(stored().gt(at), stored().sub(at)).finally(0_i64);
-    let mut on_top = OnConflict::column(Column::Name);
-    on_top
-        .value(Column::FullAt, Expr::col(("excluded", Column::FullAt)).add(backlog))
-        .action_and_where_option(ceiling.map(|ceiling| stored().lte(ceiling)));
-
-    let mut insert = Query::insert();
-    insert.into_table(Entity).columns([Column::Name, Column::FullAt]).on_conflict(on_top).returning_all();
-    insert.values_from_panic(costs.into_iter().map(|(name, cost)| [name.into(), (at + cost).into()]));
-    Entity::find().from_raw_sql(db.get_database_backend().build(&insert)).all(db).await
+    let rows = Vec::from_iter(costs.into_iter().map(|(name, cost)| (name, at + cost)));
+    let spend = db::with_rows(db, SPEND, &rows, [at.into(), ceiling.unwrap_or(i64::MAX).into()])?;
+    Entity::find().from_raw_sql(spend).all(db).await
 }

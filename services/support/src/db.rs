@@ -9,9 +9,10 @@ use std::{
 
 use sea_orm::{
     ConnectOptions, Database, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, RuntimeErr,
-    SqliteTransactionMode, TransactionOptions, TransactionTrait,
+    SqliteTransactionMode, Statement, TransactionOptions, TransactionTrait, Value,
     sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous},
 };
+use serde::Serialize;
 use tonic::Status;
 
 /// Shorter than a gRPC deadline, so that the cause is reported rather than a time-out.
@@ -83,6 +84,27 @@ pub async fn begin_write(db: &DatabaseConnection) -> Result<DatabaseTransaction,
         ..Default::default()
     })
     .await
+}
+
+/// A statement in which `{rows}` stands for a table with one JSON array, named `value`, for each of `rows`; `more` are
+/// `$2` and on. With a placeholder for each cell, every connection would keep a statement for each number of rows.
+pub fn with_rows(
+    db: &DatabaseConnection,
+    sql: &str,
+    rows: &[impl Serialize],
+    more: impl IntoIterator<Item = Value>,
+) -> Result<Statement, DbErr> {
+    let backend = db.get_database_backend();
+    let table = match backend {
+        DbBackend::Postgres => "jsonb_array_elements(CAST(CAST($1 AS text) AS jsonb))",
+        _ => "jsonb_each($1)",
+    };
+    let rows = serde_json::to_string(rows).map_err(|cause| DbErr::Json(cause.to_string()))?;
+    Ok(Statement::from_sql_and_values(
+        backend,
+        sql.replace("{rows}", table),
+        [rows.into()].into_iter().chain(more),
+    ))
 }
 
 /// Logs a database fault for the operator, and tells the caller only to try again.

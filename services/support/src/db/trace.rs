@@ -6,7 +6,7 @@ use doorward_proto::trace::{self, Operation};
 use opentelemetry::{KeyValue, metrics::Histogram, trace::SpanKind};
 use sea_orm::{DatabaseConnection, DbBackend, metric::Info};
 
-/// A grouped insert repeats its placeholders for each row.
+/// A list repeats its placeholder for each item.
 const MAX_TEXT_BYTES: usize = 1_024;
 
 static DURATION: LazyLock<Histogram<f64>> =
