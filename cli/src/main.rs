@@ -28,8 +28,18 @@ struct Cli {
     command: commands::Command,
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+/// Validating the deepest value against the deepest schema takes more than the usual 2 MiB. What is not used costs
+/// no memory.
+const STACK_BYTES: usize = 16 << 20;
+
+fn main() -> ExitCode {
+    match tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build() {
+        Ok(runtime) => runtime.block_on(run()),
+        Err(error) => output::report(&error.into()),
+    }
+}
+
+async fn run() -> ExitCode {
     let cli = Cli::parse();
     telemetry::init();
     match cli.command.run(cli.config.as_deref()).await {

@@ -14,7 +14,13 @@ use crate::{
 
 /// Several times what a debug build needs, and far below what any case here takes without its guard.
 fn capped() -> Site {
-    Site::new().under(&["prlimit", "--data=1500000000", "--cpu=20", "--core=0"])
+    // The stack of each thread counts as data.
+    Site::new().env("TOKIO_WORKER_THREADS", "2").under(&[
+        "prlimit",
+        "--data=1500000000",
+        "--cpu=20",
+        "--core=0",
+    ])
 }
 
 fn schema(name: impl ToString) -> Value {
@@ -71,9 +77,39 @@ async fn a_document_that_multiplies_itself_is_served_or_refused_within_bounds() 
     }
 }
 
-async fn serve(api: &Api) -> (Site, Process, Client) {
+async fn serve(api: &Api, document: String) -> (Site, Process, Client) {
     let site = capped();
     site.configure(&api.url, "");
+    site.write("api.yaml", document);
+    let token = site.person("editor", "mcp:write").await;
+    let server = site.serve().await;
+    let client = Client::new(&server.url, &token);
+    (site, server, client)
+}
+
+/// One operation, whose body has these fields.
+fn taking(properties: Value) -> String {
+    chained(1, 0, |next| next, json!({ "properties": properties }))
+}
+
+#[tokio::test]
+async fn no_chain_of_schemas_overflows_the_stack() {
+    let api = Api::start().await;
+    let nested = (0..120).fold(json!({}), |inner, _| json!({ "next": inner }));
+    for (levels, expected) in
+        [(49, r#"{"ok":true}"#), (20_000, "more than 100 schemas lead one into another")]
+    {
+        let link = |next| json!({ "anyOf": [next, { "type": "null" }, { "type": "string" }] });
+        let document =
+            chained(1, levels, link, json!({ "type": "object", "properties": { "next": schema(0) } }));
+        let (_site, _server, client) = serve(&api, document).await;
+        let result = client.call("post_0", json!({ "body": nested })).await;
+        assert!(text(&result).contains(expected), "{result}");
+    }
+}
+
+#[tokio::test]
+async fn arguments_that_are_costly_to_check_are_answered_within_bounds() {
     let list = |items| json!({ "type": "array", "uniqueItems": true, "items": items });
     let branch = |most| json!({ "type": "array", "maxItems": most, "items": schema("0/properties/tree") });
     let properties = json!({
@@ -82,17 +118,7 @@ async fn serve(api: &Api) -> (Site, Process, Client) {
         "word": { "pattern": "^(?=a)(a+)+b$" },
         "tree": { "anyOf": [branch(5), branch(6)] },
     });
-    site.write("api.yaml", chained(1, 0, |next| next, json!({ "properties": properties })));
-    let token = site.person("editor", "mcp:write").await;
-    let server = site.serve().await;
-    let client = Client::new(&server.url, &token);
-    (site, server, client)
-}
-
-#[tokio::test]
-async fn arguments_that_are_costly_to_check_are_answered_within_bounds() {
-    let api = Api::start().await;
-    let (_site, _server, client) = serve(&api).await;
+    let (_site, _server, client) = serve(&Api::start().await, taking(properties)).await;
     let list =
         |count, item: fn(usize) -> String| format!("[{}]", Vec::from_iter((0..count).map(item)).join(","));
     let cases = [
@@ -119,14 +145,14 @@ async fn a_reply_that_unpacks_to_gigabytes_is_dropped_at_the_limit() {
     });
     let api = Api::start().await;
     api.reply("0", ([("content-encoding", "gzip")], [head, block.repeat(4000)].concat()));
-    let (_site, _server, client) = serve(&api).await;
+    let (_site, _server, client) = serve(&api, taking(json!({ "a": {} }))).await;
     let result = client.call("post_0", json!({})).await;
     assert!(text(&result).contains("larger than the limit of 16777216 bytes"), "{result}");
 }
 
 #[tokio::test]
 async fn forms_and_headers_are_read_up_to_their_limit_and_no_further() {
-    let (_site, server, _) = serve(&Api::start().await).await;
+    let (_site, server, _) = serve(&Api::start().await, taking(json!({}))).await;
     let oauth = Endpoints::at(&server.url);
     let post = |path, bytes: usize| {
         let request =

@@ -2,6 +2,7 @@
 //! source's tools share; it validates calls. The *published* form is inlined, bounded and never stricter.
 
 mod convert;
+mod depth;
 mod diagnosis;
 mod fields;
 mod keywords;

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use jsonschema::Validator;
 use serde_json::Value;
 
+use super::depth::{Depths, MAX_DEPTH};
 use super::diagnosis::{Diagnosis, Report, parsed};
 use super::problem::Kind;
 use super::unique::UniqueItems;
@@ -120,6 +121,10 @@ impl LazyValidator {
 
     fn compile(&self, mut schema: Value) -> Result<Validator, String> {
         let shared = self.reachable(&schema);
+        let mut depths = Depths::new(&self.schemas);
+        if !shared.values().all(|target| depths.allow(target)) {
+            return Err(format!("more than {MAX_DEPTH} schemas lead one into another for the same value"));
+        }
         schema.as_object_mut().ok_or("it is nested too deeply")?.insert("$defs".into(), shared.into());
         // A true schema has `uniqueItems` only where it is true.
         let options = jsonschema::draft202012::options()
