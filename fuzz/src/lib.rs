@@ -33,11 +33,15 @@ pub struct Case {
 
 impl Case {
     pub fn pick<'a, T>(&mut self, choices: &'a [T]) -> &'a T {
-        &choices[self.rng.usize(..choices.len())]
+        &choices[self.below(choices.len())]
     }
 
-    pub fn one_in(&mut self, times: u32) -> bool {
-        self.rng.u32(..times) == 0
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.rng.usize(..bound)
+    }
+
+    pub fn one_in(&mut self, times: usize) -> bool {
+        self.below(times) == 0
     }
 
     /// Adds to what a failure prints.
@@ -82,13 +86,9 @@ impl Tally {
         *if is_accepted { &mut self.accepted } else { &mut self.refused } += 1;
     }
 
-    pub fn total(&self) -> u64 {
-        self.accepted + self.refused
-    }
-
     #[track_caller]
     pub fn assert_mixed(&self) {
         eprintln!("{}: {self:?}", std::thread::current().name().unwrap_or_default());
-        assert!(20 * self.accepted.min(self.refused) > self.total(), "{self:?}");
+        assert!(20 * self.accepted.min(self.refused) > self.accepted + self.refused, "{self:?}");
     }
 }
