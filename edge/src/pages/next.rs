@@ -4,6 +4,7 @@ use std::fmt;
 
 use axum::response::Redirect;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use percent_encoding::{CONTROLS, utf8_percent_encode};
 
 use super::{frame::Frame, path};
 
@@ -15,7 +16,9 @@ impl Next {
     /// Anything that could lead to another site becomes the home page.
     pub fn new(path: &str) -> Self {
         let is_local = path.starts_with('/') && !path[1..].starts_with(['/', '\\']);
-        Self(if is_local && !path.contains(char::is_control) { path } else { path::HOME }.to_owned())
+        let path = if is_local && !path.contains(char::is_control) { path } else { path::HOME };
+        // A `Location` header holds only ASCII.
+        Self(utf8_percent_encode(path, CONTROLS).to_string())
     }
 
     pub fn decode(text: &str) -> Self {

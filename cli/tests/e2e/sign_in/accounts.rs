@@ -218,3 +218,16 @@ async fn the_demo_prints_an_unlogged_link_for_an_operator_who_ends_with_it() {
     let real = serve(&site, "").await;
     assert_eq!(Browser::new(&real).sign_in("demo@localhost", PASSWORD).await.status, 403);
 }
+
+#[tokio::test]
+async fn a_destination_that_is_not_ascii_is_encoded() {
+    let site = Site::new();
+    site.configure("http://127.0.0.1:9", "");
+    site.account(EDITOR, &[]).await;
+    let server = site.serve().await;
+    let mut browser = Browser::new(&server);
+    // `/?q=é`
+    let form = browser.get("/sign-in?next=Lz9xPcOp").await;
+    let answer = browser.submit(&form, &[("email", EDITOR), ("password", PASSWORD)]).await;
+    assert_eq!(answer.header("location"), "/?q=%C3%A9");
+}
