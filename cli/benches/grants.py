@@ -4,6 +4,8 @@ import base64
 import hashlib
 import re
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from urllib.parse import urlencode
 
 import httpx2
@@ -14,24 +16,31 @@ from load import Exchange
 FORM = {"content-type": "application/x-www-form-urlencoded"}
 
 
+def submit(browser: httpx2.Client, page: str, fields: dict[str, str]) -> httpx2.Response:
+    hidden = dict(re.findall(r'type="hidden" name="(.*?)" value="(.*?)"', page))
+    return browser.post(re.findall(r'action="(.*?)"', page)[0], data=hidden | fields)
+
+
+@contextmanager
+def signed_in(gateway: Gateway) -> Iterator[httpx2.Client]:
+    with httpx2.Client(base_url=gateway.url, timeout=60, trust_env=False) as browser:
+        submit(browser, browser.get("/sign-in").text, {"email": USER, "password": PASSWORD})
+        yield browser
+
+
 def connect(gateway: Gateway, count: int, proof: dict[str, str]) -> list[dict[str, str]]:
     """Makes `count` grants, and returns the token endpoint's reply for each."""
     verifier = secrets.token_urlsafe()
     challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
     query = {"response_type": "code", "code_challenge_method": "S256", "code_challenge": challenge}
-    with httpx2.Client(base_url=gateway.url, timeout=60, trust_env=False) as browser:
-
-        def submit(page: str, fields: dict[str, str]) -> httpx2.Response:
-            hidden = dict(re.findall(r'type="hidden" name="(.*?)" value="(.*?)"', page))
-            return browser.post(re.findall(r'action="(.*?)"', page)[0], data=hidden | fields)
+    with signed_in(gateway) as browser:
 
         def grant() -> dict[str, str]:
             page = browser.get("/oauth/authorize", params=query | {"client_id": proof["client_id"]}).text
-            code = httpx2.URL(submit(page, {"decision": "allow"}).headers["location"]).params["code"]
+            code = httpx2.URL(submit(browser, page, {"decision": "allow"}).headers["location"]).params["code"]
             form = {"grant_type": "authorization_code", "code": code, "code_verifier": verifier}
             return dict(browser.post("/oauth/token", data=form | proof).raise_for_status().json())
 
-        submit(browser.get("/sign-in").text, {"email": USER, "password": PASSWORD})
         return [grant() for _ in range(count)]
 
 

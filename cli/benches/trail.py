@@ -3,7 +3,7 @@
 import time
 
 from api import Api
-from gateways import Gateway, Layout
+from gateways import Database, Gateway, Layout
 from processes import Sandbox
 
 STRETCH = 50_000
@@ -15,26 +15,31 @@ INSERT = """
         SELECT CAST({first} AS BIGINT) UNION ALL SELECT n + 1 FROM numbers WHERE n < {last})
     INSERT INTO audit_records (id, time, event, workspace_id, resource, subject, email, client_id,
         credential_id, tool, outcome, duration_micros, upstream_status, trace_id, detail)
-    SELECT {id}, {began} + n * {step}, 'tool.call', 'w' || (n % 10), '/mcp', 'usr_' || (n % 200),
-        (n % 200) || '@example.com', 'c' || (n % 5), 'grant', 'get_record_' || (n % 47), 'ok', 1000, 200,
-        '4bf92f3577b34da6a3ce929d0e0e4736', ''
+    SELECT {id}, {began} + n * {step}, CASE n % 997 WHEN 0 THEN 'token.revoked' ELSE 'tool.call' END,
+        'w' || (n % 10), '/mcp', 'usr_' || (n % 200), (n % 200) || '@example.com', 'c' || (n % 5), 'grant',
+        'get_record_' || (n % 47), CASE n % 31 WHEN 0 THEN 'error' WHEN 1 THEN 'denied' ELSE 'ok' END,
+        1000 + n * 7919 % 200000, 200, '4bf92f3577b34da6a3ce929d0e0e4736', ''
     FROM numbers"""
+
+
+def fill(database: Database, count: int) -> None:
+    row_id = POSTGRES_ID if database.pids else SQLITE_ID
+    began, step = time.time_ns() // 1000 - MONTH_US, MONTH_US // count
+    for first in range(0, count, STRETCH):
+        last = min(first + STRETCH, count) - 1
+        database.query(INSERT.format(first=first, last=last, id=row_id, began=began, step=step))
 
 
 def with_rows(count: int, layout: Layout) -> Layout:
     def start(sandbox: Sandbox, api: Api) -> Gateway:
         gateway = layout(sandbox, api)
-        database, began = gateway.database, time.time_ns() // 1000 - MONTH_US
+        database = gateway.database
         assert database
         # The overview would otherwise count these rows while calls are measured.
         database.query(
             f"UPDATE audit_tallied SET position = (SELECT max(position) FROM audit_records) + {count}"
         )
-        row_id, step = POSTGRES_ID if database.pids else SQLITE_ID, MONTH_US // count
-        for first in range(0, count, STRETCH):
-            database.query(
-                INSERT.format(first=first, last=first + STRETCH - 1, id=row_id, began=began, step=step)
-            )
+        fill(database, count)
         if database.pids:
             database.query("VACUUM ANALYZE audit_records")
             database.query("CHECKPOINT")
