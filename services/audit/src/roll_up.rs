@@ -3,18 +3,17 @@
 
 use std::{collections::BTreeMap, convert::Infallible, sync::LazyLock, time::Duration};
 
-use doorward_support::db::begin_write;
+use doorward_support::db::{begin_write, with_rows};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbErr, EntityTrait,
-    FromQueryResult, IdenStatic, IntoActiveModel, QueryFilter, Statement, Value,
-    sea_query::{Expr, OnConflict},
+    FromQueryResult, IntoActiveModel, QueryFilter, Statement, Value,
 };
 use uuid::Uuid;
 
 use crate::{
     changes,
     filter::TOOL_CALL,
-    tally::{self, Column, DAY, HOUR, dimension, open},
+    tally::{self, DAY, HOUR, dimension, open},
 };
 
 const INTERVAL: Duration = Duration::from_secs(2);
@@ -143,15 +142,28 @@ fn tallies(groups: &[Group]) -> Vec<tally::Model> {
 }
 
 async fn add(db: &DatabaseTransaction, tallies: &[tally::Model]) -> Result<(), DbErr> {
-    let mut add_up = OnConflict::columns([Column::Dimension, Column::Scope, Column::Start, Column::Name]);
-    for column in [Column::Calls, Column::Errors, Column::Refusals, Column::Timed, Column::DurationMicros] {
-        add_up.value(column, Expr::cust(format!("audit_tallies.{0} + excluded.{0}", column.as_str())));
-    }
-    for rows in tallies.chunks(ROWS_IN_A_STATEMENT) {
-        let rows: Vec<_> = rows.iter().cloned().map(tally::Model::into_active_model).collect();
-        tally::Entity::insert_many(rows).on_conflict(add_up.clone()).exec_without_returning(db).await?;
-    }
-    Ok(())
+    let add_up = "INSERT INTO audit_tallies (dimension, scope, name, start, calls, errors, refusals, timed, duration_micros)
+        SELECT value ->> 0, value ->> 1, value ->> 2, CAST(value ->> 3 AS BIGINT), CAST(value ->> 4 AS BIGINT),
+          CAST(value ->> 5 AS BIGINT), CAST(value ->> 6 AS BIGINT), CAST(value ->> 7 AS BIGINT), CAST(value ->> 8 AS BIGINT)
+        FROM {rows} WHERE true
+        ON CONFLICT (dimension, scope, start, name) DO UPDATE SET
+          calls = audit_tallies.calls + excluded.calls, errors = audit_tallies.errors + excluded.errors,
+          refusals = audit_tallies.refusals + excluded.refusals, timed = audit_tallies.timed + excluded.timed,
+          duration_micros = audit_tallies.duration_micros + excluded.duration_micros";
+    let rows = Vec::from_iter(tallies.iter().map(|it| {
+        (
+            &it.dimension,
+            &it.scope,
+            &it.name,
+            it.start,
+            it.calls,
+            it.errors,
+            it.refusals,
+            it.timed,
+            it.duration_micros,
+        )
+    }));
+    db.execute_raw(with_rows(db, add_up, &rows, [])?).await.map(drop)
 }
 
 async fn keep_open(db: &DatabaseTransaction, groups: &[Group]) -> Result<(), DbErr> {

@@ -8,8 +8,8 @@ use std::{
 };
 
 use sea_orm::{
-    ConnectOptions, Database, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, RuntimeErr,
-    SqliteTransactionMode, Statement, TransactionOptions, TransactionTrait, Value,
+    ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr,
+    RuntimeErr, SqliteTransactionMode, Statement, TransactionOptions, TransactionTrait, Value,
     sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous},
 };
 use serde::Serialize;
@@ -89,7 +89,7 @@ pub async fn begin_write(db: &DatabaseConnection) -> Result<DatabaseTransaction,
 /// A statement in which `{rows}` stands for a table with one JSON array, named `value`, for each of `rows`; `more` are
 /// `$2` and on. With a placeholder for each cell, every connection would keep a statement for each number of rows.
 pub fn with_rows(
-    db: &DatabaseConnection,
+    db: &impl ConnectionTrait,
     sql: &str,
     rows: &[impl Serialize],
     more: impl IntoIterator<Item = Value>,
