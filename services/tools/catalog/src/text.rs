@@ -42,13 +42,15 @@ pub(crate) fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
 /// pasting, which the writer cannot see or does not suspect. It starts with "; ", or is empty.
 pub fn pasting_fault(text: &str, line: usize) -> &'static str {
     let starts = |mark| text.lines().take(line).any(|line| line.starts_with(mark));
-    let line = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let [before, line] = [2, 1].map(|back| text.lines().nth(line.saturating_sub(back)).unwrap_or_default());
     if starts("```") {
         "; remove the Markdown fence (```)"
     } else if starts("//") || line.trim_start().starts_with("//") {
         "; remove the `//` comment"
     } else if line.contains('\u{a0}') {
         "; the line has a no-break space, which is not a space here"
+    } else if before.contains('\u{a0}') {
+        "; the line before has a no-break space, which is not a space here"
     } else {
         ""
     }

@@ -69,7 +69,7 @@ fn byte_order_marks_utf16_and_crlf_change_nothing() {
 #[test]
 fn a_broken_document_is_named_with_the_place_and_the_cause() {
     let deep = "[".repeat(100_000);
-    let cases: [(&str, &[u8], &str); 18] = [
+    let cases: [(&str, &[u8], &str); 19] = [
         ("a.json", b"{\n  \"openapi\": \"3.0.0\",,\n}", "a.json:2:22: key must be a string"),
         ("a.json", b"{\"paths\": {\"/x\": {},\n\"/x\": {}}}", "a.json:2:4: the key `/x` appears twice"),
         ("a.json", deep.as_bytes(), "nested too deeply"),
@@ -79,6 +79,7 @@ fn a_broken_document_is_named_with_the_place_and_the_cause() {
             "openapi: 3.0.0\npaths:\n\u{a0}\u{a0}/x: {}".as_bytes(),
             "a.yaml:3:1: this is not a key; the line has a no-break",
         ),
+        ("a.yaml", "openapi:\u{a0}3.0.0\npaths: {}".as_bytes(), "the line before has a no-break space"),
         ("a.yaml", b"```yaml\nopenapi: 3.0.0\n```", "remove the Markdown fence"),
         ("a.json", b"// Ours\n{\n  \"openapi\": \"3.0.0\"\n}", "remove the `//` comment"),
         ("a.yaml", "openapi: 3.0.0\ninfo:\u{a0}{ title: x }\npaths: {}".as_bytes(), "no-break space"),
