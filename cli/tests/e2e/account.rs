@@ -16,6 +16,9 @@ async fn people_see_only_their_own_tools_tokens_calls_and_progress() {
         browser.get("/").await.assert(200, "Stores &#60;b&#62;it");
 
         let form = browser.get("/tokens").await;
+        for days in ["soon", "-1", "0", "70000"] {
+            assert_eq!(browser.submit_to(&form, "/tokens", &[("days", days)]).await.status, 400, "{days}");
+        }
         let created = browser.submit_to(&form, "/tokens", &[("name", "<i>laptop")]).await;
         let token =
             format!("dw_pat_{}", created.html.split("dw_pat_").nth(1).unwrap().split('<').next().unwrap());

@@ -1,9 +1,10 @@
 //! Calls that wait for a person.
 
+use axum::{Json, Router, routing::post};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use crate::harness::{Browser, Client, PASSWORD, Process, Site, Stack, eventually, text};
+use crate::harness::{Api, Browser, Client, PASSWORD, Process, Site, Stack, eventually, text};
 
 const GATED: &str = "[tools.put_thing]\napproval = true\n";
 
@@ -51,6 +52,7 @@ async fn an_approval_covers_one_run_of_one_call_across_replicas() {
         let first = link(&asked[0]);
         assert!(asked.iter().all(|result| id(&link(result)) == id(&first)));
         assert_eq!(link(&client.call("put_thing", json!({ "count": 1, "id": "a" })).await), first);
+        assert_eq!(link(&client.call("put_thing", json!({ "id": "a", "count": 1.0 })).await), first);
         assert!(decide(&mut browser, &first, "allow").await.contains("tell it to continue"));
 
         assert_ne!(link(&put(&client, 2).await), first);
@@ -233,4 +235,114 @@ async fn a_call_from_the_command_line_waits_too() {
     assert!(said.contains("http://") && stack.api.received().is_empty(), "{said}");
     assert!(decide(&mut browser, &held, "allow").await.contains("An administrator’s test"));
     stack.site.ok(&call).await;
+}
+
+/// An MCP source whose tool asks a question, and keeps no state, before it answers.
+async fn inquisitive(Json(request): Json<Value>) -> Json<Value> {
+    let params = &request["params"];
+    assert!(params.get("requestState").is_none());
+    let result = match request["method"].as_str().unwrap() {
+        "server/discover" => json!({ "supportedVersions": ["2026-07-28"], "capabilities": { "tools": {} } }),
+        "tools/list" => json!({ "tools": [{ "name": "pay" }] }),
+        _ if params["inputResponses"].is_object() => {
+            json!({ "content": [{ "type": "text", "text": "paid" }] })
+        }
+        _ => {
+            json!({ "resultType": "input_required", "inputRequests": { "where": { "method": "roots/list" } } })
+        }
+    };
+    Json(json!({ "jsonrpc": "2.0", "id": request["id"], "result": result }))
+}
+
+#[tokio::test]
+async fn after_a_sources_question_an_approval_covers_one_reply_and_no_new_start() {
+    for site in Site::on_each_database().await {
+        let api = Api::beside(Router::new().route("/mcp", post(inquisitive))).await;
+        let source = format!("[sources.bank]\nmcp = '{}/mcp'\n[tools.pay]\napproval = true", api.url);
+        let stack = Stack::start(site, &source).await;
+        let (mut browser, client) = owner(&stack).await;
+        let start = async || client.call("pay", json!({})).await;
+        decide(&mut browser, &link(&start().await), "allow").await;
+
+        let question = start().await;
+        assert_eq!(question["resultType"], "input_required", "{question}");
+        let next = link(&start().await);
+
+        let reply = json!({
+            "name": "pay",
+            "inputResponses": { "where": { "roots": [] } },
+            "requestState": question["requestState"],
+        });
+        let race = join_all((0..6).map(|_| Client::send(client.request("tools/call", reply.clone())))).await;
+        let (paid, held): (Vec<_>, Vec<_>) =
+            race.iter().map(|it| &it["result"]).partition(|it| text(it) == "paid");
+        assert_eq!(paid.len(), 1, "{race:?}");
+        assert!(held.into_iter().all(|result| link(result) == next));
+    }
+}
+
+#[tokio::test]
+async fn an_approval_ends_when_its_argument_would_travel_another_way() {
+    let (site, api) = (Site::new(), Api::start().await);
+    site.write(
+        "doorward.toml",
+        format!(
+            "[sources.bank]\nopenapi = 'bank.json'\nbase_url = '{}'\n[tools.pay]\napproval = true",
+            api.url
+        ),
+    );
+    let token = site.person("editor", "mcp:write").await;
+    let mut seen = Vec::new();
+    for place in ["query", "header", "query"] {
+        let parameter = json!({ "name": "account", "in": place, "schema": { "type": "string" } });
+        let paths = json!({ "/pay": { "post": { "operationId": "pay", "parameters": [parameter] } } });
+        site.write("bank.json", json!({ "openapi": "3.1.0", "paths": paths }).to_string());
+        let server = site.serve().await;
+        let held = link(&Client::new(&server.url, &token).call("pay", json!({ "account": "a" })).await);
+        seen.push(held.rsplit('/').next().unwrap().to_owned());
+    }
+    assert_ne!(seen[0], seen[1]);
+    assert_eq!(seen[0], seen[2]);
+}
+
+#[tokio::test]
+async fn decided_calls_never_push_a_waiting_one_off_the_list() {
+    use sea_orm::ConnectionTrait;
+
+    for site in Site::on_each_database().await {
+        let stack =
+            Stack::start(site, &format!("{GATED}[limits]\nmcp = {{ per_minute = 1000, burst = 1000 }}"))
+                .await;
+        let (mut browser, client) = owner(&stack).await;
+        let oldest = link(&client.call("put_thing", json!({ "id": "oldest" })).await);
+        let others_expire = "UPDATE approvals SET expires_at = created_at WHERE created_at > (SELECT min(created_at) FROM approvals)";
+        for batch in 0..3 {
+            for result in join_all((0..35).map(|n| put(&client, batch * 35 + n + 1))).await {
+                link(&result);
+            }
+            stack.site.database().await.execute_unprepared(others_expire).await.unwrap();
+        }
+        browser.get("/approvals").await.assert(200, oldest.rsplit('/').next().unwrap());
+    }
+}
+
+#[tokio::test]
+async fn the_page_shows_what_will_be_sent_and_nothing_can_hide_in_it() {
+    let stack = Stack::start(Site::new(), &format!("{GATED}validation = 'relaxed'")).await;
+    let (mut browser, client) = owner(&stack).await;
+    for (name, value, shown) in [
+        ("count", "5e8".parse().unwrap(), "500000000</pre>"),
+        (
+            "to",
+            json!("b\u{3164}\u{34f}\u{2800}\u{180b}\u{115f}b"),
+            "b‹U+3164›‹U+034F›‹U+2800›‹U+180B›‹U+115F›b",
+        ),
+        ("to", json!("a\u{fe0f} é\u{fe0e} ❤\u{fe0f}\u{fe0f}"), "a‹U+FE0F› é‹U+FE0E› ❤\u{fe0f}‹U+FE0F›"),
+        ("to", json!("bob\n"), r"&#34;bob\n&#34;"),
+        ("to ", json!(1), "&#34;to &#34;</dt>"),
+        ("", json!(1), "&#34;&#34;</dt>"),
+    ] {
+        let held = link(&client.call("put_thing", json!({ "id": "a", name: value })).await);
+        browser.get(&held).await.assert(200, shown);
+    }
 }

@@ -57,8 +57,7 @@ pub async fn list(Extension(visitor): Visit) -> Result<Response, Problem> {
     };
     let reply =
         ApprovalServiceClient::new(visitor.tools(None)).list_approvals(ListApprovalsRequest {}).await?;
-    let mut approvals = reply.into_inner().approvals;
-    approvals.sort_by_key(|approval| approval.state() != ApprovalState::Pending);
+    let approvals = reply.into_inner().approvals;
     Ok(render(StatusCode::OK, &List { frame, actor, approvals }))
 }
 
@@ -71,7 +70,8 @@ pub async fn show(Extension(visitor): Visit, Path(id): Path<String>) -> Result<R
     let approval = reply.map_err(problem)?.into_inner().approval.unwrap_or_default();
     let arguments: Map<String, Value> = serde_json::from_slice(&approval.arguments)
         .map_err(|_| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "problem-unavailable"))?;
-    let arguments = arguments.iter().map(|(name, value)| (revealed(name), shown(value))).collect();
+    let arguments =
+        arguments.iter().map(|(name, value)| (shown(&name.as_str().into()), shown(value))).collect();
     // An approver who is no admin may not list the caller's connections.
     let connections = home::connections(&visitor, &approval.subject).await.unwrap_or_default();
     let client = frame.client_among(&connections, &approval.client_id, &approval.credential_id);
@@ -106,11 +106,9 @@ fn problem(status: tonic::Status) -> Problem {
     }
 }
 
-/// A text is shown as it reads, unless it could be taken for another value or has spaces at its ends.
+/// A text is shown as it reads, unless it could be taken for another value or has white space at its ends.
 fn shown(value: &Value) -> String {
-    let is_plain = |text: &str| {
-        !text.is_empty() && text.trim_matches([' ', '\t']) == text && text.parse::<Value>().is_err()
-    };
+    let is_plain = |text: &str| !text.is_empty() && text.trim() == text && text.parse::<Value>().is_err();
     match value.as_str() {
         Some(text) if is_plain(text) => revealed(text),
         _ => revealed(&format!("{value:#}")),
@@ -119,16 +117,29 @@ fn shown(value: &Value) -> String {
 
 /// Spells out each character that is invisible, or that would reorder those around it.
 fn revealed(text: &str) -> String {
-    let mut revealed = String::with_capacity(text.len());
+    let (mut revealed, mut follows_a_symbol) = (String::with_capacity(text.len()), false);
     for c in text.chars() {
-        // After a letter, Rust escapes only what is not printable. That leaves accents alone.
-        let is_printable = || String::from_iter(['a', c]).escape_debug().count() == 2;
-        let selects_a_variant = matches!(c, '\u{fe00}'..='\u{fe0d}' | '\u{e0100}'..='\u{e01ef}');
-        if matches!(c, ' '..='~' | '\n' | '\t') || (is_printable() && !selects_a_variant) {
+        let styles_an_emoji = follows_a_symbol && matches!(c, '\u{fe0e}' | '\u{fe0f}');
+        let is_visible = is_visible(c);
+        if is_visible || styles_an_emoji {
             revealed.push(c);
         } else {
             revealed.push_str(&format!("‹U+{:04X}›", u32::from(c)));
         }
+        follows_a_symbol = is_visible && !c.is_ascii() && !c.is_alphanumeric();
     }
     revealed
+}
+
+fn is_visible(c: char) -> bool {
+    match c {
+        ' '..='~' | '\n' | '\t' => true,
+        // The letters and marks among Unicode's default-ignorable code points.
+        '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{3164}' | '\u{ffa0}' => false,
+        '\u{180b}'..='\u{180f}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}' => false,
+        // Symbols that are drawn blank.
+        '\u{2800}' | '\u{fffc}' | '\u{1d159}' => false,
+        // After a letter, Rust escapes only what is not printable. That leaves accents alone.
+        _ => String::from_iter(['a', c]).escape_debug().count() == 2,
+    }
 }

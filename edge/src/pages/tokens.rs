@@ -91,7 +91,9 @@ pub async fn create(Extension(visitor): Visit, form: Submission) -> Result<Respo
         vec![if form.field("access") == "write" { scope::WRITE } else { scope::READ }.to_owned()];
     let is_ticked = |name: &&String| !form.field(&format!("scope:{name}")).is_empty();
     scopes.extend(own_scopes(&visitor).into_iter().filter(is_ticked).cloned());
-    let days = form.field("days").parse::<u16>().ok();
+    let days = Some(form.field("days")).filter(|days| !days.is_empty()).map(|days| days.parse::<u16>());
+    let unreadable = |_| Problem::new(StatusCode::BAD_REQUEST, "problem-bad-form").retry_at(path::TOKENS);
+    let days = days.transpose().map_err(unreadable)?;
     let request = CreatePersonalTokenRequest {
         user: actor.id.clone(),
         name: form.field("name"),

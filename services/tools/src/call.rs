@@ -248,8 +248,8 @@ impl<'a> Call<'a> {
         } else {
             self.write(tool, request, credential).await?
         };
-        if let (Some(spent), Answer::InputRequired(_)) = (spent, &answer) {
-            Box::pin(spent.give_back(context.state)).await;
+        if let (Some(spent), Answer::InputRequired(question)) = (spent, &answer) {
+            Box::pin(spent.pass_on(context.state, question)).await;
         }
         Ok(answer)
     }

@@ -191,6 +191,12 @@ impl Tool {
         &self.exposure
     }
 
+    /// Changes with what a client is told of the tool, with its policy, and with how its requests are written.
+    pub fn version(&self) -> Value {
+        let Provenance { request, base_path, .. } = &self.provenance;
+        json!([String::from_utf8_lossy(&self.definition), self.exposure, self.settings, request, base_path])
+    }
+
     /// Whether `caller` sees the tool, and may call it.
     pub fn access(&self, caller: &Caller<'_>) -> Access {
         let on_the_caller = self.conditions.iter().filter(|condition| !condition.reads_arguments);

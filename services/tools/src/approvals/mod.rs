@@ -16,7 +16,9 @@ use doorward_support::{db, duration};
 use schemars::JsonSchema;
 use sea_orm::DbErr;
 use serde::Deserialize;
+use serde_json::Value;
 pub use store::Store;
+use uuid::Uuid;
 
 use self::entity::Model;
 use crate::{
@@ -93,14 +95,19 @@ impl Held {
 }
 
 /// An approval that one call has used.
-pub struct Spent(Box<Model>);
+pub struct Spent<'a> {
+    id: Uuid,
+    wish: Wish<'a>,
+}
 
-impl Spent {
-    /// For a call that its source answered with a question. The client's reply is the same call again.
-    pub async fn give_back(self, state: &State) {
-        // It fails if a racing repeat has asked anew, and then that request stands.
-        if let Err(cause) = state.approvals.give_back(&self.0).await {
-            tracing::debug!(%cause, "an approval stays spent");
+impl Spent<'_> {
+    /// For a call that its source answered with a question. The approval then covers one reply to that question,
+    /// and no new start of the call: the source may have acted before it asked.
+    pub async fn pass_on(self, state: &State, question: &[u8]) {
+        let question: Value = serde_json::from_slice(question).unwrap_or_default();
+        let Some(round) = question["requestState"].as_str() else { return };
+        if let Err(cause) = state.approvals.pass_on(self.id, self.wish, round).await {
+            tracing::warn!(%cause, "the reply to a source's question will need another approval");
         }
     }
 }
@@ -116,7 +123,8 @@ pub async fn look(context: Context<'_>, wish: Wish<'_>) -> Result<Result<Box<Mod
     if wish.arguments.len() > MAX_ARGUMENT_BYTES {
         return refuse("this call needs a person's approval, so its arguments may be at most 1 MiB.");
     }
-    let Some(approval) = state.approvals.open_or_ask(wish, settings.lifetime).await.map_err(unstored)? else {
+    let found = state.approvals.open_or_ask(wish, &context.relay.client.request_state, settings.lifetime);
+    let Some(approval) = found.await.map_err(unstored)? else {
         return refuse("too many of your calls are waiting for approval. Retry when they are decided.");
     };
     if approval.state == i32::from(ApprovalState::Allowed) {
@@ -129,21 +137,21 @@ pub async fn look(context: Context<'_>, wish: Wish<'_>) -> Result<Result<Box<Mod
 }
 
 /// Like [`look`], and uses the approval up. `detail` is that of the call's audit row.
-pub async fn spend(
+pub async fn spend<'a>(
     context: Context<'_>,
-    wish: Wish<'_>,
+    wish: Wish<'a>,
     detail: &mut String,
-) -> Result<Result<Spent, Held>, NotRecorded> {
+) -> Result<Result<Spent<'a>, Held>, NotRecorded> {
     // Each turn means that a racing repeat of the call has used an approval.
     loop {
         let approval = match look(context, wish).await? {
             Ok(approval) => approval,
             Err(held) => return Ok(Err(held)),
         };
-        if context.state.approvals.spend(approval.id).await.map_err(unstored)? {
+        if context.state.approvals.spend(&approval).await.map_err(unstored)? {
             mention(detail, &approval, ApprovalState::Used);
             context.state.recorder.commit(done(&approval, "approval.used")).await?;
-            return Ok(Ok(Spent(approval)));
+            return Ok(Ok(Spent { id: approval.id, wish }));
         }
     }
 }

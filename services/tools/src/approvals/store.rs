@@ -22,7 +22,8 @@ use super::{
 
 /// For each caller, so that an agent cannot bury a person in requests.
 const MAX_PENDING: u64 = 50;
-const MAX_LISTED: u64 = 100;
+const MAX_LISTED_WAITING: u64 = 1_000;
+const MAX_LISTED_OTHERS: u64 = 100;
 /// How long after its end an approval can still be looked at.
 const KEPT: Duration = Duration::from_hours(24);
 
@@ -37,8 +38,19 @@ impl Store {
     }
 
     /// The unexpired, unused approval of this call. `None` if there is none, and too many others are waiting.
-    pub async fn open_or_ask(&self, wish: Wish<'_>, lifetime: Duration) -> Result<Option<Model>, DbErr> {
-        let fingerprint = self.fingerprint(wish);
+    /// `round` is the call's `requestState`, which is empty unless it replies to a question of its source.
+    pub async fn open_or_ask(
+        &self,
+        wish: Wish<'_>,
+        round: &str,
+        lifetime: Duration,
+    ) -> Result<Option<Model>, DbErr> {
+        if !round.is_empty()
+            && let Some(passed_on) = self.open(&self.fingerprint(wish, round)).await?
+        {
+            return Ok(Some(passed_on));
+        }
+        let fingerprint = self.fingerprint(wish, "");
         if let Some(approval) = self.open(&fingerprint).await? {
             return Ok(Some(approval));
         }
@@ -49,10 +61,10 @@ impl Store {
     }
 
     /// Keyed, so that the database alone cannot confirm a guess at the arguments.
-    fn fingerprint(&self, Wish { caller, tool, arguments }: Wish<'_>) -> String {
+    fn fingerprint(&self, Wish { caller, tool, arguments }: Wish<'_>, round: &str) -> String {
         let key = hmac::Key::new(hmac::HMAC_SHA256, &self.keyring.current().derive("approval"));
         let who = [&caller.subject, &caller.workspace_id, &caller.credential_id, &caller.resource];
-        let covered = json!([who, String::from_utf8_lossy(tool.definition()), tool.exposure(), arguments]);
+        let covered = json!([who, tool.version(), arguments, round]);
         BASE64_URL_SAFE_NO_PAD.encode(hmac::sign(&key, covered.to_string().as_bytes()))
     }
 
@@ -102,15 +114,17 @@ impl Store {
     }
 
     /// Whether this repeat of the call is the one that may run.
-    pub async fn spend(&self, id: Uuid) -> Result<bool, DbErr> {
-        self.advance(make_way(), id, ApprovalState::Allowed, ApprovalState::Used).await
+    pub async fn spend(&self, approval: &Model) -> Result<bool, DbErr> {
+        // A slow repeat must not find it allowed again after it was passed on.
+        let update = make_way().filter(Column::Fingerprint.eq(approval.fingerprint.clone()));
+        self.advance(update, approval.id, ApprovalState::Allowed, ApprovalState::Used).await
     }
 
-    /// Undoes [`spend`](Self::spend). `approval` is the row as it was before.
-    pub async fn give_back(&self, approval: &Model) -> Result<bool, DbErr> {
-        let update =
-            Entity::update_many().col_expr(Column::Fingerprint, Expr::value(approval.fingerprint.clone()));
-        self.advance(update, approval.id, ApprovalState::Used, ApprovalState::Allowed).await
+    /// Makes a spent approval good again, for the call that comes with `round` alone.
+    pub async fn pass_on(&self, id: Uuid, wish: Wish<'_>, round: &str) -> Result<bool, DbErr> {
+        let fingerprint = Expr::value(self.fingerprint(wish, round));
+        let update = Entity::update_many().col_expr(Column::Fingerprint, fingerprint);
+        self.advance(update, id, ApprovalState::Used, ApprovalState::Allowed).await
     }
 
     async fn advance(
@@ -128,9 +142,14 @@ impl Store {
         Entity::find_by_id(id).filter(visible).one(&self.db).await
     }
 
+    /// Those that wait, then the latest others, each newest first.
     pub async fn list(&self, visible: Condition) -> Result<Vec<Model>, DbErr> {
         let newest_first = without_arguments().filter(visible).order_by_desc(Column::CreatedAt);
-        newest_first.limit(MAX_LISTED).all(&self.db).await
+        let waits = live(ApprovalState::Pending);
+        let mut rows =
+            newest_first.clone().filter(waits.clone()).limit(MAX_LISTED_WAITING).all(&self.db).await?;
+        rows.extend(newest_first.filter(waits.not()).limit(MAX_LISTED_OTHERS).all(&self.db).await?);
+        Ok(rows)
     }
 
     /// The description and arguments, unless their key is gone.

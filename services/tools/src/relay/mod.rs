@@ -77,8 +77,8 @@ impl Relay {
         }
     }
 
-    /// The server's own `requestState`.
-    fn state(context: Context<'_>) -> Option<String> {
+    /// What the client's `requestState` holds: the server's own, if the server gave one.
+    fn state(context: Context<'_>) -> Option<Option<String>> {
         let sealed = Some(&context.relay.client.request_state).filter(|it| !it.is_empty())?;
         Self::state_seal(context).open(sealed)
     }

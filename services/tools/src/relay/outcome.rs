@@ -123,11 +123,11 @@ fn input_required(context: Context<'_>, screen: Screen<'_>, members: Members<'_>
             .filter(|_| !screen.redacts())
             .and_then(|it| Some(("inputRequests".to_owned(), serde_json::from_str(it.get()).ok()?))),
     );
-    round.extend(
-        members
-            .request_state
-            .map(|state| ("requestState".to_owned(), Relay::state_seal(context).close(&state).into())),
-    );
+    // An approval passes to whoever returns the state, so there is one even if the server needs none.
+    if members.request_state.is_some() || (!round.is_empty() && screen.tool.may_need_approval()) {
+        let state = Relay::state_seal(context).close(&members.request_state);
+        round.insert("requestState".to_owned(), state.into());
+    }
     let can_go_on = context.relay.client.is_modern
         && !round.is_empty()
         && !(screen.redacts() && members.input_requests.is_some());

@@ -96,7 +96,8 @@ impl<'a> Peer<'a> {
             );
         }
         if is_modern {
-            params.extend(Relay::state(self.context).map(|state| ("requestState".to_owned(), state.into())));
+            let state = Relay::state(self.context).flatten();
+            params.extend(state.map(|state| ("requestState".to_owned(), state.into())));
         }
     }
 

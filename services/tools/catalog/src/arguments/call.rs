@@ -53,6 +53,9 @@ impl Signature {
         {
             self.check_body(validator, &mut given)?;
         }
+        for (name, _) in self.arguments.iter().filter(|(_, argument)| argument.takes_only_integers) {
+            given.get_mut(name).into_iter().for_each(write_integers_plainly);
+        }
         Ok(given)
     }
 
@@ -110,10 +113,7 @@ impl Signature {
         let mut call = Call::default();
         let mut fields = Map::new();
         for (name, argument) in &self.arguments {
-            let Some(mut value) = given.swap_remove(name) else { continue };
-            if argument.takes_only_integers {
-                write_integers_plainly(&mut value);
-            }
+            let Some(value) = given.swap_remove(name) else { continue };
             match &argument.target {
                 Target::Parameter(parameter) => call.parameters.push((name, parameter, value)),
                 Target::Field(name) => drop(fields.insert(name.clone(), value)),
