@@ -48,6 +48,7 @@ async fn a_document_that_multiplies_itself_is_served_or_refused_within_bounds() 
     };
     let fields = |next: Value| json!({ "properties": Value::from_iter((0..20).map(|n| (format!("f{n}"), next.clone()))) });
     let choices = |next: Value| json!({ "anyOf": (["a", "b", "c"].map(|name| json!({ "allOf": [next], "required": [name] }))) });
+    let wide = json!({ "properties": Value::from_iter((0..1000).map(|n| (format!("f{n}"), json!({})))) });
     let cases = [
         (aliases(&|n| format!("[*x{n}, *x{n}, *x{n}]")), 1, "by more than 128 MiB"),
         (aliases(&|n| format!("{{<<: [*x{n}, *x{n}], y{n}: *x{n}}}")), 1, "by more than 128 MiB"),
@@ -56,6 +57,7 @@ async fn a_document_that_multiplies_itself_is_served_or_refused_within_bounds() 
         (r#"{"a":"#.repeat(1 << 20), 1, "nested too deeply"),
         (chained(1, 0, |next| next, json!({ "$ref": "/dev/zero" })), 0, "at most 64 MiB"),
         (chained(100, 60, fields, json!({})), 0, "post_99"),
+        (chained(5000, 0, |next| next, wide), 1, "over 500000 arguments in all"),
         (chained(1, 60, choices, json!({ "type": "object" })), 0, "post_0"),
         (
             chained(1000, 3000, |next| json!({ "items": next }), schema("absent")),

@@ -23,6 +23,9 @@ use crate::request::Reserved;
 use crate::schema::{Converter, Direction};
 use crate::{Error, ParameterPlace, Policy, Read, SourceInfo, SourceSpec, names};
 
+/// Of all a document's operations together, which can share one long list. GitHub's document has under 6,000.
+const MAX_ARGUMENTS: usize = 500_000;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Version {
     Swagger2,
@@ -55,12 +58,18 @@ pub(crate) fn read(spec: &SourceSpec, policy: &Policy, read: Read<'_>) -> Result
         response_converter: Converter::new(version == Version::OpenApi31, Direction::Response),
     };
 
-    let (mut operations, mut unusable) = (Vec::new(), Vec::new());
+    let (mut operations, mut unusable, mut arguments) = (Vec::new(), Vec::new(), 0);
     let named = entries.iter().zip(names::tool_names(spec, &entries));
     for ((entry, name), [request, replies]) in named.zip(fingerprint::digests(root, &entries)) {
         let identity = Identity::new(spec, name, entry.method.as_str(), entry.path, entry.tags());
         match reader.operation(entry, policy.needs_responses(spec, &identity.name)) {
             Ok(operation) => {
+                arguments += operation.inputs.list.len();
+                if arguments > MAX_ARGUMENTS {
+                    return Err(
+                        root.fault(format!("its operations have over {MAX_ARGUMENTS} arguments in all"))
+                    );
+                }
                 let (id, base_path) = (entry.id(), reader.servers.stated_path(entry));
                 let provenance =
                     Provenance { request, replies, id, base_path, filled: reader.filled(entry, spec) };
