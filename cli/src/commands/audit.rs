@@ -7,15 +7,17 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use anyhow::Context;
 use doorward_audit::Audit;
 use doorward_proto::{
     Channel, Timestamp,
     audit::v1::{ListChangesRequest, Outcome, QueryRequest, Record},
     export::{self, Format},
+    tokens::v1::ListWorkspacesRequest,
 };
 use futures_util::TryStreamExt;
 
-use crate::{config::Config, output::List, storage};
+use crate::{config::Config, output::List, server::Stores, storage};
 
 const COLUMNS: [&str; 8] =
     ["time", "event", "email", "tool", "outcome", "upstream_status", "duration_ms", "trace_id"];
@@ -55,8 +57,8 @@ pub struct Filters {
     /// Only this person, by email or id
     #[arg(long, value_name = "EMAIL")]
     user: Option<String>,
-    /// Only this workspace
-    #[arg(long, value_name = "ID")]
+    /// Only this workspace, by id or name
+    #[arg(long)]
     workspace: Option<String>,
     /// Only this OAuth client
     #[arg(long, value_name = "ID")]
@@ -75,19 +77,36 @@ pub struct Filters {
     until: Option<Timestamp>,
 }
 
-impl From<Filters> for QueryRequest {
-    fn from(filters: Filters) -> Self {
-        Self {
-            tool: filters.tool.unwrap_or_default(),
-            workspace_id: filters.workspace.unwrap_or_default(),
-            client_id: filters.client.unwrap_or_default(),
-            event: filters.event.unwrap_or_default(),
-            outcome: filters.outcome.unwrap_or_default().into(),
-            since: filters.since,
-            until: filters.until,
-            ..Self::about(filters.user.unwrap_or_default())
-        }
+impl Filters {
+    async fn into_request(self, config: &Config) -> anyhow::Result<QueryRequest> {
+        let workspace_id = match &self.workspace {
+            Some(workspace) => workspace_id(config, workspace).await?,
+            None => String::new(),
+        };
+        Ok(QueryRequest {
+            tool: self.tool.unwrap_or_default(),
+            workspace_id,
+            client_id: self.client.unwrap_or_default(),
+            event: self.event.unwrap_or_default(),
+            outcome: self.outcome.unwrap_or_default().into(),
+            since: self.since,
+            until: self.until,
+            ..QueryRequest::about(self.user.unwrap_or_default())
+        })
     }
+}
+
+async fn workspace_id(config: &Config, wanted: &str) -> anyhow::Result<String> {
+    let mut directory = Stores::open(config).await?.console().directory();
+    let all = directory.list_workspaces(ListWorkspacesRequest {}).await?.into_inner().workspaces;
+    let is_wanted = |text: &String| text.to_lowercase() == wanted.to_lowercase();
+    let found = all
+        .into_iter()
+        .filter(|it| is_wanted(&it.id) || is_wanted(&it.name))
+        .max_by_key(|it| it.id == wanted);
+    found
+        .map(|it| it.id)
+        .with_context(|| format!("there is no workspace {wanted:?}; see `doorward workspace list`"))
 }
 
 impl Command {
@@ -96,13 +115,14 @@ impl Command {
         let audit = Channel::local(routes).for_console().with_deadline(DEADLINE);
         match self {
             Self::List { limit, follow: true, filters, list } => {
-                follow(audit, filters.into(), limit, list).await
+                follow(audit, filters.into_request(config).await?, limit, list).await
             }
-            Self::List { limit, filters, list, .. } => {
-                list.print(&COLUMNS, newest(audit, filters.into(), limit).await?.iter().map(export::row))
-            }
+            Self::List { limit, filters, list, .. } => list.print(
+                &COLUMNS,
+                newest(audit, filters.into_request(config).await?, limit).await?.iter().map(export::row),
+            ),
             Self::Export { format, filters } => {
-                let mut parts = pin!(export::stream(audit, filters.into(), format));
+                let mut parts = pin!(export::stream(audit, filters.into_request(config).await?, format));
                 while let Some(part) = parts.try_next().await? {
                     std::io::stdout().write_all(&part)?;
                 }

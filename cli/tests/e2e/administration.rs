@@ -171,3 +171,42 @@ async fn the_command_line_follows_and_exports() {
     assert_eq!(serde_json::from_str::<Value>(&followed[0]).unwrap(), stack.site.calls().await[0]);
     assert_eq!(stack.site.ok(&["audit", "export", "--event", "tool.call"]).await.lines().count(), 6);
 }
+
+#[tokio::test]
+async fn only_an_operator_is_told_how_far_back_a_search_went() {
+    use doorward_proto::audit::v1::{AppendRequest, Outcome, Record};
+
+    let stack = Stack::start(Site::new(), "").await;
+    let mut audit =
+        doorward_proto::Channel::local(doorward_audit::Audit::new(stack.site.database().await).routes())
+            .audit();
+    for (workspace, tool) in [("default", "ours"), ("other", "theirs")].repeat(3) {
+        let record = |_| Record {
+            id: uuid::Uuid::now_v7().as_bytes().to_vec().into(),
+            time: Some(std::time::SystemTime::now().into()),
+            workspace_id: workspace.into(),
+            tool: tool.into(),
+            outcome: Outcome::Ok.into(),
+            ..Default::default()
+        };
+        audit.append(AppendRequest { records: (0..1000).map(record).collect() }).await.unwrap();
+    }
+    for (name, flags, is_told) in
+        [("operator", &["--operator"][..], true), ("admin", &["--role", "admin"], false)]
+    {
+        let mut browser = signed_in(&stack.site, &stack.server, name, flags).await;
+        let page = browser.get("/admin/audit?workspace=default&tool=theirs").await;
+        assert_eq!((page.status.as_u16(), page.html.contains("searched back")), (200, is_told), "{page:?}");
+    }
+}
+
+#[tokio::test]
+async fn the_audit_command_takes_a_workspace_by_name_and_refuses_an_unknown_one() {
+    let site = Site::new();
+    let id = site.ok(&["workspace", "add", "Night Shift"]).await;
+    for workspace in [id.trim(), "night shift"] {
+        let rows = site.list(&["audit", "list", "--workspace", workspace]).await;
+        assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["workspace_id"])), [id.trim()]);
+    }
+    assert!(site.fails(1, &["audit", "list", "--workspace", "day"]).await.contains("no workspace \"day\""));
+}

@@ -57,6 +57,8 @@ pub struct Filter {
     pub others: Vec<Expr>,
     pub email: Option<String>,
     pub period: Condition,
+    /// Whether the reader may learn the time of a record that does not match.
+    pub sees_everything: bool,
 }
 
 impl Filter {
@@ -106,7 +108,7 @@ impl Filter {
         let period = Condition::all()
             .add_option(request.since.map(|since| Column::Time.gte(time::from_timestamp(since))))
             .add_option(request.until.map(|until| Column::Time.lt(time::from_timestamp(until))));
-        Ok(Self { terms, others, email, period })
+        Ok(Self { terms, others, email, period, sees_everything: matches!(reader, Reader::Operator) })
     }
 
     pub fn with(&self, term: Term) -> Self {

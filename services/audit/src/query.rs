@@ -1,5 +1,5 @@
-//! Reads the trail, newest first, a page at a time. No page's work grows with the trail: one filter has an index
-//! to itself, and several follow the index of the rarest for a bounded stretch.
+//! Reads the trail, newest first, a page at a time. One filter has an index to itself, and several follow the index of
+//! the rarest: for an operator, only for a bounded stretch.
 
 use std::cmp::Reverse;
 
@@ -91,6 +91,8 @@ async fn search(
     size: u64,
 ) -> Result<Found, DbErr> {
     let (leader, floor) = plan(db, filter, unseen, LEAST_STRETCH.max(size * EFFORT)).await?;
+    // Indexes span workspaces, so where a page stopped would tell others when someone else's record was made.
+    let floor = floor.filter(|_| filter.sees_everything);
     let stretch = unseen.clone().add_option(floor.map(|floor| Column::Time.gte(floor)));
     let select = Entity::find().filter(filter.along(leader)).filter(filter.besides(leader)).filter(stretch);
     let rows = select.order_by_desc(Column::Time).order_by_desc(Column::Id).limit(size + 1).all(db).await?;
