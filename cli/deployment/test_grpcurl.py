@@ -33,8 +33,10 @@ def test_the_documented_commands_resolve_a_token_run_a_tool_and_find_its_record(
 
         grpcurl = ["grpcurl", "-plaintext", "-H", f"authorization: Bearer {env['REPORTING_TOKEN']}"]
         assert run(*grpcurl, env["TOOLS"], "list").split() == [
-            "doorward.tools.v1.SourceService",
-            "doorward.tools.v1.ToolService",
+            *(
+                f"doorward.tools.v1.{name}Service"
+                for name in ["Ability", "Approval", "Catalog", "Source", "Tool"]
+            ),
             "grpc.health.v1.Health",
         ]
         assert '"SERVING"' in run(*grpcurl, env["TOOLS"], "grpc.health.v1.Health/Check")

@@ -98,7 +98,7 @@ def test_each_role_gets_only_its_own_secrets():
     roles = {name: keys(deployment) for name, deployment in of_kind(render(), "Deployment").items()}
     assert roles["doorward-edge"] == {"edge-token"}
     assert [name for name in roles if "key" in roles[name]] == ["doorward-tokens"]
-    assert "edge-token" not in roles["doorward-audit"]
+    assert "audit-token" not in roles["doorward-tools"]
 
 
 def test_every_role_gets_the_files_that_the_configuration_may_name():

@@ -11,7 +11,7 @@ mod signals;
 mod storage;
 mod telemetry;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{env, path::PathBuf, process::ExitCode, thread};
 
 use clap::Parser;
 
@@ -33,7 +33,12 @@ struct Cli {
 const STACK_BYTES: usize = 16 << 20;
 
 fn main() -> ExitCode {
-    match tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build() {
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    // One core is left for the database's thread and the kernel. A worker there would spend its time being woken.
+    if env::var_os("TOKIO_WORKER_THREADS").is_none() {
+        runtime.worker_threads(thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1)));
+    }
+    match runtime.thread_stack_size(STACK_BYTES).enable_all().build() {
         Ok(runtime) => runtime.block_on(run()),
         Err(error) => output::report(&error.into()),
     }
