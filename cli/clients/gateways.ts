@@ -30,7 +30,6 @@ export async function startDoorward(sandbox: Sandbox): Promise<Gateway> {
   const address = `127.0.0.1:${await freePort()}`;
   const user = "editor@example.com";
   sandbox.env.DOORWARD_SERVER__LISTEN = address;
-  sandbox.env.DOORWARD_LIMITS__MCP__BURST = "1000000";
   sandbox.run(doorward, ["user", "add", user]);
   const token = sandbox.run(doorward, ["token", "create", "--user", user, "--scope", "mcp:write"]);
   await sandbox.serve(doorward, ["serve"], `http://${address}/readyz`);

@@ -17,7 +17,12 @@ const START_TIMEOUT_MS = 120_000;
 export class Sandbox {
   readonly directory = mkdtempSync(join(tmpdir(), "doorward-"));
   /** The whole environment of those programs, so that no personal setting or proxy reaches them. */
-  readonly env: NodeJS.ProcessEnv = { PATH: process.env.PATH, HOME: this.directory };
+  readonly env: NodeJS.ProcessEnv = {
+    PATH: process.env.PATH,
+    HOME: this.directory,
+    // Tests call faster than people do.
+    DOORWARD_LIMITS__MCP__BURST: "1000000",
+  };
   readonly #stops: (() => Promise<unknown>)[] = [];
 
   constructor() {

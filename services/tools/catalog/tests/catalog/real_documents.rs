@@ -1,4 +1,4 @@
-//! Vendors' own documents, from `DOORWARD_TEST_OPENAPI` or `../shared/openapi` beside the repository.
+//! Vendors' own documents, from `DOORWARD_TEST_OPENAPI` or else a folder beside the repository.
 //! The tests do nothing where there are none.
 
 use std::path::{Path, PathBuf};
