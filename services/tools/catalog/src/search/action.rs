@@ -1,6 +1,7 @@
 //! What a request wants done and what a tool does, in the same five terms.
 
-use super::words::{is_among, is_plural};
+use super::words::is_plural;
+use crate::text::is_among;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {

@@ -2,7 +2,8 @@
 
 use super::action::Action;
 use super::terms::{Term, Terms};
-use super::words::{is_among, is_filler, split, stem, synonyms};
+use super::words::{is_filler, split, stem, synonyms};
+use crate::text::is_among;
 
 /// Later words are ignored, which bounds the cost of a search.
 const MAX_WORDS: usize = 32;

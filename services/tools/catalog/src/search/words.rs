@@ -60,11 +60,6 @@ pub fn is_filler(word: &str) -> bool {
     SORTED.binary_search(&word).is_ok()
 }
 
-/// `list` has spaces between its words.
-pub fn is_among(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|it| it == word)
-}
-
 pub fn is_plural(word: &str) -> bool {
     word.len() > 3 && word.ends_with('s') && !["ss", "us", "is"].iter().any(|end| word.ends_with(end))
 }

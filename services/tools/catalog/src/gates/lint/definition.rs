@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{LintSettings, words};
 use crate::Tool;
 use crate::gates::{Finding, Level};
+use crate::text::is_among;
 
 /// Clients put a prefix such as `mcp__doorward__` before a name, and providers take 64 characters.
 const MAX_UNPREFIXED_NAME: usize = 49;
@@ -63,7 +64,7 @@ pub(super) fn lint(tool: &Tool, settings: &LintSettings) -> Vec<Finding> {
     if let Some(message) = contradiction {
         report(Level::Error, "contradictory-hints", &message);
     }
-    if tool.is_read_only() && words(name).first().is_some_and(|verb| is_in(WRITE_VERBS, verb)) {
+    if tool.is_read_only() && words(name).first().is_some_and(|verb| is_among(WRITE_VERBS, verb)) {
         report(
             Level::Warning,
             "read-looks-like-write",
@@ -96,16 +97,13 @@ fn looks_like_read(tool: &Tool) -> bool {
     let last_segment = tool.path().rsplit(['/', ':']).next().filter(|segment| !segment.contains('{'));
     let path = words(last_segment.unwrap_or_default());
     let verdict = |words: &[String]| {
-        let has = |verbs| words.iter().any(|word| is_in(verbs, word));
-        let first = words.iter().find(|word| is_in(READ_VERBS, word) || is_in(WRITE_VERBS, word))?;
+        let has = |verbs| words.iter().any(|word| is_among(verbs, word));
+        let first = words.iter().find(|word| is_among(READ_VERBS, word) || is_among(WRITE_VERBS, word))?;
         // `search_runs` reads, but `find_or_create` does not.
-        Some(is_in(READ_VERBS, first) && !(has("and or") && has(WRITE_VERBS)))
+        Some(is_among(READ_VERBS, first) && !(has("and or") && has(WRITE_VERBS)))
     };
-    let title_writes = title.first().is_some_and(|verb| is_in(WRITE_VERBS, verb));
-    let by_title = || verdict(&title).filter(|_| title.first().is_some_and(|verb| is_in(READ_VERBS, verb)));
+    let title_writes = title.first().is_some_and(|verb| is_among(WRITE_VERBS, verb));
+    let by_title =
+        || verdict(&title).filter(|_| title.first().is_some_and(|verb| is_among(READ_VERBS, verb)));
     !title_writes && verdict(&name).or_else(by_title).or_else(|| verdict(&path)) == Some(true)
-}
-
-pub(super) fn is_in(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
 }

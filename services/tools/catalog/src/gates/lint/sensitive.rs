@@ -1,7 +1,7 @@
 //! Tells from a field's name whether it holds something that a model should not see.
 
-use super::definition::is_in;
 use super::words;
+use crate::text::is_among;
 
 /// Each is compared with a name's last words, run together, so `apiKey`, `API_KEY` and `apikey` are one.
 const SECRETS: &str = "password passwd pwd passphrase passcode secret token jwt apikey accesskey secretkey privatekey \
@@ -28,20 +28,20 @@ pub(super) enum Sensitivity {
 
 pub(super) fn judge(name: &str) -> Option<Sensitivity> {
     let mut words = words(name);
-    if words.len() > 1 && is_in(QUESTIONS, &words[0]) {
+    if words.len() > 1 && is_among(QUESTIONS, &words[0]) {
         return None;
     }
     loop {
         let is_plain_token = match words.as_slice() {
-            [.., before, last] if last == "token" => is_in(PLAIN_TOKENS, before),
+            [.., before, last] if last == "token" => is_among(PLAIN_TOKENS, before),
             // A plural is a count, unless it says what kind of token.
-            [.., before, last] if last == "tokens" => !is_in("access refresh api auth", before),
+            [.., before, last] if last == "tokens" => !is_among("access refresh api auth", before),
             [only] => only == "tokens",
             _ => false,
         };
         let ends_with = |list| {
             (1..=words.len().min(3)).map(|count| words[words.len() - count..].concat()).any(|ending| {
-                is_in(list, &ending) || ending.strip_suffix('s').is_some_and(|one| is_in(list, one))
+                is_among(list, &ending) || ending.strip_suffix('s').is_some_and(|one| is_among(list, one))
             })
         };
         let kinds = [
@@ -50,7 +50,7 @@ pub(super) fn judge(name: &str) -> Option<Sensitivity> {
             (CONTACTS, Sensitivity::Contact),
         ];
         let kind = kinds.into_iter().find(|(list, _)| !is_plain_token && ends_with(list));
-        if kind.is_some() || !is_in(ENDINGS, &words.pop()?) {
+        if kind.is_some() || !is_among(ENDINGS, &words.pop()?) {
             return kind.map(|(_, kind)| kind);
         }
     }
