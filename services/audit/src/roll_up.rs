@@ -90,8 +90,7 @@ pub async fn regularly(db: &DatabaseConnection) -> Infallible {
 pub async fn step(db: &DatabaseConnection) -> Result<bool, DbErr> {
     let tallied = db.query_one_raw(sql(db, "SELECT position FROM audit_tallied", [])).await?;
     let after: i64 = tallied.map(|row| row.try_get_by_index(0)).transpose()?.unwrap_or_default();
-    let newest = changes::newest(db).await?;
-    let Some(end) = changes::end_of_stretch(db, after, STRETCH).await? else { return Ok(false) };
+    let Some((end, has_more)) = changes::end_of_stretch(db, after, STRETCH).await? else { return Ok(false) };
     let groups = Group::find_by_statement(sql(db, &GROUPS, [after.into(), end.into()])).all(db).await?;
     let tallies = tallies(&groups);
 
@@ -103,7 +102,7 @@ pub async fn step(db: &DatabaseConnection) -> Result<bool, DbErr> {
         keep_open(&transaction, &groups).await?;
     }
     transaction.commit().await?;
-    Ok(end < newest)
+    Ok(has_more)
 }
 
 fn tallies(groups: &[Group]) -> Vec<tally::Model> {
