@@ -93,7 +93,7 @@ pub async fn show(
         tokens::own(&visitor, actor).await?.iter().any(|token| is_new(token.last_use_time))
     };
     let done = steps_done(guide, &progress(&visitor).await?, is_connected).max(1);
-    let server = visitor.server(visitor.site.default_resource());
+    let server = visitor.server(visitor.pages.site.default_resource());
     Ok(render(StatusCode::OK, &Page { frame, actor, guide, server, done, since, has_oauth }))
 }
 

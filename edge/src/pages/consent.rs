@@ -55,7 +55,7 @@ pub async fn show(Extension(visitor): Visit, RawQuery(query): RawQuery) -> Resul
         (Some(Outcome::Consent(consent)), Some(actor)) => {
             let client = frame.client_name(&consent.client_name);
             let resource =
-                Some(consent.resource.clone()).filter(|path| path != visitor.site.default_resource());
+                Some(consent.resource.clone()).filter(|path| path != visitor.pages.site.default_resource());
             Ok(render(StatusCode::OK, &Page { frame, actor, consent, client, resource, request }))
         }
         _ => sign_in::ask(&visitor, &request).await,

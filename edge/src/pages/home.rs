@@ -89,7 +89,7 @@ pub async fn show(Extension(visitor): Visit, Query(query): Query<Parameters>) ->
     let page = Page {
         frame,
         actor,
-        url: visitor.server(visitor.site.default_resource()).url,
+        url: visitor.server(visitor.pages.site.default_resource()).url,
         connections: &connections,
         guides: Vec::from_iter(frame.branding.guides.iter().map(|guide| {
             (guide, connect::steps_done(guide, &progress, connections.iter().any(|it| guide.made(it))))

@@ -54,6 +54,7 @@ struct Created<'a> {
 /// Those that the operator has added.
 fn own_scopes(visitor: &Visitor) -> Vec<&String> {
     visitor
+        .pages
         .site
         .scopes()
         .iter()
@@ -77,7 +78,7 @@ pub async fn list(Extension(visitor): Visit) -> Result<Response, Problem> {
     let Some(actor) = &frame.browser.actor else {
         return sign_in::ask(&visitor, &Next::new(path::TOKENS)).await;
     };
-    let (tokens, resources) = (own(&visitor, actor).await?, visitor.site.resources());
+    let (tokens, resources) = (own(&visitor, actor).await?, visitor.pages.site.resources());
     Ok(render(StatusCode::OK, &List { frame, actor, tokens, resources, own_scopes: own_scopes(&visitor) }))
 }
 

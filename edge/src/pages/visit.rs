@@ -21,7 +21,6 @@ use super::{Pages, cookie::Cookie, frame::Frame, guides::Server, problem::Proble
 pub struct Visitor {
     pub frame: Frame,
     pub address: IpAddr,
-    pub site: doorward_proto::Site,
     pub pages: Arc<Pages>,
 }
 
@@ -48,7 +47,7 @@ impl Visitor {
 
     /// The endpoint at `resource`. Each has its own name, so that an assistant can hold several.
     pub fn server(&self, resource: &str) -> Server {
-        let suffix = resource.strip_prefix(self.site.default_resource()).unwrap_or_default();
+        let suffix = resource.strip_prefix(self.pages.site.default_resource()).unwrap_or_default();
         Server::new(&format!("{}{suffix}", self.pages.server_name), self.frame.base.url(resource))
     }
 
@@ -101,7 +100,7 @@ pub async fn attend(State(pages): State<Arc<Pages>>, request: Request, next: Nex
     };
 
     let address = pages.limiter.client_address(&request);
-    let visitor = Arc::new(Visitor { frame, address, site: pages.site.clone(), pages: pages.clone() });
+    let visitor = Arc::new(Visitor { frame, address, pages: pages.clone() });
     request.extensions.insert(visitor.clone());
     let mut response = next.run(Request::from_parts(request, body)).await;
     if let Some(problem) = response.extensions_mut().remove::<Problem>() {
