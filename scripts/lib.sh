@@ -35,14 +35,14 @@ build_doorward() {
 }
 
 need_python() {
-  cmp -s cli/requirements.txt "$tools/python/installed" && return
+  cmp -s tests/requirements.txt "$tools/python/installed" && return
   need 'python3 -c "import ensurepip"' python3 python3-venv
   python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "Install Python 3.11 or later."
   rm -rf "$tools/python" && hash -r
   python3 -m venv "$tools/python"
-  "$tools/python/bin/pip" install --quiet --no-compile --no-deps --requirement cli/requirements.txt
+  "$tools/python/bin/pip" install --quiet --no-compile --no-deps --requirement tests/requirements.txt
   hash -r
-  cp cli/requirements.txt "$tools/python/installed"
+  cp tests/requirements.txt "$tools/python/installed"
 }
 
 need_node() {
@@ -51,9 +51,9 @@ need_node() {
     micromamba create --quiet --yes --prefix "$tools/node" --channel conda-forge nodejs=24
     hash -r
   fi
-  cmp -s cli/clients/package-lock.json cli/clients/node_modules/.installed && return
-  npm ci --prefix cli/clients --loglevel=error
-  cp cli/clients/package-lock.json cli/clients/node_modules/.installed
+  cmp -s tests/clients/package-lock.json tests/clients/node_modules/.installed && return
+  npm ci --prefix tests/clients --loglevel=error
+  cp tests/clients/package-lock.json tests/clients/node_modules/.installed
 }
 
 # need_conda COMMAND PACKAGE: installs a program that Debian lacks from conda-forge.

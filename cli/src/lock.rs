@@ -3,10 +3,8 @@
 use std::{fs, io, path::Path};
 
 use anyhow::bail;
-use doorward_catalog::{
-    Catalog, Location,
-    gates::{LOCK_FILE, Lock, Unusable},
-};
+use doorward_catalog::{Catalog, Location};
+use doorward_gates::{LOCK_FILE, Lock, Unusable};
 
 /// Withholds each tool that differs from the lock in `dir`, if there is one. A lock that cannot be used is an
 /// error, since serving everything is what it was there to prevent.

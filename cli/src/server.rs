@@ -7,8 +7,9 @@ pub mod split;
 use std::{io::ErrorKind, net::SocketAddr, time::Duration};
 
 use anyhow::anyhow;
+use doorward_channel::Channel;
 use doorward_edge::Services;
-use doorward_proto::{Channel, Site};
+use doorward_protocol::Site;
 use doorward_support::housekeeping;
 use doorward_tools::Tools;
 use tokio::net::TcpListener;

@@ -43,7 +43,7 @@ pub async fn export_during(
     let metrics = metrics(resource).await?;
     traces.clone().into_iter().for_each(global::set_tracer_provider);
     metrics.clone().into_iter().for_each(global::set_meter_provider);
-    doorward_proto::trace::enable(traces.is_some(), metrics.is_some());
+    doorward_trace::enable(traces.is_some(), metrics.is_some());
 
     let outcome = server.await;
     tokio::join!(

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use doorward_proto::{Channel, DEFAULT_RESOURCE, Site};
+use doorward_channel::Channel;
+use doorward_proto::DEFAULT_RESOURCE;
+use doorward_protocol::Site;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 

@@ -8,7 +8,7 @@ use axum::{
     middleware::{Next, from_fn},
     response::Response,
 };
-use doorward_proto::trace;
+use doorward_trace as trace;
 use http::Method;
 use opentelemetry::{
     KeyValue,

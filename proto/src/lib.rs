@@ -1,22 +1,12 @@
-//! The gRPC contracts between Doorward's roles, and the channel that their clients share.
+//! The gRPC contracts between Doorward's roles, and what their generated types say of themselves.
 
-pub mod browser;
 mod caller;
-mod channel;
-pub mod export;
-pub mod mcp;
+mod errors;
 mod methods;
-pub mod oauth;
-mod site;
-pub mod trace;
-mod unstoppable;
 
 pub use caller::scope;
-pub use channel::{Channel, Console, Deadline, Handler, MAX_MESSAGE_BYTES, NotSent};
 pub use methods::{DESCRIPTORS, METHODS, Method, method_name};
 pub use prost_types::Timestamp;
-pub use site::{Base, Site};
-pub use unstoppable::Unstoppable;
 
 macro_rules! packages {
     ($($name:ident),*) => {$(

@@ -9,12 +9,13 @@ use std::{
 
 use anyhow::Context;
 use doorward_audit::Audit;
+use doorward_channel::Channel;
 use doorward_proto::{
-    Channel, Timestamp,
+    Timestamp,
     audit::v1::{ListChangesRequest, Outcome, QueryRequest, Record},
-    export::{self, Format},
     tokens::v1::ListWorkspacesRequest,
 };
+use doorward_protocol::export::{self, Format};
 use futures_util::TryStreamExt;
 
 use crate::{config::Config, output::List, server::Stores, storage};

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
+use doorward_channel::Channel;
 use doorward_proto::{
-    Channel,
     identity::v1::Role,
     tokens::v1::{AddClientRequest, Client, ListClientsRequest, Machine, RemoveClientRequest},
 };

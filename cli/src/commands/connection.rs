@@ -1,12 +1,10 @@
 //! `doorward connection`.
 
 use clap::builder::NonEmptyStringValueParser;
-use doorward_proto::{
-    Channel,
-    tokens::v1::{
-        Connection, DisconnectRequest, ListConnectionsRequest,
-        disconnect_request::{Assistant, Target},
-    },
+use doorward_channel::Channel;
+use doorward_proto::tokens::v1::{
+    Connection, DisconnectRequest, ListConnectionsRequest,
+    disconnect_request::{Assistant, Target},
 };
 use serde_json::{Value, json};
 

@@ -1,9 +1,7 @@
 //! `doorward key`.
 
-use doorward_proto::{
-    Channel,
-    tokens::v1::{ListKeysRequest, RotateKeyRequest},
-};
+use doorward_channel::Channel;
+use doorward_proto::tokens::v1::{ListKeysRequest, RotateKeyRequest};
 use serde_json::json;
 
 use crate::output::{self, List};

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use anyhow::ensure;
+use doorward_channel::Channel;
 use doorward_edge::page_path;
-use doorward_proto::{Base, Channel, tokens::v1::CreateSignInLinkRequest};
+use doorward_proto::tokens::v1::CreateSignInLinkRequest;
+use doorward_protocol::Base;
 use doorward_support::duration;
 use url::Url;
 

@@ -21,7 +21,7 @@ mod workspace;
 use std::path::Path;
 
 use clap::CommandFactory;
-use doorward_proto::Channel;
+use doorward_channel::Channel;
 
 use crate::{
     config::{Config, DEFAULT_FILE},

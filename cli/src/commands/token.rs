@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
+use doorward_channel::Channel;
 use doorward_proto::{
-    Channel, scope,
+    scope,
     tokens::v1::{
         CreatePersonalTokenRequest, ListPersonalTokensRequest, PersonalToken, RevokePersonalTokenRequest,
     },

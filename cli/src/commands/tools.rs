@@ -4,8 +4,8 @@ use std::io::Write;
 
 use anyhow::bail;
 use doorward_catalog::Tool;
+use doorward_channel::Channel;
 use doorward_proto::{
-    Channel,
     identity::v1::Caller,
     tokens::v1::FindCallerRequest,
     tools::v1::{CallToolRequest, ToolResult, call_tool_response::Answer, content::Kind},

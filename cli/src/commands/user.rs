@@ -7,8 +7,8 @@ use std::{
 
 use anyhow::Context;
 use clap::builder::NonEmptyStringValueParser;
+use doorward_channel::Channel;
 use doorward_proto::{
-    Channel,
     identity::v1::Role,
     tokens::v1::{AddPersonRequest, ListPeopleRequest, Person, RemovePersonRequest, UpdatePersonRequest},
 };

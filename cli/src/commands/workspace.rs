@@ -1,9 +1,9 @@
 //! `doorward workspace`.
 
 use clap::builder::NonEmptyStringValueParser;
-use doorward_proto::{
-    Channel,
-    tokens::v1::{AddWorkspaceRequest, ListWorkspacesRequest, UpdateWorkspaceRequest, Workspace},
+use doorward_channel::Channel;
+use doorward_proto::tokens::v1::{
+    AddWorkspaceRequest, ListWorkspacesRequest, UpdateWorkspaceRequest, Workspace,
 };
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! Says where a mistake in the configuration is and what it is. It quotes no value, since any may be a secret.
 
 use anyhow::anyhow;
-use doorward_catalog::{nearest, pasting_fault};
+use doorward_catalog::{text::nearest, text::pasting_fault};
 use figment::error::Kind;
 use toml::de::{DeTable, DeValue};
 

@@ -15,12 +15,10 @@ use std::{
 };
 
 use anyhow::ensure;
-use doorward_catalog::{
-    EndpointSpec, Rule, ToolRules,
-    gates::{CoverageSettings, LintSettings},
-};
+use doorward_catalog::{EndpointSpec, Rule, ToolRules};
 use doorward_edge::{AdminSettings, BrandingSettings, LimitSettings, McpSettings, OauthFeatures};
-use doorward_proto::Site;
+use doorward_gates::{CoverageSettings, LintSettings};
+use doorward_protocol::Site;
 use doorward_support::{Secret, address::is_loopback, housekeeping, outbound};
 use doorward_tokens::{OauthSettings, SignInSettings};
 use doorward_tools::{ApprovalSettings, SourceSettings, SurfaceSettings};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{anyhow, ensure};
-use doorward_catalog::{Policy, ResourceSpec, suggestion};
+use doorward_catalog::{Policy, ResourceSpec, text::suggestion};
 use doorward_tools::{SetupError, SourceSettings};
 
 use super::Config;

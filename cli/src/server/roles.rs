@@ -7,9 +7,10 @@ use std::{
 
 use doorward_audit::Audit;
 use doorward_catalog::Catalog;
+use doorward_channel::Channel;
 use doorward_edge::{Branding, ServerInfo};
 use doorward_limits::Limits;
-use doorward_proto::{Channel, Site};
+use doorward_protocol::Site;
 use doorward_support::{Keyring, housekeeping};
 use doorward_tokens::{SignIn, Tokens};
 use doorward_tools::{Dependencies, Tools};

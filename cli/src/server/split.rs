@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use doorward_audit::Audit;
+use doorward_channel::{Channel, NotSent};
 use doorward_edge::Services;
 use doorward_grpc::Network;
-use doorward_proto::{Channel, NotSent};
 use doorward_support::housekeeping;
 use doorward_tokens::Tokens;
 use sea_orm::{DatabaseConnection, DbErr};

@@ -5,7 +5,7 @@ use std::{
     io::{IsTerminal, stderr},
 };
 
-use doorward_proto::trace;
+use doorward_trace as trace;
 use tracing::{Event, Subscriber};
 use tracing_subscriber::{
     EnvFilter,

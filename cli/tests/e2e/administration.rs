@@ -104,7 +104,8 @@ async fn an_operator_sees_everything_and_an_admin_only_their_workspace() {
 
 #[tokio::test]
 async fn the_pages_work_with_split_roles_whose_services_refuse_what_an_edge_should_not_ask() {
-    use doorward_proto::{audit::v1::SummarizeRequest, browser::Proof, tools::v1::ListEntriesRequest};
+    use doorward_channel::browser::Proof;
+    use doorward_proto::{audit::v1::SummarizeRequest, tools::v1::ListEntriesRequest};
 
     let Some(site) = Site::on_postgres().await else { return };
     let (stack, backends) = Stack::start_split(site, SETTINGS).await;
@@ -178,7 +179,7 @@ async fn only_an_operator_is_told_how_far_back_a_search_went() {
 
     let stack = Stack::start(Site::new(), "").await;
     let mut audit =
-        doorward_proto::Channel::local(doorward_audit::Audit::new(stack.site.database().await).routes())
+        doorward_channel::Channel::local(doorward_audit::Audit::new(stack.site.database().await).routes())
             .audit();
     for (workspace, tool) in [("default", "ours"), ("other", "theirs")].repeat(3) {
         let record = |_| Record {

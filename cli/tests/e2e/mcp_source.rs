@@ -1,4 +1,4 @@
-//! What no SDK sends. cli/clients tests MCP sources against the official one.
+//! What no SDK sends. tests/clients tests MCP sources against the official one.
 
 use std::convert::Infallible;
 

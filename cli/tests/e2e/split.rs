@@ -1,11 +1,11 @@
-//! Each role in a process of its own. The suites in cli/deployment add replicas, load and faults.
+//! Each role in a process of its own. The suites in tests/deployment add replicas, load and faults.
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use doorward_channel::browser::Proof;
 use doorward_proto::{
     METHODS,
     audit::v1::{Bearer, QueryRequest},
-    browser::Proof,
     tokens::v1::{AddPersonRequest, CreatePersonalTokenRequest},
 };
 use nix::sys::signal::Signal;

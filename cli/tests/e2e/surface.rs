@@ -1,8 +1,8 @@
 //! The operator's policy, from the configuration to the wire.
 
 use axum::http::StatusCode;
+use doorward_channel::Channel;
 use doorward_proto::{
-    Channel,
     identity::v1::{Caller, Role},
     tools::v1::GetListTagRequest,
 };

@@ -7,10 +7,8 @@ use std::{
     time::Duration,
 };
 
-use doorward_proto::{
-    Channel,
-    tokens::v1::{RecordActivityRequest, token_service_client::TokenServiceClient},
-};
+use doorward_channel::Channel;
+use doorward_proto::tokens::v1::{RecordActivityRequest, token_service_client::TokenServiceClient};
 use tokio::time::{Instant, sleep};
 
 const BATCH_INTERVAL: Duration = Duration::from_secs(1);

@@ -1,6 +1,6 @@
 //! `WWW-Authenticate` (RFC 6750, section 3), from which a client finds its way in.
 
-use doorward_proto::{
+use doorward_protocol::{
     Site,
     oauth::{is_scope_token, path},
 };

@@ -3,12 +3,10 @@
 use std::{collections::HashSet, time::SystemTime};
 
 use bytes::Bytes;
-use doorward_proto::{
-    Channel,
-    tokens::v1::{
-        ClientProof, IntrospectTokenRequest, OauthError, introspect_token_response::Outcome,
-        oauth_service_client::OauthServiceClient,
-    },
+use doorward_channel::Channel;
+use doorward_proto::tokens::v1::{
+    ClientProof, IntrospectTokenRequest, OauthError, introspect_token_response::Outcome,
+    oauth_service_client::OauthServiceClient,
 };
 use prost::Message;
 use tonic::Status;

@@ -10,8 +10,8 @@ mod sessions;
 
 use std::{collections::HashSet, sync::Arc, time::SystemTime};
 
+use doorward_channel::Channel;
 use doorward_proto::{
-    Channel,
     identity::v1::Caller,
     tokens::v1::{
         ResolveTokenRequest, resolve_token_response::Verdict, session_service_client::SessionServiceClient,

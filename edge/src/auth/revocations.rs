@@ -2,10 +2,8 @@
 
 use std::{convert::Infallible, time::Duration};
 
-use doorward_proto::{
-    tokens::v1::{WatchRevocationsRequest, WatchRevocationsResponse},
-    trace,
-};
+use doorward_proto::tokens::v1::{WatchRevocationsRequest, WatchRevocationsResponse};
+use doorward_trace as trace;
 use tokio::{
     sync::watch,
     time::{Instant, sleep, timeout},

@@ -7,7 +7,8 @@ use std::{
     time::Duration,
 };
 
-use doorward_proto::{Channel, limits::v1::ReconcileRequest};
+use doorward_channel::Channel;
+use doorward_proto::limits::v1::ReconcileRequest;
 use tokio::{
     sync::{Notify, watch},
     time::{Instant, timeout},

@@ -18,7 +18,8 @@ use axum::{
     extract::ConnectInfo,
     response::{IntoResponse, Response},
 };
-use doorward_proto::{Channel, trace};
+use doorward_channel::Channel;
+use doorward_trace as trace;
 use http::{StatusCode, header, request::Parts};
 use opentelemetry::{KeyValue, metrics::Counter};
 use quick_cache::sync::Cache;

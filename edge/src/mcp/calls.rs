@@ -3,13 +3,13 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
-use doorward_proto::{
+use doorward_proto::tools::v1::{
+    Action, CallToolRequest, CallToolResponse, Client, Content, Reason, Rejection, RespondRequest,
+    ToolResult, call_tool_response::Answer, content,
+};
+use doorward_protocol::{
     Base,
     mcp::{LOG_LEVELS, RESOURCE_NOT_FOUND},
-    tools::v1::{
-        Action, CallToolRequest, CallToolResponse, Client, Content, Reason, Rejection, RespondRequest,
-        ToolResult, call_tool_response::Answer, content,
-    },
 };
 use futures_util::StreamExt as _;
 use http::HeaderMap;

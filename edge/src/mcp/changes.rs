@@ -6,9 +6,9 @@ use std::{
     time::Duration,
 };
 
-use doorward_proto::{
-    Channel,
-    tools::v1::{FeatureKind, GetListTagRequest, GetVersionRequest, tool_service_client::ToolServiceClient},
+use doorward_channel::Channel;
+use doorward_proto::tools::v1::{
+    FeatureKind, GetListTagRequest, GetVersionRequest, tool_service_client::ToolServiceClient,
 };
 use futures_util::{
     StreamExt as _,

@@ -6,10 +6,8 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use doorward_proto::{
-    Channel, NotSent, Unstoppable,
-    tools::v1::{CallToolRequest, CallToolResponse, tool_service_client::ToolServiceClient},
-};
+use doorward_channel::{Channel, FinishOnDrop, NotSent};
+use doorward_proto::tools::v1::{CallToolRequest, CallToolResponse, tool_service_client::ToolServiceClient};
 use futures_util::{
     StreamExt as _, TryFutureExt as _, TryStreamExt as _,
     future::OptionFuture,
@@ -58,7 +56,7 @@ pub fn detach(events: Events, tasks: &TaskTracker, cancellable: Option<Cancellab
             Some(()) = cancelled => Some((Err(Failure::Cancelled), None)),
         }
     });
-    Unstoppable::new(events.with_current_context(), tasks).boxed()
+    FinishOnDrop::new(events.with_current_context(), tasks).boxed()
 }
 
 pub async fn next(events: &mut Events) -> Result<CallToolResponse, Failure> {

@@ -2,11 +2,9 @@
 
 use std::{borrow::Cow, fmt::Display};
 
-use doorward_proto::{
-    mcp::{self, INTERNAL_ERROR, INVALID_PARAMS},
-    tools::v1::Fault,
-    trace,
-};
+use doorward_proto::tools::v1::Fault;
+use doorward_protocol::mcp::{self, INTERNAL_ERROR, INVALID_PARAMS};
+use doorward_trace as trace;
 use http::{HeaderName, HeaderValue, StatusCode, header};
 use serde_json::{Value, json};
 

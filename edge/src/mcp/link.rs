@@ -1,10 +1,8 @@
 //! Sends a person to a page before a call can go on: as URL elicitation where the client has it, and else as text.
 
 use bytes::Bytes;
-use doorward_proto::{
-    mcp::URL_ELICITATION_REQUIRED,
-    tools::v1::{Client, Fault, Link},
-};
+use doorward_proto::tools::v1::{Client, Fault, Link};
+use doorward_protocol::mcp::URL_ELICITATION_REQUIRED;
 use serde_json::{Map, Value, json};
 
 use super::{failure::Failure, results::Success};

@@ -6,7 +6,7 @@ use std::{
     time::Instant,
 };
 
-use doorward_proto::trace;
+use doorward_trace as trace;
 use opentelemetry::{
     Context, KeyValue,
     metrics::{Counter, Histogram},

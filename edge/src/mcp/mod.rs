@@ -27,7 +27,8 @@ use axum::{
     response::{IntoResponse, Response},
     routing::any,
 };
-use doorward_proto::{Channel, tools::v1::tool_service_client::ToolServiceClient};
+use doorward_channel::Channel;
+use doorward_proto::tools::v1::tool_service_client::ToolServiceClient;
 use http::{HeaderName, HeaderValue, Method, StatusCode, request::Parts};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -51,7 +52,7 @@ pub struct Endpoint {
     /// Its path, which is also what a token must have been issued for.
     resource: String,
     /// What links to pages are under.
-    base: Arc<doorward_proto::Base>,
+    base: Arc<doorward_protocol::Base>,
     revisions: Revisions,
     anonymous_discovery: bool,
     challenger: Challenger,

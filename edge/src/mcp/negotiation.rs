@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use doorward_proto::mcp::decode_header;
+use doorward_protocol::mcp::decode_header;
 use http::{HeaderMap, HeaderName};
 
 use super::{

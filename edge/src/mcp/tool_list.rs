@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
+use doorward_channel::Channel;
 use doorward_proto::{
-    Channel,
     identity::v1::Caller,
     tools::v1::{GetListTagRequest, ListToolsRequest, tool_service_client::ToolServiceClient},
 };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::{Json, Router, extract::State, routing::get};
-use doorward_proto::{
+use doorward_protocol::{
     Base, Site,
     oauth::{ASSERTION_ALGORITHMS, path},
 };

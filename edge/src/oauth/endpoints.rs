@@ -6,14 +6,12 @@ use axum::{
     extract::State,
     response::{IntoResponse, Response},
 };
-use doorward_proto::{
-    oauth::Form,
-    tokens::v1::{
-        OauthErrorCode::{AccessDenied, InvalidClient, InvalidGrant},
-        issue_tokens_request::Grant,
-        *,
-    },
+use doorward_proto::tokens::v1::{
+    OauthErrorCode::{AccessDenied, InvalidClient, InvalidGrant},
+    issue_tokens_request::Grant,
+    *,
 };
+use doorward_protocol::oauth::Form;
 use http::StatusCode;
 use serde_json::json;
 

@@ -15,7 +15,9 @@ use axum::{
     response::Response,
     routing::{get, post},
 };
-use doorward_proto::{Channel, Site, oauth::path, tokens::v1::oauth_service_client::OauthServiceClient};
+use doorward_channel::Channel;
+use doorward_proto::tokens::v1::oauth_service_client::OauthServiceClient;
+use doorward_protocol::{Site, oauth::path};
 use http::{HeaderValue, Method, header};
 
 use self::throttle::Throttle;

@@ -2,10 +2,8 @@
 
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use doorward_proto::{
-    oauth::Repeated,
-    tokens::v1::{Action, OauthError, OauthErrorCode as Code},
-};
+use doorward_proto::tokens::v1::{Action, OauthError, OauthErrorCode as Code};
+use doorward_protocol::oauth::Repeated;
 use http::{HeaderValue, StatusCode, header};
 use serde_json::json;
 use tonic::Status;

@@ -5,14 +5,12 @@ use std::{net::IpAddr, sync::Arc, time::Duration};
 use axum::extract::{FromRequest, Request};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use doorward_proto::{
-    oauth::Form,
-    tokens::v1::{
-        ClientProof, OauthError,
-        OauthErrorCode::{InvalidClient, InvalidRequest, UnsupportedGrantType},
-        issue_tokens_request::{AuthorizationCode, ClientCredentials, Grant},
-    },
+use doorward_proto::tokens::v1::{
+    ClientProof, OauthError,
+    OauthErrorCode::{InvalidClient, InvalidRequest, UnsupportedGrantType},
+    issue_tokens_request::{AuthorizationCode, ClientCredentials, Grant},
 };
+use doorward_protocol::oauth::Form;
 use http::{HeaderMap, header};
 use percent_encoding::percent_decode_str;
 

@@ -2,7 +2,7 @@
 
 use axum::{Router, routing::get};
 use bytes::Bytes;
-use doorward_proto::Site;
+use doorward_protocol::Site;
 use http::header;
 
 use super::Branding;

@@ -7,9 +7,10 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use doorward_proto::{
-    oauth, scope,
+    scope,
     tokens::v1::{consent_service_client::ConsentServiceClient, review_response::Outcome, *},
 };
+use doorward_protocol::oauth;
 use http::StatusCode;
 
 use super::{

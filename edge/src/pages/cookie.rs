@@ -1,6 +1,6 @@
 //! The one cookie, whose value only the tokens service understands.
 
-use doorward_proto::Base;
+use doorward_protocol::Base;
 use http::{HeaderMap, HeaderValue, header};
 
 /// Far longer than a session: the cookie also marks a browser that its person has used before.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::response::{Html, IntoResponse, Response};
-use doorward_proto::{Base, identity::v1::Role, tokens::v1::VisitResponse};
+use doorward_proto::{identity::v1::Role, tokens::v1::VisitResponse};
+use doorward_protocol::Base;
 use fluent_bundle::FluentArgs;
 use http::StatusCode;
 use unic_langid::{CharacterDirection, LanguageIdentifier};

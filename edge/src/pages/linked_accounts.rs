@@ -6,10 +6,8 @@ use axum::{
     extract::{Path, Query},
     response::{IntoResponse, Redirect, Response},
 };
-use doorward_proto::{
-    Channel,
-    tokens::v1::{linked_account_service_client::LinkedAccountServiceClient, *},
-};
+use doorward_channel::Channel;
+use doorward_proto::tokens::v1::{linked_account_service_client::LinkedAccountServiceClient, *};
 use http::StatusCode;
 use serde::Deserialize;
 use tonic::{Code, Status};

@@ -36,13 +36,14 @@ use axum::{
     routing::{get, post},
 };
 pub use branding::{Branding, BrandingSettings};
-use doorward_proto::{Channel, Site, oauth};
+use doorward_channel::Channel;
+use doorward_protocol::{Site, oauth};
 use http::{HeaderName, HeaderValue, header};
 
 use crate::limiter::Limiter;
 
 pub mod path {
-    pub use doorward_proto::oauth::path::LINKED_ACCOUNTS;
+    pub use doorward_protocol::oauth::path::LINKED_ACCOUNTS;
 
     pub const HOME: &str = "/";
     /// Each guide is under it.

@@ -6,7 +6,8 @@ use axum::{
     extract::{Path, Query},
     response::{IntoResponse, Redirect, Response},
 };
-use doorward_proto::{oauth, tokens::v1::*};
+use doorward_proto::tokens::v1::*;
+use doorward_protocol::oauth;
 use http::StatusCode;
 use serde::Deserialize;
 

@@ -8,10 +8,9 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use doorward_proto::{
-    Channel,
-    browser::Proof,
-    tokens::v1::{Obstacle, VisitRequest, VisitResponse, sign_in_service_client::SignInServiceClient},
+use doorward_channel::{Channel, browser::Proof};
+use doorward_proto::tokens::v1::{
+    Obstacle, VisitRequest, VisitResponse, sign_in_service_client::SignInServiceClient,
 };
 use http::{StatusCode, header, request::Parts};
 

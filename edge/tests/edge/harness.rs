@@ -2,9 +2,9 @@
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
+use doorward_channel::Channel;
 use doorward_edge::{ServerInfo, Services, Settings, serve};
 use doorward_proto::{
-    Channel,
     tokens::v1::{
         WatchRevocationsResponse, session_service_server::SessionServiceServer,
         token_service_server::TokenServiceServer,
@@ -72,7 +72,7 @@ impl Edge {
             audit: Channel::local(Routes::default()),
         };
         let settings = Settings {
-            site: doorward_proto::Site::new(
+            site: doorward_protocol::Site::new(
                 &public_url.parse().unwrap(),
                 &[],
                 vec!["/mcp".into()],

@@ -7,8 +7,9 @@ use std::{
 };
 
 use axum::extract::ConnectInfo;
+use doorward_channel::Channel;
 use doorward_edge::{Limit, Limiter, Who};
-use doorward_proto::{Channel, limits::v1::limit_service_server::LimitServiceServer};
+use doorward_proto::limits::v1::limit_service_server::LimitServiceServer;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};

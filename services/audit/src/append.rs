@@ -2,11 +2,9 @@
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
-use doorward_proto::{
-    audit::v1::{Outcome, Record},
-    trace,
-};
+use doorward_proto::audit::v1::{Outcome, Record};
 use doorward_support::db;
+use doorward_trace as trace;
 use opentelemetry::metrics::Histogram;
 use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend};
 use serde::Serialize;

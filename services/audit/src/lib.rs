@@ -12,14 +12,12 @@ mod visibility;
 
 use std::convert::Infallible;
 
-use doorward_proto::{
-    Channel, MAX_MESSAGE_BYTES,
-    audit::v1::{
-        AppendRequest, AppendResponse, ListChangesRequest, ListChangesResponse, QueryRequest, QueryResponse,
-        SummarizeRequest, SummarizeResponse,
-        audit_service_server::{AuditService, AuditServiceServer},
-        report_service_server::{ReportService, ReportServiceServer},
-    },
+use doorward_channel::{Channel, MAX_MESSAGE_BYTES};
+use doorward_proto::audit::v1::{
+    AppendRequest, AppendResponse, ListChangesRequest, ListChangesResponse, QueryRequest, QueryResponse,
+    SummarizeRequest, SummarizeResponse,
+    audit_service_server::{AuditService, AuditServiceServer},
+    report_service_server::{ReportService, ReportServiceServer},
 };
 use doorward_support::{
     housekeeping::{self, Job},

@@ -1,9 +1,11 @@
 //! Who is reading, and which records are open to them.
 
-use doorward_proto::{
+use doorward_channel::{
     Channel, Console,
-    audit::v1::Bearer,
     browser::{self, Intent},
+};
+use doorward_proto::{
+    audit::v1::Bearer,
     identity::v1::Role,
     tokens::v1::{
         Actor, ResolveTokenRequest, resolve_token_response::Verdict, token_service_client::TokenServiceClient,

@@ -1,11 +1,10 @@
 //! Who is acting, and what they may administer.
 
-use doorward_proto::{
+use doorward_channel::{
     Console,
     browser::{Intent, Proof},
-    identity::v1::Role,
-    tokens::v1::Actor,
 };
+use doorward_proto::{identity::v1::Role, tokens::v1::Actor};
 use sea_orm::{ColumnTrait, Condition, DatabaseConnection};
 use tonic::{Code, Request, Status};
 

@@ -1,9 +1,7 @@
 //! `ConsentService`: no code is issued without a person's yes, unless the operator has given it for them.
 
-use doorward_proto::{
-    browser::{Intent, Proof},
-    tokens::v1::{consent_service_server::ConsentService, review_response::Outcome, *},
-};
+use doorward_channel::browser::{Intent, Proof};
+use doorward_proto::tokens::v1::{consent_service_server::ConsentService, review_response::Outcome, *};
 use doorward_support::db::{begin_write, unavailable};
 use tonic::{Request, Response, Status};
 

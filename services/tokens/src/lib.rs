@@ -26,18 +26,17 @@ mod upstream;
 
 use std::sync::Arc;
 
-use doorward_proto::{
-    Channel, Site,
-    tokens::v1::{
-        client_service_server::ClientServiceServer, connection_service_server::ConnectionServiceServer,
-        consent_service_server::ConsentServiceServer, directory_service_server::DirectoryServiceServer,
-        key_service_server::KeyServiceServer, linked_account_service_server::LinkedAccountServiceServer,
-        oauth_service_server::OauthServiceServer, personal_token_service_server::PersonalTokenServiceServer,
-        progress_service_server::ProgressServiceServer, session_service_server::SessionServiceServer,
-        sign_in_service_server::SignInServiceServer, token_service_server::TokenServiceServer,
-        upstream_service_server::UpstreamServiceServer,
-    },
+use doorward_channel::Channel;
+use doorward_proto::tokens::v1::{
+    client_service_server::ClientServiceServer, connection_service_server::ConnectionServiceServer,
+    consent_service_server::ConsentServiceServer, directory_service_server::DirectoryServiceServer,
+    key_service_server::KeyServiceServer, linked_account_service_server::LinkedAccountServiceServer,
+    oauth_service_server::OauthServiceServer, personal_token_service_server::PersonalTokenServiceServer,
+    progress_service_server::ProgressServiceServer, session_service_server::SessionServiceServer,
+    sign_in_service_server::SignInServiceServer, token_service_server::TokenServiceServer,
+    upstream_service_server::UpstreamServiceServer,
 };
+use doorward_protocol::Site;
 use sea_orm::DatabaseConnection;
 use tokio_util::sync::CancellationToken;
 use tonic::{Status, service::Routes};

@@ -3,13 +3,13 @@
 
 use std::time::Duration;
 
+use doorward_channel::Channel;
 use doorward_proto::{
-    Channel,
     audit::v1::{AppendRequest, Outcome, Record},
     tokens::v1::Actor,
-    trace,
 };
 use doorward_support::time;
+use doorward_trace as trace;
 use prost::Message;
 use sea_orm::{
     ColumnTrait, DatabaseConnection, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder,

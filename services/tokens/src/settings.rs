@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use doorward_proto::Site;
+use doorward_protocol::Site;
 use doorward_support::{Keyring, outbound};
 
 use crate::OauthSettings;

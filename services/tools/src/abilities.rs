@@ -1,10 +1,8 @@
 //! What a person's assistant could do, for the landing page.
 
 use doorward_catalog::{Access, Tool};
-use doorward_proto::{
-    browser::{self, Intent},
-    tools::v1::{ability_service_server::AbilityService, *},
-};
+use doorward_channel::browser::{self, Intent};
+use doorward_proto::tools::v1::{ability_service_server::AbilityService, *};
 use tonic::{Request, Response, Status};
 
 use crate::Tools;

@@ -3,7 +3,8 @@
 use std::{collections::HashMap, num::NonZeroU64};
 
 use doorward_catalog::{Catalog, Error, Tool};
-use doorward_proto::{Channel, identity::v1::Caller, limits::v1::TakeRequest};
+use doorward_channel::Channel;
+use doorward_proto::{identity::v1::Caller, limits::v1::TakeRequest};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};

@@ -7,13 +7,13 @@ use std::{
 };
 
 use doorward_catalog::{Request, ResourceSpec, Tool};
+use doorward_channel::FinishOnDrop;
 use doorward_proto::{
-    Unstoppable,
     audit::v1::{Outcome, Record},
     identity::v1::Caller,
     tools::v1::{Action, Reason, Rejection, call_tool_response::Answer},
-    trace,
 };
+use doorward_trace as trace;
 use futures_util::{StreamExt as _, stream};
 use serde_json::{Map, Value};
 use uuid::Uuid;
@@ -307,7 +307,7 @@ impl<'a> Call<'a> {
         };
         // The API has acted, so its result goes back whatever becomes of this: an error would invite a second write.
         let recording = state.recorder.commit_eventually(self.finish(report.outcome, report.status));
-        let recording = Unstoppable::new(stream::once(recording), &state.tasks);
+        let recording = FinishOnDrop::new(stream::once(recording), &state.tasks);
         _ = tokio::time::timeout(OUTCOME_PATIENCE, recording.count()).await;
         Ok(report.into_answer())
     }

@@ -3,9 +3,8 @@
 use std::{io::Read, path::Path};
 
 use bytes::Bytes;
-use doorward_catalog::{
-    Catalog, Location, MAX_DOCUMENT_BYTES, SourcePolicy, SourceSpec, WhenDown, gates::Snapshots,
-};
+use doorward_catalog::Snapshots;
+use doorward_catalog::{Catalog, Location, MAX_DOCUMENT_BYTES, SourcePolicy, SourceSpec, WhenDown};
 use tokio::runtime::Handle;
 use url::Url;
 

@@ -2,10 +2,10 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use doorward_catalog::{Arguments, Backing, Feature, McpKind, Request, ResourceSpec, Tool};
-use doorward_proto::{
-    mcp::{INTERNAL_ERROR, RESOURCE_NOT_FOUND},
-    tools::v1::{Action, Reason, Rejection, ToolResult, call_tool_response::Answer, content::Kind},
+use doorward_proto::tools::v1::{
+    Action, Reason, Rejection, ToolResult, call_tool_response::Answer, content::Kind,
 };
+use doorward_protocol::mcp::{INTERNAL_ERROR, RESOURCE_NOT_FOUND};
 use serde_json::{Map, Value, json};
 
 use crate::{

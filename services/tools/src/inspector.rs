@@ -1,9 +1,9 @@
 //! Shows the catalogue to those who administer it, and lets them try a tool as themselves.
 
 use doorward_catalog::{self as catalog, Access, Tool};
+use doorward_channel::browser::{self, Intent, Proof};
 use doorward_proto::{
     DEFAULT_RESOURCE,
-    browser::{self, Intent, Proof},
     identity::v1::{Caller, Role},
     tokens::v1::{FindCallerRequest, Obstacle},
     tools::v1::{

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use doorward_catalog::{Caller, Catalog, Error, Tool, suggestion};
+use doorward_catalog::{Caller, Catalog, Error, Tool, text::suggestion};
 
 use crate::{
     Mode, Settings,

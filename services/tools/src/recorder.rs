@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use doorward_proto::{
-    Channel,
-    audit::v1::{AppendRequest, Record},
-    trace::shared,
-};
+use doorward_channel::Channel;
+use doorward_proto::audit::v1::{AppendRequest, Record};
+use doorward_trace::shared;
 use opentelemetry::{context::FutureExt, trace::SpanContext};
 use tokio::{
     sync::{mpsc, oneshot},

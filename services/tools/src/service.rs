@@ -4,20 +4,18 @@ use std::{sync::Arc, task::Poll, time::Duration};
 
 use arc_swap::ArcSwap;
 use doorward_catalog::{Access, Catalog, McpKind, SourceKind};
-use doorward_proto::{
-    Channel, MAX_MESSAGE_BYTES, Unstoppable,
-    tools::v1::{
-        Action, CallToolRequest, CallToolResponse, Client, FeatureKind, GetCapabilitiesRequest,
-        GetCapabilitiesResponse, GetListTagRequest, GetListTagResponse, GetVersionRequest,
-        GetVersionResponse, ListFeaturesRequest, ListFeaturesResponse, ListToolsRequest, ListToolsResponse,
-        RespondRequest, RespondResponse,
-        ability_service_server::AbilityServiceServer,
-        approval_service_server::ApprovalServiceServer,
-        call_tool_response::Answer,
-        catalog_service_server::CatalogServiceServer,
-        source_service_server::SourceServiceServer,
-        tool_service_server::{ToolService, ToolServiceServer},
-    },
+use doorward_channel::{Channel, FinishOnDrop, MAX_MESSAGE_BYTES};
+use doorward_proto::tools::v1::{
+    Action, CallToolRequest, CallToolResponse, Client, FeatureKind, GetCapabilitiesRequest,
+    GetCapabilitiesResponse, GetListTagRequest, GetListTagResponse, GetVersionRequest, GetVersionResponse,
+    ListFeaturesRequest, ListFeaturesResponse, ListToolsRequest, ListToolsResponse, RespondRequest,
+    RespondResponse,
+    ability_service_server::AbilityServiceServer,
+    approval_service_server::ApprovalServiceServer,
+    call_tool_response::Answer,
+    catalog_service_server::CatalogServiceServer,
+    source_service_server::SourceServiceServer,
+    tool_service_server::{ToolService, ToolServiceServer},
 };
 use doorward_support::{Keyring, housekeeping::Job};
 use futures_util::{
@@ -239,7 +237,7 @@ impl ToolService for Tools {
                 .await
         };
         // A caller who hangs up must not cancel the record.
-        let call = Unstoppable::new(stream::once(call).with_current_context(), &self.0.tasks);
+        let call = FinishOnDrop::new(stream::once(call).with_current_context(), &self.0.tasks);
         let mut answers = messages_then_answer(messages, call);
         // The caller's deadline, and the span of this method, last until there is something to say.
         let first = answers.next().await;
@@ -268,7 +266,7 @@ impl ToolService for Tools {
 /// Messages are sent only while `call` is polled, so nothing needs waking for them.
 fn messages_then_answer(
     mut messages: mpsc::Receiver<Answer>,
-    mut call: Unstoppable<Answer>,
+    mut call: FinishOnDrop<Answer>,
 ) -> impl Stream<Item = Answer> {
     let mut last = None;
     stream::poll_fn(move |context| {

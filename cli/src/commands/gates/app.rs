@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use doorward_catalog::gates::{App, SCRIPT_EXTENSIONS, Script};
+use doorward_gates::{App, SCRIPT_EXTENSIONS, Script};
 use walkdir::WalkDir;
 
 use crate::config::Config;

@@ -9,10 +9,9 @@ use std::{
 };
 
 use anyhow::Context;
-use doorward_catalog::{
-    Catalog,
-    gates::{self, Committed, Finding, LOCK_FILE, Level, Lock, MANIFEST_FILE, Manifest, Snapshots},
-};
+use doorward_catalog::Catalog;
+use doorward_catalog::Snapshots;
+use doorward_gates::{self as gates, Committed, Finding, LOCK_FILE, Level, Lock, MANIFEST_FILE, Manifest};
 use doorward_tools::Settings;
 
 use self::report::Report;

@@ -5,7 +5,7 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
-use doorward_catalog::gates::{Finding, Level};
+use doorward_gates::{Finding, Level};
 
 use crate::output::{self, List, printable};
 

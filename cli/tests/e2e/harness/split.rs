@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
+use doorward_channel::Channel;
 use doorward_grpc::{Network, Settings};
-use doorward_proto::Channel;
 use serde::Deserialize;
 use serde_json::json;
 

@@ -8,9 +8,9 @@ use axum::{
 use doorward_proto::{
     Timestamp,
     audit::v1::{Outcome, QueryRequest, Record},
-    export::{self, Format},
     tokens::v1::Actor,
 };
+use doorward_protocol::export::{self, Format};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::{StatusCode, header};
 

@@ -6,8 +6,8 @@ use doorward_proto::{
     identity::v1::Caller,
     scope,
     tools::v1::{call_tool_response::Answer, content::Kind, tool_service_server::ToolService, *},
-    trace,
 };
+use doorward_trace as trace;
 use serde_json::{Value, json};
 use tonic::{Request, Response, Result, Status};
 

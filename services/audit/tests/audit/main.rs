@@ -6,8 +6,9 @@ mod reports;
 use std::time::Duration;
 
 use doorward_audit::Audit;
+use doorward_channel::Channel;
 use doorward_proto::{
-    Channel, Timestamp,
+    Timestamp,
     audit::v1::{AppendRequest, Outcome, QueryRequest, Record, audit_service_client::AuditServiceClient},
 };
 use doorward_support::testing::TestDatabase;

@@ -1,10 +1,10 @@
 //! Counting, following, searching with several filters, and exporting.
 
 use doorward_audit::Audit;
-use doorward_proto::{
-    audit::v1::{ListChangesRequest, Outcome, QueryRequest, Record, SummarizeRequest, SummarizeResponse},
-    export::{self, Format},
+use doorward_proto::audit::v1::{
+    ListChangesRequest, Outcome, QueryRequest, Record, SummarizeRequest, SummarizeResponse,
 };
+use doorward_protocol::export::{self, Format};
 use doorward_support::{housekeeping, testing::TestDatabase, time};
 use futures_util::{TryStreamExt, future::join_all};
 

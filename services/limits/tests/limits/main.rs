@@ -4,8 +4,9 @@
 mod buckets;
 mod housekeeping;
 
+use doorward_channel::Channel;
 use doorward_limits::Limits;
-use doorward_proto::{Channel, limits::v1::limit_service_client::LimitServiceClient};
+use doorward_proto::limits::v1::limit_service_client::LimitServiceClient;
 use doorward_support::testing::TestDatabase;
 use sea_orm::DatabaseConnection;
 use tonic::service::Routes;

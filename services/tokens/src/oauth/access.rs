@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use doorward_proto::{Base, identity::v1::Caller, tokens::v1::*};
+use doorward_proto::{identity::v1::Caller, tokens::v1::*};
+use doorward_protocol::Base;
 use doorward_support::time;
 use sea_orm::{DbErr, EntityTrait};
 use serde::{Deserialize, Serialize};

@@ -2,10 +2,12 @@
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use doorward_proto::{
-    Base, Site,
-    oauth::{Form, Repeated},
     scope,
     tokens::v1::{OauthError, OauthErrorCode::*},
+};
+use doorward_protocol::{
+    Base, Site,
+    oauth::{Form, Repeated},
 };
 use sea_orm::DbErr;
 

@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
 
-use doorward_proto::{oauth::is_scope_token, scope};
+use doorward_proto::scope;
+use doorward_protocol::oauth::is_scope_token;
 use doorward_support::{Secret, duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};

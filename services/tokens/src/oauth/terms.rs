@@ -1,12 +1,13 @@
 //! What a request can be given: which scopes, and at which endpoint.
 
 use doorward_proto::{
-    Site, scope,
+    scope,
     tokens::v1::{
         OauthError,
         OauthErrorCode::{InvalidScope, InvalidTarget},
     },
 };
+use doorward_protocol::Site;
 
 /// Whether a list that is separated by spaces holds `wanted`, or a scope that implies it.
 fn covers(held: &str, wanted: &str) -> bool {

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use doorward_proto::{DEFAULT_RESOURCE, Site, scope, tokens::v1::CreatePersonalTokenRequest};
+use doorward_proto::{DEFAULT_RESOURCE, scope, tokens::v1::CreatePersonalTokenRequest};
+use doorward_protocol::Site;
 use doorward_support::time;
 use tonic::Status;
 

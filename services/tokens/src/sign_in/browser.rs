@@ -4,10 +4,8 @@ use std::time::Duration;
 
 use aws_lc_rs::{constant_time, hmac};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use doorward_proto::{
-    browser::{Intent, Proof},
-    tokens::v1::{Actor, Obstacle, Seat},
-};
+use doorward_channel::browser::{Intent, Proof};
+use doorward_proto::tokens::v1::{Actor, Obstacle, Seat};
 use doorward_support::time;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QueryOrder, sea_query::Expr};
 

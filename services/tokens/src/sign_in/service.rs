@@ -1,9 +1,7 @@
 //! `SignInService`.
 
-use doorward_proto::{
-    browser::{Intent, Proof},
-    tokens::v1::{sign_in_service_server::SignInService, *},
-};
+use doorward_channel::browser::{Intent, Proof};
+use doorward_proto::tokens::v1::{sign_in_service_server::SignInService, *};
 use futures_util::future::OptionFuture;
 use tonic::{Request, Response, Status};
 

@@ -1,12 +1,10 @@
 //! Linked accounts: what is stored about one, and the token that it gives for a call.
 
-use doorward_proto::{
-    oauth::path,
-    tokens::v1::{
-        ObtainCredentialResponse, UpstreamTerms,
-        upstream_terms::{Client, Kind},
-    },
+use doorward_proto::tokens::v1::{
+    ObtainCredentialResponse, UpstreamTerms,
+    upstream_terms::{Client, Kind},
 };
+use doorward_protocol::oauth::path;
 use doorward_support::db::begin_write;
 use prost::Message;
 use sea_orm::{

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use doorward_proto::{
-    browser::{Intent, Proof},
-    oauth::path,
-    tokens::v1::{linked_account_service_server::LinkedAccountService, upstream_terms::Kind, *},
+use doorward_channel::browser::{Intent, Proof};
+use doorward_proto::tokens::v1::{
+    linked_account_service_server::LinkedAccountService, upstream_terms::Kind, *,
 };
+use doorward_protocol::oauth::path;
 use doorward_support::{db::begin_write, time};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, Select, sea_query::Expr};
 use tonic::{Request, Response, Status};

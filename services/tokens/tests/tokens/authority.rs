@@ -1,10 +1,10 @@
 use std::collections::HashMap;
 
-use doorward_proto::{
+use doorward_channel::{
     Channel,
     browser::{self, Intent, Proof},
-    identity::v1::Role,
 };
+use doorward_proto::identity::v1::Role;
 use tonic::Code;
 
 use crate::{harness::*, request};

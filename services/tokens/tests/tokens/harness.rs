@@ -9,13 +9,12 @@ use std::{
     time::Duration,
 };
 
+use doorward_channel::{Channel, browser::Proof};
 use doorward_proto::{
-    Channel, Site,
     audit::v1::{
         audit_service_server::{AuditService, AuditServiceServer},
         *,
     },
-    browser::Proof,
     identity::v1::{Caller, Role},
     tokens::v1::{
         directory_service_client::DirectoryServiceClient,
@@ -24,6 +23,7 @@ use doorward_proto::{
         token_service_client::TokenServiceClient, *,
     },
 };
+use doorward_protocol::Site;
 use doorward_support::{Keyring, testing::TestDatabase};
 use doorward_tokens::{OauthSettings, Settings, Tokens};
 use futures_util::future::join_all;

@@ -1,6 +1,6 @@
 //! The pure parts on which the authorization server stands.
 
-use doorward_proto::{Site, oauth::Form};
+use doorward_protocol::{Site, oauth::Form};
 use doorward_support::{Keyring, address::is_public};
 use proptest::{prelude::*, test_runner::RngSeed};
 

@@ -1,7 +1,8 @@
 //! The row of a call that waits for a person, or did.
 
-use doorward_proto::{audit::v1::Record, tools::v1::ApprovalState, trace};
+use doorward_proto::{audit::v1::Record, tools::v1::ApprovalState};
 use doorward_support::time;
+use doorward_trace as trace;
 use sea_orm::entity::prelude::*;
 
 #[derive(Clone, Debug, PartialEq, Eq, DeriveEntityModel)]

@@ -1,8 +1,8 @@
 //! Shows approvals to the people who may decide them, and takes their decisions.
 
+use doorward_channel::browser::{self, Intent};
 use doorward_proto::{
     audit::v1::{Outcome, Record},
-    browser::{self, Intent},
     tokens::v1::Actor,
     tools::v1::{approval_service_server::ApprovalService, *},
 };

@@ -1,7 +1,7 @@
 //! Doorward calling a source for itself, to learn what the source offers.
 
+use doorward_channel::Channel;
 use doorward_proto::{
-    Channel,
     identity::v1::{Caller, Role},
     scope,
 };

@@ -7,8 +7,8 @@ use std::{
 };
 
 use doorward_catalog::{ParameterPlace, SourceInfo};
+use doorward_channel::Channel;
 use doorward_proto::{
-    Channel,
     identity::v1::Caller,
     tokens::v1::{
         ObtainCredentialRequest, UpstreamTerms, upstream_service_client::UpstreamServiceClient,

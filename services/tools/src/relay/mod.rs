@@ -9,10 +9,8 @@ use aws_lc_rs::digest::{SHA256, digest};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use doorward_catalog::{Access, Request, Tool};
-use doorward_proto::{
-    mcp::decode_header,
-    tools::v1::{Action, Client, Reason, Rejection, call_tool_response::Answer},
-};
+use doorward_proto::tools::v1::{Action, Client, Reason, Rejection, call_tool_response::Answer};
+use doorward_protocol::mcp::decode_header;
 use http::HeaderValue;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

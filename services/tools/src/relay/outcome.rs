@@ -6,8 +6,10 @@ use bytes::Bytes;
 use doorward_catalog::Tool;
 use doorward_proto::{
     audit::v1::Outcome,
-    mcp::{INTERNAL_ERROR, INVALID_PARAMS, MISSING_CAPABILITY, RESOURCE_NOT_FOUND, URL_ELICITATION_REQUIRED},
     tools::v1::{Action, Block, Fault, ToolResult, call_tool_response::Answer, content::Kind},
+};
+use doorward_protocol::mcp::{
+    INTERNAL_ERROR, INVALID_PARAMS, MISSING_CAPABILITY, RESOURCE_NOT_FOUND, URL_ELICITATION_REQUIRED,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json, value::RawValue};

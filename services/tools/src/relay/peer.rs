@@ -3,11 +3,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use doorward_catalog::Tool;
-use doorward_proto::{
-    mcp::LOG_LEVELS,
-    tools::v1::{Client, call_tool_response::Answer},
-    trace,
-};
+use doorward_proto::tools::v1::{Client, call_tool_response::Answer};
+use doorward_protocol::mcp::LOG_LEVELS;
+use doorward_trace as trace;
 use http::HeaderMap;
 use serde_json::{Map, Value, json};
 

@@ -3,13 +3,11 @@
 use std::time::Duration;
 
 use aws_lc_rs::constant_time;
-use doorward_proto::{
-    oauth::{ASSERTION_ALGORITHMS, path},
-    tokens::v1::{
-        ClientProof,
-        OauthErrorCode::{InvalidClient, TemporarilyUnavailable},
-    },
+use doorward_proto::tokens::v1::{
+    ClientProof,
+    OauthErrorCode::{InvalidClient, TemporarilyUnavailable},
 };
+use doorward_protocol::oauth::{ASSERTION_ALGORITHMS, path};
 use doorward_support::time;
 use jsonwebtoken::{Validation, dangerous::insecure_decode_claims};
 use sea_orm::{

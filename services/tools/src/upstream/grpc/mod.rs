@@ -9,8 +9,8 @@ mod wire;
 use std::{sync::Arc, time::Duration};
 
 use doorward_catalog::{GrpcRequest, SourceInfo};
-use doorward_proto::trace::rpc::SourceCall;
 use doorward_support::outbound;
+use doorward_trace::rpc::SourceCall;
 use http::HeaderValue;
 use prost_reflect::MethodDescriptor;
 use tokio::time::{Instant, timeout_at};

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use bytes::Bytes;
 use doorward_catalog::{GrpcRequest, MAX_DOCUMENT_BYTES, Reflected};
-use doorward_proto::trace::rpc::code_name;
 use doorward_support::outbound;
+use doorward_trace::rpc::code_name;
 use prost::Message;
 use reqwest::Client;
 use tonic::Code;

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
-use doorward_proto::trace::rpc::code_name;
+use doorward_trace::rpc::code_name;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use percent_encoding::percent_decode;
 use prost::Message;

@@ -8,7 +8,7 @@ mod session;
 use std::{sync::Arc, time::Duration};
 
 use doorward_catalog::{HttpRequest, McpRequest};
-use doorward_proto::mcp::encode_header;
+use doorward_protocol::mcp::encode_header;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use serde_json::{Map, Value, json};
 

@@ -1,0 +1,149 @@
+//! Reads the files of one source, and follows references between them.
+
+mod file;
+mod json;
+mod location;
+mod node;
+mod overlay;
+mod parse;
+mod snapshot;
+mod yaml;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use self::file::File;
+pub(crate) use self::file::address;
+pub use self::location::Location;
+pub(crate) use self::node::Node;
+pub(crate) use self::parse::parse;
+pub use self::parse::text;
+pub use self::snapshot::Snapshots;
+use crate::{Error, SourceSpec};
+
+/// Fetches a document. The caller does all I/O, and need not read past [`MAX_DOCUMENT_BYTES`].
+pub type Read<'a> = &'a mut dyn FnMut(&Location) -> Result<Vec<u8>, String>;
+
+/// The most that one source's files may hold, together.
+pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
+const MAX_FILES: usize = 10_000;
+/// The limit of `serde_json`, applied to YAML and overlays too.
+const MAX_NESTING: usize = 127;
+
+/// A source's main document, and the files it refers to, each read when first needed.
+pub(crate) struct Files<'a> {
+    spec: &'a SourceSpec,
+    root: File,
+    /// Fixed slots, so that earlier files stay borrowed while later ones are added.
+    others: Vec<OnceCell<Result<Box<File>, Box<Error>>>>,
+    slots: RefCell<HashMap<Location, usize>>,
+    reader: RefCell<Reader<'a>>,
+}
+
+struct Reader<'a> {
+    read: Read<'a>,
+    bytes_left: usize,
+}
+
+impl Reader<'_> {
+    fn value(&mut self, location: &Location) -> Result<Value, Error> {
+        let bytes = (self.read)(location).map_err(|cause| Error::document(location, cause))?;
+        self.bytes_left = self.bytes_left.checked_sub(bytes.len()).ok_or_else(|| {
+            Error::document(location, format!("a source may hold at most {} MiB", MAX_DOCUMENT_BYTES >> 20))
+        })?;
+        parse(location, &bytes)
+    }
+}
+
+impl<'a> Files<'a> {
+    /// Reads the main document and applies the overlays to it.
+    pub fn load(spec: &'a SourceSpec, read: Read<'a>) -> Result<Self, Error> {
+        let mut reader = Reader { read, bytes_left: MAX_DOCUMENT_BYTES };
+        let mut document = reader.value(&spec.document)?;
+        for location in &spec.overlays {
+            overlay::apply(location, &reader.value(location)?, &mut document)?;
+        }
+        Ok(Self {
+            spec,
+            root: File::new(spec.document.clone(), document),
+            others: std::iter::repeat_with(OnceCell::new).take(MAX_FILES).collect(),
+            slots: RefCell::default(),
+            reader: RefCell::new(reader),
+        })
+    }
+
+    /// A value that stands by itself. `read` is there to say why it cannot refer to anything else.
+    pub fn alone(spec: &'a SourceSpec, value: Value, read: Read<'a>) -> Self {
+        Self {
+            spec,
+            root: File::new(spec.document.clone(), value),
+            others: vec![OnceCell::new()],
+            slots: RefCell::default(),
+            reader: RefCell::new(Reader { read, bytes_left: 0 }),
+        }
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        Node::root(self, &self.root)
+    }
+}
+
+/// Lets a [`Node`] open files without carrying the reader's lifetime.
+trait Open {
+    fn open(&self, location: Location) -> Result<&File, Error>;
+}
+
+impl Open for Files<'_> {
+    fn open(&self, location: Location) -> Result<&File, Error> {
+        if location == self.root.location.normalised() {
+            return Ok(&self.root);
+        }
+        if !self.spec.remote_refs && location.is_remote_from(&self.root.location) {
+            let cause = format!("is on another origin; set `{}` to fetch it", self.spec.key("remote_refs"));
+            return Err(Error::document(location, cause));
+        }
+        let mut slots = self.slots.borrow_mut();
+        let next = slots.len();
+        let Some(slot) = self.others.get(*slots.entry(location.clone()).or_insert(next)) else {
+            return Err(Error::document(location, format!("a source may have at most {MAX_FILES} files")));
+        };
+        let file = slot.get_or_init(|| {
+            let value = self.reader.borrow_mut().value(&location)?;
+            Ok(Box::new(File::new(location, value)))
+        });
+        file.as_deref().map_err(|error| Error::clone(error))
+    }
+}
+
+/// Bounds what YAML aliases and overlays may add to a document by copying parts of it.
+struct CopyBudget(usize);
+
+impl CopyBudget {
+    const BYTES: usize = 128 << 20;
+
+    fn new() -> Self {
+        Self(Self::BYTES)
+    }
+
+    /// Pays for the memory of one copy of `value`, placed `depth` levels down.
+    fn spend(&mut self, value: &Value, depth: usize) -> Result<(), String> {
+        if depth > MAX_NESTING {
+            return Err(format!("nested more than {MAX_NESTING} levels deep"));
+        }
+        let text = match value {
+            Value::String(text) => text.len(),
+            Value::Number(number) => number.as_str().len(),
+            Value::Object(fields) => fields.keys().map(|key| key.len() + size_of::<Value>()).sum(),
+            _ => 0,
+        };
+        self.0 = (self.0.checked_sub(size_of::<Value>() + text))
+            .ok_or_else(|| format!("copies expand the document by more than {} MiB", Self::BYTES >> 20))?;
+        match value {
+            Value::Array(items) => items.iter().try_for_each(|item| self.spend(item, depth + 1)),
+            Value::Object(fields) => fields.values().try_for_each(|field| self.spend(field, depth + 1)),
+            _ => Ok(()),
+        }
+    }
+}

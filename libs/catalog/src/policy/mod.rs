@@ -1,0 +1,138 @@
+//! What an operator decides about tools, whatever kind of source they come from.
+
+mod access;
+mod bind;
+mod bound;
+mod caller;
+mod curation;
+mod exposure;
+mod rule;
+mod selector;
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use self::access::{Access, Refusal};
+pub(crate) use self::bind::{Bindings, Slot};
+pub use self::bound::Bound;
+pub use self::caller::{Caller, Fact, Role};
+pub(crate) use self::curation::Curator;
+pub use self::curation::Excluded;
+pub use self::exposure::Exposure;
+pub use self::rule::Rule;
+pub(crate) use self::rule::{Condition, Conditions};
+pub use self::selector::Selector;
+pub use self::selector::glob;
+use crate::offer::Identity;
+use crate::text::suggestion;
+use crate::{Error, PromptSpec, ResourceSpec, SourceSpec, ToolRules};
+
+/// Stands for the endpoint that every deployment has, wherever this one mounts it.
+const MAIN_ENDPOINT: &str = "/mcp";
+
+/// The configuration that spans sources.
+#[derive(Debug, Default, Clone)]
+pub struct Policy {
+    /// By published name.
+    pub tools: BTreeMap<String, ToolRules>,
+    pub rules: Vec<Rule>,
+    pub endpoints: BTreeMap<String, EndpointSpec>,
+    pub prompts: BTreeMap<String, PromptSpec>,
+    pub resources: BTreeMap<String, ResourceSpec>,
+    /// Keeps every tool's response schema, and not only those that serving needs.
+    pub keep_responses: bool,
+}
+
+impl Policy {
+    /// Reading response schemas takes time and memory, and most tools have no use for theirs.
+    pub(crate) fn needs_responses(&self, spec: &SourceSpec, tool: &str) -> bool {
+        let asks = |rules: &ToolRules| !rules.redact.is_empty() || rules.output_schema == Some(true);
+        self.keep_responses || spec.policy.output_schema || self.tools.get(tool).is_some_and(asks)
+    }
+}
+
+/// What a `[sources.NAME]` table says about all its tools.
+#[derive(Debug, Default, Clone)]
+pub struct SourcePolicy {
+    pub include: Vec<Selector>,
+    pub exclude: Vec<Selector>,
+    pub rename: BTreeMap<String, String>,
+    pub role: Role,
+    pub scopes: Vec<String>,
+    pub bind: BTreeMap<String, Bound>,
+    pub output_schema: bool,
+    pub audit_arguments: bool,
+    /// The headers and base URL that are filled from the caller, in words, for [`Exposure`].
+    pub from_caller: Vec<String>,
+}
+
+/// An `[endpoints.NAME]` table: the tools that `/mcp/NAME` serves.
+#[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct EndpointSpec {
+    /// Every tool of these sources.
+    pub sources: Vec<String>,
+    /// These tools too.
+    pub tools: Vec<Selector>,
+    /// Takes the endpoint's tools off `/mcp`, which otherwise serves them all.
+    pub exclusive: bool,
+    /// Told to the model when it connects, in place of `surface.instructions`.
+    pub instructions: Option<String>,
+}
+
+/// A [`Policy`] being applied to one tool after another. It notes which of its parts found a tool.
+pub(crate) struct Application<'p> {
+    pub policy: &'p Policy,
+    conditions: Conditions<'p>,
+    endpoint_tools: Vec<selector::Selection<'p>>,
+}
+
+impl<'p> Application<'p> {
+    pub fn new(policy: &'p Policy, sources: &[SourceSpec]) -> Result<Self, Error> {
+        let scopes = sources.iter().map(|source| (source.key("scopes"), &source.policy.scopes));
+        let mut scopes =
+            scopes.chain(policy.tools.iter().map(|(name, it)| (format!("tools.{name}.scopes"), &it.scopes)));
+        scopes.try_for_each(|(key, scopes)| access::check_scopes(key, scopes))?;
+        let names = || sources.iter().map(|source| source.name.as_str());
+        let endpoint_tools = policy.endpoints.iter().map(|(name, endpoint)| {
+            let key = format!("endpoints.{name}");
+            if !crate::names::is_tool_name(name) {
+                return Err(Error::config(key, "a name has only letters, digits, `_` and `-`"));
+            }
+            if endpoint.sources.is_empty() && endpoint.tools.is_empty() {
+                return Err(Error::config(key, "it would serve nothing; give it `sources` or `tools`"));
+            }
+            if let Some(unknown) = endpoint.sources.iter().find(|it| !names().any(|name| name == *it)) {
+                let cause = format!("there is no source `{unknown}`{}", suggestion(unknown, names()));
+                return Err(Error::config(format!("{key}.sources"), cause));
+            }
+            selector::Selection::new(format!("{key}.tools"), &endpoint.tools)
+        });
+        let endpoint_tools = endpoint_tools.collect::<Result<_, _>>()?;
+        Ok(Self { policy, conditions: Conditions::new(&policy.rules)?, endpoint_tools })
+    }
+
+    /// The paths of the endpoints that serve a tool.
+    pub fn endpoints(&mut self, tool: &Identity) -> Vec<String> {
+        let mut paths = vec![MAIN_ENDPOINT.to_owned()];
+        for ((name, endpoint), tools) in self.policy.endpoints.iter().zip(&mut self.endpoint_tools) {
+            if tools.find(tool).is_some() || endpoint.sources.contains(&tool.source) {
+                paths.retain(|path| !endpoint.exclusive || path != MAIN_ENDPOINT);
+                paths.push(format!("{MAIN_ENDPOINT}/{name}"));
+            }
+        }
+        paths
+    }
+
+    pub fn conditions(&mut self, tool: &Identity, slots: &[Slot]) -> Vec<std::sync::Arc<Condition>> {
+        self.conditions.on(tool, slots)
+    }
+
+    /// Fails if anything named a tool or an argument that does not exist.
+    pub fn finish(self, tools: &[&str]) -> Result<(), Error> {
+        self.endpoint_tools.iter().try_for_each(|selection| selection.finish(tools))?;
+        self.conditions.finish(tools)
+    }
+}

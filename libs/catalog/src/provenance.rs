@@ -1,0 +1,60 @@
+//! What a tool is made from. A lock holds digests of this, and not of the tool's definition, so that a version
+//! of Doorward that converts or words things differently still arrives at the same ones.
+
+use serde_json::{Value, json};
+
+use crate::digest::{Digest, without_defaults};
+use crate::{SourceSpec, ToolRules};
+
+#[derive(Debug, Clone)]
+pub struct Provenance {
+    /// Of the operation and all that it refers to, but for its replies.
+    pub request: Digest,
+    /// Of the operation's replies and all that they refer to.
+    pub replies: Digest,
+    /// The name that someone chose for it, if anyone did.
+    pub id: Option<String>,
+    /// What the source itself puts before the operation's path.
+    pub base_path: String,
+    /// Its parameters that the source's settings fill, and that would otherwise be arguments.
+    pub filled: Vec<String>,
+}
+
+impl Provenance {
+    /// Of each setting that shapes the tool and is not part of its [`Exposure`](crate::Exposure).
+    pub fn settings(&self, rules: &ToolRules, spec: &SourceSpec) -> Digest {
+        // No `..`, so that a new setting cannot be forgotten here.
+        let ToolRules {
+            title,
+            description,
+            annotations,
+            output_schema,
+            allow_empty_path,
+            over_budget,
+            budget: _,
+            role: _,
+            scopes: _,
+            bind: _,
+            unbound: _,
+            approval: _,
+            redact: _,
+            audit_arguments: _,
+            redact_arguments: _,
+            validation: _,
+        } = rules;
+        let mut hints = json!(annotations);
+        if let Value::Object(hints) = &mut hints {
+            hints.retain(|_, hint| !hint.is_null());
+        }
+        Digest::of(&without_defaults(json!({
+            "title": title,
+            "description": description,
+            "annotations": hints,
+            "output_schema": output_schema.unwrap_or(spec.policy.output_schema),
+            "allow_empty_path": allow_empty_path,
+            "over_budget": over_budget,
+            "portable_schemas": spec.portable_schemas,
+            "filled": self.filled,
+        })))
+    }
+}

@@ -1,0 +1,285 @@
+//! One operation under the operator's policy, as MCP clients see and call it.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde_json::{Map, Value, json};
+
+use crate::digest::Digest;
+use crate::offer::{Dispatch, Offer, Responses};
+use crate::policy::{Application, Bindings, Condition};
+use crate::provenance::Provenance;
+use crate::schema::Schema;
+use crate::{
+    Access, Caller, Error, Exposure, InvalidArguments, McpOperation, OutputSchema, Paths, Refusal, Request,
+    Role, SourceSpec, ToolRules,
+};
+
+/// A call goes through [`access`](Self::access), [`arguments`](Self::arguments), [`permit`](Self::permit) and
+/// [`request`](Self::request), and its reply through [`redactions`](Self::redactions) and
+/// [`output_schema`](Self::output_schema).
+#[derive(Debug)]
+pub struct Tool {
+    name: String,
+    source: usize,
+    title: String,
+    definition: Bytes,
+    exposure: Exposure,
+    pub provenance: Provenance,
+    /// See [`Provenance::settings`].
+    pub settings: Digest,
+    bindings: Bindings,
+    conditions: Vec<Arc<Condition>>,
+    dispatch: Dispatch,
+    response: Option<Schema>,
+    redactions: Paths,
+    unchecked_redactions: Vec<String>,
+    argument_redactions: Paths,
+    output_schema: Option<OutputSchema>,
+}
+
+impl Tool {
+    pub(crate) fn new(
+        offer: Offer,
+        source: usize,
+        spec: &SourceSpec,
+        application: &mut Application<'_>,
+    ) -> Result<Self, Error> {
+        let Offer { identity, mut provenance, description, annotations, redact, responses, blueprint } =
+            offer;
+        let (name, shared, defaults) = (&identity.name, &spec.policy, ToolRules::default());
+        let rules = application.policy.tools.get(name).unwrap_or(&defaults);
+        let fault = |key: &'static str| move |cause| Error::config(format!("tools.{name}.{key}"), cause);
+
+        let (mut dispatch, mut input_schema) = blueprint.build(name, rules, spec)?;
+        let slots = dispatch.slots();
+        let audited = (!rules.redact_arguments.is_empty()).then(|| Schema::plain(input_schema.clone()));
+        let (argument_redactions, _) = Paths::checked(&rules.redact_arguments, &[audited.as_ref()])
+            .map_err(fault("redact_arguments"))?;
+        let bindings = Bindings::new(name, rules, &shared.bind, &slots, &input_schema)?;
+        bindings.hidden().narrow(&mut input_schema);
+        dispatch.hide(&input_schema, bindings.constants()).map_err(fault("bind"))?;
+        let conditions = application.conditions(&identity, &slots);
+
+        let Responses { success: response, failure, is_complete } = responses;
+        let declared = [response.as_ref(), failure.as_ref()];
+        Paths::checked(&redact, &declared).map_err(|cause| {
+            let place = format!("{}: {} {}", spec.document, identity.method, identity.path);
+            Error::document(place, format!("x-mcp-redact-response: {cause}"))
+        })?;
+        let is_mcp = matches!(dispatch, Dispatch::Mcp(_));
+        let checked = if is_mcp { Paths::checked_in_wrapper } else { Paths::checked };
+        let (redactions, unchecked_redactions) =
+            checked(&[&redact[..], &rules.redact].concat(), &declared).map_err(fault("redact"))?;
+        if rules.output_schema == Some(true) && response.is_none() {
+            return Err(fault("output_schema")(
+                "the source declares no JSON schema for a successful reply".into(),
+            ));
+        }
+        // An MCP server has published its schema itself, and so stands by it.
+        let by_default = is_complete && (shared.output_schema || is_mcp);
+        let output = response.as_ref().filter(|_| rules.output_schema.unwrap_or(by_default));
+        let (output_schema, published_output) =
+            output.map(|declared| OutputSchema::new(declared, &redactions, spec.portable_schemas)).unzip();
+
+        let mut annotations = rules.annotations.clone().or(annotations).or_implied_by(&identity.method);
+        annotations.title = rules.title.clone().or(annotations.title);
+        let title = annotations.title.clone().unwrap_or_else(|| name.clone());
+        let description = rules.description.as_ref().unwrap_or(&description);
+        let mut definition = json!({ "name": name, "title": title, "description": description });
+        definition["inputSchema"] = input_schema;
+        if let Some(schema) = published_output {
+            definition["outputSchema"] = schema;
+        }
+        definition["annotations"] = json!(annotations);
+        if let Dispatch::Mcp(operation) = &mut dispatch {
+            operation.amend(&mut definition);
+        }
+
+        if *name != identity.original_name {
+            provenance.id = Some(name.clone());
+        }
+        let read_only = annotations.read_only == Some(true);
+        let exposure = Exposure {
+            read_only,
+            role: rules.role.max(shared.role).max(if read_only { Role::Viewer } else { Role::Editor }),
+            scopes: Exposure::scopes_for(read_only, shared.scopes.iter().chain(&rules.scopes)),
+            endpoints: sorted(application.endpoints(&identity)),
+            bind: bindings.describe(),
+            unbound: sorted(rules.unbound.clone()),
+            from_caller: sorted(shared.from_caller.clone()),
+            rules: sorted(conditions.iter().map(|condition| condition.text.clone()).collect()),
+            approval: rules.approval,
+            validation: rules.validation,
+            allow_empty_path: sorted(rules.allow_empty_path.clone()),
+            redact: redactions.texts(),
+            audit_arguments: rules.audit_arguments.unwrap_or(shared.audit_arguments),
+            redact_arguments: argument_redactions.texts(),
+            source: identity.source,
+            method: identity.method,
+            path: identity.path,
+            tags: sorted(identity.tags),
+        };
+        Ok(Self {
+            name: identity.name,
+            source,
+            title,
+            definition: definition.to_string().into_bytes().into_boxed_slice().into(),
+            exposure,
+            settings: provenance.settings(rules, spec),
+            provenance,
+            bindings,
+            conditions,
+            dispatch,
+            response,
+            redactions,
+            unchecked_redactions,
+            argument_redactions,
+            output_schema,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// An index into [`Catalog::sources`](crate::Catalog::sources).
+    pub fn source(&self) -> usize {
+        self.source
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.exposure.read_only
+    }
+
+    pub fn method(&self) -> &str {
+        &self.exposure.method
+    }
+
+    /// The path template, as the document writes it.
+    pub fn path(&self) -> &str {
+        &self.exposure.path
+    }
+
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// Read back from the definition, since only pages need it.
+    pub fn description(&self) -> String {
+        #[derive(serde::Deserialize)]
+        struct Described {
+            description: String,
+        }
+        serde_json::from_slice(&self.definition).map(|it: Described| it.description).unwrap_or_default()
+    }
+
+    /// The MCP tool object, as compact JSON.
+    pub fn definition(&self) -> &Bytes {
+        &self.definition
+    }
+
+    /// Present if it comes from an MCP source, or is a prompt or a resource.
+    pub fn mcp(&self) -> Option<&McpOperation> {
+        match &self.dispatch {
+            Dispatch::Mcp(operation) => Some(operation),
+            _ => None,
+        }
+    }
+
+    pub fn exposure(&self) -> &Exposure {
+        &self.exposure
+    }
+
+    /// Changes with what a client is told of the tool, with its policy, and with how its requests are written.
+    pub fn version(&self) -> Value {
+        let Provenance { request, base_path, .. } = &self.provenance;
+        json!([String::from_utf8_lossy(&self.definition), self.exposure, self.settings, request, base_path])
+    }
+
+    /// Whether `caller` sees the tool, and may call it.
+    pub fn access(&self, caller: &Caller<'_>) -> Access {
+        let on_the_caller = self.conditions.iter().filter(|condition| !condition.reads_arguments);
+        match self.exposure.access(caller) {
+            Access::Hidden => Access::Hidden,
+            access => {
+                Condition::check(on_the_caller, caller, self, &Map::new()).map_or(Access::Hidden, |()| access)
+            }
+        }
+    }
+
+    /// The arguments as they will be sent: bound and validated. The first call compiles the tool's validator.
+    pub fn arguments(&self, given: Map<String, Value>, caller: &Caller<'_>) -> Result<Arguments, Refusal> {
+        self.bindings.apply(given, caller, |bound| self.dispatch.check(bound)).map(Arguments)
+    }
+
+    /// Applies the rules that read arguments.
+    pub fn permit(&self, arguments: &Arguments, caller: &Caller<'_>) -> Result<(), Refusal> {
+        let on_the_call = self.conditions.iter().filter(|condition| condition.reads_arguments);
+        Condition::check(on_the_call, caller, self, &arguments.0)
+    }
+
+    pub fn has_argument_rules(&self) -> bool {
+        self.conditions.iter().any(|condition| condition.reads_arguments)
+    }
+
+    pub fn may_need_approval(&self) -> bool {
+        self.exposure.approval || self.conditions.iter().any(|condition| condition.asks())
+    }
+
+    pub fn needs_approval(&self, arguments: &Arguments, caller: &Caller<'_>) -> bool {
+        self.exposure.approval || self.conditions.iter().any(|it| it.asks_about(caller, self, &arguments.0))
+    }
+
+    pub fn request(&self, arguments: Arguments) -> Result<Request, InvalidArguments> {
+        self.dispatch.encode(arguments.0)
+    }
+
+    /// What is removed from every reply.
+    pub fn redactions(&self) -> &Paths {
+        &self.redactions
+    }
+
+    /// What is removed from arguments that are audited.
+    pub fn argument_redactions(&self) -> &Paths {
+        &self.argument_redactions
+    }
+
+    /// The redactions that no declared schema could confirm.
+    pub fn unchecked_redactions(&self) -> &[String] {
+        &self.unchecked_redactions
+    }
+
+    /// Present if the tool publishes one.
+    pub fn output_schema(&self) -> Option<&OutputSchema> {
+        self.output_schema.as_ref()
+    }
+
+    /// The dotted paths of a successful reply's unredacted fields. It needs [`Policy::keep_responses`](crate::Policy).
+    pub fn response_fields(&self) -> Vec<String> {
+        self.response.iter().flat_map(|declared| self.redactions.kept_fields(declared)).collect()
+    }
+}
+
+/// Arguments that have been bound and validated, which only [`Tool::arguments`] can make.
+#[derive(Debug, serde::Serialize)]
+pub struct Arguments(Map<String, Value>);
+
+impl Arguments {
+    pub fn values(&self) -> &Map<String, Value> {
+        &self.0
+    }
+
+    /// JSON that does not depend on the order in which fields were written.
+    pub fn canonical(&self) -> String {
+        let mut json = Value::from(self.0.clone());
+        json.sort_all_objects();
+        json.to_string()
+    }
+}
+
+fn sorted(mut texts: Vec<String>) -> Vec<String> {
+    texts.sort();
+    texts.dedup();
+    texts
+}

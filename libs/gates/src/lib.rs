@@ -1,0 +1,17 @@
+//! The gates that keep a surface from changing unnoticed. Each takes a catalogue and the contents of
+//! files, and returns findings.
+
+mod changes;
+mod coverage;
+mod drift;
+mod finding;
+mod lint;
+mod lock;
+mod manifest;
+
+pub use self::coverage::{App, CoverageSettings, SCRIPT_EXTENSIONS, Script, coverage};
+pub use self::drift::Committed;
+pub use self::finding::{Finding, Level};
+pub use self::lint::{LintSettings, lint};
+pub use self::lock::{LOCK_FILE, Lock};
+pub use self::manifest::{MANIFEST_FILE, Manifest, Unusable};

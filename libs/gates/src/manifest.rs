@@ -1,0 +1,184 @@
+//! The whole surface, written down for review.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use doorward_catalog::Snapshots;
+use doorward_catalog::digest::{Digest, without_defaults};
+use doorward_catalog::{Catalog, Feature, McpKind, Tool, decode_text};
+
+pub const MANIFEST_FILE: &str = "doorward.manifest.json";
+/// Goes up when the files' layout, or what a digest covers, changes.
+pub(super) const FORMAT: u32 = 1;
+
+/// What `generate` writes. It depends on the documents and the configuration alone.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Manifest {
+    format: u32,
+    /// For people: no gate compares it.
+    pub(super) generator: String,
+    pub(super) version: u64,
+    pub(super) server: Value,
+    pub(super) tools: Vec<Item>,
+    pub(super) prompts: Vec<Item>,
+    pub(super) resources: Vec<Item>,
+    #[serde(default, skip_serializing_if = "Snapshots::is_empty")]
+    pub snapshots: Snapshots,
+}
+
+/// A tool, prompt or resource.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Item {
+    pub name: String,
+    /// Of what the item is made from, and not of its definition, which Doorward's version affects.
+    pub digest: Digest,
+    /// The start of each input's own digest, to tell which one changed.
+    pub inputs: BTreeMap<String, String>,
+    /// Where a call goes, who may make it, and what is kept from them.
+    pub exposure: Value,
+    pub definition: Value,
+}
+
+/// Why a manifest or lock cannot be used.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Unusable {
+    #[error("is missing")]
+    Missing,
+    #[error("is broken: {0}")]
+    Broken(String),
+    #[error("is in format {0}, which needs a later version of Doorward")]
+    Newer(u32),
+}
+
+impl Manifest {
+    /// `name` and `instructions` are the server's own.
+    pub fn new(catalog: &Catalog, version: u64, name: &str, instructions: Option<&str>) -> Self {
+        let mut tools: Vec<_> = catalog.tools().iter().map(Item::of).collect();
+        tools.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        let features = |prompts: bool| {
+            let chosen = catalog.features().iter().filter(|it| (it.kind == McpKind::Prompt) == prompts);
+            let mut items: Vec<_> = chosen.map(Item::of_feature).collect();
+            items.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+            items
+        };
+        let mut server = without_defaults(json!({ "name": name, "instructions": instructions }));
+        normalise(&mut server);
+        Self {
+            format: FORMAT,
+            generator: format!("doorward {}", env!("CARGO_PKG_VERSION")),
+            version,
+            server,
+            tools,
+            prompts: features(true),
+            resources: features(false),
+            snapshots: Snapshots::default(),
+        }
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, Unusable> {
+        parse(bytes)
+    }
+
+    pub fn render(&self) -> String {
+        render(self)
+    }
+
+    /// The tools, prompts and resources, each with its noun.
+    pub(super) fn sections(&self) -> [(&'static str, &[Item]); 3] {
+        [("tool", &self.tools), ("prompt", &self.prompts), ("resource", &self.resources)]
+    }
+}
+
+impl Item {
+    fn of_feature(feature: &Feature) -> Self {
+        let mut item = Self::of(&feature.tool);
+        if let (Value::Object(definition), Value::Object(settings)) =
+            (&mut item.definition, feature.backing.settings())
+        {
+            definition.extend(settings);
+        }
+        normalise(&mut item.definition);
+        item
+    }
+
+    fn of(tool: &Tool) -> Self {
+        let (exposure, inputs) = (exposure(tool), inputs(tool));
+        let mut definition = serde_json::from_slice(tool.definition()).unwrap_or_default();
+        normalise(&mut definition);
+        Self {
+            name: tool.name().into(),
+            digest: Digest::of(&json!([inputs, exposure])),
+            inputs: inputs.iter().map(|(name, digest)| (name.to_string(), digest.short().into())).collect(),
+            exposure,
+            definition,
+        }
+    }
+}
+
+/// [`Item::digest`], without the rest of the item.
+pub(super) fn digest(tool: &Tool) -> Digest {
+    Digest::of(&json!([inputs(tool), exposure(tool)]))
+}
+
+fn inputs(tool: &Tool) -> BTreeMap<&'static str, Digest> {
+    let provenance = &tool.provenance;
+    BTreeMap::from([
+        ("request", provenance.request.clone()),
+        ("replies", provenance.replies.clone()),
+        ("settings", tool.settings.clone()),
+    ])
+}
+
+fn exposure(tool: &Tool) -> Value {
+    let mut exposure = json!(tool.exposure());
+    exposure["base_path"] = tool.provenance.base_path.as_str().into();
+    // A constant may be a secret, or belong to one deployment.
+    for value in exposure["bind"].as_object_mut().into_iter().flat_map(Map::values_mut) {
+        if !value.is_string() {
+            *value = format!("constant {}", Digest::of(value).short()).into();
+        }
+    }
+    let mut exposure = without_defaults(exposure);
+    normalise(&mut exposure);
+    exposure
+}
+
+/// Removes what differs between two savings of one document: the order of keys, and line endings.
+fn normalise(value: &mut Value) {
+    match value {
+        Value::String(text) if text.contains('\r') => *text = text.replace("\r\n", "\n"),
+        Value::Array(items) => items.iter_mut().for_each(normalise),
+        Value::Object(fields) => {
+            fields.sort_keys();
+            fields.values_mut().for_each(normalise);
+            if let Some(Value::Array(names)) = fields.get_mut("required") {
+                names.sort_by(|a, b| a.as_str().cmp(&b.as_str()));
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Reads a manifest or a lock, however a checkout or an editor has saved it.
+pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Unusable> {
+    #[derive(Deserialize)]
+    struct Header {
+        format: u32,
+    }
+    let text = decode_text(bytes).map_err(Unusable::Broken)?;
+    let broken = |error: serde_json::Error| Unusable::Broken(error.to_string());
+    match serde_json::from_str::<Header>(&text).map_err(broken)?.format {
+        FORMAT => serde_json::from_str(&text).map_err(broken),
+        newer if newer > FORMAT => Err(Unusable::Newer(newer)),
+        unknown => Err(Unusable::Broken(format!("there is no format {unknown}"))),
+    }
+}
+
+pub(super) fn render(file: &impl Serialize) -> String {
+    serde_json::to_string_pretty(file).expect("every key is text") + "\n"
+}
