@@ -1,5 +1,6 @@
 //! The gRPC contracts between Doorward's roles, and what their generated types say of themselves.
 
+mod audit_query;
 mod caller;
 mod errors;
 mod methods;

@@ -45,17 +45,6 @@ impl Format {
     }
 }
 
-impl QueryRequest {
-    /// For the records of one person, by email or id.
-    pub fn about(person: String) -> Self {
-        if person.contains('@') {
-            Self { email: person, ..Self::default() }
-        } else {
-            Self { subject: person, ..Self::default() }
-        }
-    }
-}
-
 /// Every record that matches, newest first. It holds one page at a time, and fetches none before it is wanted.
 pub fn stream(
     audit: Channel,

@@ -76,7 +76,8 @@ fn insert(id: &str) -> String {
            subject, email, client_id, credential_id, tool, outcome, trace_id, detail)
          SELECT {id}{numbers}{texts} FROM {{rows}} WHERE true
          ON CONFLICT (id) DO UPDATE SET position = excluded.position, outcome = excluded.outcome,
-           duration_micros = excluded.duration_micros, upstream_status = excluded.upstream_status
+           duration_micros = excluded.duration_micros, upstream_status = excluded.upstream_status,
+           detail = excluded.detail
          WHERE audit_records.outcome = 'unknown'"
     )
 }

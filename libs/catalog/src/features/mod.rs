@@ -115,7 +115,7 @@ impl Feature {
 
 impl Backing {
     /// What a reviewer should see besides the definition.
-    pub(crate) fn settings(&self) -> Value {
+    pub fn settings(&self) -> Value {
         crate::digest::without_defaults(match self {
             Self::Source => json!({}),
             Self::Prompt(it) => {
