@@ -3,6 +3,7 @@
 mod auth;
 mod capacity;
 mod connections;
+mod cors;
 mod fingerprint;
 mod limiter;
 mod mcp;
@@ -22,7 +23,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{auth::Authenticator, mcp::Endpoint, origin::OriginPolicy};
 pub use crate::{
-    limiter::{Exceeded, Limit, LimitSettings, Limiter, Who},
+    limiter::{Limit, LimitKey, LimitSettings, Limiter, RateLimitError},
     pages::{AdminSettings, Branding, BrandingSettings, path as page_path},
     revision::{Revision, Revisions},
     settings::{McpSettings, OauthFeatures, ServerInfo, Services, Settings},

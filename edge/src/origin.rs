@@ -1,9 +1,8 @@
-//! Which web pages may use the endpoint: the `Origin` check, the guard against DNS rebinding, and CORS.
+//! Which web pages may use the endpoint: the `Origin` check, and the guard against DNS rebinding.
 
 use std::net::{IpAddr, SocketAddr};
 
-use axum::response::{IntoResponse, Response};
-use http::{HeaderMap, HeaderValue, StatusCode, header, uri::Authority};
+use http::{HeaderMap, HeaderValue, header, uri::Authority};
 use url::Url;
 
 use crate::settings::Settings;
@@ -11,7 +10,7 @@ use crate::settings::Settings;
 const ANY: &str = "*";
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
-pub enum Foreign {
+pub enum OriginError {
     #[error(
         "Pages from this origin may not use this server. Its operator can add it to mcp.allowed_origins."
     )]
@@ -46,12 +45,12 @@ impl OriginPolicy {
         })
     }
 
-    pub fn check(&self, headers: &HeaderMap) -> Result<(), Foreign> {
+    pub fn check(&self, headers: &HeaderMap) -> Result<(), OriginError> {
         if !headers.get_all(header::ORIGIN).iter().all(|origin| self.allows_origin(origin)) {
-            return Err(Foreign::Origin);
+            return Err(OriginError::Origin);
         }
         if self.checks_host && !headers.get(header::HOST).is_none_or(|host| self.allows_host(host)) {
-            return Err(Foreign::Host);
+            return Err(OriginError::Host);
         }
         Ok(())
     }
@@ -106,27 +105,4 @@ fn is_loopback(host: &str) -> bool {
 fn is_outside_public_dns(host: &str) -> bool {
     address(host).is_some()
         || host.rsplit_once('.').is_none_or(|(_, top)| matches!(top, "localhost" | "internal"))
-}
-
-/// Answers a browser's question, which comes with no token, whether it may send a request.
-pub fn preflight(request: &HeaderMap) -> Response {
-    let mut response = StatusCode::NO_CONTENT.into_response();
-    let headers = response.headers_mut();
-    headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
-    headers.insert(header::ACCESS_CONTROL_MAX_AGE, HeaderValue::from_static("7200"));
-    // No fixed list could hold every `Mcp-Param-*`.
-    if let Some(wanted) = request.get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
-        headers.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, wanted.clone());
-    }
-    response
-}
-
-/// Lets the page that sent `request`, which has passed [`OriginPolicy::check`], read the response.
-pub fn share(request: &HeaderMap, response: &mut HeaderMap) {
-    if let Some(origin) = request.get(header::ORIGIN) {
-        let exposed = HeaderValue::from_static("WWW-Authenticate, Mcp-Session-Id, Retry-After");
-        response.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
-        response.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, exposed);
-        response.insert(header::VARY, HeaderValue::from_static("Origin"));
-    }
 }

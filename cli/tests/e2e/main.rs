@@ -19,6 +19,7 @@ mod large_results;
 mod limits;
 mod manual;
 mod mcp_source;
+mod modules;
 mod oauth;
 mod people;
 mod permissions;

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 /// An edge spends at most this part of what a bucket holds before it asks what the others have spent.
 const SHARE: u32 = 8;
 /// It may always spend this much, so that a high rate never has to wait for an answer.
-const SMALL_CHANGE: Duration = Duration::from_millis(500);
+const MIN_SHARE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Rate {
@@ -44,7 +44,7 @@ impl Bucket {
 
     /// Whether spending `cost` of `held` keeps this edge within its share.
     pub fn is_within_share(&self, cost: Duration, held: Duration) -> bool {
-        let share = ((held + self.unconfirmed) / SHARE).max(SMALL_CHANGE);
+        let share = ((held + self.unconfirmed) / SHARE).max(MIN_SHARE);
         self.unconfirmed.is_zero() || self.unconfirmed + cost <= share
     }
 

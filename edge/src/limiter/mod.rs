@@ -3,13 +3,13 @@
 
 pub mod address;
 mod bucket;
-mod ledger;
+mod reporter;
 mod settings;
 
 use std::{
     convert::Infallible,
     net::{IpAddr, Ipv4Addr, SocketAddr},
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::Duration,
 };
 
@@ -22,6 +22,7 @@ use doorward_channel::Channel;
 use doorward_trace as trace;
 use http::{StatusCode, header, request::Parts};
 use opentelemetry::{KeyValue, metrics::Counter};
+use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
@@ -29,18 +30,18 @@ use tokio::time::{Instant, timeout_at};
 pub use self::settings::{Limit, LimitSettings};
 use self::{
     bucket::Bucket,
-    ledger::{Account, Ledger, lock},
+    reporter::{SharedBucket, UsageReporter},
 };
 use crate::fingerprint::fingerprint;
 
-/// For credentials, and as many again for strangers. A bucket that is pushed out is learnt again from the service.
+/// For credentials, and as many again for anonymous callers. A bucket that is pushed out is learnt again from the service.
 const MAX_BUCKETS: usize = 50_000;
 /// The longest that a request waits for the limits service, before it passes anyway.
-const PATIENCE: Duration = Duration::from_millis(500);
+const MAX_WAIT: Duration = Duration::from_millis(500);
 
 /// Whose allowance a request uses.
 #[derive(Clone, Copy)]
-pub enum Who<'a> {
+pub enum LimitKey<'a> {
     /// The id of a grant or personal token that has been verified.
     Credential(&'a str),
     /// What a caller says is its client id, together with its address.
@@ -49,14 +50,14 @@ pub enum Who<'a> {
 }
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
-pub enum Exceeded {
+pub enum RateLimitError {
     #[error("Too many requests, so nothing was done. Try again in {seconds} s.")]
     Rate { seconds: u64 },
     #[error("Too many messages, so nothing was done. Send at most {burst} at once.")]
     Burst { burst: u64 },
 }
 
-impl Exceeded {
+impl RateLimitError {
     pub fn retry_after_seconds(self) -> u64 {
         match self {
             Self::Rate { seconds } => seconds,
@@ -66,7 +67,7 @@ impl Exceeded {
 }
 
 /// In the form of an OAuth error (RFC 6749, section 5.2), with a code that tells a client to keep its tokens.
-impl IntoResponse for Exceeded {
+impl IntoResponse for RateLimitError {
     fn into_response(self) -> Response {
         let headers = [
             (header::RETRY_AFTER, self.retry_after_seconds().to_string()),
@@ -79,10 +80,10 @@ impl IntoResponse for Exceeded {
 
 pub struct Limiter {
     settings: LimitSettings,
-    credentials: Cache<String, Arc<Account>>,
+    credentials: Cache<String, Arc<SharedBucket>>,
     /// Apart, so that invented callers cannot push real ones out.
-    strangers: Cache<String, Arc<Account>>,
-    ledger: Ledger,
+    anonymous: Cache<String, Arc<SharedBucket>>,
+    reporter: UsageReporter,
     refusals: Counter<u64>,
     fail_open: Counter<u64>,
 }
@@ -102,8 +103,8 @@ impl Limiter {
         Self {
             settings,
             credentials: Cache::new(MAX_BUCKETS),
-            strangers: Cache::new(MAX_BUCKETS),
-            ledger: Ledger::new(tokens),
+            anonymous: Cache::new(MAX_BUCKETS),
+            reporter: UsageReporter::new(tokens),
             refusals: counter("doorward.limits.refusals", "Requests refused with 429"),
             fail_open: counter("doorward.limits.fail_open", "Requests passed without the limits service"),
         }
@@ -111,7 +112,7 @@ impl Limiter {
 
     /// Nothing is shared with other edges unless this is running.
     pub async fn reconcile_regularly(&self) -> Infallible {
-        self.ledger.report_regularly().await
+        self.reporter.report_regularly().await
     }
 
     /// The peer's address, or the one that trusted proxies vouch for.
@@ -121,66 +122,72 @@ impl Limiter {
         address::client(peer, &request.headers, &self.settings.trusted_proxies)
     }
 
-    /// Counts `requests` against `who`, all or none.
+    /// Counts `requests` against `key`, all or none.
     pub async fn admit(
         &self,
         limit: Limit,
         from: IpAddr,
-        who: Who<'_>,
+        key: LimitKey<'_>,
         requests: u64,
-    ) -> Result<(), Exceeded> {
-        self.spend(limit, from, who, requests).await.inspect_err(|_| self.refusals.add(1, &labels(limit)))
+    ) -> Result<(), RateLimitError> {
+        self.spend(limit, from, key, requests).await.inspect_err(|_| self.refusals.add(1, &labels(limit)))
     }
 
-    async fn spend(&self, limit: Limit, from: IpAddr, who: Who<'_>, requests: u64) -> Result<(), Exceeded> {
+    async fn spend(
+        &self,
+        limit: Limit,
+        from: IpAddr,
+        key: LimitKey<'_>,
+        requests: u64,
+    ) -> Result<(), RateLimitError> {
         let (rate, range) = self.settings.rate(limit, from);
         if requests > rate.burst {
-            return Err(Exceeded::Burst { burst: rate.burst });
+            return Err(RateLimitError::Burst { burst: rate.burst });
         }
-        let (account, cost) = (self.account(limit, range, from, who), rate.cost(requests));
+        let (shared, cost) = (self.shared_bucket(limit, range, from, key), rate.cost(requests));
         let mut deadline = None;
         loop {
             let mut reported = {
-                let mut bucket = lock(&account.bucket);
+                let mut bucket = shared.bucket.lock();
                 let now = Instant::now();
-                let held = bucket.covers(cost, rate, now).map_err(|wait| Exceeded::Rate {
+                let held = bucket.covers(cost, rate, now).map_err(|wait| RateLimitError::Rate {
                     seconds: wait.as_secs() + u64::from(wait.subsec_nanos() > 0),
                 })?;
                 let fails_open =
-                    !self.ledger.is_answering() || deadline.is_some_and(|deadline| deadline <= now);
+                    !self.reporter.is_answering() || deadline.is_some_and(|deadline| deadline <= now);
                 if fails_open {
                     self.fail_open.add(1, &labels(limit));
                 }
                 if fails_open || bucket.is_within_share(cost, held) {
                     bucket.spend(cost, now);
-                    self.ledger.note(&account, &mut bucket, cost, now);
+                    self.reporter.record(&shared, &mut bucket, cost, now);
                     return Ok(());
                 }
-                self.ledger.hurry()
+                self.reporter.flush()
             };
-            let deadline = *deadline.get_or_insert_with(|| Instant::now() + PATIENCE);
+            let deadline = *deadline.get_or_insert_with(|| Instant::now() + MAX_WAIT);
             _ = Box::pin(timeout_at(deadline, reported.changed())).await;
         }
     }
 
-    fn account(&self, limit: Limit, range: &str, from: IpAddr, who: Who<'_>) -> Arc<Account> {
+    fn shared_bucket(&self, limit: Limit, range: &str, from: IpAddr, key: LimitKey<'_>) -> Arc<SharedBucket> {
         let (limit, from) = (limit.name(), address::subscriber(from));
-        let name = match who {
-            Who::Credential(id) => [limit, range, "credential", id].join(":"),
-            Who::Address => format!("{limit}:{range}:address:{from}"),
+        let name = match key {
+            LimitKey::Credential(id) => [limit, range, "credential", id].join(":"),
+            LimitKey::Address => format!("{limit}:{range}:address:{from}"),
             // Hashed, since the caller chooses its length and its characters.
-            Who::Client(id) => {
+            LimitKey::Client(id) => {
                 let id = fingerprint(id);
                 format!("{limit}:{range}:client:{id}:{from}")
             }
         };
-        let is_stranger = !matches!(who, Who::Credential(_));
-        let accounts = if is_stranger { &self.strangers } else { &self.credentials };
-        let Ok(account) = accounts.get_or_insert_with(&name, || {
+        let is_anonymous = !matches!(key, LimitKey::Credential(_));
+        let buckets = if is_anonymous { &self.anonymous } else { &self.credentials };
+        let Ok(shared) = buckets.get_or_insert_with(&name, || {
             let bucket = Mutex::new(Bucket::full());
-            Ok::<_, Infallible>(Arc::new(Account { name: name.clone(), is_stranger, bucket }))
+            Ok::<_, Infallible>(Arc::new(SharedBucket { name: name.clone(), is_anonymous, bucket }))
         });
-        account
+        shared
     }
 }
 

@@ -7,16 +7,17 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::time::timeout;
 
-use super::failure::Failure;
+use super::error::RequestError;
 
-pub const MAX_MEBIBYTES: usize = 4;
+const MAX_MEBIBYTES: usize = 4;
 const MAX_BYTES: usize = MAX_MEBIBYTES << 20;
+const TOO_LARGE: RequestError = RequestError::TooLarge { mebibytes: MAX_MEBIBYTES };
 /// For the whole body, so that trickling it gains nothing.
-pub const TIMEOUT: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
-pub async fn read(body: Body) -> Result<Bytes, Failure> {
+pub async fn read(body: Body) -> Result<Bytes, RequestError> {
     if body.size_hint().lower() > MAX_BYTES as u64 {
-        return Err(Failure::TooLarge);
+        return Err(TOO_LARGE);
     }
     let mut body = Limited::new(body, MAX_BYTES);
     // One buffer, since a list of frames would let one-byte chunks take up many times the limit.
@@ -29,8 +30,8 @@ pub async fn read(body: Body) -> Result<Bytes, Failure> {
     };
     match timeout(TIMEOUT, receive).await {
         Ok(Ok(())) => Ok(received.into()),
-        Ok(Err(cause)) if cause.is::<LengthLimitError>() => Err(Failure::TooLarge),
-        Ok(Err(_)) => Err(Failure::invalid("The request's body was cut short or wrongly encoded.")),
-        Err(_) => Err(Failure::TooSlow),
+        Ok(Err(cause)) if cause.is::<LengthLimitError>() => Err(TOO_LARGE),
+        Ok(Err(_)) => Err(RequestError::invalid("The request's body was cut short or wrongly encoded.")),
+        Err(_) => Err(RequestError::TooSlow { seconds: TIMEOUT.as_secs() }),
     }
 }

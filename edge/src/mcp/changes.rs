@@ -2,14 +2,11 @@
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::Arc,
     time::Duration,
 };
 
-use doorward_channel::Channel;
-use doorward_proto::tools::v1::{
-    FeatureKind, GetListTagRequest, GetVersionRequest, tool_service_client::ToolServiceClient,
-};
+use doorward_proto::tools::v1::{FeatureKind, GetListTagRequest};
 use futures_util::{
     StreamExt as _,
     stream::{self, BoxStream},
@@ -17,29 +14,18 @@ use futures_util::{
 use http::HeaderMap;
 use serde_json::{Map, Value, json, value::RawValue};
 use tokio::{sync::watch, time::Instant};
-use tokio_util::task::AbortOnDropHandle;
 
-use super::{Endpoint, failure::Failure, methods::Scene, output::Output};
+use super::{
+    context::RequestContext, endpoint::Endpoint, error::RequestError, output::Output, versions::Poller,
+};
 use crate::auth::{Denial, Identity};
 
-const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// So that a stream which its client has forgotten ends, and the rest are spread over new replicas.
 const LIFETIME: Duration = Duration::from_secs(3600);
-/// For each endpoint. Streams hold no place among `max_requests`.
-const MAX_LISTENERS: usize = 10_000;
 const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 /// Each list, with the filter that asks for it.
 const LISTS: [(&str, &str); 3] =
     [("tools", "toolsListChanged"), ("prompts", "promptsListChanged"), ("resources", "resourcesListChanged")];
-
-/// One task watches the tools service for all of an endpoint's listeners, while there are any.
-#[derive(Default)]
-pub struct Versions(Mutex<Weak<Poller>>);
-
-struct Poller {
-    version: watch::Receiver<String>,
-    _task: AbortOnDropHandle<()>,
-}
 
 struct Listener {
     endpoint: Arc<Endpoint>,
@@ -53,37 +39,14 @@ struct Listener {
     ends: Instant,
 }
 
-impl Versions {
-    fn join(&self, tools: &ToolServiceClient<Channel>) -> Option<Arc<Poller>> {
-        let mut running = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(poller) = running.upgrade() {
-            return (Arc::strong_count(&poller) <= MAX_LISTENERS).then_some(poller);
-        }
-        let ((news, version), mut tools) = (watch::channel(String::new()), tools.clone());
-        let task = tokio::spawn(async move {
-            loop {
-                if let Ok(now) =
-                    tools.get_version(GetVersionRequest {}).await.map(|it| it.into_inner().version)
-                {
-                    news.send_if_modified(|known| std::mem::replace(known, now.clone()) != now);
-                }
-                tokio::time::sleep(LOOK_EVERY).await;
-            }
-        });
-        let poller = Arc::new(Poller { version, _task: AbortOnDropHandle::new(task) });
-        *running = Arc::downgrade(&poller);
-        Some(poller)
-    }
-}
-
 impl Endpoint {
     /// `subscriptions/listen`. Updates to single resources are never granted.
     pub(super) async fn subscribe(
         self: &Arc<Self>,
-        scene: Scene<'_>,
+        context: RequestContext<'_>,
         id: &RawValue,
         filter: &[u8],
-    ) -> Result<BoxStream<'static, Output>, Failure> {
+    ) -> Result<BoxStream<'static, Output>, RequestError> {
         let filter: Value = serde_json::from_slice(filter).unwrap_or_default();
         let granted: Vec<_> = LISTS.into_iter().filter(|(_, asked)| filter[asked] == true).collect();
         let meta = json!({ SUBSCRIPTION_ID: id });
@@ -96,7 +59,8 @@ impl Endpoint {
         let last = message(
             &json!({ "jsonrpc": "2.0", "id": id, "result": { "resultType": "complete", "_meta": meta } }),
         );
-        let changes = self.changes(scene.identity, scene.headers, &granted, json!({ "_meta": meta })).await?;
+        let changes =
+            self.changes(context.identity, context.headers, &granted, json!({ "_meta": meta })).await?;
         Ok(stream::iter([first]).chain(changes).chain(stream::iter([last])).boxed())
     }
 
@@ -105,7 +69,7 @@ impl Endpoint {
         self: &Arc<Self>,
         identity: Option<&Arc<Identity>>,
         headers: &HeaderMap,
-    ) -> Result<BoxStream<'static, Output>, Failure> {
+    ) -> Result<BoxStream<'static, Output>, RequestError> {
         self.changes(identity, headers, &LISTS, json!({})).await
     }
 
@@ -115,12 +79,12 @@ impl Endpoint {
         headers: &HeaderMap,
         wanted: &[(&'static str, &str)],
         params: Value,
-    ) -> Result<BoxStream<'static, Output>, Failure> {
+    ) -> Result<BoxStream<'static, Output>, RequestError> {
         let identity = identity.ok_or(Denial::NoToken)?;
         let poller = self
             .versions
             .join(&self.tools)
-            .ok_or_else(|| Failure::unavailable("too many clients are listening"))?;
+            .ok_or_else(|| RequestError::unavailable("too many clients are listening"))?;
         let (version, mut lists) = (poller.version.clone(), Vec::new());
         for (list, _) in wanted {
             lists.push((*list, self.digest(identity, list).await?));
@@ -141,7 +105,7 @@ impl Endpoint {
         Ok(changes.flatten().take_until(self.shutdown.clone().cancelled_owned()).boxed())
     }
 
-    async fn digest(&self, identity: &Arc<Identity>, list: &str) -> Result<u64, Failure> {
+    async fn digest(&self, identity: &Arc<Identity>, list: &str) -> Result<u64, RequestError> {
         let mut digest = DefaultHasher::new();
         let kinds = match list {
             "prompts" => [FeatureKind::Prompt].as_slice(),
@@ -153,7 +117,7 @@ impl Endpoint {
                     .clone()
                     .get_list_tag(request)
                     .await
-                    .map_err(Failure::unavailable)?
+                    .map_err(RequestError::unavailable)?
                     .into_inner()
                     .tag
                     .hash(&mut digest);
@@ -173,14 +137,14 @@ impl Listener {
         tokio::time::timeout_at(self.ends, self.version.changed()).await.ok()?.ok()?;
         let identity =
             self.endpoint.authenticator.identify(&self.headers, &self.endpoint.resource).await.ok()??;
-        let mut news = Vec::new();
+        let mut notifications = Vec::new();
         for (list, known) in &mut self.lists {
             let now = self.endpoint.digest(&identity, list).await.ok()?;
             if std::mem::replace(known, now) != now {
-                news.push(notification(&format!("{list}/list_changed"), &self.params));
+                notifications.push(notification(&format!("{list}/list_changed"), &self.params));
             }
         }
-        Some(news)
+        Some(notifications)
     }
 }
 

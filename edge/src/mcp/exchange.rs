@@ -1,4 +1,4 @@
-//! The way of a POST: token, syntax, revision, method, reply.
+//! The steps of a POST: token, syntax, revision, method, reply.
 
 use std::sync::Arc;
 
@@ -15,16 +15,18 @@ use opentelemetry::context::FutureExt as _;
 use serde_json::value::RawValue;
 
 use super::{
-    Endpoint, SESSION_ID,
-    calls::Unfinished,
+    calls::{Reply, StreamingCall},
+    context::RequestContext,
+    endpoint::Endpoint,
+    error::RequestError,
     events,
-    failure::Failure,
     framing::{self, Framing},
+    headers::SESSION_ID,
     message::{Kind, Message, Payload},
-    methods::{Method, Scene},
+    method::Method,
     negotiation,
     output::Output,
-    results::{self, Success},
+    results::{self, MethodResult},
     spans,
 };
 use crate::{
@@ -44,8 +46,8 @@ impl Endpoint {
             None => self.spans.for_http(&http::Method::POST, headers),
         };
         let work = std::pin::pin!(self.exchange(request, body, &payload, era, framing));
-        spans::run(span, era, work).await.unwrap_or_else(|failure| {
-            framing.unwrap_or_default().fail(&failure, era, single.and_then(|message| message.id))
+        spans::run(span, era, work).await.unwrap_or_else(|error| {
+            framing.unwrap_or_default().fail(&error, era, single.and_then(|message| message.id))
         })
     }
 
@@ -56,17 +58,17 @@ impl Endpoint {
         payload: &Payload<'_>,
         era: Era,
         framing: Option<Framing>,
-    ) -> Result<Response, Failure> {
+    ) -> Result<Response, RequestError> {
         let headers = &request.headers;
         let identity = self.admit(request, payload.messages().len()).await?;
         let identity = identity.as_ref();
         if identity.is_none() && payload.messages().iter().filter_map(Method::of).any(Method::needs_token) {
             return Err(Denial::NoToken.into());
         }
-        let framing = framing.ok_or(Failure::NotAcceptable)?;
+        let framing = framing.ok_or(RequestError::NotAcceptable)?;
 
         let (revision, session) = match (payload.single(), era) {
-            (Some(Message { kind: Kind::Malformed(failure), .. }), _) => return Err(failure.clone()),
+            (Some(Message { kind: Kind::Malformed(error), .. }), _) => return Err(error.clone()),
             (Some(message), Era::Modern) => (negotiation::modern(&self.revisions, headers, message)?, None),
             (Some(message), Era::Legacy) if Method::of(message) == Some(Method::Initialize) => {
                 (negotiation::handshake(&self.revisions, message)?, None)
@@ -77,11 +79,12 @@ impl Endpoint {
         spans::note_revision(revision);
 
         let can_stream = payload.single().is_some() && framing::accepts_streams(headers);
-        let scene = Scene { identity, revision, session: session.as_deref(), headers, can_stream, body };
+        let context =
+            RequestContext { identity, revision, session: session.as_deref(), headers, can_stream, body };
         match payload {
-            Payload::Single(message) => self.answer_single(scene, message, framing).await,
+            Payload::Single(message) => self.answer_single(context, message, framing).await,
             Payload::Batch(messages) if revision.has_batches() => {
-                Ok(self.answer_batch(scene, messages, framing).await)
+                Ok(self.answer_batch(context, messages, framing).await)
             }
             Payload::Batch(_) => Err(no_batches()),
         }
@@ -89,73 +92,73 @@ impl Endpoint {
 
     async fn answer_single(
         self: &Arc<Self>,
-        scene: Scene<'_>,
+        context: RequestContext<'_>,
         message: &Message<'_>,
         framing: Framing,
-    ) -> Result<Response, Failure> {
+    ) -> Result<Response, RequestError> {
         let (Kind::Request(_), Some(id)) = (&message.kind, message.id) else {
-            return Box::pin(self.take_note(scene, message))
+            return Box::pin(self.accept(context, message))
                 .await
                 .map(|()| StatusCode::ACCEPTED.into_response());
         };
-        let success = match self.run(scene, message).await {
-            Ok(Success::Unfinished(call)) => {
-                return Ok(framing::stream(self.rest_of(*call, scene.revision, id)));
+        let result = match self.run(context, message).await {
+            Ok(Reply::Stream(call)) => {
+                return Ok(framing::stream(self.stream_call(*call, context.revision, id)));
             }
-            Ok(Success::Listening(filter)) => {
-                return Box::pin(self.subscribe(scene, id, &filter)).await.map(framing::stream);
+            Ok(Reply::Subscription(filter)) => {
+                return Box::pin(self.subscribe(context, id, &filter)).await.map(framing::stream);
             }
             // A cancelled request gets no response.
-            Err(Failure::Cancelled) if scene.can_stream => {
+            Err(RequestError::Cancelled) if context.can_stream => {
                 return Ok(framing::stream(stream::empty().boxed()));
             }
-            success => success?,
+            Ok(Reply::Result(result)) => result,
+            Err(error) => return Err(error),
         };
-        let mut response = framing.reply(self.results.write(&success, scene.revision, message.id)?);
-        if let Success::Initialized { session_id: Some(id), .. } = success {
-            response.headers_mut().insert(SESSION_ID, HeaderValue::try_from(id).map_err(Failure::fault)?);
+        let mut response = framing.reply(self.results.write(&result, context.revision, message.id)?);
+        if let MethodResult::Initialized { session_id: Some(id), .. } = result {
+            response
+                .headers_mut()
+                .insert(SESSION_ID, HeaderValue::try_from(id).map_err(RequestError::internal)?);
         }
         Ok(response)
     }
 
     /// Each message that a call has for its client, and then its response.
-    fn rest_of(
+    fn stream_call(
         self: &Arc<Self>,
-        call: Unfinished,
+        call: StreamingCall,
         revision: Revision,
         id: &RawValue,
     ) -> BoxStream<'static, Output> {
-        let Unfinished { first, events, conclusion } = call;
+        let StreamingCall { first, events, call_context } = call;
         let whole = |json: &Bytes| {
             let mut output = Output::default();
             output.share(json);
             output
         };
-        let state = Some((events, conclusion, Arc::clone(self), id.to_owned()));
+        let state = Some((events, call_context, Arc::clone(self), id.to_owned()));
         let rest = stream::unfold(state, move |state| async move {
-            let (mut events, conclusion, endpoint, id) = state?;
+            let (mut events, call_context, endpoint, id) = state?;
             let last = match events::next(&mut events).await {
                 Ok(CallToolResponse { answer: Some(Answer::Message(json)), .. }) => {
-                    return Some((whole(&json), Some((events, conclusion, endpoint, id))));
+                    return Some((whole(&json), Some((events, call_context, endpoint, id))));
                 }
-                Err(Failure::Cancelled) => return None,
-                last => last.and_then(|last| conclusion.draw(last)),
+                Err(RequestError::Cancelled) => return None,
+                last => last.and_then(|last| call_context.shape(last)),
             };
             events.next().await;
-            let response = last.and_then(|success| endpoint.results.write(&success, revision, Some(&id)));
-            Some((
-                response.unwrap_or_else(|failure| results::error(&failure, revision.era(), Some(&id))),
-                None,
-            ))
+            let response = last.and_then(|result| endpoint.results.write(&result, revision, Some(&id)));
+            Some((response.unwrap_or_else(|error| results::error(&error, revision.era(), Some(&id))), None))
         });
         stream::iter([whole(&first)]).chain(rest).with_current_context().boxed()
     }
 
     /// Acts on a notification or a response.
-    async fn take_note(&self, scene: Scene<'_>, message: &Message<'_>) -> Result<(), Failure> {
-        match (&message.kind, scene.session.zip(message.params.request_id)) {
+    async fn accept(&self, context: RequestContext<'_>, message: &Message<'_>) -> Result<(), RequestError> {
+        match (&message.kind, context.session.zip(message.params.request_id)) {
             (Kind::Response(key, json), _) => {
-                return self.respond(scene, message, format!(r#"{{"{key}":{json}}}"#)).await;
+                return self.respond(context, message, format!(r#"{{"{key}":{json}}}"#)).await;
             }
             (Kind::Notification(method), Some((session, id))) if method == "notifications/cancelled" => {
                 self.cancellations.cancel(&session.id, id);
@@ -165,13 +168,18 @@ impl Endpoint {
         Ok(())
     }
 
-    async fn answer_batch(&self, scene: Scene<'_>, messages: &[Message<'_>], framing: Framing) -> Response {
+    async fn answer_batch(
+        &self,
+        context: RequestContext<'_>,
+        messages: &[Message<'_>],
+        framing: Framing,
+    ) -> Response {
         for message in messages {
-            _ = Box::pin(self.take_note(scene, message)).await;
+            _ = Box::pin(self.accept(context, message)).await;
         }
         let expecting =
             messages.iter().filter(|message| matches!(message.kind, Kind::Request(_) | Kind::Malformed(_)));
-        let answers: Vec<_> = expecting.map(|message| self.answer_element(scene, message)).collect();
+        let answers: Vec<_> = expecting.map(|message| self.answer_element(context, message)).collect();
         if answers.is_empty() {
             return StatusCode::ACCEPTED.into_response();
         }
@@ -183,26 +191,31 @@ impl Endpoint {
         framing.reply(output)
     }
 
-    async fn answer_element(&self, scene: Scene<'_>, message: &Message<'_>) -> Output {
+    async fn answer_element(&self, context: RequestContext<'_>, message: &Message<'_>) -> Output {
         let work = std::pin::pin!(async {
-            spans::note_revision(scene.revision);
-            if let Kind::Malformed(failure) = &message.kind {
-                return Err(failure.clone());
+            spans::note_revision(context.revision);
+            if let Kind::Malformed(error) = &message.kind {
+                return Err(error.clone());
             }
             if message.params.meta.protocol_version.is_some() {
                 return Err(no_batches());
             }
             if Method::of(message) == Some(Method::Initialize) {
-                return Err(Failure::invalid("`initialize` cannot be part of a batch."));
+                return Err(RequestError::invalid("`initialize` cannot be part of a batch."));
             }
-            self.results.write(&self.run(scene, message).await?, scene.revision, message.id)
+            match self.run(context, message).await? {
+                Reply::Result(result) => self.results.write(&result, context.revision, message.id),
+                Reply::Stream(_) | Reply::Subscription(_) => {
+                    Err(RequestError::internal("a batch cannot hold a stream"))
+                }
+            }
         });
         let span = self.spans.for_message(message, opentelemetry::Context::current());
         let answer = spans::run(span, Era::Legacy, work).await;
-        answer.unwrap_or_else(|failure| results::error(&failure, Era::Legacy, message.id))
+        answer.unwrap_or_else(|error| results::error(&error, Era::Legacy, message.id))
     }
 }
 
-fn no_batches() -> Failure {
-    Failure::invalid("Only protocol version 2025-03-26 has batches. Send one message at a time.")
+fn no_batches() -> RequestError {
+    RequestError::invalid("Only protocol version 2025-03-26 has batches. Send one message at a time.")
 }

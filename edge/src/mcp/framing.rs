@@ -12,7 +12,7 @@ use futures_util::{
 };
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 
-use super::{failure::Failure, json::Raw, output::Output, results};
+use super::{error::RequestError, json::Raw, output::Output, results};
 use crate::revision::Era;
 
 const JSON: &str = "application/json";
@@ -53,14 +53,14 @@ impl Framing {
         }
     }
 
-    pub fn fail(self, failure: &Failure, era: Era, id: Raw<'_>) -> Response {
-        let (status, _) = failure.codes(era);
+    pub fn fail(self, error: &RequestError, era: Era, id: Raw<'_>) -> Response {
+        let (status, _) = error.codes(era);
         // Clients read the body of an HTTP error as JSON, whatever they asked for.
         let framing = if status == StatusCode::OK { self } else { Self::Json };
-        let mut response = framing.reply(results::error(failure, era, id));
+        let mut response = framing.reply(results::error(error, era, id));
         *response.status_mut() = status;
-        response.headers_mut().extend(failure.header());
-        if let Failure::Denied(denial) = failure {
+        response.headers_mut().extend(error.header());
+        if let RequestError::Denied(denial) = error {
             response.extensions_mut().insert(denial.clone());
         }
         response
@@ -89,8 +89,8 @@ fn event(message: Output) -> Vec<u8> {
 }
 
 /// Answers an HTTP request from which no message was read.
-pub fn refusal(failure: &Failure, era: Era) -> Response {
-    Framing::Json.fail(failure, era, None)
+pub fn error_response(error: &RequestError, era: Era) -> Response {
+    Framing::Json.fail(error, era, None)
 }
 
 /// The media ranges in `Accept`, each with its parameters.

@@ -5,7 +5,7 @@ use doorward_proto::tools::v1::{Client, Fault, Link};
 use doorward_protocol::mcp::URL_ELICITATION_REQUIRED;
 use serde_json::{Map, Value, json};
 
-use super::{failure::Failure, results::Success};
+use super::{error::RequestError, results::MethodResult};
 use crate::{
     fingerprint::fingerprint,
     revision::{Era, Revision},
@@ -14,13 +14,13 @@ use crate::{
 /// Begins a link's key among `inputRequests`, where a source's own keys are too.
 const KEY_PREFIX: &str = "doorward/link/";
 
-pub struct Audience {
+pub struct LinkPresenter {
     capabilities: Bytes,
     /// The key of the link that the client has just answered. Asking for it again would go round in a circle.
     answered: Option<String>,
 }
 
-impl Audience {
+impl LinkPresenter {
     /// Takes the answer to a link out of `client`, since no source asked for it.
     pub fn of(client: &mut Client) -> Self {
         let responses = Some(&client.input_responses).filter(|it| !it.is_empty());
@@ -38,7 +38,7 @@ impl Audience {
         &self,
         Link { url, message }: Link,
         revision: Revision,
-    ) -> Result<Result<Success, Failure>, String> {
+    ) -> Result<Result<MethodResult, RequestError>, String> {
         let capabilities: Value = serde_json::from_slice(&self.capabilities).unwrap_or_default();
         let can_open = capabilities["elicitation"]["url"].is_object() && revision >= Revision::V2025_11_25;
         let id = fingerprint(url.as_bytes());
@@ -52,12 +52,12 @@ impl Audience {
         if revision.era() == Era::Modern {
             let round =
                 json!({ "inputRequests": { key: { "method": "elicitation/create", "params": params } } });
-            return Ok(Ok(Success::InputRequired(round.to_string().into())));
+            return Ok(Ok(MethodResult::InputRequired(round.to_string().into())));
         }
         params["elicitationId"] = id.into();
         let data = json!({ "elicitations": [params] }).to_string().into();
         // Some clients that declare the capability show only the message.
-        Ok(Err(Failure::Relayed(Fault {
+        Ok(Err(RequestError::Relayed(Fault {
             code: URL_ELICITATION_REQUIRED,
             message: format!("{message}\n{url}"),
             data,

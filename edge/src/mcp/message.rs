@@ -6,7 +6,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 use super::{
-    failure::Failure,
+    error::RequestError,
     json::{self, AtMost, Object, Raw},
 };
 
@@ -32,7 +32,7 @@ pub enum Kind<'a> {
     Notification(Cow<'a, str>),
     /// `result` or `error`, and that member.
     Response(&'static str, &'a RawValue),
-    Malformed(Failure),
+    Malformed(RequestError),
 }
 
 /// The parameters of every method that is served. Each method checks the types of its own.
@@ -88,24 +88,24 @@ struct Envelope<'a, P> {
 
 impl<'a> Payload<'a> {
     pub fn parse(body: &'a [u8]) -> Self {
-        Self::try_parse(body).unwrap_or_else(|failure| Self::Single(Message::malformed(None, failure)))
+        Self::try_parse(body).unwrap_or_else(|error| Self::Single(Message::malformed(None, error)))
     }
 
-    fn try_parse(body: &'a [u8]) -> Result<Self, Failure> {
-        let body = str::from_utf8(body).map_err(Failure::not_json)?.trim_start_matches('\u{feff}');
+    fn try_parse(body: &'a [u8]) -> Result<Self, RequestError> {
+        let body = str::from_utf8(body).map_err(RequestError::not_json)?.trim_start_matches('\u{feff}');
         if json::is_deeper_than(MAX_DEPTH, body.as_bytes()) {
-            return Err(Failure::invalid(format!(
+            return Err(RequestError::invalid(format!(
                 "The request is nested more than {MAX_DEPTH} levels deep."
             )));
         }
         if !body.trim_ascii_start().starts_with('[') {
             return Ok(Self::Single(Message::parse(body)));
         }
-        match serde_json::from_str::<AtMost<MAX_BATCH>>(body).map_err(Failure::not_json)?.0 {
+        match serde_json::from_str::<AtMost<MAX_BATCH>>(body).map_err(RequestError::not_json)?.0 {
             Some(elements) if !elements.is_empty() => {
                 Ok(Self::Batch(elements.into_iter().map(|element| Message::parse(element.get())).collect()))
             }
-            _ => Err(Failure::invalid(format!("A batch must hold from 1 to {MAX_BATCH} messages."))),
+            _ => Err(RequestError::invalid(format!("A batch must hold from 1 to {MAX_BATCH} messages."))),
         }
     }
 
@@ -129,7 +129,7 @@ impl<'a> Message<'a> {
         match serde_json::from_str::<Object<Envelope<Option<Object<Params>>>>>(json) {
             Ok(Object(envelope)) => Self {
                 id: envelope.valid_id(),
-                kind: envelope.kind().unwrap_or_else(|problem| Kind::Malformed(Failure::invalid(problem))),
+                kind: envelope.kind().unwrap_or_else(|reason| Kind::Malformed(RequestError::invalid(reason))),
                 params: envelope.params.unwrap_or_default().0,
             },
             Err(_) => Self::diagnose(json),
@@ -139,19 +139,20 @@ impl<'a> Message<'a> {
     /// Reads a message again with less expected of it, to find what is wrong and which id to answer.
     fn diagnose(json: &'a str) -> Self {
         if let Err(cause) = serde_json::from_str::<IgnoredAny>(json) {
-            return Self::malformed(None, Failure::not_json(cause));
+            return Self::malformed(None, RequestError::not_json(cause));
         }
         let Ok(Object(envelope)) = serde_json::from_str::<Object<Envelope<IgnoredAny>>>(json) else {
-            let problem = "A JSON-RPC message must be an object that names each member once.";
-            return Self::malformed(None, Failure::invalid(problem));
+            let reason = "A JSON-RPC message must be an object that names each member once.";
+            return Self::malformed(None, RequestError::invalid(reason));
         };
-        let problem = "`params` and its `_meta` must be objects that name each member once.";
-        let failure = envelope.kind().map_or_else(Failure::invalid, |_| Failure::MalformedParams(problem));
-        Self::malformed(envelope.valid_id(), failure)
+        let reason = "`params` and its `_meta` must be objects that name each member once.";
+        let error =
+            envelope.kind().map_or_else(RequestError::invalid, |_| RequestError::MalformedParams(reason));
+        Self::malformed(envelope.valid_id(), error)
     }
 
-    fn malformed(id: Raw<'a>, failure: Failure) -> Self {
-        Self { id, kind: Kind::Malformed(failure), params: Params::default() }
+    fn malformed(id: Raw<'a>, error: RequestError) -> Self {
+        Self { id, kind: Kind::Malformed(error), params: Params::default() }
     }
 
     pub fn method(&self) -> Option<&str> {

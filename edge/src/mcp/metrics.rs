@@ -1,18 +1,16 @@
 //! How many messages there are, how long they take, and why callers are turned away. No label's value is of a
 //! caller's choosing.
 
-use std::{
-    sync::{LazyLock, Mutex, PoisonError},
-    time::Instant,
-};
+use std::{sync::LazyLock, time::Instant};
 
 use doorward_trace as trace;
 use opentelemetry::{
     Context, KeyValue,
     metrics::{Counter, Histogram},
 };
+use parking_lot::Mutex;
 
-use super::{failure::Failure, message::Message, methods::Method};
+use super::{error::RequestError, message::Message, method::Method};
 
 const NOTIFICATIONS: [&str; 2] = ["notifications/initialized", "notifications/cancelled"];
 
@@ -32,7 +30,7 @@ struct Measurement {
 
 impl Drop for Measurement {
     fn drop(&mut self) {
-        let labels = self.labels.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let labels = self.labels.get_mut();
         DURATION.record(self.started.elapsed().as_secs_f64(), labels);
     }
 }
@@ -51,7 +49,7 @@ pub fn measure(context: Context, message: &Message<'_>) -> Context {
 pub fn label(key: &'static str, value: impl ToString) {
     Context::map_current(|context| {
         if let Some(Measurement { labels, .. }) = context.get() {
-            labels.lock().unwrap_or_else(PoisonError::into_inner).push(KeyValue::new(key, value.to_string()));
+            labels.lock().push(KeyValue::new(key, value.to_string()));
         }
     });
 }
@@ -60,10 +58,10 @@ pub fn count_denial(reason: &str) {
     DENIALS.add(1, &[KeyValue::new("doorward.reason", reason.to_owned())]);
 }
 
-pub fn count_if_denial(failure: &Failure) {
-    match failure {
-        Failure::Denied(denial) => count_denial(denial.data()["reason"].as_str().unwrap_or_default()),
-        Failure::RateLimited(_) => count_denial("rate_limited"),
+pub fn count_if_denial(error: &RequestError) {
+    match error {
+        RequestError::Denied(denial) => count_denial(denial.data()["reason"].as_str().unwrap_or_default()),
+        RequestError::RateLimited(_) => count_denial("rate_limited"),
         _ => {}
     }
 }

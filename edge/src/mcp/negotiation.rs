@@ -6,12 +6,13 @@ use doorward_protocol::mcp::decode_header;
 use http::{HeaderMap, HeaderName};
 
 use super::{
-    Endpoint, SESSION_ID,
-    failure::Failure,
+    endpoint::Endpoint,
+    error::RequestError,
+    headers::{SESSION_ID, only, session_id},
     json,
     message::{Kind, Message},
-    methods::Method,
-    session_id, spans,
+    method::Method,
+    spans,
 };
 use crate::{
     auth::{Denial, Identity, Session},
@@ -31,24 +32,29 @@ pub fn era(headers: &HeaderMap, message: Option<&Message<'_>>) -> Era {
 }
 
 /// A modern message stands alone, and repeats parts of itself in headers for proxies to route by.
-pub fn modern(served: &Revisions, headers: &HeaderMap, message: &Message<'_>) -> Result<Revision, Failure> {
+pub fn modern(
+    served: &Revisions,
+    headers: &HeaderMap,
+    message: &Message<'_>,
+) -> Result<Revision, RequestError> {
     let meta = &message.params.meta;
     let in_header = only(headers, VERSION);
     let version = match &message.kind {
         Kind::Request(_) => json::text(meta.protocol_version)
             .filter(|_| meta.client_capabilities.is_some_and(json::is_object))
-            .ok_or(Failure::MalformedParams(
+            .ok_or(RequestError::MalformedParams(
                 "`params._meta` needs the string `io.modelcontextprotocol/protocolVersion` and the object \
                  `io.modelcontextprotocol/clientCapabilities`.",
             ))?,
         Kind::Notification(_) => {
             json::text(meta.protocol_version).or(in_header.map(Cow::from)).unwrap_or_default()
         }
-        _ => return Err(Failure::invalid("The body must be one request or one notification.")),
+        _ => return Err(RequestError::invalid("The body must be one request or one notification.")),
     };
     expect(in_header, &version, "MCP-Protocol-Version", "the protocol version in `params._meta`")?;
-    let revision =
-        served.find(Era::Modern, &version).ok_or_else(|| Failure::unsupported_version(&version, served))?;
+    let revision = served
+        .find(Era::Modern, &version)
+        .ok_or_else(|| RequestError::unsupported_version(&version, served))?;
 
     if let Kind::Request(method) = &message.kind {
         expect(only(headers, METHOD), method, "Mcp-Method", "`method`")?;
@@ -65,13 +71,13 @@ pub fn modern(served: &Revisions, headers: &HeaderMap, message: &Message<'_>) ->
 }
 
 /// The revision that `initialize` asks for if it is served, and otherwise the newest that has a handshake.
-pub fn handshake(served: &Revisions, message: &Message<'_>) -> Result<Revision, Failure> {
+pub fn handshake(served: &Revisions, message: &Message<'_>) -> Result<Revision, RequestError> {
     let wanted = json::text(message.params.protocol_version)
-        .ok_or(Failure::invalid_params("`params.protocolVersion` must be a string."))?;
+        .ok_or(RequestError::invalid_params("`params.protocolVersion` must be a string."))?;
     served
         .find(Era::Legacy, &wanted)
         .or_else(|| served.of(Era::Legacy).next())
-        .ok_or_else(|| Failure::unsupported_version(&wanted, served))
+        .ok_or_else(|| RequestError::unsupported_version(&wanted, served))
 }
 
 impl Endpoint {
@@ -81,16 +87,17 @@ impl Endpoint {
         &self,
         headers: &HeaderMap,
         identity: Option<&Arc<Identity>>,
-    ) -> Result<(Revision, Option<Arc<Session>>), Failure> {
+    ) -> Result<(Revision, Option<Arc<Session>>), RequestError> {
         let (mut agreed, mut session) = (Revision::V2025_03_26, None);
         if let Some(id) = headers.get(SESSION_ID).filter(|id| !id.is_empty()) {
             let (identity, id) = (identity.ok_or(Denial::NoToken)?, session_id(id)?);
-            session = self.authenticator.resume_session(identity, id).await.map_err(Failure::unavailable)?;
+            session =
+                self.authenticator.resume_session(identity, id).await.map_err(RequestError::unavailable)?;
             // A session whose revision has since been switched off is over, and its client negotiates anew.
             agreed = session
                 .as_ref()
                 .and_then(|session| self.revisions.find(Era::Legacy, &session.protocol_version))
-                .ok_or(Failure::UnknownSession)?;
+                .ok_or(RequestError::UnknownSession)?;
             spans::note_session(id);
         }
         let version = headers
@@ -99,14 +106,8 @@ impl Endpoint {
         self.revisions
             .find(Era::Legacy, &version)
             .map(|revision| (revision, session))
-            .ok_or_else(|| Failure::unsupported_version(&version, &self.revisions))
+            .ok_or_else(|| RequestError::unsupported_version(&version, &self.revisions))
     }
-}
-
-/// With two values, a proxy might have acted on the other one.
-pub fn only(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
-    let mut values = headers.get_all(name).into_iter();
-    values.next().filter(|_| values.next().is_none())?.to_str().ok()
 }
 
 fn expect(
@@ -114,6 +115,6 @@ fn expect(
     wanted: &str,
     header: &'static str,
     source_in_body: &'static str,
-) -> Result<(), Failure> {
-    if found == Some(wanted) { Ok(()) } else { Err(Failure::HeaderMismatch { header, source_in_body }) }
+) -> Result<(), RequestError> {
+    if found == Some(wanted) { Ok(()) } else { Err(RequestError::HeaderMismatch { header, source_in_body }) }
 }

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use doorward_proto::tools::v1::{Blob, GetCapabilitiesResponse, ToolResult, content::Kind};
 use serde_json::{Value, json};
 
-use super::{calls::Unfinished, failure::Failure, json::Raw, output::Output};
+use super::{error::RequestError, json::Raw, output::Output};
 use crate::{
     revision::{Era, Revision, Revisions},
     settings::ServerInfo,
@@ -16,7 +16,7 @@ const CACHE_HINTS: &str = r#","ttlMs":60000,"cacheScope":"private""#;
 const FRESH_EACH_TIME: &str = r#","ttlMs":0,"cacheScope":"private""#;
 
 /// What a method came to, in no revision's terms.
-pub enum Success {
+pub enum MethodResult {
     Empty,
     Initialized {
         session_id: Option<String>,
@@ -32,20 +32,17 @@ pub enum Success {
         is_cacheable: bool,
     },
     InputRequired(Bytes),
-    /// These two are answered with a stream. This one holds the filter of `subscriptions/listen`.
-    Listening(Bytes),
-    Unfinished(Box<Unfinished>),
 }
 
 /// The parts of results that never change, as JSON.
-pub struct Results {
+pub struct ResultWriter {
     server_info: String,
     supported_versions: String,
     /// The operator's, as plain text.
     instructions: String,
 }
 
-impl Results {
+impl ResultWriter {
     pub fn new(server: &ServerInfo, resource: &str, revisions: &Revisions) -> Self {
         let instructions = server.endpoint_instructions.get(resource).or(server.instructions.as_ref());
         Self {
@@ -56,7 +53,7 @@ impl Results {
     }
 
     /// The members that `initialize` and `server/discover` share.
-    fn introduce<'a>(&self, out: &'a mut Output, offered: &GetCapabilitiesResponse) -> &'a mut Output {
+    fn describe_server<'a>(&self, out: &'a mut Output, offered: &GetCapabilitiesResponse) -> &'a mut Output {
         out.raw(&capabilities(offered));
         match format!("{}\n\n{}", self.instructions, offered.outline).trim() {
             "" => out,
@@ -64,39 +61,42 @@ impl Results {
         }
     }
 
-    pub fn write(&self, success: &Success, revision: Revision, id: Raw<'_>) -> Result<Output, Failure> {
+    pub fn write(
+        &self,
+        result: &MethodResult,
+        revision: Revision,
+        id: Raw<'_>,
+    ) -> Result<Output, RequestError> {
         let mut out =
-            envelope(id, if let Success::Called(result) = success { text_bytes(result) } else { 0 });
+            envelope(id, if let MethodResult::Called(result) = result { text_bytes(result) } else { 0 });
         out.raw(r#""result":{"#);
         if revision.era() == Era::Modern {
             let kind =
-                if matches!(success, Success::InputRequired(_)) { "input_required" } else { "complete" };
+                if matches!(result, MethodResult::InputRequired(_)) { "input_required" } else { "complete" };
             out.raw(r#""resultType":""#).raw(kind).raw(r#"","_meta":{"io.modelcontextprotocol/serverInfo":"#);
             out.raw(&self.server_info).raw("}");
-            match success {
-                Success::Discovered(_) | Success::List(..) => out.raw(CACHE_HINTS),
-                Success::Members { is_cacheable: true, .. } => out.raw(FRESH_EACH_TIME),
+            match result {
+                MethodResult::Discovered(_) | MethodResult::List(..) => out.raw(CACHE_HINTS),
+                MethodResult::Members { is_cacheable: true, .. } => out.raw(FRESH_EACH_TIME),
                 _ => &mut out,
             };
-            if !matches!(success, Success::Empty) {
+            if !matches!(result, MethodResult::Empty) {
                 out.raw(",");
             }
         }
-        match success {
-            Success::Empty => &mut out,
-            Success::Initialized { offered, .. } => {
+        match result {
+            MethodResult::Empty => &mut out,
+            MethodResult::Initialized { offered, .. } => {
                 out.raw(r#""protocolVersion":"#).string(revision.as_str());
-                self.introduce(out.raw(r#","serverInfo":"#).raw(&self.server_info), offered)
+                self.describe_server(out.raw(r#","serverInfo":"#).raw(&self.server_info), offered)
             }
-            Success::Discovered(offered) => {
-                self.introduce(out.raw(r#""supportedVersions":"#).raw(&self.supported_versions), offered)
+            MethodResult::Discovered(offered) => self
+                .describe_server(out.raw(r#""supportedVersions":"#).raw(&self.supported_versions), offered),
+            MethodResult::List(key, array) => out.string(key).raw(":").share(array),
+            MethodResult::Members { object, .. } | MethodResult::InputRequired(object) => {
+                out.share(&inside(object))
             }
-            Success::List(key, array) => out.string(key).raw(":").share(array),
-            Success::Members { object, .. } | Success::InputRequired(object) => out.share(&inside(object)),
-            Success::Listening(_) | Success::Unfinished(_) => {
-                return Err(Failure::fault("a stream is no result"));
-            }
-            Success::Called(result) => tool_result(&mut out, result, revision)?,
+            MethodResult::Called(result) => tool_result(&mut out, result, revision)?,
         }
         .raw("}}");
         Ok(out)
@@ -123,9 +123,9 @@ fn inside(object: &Bytes) -> Bytes {
     object.get(1..object.len().saturating_sub(1)).map(|members| object.slice_ref(members)).unwrap_or_default()
 }
 
-pub fn error(failure: &Failure, era: Era, id: Raw<'_>) -> Output {
+pub fn error(error: &RequestError, era: Era, id: Raw<'_>) -> Output {
     let mut out = envelope(id, 0);
-    out.raw(r#""error":"#).raw(&failure.to_json(era).to_string()).raw("}");
+    out.raw(r#""error":"#).raw(&error.to_json(era).to_string()).raw("}");
     out
 }
 
@@ -157,7 +157,7 @@ fn tool_result<'a>(
     out: &'a mut Output,
     result: &ToolResult,
     revision: Revision,
-) -> Result<&'a mut Output, Failure> {
+) -> Result<&'a mut Output, RequestError> {
     let mut structured = None;
     out.raw(r#""content":["#);
     let mut opening = "{";
@@ -174,7 +174,7 @@ fn tool_result<'a>(
             Kind::Text(text) => text_block(out, text),
             Kind::Json(json) => {
                 structured = Some(json);
-                text_block(out, str::from_utf8(json).map_err(Failure::call_in_doubt)?)
+                text_block(out, str::from_utf8(json).map_err(RequestError::outcome_unknown)?)
             }
             Kind::Blob(blob) => blob_block(out, blob),
         }

@@ -14,10 +14,10 @@ use opentelemetry::{
 };
 
 use super::{
-    failure::{Failure, clip},
+    error::{RequestError, clip},
     json,
     message::Message,
-    methods::Method,
+    method::Method,
     metrics,
 };
 use crate::revision::{Era, Revision};
@@ -88,13 +88,13 @@ fn server_span(name: String) -> SpanBuilder {
 pub async fn run<T>(
     span: Context,
     era: Era,
-    work: impl Future<Output = Result<T, Failure>> + Unpin,
-) -> Result<T, Failure> {
+    work: impl Future<Output = Result<T, RequestError>> + Unpin,
+) -> Result<T, RequestError> {
     let guarded = AssertUnwindSafe(work).catch_unwind().map(|outcome| {
-        let outcome = outcome.unwrap_or_else(|_| Err(Failure::fault("it panicked")));
-        outcome.inspect_err(|failure| {
-            metrics::count_if_denial(failure);
-            note_error(failure.codes(era).1);
+        let outcome = outcome.unwrap_or_else(|_| Err(RequestError::internal("it panicked")));
+        outcome.inspect_err(|error| {
+            metrics::count_if_denial(error);
+            note_error(error.codes(era).1);
         })
     });
     guarded.with_context(span).await

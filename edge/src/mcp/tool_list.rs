@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 use tonic::{Code, Status};
 
-use super::{failure::Failure, json::Raw};
+use super::{error::RequestError, json::Raw};
 use crate::revision::{Era, Revision};
 
 const MAX_LISTS: usize = 64;
@@ -35,36 +35,36 @@ impl ToolLists {
         caller: Option<&Caller>,
         resource: &str,
         revision: Revision,
-    ) -> Result<Bytes, Failure> {
+    ) -> Result<Bytes, RequestError> {
         let mut service = self.service.clone();
         let tag = service
             .get_list_tag(GetListTagRequest { caller: caller.cloned(), resource: resource.into() })
             .await
             .map_err(failed)?;
         let tag = tag.into_inner().tag;
-        // Others who want this list wait until `turn` is dropped, and then find it.
+        // Others who want this list wait until `guard` is dropped, and then find it.
         let key = (tag, revision);
-        let turn = match self.arrays.get_value_or_guard_async(&key).await {
+        let guard = match self.arrays.get_value_or_guard_async(&key).await {
             Ok(array) => return Ok(array),
-            Err(turn) => turn,
+            Err(guard) => guard,
         };
         let list = service
             .list_tools(ListToolsRequest { caller: caller.cloned(), resource: resource.into() })
             .await
             .map_err(failed)?;
         let list = list.into_inner();
-        let array = serialise(&list.tools, revision).map_err(Failure::fault)?;
+        let array = serialise(&list.tools, revision).map_err(RequestError::internal)?;
         // The catalogue may have changed between the two calls, so the list goes under its own tag.
         self.arrays.insert((list.tag, revision), array.clone());
-        drop(turn);
+        drop(guard);
         Ok(array)
     }
 }
 
-pub fn failed(status: Status) -> Failure {
+pub fn failed(status: Status) -> RequestError {
     match status.code() {
-        Code::Unavailable | Code::DeadlineExceeded => Failure::unavailable(status),
-        _ => Failure::fault(status),
+        Code::Unavailable | Code::DeadlineExceeded => RequestError::unavailable(status),
+        _ => RequestError::internal(status),
     }
 }
 

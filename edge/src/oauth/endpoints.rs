@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     auth::Unkept,
-    limiter::{Limit, Who},
+    limiter::{Limit, LimitKey},
 };
 
 pub async fn register(State(oauth): State<Arc<Oauth>>, post: Post) -> Result<Response, Failure> {
@@ -34,7 +34,7 @@ pub async fn register(State(oauth): State<Arc<Oauth>>, post: Post) -> Result<Res
             "Clients cannot register here. Ask whoever runs this server.",
         ));
     }
-    oauth.throttle.limiter.admit(Limit::Register, post.from, Who::Address, 1).await?;
+    oauth.throttle.limiter.admit(Limit::Register, post.from, LimitKey::Address, 1).await?;
     let reply = oauth.service.clone().register_client(RegisterClientRequest { metadata: post.body }).await?;
     match reply.into_inner().outcome.ok_or_else(no_outcome)? {
         Outcome::Registration(json) => Ok((StatusCode::CREATED, reply::json(json)).into_response()),

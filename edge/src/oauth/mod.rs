@@ -18,13 +18,14 @@ use axum::{
 use doorward_channel::Channel;
 use doorward_proto::tokens::v1::oauth_service_client::OauthServiceClient;
 use doorward_protocol::{Site, oauth::path};
-use http::{HeaderValue, Method, header};
+use http::{HeaderValue, header};
+use tower_http::{cors::AllowOrigin, set_header::SetResponseHeaderLayer};
 
 use self::throttle::Throttle;
 use crate::{
     auth::Authenticator,
+    cors,
     limiter::Limiter,
-    origin,
     settings::{OauthFeatures, Settings},
 };
 
@@ -55,7 +56,10 @@ pub fn routes(
             .route(path::INTROSPECT, post(endpoints::introspect))
             .merge(discovery::routes(&settings.site));
     }
-    router.route_layer(middleware::from_fn(open_to_any_page)).with_state(Arc::new(Oauth {
+    let set = |name, value| SetResponseHeaderLayer::overriding(name, HeaderValue::from_static(value));
+    // Credentials must not be kept (RFC 6749, section 5.1), and a kept key set would lack the next key.
+    let uncached = (set(header::CACHE_CONTROL, "no-store"), set(header::PRAGMA, "no-cache"));
+    router.route_layer((uncached, middleware::from_fn(open_to_any_page))).with_state(Arc::new(Oauth {
         site: settings.site.clone(),
         features: settings.oauth,
         name: settings.server.name.clone(),
@@ -67,18 +71,5 @@ pub fn routes(
 
 /// No cookie counts at these endpoints, so a page can do nothing here that its server could not.
 async fn open_to_any_page(request: Request, next: Next) -> Response {
-    let is_preflight = request.method() == Method::OPTIONS;
-    let mut response =
-        if is_preflight { origin::preflight(request.headers()) } else { next.run(request).await };
-    let headers = [
-        (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
-        (header::ACCESS_CONTROL_EXPOSE_HEADERS, "WWW-Authenticate, Retry-After"),
-        // Credentials must not be kept (RFC 6749, section 5.1), and a kept key set would lack the next key.
-        (header::CACHE_CONTROL, "no-store"),
-        (header::PRAGMA, "no-cache"),
-    ];
-    for (name, value) in headers {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
-    }
-    response
+    cors::serve(AllowOrigin::any(), request, move |request| next.clone().run(request)).await
 }

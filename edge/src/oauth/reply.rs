@@ -8,14 +8,14 @@ use http::{HeaderValue, StatusCode, header};
 use serde_json::json;
 use tonic::Status;
 
-use crate::limiter::Exceeded;
+use crate::limiter::RateLimitError;
 
 #[derive(Clone, Debug)]
 pub enum Failure {
     Refused(OauthError),
     /// A client that tried HTTP Basic is challenged in kind (RFC 6749, section 5.2).
     BadBasic(OauthError),
-    Exceeded(Exceeded),
+    RateLimited(RateLimitError),
     TooLarge,
 }
 
@@ -31,9 +31,9 @@ impl From<Repeated> for Failure {
     }
 }
 
-impl From<Exceeded> for Failure {
-    fn from(exceeded: Exceeded) -> Self {
-        Self::Exceeded(exceeded)
+impl From<RateLimitError> for Failure {
+    fn from(exceeded: RateLimitError) -> Self {
+        Self::RateLimited(exceeded)
     }
 }
 
@@ -56,7 +56,7 @@ impl IntoResponse for Failure {
             Self::BadBasic(error) => {
                 ([(header::WWW_AUTHENTICATE, r#"Basic realm="oauth""#)], refusal(&error)).into_response()
             }
-            Self::Exceeded(exceeded) => exceeded.into_response(),
+            Self::RateLimited(exceeded) => exceeded.into_response(),
             Self::TooLarge => {
                 let error =
                     OauthError::new(Code::InvalidRequest, "The body must be complete and at most 64 KiB.");

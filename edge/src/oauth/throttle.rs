@@ -7,7 +7,7 @@ use quick_cache::sync::Cache;
 
 use crate::{
     fingerprint::fingerprint,
-    limiter::{Exceeded, Limit, Limiter, Who},
+    limiter::{Limit, LimitKey, Limiter, RateLimitError},
 };
 
 const MAX_GRANTS: usize = 50_000;
@@ -23,13 +23,17 @@ impl Throttle {
         Self { limiter, real: Cache::new(MAX_GRANTS) }
     }
 
-    pub async fn admit_client(&self, from: IpAddr, client_id: &str) -> Result<(), Exceeded> {
-        self.limiter.admit(Limit::Token, from, Who::Client(client_id), 1).await
+    pub async fn admit_client(&self, from: IpAddr, client_id: &str) -> Result<(), RateLimitError> {
+        self.limiter.admit(Limit::Token, from, LimitKey::Client(client_id), 1).await
     }
 
-    pub async fn admit_refresh(&self, from: IpAddr, refresh_token: &str) -> Result<(), Exceeded> {
+    pub async fn admit_refresh(&self, from: IpAddr, refresh_token: &str) -> Result<(), RateLimitError> {
         let grant = grant_of(refresh_token);
-        let who = if self.real.get(&grant).is_some() { Who::Credential(&grant) } else { Who::Client(&grant) };
+        let who = if self.real.get(&grant).is_some() {
+            LimitKey::Credential(&grant)
+        } else {
+            LimitKey::Client(&grant)
+        };
         self.limiter.admit(Limit::Token, from, who, 1).await
     }
 
@@ -38,8 +42,8 @@ impl Throttle {
     }
 
     /// Each made-up client or grant would otherwise bring an allowance of its own.
-    pub async fn count_guess(&self, from: IpAddr) -> Result<(), Exceeded> {
-        self.limiter.admit(Limit::Token, from, Who::Address, 1).await
+    pub async fn count_guess(&self, from: IpAddr) -> Result<(), RateLimitError> {
+        self.limiter.admit(Limit::Token, from, LimitKey::Address, 1).await
     }
 }
 

@@ -1,7 +1,7 @@
 //! A person's own recent calls.
 
 use askama::Template;
-use axum::{Extension, extract::Query, response::Response};
+use axum::{extract::Query, response::Response};
 use doorward_proto::{
     audit::v1::{QueryRequest, Record},
     tokens::v1::{Actor, Connection},
@@ -10,13 +10,12 @@ use http::StatusCode;
 use serde::Deserialize;
 
 use super::{
-    frame::{Frame, render},
-    home,
-    next::Next,
-    path, phrases,
-    problem::Problem,
+    context::PageContext,
+    error::PageError,
+    format, home, path,
+    return_path::ReturnPath,
     sign_in,
-    visit::Visit,
+    view::{View, render},
 };
 
 const CALLS: [&str; 3] = ["tool.call", "prompt.get", "resource.read"];
@@ -27,7 +26,7 @@ const MAX_QUERIES: usize = 5;
 #[derive(Template)]
 #[template(path = "activity.html")]
 struct Page<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     actor: &'a Actor,
     calls: Vec<Record>,
     connections: Vec<Connection>,
@@ -40,10 +39,10 @@ pub struct Parameters {
     page: String,
 }
 
-pub async fn show(Extension(visitor): Visit, Query(query): Query<Parameters>) -> Result<Response, Problem> {
-    let frame = &visitor.frame;
-    let Some(actor) = &frame.browser.actor else {
-        return sign_in::ask(&visitor, &Next::new(path::ACTIVITY)).await;
+pub async fn show(context: PageContext, Query(query): Query<Parameters>) -> Result<Response, PageError> {
+    let view = &context.view;
+    let Some(actor) = &view.browser.actor else {
+        return sign_in::require(&context, &ReturnPath::new(path::ACTIVITY)).await;
     };
     let (mut calls, mut next_page_token) = (Vec::new(), query.page);
     for _ in 0..MAX_QUERIES {
@@ -53,13 +52,13 @@ pub async fn show(Extension(visitor): Visit, Query(query): Query<Parameters>) ->
             page_token: next_page_token,
             ..Default::default()
         };
-        let found = visitor.audit().audit().query(own).await?.into_inner();
+        let found = context.audit().audit().query(own).await?.into_inner();
         calls.extend(found.records.into_iter().filter(|record| CALLS.contains(&record.event.as_str())));
         next_page_token = found.next_page_token;
         if next_page_token.is_empty() || calls.len() >= PAGE_SIZE as usize / 2 {
             break;
         }
     }
-    let connections = home::connections(&visitor, &actor.id).await?;
-    Ok(render(StatusCode::OK, &Page { frame, actor, calls, connections, next_page_token }))
+    let connections = home::connections(&context, &actor.id).await?;
+    Ok(render(StatusCode::OK, &Page { view, actor, calls, connections, next_page_token }))
 }

@@ -2,7 +2,6 @@
 
 use askama::Template;
 use axum::{
-    Extension,
     extract::Path,
     response::{Redirect, Response},
 };
@@ -15,19 +14,18 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value};
 
 use super::{
-    frame::{Frame, render},
-    home,
-    next::Next,
-    path,
-    problem::Problem,
+    context::{FormData, PageContext},
+    error::PageError,
+    home, path,
+    return_path::ReturnPath,
     sign_in,
-    visit::{Submission, Visit},
+    view::{View, render},
 };
 
 #[derive(Template)]
 #[template(path = "approvals.html")]
 struct List<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     actor: &'a Actor,
     approvals: Vec<Approval>,
 }
@@ -35,7 +33,7 @@ struct List<'a> {
 #[derive(Template)]
 #[template(path = "approval.html")]
 struct Page<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     approval: Approval,
     client: String,
     arguments: Vec<(String, String)>,
@@ -50,58 +48,58 @@ fn tone(approval: &Approval) -> &'static str {
     }
 }
 
-pub async fn list(Extension(visitor): Visit) -> Result<Response, Problem> {
-    let frame = &visitor.frame;
-    let Some(actor) = &frame.browser.actor else {
-        return sign_in::ask(&visitor, &Next::new(path::APPROVALS)).await;
+pub async fn list(context: PageContext) -> Result<Response, PageError> {
+    let view = &context.view;
+    let Some(actor) = &view.browser.actor else {
+        return sign_in::require(&context, &ReturnPath::new(path::APPROVALS)).await;
     };
     let reply =
-        ApprovalServiceClient::new(visitor.tools(None)).list_approvals(ListApprovalsRequest {}).await?;
+        ApprovalServiceClient::new(context.tools(None)).list_approvals(ListApprovalsRequest {}).await?;
     let approvals = reply.into_inner().approvals;
-    Ok(render(StatusCode::OK, &List { frame, actor, approvals }))
+    Ok(render(StatusCode::OK, &List { view, actor, approvals }))
 }
 
-pub async fn show(Extension(visitor): Visit, Path(id): Path<String>) -> Result<Response, Problem> {
-    let frame = &visitor.frame;
-    if frame.browser.actor.is_none() {
-        return sign_in::ask(&visitor, &address(&id)).await;
+pub async fn show(context: PageContext, Path(id): Path<String>) -> Result<Response, PageError> {
+    let view = &context.view;
+    if view.browser.actor.is_none() {
+        return sign_in::require(&context, &address(&id)).await;
     }
-    let reply = ApprovalServiceClient::new(visitor.tools(None)).get_approval(GetApprovalRequest { id }).await;
-    let approval = reply.map_err(problem)?.into_inner().approval.unwrap_or_default();
+    let reply = ApprovalServiceClient::new(context.tools(None)).get_approval(GetApprovalRequest { id }).await;
+    let approval = reply.map_err(error)?.into_inner().approval.unwrap_or_default();
     let arguments: Map<String, Value> = serde_json::from_slice(&approval.arguments)
-        .map_err(|_| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "problem-unavailable"))?;
+        .map_err(|_| PageError::new(StatusCode::SERVICE_UNAVAILABLE, "problem-unavailable"))?;
     let arguments =
         arguments.iter().map(|(name, value)| (shown(&name.as_str().into()), shown(value))).collect();
     // An approver who is no admin may not list the caller's connections.
-    let connections = home::connections(&visitor, &approval.subject).await.unwrap_or_default();
-    let client = frame.client_among(&connections, &approval.client_id, &approval.credential_id);
-    Ok(render(StatusCode::OK, &Page { frame, approval, client, arguments }))
+    let connections = home::connections(&context, &approval.subject).await.unwrap_or_default();
+    let client = view.client_among(&connections, &approval.client_id, &approval.credential_id);
+    Ok(render(StatusCode::OK, &Page { view, approval, client, arguments }))
 }
 
 pub async fn decide(
-    Extension(visitor): Visit,
+    context: PageContext,
     Path(id): Path<String>,
-    form: Submission,
-) -> Result<Redirect, Problem> {
+    form: FormData,
+) -> Result<Redirect, PageError> {
     let allow = match form.field("decision").as_str() {
         "allow" => true,
         "deny" => false,
-        _ => return Err(Problem::new(StatusCode::BAD_REQUEST, "problem-bad-form")),
+        _ => return Err(PageError::new(StatusCode::BAD_REQUEST, "problem-bad-form")),
     };
-    let (address, mut approvals) = (address(&id), ApprovalServiceClient::new(visitor.tools(Some(&form))));
+    let (address, mut approvals) = (address(&id), ApprovalServiceClient::new(context.tools(Some(&form))));
     let reply = approvals.decide_approval(DecideApprovalRequest { id, allow }).await;
-    reply.map_err(|status| problem(status).retry_at(address.path()))?;
-    Ok(address.go(&visitor.frame))
+    reply.map_err(|status| error(status).retry_at(address.path()))?;
+    Ok(address.redirect(&context.view))
 }
 
-fn address(id: &str) -> Next {
+fn address(id: &str) -> ReturnPath {
     let id = utf8_percent_encode(id, NON_ALPHANUMERIC).to_string().replace("%2D", "-");
-    Next::new(&format!("{}/{id}", path::APPROVALS))
+    ReturnPath::new(&format!("{}/{id}", path::APPROVALS))
 }
 
-fn problem(status: tonic::Status) -> Problem {
+fn error(status: tonic::Status) -> PageError {
     match status.code() {
-        tonic::Code::NotFound => Problem::new(StatusCode::NOT_FOUND, "problem-no-approval"),
+        tonic::Code::NotFound => PageError::new(StatusCode::NOT_FOUND, "problem-no-approval"),
         _ => status.into(),
     }
 }

@@ -13,7 +13,7 @@ use super::{
     assets::Asset,
     files,
     guides::{self, Guide, GuideSettings},
-    words::Packs,
+    i18n::LanguagePacks,
 };
 
 const STYLESHEET: &str =
@@ -106,7 +106,7 @@ pub struct Branding {
     pub(super) stylesheet: Asset,
     pub(super) logo: Asset,
     pub(super) script: Asset,
-    pub(super) packs: Packs,
+    pub(super) packs: LanguagePacks,
     pub(super) guides: Vec<Guide>,
     pub(super) files: Vec<Asset>,
 }
@@ -117,21 +117,18 @@ impl Branding {
         let (accent, ink) = (settings.color.css(), settings.color.ink());
         let stylesheet = format!("{STYLESHEET}\n:root {{ --accent: {accent}; --on-accent: {ink}; }}\n");
         let (media_type, logo) = match &settings.logo {
-            Some(file) => {
-                read_logo(&dir.join(file)).map_err(|problem| format!("branding.logo: {problem}"))?
-            }
+            Some(file) => read_logo(&dir.join(file)).map_err(|error| format!("branding.logo: {error}"))?,
             None => ("image/svg+xml", LOGO.replace("ACCENT", &accent).replace("INK", ink).into()),
         };
         let files = settings.files.iter().map(|(route, file)| {
-            files::read(route, &dir.join(file))
-                .map_err(|problem| format!("branding.files.{route:?}: {problem}"))
+            files::read(route, &dir.join(file)).map_err(|error| format!("branding.files.{route:?}: {error}"))
         });
         Ok(Self {
             name: settings.name.clone(),
             stylesheet: Asset::new("/assets/style.css", "text/css; charset=utf-8", stylesheet),
             logo: Asset::new("/assets/logo", media_type, logo),
             script: Asset::new("/assets/pages.js", "text/javascript; charset=utf-8", SCRIPT),
-            packs: Packs::load(settings, dir)?,
+            packs: LanguagePacks::load(settings, dir)?,
             guides: guides::load(&settings.guides)?,
             files: files.collect::<Result<_, _>>()?,
         })

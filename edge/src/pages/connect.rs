@@ -4,7 +4,6 @@ use std::{collections::BTreeMap, time::SystemTime};
 
 use askama::Template;
 use axum::{
-    Extension,
     extract::{Path, Query},
     response::{Redirect, Response},
 };
@@ -16,14 +15,13 @@ use http::StatusCode;
 use serde::Deserialize;
 
 use super::{
-    frame::{Frame, render},
+    context::{FormData, PageContext},
+    error::PageError,
     guides::{Guide, Icon, Server},
-    home,
-    next::Next,
-    path,
-    problem::Problem,
+    home, path,
+    return_path::ReturnPath,
     sign_in, tokens,
-    visit::{Submission, Visit, Visitor},
+    view::{View, render},
 };
 
 /// The last is done when the connection arrives, and in no other way.
@@ -32,7 +30,7 @@ pub const STEPS: u32 = 5;
 #[derive(Template)]
 #[template(path = "connect.html")]
 struct Page<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     actor: &'a Actor,
     guide: &'a Guide,
     server: Server,
@@ -43,14 +41,14 @@ struct Page<'a> {
 
 impl Page<'_> {
     /// The guide's own line for a step, or else the general one.
-    fn words(&self, step: &str) -> String {
+    fn step_text(&self, step: &str) -> String {
         let values = [("assistant", self.guide.name.as_str()), ("name", self.server.name.as_str())];
-        let own = self.frame.line(&format!("guide-{}-{step}", self.guide.id), &values);
-        own.unwrap_or_else(|| self.frame.say_with(&format!("connect-{step}"), &values))
+        let own = self.view.message(&format!("guide-{}-{step}", self.guide.id), &values);
+        own.unwrap_or_else(|| self.view.t_with(&format!("connect-{step}"), &values))
     }
 
     fn address(&self) -> String {
-        self.frame.href(&address(self.guide, self.since))
+        self.view.href(&address(self.guide, self.since))
     }
 }
 
@@ -72,13 +70,13 @@ pub struct Parameters {
 }
 
 pub async fn show(
-    Extension(visitor): Visit,
+    context: PageContext,
     Path(id): Path<String>,
     Query(query): Query<Parameters>,
-) -> Result<Response, Problem> {
-    let (frame, guide) = (&visitor.frame, find(&visitor, &id)?);
-    let Some(actor) = &frame.browser.actor else {
-        return sign_in::ask(&visitor, &Next::new(&format!("{}/{id}", path::CONNECT))).await;
+) -> Result<Response, PageError> {
+    let (view, guide) = (&context.view, find(&context, &id)?);
+    let Some(actor) = &view.browser.actor else {
+        return sign_in::require(&context, &ReturnPath::new(&format!("{}/{id}", path::CONNECT))).await;
     };
     let since = query.since.unwrap_or_else(|| Timestamp::from(SystemTime::now()).seconds);
     let is_new = |time: Option<Timestamp>| time.is_some_and(|time| time.seconds >= since);
@@ -86,32 +84,32 @@ pub async fn show(
     let has_arrived = |connection: &Connection| {
         guide.made(connection) || (connection.assistant.is_empty() && is_new(connection.create_time))
     };
-    let has_oauth = visitor.pages.has_oauth;
+    let has_oauth = context.pages.has_oauth;
     let is_connected = if has_oauth {
-        home::connections(&visitor, &actor.id).await?.iter().any(has_arrived)
+        home::connections(&context, &actor.id).await?.iter().any(has_arrived)
     } else {
-        tokens::own(&visitor, actor).await?.iter().any(|token| is_new(token.last_use_time))
+        tokens::own(&context, actor).await?.iter().any(|token| is_new(token.last_use_time))
     };
-    let done = steps_done(guide, &progress(&visitor).await?, is_connected).max(1);
-    let server = visitor.server(visitor.pages.site.default_resource());
-    Ok(render(StatusCode::OK, &Page { frame, actor, guide, server, done, since, has_oauth }))
+    let done = steps_done(guide, &progress(&context).await?, is_connected).max(1);
+    let server = context.server(context.pages.site.default_resource());
+    Ok(render(StatusCode::OK, &Page { view, actor, guide, server, done, since, has_oauth }))
 }
 
 pub async fn save(
-    Extension(visitor): Visit,
+    context: PageContext,
     Path(id): Path<String>,
     Query(query): Query<Parameters>,
-    form: Submission,
-) -> Result<Redirect, Problem> {
-    let address = address(find(&visitor, &id)?, query.since.unwrap_or(i64::MAX));
+    form: FormData,
+) -> Result<Redirect, PageError> {
+    let address = address(find(&context, &id)?, query.since.unwrap_or(i64::MAX));
     let request = SaveProgressRequest { guide: id, steps_done: form.field("done").parse().unwrap_or(0) };
-    let reply = ProgressServiceClient::new(visitor.tokens(Some(&form))).save_progress(request).await;
-    reply.map_err(|status| Problem::from(status).retry_at(&address))?;
-    Ok(Next::new(&format!("{address}#current")).go(&visitor.frame))
+    let reply = ProgressServiceClient::new(context.tokens(Some(&form))).save_progress(request).await;
+    reply.map_err(|status| PageError::from(status).retry_at(&address))?;
+    Ok(ReturnPath::new(&format!("{address}#current")).redirect(&context.view))
 }
 
-pub async fn progress(visitor: &Visitor) -> Result<BTreeMap<String, u32>, Problem> {
-    let reply = ProgressServiceClient::new(visitor.tokens(None)).get_progress(GetProgressRequest {}).await?;
+pub async fn progress(context: &PageContext) -> Result<BTreeMap<String, u32>, PageError> {
+    let reply = ProgressServiceClient::new(context.tokens(None)).get_progress(GetProgressRequest {}).await?;
     Ok(reply.into_inner().steps_done)
 }
 
@@ -119,9 +117,9 @@ pub fn steps_done(guide: &Guide, progress: &BTreeMap<String, u32>, is_connected:
     if is_connected { STEPS } else { progress.get(&guide.id).map_or(0, |done| (*done).min(STEPS - 1)) }
 }
 
-fn find<'a>(visitor: &'a Visitor, id: &str) -> Result<&'a Guide, Problem> {
-    let guide = visitor.frame.branding.guides.iter().find(|guide| guide.id == id);
-    guide.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "problem-not-found"))
+fn find<'a>(context: &'a PageContext, id: &str) -> Result<&'a Guide, PageError> {
+    let guide = context.view.branding.guides.iter().find(|guide| guide.id == id);
+    guide.ok_or_else(|| PageError::new(StatusCode::NOT_FOUND, "problem-not-found"))
 }
 
 fn address(guide: &Guide, since: i64) -> String {

@@ -2,7 +2,6 @@
 
 use askama::Template;
 use axum::{
-    Extension,
     extract::Query,
     response::{Redirect, Response},
 };
@@ -15,13 +14,13 @@ use serde::Deserialize;
 
 use super::{
     connect,
-    frame::{Frame, render},
+    context::{FormData, PageContext},
+    error::PageError,
     guides::{Guide, Icon},
-    next::Next,
     path,
-    problem::Problem,
+    return_path::ReturnPath,
     sign_in,
-    visit::{Submission, Visit, Visitor},
+    view::{View, render},
 };
 
 /// The rest of a list of tools is folded away.
@@ -30,7 +29,7 @@ const UNFOLDED: usize = 5;
 #[derive(Template)]
 #[template(path = "home.html")]
 struct Page<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     actor: &'a Actor,
     url: String,
     connections: &'a [Connection],
@@ -43,13 +42,13 @@ struct Page<'a> {
 
 impl Page<'_> {
     fn guide_to(&self, connection: &Connection) -> Option<&Guide> {
-        self.frame.branding.guides.iter().find(|guide| guide.made(connection))
+        self.view.branding.guides.iter().find(|guide| guide.made(connection))
     }
 
     /// Each list that has any tools, with its heading.
     fn lists(&self) -> Vec<(String, &Abilities)> {
         let Some(ListAbilitiesResponse { reads, writes, .. }) = &self.abilities else { return Vec::new() };
-        let lists = [(self.frame.say("home-reads"), reads), (self.frame.say("home-writes"), writes)];
+        let lists = [(self.view.t("home-reads"), reads), (self.view.t("home-writes"), writes)];
         let lists = lists.into_iter().filter_map(|(heading, list)| Some((heading, list.as_ref()?)));
         lists.filter(|(_, list)| list.total > 0).collect()
     }
@@ -57,12 +56,12 @@ impl Page<'_> {
     fn limits(&self, abilities: &ListAbilitiesResponse) -> Vec<String> {
         let writes = abilities.writes.as_ref().is_some_and(|writes| writes.total > 0);
         let limits = [
-            (true, self.frame.say("home-limit-role")),
-            (writes, self.frame.say("home-limit-read-only")),
-            (!writes, self.frame.say("home-limit-writes")),
-            (abilities.asks, self.frame.say("home-limit-approval")),
-            (abilities.redacts, self.frame.say("home-limit-redacted")),
-            (true, self.frame.say("home-limit-unseen")),
+            (true, self.view.t("home-limit-role")),
+            (writes, self.view.t("home-limit-read-only")),
+            (!writes, self.view.t("home-limit-writes")),
+            (abilities.asks, self.view.t("home-limit-approval")),
+            (abilities.redacts, self.view.t("home-limit-redacted")),
+            (true, self.view.t("home-limit-unseen")),
         ];
         limits.into_iter().filter_map(|(applies, line)| applies.then_some(line)).collect()
     }
@@ -78,42 +77,42 @@ pub struct Parameters {
     workspace: String,
 }
 
-pub async fn show(Extension(visitor): Visit, Query(query): Query<Parameters>) -> Result<Response, Problem> {
-    let frame = &visitor.frame;
-    let Some(actor) = &frame.browser.actor else {
-        return sign_in::ask(&visitor, &Next::new(path::HOME)).await;
+pub async fn show(context: PageContext, Query(query): Query<Parameters>) -> Result<Response, PageError> {
+    let view = &context.view;
+    let Some(actor) = &view.browser.actor else {
+        return sign_in::require(&context, &ReturnPath::new(path::HOME)).await;
     };
     let seat = actor.seats.iter().find(|seat| seat.workspace_id == query.workspace).or(actor.seats.first());
     let (connections, progress) =
-        (connections(&visitor, &actor.id).await?, connect::progress(&visitor).await?);
+        (connections(&context, &actor.id).await?, connect::progress(&context).await?);
     let page = Page {
-        frame,
+        view,
         actor,
-        url: visitor.server(visitor.pages.site.default_resource()).url,
+        url: context.server(context.pages.site.default_resource()).url,
         connections: &connections,
-        guides: Vec::from_iter(frame.branding.guides.iter().map(|guide| {
+        guides: Vec::from_iter(view.branding.guides.iter().map(|guide| {
             (guide, connect::steps_done(guide, &progress, connections.iter().any(|it| guide.made(it))))
         })),
         seat,
-        abilities: abilities(&visitor, seat).await,
+        abilities: abilities(&context, seat).await,
     };
     Ok(render(StatusCode::OK, &page))
 }
 
-pub async fn connections(visitor: &Visitor, person: &str) -> Result<Vec<Connection>, Problem> {
+pub async fn connections(context: &PageContext, person: &str) -> Result<Vec<Connection>, PageError> {
     let theirs = ListConnectionsRequest { user: person.to_owned(), ..Default::default() };
-    Ok(visitor.tokens(None).connections().list_connections(theirs).await?.into_inner().connections)
+    Ok(context.tokens(None).connections().list_connections(theirs).await?.into_inner().connections)
 }
 
-async fn abilities(visitor: &Visitor, seat: Option<&Seat>) -> Option<ListAbilitiesResponse> {
+async fn abilities(context: &PageContext, seat: Option<&Seat>) -> Option<ListAbilitiesResponse> {
     let request = ListAbilitiesRequest { workspace_id: seat?.workspace_id.clone() };
-    let reply = AbilityServiceClient::new(visitor.tools(None)).list_abilities(request).await;
-    reply.map(tonic::Response::into_inner).map_err(Problem::from).ok()
+    let reply = AbilityServiceClient::new(context.tools(None)).list_abilities(request).await;
+    reply.map(tonic::Response::into_inner).map_err(PageError::from).ok()
 }
 
-pub async fn disconnect(Extension(visitor): Visit, form: Submission) -> Result<Redirect, Problem> {
+pub async fn disconnect(context: PageContext, form: FormData) -> Result<Redirect, PageError> {
     let request = DisconnectRequest { target: Some(Target::Id(form.field("connection"))) };
-    let reply = visitor.tokens(Some(&form)).connections().disconnect(request).await;
-    reply.map_err(|status| Problem::from(status).retry_at(path::HOME))?;
-    Ok(Next::new(path::HOME).go(&visitor.frame))
+    let reply = context.tokens(Some(&form)).connections().disconnect(request).await;
+    reply.map_err(|status| PageError::from(status).retry_at(path::HOME))?;
+    Ok(ReturnPath::new(path::HOME).redirect(&context.view))
 }

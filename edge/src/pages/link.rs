@@ -1,36 +1,36 @@
 //! The page behind an invitation or a password reset.
 
 use askama::Template;
-use axum::{Extension, extract::Query, response::Response};
+use axum::{extract::Query, response::Response};
 use doorward_proto::tokens::v1::{DescribeLinkRequest, DescribeLinkResponse, UseLinkRequest};
 use http::StatusCode;
 use serde::Deserialize;
 
 use super::{
-    frame::{Frame, render},
-    next::Next,
+    context::{FormData, PageContext, with_cookie},
+    error::PageError,
     path,
-    problem::Problem,
-    visit::{Submission, Visit, Visitor, with_cookie},
+    return_path::ReturnPath,
+    view::{View, render},
 };
 
 #[derive(Template)]
 #[template(path = "link.html")]
 struct Page<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     code: String,
     link: DescribeLinkResponse,
-    problem: Option<&'a Problem>,
+    error: Option<&'a PageError>,
 }
 
 impl<'a> Page<'a> {
-    async fn load(visitor: &'a Visitor, code: String) -> Result<Self, Problem> {
-        let link = visitor.sign_in(None).describe_link(DescribeLinkRequest { code: code.clone() }).await?;
-        Ok(Self { frame: &visitor.frame, code, link: link.into_inner(), problem: None })
+    async fn load(context: &'a PageContext, code: String) -> Result<Self, PageError> {
+        let link = context.sign_in(None).describe_link(DescribeLinkRequest { code: code.clone() }).await?;
+        Ok(Self { view: &context.view, code, link: link.into_inner(), error: None })
     }
 
     fn title(&self) -> String {
-        self.frame.say(if self.link.has_password { "link-reset-title" } else { "link-invitation-title" })
+        self.view.t(if self.link.has_password { "link-reset-title" } else { "link-invitation-title" })
     }
 }
 
@@ -40,18 +40,20 @@ pub struct Parameters {
     code: String,
 }
 
-pub async fn show(Extension(visitor): Visit, Query(query): Query<Parameters>) -> Result<Response, Problem> {
-    Ok(render(StatusCode::OK, &Page::load(&visitor, query.code).await?))
+pub async fn show(context: PageContext, Query(query): Query<Parameters>) -> Result<Response, PageError> {
+    Ok(render(StatusCode::OK, &Page::load(&context, query.code).await?))
 }
 
-pub async fn submit(Extension(visitor): Visit, form: Submission) -> Result<Response, Problem> {
+pub async fn submit(context: PageContext, form: FormData) -> Result<Response, PageError> {
     let request = UseLinkRequest { code: form.field("code"), password: form.field("password") };
-    match visitor.sign_in(Some(&form)).use_link(request).await {
-        Ok(reply) => Ok(with_cookie(reply.into_inner().cookie, Next::new(path::HOME).go(&visitor.frame))),
+    match context.sign_in(Some(&form)).use_link(request).await {
+        Ok(reply) => {
+            Ok(with_cookie(reply.into_inner().cookie, ReturnPath::new(path::HOME).redirect(&context.view)))
+        }
         Err(status) => {
-            let problem = Problem::from(status);
-            let page = Page::load(&visitor, form.field("code")).await?;
-            Ok(problem.shown_in(&Page { problem: Some(&problem), ..page }))
+            let error = PageError::from(status);
+            let page = Page::load(&context, form.field("code")).await?;
+            Ok(error.shown_in(&Page { error: Some(&error), ..page }))
         }
     }
 }

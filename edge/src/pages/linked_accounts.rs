@@ -2,7 +2,6 @@
 
 use askama::Template;
 use axum::{
-    Extension,
     extract::{Path, Query},
     response::{IntoResponse, Redirect, Response},
 };
@@ -13,18 +12,18 @@ use serde::Deserialize;
 use tonic::{Code, Status};
 
 use super::{
-    frame::{Frame, render},
-    next::Next,
+    context::{FormData, PageContext},
+    error::PageError,
     path::{self, LINKED_ACCOUNTS},
-    problem::Problem,
+    return_path::ReturnPath,
     sign_in,
-    visit::{Submission, Visit, Visitor},
+    view::{View, render},
 };
 
 #[derive(Template)]
 #[template(path = "linked_accounts.html")]
 struct List<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     actor: &'a Actor,
     accounts: Vec<LinkedAccount>,
 }
@@ -32,15 +31,15 @@ struct List<'a> {
 #[derive(Template)]
 #[template(path = "linked_account.html")]
 struct Page<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     actor: &'a Actor,
     account: LinkedAccount,
-    problem: Option<&'a Problem>,
+    error: Option<&'a PageError>,
 }
 
 impl Page<'_> {
-    fn say(&self, line: &str) -> String {
-        self.frame.say_with(line, &[("source", self.account.source.as_str())])
+    fn t(&self, line: &str) -> String {
+        self.view.t_with(line, &[("source", self.account.source.as_str())])
     }
 
     fn is_linked(&self) -> bool {
@@ -48,7 +47,7 @@ impl Page<'_> {
     }
 
     fn title(&self) -> String {
-        self.say(if self.is_linked() { "linked-done-title" } else { "linked-ask-title" })
+        self.t(if self.is_linked() { "linked-done-title" } else { "linked-ask-title" })
     }
 }
 
@@ -60,20 +59,20 @@ pub struct Answer {
     error: String,
 }
 
-fn service(visitor: &Visitor, form: Option<&Submission>) -> LinkedAccountServiceClient<Channel> {
-    LinkedAccountServiceClient::new(visitor.tokens(form))
+fn service(context: &PageContext, form: Option<&FormData>) -> LinkedAccountServiceClient<Channel> {
+    LinkedAccountServiceClient::new(context.tokens(form))
 }
 
-fn page_of(id: &str) -> Next {
-    Next::new(&format!("{LINKED_ACCOUNTS}/{id}"))
+fn page_of(id: &str) -> ReturnPath {
+    ReturnPath::new(&format!("{LINKED_ACCOUNTS}/{id}"))
 }
 
 /// One answer for a link that is someone else's and one that is gone, so that nobody learns which exist.
-fn not_yours() -> Problem {
-    Problem::new(StatusCode::FORBIDDEN, "problem-foreign-link")
+fn not_yours() -> PageError {
+    PageError::new(StatusCode::FORBIDDEN, "problem-foreign-link")
 }
 
-fn explain(status: Status) -> Problem {
+fn explain(status: Status) -> PageError {
     let (code, line) = match status.code() {
         _ if Obstacle::of(&status).is_some() => return status.into(),
         Code::NotFound => return not_yours(),
@@ -82,74 +81,74 @@ fn explain(status: Status) -> Problem {
         Code::FailedPrecondition => (StatusCode::BAD_GATEWAY, "problem-link-failed"),
         _ => return status.into(),
     };
-    Problem::new(code, line)
+    PageError::new(code, line)
 }
 
-async fn accounts(visitor: &Visitor) -> Result<Vec<LinkedAccount>, Problem> {
-    Ok(service(visitor, None).list_linked_accounts(ListLinkedAccountsRequest {}).await?.into_inner().accounts)
+async fn accounts(context: &PageContext) -> Result<Vec<LinkedAccount>, PageError> {
+    Ok(service(context, None).list_linked_accounts(ListLinkedAccountsRequest {}).await?.into_inner().accounts)
 }
 
-async fn find(visitor: &Visitor, id: &str) -> Result<LinkedAccount, Problem> {
-    accounts(visitor).await?.into_iter().find(|account| account.id == id).ok_or_else(not_yours)
+async fn find(context: &PageContext, id: &str) -> Result<LinkedAccount, PageError> {
+    accounts(context).await?.into_iter().find(|account| account.id == id).ok_or_else(not_yours)
 }
 
-async fn begin(visitor: &Visitor, form: Option<&Submission>, id: String) -> Result<Response, Problem> {
-    let reply = service(visitor, form).begin_link(BeginLinkRequest { id }).await.map_err(explain)?;
+async fn begin(context: &PageContext, form: Option<&FormData>, id: String) -> Result<Response, PageError> {
+    let reply = service(context, form).begin_link(BeginLinkRequest { id }).await.map_err(explain)?;
     Ok(Redirect::to(&reply.get_ref().url).into_response())
 }
 
-pub async fn list(Extension(visitor): Visit) -> Result<Response, Problem> {
-    let frame = &visitor.frame;
-    let Some(actor) = &frame.browser.actor else {
-        return sign_in::ask(&visitor, &Next::new(LINKED_ACCOUNTS)).await;
+pub async fn list(context: PageContext) -> Result<Response, PageError> {
+    let view = &context.view;
+    let Some(actor) = &view.browser.actor else {
+        return sign_in::require(&context, &ReturnPath::new(LINKED_ACCOUNTS)).await;
     };
-    let accounts = accounts(&visitor).await?;
-    Ok(render(StatusCode::OK, &List { frame, actor, accounts }))
+    let accounts = accounts(&context).await?;
+    Ok(render(StatusCode::OK, &List { view, actor, accounts }))
 }
 
-pub async fn show(Extension(visitor): Visit, Path(id): Path<String>) -> Result<Response, Problem> {
-    let frame = &visitor.frame;
-    let Some(actor) = &frame.browser.actor else { return sign_in::ask(&visitor, &page_of(&id)).await };
-    let account = find(&visitor, &id).await?;
+pub async fn show(context: PageContext, Path(id): Path<String>) -> Result<Response, PageError> {
+    let view = &context.view;
+    let Some(actor) = &view.browser.actor else { return sign_in::require(&context, &page_of(&id)).await };
+    let account = find(&context, &id).await?;
     if account.takes_key || account.link_time.is_some() {
-        Ok(render(StatusCode::OK, &Page { frame, actor, account, problem: None }))
+        Ok(render(StatusCode::OK, &Page { view, actor, account, error: None }))
     } else {
-        begin(&visitor, None, id).await
+        begin(&context, None, id).await
     }
 }
 
 pub async fn submit(
-    Extension(visitor): Visit,
+    context: PageContext,
     Path(id): Path<String>,
-    form: Submission,
-) -> Result<Response, Problem> {
-    let frame = &visitor.frame;
-    let Some(actor) = &frame.browser.actor else { return sign_in::ask(&visitor, &page_of(&id)).await };
-    let account = find(&visitor, &id).await?;
+    form: FormData,
+) -> Result<Response, PageError> {
+    let view = &context.view;
+    let Some(actor) = &view.browser.actor else { return sign_in::require(&context, &page_of(&id)).await };
+    let account = find(&context, &id).await?;
     if !account.takes_key {
-        return begin(&visitor, Some(&form), id).await;
+        return begin(&context, Some(&form), id).await;
     }
     let request = SaveUserKeyRequest { id, key: form.field("key") };
-    let saved = service(&visitor, Some(&form)).save_user_key(request).await;
+    let saved = service(&context, Some(&form)).save_user_key(request).await;
     Ok(match saved.map_err(explain) {
-        Ok(_) => page_of(&account.id).go(frame).into_response(),
-        Err(problem) => problem.shown_in(&Page { frame, actor, account, problem: Some(&problem) }),
+        Ok(_) => page_of(&account.id).redirect(view).into_response(),
+        Err(error) => error.shown_in(&Page { view, actor, account, error: Some(&error) }),
     })
 }
 
 pub async fn back_from_server(
-    Extension(visitor): Visit,
+    context: PageContext,
     Path(source): Path<String>,
     Query(Answer { state, code, error }): Query<Answer>,
-) -> Result<Redirect, Problem> {
-    let reply = service(&visitor, None).finish_link(FinishLinkRequest { source, state, code, error }).await;
+) -> Result<Redirect, PageError> {
+    let reply = service(&context, None).finish_link(FinishLinkRequest { source, state, code, error }).await;
     let reply = reply.map_err(|status| explain(status).retry_at(LINKED_ACCOUNTS))?;
-    Ok(page_of(&reply.get_ref().id).go(&visitor.frame))
+    Ok(page_of(&reply.get_ref().id).redirect(&context.view))
 }
 
-pub async fn remove(Extension(visitor): Visit, form: Submission) -> Result<Redirect, Problem> {
+pub async fn remove(context: PageContext, form: FormData) -> Result<Redirect, PageError> {
     let request = RemoveLinkedAccountRequest { id: form.field("id") };
-    let reply = service(&visitor, Some(&form)).remove_linked_account(request).await;
+    let reply = service(&context, Some(&form)).remove_linked_account(request).await;
     reply.map_err(|status| explain(status).retry_at(LINKED_ACCOUNTS))?;
-    Ok(Next::new(LINKED_ACCOUNTS).go(&visitor.frame))
+    Ok(ReturnPath::new(LINKED_ACCOUNTS).redirect(&context.view))
 }

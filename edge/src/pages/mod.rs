@@ -1,7 +1,7 @@
 //! The pages that people see. They are rendered here; everything that they show or change goes over gRPC.
 //!
-//! A page is a handler that takes a [`visit::Visit`] (and a [`visit::Submission`] for a form), and a template in
-//! `templates/` that extends `app.html` or `dialog.html`. Its sentences go into every pack in `locales/`.
+//! A page is a handler that takes a [`context::PageContext`] (and a [`context::FormData`] for a form), and a
+//! template in `templates/` that extends `app.html` or `dialog.html`. Its text goes into every pack in `locales/`.
 
 mod activity;
 mod admin;
@@ -10,20 +10,20 @@ mod assets;
 mod branding;
 mod connect;
 mod consent;
+mod context;
 mod cookie;
+mod error;
 mod files;
-mod frame;
+mod format;
 mod guides;
 mod home;
+mod i18n;
 mod link;
 mod linked_accounts;
-mod next;
-mod phrases;
-mod problem;
+mod return_path;
 mod sign_in;
 mod tokens;
-mod visit;
-mod words;
+mod view;
 
 use std::{sync::Arc, time::Duration};
 
@@ -32,13 +32,13 @@ use axum::{
     Router,
     extract::DefaultBodyLimit,
     middleware,
-    response::Response,
     routing::{get, post},
 };
 pub use branding::{Branding, BrandingSettings};
 use doorward_channel::Channel;
 use doorward_protocol::{Site, oauth};
 use http::{HeaderName, HeaderValue, header};
+use tower_http::{set_header::response::SetMultipleResponseHeadersLayer, timeout::RequestBodyDeadlineLayer};
 
 use crate::limiter::Limiter;
 
@@ -139,15 +139,11 @@ pub fn routes(settings: &crate::Settings, services: &crate::Services, limiter: A
             .route(oauth::path::AUTHORIZE, get(consent::show))
             .route(path::CONSENT, post(consent::decide));
     }
+    let headers = HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value)).into());
     router
         .merge(admin::routes())
-        .route_layer(middleware::from_fn_with_state(Arc::new(pages), visit::attend))
-        .route_layer(middleware::map_response(protect))
-        .route_layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
+        .route_layer(middleware::from_fn_with_state(Arc::new(pages), context::with_context))
+        .route_layer(SetMultipleResponseHeadersLayer::overriding(headers.into()))
+        .route_layer((DefaultBodyLimit::max(MAX_FORM_BYTES), RequestBodyDeadlineLayer::new(DEADLINE)))
         .merge(assets::routes(&settings.branding, &settings.site))
-}
-
-async fn protect(mut response: Response) -> Response {
-    response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
-    response
 }

@@ -2,7 +2,6 @@
 
 use askama::Template;
 use axum::{
-    Extension,
     extract::{Path, Query},
     response::{IntoResponse, Redirect, Response},
 };
@@ -12,28 +11,28 @@ use http::StatusCode;
 use serde::Deserialize;
 
 use super::{
-    frame::{Frame, render},
-    next::Next,
+    context::{FormData, PageContext, with_cookie},
+    error::PageError,
     path,
-    problem::Problem,
-    visit::{Submission, Visit, Visitor, with_cookie},
+    return_path::ReturnPath,
+    view::{View, render},
 };
 use crate::limiter::address::subscriber;
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
 struct Page<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     ways: Ways,
-    next: &'a Next,
+    next: &'a ReturnPath,
     email: String,
-    problem: Option<&'a Problem>,
+    error: Option<&'a PageError>,
 }
 
 impl<'a> Page<'a> {
-    fn new(frame: &'a Frame, next: &'a Next) -> Self {
-        let ways = frame.browser.ways.clone().unwrap_or_default();
-        Self { frame, ways, next, email: String::new(), problem: None }
+    fn new(view: &'a View, next: &'a ReturnPath) -> Self {
+        let ways = view.browser.ways.clone().unwrap_or_default();
+        Self { view, ways, next, email: String::new(), error: None }
     }
 
     fn is_for_a_client(&self) -> bool {
@@ -52,11 +51,11 @@ pub struct Parameters {
 }
 
 /// What a page answers when it needs someone to be signed in. They come back to `next`.
-pub async fn ask(visitor: &Visitor, next: &Next) -> Result<Response, Problem> {
-    let page = Page::new(&visitor.frame, next);
+pub async fn require(context: &PageContext, next: &ReturnPath) -> Result<Response, PageError> {
+    let page = Page::new(&context.view, next);
     match page.ways.providers.as_slice() {
-        [] if page.ways.app => send(visitor, "", &format!("{}?next={next}", path::APP_CALLBACK), next).await,
-        [only] if !page.ways.passwords => send(visitor, &only.id, &callback(&only.id), next).await,
+        [] if page.ways.app => send(context, "", &format!("{}?next={next}", path::APP_CALLBACK), next).await,
+        [only] if !page.ways.passwords => send(context, &only.id, &callback(&only.id), next).await,
         _ => Ok(render(StatusCode::OK, &page)),
     }
 }
@@ -65,76 +64,81 @@ fn callback(provider: &str) -> String {
     format!("/sign-in/oidc/{provider}/callback")
 }
 
-async fn send(visitor: &Visitor, provider: &str, callback: &str, next: &Next) -> Result<Response, Problem> {
+async fn send(
+    context: &PageContext,
+    provider: &str,
+    callback: &str,
+    next: &ReturnPath,
+) -> Result<Response, PageError> {
     let request = BeginSignInRequest {
         provider: provider.to_owned(),
-        callback: visitor.frame.base.url(callback),
+        callback: context.view.base.url(callback),
         next: next.to_string(),
-        address: subscriber(visitor.address).to_string(),
+        address: subscriber(context.address).to_string(),
     };
-    let reply = visitor.sign_in(None).begin_sign_in(request).await;
-    let reply = reply.map_err(|status| Problem::from(status).retry_at(next.path()))?;
+    let reply = context.sign_in(None).begin_sign_in(request).await;
+    let reply = reply.map_err(|status| PageError::from(status).retry_at(next.path()))?;
     Ok(Redirect::to(&reply.get_ref().url).into_response())
 }
 
-/// Unlike [`ask`], this does not go on to a provider by itself, which would undo signing out.
-pub async fn show(Extension(visitor): Visit, Query(query): Query<Parameters>) -> Response {
-    let next = Next::decode(&query.next);
-    if visitor.frame.follows_app() {
-        return next.go(&visitor.frame).into_response();
+/// Unlike [`require`], this does not go on to a provider by itself, which would undo signing out.
+pub async fn show(context: PageContext, Query(query): Query<Parameters>) -> Response {
+    let next = ReturnPath::decode(&query.next);
+    if context.view.follows_app() {
+        return next.redirect(&context.view).into_response();
     }
-    render(StatusCode::OK, &Page::new(&visitor.frame, &next))
+    render(StatusCode::OK, &Page::new(&context.view, &next))
 }
 
-pub async fn with_password(Extension(visitor): Visit, form: Submission) -> Response {
-    let (email, next) = (form.field("email"), Next::decode(&form.field("next")));
+pub async fn with_password(context: PageContext, form: FormData) -> Response {
+    let (email, next) = (form.field("email"), ReturnPath::decode(&form.field("next")));
     let request = SignInWithPasswordRequest {
         email: email.clone(),
         password: form.field("password"),
-        address: subscriber(visitor.address).to_string(),
+        address: subscriber(context.address).to_string(),
     };
-    match visitor.sign_in(Some(&form)).sign_in_with_password(request).await {
-        Ok(reply) => with_cookie(reply.into_inner().cookie, next.go(&visitor.frame)),
+    match context.sign_in(Some(&form)).sign_in_with_password(request).await {
+        Ok(reply) => with_cookie(reply.into_inner().cookie, next.redirect(&context.view)),
         Err(status) => {
-            let problem = Problem::from(status);
-            problem.shown_in(&Page { email, problem: Some(&problem), ..Page::new(&visitor.frame, &next) })
+            let error = PageError::from(status);
+            error.shown_in(&Page { email, error: Some(&error), ..Page::new(&context.view, &next) })
         }
     }
 }
 
 pub async fn to_provider(
-    Extension(visitor): Visit,
+    context: PageContext,
     Path(provider): Path<String>,
     Query(query): Query<Parameters>,
-) -> Result<Response, Problem> {
-    send(&visitor, &provider, &callback(&provider), &Next::decode(&query.next)).await
+) -> Result<Response, PageError> {
+    send(&context, &provider, &callback(&provider), &ReturnPath::decode(&query.next)).await
 }
 
 pub async fn back_from_provider(
-    Extension(visitor): Visit,
+    context: PageContext,
     Path(provider): Path<String>,
     Query(Parameters { state, code, iss, error, .. }): Query<Parameters>,
-) -> Result<Response, Problem> {
+) -> Result<Response, PageError> {
     let answer = FinishSignInRequest { provider, state, code, iss, error };
     let FinishSignInResponse { cookie, next } =
-        visitor.sign_in(None).finish_sign_in(answer).await?.into_inner();
-    Ok(with_cookie(cookie, Next::decode(&next).go(&visitor.frame)))
+        context.sign_in(None).finish_sign_in(answer).await?.into_inner();
+    Ok(with_cookie(cookie, ReturnPath::decode(&next).redirect(&context.view)))
 }
 
 /// Stops here if the app still names nobody: sending the person back to it could go on for ever.
 pub async fn back_from_app(
-    Extension(visitor): Visit,
+    context: PageContext,
     Query(query): Query<Parameters>,
-) -> Result<Redirect, Problem> {
-    let next = Next::decode(&query.next);
-    match visitor.frame.browser.actor {
-        Some(_) => Ok(next.go(&visitor.frame)),
-        None => Err(Problem::from(Obstacle::ProviderDeclined).retry_at(next.path())),
+) -> Result<Redirect, PageError> {
+    let next = ReturnPath::decode(&query.next);
+    match context.view.browser.actor {
+        Some(_) => Ok(next.redirect(&context.view)),
+        None => Err(PageError::from(Obstacle::ProviderDeclined).retry_at(next.path())),
     }
 }
 
-pub async fn sign_out(Extension(visitor): Visit, form: Submission) -> Result<Redirect, Problem> {
-    let reply = visitor.sign_in(Some(&form)).sign_out(SignOutRequest {}).await;
-    reply.map_err(|status| Problem::from(status).retry_at(path::HOME))?;
-    Ok(Next::new(path::SIGN_IN).go(&visitor.frame))
+pub async fn sign_out(context: PageContext, form: FormData) -> Result<Redirect, PageError> {
+    let reply = context.sign_in(Some(&form)).sign_out(SignOutRequest {}).await;
+    reply.map_err(|status| PageError::from(status).retry_at(path::HOME))?;
+    Ok(ReturnPath::new(path::SIGN_IN).redirect(&context.view))
 }

@@ -3,27 +3,24 @@
 use std::time::Duration;
 
 use askama::Template;
-use axum::{
-    Extension,
-    response::{Redirect, Response},
-};
+use axum::response::{Redirect, Response};
 use doorward_proto::{scope, tokens::v1::*};
 use http::StatusCode;
 
 use super::{
-    frame::{Frame, render},
-    next::Next,
+    context::{FormData, PageContext},
+    error::PageError,
+    format::seconds_since,
     path,
-    phrases::seconds_since,
-    problem::Problem,
+    return_path::ReturnPath,
     sign_in,
-    visit::{Submission, Visit, Visitor},
+    view::{View, render},
 };
 
 #[derive(Template)]
 #[template(path = "tokens.html")]
 struct List<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     actor: &'a Actor,
     tokens: Vec<PersonalToken>,
     resources: &'a [String],
@@ -32,7 +29,7 @@ struct List<'a> {
 
 impl List<'_> {
     fn name(&self, token: &PersonalToken) -> String {
-        if token.name.is_empty() { self.frame.say("tokens-unnamed") } else { token.name.clone() }
+        if token.name.is_empty() { self.view.t("tokens-unnamed") } else { token.name.clone() }
     }
 
     fn has_expired(&self, token: &PersonalToken) -> bool {
@@ -43,7 +40,7 @@ impl List<'_> {
 #[derive(Template)]
 #[template(path = "token.html")]
 struct Created<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     actor: &'a Actor,
     token: &'a str,
     url: &'a str,
@@ -52,8 +49,8 @@ struct Created<'a> {
 }
 
 /// Those that the operator has added.
-fn own_scopes(visitor: &Visitor) -> Vec<&String> {
-    visitor
+fn own_scopes(context: &PageContext) -> Vec<&String> {
+    context
         .pages
         .site
         .scopes()
@@ -62,9 +59,9 @@ fn own_scopes(visitor: &Visitor) -> Vec<&String> {
         .collect()
 }
 
-pub async fn own(visitor: &Visitor, actor: &Actor) -> Result<Vec<PersonalToken>, Problem> {
+pub async fn own(context: &PageContext, actor: &Actor) -> Result<Vec<PersonalToken>, PageError> {
     let theirs = ListPersonalTokensRequest { user: actor.id.clone(), ..Default::default() };
-    Ok(visitor
+    Ok(context
         .tokens(None)
         .personal_tokens()
         .list_personal_tokens(theirs)
@@ -73,27 +70,27 @@ pub async fn own(visitor: &Visitor, actor: &Actor) -> Result<Vec<PersonalToken>,
         .personal_tokens)
 }
 
-pub async fn list(Extension(visitor): Visit) -> Result<Response, Problem> {
-    let frame = &visitor.frame;
-    let Some(actor) = &frame.browser.actor else {
-        return sign_in::ask(&visitor, &Next::new(path::TOKENS)).await;
+pub async fn list(context: PageContext) -> Result<Response, PageError> {
+    let view = &context.view;
+    let Some(actor) = &view.browser.actor else {
+        return sign_in::require(&context, &ReturnPath::new(path::TOKENS)).await;
     };
-    let (tokens, resources) = (own(&visitor, actor).await?, visitor.pages.site.resources());
-    Ok(render(StatusCode::OK, &List { frame, actor, tokens, resources, own_scopes: own_scopes(&visitor) }))
+    let (tokens, resources) = (own(&context, actor).await?, context.pages.site.resources());
+    Ok(render(StatusCode::OK, &List { view, actor, tokens, resources, own_scopes: own_scopes(&context) }))
 }
 
 /// The token is in this answer and nowhere else: no redirect carries it, and no browser may store it.
-pub async fn create(Extension(visitor): Visit, form: Submission) -> Result<Response, Problem> {
-    let frame = &visitor.frame;
-    let Some(actor) = &frame.browser.actor else {
-        return Err(Problem::from(Obstacle::SignedOut).retry_at(path::TOKENS));
+pub async fn create(context: PageContext, form: FormData) -> Result<Response, PageError> {
+    let view = &context.view;
+    let Some(actor) = &view.browser.actor else {
+        return Err(PageError::from(Obstacle::SignedOut).retry_at(path::TOKENS));
     };
     let mut scopes =
         vec![if form.field("access") == "write" { scope::WRITE } else { scope::READ }.to_owned()];
     let is_ticked = |name: &&String| !form.field(&format!("scope:{name}")).is_empty();
-    scopes.extend(own_scopes(&visitor).into_iter().filter(is_ticked).cloned());
+    scopes.extend(own_scopes(&context).into_iter().filter(is_ticked).cloned());
     let days = Some(form.field("days")).filter(|days| !days.is_empty()).map(|days| days.parse::<u16>());
-    let unreadable = |_| Problem::new(StatusCode::BAD_REQUEST, "problem-bad-form").retry_at(path::TOKENS);
+    let unreadable = |_| PageError::new(StatusCode::BAD_REQUEST, "problem-bad-form").retry_at(path::TOKENS);
     let days = days.transpose().map_err(unreadable)?;
     let request = CreatePersonalTokenRequest {
         user: actor.id.clone(),
@@ -104,19 +101,19 @@ pub async fn create(Extension(visitor): Visit, form: Submission) -> Result<Respo
         lifetime: days.and_then(|days| Duration::from_hours(u64::from(days) * 24).try_into().ok()),
         never_expires: false,
     };
-    let reply = visitor.tokens(Some(&form)).personal_tokens().create_personal_token(request).await;
+    let reply = context.tokens(Some(&form)).personal_tokens().create_personal_token(request).await;
     let CreatePersonalTokenResponse { token, personal_token } =
-        reply.map_err(|status| Problem::from(status).retry_at(path::TOKENS))?.into_inner();
+        reply.map_err(|status| PageError::from(status).retry_at(path::TOKENS))?.into_inner();
 
-    let server = visitor.server(&personal_token.unwrap_or_default().resource);
-    let guides = frame.branding.guides.iter().filter(|guide| !guide.token_snippet.is_empty());
+    let server = context.server(&personal_token.unwrap_or_default().resource);
+    let guides = view.branding.guides.iter().filter(|guide| !guide.token_snippet.is_empty());
     let snippets = guides.map(|it| (it.name.as_str(), server.snippet(&it.token_snippet, &token))).collect();
-    Ok(render(StatusCode::OK, &Created { frame, actor, token: &token, url: &server.url, snippets }))
+    Ok(render(StatusCode::OK, &Created { view, actor, token: &token, url: &server.url, snippets }))
 }
 
-pub async fn revoke(Extension(visitor): Visit, form: Submission) -> Result<Redirect, Problem> {
+pub async fn revoke(context: PageContext, form: FormData) -> Result<Redirect, PageError> {
     let request = RevokePersonalTokenRequest { id: form.field("token") };
-    let reply = visitor.tokens(Some(&form)).personal_tokens().revoke_personal_token(request).await;
-    reply.map_err(|status| Problem::from(status).retry_at(path::TOKENS))?;
-    Ok(Next::new(path::TOKENS).go(&visitor.frame))
+    let reply = context.tokens(Some(&form)).personal_tokens().revoke_personal_token(request).await;
+    reply.map_err(|status| PageError::from(status).retry_at(path::TOKENS))?;
+    Ok(ReturnPath::new(path::TOKENS).redirect(&context.view))
 }

@@ -61,12 +61,12 @@ async fn a_page_can_ask_first_and_read_the_challenge() {
         from_page(edge.http(Method::OPTIONS, "/mcp").header("access-control-request-headers", wanted)).await;
     assert_eq!((reply.status, reply.header("access-control-allow-origin")), (204, Some(origin)));
     assert_eq!(reply.header("access-control-allow-headers"), Some(wanted));
-    assert_eq!(reply.header("access-control-allow-methods"), Some("GET, POST, DELETE"));
+    assert_eq!(reply.header("access-control-allow-methods"), Some("GET,POST,DELETE"));
 
     let reply = from_page(edge.ping()).await;
     assert_eq!((reply.status, reply.header("access-control-allow-origin")), (401, Some(origin)));
     assert_eq!(
         reply.header("access-control-expose-headers"),
-        Some("WWW-Authenticate, Mcp-Session-Id, Retry-After")
+        Some("www-authenticate,mcp-session-id,retry-after")
     );
 }

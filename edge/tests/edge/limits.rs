@@ -8,7 +8,7 @@ use std::{
 
 use axum::extract::ConnectInfo;
 use doorward_channel::Channel;
-use doorward_edge::{Limit, Limiter, Who};
+use doorward_edge::{Limit, LimitKey, Limiter};
 use doorward_proto::limits::v1::limit_service_server::LimitServiceServer;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -18,7 +18,7 @@ use tonic::service::Routes;
 use crate::fakes::limits::Limits;
 
 const HOME: IpAddr = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1));
-const CALLER: Who = Who::Credential("tok_1");
+const CALLER: LimitKey = LimitKey::Credential("tok_1");
 
 struct Edges {
     limiters: Vec<Arc<Limiter>>,
@@ -49,7 +49,7 @@ impl Edges {
     }
 
     /// How many of 300 requests at one instant the first edge admits.
-    async fn burst(&self, limit: Limit, from: &str, who: Who<'_>) -> usize {
+    async fn burst(&self, limit: Limit, from: &str, who: LimitKey<'_>) -> usize {
         let send = |_| self.limiters[0].admit(limit, from.parse().unwrap(), who, 1);
         join_all((0..300).map(send)).await.into_iter().flatten().count()
     }
@@ -94,7 +94,7 @@ async fn a_caller_exactly_at_the_limit_is_never_refused() {
 #[tokio::test(start_paused = true)]
 async fn a_caller_who_waits_as_told_is_admitted() {
     let edges = Edges::new(1, &json!({"register": {"burst": 1}}));
-    let register = || edges.limiters[0].admit(Limit::Register, HOME, Who::Address, 1);
+    let register = || edges.limiters[0].admit(Limit::Register, HOME, LimitKey::Address, 1);
     register().await.unwrap();
     assert_eq!(register().await.unwrap_err().retry_after_seconds(), 180);
     sleep(Duration::from_millis(179_500)).await;
@@ -113,7 +113,7 @@ async fn with_the_service_hanging_each_edge_holds_its_own_bucket() {
 
     sleep(Duration::from_secs(2)).await;
     let started = Instant::now();
-    assert_eq!(edges.burst(Limit::Mcp, "192.0.2.1", Who::Credential("tok_2")).await, 60);
+    assert_eq!(edges.burst(Limit::Mcp, "192.0.2.1", LimitKey::Credential("tok_2")).await, 60);
     assert_eq!(started.elapsed(), Duration::ZERO, "once the outage is known, nobody waits");
 }
 
@@ -131,7 +131,10 @@ async fn invented_addresses_make_few_rows_and_do_not_refill_a_credential() {
     let edges = Edges::new(1, &json!({"mcp": {"per_hour": 1}}));
     assert_eq!(edges.offer(&[0; 100]).await, 60);
     for n in 0..60_000 {
-        edges.limiters[0].admit(Limit::Mcp, Ipv4Addr::from_bits(n).into(), Who::Address, 1).await.unwrap();
+        edges.limiters[0]
+            .admit(Limit::Mcp, Ipv4Addr::from_bits(n).into(), LimitKey::Address, 1)
+            .await
+            .unwrap();
     }
     assert_eq!(edges.offer(&[1_000]).await, 0);
     assert_eq!(edges.service.full_at.lock().unwrap().len(), 1 + 200);
@@ -145,17 +148,17 @@ async fn buckets_are_kept_by_limit_caller_and_range() {
     });
     let edges = Edges::new(1, &json!({"token": {"per_hour": 1}, "ranges": ranges}));
     for (limit, from, who, admitted) in [
-        (Limit::Register, "2001:db8:0:1::1", Who::Address, 10),
-        (Limit::Register, "2001:db8:0:1:ffff::2", Who::Address, 0),
-        (Limit::Register, "2001:db8:0:2::1", Who::Address, 10),
-        (Limit::Token, "192.0.2.1", Who::Client("a"), 20),
-        (Limit::Token, "192.0.2.1", Who::Client("b"), 20),
-        (Limit::Token, "192.0.2.2", Who::Client("a"), 20),
+        (Limit::Register, "2001:db8:0:1::1", LimitKey::Address, 10),
+        (Limit::Register, "2001:db8:0:1:ffff::2", LimitKey::Address, 0),
+        (Limit::Register, "2001:db8:0:2::1", LimitKey::Address, 10),
+        (Limit::Token, "192.0.2.1", LimitKey::Client("a"), 20),
+        (Limit::Token, "192.0.2.1", LimitKey::Client("b"), 20),
+        (Limit::Token, "192.0.2.2", LimitKey::Client("a"), 20),
         (Limit::Token, "192.0.2.1", CALLER, 20),
         (Limit::Token, "192.0.2.2", CALLER, 0),
-        (Limit::Token, "198.51.100.1", Who::Client("a"), 100),
-        (Limit::Token, "198.51.100.7", Who::Client("a"), 200),
-        (Limit::Register, "198.51.100.7", Who::Address, 10),
+        (Limit::Token, "198.51.100.1", LimitKey::Client("a"), 100),
+        (Limit::Token, "198.51.100.7", LimitKey::Client("a"), 200),
+        (Limit::Register, "198.51.100.7", LimitKey::Address, 10),
     ] {
         assert_eq!(edges.burst(limit, from, who).await, admitted, "{limit:?} from {from}");
     }

@@ -3,7 +3,7 @@
 use askama::Template;
 
 /// What is drawn for one period: a pale bar, and a strong one inside it.
-pub struct Reading {
+pub struct DataPoint {
     pub label: String,
     pub outer: u64,
     pub inner: u64,
@@ -40,24 +40,24 @@ impl Chart {
         title: String,
         tone: &'static str,
         legend: [String; 2],
-        readings: &[Reading],
+        points: &[DataPoint],
         write: impl Fn(u64) -> String,
     ) -> Self {
-        let top = readings.iter().map(|reading| reading.outer).max().unwrap_or_default();
-        let (count, scale) = (readings.len() as f64, top.max(1) as f64);
+        let top = points.iter().map(|point| point.outer).max().unwrap_or_default();
+        let (count, scale) = (points.len() as f64, top.max(1) as f64);
         let span = |value: u64| {
             // Anything above zero stays visible.
             let height = if value == 0 { 0.0 } else { (value as f64).max(scale / 80.0) };
             (percent(scale - height, scale), percent(height, scale))
         };
-        let bars = readings.iter().enumerate().map(|(index, Reading { label, outer, inner })| Bar {
+        let bars = points.iter().enumerate().map(|(index, DataPoint { label, outer, inner })| Bar {
             x: percent(index as f64 + 0.15, count),
             outer: span(*outer),
             inner: span(*inner),
             title: format!("{label} · {}: {} · {}: {}", legend[0], write(*outer), legend[1], write(*inner)),
         });
         let bars = bars.collect();
-        let label = |reading: Option<&Reading>| reading.map(|it| it.label.clone()).unwrap_or_default();
+        let label = |point: Option<&DataPoint>| point.map(|it| it.label.clone()).unwrap_or_default();
         Self {
             title,
             tone,
@@ -65,8 +65,8 @@ impl Chart {
             top: write(top),
             bar_width: percent(0.7, count),
             bars,
-            first: label(readings.first()),
-            last: label(readings.last()),
+            first: label(points.first()),
+            last: label(points.last()),
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::desk::Choice;
-use crate::pages::visit::Submission;
+use super::context::Choice;
+use crate::pages::context::FormData;
 
 pub struct Field {
     pub name: String,
@@ -17,7 +17,7 @@ pub struct Field {
     pub value: String,
 }
 
-pub fn of(schema: &Value, form: Option<&Submission>) -> Vec<Field> {
+pub fn of(schema: &Value, form: Option<&FormData>) -> Vec<Field> {
     let properties = schema["properties"].as_object().into_iter().flatten();
     let fields = properties.map(|(name, property)| {
         let kinds =

@@ -15,12 +15,12 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use http::{StatusCode, header};
 
 use super::{
-    desk::{Choice, Desk, Layout},
+    context::{AdminContext, Choice, Layout},
     table::{Cell, PAGE_SIZE, Row, Table},
 };
 use crate::pages::{
-    frame::{Frame, render},
-    problem::Problem,
+    error::PageError,
+    view::{View, render},
 };
 
 /// Each one's parameter, line and type of input.
@@ -46,9 +46,9 @@ const HEADINGS: [&str; 7] = [
 #[derive(Template)]
 #[template(path = "admin/log.html")]
 struct Page<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     actor: &'a Actor,
-    desk: &'a Desk,
+    admin: &'a AdminContext,
     layout: Layout,
     inputs: [(&'static str, &'static str, &'static str); 6],
     outcomes: Vec<Choice>,
@@ -59,20 +59,20 @@ struct Page<'a> {
 
 impl Page<'_> {
     fn export(&self, format: &str) -> String {
-        self.desk.link_alike(super::EXPORT, &[("format", format), ("page", "")])
+        self.admin.link_with_filters(super::EXPORT, &[("format", format), ("page", "")])
     }
 
     fn unfiltered(&self) -> String {
-        self.desk.link(super::LOG, &[])
+        self.admin.link(super::LOG, &[])
     }
 }
 
-fn unreadable<E>(_: E) -> Problem {
-    Problem::new(StatusCode::BAD_REQUEST, "admin-bad-filter").retry_at(super::LOG)
+fn unreadable<E>(_: E) -> PageError {
+    PageError::new(StatusCode::BAD_REQUEST, "admin-bad-filter").retry_at(super::LOG)
 }
 
-fn filters(desk: &Desk) -> Result<QueryRequest, Problem> {
-    let given = |name: &str| desk.parameter(name).to_owned();
+fn filters(admin: &AdminContext) -> Result<QueryRequest, PageError> {
+    let given = |name: &str| admin.parameter(name).to_owned();
     let time = |name: &str| match given(name) {
         text if text.is_empty() => Ok(None),
         // A browser leaves out the seconds.
@@ -82,7 +82,7 @@ fn filters(desk: &Desk) -> Result<QueryRequest, Problem> {
     };
     let outcome = Some(given("outcome")).filter(|word| !word.is_empty()).map(|word| word.parse::<Outcome>());
     Ok(QueryRequest {
-        workspace_id: desk.workspace.clone(),
+        workspace_id: admin.workspace.clone(),
         tool: given("tool"),
         client_id: given("client"),
         event: given("event"),
@@ -93,55 +93,55 @@ fn filters(desk: &Desk) -> Result<QueryRequest, Problem> {
     })
 }
 
-pub async fn show(desk: Desk) -> Result<Response, Problem> {
-    let page_token = desk.parameter("page").to_owned();
-    let request = QueryRequest { page_size: PAGE_SIZE as u32, page_token, ..filters(&desk)? };
-    let found = desk.visitor.audit().audit().query(request).await?.into_inner();
-    let layout = desk.layout(super::LOG).await?;
-    let name_of = desk.client_names(found.records.iter().map(|it| it.client_id.clone()).collect()).await?;
+pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
+    let page_token = admin.parameter("page").to_owned();
+    let request = QueryRequest { page_size: PAGE_SIZE as u32, page_token, ..filters(&admin)? };
+    let found = admin.page.audit().audit().query(request).await?.into_inner();
+    let layout = admin.layout(super::LOG).await?;
+    let name_of = admin.client_names(found.records.iter().map(|it| it.client_id.clone()).collect()).await?;
 
-    let rows = found.records.into_iter().map(|record| row(&desk, &name_of(&record.client_id), record));
-    let mut table = Table::new(&desk, &HEADINGS, rows.collect());
-    table.empty = desk.say("admin-no-match");
-    if !desk.parameter("page").is_empty() {
-        table.pages.push((desk.say("admin-newest"), desk.link_alike(super::LOG, &[("page", "")])));
+    let rows = found.records.into_iter().map(|record| row(&admin, &name_of(&record.client_id), record));
+    let mut table = Table::new(&admin, &HEADINGS, rows.collect());
+    table.empty = admin.t("admin-no-match");
+    if !admin.parameter("page").is_empty() {
+        table.pages.push((admin.t("admin-newest"), admin.link_with_filters(super::LOG, &[("page", "")])));
     }
     if !found.next_page_token.is_empty() {
         table.pages.push((
-            desk.say("admin-older"),
-            desk.link_alike(super::LOG, &[("page", &found.next_page_token)]),
+            admin.t("admin-older"),
+            admin.link_with_filters(super::LOG, &[("page", &found.next_page_token)]),
         ));
     }
     let outcomes = (1..).map_while(|number: i32| Outcome::try_from(number).ok()).map(|outcome| {
-        Choice::new(&outcome.to_string(), desk.frame().outcome(outcome), desk.parameter("outcome"))
+        Choice::new(&outcome.to_string(), admin.view().outcome(outcome), admin.parameter("outcome"))
     });
     let stopped = found.searched_back_to.map(|time| Cell::time(Some(time)).text);
-    let stopped = stopped.map(|time| desk.frame().say_with("admin-stopped", &[("time", &time)]));
-    let (frame, actor, outcomes) = (desk.frame(), &desk.actor, outcomes.collect());
+    let stopped = stopped.map(|time| admin.view().t_with("admin-stopped", &[("time", &time)]));
+    let (view, actor, outcomes) = (admin.view(), &admin.actor, outcomes.collect());
     Ok(render(
         StatusCode::OK,
-        &Page { frame, actor, desk: &desk, layout, inputs: INPUTS, outcomes, stopped, table },
+        &Page { view, actor, admin: &admin, layout, inputs: INPUTS, outcomes, stopped, table },
     ))
 }
 
-fn row(desk: &Desk, client_name: &str, record: Record) -> Row {
-    let (tone, verdict) = desk.frame().verdict(&record);
+fn row(admin: &AdminContext, client_name: &str, record: Record) -> Row {
+    let (tone, verdict) = admin.view().outcome_badge(&record);
     let only = |name: &str, value: &str| {
-        Cell::new(value).link(desk.link_alike(super::LOG, &[(name, value), ("page", "")]))
+        Cell::new(value).link(admin.link_with_filters(super::LOG, &[(name, value), ("page", "")]))
     };
     let what = if record.tool.is_empty() { only("event", &record.event) } else { only("tool", &record.tool) };
     let is_call = record.tool.is_empty() || record.event == "tool.call";
     let who = only("user", if record.email.is_empty() { &record.subject } else { &record.email });
-    let trace = desk.visitor.pages.admin.trace_url.as_ref().map(|url| url.of(&record.trace_id));
+    let trace = admin.page.pages.admin.trace_url.as_ref().map(|url| url.of(&record.trace_id));
     let time = Cell::time(record.time).text;
     let (date, clock) = time.split_once(' ').unwrap_or_default();
     let cells = [
         Cell::new(clock).class("figure").note(date),
         what.class("mono").note(if is_call { "" } else { &record.event }),
-        who.note(if desk.workspace.is_empty() { record.workspace_id.as_str() } else { "" }),
+        who.note(if admin.workspace.is_empty() { record.workspace_id.as_str() } else { "" }),
         Cell { text: client_name.to_owned(), ..only("client", &record.client_id) },
         Cell::new(verdict).badge(tone),
-        Cell::new(desk.duration(record.duration_micros)).class("figure"),
+        Cell::new(admin.duration(record.duration_micros)).class("figure"),
         Cell::new(format!("{:.8}", record.trace_id)).class("mono figure").link(trace.unwrap_or_default()),
     ];
     let status = Some(record.upstream_status).filter(|status| *status > 0).map(|status| status.to_string());
@@ -155,16 +155,16 @@ fn row(desk: &Desk, client_name: &str, record: Record) -> Row {
         ("admin-details", record.detail),
     ];
     let details = details.into_iter().filter(|(_, value)| !value.is_empty());
-    Row { details: details.map(|(line, value)| (desk.say(line), value)).collect(), ..Row::new(cells) }
+    Row { details: details.map(|(line, value)| (admin.t(line), value)).collect(), ..Row::new(cells) }
 }
 
-pub async fn export(desk: Desk) -> Result<Response, Problem> {
-    let format = desk.parameter("format").parse::<Format>().map_err(unreadable)?;
+pub async fn export(admin: AdminContext) -> Result<Response, PageError> {
+    let format = admin.parameter("format").parse::<Format>().map_err(unreadable)?;
     let (media_type, disposition) = match format {
         Format::Csv => ("text/csv; charset=utf-8", "attachment; filename=\"audit.csv\""),
         Format::JsonLines => ("application/jsonl", "attachment; filename=\"audit.jsonl\""),
     };
-    let mut parts = export::stream(desk.visitor.audit(), filters(&desk)?, format).boxed();
+    let mut parts = export::stream(admin.page.audit(), filters(&admin)?, format).boxed();
     // A refusal must come before the headers. A later failure breaks the download, so it never looks complete.
     let first = parts.try_next().await?;
     let body = Body::from_stream(stream::iter(first.map(Ok)).chain(parts));

@@ -3,7 +3,7 @@
 mod access;
 mod catalog;
 mod chart;
-mod desk;
+mod context;
 mod fields;
 mod log;
 mod overview;
@@ -40,6 +40,6 @@ pub fn routes() -> Router {
 }
 
 /// Whether these pages would have anything to show them.
-pub fn concerns(actor: &Actor) -> bool {
+pub fn is_open_to(actor: &Actor) -> bool {
     actor.operator || actor.seats.iter().any(|seat| seat.role() == Role::Admin)
 }

@@ -5,10 +5,10 @@ use axum::response::Response;
 use doorward_proto::{Timestamp, tokens::v1::Actor};
 use http::StatusCode;
 
-use super::desk::{Desk, Layout};
+use super::context::{AdminContext, Layout};
 use crate::pages::{
-    frame::{Frame, render},
-    problem::Problem,
+    error::PageError,
+    view::{View, render},
 };
 
 pub const PAGE_SIZE: usize = 50;
@@ -83,7 +83,7 @@ impl Row {
 #[derive(Template)]
 #[template(path = "admin/table.html")]
 pub struct Table<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     here: String,
     headings: Vec<String>,
     rows: Vec<Row>,
@@ -95,28 +95,33 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     /// `headings` are the ids of lines.
-    pub fn new(desk: &'a Desk, headings: &[&str], rows: Vec<Row>) -> Self {
+    pub fn new(admin: &'a AdminContext, headings: &[&str], rows: Vec<Row>) -> Self {
         Self {
-            frame: desk.frame(),
-            here: desk.here(),
-            headings: headings.iter().map(|id| desk.say(id)).collect(),
+            view: admin.view(),
+            here: admin.here(),
+            headings: headings.iter().map(|id| admin.t(id)).collect(),
             rows,
-            empty: desk.say(if desk.parameter("q").is_empty() { "admin-none" } else { "admin-no-match" }),
+            empty: admin.t(if admin.parameter("q").is_empty() { "admin-none" } else { "admin-no-match" }),
             pages: Vec::new(),
         }
     }
 
     /// The page of `items` that the URL asks for.
-    pub fn paged<T>(desk: &'a Desk, headings: &[&str], items: Vec<T>, row: impl Fn(T) -> Row) -> Self {
+    pub fn paged<T>(
+        admin: &'a AdminContext,
+        headings: &[&str],
+        items: Vec<T>,
+        row: impl Fn(T) -> Row,
+    ) -> Self {
         let last = items.len().div_ceil(PAGE_SIZE).max(1);
-        let page = desk.parameter("page").parse::<usize>().unwrap_or(1).clamp(1, last);
+        let page = admin.parameter("page").parse::<usize>().unwrap_or(1).clamp(1, last);
         let rows = items.into_iter().skip((page - 1) * PAGE_SIZE).take(PAGE_SIZE).map(row).collect();
         let neighbours = [("admin-previous", page - 1), ("admin-next", page + 1)];
         let pages =
             neighbours.into_iter().filter(|(_, page)| (1..=last).contains(page)).map(|(line, page)| {
-                (desk.say(line), desk.link_alike(&desk.path, &[("page", page.to_string().as_str())]))
+                (admin.t(line), admin.link_with_filters(&admin.path, &[("page", page.to_string().as_str())]))
             });
-        Self { pages: pages.collect(), ..Self::new(desk, headings, rows) }
+        Self { pages: pages.collect(), ..Self::new(admin, headings, rows) }
     }
 
     fn has_more(&self) -> bool {
@@ -124,9 +129,9 @@ impl<'a> Table<'a> {
     }
 
     /// Answers with a page that has a search box and this table, after `health` if there is one.
-    pub async fn show(self, desk: &'a Desk, health: Option<Self>) -> Result<Response, Problem> {
-        let layout = desk.layout(&desk.path).await?;
-        let page = Page { frame: desk.frame(), actor: &desk.actor, desk, layout, table: self, health };
+    pub async fn show(self, admin: &'a AdminContext, health: Option<Self>) -> Result<Response, PageError> {
+        let layout = admin.layout(&admin.path).await?;
+        let page = Page { view: admin.view(), actor: &admin.actor, admin, layout, table: self, health };
         Ok(render(StatusCode::OK, &page))
     }
 }
@@ -134,9 +139,9 @@ impl<'a> Table<'a> {
 #[derive(Template)]
 #[template(path = "admin/list.html")]
 struct Page<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     actor: &'a Actor,
-    desk: &'a Desk,
+    admin: &'a AdminContext,
     layout: Layout,
     table: Table<'a>,
     health: Option<Table<'a>>,

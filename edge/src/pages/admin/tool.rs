@@ -14,22 +14,22 @@ use serde_json::Value;
 
 use super::{
     catalog,
-    desk::{Choice, Desk, Layout},
+    context::{AdminContext, Choice, Layout},
     fields::{self, Field},
     table::Cell,
 };
 use crate::pages::{
-    frame::{Frame, render},
-    problem::Problem,
-    visit::Submission,
+    context::FormData,
+    error::PageError,
+    view::{View, render},
 };
 
 #[derive(Template)]
 #[template(path = "admin/tool.html")]
 struct Page<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     actor: &'a Actor,
-    desk: &'a Desk,
+    admin: &'a AdminContext,
     layout: Layout,
     name: String,
     description: String,
@@ -55,12 +55,12 @@ struct Trial {
 }
 
 impl Trial {
-    fn of(desk: &Desk, answer: Option<Answer>) -> Self {
+    fn of(admin: &AdminContext, answer: Option<Answer>) -> Self {
         let failed = |texts| Self { line: "admin-try-failed", tone: "danger", texts, link: String::new() };
         let held = |line, text, link| Self { line, tone: "warning", texts: vec![text], link };
         match answer {
             Some(Answer::Result(result)) => {
-                let texts = result.content.into_iter().filter_map(|it| shown(desk, it.kind?)).collect();
+                let texts = result.content.into_iter().filter_map(|it| shown(admin, it.kind?)).collect();
                 match result.is_error {
                     true => failed(texts),
                     false => {
@@ -70,20 +70,20 @@ impl Trial {
             }
             Some(Answer::Rejection(rejection)) => held("admin-try-refused", rejection.message, String::new()),
             Some(Answer::Link(link)) => {
-                held("admin-try-waits", link.message, desk.frame().base.resolve(link.url))
+                held("admin-try-waits", link.message, admin.view().base.resolve(link.url))
             }
             Some(Answer::Fault(fault)) => failed(vec![fault.message]),
             Some(Answer::InputRequired(_) | Answer::Message(_) | Answer::Members(_)) | None => {
-                failed(vec![desk.say("admin-try-needs-client")])
+                failed(vec![admin.t("admin-try-needs-client")])
             }
         }
     }
 }
 
 impl<'a> Page<'a> {
-    async fn load(desk: &'a Desk, form: Option<&Submission>) -> Result<Self, Problem> {
-        let name = desk.parameter("name").to_owned();
-        let request = GetEntryRequest { workspace_id: desk.workspace.clone(), name: name.clone() };
+    async fn load(admin: &'a AdminContext, form: Option<&FormData>) -> Result<Self, PageError> {
+        let name = admin.parameter("name").to_owned();
+        let request = GetEntryRequest { workspace_id: admin.workspace.clone(), name: name.clone() };
         let GetEntryResponse {
             entry,
             definition,
@@ -95,18 +95,18 @@ impl<'a> Page<'a> {
             bound,
             audits_arguments,
             argument_redactions,
-        } = desk.visitor.tools(None).catalog().get_entry(request).await?.into_inner();
+        } = admin.page.tools(None).catalog().get_entry(request).await?.into_inner();
         let entry = entry.unwrap_or_default();
         let definition: Value = serde_json::from_slice(&definition).unwrap_or_default();
-        let yes = |is_so| desk.say(if is_so { "admin-yes" } else { "admin-no" });
+        let yes = |is_so| admin.t(if is_so { "admin-yes" } else { "admin-no" });
         let approval = match entry.approval() {
-            ApprovalNeed::ByRule => desk.say("admin-some-calls"),
+            ApprovalNeed::ByRule => admin.t("admin-some-calls"),
             need => yes(need == ApprovalNeed::Always),
         };
         let facts = [
             ("admin-source", entry.source.clone()),
             ("admin-operation", operation),
-            ("admin-least-role", desk.frame().role(entry.role())),
+            ("admin-least-role", admin.view().role(entry.role())),
             ("admin-scopes", scopes.join(" ")),
             ("admin-needs-approval", approval),
             ("admin-audits-arguments", yes(audits_arguments)),
@@ -120,27 +120,27 @@ impl<'a> Page<'a> {
         let schemas = [("admin-input-schema", "inputSchema"), ("admin-output-schema", "outputSchema")];
         let schemas = schemas
             .iter()
-            .filter_map(|(line, key)| Some((desk.say(line), format!("{:#}", definition.get(*key)?))));
+            .filter_map(|(line, key)| Some((admin.t(line), format!("{:#}", definition.get(*key)?))));
         let chosen = form.map(|form| form.field("seat")).unwrap_or_default();
-        let seats = desk
+        let seats = admin
             .actor
             .seats
             .iter()
-            .filter(|it| desk.workspace.is_empty() || it.workspace_id == desk.workspace);
+            .filter(|it| admin.workspace.is_empty() || it.workspace_id == admin.workspace);
         let schemas = schemas.collect();
         let seats =
             seats.map(|it| Choice::new(&it.workspace_id, it.workspace_name.clone(), &chosen)).collect();
         Ok(Self {
-            frame: desk.frame(),
-            actor: &desk.actor,
-            desk,
-            layout: desk.layout(super::CATALOG).await?,
+            view: admin.view(),
+            actor: &admin.actor,
+            admin,
+            layout: admin.layout(super::CATALOG).await?,
             name,
             description: definition["description"].as_str().unwrap_or_default().to_owned(),
-            effect: catalog::effect(desk, &entry),
+            effect: catalog::effect(admin, &entry),
             is_read_only: entry.read_only,
-            facts: facts.map(|(line, value)| (desk.say(line), value)).into(),
-            lists: lists.map(|(line, items, otherwise)| (desk.say(line), items, desk.say(otherwise))).into(),
+            facts: facts.map(|(line, value)| (admin.t(line), value)).into(),
+            lists: lists.map(|(line, items, otherwise)| (admin.t(line), items, admin.t(otherwise))).into(),
             schemas,
             fields: fields::of(&definition["inputSchema"], form),
             seats,
@@ -149,25 +149,25 @@ impl<'a> Page<'a> {
     }
 
     fn calls(&self) -> String {
-        self.desk.link(super::LOG, &[("tool", &self.name)])
+        self.admin.link(super::LOG, &[("tool", &self.name)])
     }
 }
 
-pub async fn show(desk: Desk) -> Result<Response, Problem> {
-    let page = Page::load(&desk, None).await?;
+pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
+    let page = Page::load(&admin, None).await?;
     Ok(render(StatusCode::OK, &page))
 }
 
-pub async fn run(desk: Desk, form: Submission) -> Result<Response, Problem> {
-    let page = Page::load(&desk, Some(&form)).await?;
+pub async fn run(admin: AdminContext, form: FormData) -> Result<Response, PageError> {
+    let page = Page::load(&admin, Some(&form)).await?;
     let arguments = fields::arguments(&page.fields).into();
     let request = TryToolRequest { workspace_id: form.field("seat"), name: page.name.clone(), arguments };
-    let call = desk.visitor.patient_tools(Some(&form)).catalog().try_tool(request).await?.into_inner().call;
-    let trial = Trial::of(&desk, call.and_then(|call| call.answer));
+    let call = admin.page.tools_for_call(Some(&form)).catalog().try_tool(request).await?.into_inner().call;
+    let trial = Trial::of(&admin, call.and_then(|call| call.answer));
     Ok(render(StatusCode::OK, &Page { trial: Some(trial), ..page }))
 }
 
-fn shown(desk: &Desk, content: Kind) -> Option<String> {
+fn shown(admin: &AdminContext, content: Kind) -> Option<String> {
     let indented = |json: &[u8]| match serde_json::from_slice::<Value>(json) {
         Ok(json) => format!("{json:#}"),
         Err(_) => String::from_utf8_lossy(json).into_owned(),
@@ -179,8 +179,8 @@ fn shown(desk: &Desk, content: Kind) -> Option<String> {
         // The other contents show it.
         Kind::Structured(_) => None,
         Kind::Blob(blob) => {
-            let size = desk.number(blob.data.len() as u64);
-            Some(desk.frame().say_with("admin-try-file", &[("type", &blob.media_type), ("size", &size)]))
+            let size = admin.number(blob.data.len() as u64);
+            Some(admin.view().t_with("admin-try-file", &[("type", &blob.media_type), ("size", &size)]))
         }
     }
 }

@@ -8,30 +8,29 @@ use doorward_trace as trace;
 use http::{HeaderName, HeaderValue, StatusCode, header};
 use serde_json::{Value, json};
 
-use super::body;
 use crate::{
     auth::{AuthError, Denial},
-    limiter::Exceeded,
-    origin::Foreign,
+    limiter::RateLimitError,
+    origin::OriginError,
     revision::{Era, Revision, Revisions},
 };
 
 const MAX_QUOTED_CHARS: usize = 128;
 
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Failure {
+pub enum RequestError {
     #[error(transparent)]
-    Foreign(Foreign),
+    Origin(OriginError),
     #[error("This endpoint takes only {allowed}.")]
     HttpMethod { allowed: &'static str },
-    #[error("The request is larger than {} MiB.", body::MAX_MEBIBYTES)]
-    TooLarge,
-    #[error("The request did not arrive within {} seconds.", body::TIMEOUT.as_secs())]
-    TooSlow,
+    #[error("The request is larger than {mebibytes} MiB.")]
+    TooLarge { mebibytes: usize },
+    #[error("The request did not arrive within {seconds} seconds.")]
+    TooSlow { seconds: u64 },
     #[error("{}", .0.message())]
     Denied(Denial),
     #[error(transparent)]
-    RateLimited(Exceeded),
+    RateLimited(RateLimitError),
     #[error("The Accept header must allow application/json or text/event-stream.")]
     NotAcceptable,
     #[error("The request is not JSON: {0}.")]
@@ -58,7 +57,7 @@ pub enum Failure {
     ResourceNotFound(String),
     /// Why a prompt or a resource could not be had.
     #[error("{0}")]
-    Unserved(String),
+    NotServed(String),
     /// An error that a source means for the client.
     #[error("{}", .0.message)]
     Relayed(Fault),
@@ -67,21 +66,21 @@ pub enum Failure {
     #[error("The server is briefly unavailable, and nothing was done. Try again. Trace id: {trace_id}")]
     Unavailable { trace_id: String },
     #[error("The server hit an unexpected fault. Its operator can look it up. Trace id: {trace_id}")]
-    Fault { trace_id: String },
+    Internal { trace_id: String },
     #[error(
         "The server could not finish this call. If the tool changes data, the change may or may not have been \
          made, so check before calling it again. Trace id: {trace_id}"
     )]
-    CallInDoubt { trace_id: String },
+    OutcomeUnknown { trace_id: String },
 }
 
-impl Failure {
-    pub fn invalid(problem: impl Into<Cow<'static, str>>) -> Self {
-        Self::InvalidRequest(problem.into())
+impl RequestError {
+    pub fn invalid(reason: impl Into<Cow<'static, str>>) -> Self {
+        Self::InvalidRequest(reason.into())
     }
 
-    pub fn invalid_params(problem: impl Into<Cow<'static, str>>) -> Self {
-        Self::InvalidParams(problem.into())
+    pub fn invalid_params(reason: impl Into<Cow<'static, str>>) -> Self {
+        Self::InvalidParams(reason.into())
     }
 
     pub fn not_json(cause: impl Display) -> Self {
@@ -98,12 +97,12 @@ impl Failure {
         Self::Unavailable { trace_id: log(cause, "a service did not answer") }
     }
 
-    pub fn fault(cause: impl Display) -> Self {
-        Self::Fault { trace_id: log(cause, "a request failed unexpectedly") }
+    pub fn internal(cause: impl Display) -> Self {
+        Self::Internal { trace_id: log(cause, "a request failed unexpectedly") }
     }
 
-    pub fn call_in_doubt(cause: impl Display) -> Self {
-        Self::CallInDoubt { trace_id: log(cause, "a tool call ended without an answer") }
+    pub fn outcome_unknown(cause: impl Display) -> Self {
+        Self::OutcomeUnknown { trace_id: log(cause, "a tool call ended without an answer") }
     }
 
     /// The HTTP status and the JSON-RPC code.
@@ -112,10 +111,10 @@ impl Failure {
         const METHOD_NOT_FOUND: i32 = -32601;
 
         match (self, era) {
-            (Self::Foreign(_), _) => (StatusCode::FORBIDDEN, INVALID_REQUEST),
+            (Self::Origin(_), _) => (StatusCode::FORBIDDEN, INVALID_REQUEST),
             (Self::HttpMethod { .. }, _) => (StatusCode::METHOD_NOT_ALLOWED, INVALID_REQUEST),
-            (Self::TooLarge, _) => (StatusCode::PAYLOAD_TOO_LARGE, INVALID_REQUEST),
-            (Self::TooSlow, _) => (StatusCode::REQUEST_TIMEOUT, INVALID_REQUEST),
+            (Self::TooLarge { .. }, _) => (StatusCode::PAYLOAD_TOO_LARGE, INVALID_REQUEST),
+            (Self::TooSlow { .. }, _) => (StatusCode::REQUEST_TIMEOUT, INVALID_REQUEST),
             (Self::Denied(denial), Era::Legacy) => (denial.status(), -32001),
             // 2026-07-28 keeps -32768 to -32000 for JSON-RPC and for itself.
             (Self::Denied(denial), Era::Modern) => (denial.status(), -31001),
@@ -133,7 +132,7 @@ impl Failure {
             (Self::InvalidParams(_), _) => (StatusCode::OK, INVALID_PARAMS),
             (Self::ResourceNotFound(_), Era::Legacy) => (StatusCode::OK, mcp::RESOURCE_NOT_FOUND),
             (Self::ResourceNotFound(_), Era::Modern) => (StatusCode::OK, INVALID_PARAMS),
-            (Self::Unserved(_), _) => (StatusCode::OK, INTERNAL_ERROR),
+            (Self::NotServed(_), _) => (StatusCode::OK, INTERNAL_ERROR),
             (Self::Relayed(Fault { code: code @ mcp::MISSING_CAPABILITY, .. }), _) => {
                 (StatusCode::BAD_REQUEST, *code)
             }
@@ -141,7 +140,7 @@ impl Failure {
             (Self::Cancelled, _) => (StatusCode::OK, -31800),
             (Self::Unavailable { .. }, _) => (StatusCode::SERVICE_UNAVAILABLE, INTERNAL_ERROR),
             // Not a 5xx, which a proxy or client might answer by sending a write again.
-            (Self::Fault { .. } | Self::CallInDoubt { .. }, _) => (StatusCode::OK, INTERNAL_ERROR),
+            (Self::Internal { .. } | Self::OutcomeUnknown { .. }, _) => (StatusCode::OK, INTERNAL_ERROR),
         }
     }
 
@@ -154,7 +153,9 @@ impl Failure {
             Self::UnsupportedVersion { requested, supported } => {
                 json!({"supported": supported, "requested": requested})
             }
-            Self::Unavailable { trace_id } | Self::Fault { trace_id } | Self::CallInDoubt { trace_id } => {
+            Self::Unavailable { trace_id }
+            | Self::Internal { trace_id }
+            | Self::OutcomeUnknown { trace_id } => {
                 json!({"traceId": trace_id})
             }
             Self::ResourceNotFound(uri) => json!({"uri": uri}),
@@ -171,20 +172,22 @@ impl Failure {
         match self {
             Self::RateLimited(exceeded) => Some((header::RETRY_AFTER, exceeded.retry_after_seconds().into())),
             Self::HttpMethod { allowed } => Some((header::ALLOW, HeaderValue::from_static(allowed))),
-            Self::TooLarge | Self::TooSlow => Some((header::CONNECTION, HeaderValue::from_static("close"))),
+            Self::TooLarge { .. } | Self::TooSlow { .. } => {
+                Some((header::CONNECTION, HeaderValue::from_static("close")))
+            }
             Self::Unavailable { .. } => Some((header::RETRY_AFTER, HeaderValue::from_static("1"))),
             _ => None,
         }
     }
 }
 
-impl From<Denial> for Failure {
+impl From<Denial> for RequestError {
     fn from(denial: Denial) -> Self {
         Self::Denied(denial)
     }
 }
 
-impl From<AuthError> for Failure {
+impl From<AuthError> for RequestError {
     fn from(error: AuthError) -> Self {
         match error {
             AuthError::Denied(denial) => Self::Denied(denial),

@@ -1,6 +1,6 @@
 //! What every administration page starts from: who is there, the workspace that they chose, and the URL's query.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use axum::{
     extract::FromRequestParts,
@@ -13,7 +13,7 @@ use doorward_proto::{
 use http::{StatusCode, request::Parts};
 use url::form_urlencoded;
 
-use crate::pages::{frame::Frame, next::Next, problem::Problem, sign_in, visit::Visitor};
+use crate::pages::{context::PageContext, error::PageError, return_path::ReturnPath, sign_in, view::View};
 
 const SECTIONS: [(&str, &str); 7] = [
     (super::OVERVIEW, "admin-overview"),
@@ -25,8 +25,8 @@ const SECTIONS: [(&str, &str); 7] = [
     (super::TOKENS, "admin-tokens"),
 ];
 
-pub struct Desk {
-    pub visitor: Arc<Visitor>,
+pub struct AdminContext {
+    pub page: PageContext,
     pub actor: Actor,
     /// Its id. Empty for an operator who is looking at all of them.
     pub workspace: String,
@@ -58,16 +58,17 @@ pub struct Layout {
     pub done: Option<String>,
 }
 
-impl<S: Send + Sync> FromRequestParts<S> for Desk {
+impl<S: Send + Sync> FromRequestParts<S> for AdminContext {
     type Rejection = Response;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Response> {
-        let Some(visitor) = request.extensions.get::<Arc<Visitor>>().cloned() else {
+        let Some(page) = request.extensions.get::<PageContext>().cloned() else {
             return Err(StatusCode::INTERNAL_SERVER_ERROR.into_response());
         };
-        let Some(actor) = visitor.frame.browser.actor.clone() else {
-            let next = Next::new(request.uri.path_and_query().map_or(super::OVERVIEW, |it| it.as_str()));
-            return Err(sign_in::ask(&visitor, &next).await.into_response());
+        let Some(actor) = page.view.browser.actor.clone() else {
+            let next =
+                ReturnPath::new(request.uri.path_and_query().map_or(super::OVERVIEW, |it| it.as_str()));
+            return Err(sign_in::require(&page, &next).await.into_response());
         };
         let pairs = form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes());
         let mut query: BTreeMap<_, _> =
@@ -76,20 +77,20 @@ impl<S: Send + Sync> FromRequestParts<S> for Desk {
         if !actor.operator {
             let mut administered = actor.seats.iter().filter(|seat| seat.role() == Role::Admin);
             let seat = administered.find(|seat| workspace.is_empty() || seat.workspace_id == workspace);
-            let forbidden = || Problem::new(StatusCode::FORBIDDEN, "problem-forbidden").into_response();
+            let forbidden = || PageError::new(StatusCode::FORBIDDEN, "problem-forbidden").into_response();
             workspace = seat.ok_or_else(forbidden)?.workspace_id.clone();
         }
-        Ok(Self { visitor, actor, workspace, path: request.uri.path().to_owned(), query })
+        Ok(Self { page, actor, workspace, path: request.uri.path().to_owned(), query })
     }
 }
 
-impl Desk {
-    pub fn frame(&self) -> &Frame {
-        &self.visitor.frame
+impl AdminContext {
+    pub fn view(&self) -> &View {
+        &self.page.view
     }
 
-    pub fn say(&self, id: &str) -> String {
-        self.frame().say(id)
+    pub fn t(&self, id: &str) -> String {
+        self.view().t(id)
     }
 
     /// Empty if the URL does not have it.
@@ -98,7 +99,7 @@ impl Desk {
     }
 
     /// Whether the search box is empty, or one of `texts` has what is in it.
-    pub fn finds(&self, texts: &[&str]) -> bool {
+    pub fn matches_search(&self, texts: &[&str]) -> bool {
         let wanted = self.parameter("q").to_lowercase();
         texts.iter().any(|text| text.to_lowercase().contains(&wanted))
     }
@@ -109,11 +110,11 @@ impl Desk {
         pairs.extend(parameters.iter().copied());
         pairs.retain(|_, value| !value.is_empty());
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
-        self.frame().href(&if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") })
+        self.view().href(&if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") })
     }
 
     /// A link that keeps this page's filters too.
-    pub fn link_alike(&self, path: &str, changes: &[(&str, &str)]) -> String {
+    pub fn link_with_filters(&self, path: &str, changes: &[(&str, &str)]) -> String {
         let kept = self.query.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         self.link(path, &kept.chain([("done", "")]).chain(changes.iter().copied()).collect::<Vec<_>>())
     }
@@ -125,37 +126,37 @@ impl Desk {
 
     /// This page, for its forms to be sent to.
     pub fn here(&self) -> String {
-        self.link_alike(&self.path, &[])
+        self.link_with_filters(&self.path, &[])
     }
 
     /// Goes back to the page, which then shows the line `admin-done-{what}`.
     pub fn done(&self, what: &str) -> Response {
-        Redirect::to(&self.link_alike(&self.path, &[("done", what)])).into_response()
+        Redirect::to(&self.link_with_filters(&self.path, &[("done", what)])).into_response()
     }
 
-    pub async fn layout(&self, section: &str) -> Result<Layout, Problem> {
-        let listed = self.visitor.tokens(None).directory().list_workspaces(ListWorkspacesRequest {}).await?;
-        let all = self.actor.operator.then(|| (String::new(), self.say("admin-all-workspaces")));
+    pub async fn layout(&self, section: &str) -> Result<Layout, PageError> {
+        let listed = self.page.tokens(None).directory().list_workspaces(ListWorkspacesRequest {}).await?;
+        let all = self.actor.operator.then(|| (String::new(), self.t("admin-all-workspaces")));
         let workspaces = listed.into_inner().workspaces.into_iter().map(|it| (it.id, it.name));
         let workspaces =
             all.into_iter().chain(workspaces).map(|(id, name)| Choice::new(&id, name, &self.workspace));
         let tab = |(path, line): (&str, &str)| Choice {
             value: self.link(path, &[]),
-            label: self.say(line),
+            label: self.t(line),
             is_chosen: path == section,
         };
         Ok(Layout {
             line: SECTIONS.iter().find(|(path, _)| *path == section).map_or("", |(_, line)| *line),
             tabs: SECTIONS.map(tab).into(),
             workspaces: workspaces.collect(),
-            done: self.frame().line(&format!("admin-done-{}", self.parameter("done")), &[]),
+            done: self.view().message(&format!("admin-done-{}", self.parameter("done")), &[]),
         })
     }
 
     /// What to call each of these clients. One that has no name, or is gone, goes by its id.
-    pub async fn client_names(&self, ids: Vec<String>) -> Result<impl Fn(&str) -> String + use<>, Problem> {
+    pub async fn client_names(&self, ids: Vec<String>) -> Result<impl Fn(&str) -> String + use<>, PageError> {
         let request = GetClientNamesRequest { ids };
-        let names = self.visitor.tokens(None).clients().get_client_names(request).await?.into_inner().names;
+        let names = self.page.tokens(None).clients().get_client_names(request).await?.into_inner().names;
         Ok(move |id: &str| {
             names.get(id).filter(|name| !name.is_empty()).map_or(id, String::as_str).to_owned()
         })
@@ -165,18 +166,18 @@ impl Desk {
     pub fn number(&self, number: u64) -> String {
         let digits = number.to_string();
         let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-        groups.join(self.say("admin-thousands-separator").as_str())
+        groups.join(self.t("admin-thousands-separator").as_str())
     }
 
     /// A dash stands for none.
     pub fn duration(&self, micros: u64) -> String {
         let (amount, unit) = match micros {
             0 => return "–".to_owned(),
-            1..100 => return self.say("admin-instant"),
+            1..100 => return self.t("admin-instant"),
             100..1_000_000 => (micros as f64 / 1e3, "ms"),
             _ => (micros as f64 / 1e6, "s"),
         };
         let amount = format!("{amount:.0$}", usize::from(amount < 10.0));
-        format!("{}\u{a0}{unit}", amount.replace('.', &self.say("admin-decimal-separator")))
+        format!("{}\u{a0}{unit}", amount.replace('.', &self.t("admin-decimal-separator")))
     }
 }

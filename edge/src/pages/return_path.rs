@@ -6,13 +6,13 @@ use axum::response::Redirect;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 
-use super::{frame::Frame, path};
+use super::{path, view::View};
 
 /// A path and query of this deployment, without its prefix. It travels in base64url, which survives any
 /// number of forms and redirects unchanged.
-pub struct Next(String);
+pub struct ReturnPath(String);
 
-impl Next {
+impl ReturnPath {
     /// Anything that could lead to another site becomes the home page.
     pub fn new(path: &str) -> Self {
         let is_local = path.starts_with('/') && !path[1..].starts_with(['/', '\\']);
@@ -34,12 +34,12 @@ impl Next {
         self.0.split_once('?').map_or("", |(_, query)| query)
     }
 
-    pub fn go(&self, frame: &Frame) -> Redirect {
-        Redirect::to(&frame.href(&self.0))
+    pub fn redirect(&self, view: &View) -> Redirect {
+        Redirect::to(&view.href(&self.0))
     }
 }
 
-impl fmt::Display for Next {
+impl fmt::Display for ReturnPath {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&BASE64_URL_SAFE_NO_PAD.encode(&self.0))
     }

@@ -24,21 +24,20 @@ const MAX_ACCEPT_LANGUAGE_BYTES: usize = 512;
 /// Operators write these lines for scopes and guides of their own.
 const OPEN_PREFIXES: [&str; 2] = ["scope-", "guide-"];
 
-pub struct Packs {
+pub struct LanguagePacks {
     bundles: BTreeMap<LanguageIdentifier, FluentBundle<FluentResource>>,
     usual: LanguageIdentifier,
 }
 
-impl fmt::Debug for Packs {
+impl fmt::Debug for LanguagePacks {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_list().entries(self.bundles.keys()).finish()
     }
 }
 
-impl Packs {
+impl LanguagePacks {
     pub fn load(settings: &BrandingSettings, dir: &Path) -> Result<Self, String> {
-        let usual =
-            language(&settings.language).map_err(|problem| format!("branding.language: {problem}"))?;
+        let usual = language(&settings.language).map_err(|error| format!("branding.language: {error}"))?;
         let mut packs = Self { bundles: BTreeMap::new(), usual };
         for (tag, source) in SHIPPED {
             packs.add(tag, source)?;
@@ -48,12 +47,12 @@ impl Packs {
             fs::read_to_string(&file)
                 .map_err(|cause| format!("cannot read {}: {cause}", file.display()))
                 .and_then(|source| packs.add(tag, source.trim_start_matches('\u{feff}')))
-                .map_err(|problem| format!("branding.packs.{tag}: {problem}"))?;
+                .map_err(|error| format!("branding.packs.{tag}: {error}"))?;
         }
         for (tag, lines) in &settings.words {
             for (id, text) in lines {
                 let source = format!("{id} = {}", text.trim().replace('\n', "\n "));
-                packs.add(tag, &source).map_err(|problem| format!("branding.words.{tag}.{id}: {problem}"))?;
+                packs.add(tag, &source).map_err(|error| format!("branding.words.{tag}.{id}: {error}"))?;
             }
         }
         if !packs.bundles.contains_key(&packs.usual) {
@@ -103,7 +102,12 @@ impl Packs {
         best.first().map_or(&self.usual, |language| **language).clone()
     }
 
-    pub fn line(&self, language: &LanguageIdentifier, id: &str, values: &FluentArgs<'_>) -> Option<String> {
+    pub fn message(
+        &self,
+        language: &LanguageIdentifier,
+        id: &str,
+        values: &FluentArgs<'_>,
+    ) -> Option<String> {
         // A line for one of the operator's scopes may exist only in the usual language.
         [language, &self.usual].into_iter().find_map(|language| {
             let bundle = self.bundles.get(language)?;

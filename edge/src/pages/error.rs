@@ -9,14 +9,14 @@ use doorward_proto::tokens::v1::Obstacle;
 use http::{HeaderValue, StatusCode, header};
 use tonic::{Code, Status};
 
-use super::frame::{self, Frame};
+use super::view::{self, View};
 
 /// A handler's error. It becomes a page on its way out, where the visitor's language is known.
 #[derive(Clone)]
-pub struct Problem {
+pub struct PageError {
     pub status: StatusCode,
     /// The id of the line that explains it. Its heading's id ends in `-title`.
-    pub line: String,
+    pub message_id: String,
     /// For whoever must fix it, in English.
     detail: String,
     /// The path at which to start again.
@@ -24,30 +24,30 @@ pub struct Problem {
 }
 
 #[derive(Template)]
-#[template(path = "problem.html")]
+#[template(path = "error.html")]
 struct Page<'a> {
-    frame: &'a Frame,
+    view: &'a View,
     title: String,
-    problem: &'a Problem,
+    error: &'a PageError,
 }
 
-impl Problem {
-    pub fn new(status: StatusCode, line: &str) -> Self {
-        Self { status, line: line.to_owned(), detail: String::new(), retry: None }
+impl PageError {
+    pub fn new(status: StatusCode, message_id: &str) -> Self {
+        Self { status, message_id: message_id.to_owned(), detail: String::new(), retry: None }
     }
 
     pub fn retry_at(self, path: &str) -> Self {
         Self { retry: Some(path.to_owned()), ..self }
     }
 
-    pub fn page(&self, frame: &Frame) -> Response {
-        let title = frame.say(&format!("{}-title", self.line));
-        self.shown_in(&Page { frame, title, problem: self })
+    pub fn page(&self, view: &View) -> Response {
+        let title = view.t(&format!("{}-title", self.message_id));
+        self.shown_in(&Page { view, title, error: self })
     }
 
-    /// Answers with a page that shows this problem in its own way, such as above a form.
+    /// Answers with a page that shows this error in its own way, such as above a form.
     pub fn shown_in(&self, page: &impl Template) -> Response {
-        let mut response = frame::render(self.status, page);
+        let mut response = view::render(self.status, page);
         let wait = match self.status {
             StatusCode::TOO_MANY_REQUESTS => "900",
             StatusCode::SERVICE_UNAVAILABLE => "5",
@@ -58,7 +58,7 @@ impl Problem {
     }
 }
 
-impl From<Status> for Problem {
+impl From<Status> for PageError {
     fn from(status: Status) -> Self {
         let (code, usual) = match status.code() {
             Code::InvalidArgument => (StatusCode::BAD_REQUEST, "problem-bad-form"),
@@ -73,21 +73,21 @@ impl From<Status> for Problem {
             }
             return Self::new(code, usual);
         };
-        let problem = Self::new(code, &format!("problem-{obstacle}").replace('_', "-"));
+        let error = Self::new(code, &format!("problem-{obstacle}").replace('_', "-"));
         match obstacle {
-            Obstacle::UnfitRequest => Self { detail: status.message().to_owned(), ..problem },
-            _ => problem,
+            Obstacle::UnfitRequest => Self { detail: status.message().to_owned(), ..error },
+            _ => error,
         }
     }
 }
 
-impl From<Obstacle> for Problem {
+impl From<Obstacle> for PageError {
     fn from(obstacle: Obstacle) -> Self {
         Status::from(obstacle).into()
     }
 }
 
-impl IntoResponse for Problem {
+impl IntoResponse for PageError {
     fn into_response(self) -> Response {
         (self.status, Extension(self)).into_response()
     }

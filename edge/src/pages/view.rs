@@ -1,4 +1,4 @@
-//! What every template has, as `frame`: the words, the brand, and who is looking.
+//! What every template has, as `view`: the words, the brand, and who is looking.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use unic_langid::{CharacterDirection, LanguageIdentifier};
 use super::Branding;
 
 #[derive(Clone)]
-pub struct Frame {
+pub struct View {
     pub branding: Arc<Branding>,
     pub language: LanguageIdentifier,
     pub base: Base,
@@ -21,24 +21,24 @@ pub struct Frame {
     pub browser: VisitResponse,
 }
 
-impl Frame {
+impl View {
     /// The line with this id, in the visitor's language.
-    pub fn say(&self, id: &str) -> String {
-        self.say_with(id, &[])
+    pub fn t(&self, id: &str) -> String {
+        self.t_with(id, &[])
     }
 
     /// A line that names values, as in `{ $client }`. Every line may name `$product`.
-    pub fn say_with(&self, id: &str, values: &[(&str, &str)]) -> String {
-        self.line(id, values).unwrap_or_else(|| id.to_owned())
+    pub fn t_with(&self, id: &str, values: &[(&str, &str)]) -> String {
+        self.message(id, values).unwrap_or_else(|| id.to_owned())
     }
 
-    pub fn line(&self, id: &str, values: &[(&str, &str)]) -> Option<String> {
+    pub fn message(&self, id: &str, values: &[(&str, &str)]) -> Option<String> {
         let values = values.iter().copied().chain([("product", self.branding.name.as_str())]);
-        self.branding.packs.line(&self.language, id, &FluentArgs::from_iter(values))
+        self.branding.packs.message(&self.language, id, &FluentArgs::from_iter(values))
     }
 
     pub fn role(&self, role: Role) -> String {
-        self.say(&format!("role-{role}"))
+        self.t(&format!("role-{role}"))
     }
 
     pub fn direction(&self) -> &'static str {

@@ -9,9 +9,9 @@ use doorward_proto::{
     tokens::v1::Connection,
 };
 
-use super::frame::Frame;
+use super::view::View;
 
-impl Frame {
+impl View {
     pub fn initial(&self, name: &str) -> String {
         name.chars().find(|c| c.is_alphanumeric()).unwrap_or('?').to_uppercase().collect()
     }
@@ -19,7 +19,7 @@ impl Frame {
     /// A client names itself, and must not reverse the sentence around its name.
     pub fn client_name(&self, name: &str) -> String {
         let name = name.replace(|c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "");
-        if name.trim().is_empty() { self.say("consent-unnamed") } else { name }
+        if name.trim().is_empty() { self.t("consent-unnamed") } else { name }
     }
 
     /// A name that the client merely chose for itself is in quotation marks.
@@ -34,9 +34,9 @@ impl Frame {
     pub fn client_among(&self, connections: &[Connection], client_id: &str, credential_id: &str) -> String {
         match connections.iter().find(|connection| connection.client_id == client_id) {
             Some(connection) => self.client(connection),
-            None if !client_id.is_empty() => self.say("client-unknown"),
-            None if credential_id.starts_with("tok_") => self.say("client-token"),
-            None => self.say("client-admin"),
+            None if !client_id.is_empty() => self.t("client-unknown"),
+            None if credential_id.starts_with("tok_") => self.t("client-token"),
+            None => self.t("client-admin"),
         }
     }
 
@@ -48,13 +48,13 @@ impl Frame {
     /// What one scope allows, as a sentence.
     pub fn scope(&self, name: &str) -> String {
         let id = format!("scope-{}", name.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
-        self.line(&id, &[]).unwrap_or_else(|| self.say_with("consent-other-scope", &[("scope", name)]))
+        self.message(&id, &[]).unwrap_or_else(|| self.t_with("consent-other-scope", &[("scope", name)]))
     }
 
     /// What a credential's scopes allow, in a few words.
     pub fn access(&self, scopes: &[String]) -> String {
         let writes = scopes.iter().any(|name| name == scope::WRITE);
-        let usual = if writes { self.say("access-write") } else { self.say("consent-read-only") };
+        let usual = if writes { self.t("access-write") } else { self.t("consent-read-only") };
         let others = scopes.iter().filter(|name| ![scope::READ, scope::WRITE].contains(&name.as_str()));
         others.fold(usual, |words, name| format!("{words}, {name}"))
     }
@@ -66,13 +66,13 @@ impl Frame {
     }
 
     pub fn outcome(&self, outcome: Outcome) -> String {
-        self.say(&format!("outcome-{outcome}"))
+        self.t(&format!("outcome-{outcome}"))
     }
 
     /// The tone and the words of a record's badge.
-    pub fn verdict(&self, record: &Record) -> (&'static str, String) {
+    pub fn outcome_badge(&self, record: &Record) -> (&'static str, String) {
         let tone = match record.outcome() {
-            _ if awaited(record).is_some() => return ("warning", self.say("outcome-held")),
+            _ if pending_approval(record).is_some() => return ("warning", self.t("outcome-held")),
             Outcome::Ok => "success",
             Outcome::Error | Outcome::Denied => "danger",
             Outcome::Invalid | Outcome::Unknown | Outcome::Unspecified => "warning",
@@ -83,21 +83,21 @@ impl Frame {
 
     /// Relative to now, which needs no time zone.
     pub fn when(&self, time: Option<&Timestamp>) -> String {
-        let Some(seconds) = time.map(seconds_since) else { return self.say("time-never") };
+        let Some(seconds) = time.map(seconds_since) else { return self.t("time-never") };
         let (unit, length) = match seconds.unsigned_abs() {
-            0..60 if seconds >= -2 => return self.say("time-now"),
+            0..60 if seconds >= -2 => return self.t("time-now"),
             0..5400 => ("minutes", 60),
             5400..172_800 => ("hours", 3600),
             _ => ("days", 86_400),
         };
         let count = ((seconds.unsigned_abs() + length / 2) / length).max(1).to_string();
         let id = if seconds < 0 { format!("time-in-{unit}") } else { format!("time-{unit}-ago") };
-        self.say_with(&id, &[("count", &count)])
+        self.t_with(&id, &[("count", &count)])
     }
 }
 
 /// The id of the approval that the call was held for.
-pub fn awaited(call: &Record) -> Option<String> {
+pub fn pending_approval(call: &Record) -> Option<String> {
     let detail: serde_json::Value = serde_json::from_str(&call.detail).ok()?;
     detail["approval"].as_str().filter(|_| detail["approval_state"] == "pending").map(str::to_owned)
 }
