@@ -91,7 +91,7 @@ fn probes(authenticator: Arc<Authenticator>) -> Router {
 }
 
 async fn ready(State(authenticator): State<Arc<Authenticator>>) -> (StatusCode, &'static str) {
-    if authenticator.hears_revocations() {
+    if authenticator.is_following_revocations() {
         (StatusCode::OK, "ready\n")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "waiting for the tokens service\n")

@@ -1,6 +1,6 @@
-//! What a caller's scopes mean.
+//! What a caller's kind and scopes mean.
 
-use crate::identity::v1::Caller;
+use crate::identity::v1::{Caller, CallerKind};
 
 /// The scopes that Doorward itself gives meaning to.
 pub mod scope {
@@ -9,6 +9,10 @@ pub mod scope {
 }
 
 impl Caller {
+    pub fn is_machine(&self) -> bool {
+        self.kind() == CallerKind::Machine
+    }
+
     /// Whether `wanted` was granted, or a broader scope that implies it.
     pub fn has_scope(&self, wanted: &str) -> bool {
         self.scopes.iter().any(|held| held == wanted || (held == scope::WRITE && wanted == scope::READ))

@@ -2,18 +2,18 @@
 
 use tonic::{Code, Status};
 
-use crate::tokens::v1::{OauthError, OauthErrorCode, Obstacle};
+use crate::tokens::v1::{OauthError, OauthErrorCode, SignInError};
 
-const OBSTACLE: &str = "doorward-obstacle";
+const METADATA_KEY: &str = "doorward-obstacle";
 
-impl Obstacle {
+impl SignInError {
     pub fn of(status: &Status) -> Option<Self> {
-        status.metadata().get(OBSTACLE)?.to_str().ok()?.parse().ok()
+        status.metadata().get(METADATA_KEY)?.to_str().ok()?.parse().ok()
     }
 
-    /// The failure, with a message of its own.
+    /// The status for this error, with a message of its own.
     pub fn because(self, message: String) -> Status {
-        use Obstacle::*;
+        use SignInError::*;
         let code = match self {
             SignedOut | WrongPassword => Code::Unauthenticated,
             StaleForm | ProviderDeclined | NotAdmitted | NoWorkspace => Code::PermissionDenied,
@@ -24,15 +24,15 @@ impl Obstacle {
         };
         let mut status = Status::new(code, message);
         if let Ok(word) = self.to_string().parse() {
-            status.metadata_mut().insert(OBSTACLE, word);
+            status.metadata_mut().insert(METADATA_KEY, word);
         }
         status
     }
 }
 
-impl From<Obstacle> for Status {
-    fn from(obstacle: Obstacle) -> Self {
-        obstacle.because(obstacle.to_string().replace('_', " "))
+impl From<SignInError> for Status {
+    fn from(error: SignInError) -> Self {
+        error.because(error.to_string().replace('_', " "))
     }
 }
 

@@ -1,12 +1,14 @@
 //! The gRPC contracts between Doorward's roles, and what their generated types say of themselves.
 
+mod actor;
 mod audit_query;
 mod caller;
 mod errors;
 mod methods;
 
+pub use actor::AdminScope;
 pub use caller::scope;
-pub use methods::{DESCRIPTORS, METHODS, Method, method_name};
+pub use methods::{DESCRIPTORS, METHODS, Method, RpcRequest, method_name};
 pub use prost_types::Timestamp;
 
 macro_rules! packages {
@@ -51,5 +53,5 @@ words!(tokens::v1::OauthErrorCode, "OAUTH_ERROR_CODE_", "an OAuth error code");
 words!(tokens::v1::ClientOrigin, "CLIENT_ORIGIN_", "an origin");
 words!(tokens::v1::KeyState, "KEY_STATE_", "a state");
 words!(tokens::v1::Action, "ACTION_", "an action");
-words!(tokens::v1::Obstacle, "OBSTACLE_", "an obstacle");
+words!(tokens::v1::SignInError, "SIGN_IN_ERROR_", "a sign-in error");
 words!(tools::v1::ApprovalState, "APPROVAL_STATE_", "a state");

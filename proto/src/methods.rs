@@ -15,6 +15,14 @@ pub struct Method {
     pub streams_replies: bool,
 }
 
+/// The request message of one RPC. The build script implements it from the `.proto` files.
+pub trait RpcRequest {
+    /// True unless the RPC declares `idempotency_level = NO_SIDE_EFFECTS`.
+    const CHANGES_STATE: bool;
+}
+
+include!(concat!(env!("OUT_DIR"), "/rpc_requests.rs"));
+
 /// By full name, such as `doorward.tools.v1.ToolService/CallTool`.
 pub static METHODS: LazyLock<BTreeMap<String, Method>> = LazyLock::new(|| {
     let files = FileDescriptorSet::decode(DESCRIPTORS).expect("the build script encoded these").file;

@@ -7,7 +7,7 @@ use doorward_audit::Audit;
 use doorward_channel::{Channel, NotSent};
 use doorward_edge::Services;
 use doorward_grpc::Network;
-use doorward_support::housekeeping;
+use doorward_support::{Clock, housekeeping};
 use doorward_tokens::Tokens;
 use sea_orm::{DatabaseConnection, DbErr};
 use tokio::{net::TcpListener, sync::watch};
@@ -88,7 +88,7 @@ async fn tokens(config: &Config, network: &Network, stop: CancellationToken) -> 
         roles::token_settings(config, config.site(config.server.listen)?, storage::keyring(config)?);
     let sign_in = roles::sign_in(config)?;
     let Some(db) = backend.database(config).await? else { return Ok(()) };
-    let tokens = Tokens::new(db.clone(), settings, audit)?.with_sign_in(sign_in);
+    let tokens = Tokens::new(db.clone(), settings, audit, Clock::default())?.with_sign_in(sign_in);
     tokens.remove_demo().await?;
     let (routes, jobs) = roles::tokens_role(&tokens, &db, &config.housekeeping);
     let tidy = stop.run_until_cancelled(housekeeping::run(&db, &config.housekeeping, jobs));

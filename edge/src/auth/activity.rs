@@ -1,14 +1,10 @@
 //! Tells the tokens service which credentials and sessions are in use, away from the requests that use them.
 
-use std::{
-    collections::HashMap,
-    convert::Infallible,
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, convert::Infallible, time::Duration};
 
 use doorward_channel::Channel;
 use doorward_proto::tokens::v1::{RecordActivityRequest, token_service_client::TokenServiceClient};
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
 const BATCH_INTERVAL: Duration = Duration::from_secs(1);
@@ -52,7 +48,7 @@ pub(super) struct RecentIds(Mutex<HashMap<String, Option<Instant>>>);
 
 impl RecentIds {
     pub fn note(&self, id: &str) {
-        let mut ids = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut ids = self.0.lock();
         if !ids.contains_key(id) {
             ids.insert(id.into(), None);
         }
@@ -61,7 +57,7 @@ impl RecentIds {
     fn take_unreported(&self) -> Vec<String> {
         let now = Instant::now();
         let mut unreported = Vec::new();
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).retain(|id, reported| {
+        self.0.lock().retain(|id, reported| {
             let reported = reported.get_or_insert_with(|| {
                 unreported.push(id.clone());
                 now

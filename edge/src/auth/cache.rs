@@ -1,13 +1,10 @@
 //! A cache whose entries are gone within a second of being revoked.
 
-use std::{
-    collections::HashSet,
-    sync::{Arc, PoisonError, RwLock, RwLockReadGuard},
-    time::Duration,
-};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use aws_lc_rs::digest;
 use doorward_proto::tokens::v1::WatchRevocationsResponse;
+use parking_lot::RwLock;
 use quick_cache::sync::Cache;
 use tokio::{sync::OnceCell, time::Instant};
 
@@ -38,7 +35,7 @@ pub trait Revocable {
 }
 
 /// An answer, with the revocation counter as it stood before the answer was read.
-pub struct Stamped<V> {
+pub struct Versioned<V> {
     pub value: V,
     pub revision: u64,
 }
@@ -50,11 +47,11 @@ pub struct RevocableCache<V, E> {
     entries: Cache<Key, Arc<V>>,
     lookups: Cache<Key, Arc<Lookup<V, E>>>,
     /// Held while `entries` is used, so that an insertion cannot slip past the message that revokes it.
-    heard: RwLock<Option<Heard>>,
+    heartbeat: RwLock<Option<Heartbeat>>,
 }
 
 #[derive(Clone, Copy)]
-struct Heard {
+struct Heartbeat {
     revision: u64,
     at: Instant,
 }
@@ -65,8 +62,8 @@ struct Lookup<V, E> {
     answer: OnceCell<Result<Arc<V>, E>>,
 }
 
-fn fresh(heard: Option<Heard>) -> Option<Heard> {
-    heard.filter(|heard| heard.at.elapsed() < FRESH_FOR)
+fn fresh(heartbeat: Option<Heartbeat>) -> Option<Heartbeat> {
+    heartbeat.filter(|heartbeat| heartbeat.at.elapsed() < FRESH_FOR)
 }
 
 impl<V: Revocable, E: Clone> RevocableCache<V, E> {
@@ -74,17 +71,17 @@ impl<V: Revocable, E: Clone> RevocableCache<V, E> {
         Self {
             entries: Cache::new(MAX_ENTRIES),
             lookups: Cache::new(MAX_SHARED_LOOKUPS),
-            heard: RwLock::new(None),
+            heartbeat: RwLock::new(None),
         }
     }
 
     pub fn is_fresh(&self) -> bool {
-        fresh(*self.heard()).is_some()
+        fresh(*self.heartbeat.read()).is_some()
     }
 
     pub async fn get_or_fetch<F>(&self, key: Key, fetch: impl FnOnce() -> F) -> Result<Arc<V>, E>
     where
-        F: Future<Output = Result<Stamped<V>, E>>,
+        F: Future<Output = Result<Versioned<V>, E>>,
     {
         match self.get(key) {
             Some(value) => Ok(value),
@@ -94,15 +91,15 @@ impl<V: Revocable, E: Clone> RevocableCache<V, E> {
     }
 
     fn get(&self, key: Key) -> Option<Arc<V>> {
-        let heard = self.heard();
-        fresh(*heard)?;
+        let heartbeat = self.heartbeat.read();
+        fresh(*heartbeat)?;
         self.entries.get(&key).filter(|value| !value.has_expired())
     }
 
     async fn look_up(
         &self,
         key: Key,
-        fetch: impl Future<Output = Result<Stamped<V>, E>>,
+        fetch: impl Future<Output = Result<Versioned<V>, E>>,
     ) -> Result<Arc<V>, E> {
         // An older question may have been answered before a revocation that is by now due.
         self.lookups.remove_if(&key, |lookup| lookup.started.elapsed() >= FRESH_FOR);
@@ -113,18 +110,18 @@ impl<V: Revocable, E: Clone> RevocableCache<V, E> {
             }))
         });
         let ask = || async {
-            let answer = fetch.await.map(|stamped| self.offer(key, stamped));
+            let answer = fetch.await.map(|versioned| self.insert_if_current(key, versioned));
             self.lookups.remove_if(&key, |current| Arc::ptr_eq(current, &lookup));
             answer
         };
         lookup.answer.get_or_init(ask).await.clone()
     }
 
-    /// Keeps the answer, unless a revocation that it knows nothing of has already gone by.
-    pub fn offer(&self, key: Key, Stamped { value, revision }: Stamped<V>) -> Arc<V> {
+    /// Keeps the answer, unless it has expired or a revocation that it knows nothing of has already gone by.
+    pub fn insert_if_current(&self, key: Key, Versioned { value, revision }: Versioned<V>) -> Arc<V> {
         let value = Arc::new(value);
-        let heard = self.heard();
-        if fresh(*heard).is_some_and(|heard| revision >= heard.revision) {
+        let heartbeat = self.heartbeat.read();
+        if !value.has_expired() && fresh(*heartbeat).is_some_and(|heartbeat| revision >= heartbeat.revision) {
             self.entries.insert(key, value.clone());
         }
         value
@@ -136,20 +133,16 @@ impl<V: Revocable, E: Clone> RevocableCache<V, E> {
     }
 
     /// Takes in the stream's next message, or `None` when the stream has broken.
-    pub fn hear(&self, message: Option<&WatchRevocationsResponse>) {
-        let mut heard = self.heard.write().unwrap_or_else(PoisonError::into_inner);
+    pub fn apply(&self, message: Option<&WatchRevocationsResponse>) {
+        let mut heartbeat = self.heartbeat.write();
         if let Some(message) = message {
-            if message.reset || fresh(*heard).is_none() {
+            if message.reset || fresh(*heartbeat).is_none() {
                 self.entries.clear();
             } else if !message.ids.is_empty() {
                 let ids = message.ids.iter().map(String::as_str).collect();
                 self.entries.retain(|_, value| !value.depends_on(&ids));
             }
         }
-        *heard = message.map(|message| Heard { revision: message.revision, at: Instant::now() });
-    }
-
-    fn heard(&self) -> RwLockReadGuard<'_, Option<Heard>> {
-        self.heard.read().unwrap_or_else(PoisonError::into_inner)
+        *heartbeat = message.map(|message| Heartbeat { revision: message.revision, at: Instant::now() });
     }
 }

@@ -6,7 +6,7 @@ use doorward_protocol::{
 };
 use http::{HeaderMap, HeaderValue, header};
 
-use super::Denial;
+use super::BearerError;
 use crate::settings::Settings;
 
 pub struct Challenger {
@@ -19,16 +19,16 @@ impl Challenger {
         Self { site: settings.site.clone(), offers_oauth: settings.oauth.enabled }
     }
 
-    /// Adds the challenge to a response that carries a [`Denial`] as an extension.
+    /// Adds the challenge to a response that carries a [`BearerError`] as an extension.
     pub fn complete<B>(&self, resource: &str, request: &HeaderMap, response: &mut http::Response<B>) {
-        let Some(denial) = response.extensions().get::<Denial>() else { return };
+        let Some(error) = response.extensions().get::<BearerError>() else { return };
         // Write tools are hidden from a read token, so a client that began with less would never ask for more.
         let usual = self.site.scopes();
-        let (error, scopes) = match denial {
-            Denial::NoToken => (None, usual),
-            Denial::Malformed => (Some("invalid_request"), usual),
-            Denial::Refused(_) => (Some("invalid_token"), usual),
-            Denial::InsufficientScope { scopes, .. } => (Some("insufficient_scope"), scopes.as_slice()),
+        let (error, scopes) = match error {
+            BearerError::NoToken => (None, usual),
+            BearerError::Malformed => (Some("invalid_request"), usual),
+            BearerError::Refused(_) => (Some("invalid_token"), usual),
+            BearerError::InsufficientScope { scopes, .. } => (Some("insufficient_scope"), scopes.as_slice()),
         };
         let scopes: Vec<_> =
             scopes.iter().map(String::as_str).filter(|scope| is_scope_token(scope)).collect();

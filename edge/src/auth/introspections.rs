@@ -13,7 +13,7 @@ use tonic::Status;
 
 use super::{
     Authenticator,
-    cache::{Key, Revocable, Stamped},
+    cache::{Key, Revocable, Versioned},
 };
 
 pub struct Introspection {
@@ -22,10 +22,8 @@ pub struct Introspection {
     expiry: SystemTime,
 }
 
-/// An outcome that is not remembered.
 #[derive(Clone)]
-pub enum Unkept {
-    Answer(Bytes),
+pub enum IntrospectionError {
     Refused(OauthError),
     Unavailable(Status),
 }
@@ -46,22 +44,27 @@ impl Authenticator {
         service: &OauthServiceClient<Channel>,
         client: ClientProof,
         token: String,
-    ) -> Result<Bytes, Unkept> {
+    ) -> Result<Bytes, IntrospectionError> {
         let request = IntrospectTokenRequest { client: Some(client), token };
         // The client's proof is part of the key, so an answer is only given again to whoever could get it anew.
         let key = Key::new("", request.encode_to_vec());
         let ask = || async {
-            let reply = service.clone().introspect_token(request).await.map_err(Unkept::Unavailable)?;
+            let reply =
+                service.clone().introspect_token(request).await.map_err(IntrospectionError::Unavailable)?;
             let answer = match reply.into_inner().outcome {
                 Some(Outcome::Introspection(answer)) => answer,
-                Some(Outcome::Error(error)) => return Err(Unkept::Refused(error)),
-                None => return Err(Unkept::Unavailable(Status::internal("the reply has no outcome"))),
+                Some(Outcome::Error(error)) => return Err(IntrospectionError::Refused(error)),
+                None => {
+                    return Err(IntrospectionError::Unavailable(Status::internal(
+                        "the reply has no outcome",
+                    )));
+                }
             };
-            let Some(expiry) = answer.expire_time.and_then(|time| time.try_into().ok()) else {
-                return Err(Unkept::Answer(answer.document));
-            };
+            // An answer that must not be given twice has expired already, so the cache does not keep it.
+            let expiry =
+                answer.expire_time.and_then(|time| time.try_into().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
             let value = Introspection { document: answer.document, depends_on: answer.depends_on, expiry };
-            Ok(Stamped { value, revision: answer.revision })
+            Ok(Versioned { value, revision: answer.revision })
         };
         Ok(self.introspections.get_or_fetch(key, ask).await?.document.clone())
     }

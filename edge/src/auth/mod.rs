@@ -3,7 +3,7 @@
 mod activity;
 mod cache;
 mod challenge;
-mod denial;
+mod error;
 mod introspections;
 mod revocations;
 mod sessions;
@@ -23,14 +23,16 @@ use tonic::Status;
 
 use self::{
     activity::Activity,
-    cache::{Key, Revocable, RevocableCache, Stamped},
+    cache::{Key, Revocable, RevocableCache, Versioned},
     introspections::Introspection,
 };
-pub use self::{challenge::Challenger, denial::Denial, introspections::Unkept, sessions::Session};
+pub use self::{
+    challenge::Challenger, error::BearerError, introspections::IntrospectionError, sessions::Session,
+};
 
 #[derive(Clone, Debug)]
 pub enum AuthError {
-    Denied(Denial),
+    Denied(BearerError),
     /// The tokens service gave no answer, which says nothing about the token.
     Unavailable(Status),
 }
@@ -66,7 +68,7 @@ pub struct Authenticator {
     tokens: RevocableCache<Identity, AuthError>,
     /// The error is `None` for a session that does not exist.
     sessions: RevocableCache<Session, Option<Status>>,
-    introspections: RevocableCache<Introspection, Unkept>,
+    introspections: RevocableCache<Introspection, IntrospectionError>,
     forwards_tokens: bool,
     pub activity: Activity,
 }
@@ -98,26 +100,29 @@ impl Authenticator {
         Ok(Some(identity))
     }
 
-    async fn resolve(&self, token: &str, resource: &str) -> Result<Stamped<Identity>, AuthError> {
+    async fn resolve(&self, token: &str, resource: &str) -> Result<Versioned<Identity>, AuthError> {
         let request = ResolveTokenRequest { token: token.into(), resource: resource.into() };
         let reply = self.token_service.clone().resolve_token(request).await?.into_inner();
         match reply.verdict.ok_or_else(|| Status::internal("the reply has no verdict"))? {
-            Verdict::Refusal(refusal) => Err(AuthError::Denied(Denial::Refused(refusal))),
+            Verdict::Refusal(refusal) => Err(AuthError::Denied(BearerError::Refused(refusal))),
             Verdict::Caller(caller) => {
                 // A time that cannot be represented counts as past, so the token is asked about every time.
                 let expiry = reply.expire_time.map(|time| time.try_into().unwrap_or(SystemTime::UNIX_EPOCH));
                 let forwarded_token = if self.forwards_tokens { token.to_owned() } else { String::new() };
-                Ok(Stamped { value: Identity { caller, forwarded_token, expiry }, revision: reply.revision })
+                Ok(Versioned {
+                    value: Identity { caller, forwarded_token, expiry },
+                    revision: reply.revision,
+                })
             }
         }
     }
 }
 
 /// RFC 6750, section 2.1. MCP forbids the other places for a token, so they are never read.
-fn bearer(headers: &HeaderMap) -> Result<Option<&str>, Denial> {
+fn bearer(headers: &HeaderMap) -> Result<Option<&str>, BearerError> {
     let mut values = headers.get_all(header::AUTHORIZATION).iter();
     let Some(value) = values.next() else { return Ok(None) };
-    let (Ok(value), None) = (value.to_str(), values.next()) else { return Err(Denial::Malformed) };
+    let (Ok(value), None) = (value.to_str(), values.next()) else { return Err(BearerError::Malformed) };
     let credentials = value.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
     Ok(credentials.map(|(_, token)| token.trim_start()))
 }

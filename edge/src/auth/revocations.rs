@@ -17,12 +17,12 @@ const SILENCE_TIMEOUT: Duration = Duration::from_secs(3);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
 
 impl Authenticator {
-    pub fn hears_revocations(&self) -> bool {
+    pub fn is_following_revocations(&self) -> bool {
         self.tokens.is_fresh()
     }
 
     pub async fn follow_revocations(&self) -> Infallible {
-        let (last_heard, observed) = watch::channel(Instant::now());
+        let (last_message, observed) = watch::channel(Instant::now());
         trace::meter()
             .f64_observable_gauge("doorward.revocations.age")
             .with_unit("s")
@@ -30,15 +30,15 @@ impl Authenticator {
             .with_callback(move |age| age.observe(observed.borrow().elapsed().as_secs_f64(), &[]))
             .build();
         // An outage is logged once, not at every attempt.
-        let mut is_news = true;
+        let mut should_log = true;
         loop {
             let on_message = || {
-                is_news = true;
-                last_heard.send_replace(Instant::now());
+                should_log = true;
+                last_message.send_replace(Instant::now());
             };
             let Err(cause) = self.watch(on_message).await;
-            self.hear(None);
-            if std::mem::take(&mut is_news) {
+            self.apply(None);
+            if std::mem::take(&mut should_log) {
                 tracing::warn!(%cause, "no stream of revocations; until it is back, no token is cached");
             }
             sleep(RECONNECT_PAUSE).await;
@@ -53,14 +53,14 @@ impl Authenticator {
                 .await
                 .map_err(|_| Status::deadline_exceeded("the stream fell silent"))??
                 .ok_or_else(|| Status::unavailable("the stream ended"))?;
-            self.hear(Some(&message));
+            self.apply(Some(&message));
             on_message();
         }
     }
 
-    fn hear(&self, message: Option<&WatchRevocationsResponse>) {
-        self.sessions.hear(message);
-        self.introspections.hear(message);
-        self.tokens.hear(message);
+    fn apply(&self, message: Option<&WatchRevocationsResponse>) {
+        self.sessions.apply(message);
+        self.introspections.apply(message);
+        self.tokens.apply(message);
     }
 }

@@ -1,17 +1,15 @@
 //! The sessions of the 2025 revisions. Each belongs to the credential that opened it.
 
-use std::{
-    collections::HashSet,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{collections::HashSet, sync::Arc};
 
 use bytes::Bytes;
 use doorward_proto::tokens::v1::{self, EndSessionRequest, GetSessionRequest, OpenSessionRequest};
+use parking_lot::Mutex;
 use tonic::Status;
 
 use super::{
     Authenticator, Identity,
-    cache::{Key, Revocable, Stamped},
+    cache::{Key, Revocable, Versioned},
 };
 use crate::revision::Revision;
 
@@ -27,22 +25,22 @@ pub struct Session {
 }
 
 impl Session {
-    fn stamped(session: v1::Session, owner: &Arc<Identity>, revision: u64) -> Stamped<Self> {
+    fn versioned(session: v1::Session, owner: &Arc<Identity>, revision: u64) -> Versioned<Self> {
         let v1::Session { id, protocol_version, client_capabilities, .. } = session;
         // A copy, since the original shares a far larger buffer.
         let (capabilities, log_level) = (Bytes::copy_from_slice(&client_capabilities), Mutex::default());
-        Stamped {
+        Versioned {
             value: Self { id, protocol_version, capabilities, log_level, owner: owner.clone() },
             revision,
         }
     }
 
     pub fn log_level(&self) -> &'static str {
-        *self.log_level.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.log_level.lock()
     }
 
     pub fn set_log_level(&self, level: &'static str) {
-        *self.log_level.lock().unwrap_or_else(PoisonError::into_inner) = level;
+        *self.log_level.lock() = level;
     }
 }
 
@@ -72,7 +70,9 @@ impl Authenticator {
         };
         let reply = self.session_service.clone().open_session(request).await?.into_inner();
         let session = reply.session.ok_or_else(|| Status::internal("the reply has no session"))?;
-        Ok(self.sessions.offer(key(owner, &session.id), Session::stamped(session, owner, reply.revision)))
+        Ok(self
+            .sessions
+            .insert_if_current(key(owner, &session.id), Session::versioned(session, owner, reply.revision)))
     }
 
     /// `None` if the session is unknown, has ended, or is someone else's.
@@ -85,7 +85,7 @@ impl Authenticator {
             let request =
                 GetSessionRequest { id: id.into(), credential_id: owner.caller.credential_id.clone() };
             let reply = self.session_service.clone().get_session(request).await?.into_inner();
-            reply.session.map(|session| Session::stamped(session, owner, reply.revision)).ok_or(None)
+            reply.session.map(|session| Session::versioned(session, owner, reply.revision)).ok_or(None)
         };
         match self.sessions.get_or_fetch(key(owner, id), fetch).await {
             Ok(session) => {

@@ -15,7 +15,7 @@ use super::{
     spans,
 };
 use crate::{
-    auth::{Denial, Identity},
+    auth::{BearerError, Identity},
     revision::Revision,
 };
 
@@ -72,7 +72,7 @@ impl CallContext {
         }
         match reason {
             Reason::InsufficientScope => {
-                Err(Denial::insufficient_scope(message, &self.identity.caller.scopes, scopes).into())
+                Err(BearerError::insufficient_scope(message, &self.identity.caller.scopes, scopes).into())
             }
             Reason::HeaderMismatch => Err(RequestError::ParamMismatch(message)),
             Reason::UnknownTool if matches!(self.action, Action::ReadResource | Action::FindResource) => {

@@ -21,7 +21,7 @@ use super::{
     message::Message,
     results::MethodResult,
 };
-use crate::{auth::Denial, revision::Era};
+use crate::{auth::BearerError, revision::Era};
 
 /// How a request is answered: at once, or with a stream.
 pub enum Reply {
@@ -45,7 +45,7 @@ impl Endpoint {
         message: &Message<'_>,
         action: Action,
     ) -> Result<Reply, RequestError> {
-        let (identity, params) = (context.identity.ok_or(Denial::NoToken)?, &message.params);
+        let (identity, params) = (context.identity.ok_or(BearerError::NoToken)?, &message.params);
         let text =
             |member, reason| json::text(member).map(String::from).ok_or(RequestError::invalid_params(reason));
         let (name, arguments) = match action {

@@ -18,7 +18,7 @@ use tokio::{sync::watch, time::Instant};
 use super::{
     context::RequestContext, endpoint::Endpoint, error::RequestError, output::Output, versions::Poller,
 };
-use crate::auth::{Denial, Identity};
+use crate::auth::{BearerError, Identity};
 
 /// So that a stream which its client has forgotten ends, and the rest are spread over new replicas.
 const LIFETIME: Duration = Duration::from_secs(3600);
@@ -80,7 +80,7 @@ impl Endpoint {
         wanted: &[(&'static str, &str)],
         params: Value,
     ) -> Result<BoxStream<'static, Output>, RequestError> {
-        let identity = identity.ok_or(Denial::NoToken)?;
+        let identity = identity.ok_or(BearerError::NoToken)?;
         let poller = self
             .versions
             .join(&self.tools)

@@ -20,7 +20,7 @@ use super::{
     versions::Versions,
 };
 use crate::{
-    auth::{AuthError, Authenticator, Challenger, Denial, Identity},
+    auth::{AuthError, Authenticator, BearerError, Challenger, Identity},
     limiter::{Limit, LimitKey, Limiter},
     origin::OriginPolicy,
     revision::Revisions,
@@ -102,7 +102,7 @@ impl Endpoint {
             .await
             .map_err(RequestError::RateLimited)?;
         match identity? {
-            None if !self.anonymous_discovery => Err(Denial::NoToken.into()),
+            None if !self.anonymous_discovery => Err(BearerError::NoToken.into()),
             identity => Ok(identity),
         }
     }
@@ -125,7 +125,7 @@ impl Endpoint {
         kind: FeatureKind,
     ) -> Result<Option<Bytes>, RequestError> {
         let request = ListFeaturesRequest {
-            caller: Some(identity.ok_or(Denial::NoToken)?.caller.clone()),
+            caller: Some(identity.ok_or(BearerError::NoToken)?.caller.clone()),
             kind: kind.into(),
         };
         let reply = self.tools.clone().list_features(request).await.map_err(tool_list::failed)?;

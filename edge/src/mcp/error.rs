@@ -9,7 +9,7 @@ use http::{HeaderName, HeaderValue, StatusCode, header};
 use serde_json::{Value, json};
 
 use crate::{
-    auth::{AuthError, Denial},
+    auth::{AuthError, BearerError},
     limiter::RateLimitError,
     origin::OriginError,
     revision::{Era, Revision, Revisions},
@@ -28,7 +28,7 @@ pub enum RequestError {
     #[error("The request did not arrive within {seconds} seconds.")]
     TooSlow { seconds: u64 },
     #[error("{}", .0.message())]
-    Denied(Denial),
+    Denied(BearerError),
     #[error(transparent)]
     RateLimited(RateLimitError),
     #[error("The Accept header must allow application/json or text/event-stream.")]
@@ -181,8 +181,8 @@ impl RequestError {
     }
 }
 
-impl From<Denial> for RequestError {
-    fn from(denial: Denial) -> Self {
+impl From<BearerError> for RequestError {
+    fn from(denial: BearerError) -> Self {
         Self::Denied(denial)
     }
 }

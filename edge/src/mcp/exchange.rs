@@ -30,7 +30,7 @@ use super::{
     spans,
 };
 use crate::{
-    auth::Denial,
+    auth::BearerError,
     revision::{Era, Revision},
 };
 
@@ -63,7 +63,7 @@ impl Endpoint {
         let identity = self.admit(request, payload.messages().len()).await?;
         let identity = identity.as_ref();
         if identity.is_none() && payload.messages().iter().filter_map(Method::of).any(Method::needs_token) {
-            return Err(Denial::NoToken.into());
+            return Err(BearerError::NoToken.into());
         }
         let framing = framing.ok_or(RequestError::NotAcceptable)?;
 

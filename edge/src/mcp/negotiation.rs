@@ -15,7 +15,7 @@ use super::{
     spans,
 };
 use crate::{
-    auth::{Denial, Identity, Session},
+    auth::{BearerError, Identity, Session},
     revision::{Era, Revision, Revisions},
 };
 
@@ -90,7 +90,7 @@ impl Endpoint {
     ) -> Result<(Revision, Option<Arc<Session>>), RequestError> {
         let (mut agreed, mut session) = (Revision::V2025_03_26, None);
         if let Some(id) = headers.get(SESSION_ID).filter(|id| !id.is_empty()) {
-            let (identity, id) = (identity.ok_or(Denial::NoToken)?, session_id(id)?);
+            let (identity, id) = (identity.ok_or(BearerError::NoToken)?, session_id(id)?);
             session =
                 self.authenticator.resume_session(identity, id).await.map_err(RequestError::unavailable)?;
             // A session whose revision has since been switched off is over, and its client negotiates anew.

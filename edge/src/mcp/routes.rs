@@ -19,7 +19,7 @@ use super::{
     headers::{SESSION_ID, session_id},
     metrics, negotiation, spans,
 };
-use crate::{auth::Denial, cors, revision::Era};
+use crate::{auth::BearerError, cors, revision::Era};
 
 impl Endpoint {
     pub fn routes(self) -> Router {
@@ -46,7 +46,7 @@ impl Endpoint {
                 allowed: if has_sessions { "POST, DELETE" } else { "POST" },
             });
         }
-        let identity = identity.ok_or(Denial::NoToken)?;
+        let identity = identity.ok_or(BearerError::NoToken)?;
         let id = headers
             .get(SESSION_ID)
             .ok_or(RequestError::invalid("DELETE needs the Mcp-Session-Id header."))?;

@@ -17,19 +17,19 @@ use serde_json::json;
 
 use super::{
     Oauth,
-    reply::{self, Failure, no_outcome},
-    request::{self, Post},
+    reply::{self, EndpointError, no_outcome},
+    request::{self, PostRequest},
 };
 use crate::{
-    auth::Unkept,
+    auth::IntrospectionError,
     limiter::{Limit, LimitKey},
 };
 
-pub async fn register(State(oauth): State<Arc<Oauth>>, post: Post) -> Result<Response, Failure> {
+pub async fn register(State(oauth): State<Arc<Oauth>>, post: PostRequest) -> Result<Response, EndpointError> {
     use register_client_response::Outcome;
 
     if !oauth.features.enabled || !oauth.features.registration {
-        return Err(Failure::new(
+        return Err(EndpointError::new(
             AccessDenied,
             "Clients cannot register here. Ask whoever runs this server.",
         ));
@@ -38,11 +38,11 @@ pub async fn register(State(oauth): State<Arc<Oauth>>, post: Post) -> Result<Res
     let reply = oauth.service.clone().register_client(RegisterClientRequest { metadata: post.body }).await?;
     match reply.into_inner().outcome.ok_or_else(no_outcome)? {
         Outcome::Registration(json) => Ok((StatusCode::CREATED, reply::json(json)).into_response()),
-        Outcome::Error(error) => Err(Failure::Refused(error)),
+        Outcome::Error(error) => Err(EndpointError::Refused(error)),
     }
 }
 
-pub async fn token(State(oauth): State<Arc<Oauth>>, post: Post) -> Result<Response, Failure> {
+pub async fn token(State(oauth): State<Arc<Oauth>>, post: PostRequest) -> Result<Response, EndpointError> {
     use issue_tokens_response::Outcome;
 
     let form = Form::parse(&post.body);
@@ -82,7 +82,7 @@ pub async fn token(State(oauth): State<Arc<Oauth>>, post: Post) -> Result<Respon
     Ok(reply::json(answer.to_string()))
 }
 
-pub async fn revoke(State(oauth): State<Arc<Oauth>>, post: Post) -> Result<StatusCode, Failure> {
+pub async fn revoke(State(oauth): State<Arc<Oauth>>, post: PostRequest) -> Result<StatusCode, EndpointError> {
     let form = Form::parse(&post.body);
     let (client, token) = (post.proof(&form)?, request::required(&form, "token")?);
     oauth.throttle.admit_client(post.from, &client.client_id).await?;
@@ -95,17 +95,20 @@ pub async fn revoke(State(oauth): State<Arc<Oauth>>, post: Post) -> Result<Statu
 }
 
 /// An API may ask for each request that it serves, so only failed attempts are counted.
-pub async fn introspect(State(oauth): State<Arc<Oauth>>, post: Post) -> Result<Response, Failure> {
+pub async fn introspect(
+    State(oauth): State<Arc<Oauth>>,
+    post: PostRequest,
+) -> Result<Response, EndpointError> {
     let form = Form::parse(&post.body);
     let (client, token) = (post.proof(&form)?, request::required(&form, "token")?);
     match oauth.authenticator.introspect(&oauth.service, client, token).await {
-        Ok(document) | Err(Unkept::Answer(document)) => Ok(reply::json(document)),
-        Err(Unkept::Refused(error)) => Err(refuse(&oauth, &post, error).await),
-        Err(Unkept::Unavailable(status)) => Err(status.into()),
+        Ok(document) => Ok(reply::json(document)),
+        Err(IntrospectionError::Refused(error)) => Err(refuse(&oauth, &post, error).await),
+        Err(IntrospectionError::Unavailable(status)) => Err(status.into()),
     }
 }
 
-pub async fn key_set(State(oauth): State<Arc<Oauth>>) -> Result<Response, Failure> {
+pub async fn key_set(State(oauth): State<Arc<Oauth>>) -> Result<Response, EndpointError> {
     use get_key_set_response::Outcome;
 
     match oauth
@@ -118,11 +121,11 @@ pub async fn key_set(State(oauth): State<Arc<Oauth>>) -> Result<Response, Failur
         .ok_or_else(no_outcome)?
     {
         Outcome::KeySet(json) => Ok(reply::json(json)),
-        Outcome::Error(error) => Err(Failure::Refused(error)),
+        Outcome::Error(error) => Err(EndpointError::Refused(error)),
     }
 }
 
-async fn refuse(oauth: &Oauth, post: &Post, error: OauthError) -> Failure {
+async fn refuse(oauth: &Oauth, post: &PostRequest, error: OauthError) -> EndpointError {
     if error.code() == InvalidClient
         && let Err(exceeded) = oauth.throttle.count_guess(post.from).await
     {

@@ -3,7 +3,7 @@
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use doorward_proto::tokens::v1::{Action, OauthError, OauthErrorCode as Code};
-use doorward_protocol::oauth::Repeated;
+use doorward_protocol::oauth::RepeatedParameterError;
 use http::{HeaderValue, StatusCode, header};
 use serde_json::json;
 use tonic::Status;
@@ -11,7 +11,7 @@ use tonic::Status;
 use crate::limiter::RateLimitError;
 
 #[derive(Clone, Debug)]
-pub enum Failure {
+pub enum EndpointError {
     Refused(OauthError),
     /// A client that tried HTTP Basic is challenged in kind (RFC 6749, section 5.2).
     BadBasic(OauthError),
@@ -19,44 +19,44 @@ pub enum Failure {
     TooLarge,
 }
 
-impl Failure {
+impl EndpointError {
     pub fn new(code: Code, description: impl AsRef<str>) -> Self {
         Self::Refused(OauthError::new(code, description))
     }
 }
 
-impl From<Repeated> for Failure {
-    fn from(repeated: Repeated) -> Self {
+impl From<RepeatedParameterError> for EndpointError {
+    fn from(repeated: RepeatedParameterError) -> Self {
         Self::Refused(repeated.into())
     }
 }
 
-impl From<RateLimitError> for Failure {
-    fn from(exceeded: RateLimitError) -> Self {
-        Self::RateLimited(exceeded)
+impl From<RateLimitError> for EndpointError {
+    fn from(error: RateLimitError) -> Self {
+        Self::RateLimited(error)
     }
 }
 
 /// Never `invalid_grant` or a 401, which would make a client throw away good tokens.
-impl From<Status> for Failure {
+impl From<Status> for EndpointError {
     fn from(cause: Status) -> Self {
         tracing::error!(%cause, "the tokens service did not answer");
         Self::new(Code::TemporarilyUnavailable, "The server is briefly unavailable. Try again.")
     }
 }
 
-pub fn no_outcome() -> Failure {
+pub fn no_outcome() -> EndpointError {
     Status::internal("the reply has no outcome").into()
 }
 
-impl IntoResponse for Failure {
+impl IntoResponse for EndpointError {
     fn into_response(self) -> Response {
         match self {
             Self::Refused(error) => refusal(&error),
             Self::BadBasic(error) => {
                 ([(header::WWW_AUTHENTICATE, r#"Basic realm="oauth""#)], refusal(&error)).into_response()
             }
-            Self::RateLimited(exceeded) => exceeded.into_response(),
+            Self::RateLimited(error) => error.into_response(),
             Self::TooLarge => {
                 let error =
                     OauthError::new(Code::InvalidRequest, "The body must be complete and at most 64 KiB.");

@@ -14,46 +14,47 @@ use doorward_protocol::oauth::Form;
 use http::{HeaderMap, header};
 use percent_encoding::percent_decode_str;
 
-use super::{Oauth, reply::Failure};
+use super::{Oauth, reply::EndpointError};
 
 const MAX_BYTES: usize = 64 << 10;
 const TIMEOUT: Duration = Duration::from_secs(30);
 const JWT_BEARER: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 
-pub struct Post {
+pub struct PostRequest {
     pub from: IpAddr,
     pub headers: HeaderMap,
     pub body: Bytes,
 }
 
-impl FromRequest<Arc<Oauth>> for Post {
-    type Rejection = Failure;
+impl FromRequest<Arc<Oauth>> for PostRequest {
+    type Rejection = EndpointError;
 
-    async fn from_request(request: Request, oauth: &Arc<Oauth>) -> Result<Self, Failure> {
+    async fn from_request(request: Request, oauth: &Arc<Oauth>) -> Result<Self, EndpointError> {
         let (parts, body) = request.into_parts();
         let body = tokio::time::timeout(TIMEOUT, axum::body::to_bytes(body, MAX_BYTES)).await;
-        let body = body.ok().and_then(Result::ok).ok_or(Failure::TooLarge)?;
+        let body = body.ok().and_then(Result::ok).ok_or(EndpointError::TooLarge)?;
         Ok(Self { from: oauth.throttle.limiter.client_address(&parts), headers: parts.headers, body })
     }
 }
 
-impl Post {
+impl PostRequest {
     /// Clients put their id and secret in the header, in the body, or in both.
-    pub fn proof(&self, form: &Form<'_>) -> Result<ClientProof, Failure> {
+    pub fn proof(&self, form: &Form<'_>) -> Result<ClientProof, EndpointError> {
         let unreadable =
             || self.refused(OauthError::new(InvalidClient, "The Basic credentials cannot be read."));
         let (id, secret) =
             self.basic().map(|it| decode_basic(it).ok_or_else(unreadable)).transpose()?.unwrap_or_default();
         let either = |in_header: String, name| match form.get(name)? {
             Some(in_body) if in_header.is_empty() => Ok(in_body.to_owned()),
-            Some(in_body) if in_body != in_header => {
-                Err(Failure::new(InvalidRequest, format!("The header and the body disagree on {name}.")))
-            }
+            Some(in_body) if in_body != in_header => Err(EndpointError::new(
+                InvalidRequest,
+                format!("The header and the body disagree on {name}."),
+            )),
             _ => Ok(in_header),
         };
         let assertion = optional(form, "client_assertion")?;
         if !assertion.is_empty() && form.get("client_assertion_type")? != Some(JWT_BEARER) {
-            return Err(Failure::new(
+            return Err(EndpointError::new(
                 InvalidRequest,
                 format!("The only client_assertion_type is {JWT_BEARER}."),
             ));
@@ -65,9 +66,9 @@ impl Post {
         })
     }
 
-    pub fn refused(&self, error: OauthError) -> Failure {
+    pub fn refused(&self, error: OauthError) -> EndpointError {
         let is_challenged = error.code() == InvalidClient && self.basic().is_some();
-        if is_challenged { Failure::BadBasic(error) } else { Failure::Refused(error) }
+        if is_challenged { EndpointError::BadBasic(error) } else { EndpointError::Refused(error) }
     }
 
     fn basic(&self) -> Option<&str> {
@@ -85,7 +86,7 @@ fn decode_basic(credentials: &str) -> Option<(String, String)> {
     decode(id).zip(decode(secret))
 }
 
-pub fn grant(form: &Form<'_>) -> Result<Grant, Failure> {
+pub fn grant(form: &Form<'_>) -> Result<Grant, EndpointError> {
     Ok(match required(form, "grant_type")?.as_str() {
         "authorization_code" => Grant::AuthorizationCode(AuthorizationCode {
             code: required(form, "code")?,
@@ -96,17 +97,21 @@ pub fn grant(form: &Form<'_>) -> Result<Grant, Failure> {
         "client_credentials" => Grant::ClientCredentials(ClientCredentials {}),
         _ => {
             let advice = "The grant types are authorization_code, refresh_token and client_credentials.";
-            return Err(Failure::new(UnsupportedGrantType, advice));
+            return Err(EndpointError::new(UnsupportedGrantType, advice));
         }
     })
 }
 
-pub fn optional(form: &Form<'_>, name: &'static str) -> Result<String, Failure> {
+pub fn optional(form: &Form<'_>, name: &'static str) -> Result<String, EndpointError> {
     Ok(form.get(name)?.unwrap_or_default().to_owned())
 }
 
-pub fn required(form: &Form<'_>, name: &'static str) -> Result<String, Failure> {
-    let missing =
-        || Failure::new(InvalidRequest, format!("Send {name} in an application/x-www-form-urlencoded body."));
+pub fn required(form: &Form<'_>, name: &'static str) -> Result<String, EndpointError> {
+    let missing = || {
+        EndpointError::new(
+            InvalidRequest,
+            format!("Send {name} in an application/x-www-form-urlencoded body."),
+        )
+    };
     form.get(name)?.map(String::from).ok_or_else(missing)
 }

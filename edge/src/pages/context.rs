@@ -10,7 +10,7 @@ use axum::{
 };
 use doorward_channel::{Channel, browser::Proof};
 use doorward_proto::tokens::v1::{
-    Obstacle, VisitRequest, VisitResponse, sign_in_service_client::SignInServiceClient,
+    SignInError, VisitRequest, VisitResponse, sign_in_service_client::SignInServiceClient,
 };
 use http::{header, request::Parts};
 
@@ -127,7 +127,7 @@ async fn identify_browser(
     // A form's token is the real guard. This also stops a neighbouring host that has planted a cookie of its own.
     let origin = request.headers.get("sec-fetch-site");
     if !request.method.is_safe() && origin.is_some_and(|origin| origin != "same-origin" && origin != "none") {
-        return Err(Obstacle::StaleForm.into());
+        return Err(SignInError::StaleForm.into());
     }
     let proof = Proof { cookie: cookie.to_owned(), ..Proof::default() };
     let mut tokens = SignInServiceClient::new(pages.tokens.clone().for_browser(&proof));

@@ -5,7 +5,7 @@ use axum::{
     Extension,
     response::{IntoResponse, Response},
 };
-use doorward_proto::tokens::v1::Obstacle;
+use doorward_proto::tokens::v1::SignInError;
 use http::{HeaderValue, StatusCode, header};
 use tonic::{Code, Status};
 
@@ -67,23 +67,23 @@ impl From<Status> for PageError {
             Code::ResourceExhausted => (StatusCode::TOO_MANY_REQUESTS, "problem-too-many-attempts"),
             _ => (StatusCode::SERVICE_UNAVAILABLE, "problem-unavailable"),
         };
-        let Some(obstacle) = Obstacle::of(&status) else {
+        let Some(cause) = SignInError::of(&status) else {
             if code.is_server_error() {
                 tracing::warn!(cause = status.message(), "a page could not be served");
             }
             return Self::new(code, usual);
         };
-        let error = Self::new(code, &format!("problem-{obstacle}").replace('_', "-"));
-        match obstacle {
-            Obstacle::UnfitRequest => Self { detail: status.message().to_owned(), ..error },
+        let error = Self::new(code, &format!("problem-{cause}").replace('_', "-"));
+        match cause {
+            SignInError::UnfitRequest => Self { detail: status.message().to_owned(), ..error },
             _ => error,
         }
     }
 }
 
-impl From<Obstacle> for PageError {
-    fn from(obstacle: Obstacle) -> Self {
-        Status::from(obstacle).into()
+impl From<SignInError> for PageError {
+    fn from(error: SignInError) -> Self {
+        Status::from(error).into()
     }
 }
 

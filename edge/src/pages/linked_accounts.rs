@@ -74,7 +74,7 @@ fn not_yours() -> PageError {
 
 fn explain(status: Status) -> PageError {
     let (code, line) = match status.code() {
-        _ if Obstacle::of(&status).is_some() => return status.into(),
+        _ if SignInError::of(&status).is_some() => return status.into(),
         Code::NotFound => return not_yours(),
         Code::InvalidArgument => (StatusCode::BAD_REQUEST, "problem-unfit-key"),
         Code::Aborted => (StatusCode::FORBIDDEN, "problem-link-declined"),

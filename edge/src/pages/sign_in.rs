@@ -133,7 +133,7 @@ pub async fn back_from_app(
     let next = ReturnPath::decode(&query.next);
     match context.view.browser.actor {
         Some(_) => Ok(next.redirect(&context.view)),
-        None => Err(PageError::from(Obstacle::ProviderDeclined).retry_at(next.path())),
+        None => Err(PageError::from(SignInError::ProviderDeclined).retry_at(next.path())),
     }
 }
 

@@ -83,7 +83,7 @@ pub async fn list(context: PageContext) -> Result<Response, PageError> {
 pub async fn create(context: PageContext, form: FormData) -> Result<Response, PageError> {
     let view = &context.view;
     let Some(actor) = &view.browser.actor else {
-        return Err(PageError::from(Obstacle::SignedOut).retry_at(path::TOKENS));
+        return Err(PageError::from(SignInError::SignedOut).retry_at(path::TOKENS));
     };
     let mut scopes =
         vec![if form.field("access") == "write" { scope::WRITE } else { scope::READ }.to_owned()];

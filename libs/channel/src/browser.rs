@@ -1,7 +1,8 @@
 //! The proof with which a call is made for someone at a browser, and how a service learns who that is.
 
-use doorward_proto::tokens::v1::{
-    Actor, IdentifyRequest, Obstacle, sign_in_service_client::SignInServiceClient,
+use doorward_proto::{
+    RpcRequest,
+    tokens::v1::{Actor, IdentifyRequest, SignInError, sign_in_service_client::SignInServiceClient},
 };
 use tonic::{
     Status,
@@ -45,9 +46,16 @@ pub enum Intent {
     Change,
 }
 
+impl Intent {
+    /// As the RPC declares it in its `.proto` file.
+    pub fn of<T: RpcRequest>(_: &tonic::Request<T>) -> Self {
+        if T::CHANGES_STATE { Self::Change } else { Self::Read }
+    }
+}
+
 /// The person for whom the call with this `metadata` is made, according to the `tokens` service.
 pub async fn actor(tokens: &Channel, metadata: &MetadataMap, intent: Intent) -> Result<Actor, Status> {
     let mut client = SignInServiceClient::new(tokens.clone().for_browser(&Proof::of(metadata)));
     let reply = client.identify(IdentifyRequest { read_only: intent == Intent::Read }).await?;
-    reply.into_inner().actor.ok_or_else(|| Obstacle::SignedOut.into())
+    reply.into_inner().actor.ok_or_else(|| SignInError::SignedOut.into())
 }

@@ -33,7 +33,7 @@ pub struct Form<'a>(BTreeMap<Cow<'a, str>, Vec<Cow<'a, str>>>);
 
 /// The name of a parameter that was sent with different values.
 #[derive(Clone, Copy, Debug)]
-pub struct Repeated(pub &'static str);
+pub struct RepeatedParameterError(pub &'static str);
 
 impl<'a> Form<'a> {
     pub fn parse(encoded: &'a [u8]) -> Self {
@@ -44,10 +44,10 @@ impl<'a> Form<'a> {
         Self(parameters)
     }
 
-    pub fn get(&self, name: &'static str) -> Result<Option<&str>, Repeated> {
+    pub fn get(&self, name: &'static str) -> Result<Option<&str>, RepeatedParameterError> {
         let mut values = self.all(name);
         let first = values.next();
-        if values.all(|value| Some(value) == first) { Ok(first) } else { Err(Repeated(name)) }
+        if values.all(|value| Some(value) == first) { Ok(first) } else { Err(RepeatedParameterError(name)) }
     }
 
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
@@ -55,8 +55,8 @@ impl<'a> Form<'a> {
     }
 }
 
-impl From<Repeated> for OauthError {
-    fn from(Repeated(name): Repeated) -> Self {
+impl From<RepeatedParameterError> for OauthError {
+    fn from(RepeatedParameterError(name): RepeatedParameterError) -> Self {
         Self::new(OauthErrorCode::InvalidRequest, format!("Send {name} only once."))
     }
 }

@@ -5,10 +5,10 @@ use doorward_channel::{
     browser::{self, Intent},
 };
 use doorward_proto::{
+    AdminScope,
     audit::v1::Bearer,
-    identity::v1::Role,
     tokens::v1::{
-        Actor, ResolveTokenRequest, resolve_token_response::Verdict, token_service_client::TokenServiceClient,
+        ResolveTokenRequest, resolve_token_response::Verdict, token_service_client::TokenServiceClient,
     },
 };
 use tonic::{Request, Status};
@@ -42,13 +42,11 @@ impl Reader {
         if let Some(bearer) = bearer {
             return Self::of_bearer(tokens, bearer).await;
         }
-        let Actor { id, operator, seats, .. } =
-            browser::actor(tokens, request.metadata(), Intent::Read).await?;
-        if operator {
-            return Ok(Self::Operator);
-        }
-        let administered = seats.into_iter().filter(|seat| seat.role() == Role::Admin);
-        Ok(Self::Person { id, administers: administered.map(|seat| seat.workspace_id).collect() })
+        let actor = browser::actor(tokens, request.metadata(), Intent::Read).await?;
+        Ok(match actor.admin_scope() {
+            AdminScope::Deployment => Self::Operator,
+            AdminScope::Workspaces(administers) => Self::Person { id: actor.id, administers },
+        })
     }
 
     async fn of_bearer(tokens: &Channel, Bearer { token, resource }: Bearer) -> Result<Self, Status> {

@@ -11,6 +11,7 @@ use sea_orm::{
 };
 
 use crate::{
+    Tokens,
     entity::{grant, personal_token, session},
     text,
 };
@@ -21,37 +22,37 @@ const RESOLUTION: Duration = Duration::from_secs(60);
 const IDS_PER_STATEMENT: usize = 1_000;
 
 /// How long a request waits for its token's first use to be written.
-const PATIENCE: Duration = Duration::from_millis(100);
+const FIRST_USE_TIMEOUT: Duration = Duration::from_millis(100);
 
-pub async fn record(db: &DatabaseConnection, request: &RecordActivityRequest) -> Result<(), DbErr> {
+pub async fn record(db: &DatabaseConnection, now: i64, request: &RecordActivityRequest) -> Result<(), DbErr> {
     use grant::Column as Grant;
     use personal_token::Column as Token;
     use session::Column as Session;
-    touch::<personal_token::Entity>(db, Token::Id, Token::LastUsedAt, &request.credential_ids).await?;
-    touch::<grant::Entity>(db, Grant::Id, Grant::LastUsedAt, &request.credential_ids).await?;
-    touch::<session::Entity>(db, Session::Id, Session::LastUsedAt, &request.session_ids).await
+    touch::<personal_token::Entity>(db, now, Token::Id, Token::LastUsedAt, &request.credential_ids).await?;
+    touch::<grant::Entity>(db, now, Grant::Id, Grant::LastUsedAt, &request.credential_ids).await?;
+    touch::<session::Entity>(db, now, Session::Id, Session::LastUsedAt, &request.session_ids).await
 }
 
 /// Lets whoever has just set a token up see that it works. A slow or failed write does not fail the request.
-pub async fn record_first_use(db: &DatabaseConnection, credential_id: &str) {
-    let db = db.clone();
+pub async fn record_first_use(tokens: &Tokens, credential_id: &str) {
+    let (db, now) = (tokens.db.clone(), tokens.clock.now());
     let request =
         RecordActivityRequest { credential_ids: vec![credential_id.to_owned()], ..Default::default() };
     let write = async move {
-        if let Err(cause) = record(&db, &request).await {
+        if let Err(cause) = record(&db, now, &request).await {
             tracing::warn!(%cause, "could not record the first use of a token");
         }
     };
-    let _ = tokio::time::timeout(PATIENCE, tokio::spawn(write.with_current_context())).await;
+    let _ = tokio::time::timeout(FIRST_USE_TIMEOUT, tokio::spawn(write.with_current_context())).await;
 }
 
 async fn touch<E: EntityTrait>(
     db: &DatabaseConnection,
+    now: i64,
     id: E::Column,
     last_used_at: E::Column,
     ids: &[String],
 ) -> Result<(), DbErr> {
-    let now = time::now();
     for ids in ids.chunks(IDS_PER_STATEMENT) {
         let due = E::find()
             .select_only()

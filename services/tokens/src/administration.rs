@@ -21,9 +21,9 @@ macro_rules! serve {
         #[tonic::async_trait]
         impl $service for Tokens {$(
             async fn $method(&self, request: Request<$request>) -> Result<Response<$response>, Status> {
-                let authority = Authority::of(&self.db, stringify!($method), &request).await?;
+                let authority = Authority::of(self, &request).await?;
                 let outcome = $handler(self, &authority, request.into_inner()).await;
-                outcome.map(Response::new).map_err(|fault| authority.conceal(fault.into()))
+                outcome.map(Response::new).map_err(|error| authority.conceal(error.into()))
             }
         )*}
     };

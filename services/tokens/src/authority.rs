@@ -4,52 +4,39 @@ use doorward_channel::{
     Console,
     browser::{Intent, Proof},
 };
-use doorward_proto::{identity::v1::Role, tokens::v1::Actor};
-use sea_orm::{ColumnTrait, Condition, DatabaseConnection};
+use doorward_proto::{AdminScope, RpcRequest};
+use sea_orm::{ColumnTrait, Condition};
 use tonic::{Code, Request, Status};
 
-use crate::{fault::Result, sign_in::browser};
+use crate::{Tokens, error::Result, sign_in::browser};
 
-pub enum Authority {
-    Console,
-    Operator { id: String },
-    Person { id: String, administers: Vec<String> },
+pub struct Authority {
+    /// The acting person's id, or `console`.
+    name: String,
+    scope: AdminScope,
 }
 
 impl Authority {
-    /// `method` is the name of the call. Any that does not list, find or get must come from a form.
-    pub async fn of<T>(db: &DatabaseConnection, method: &str, request: &Request<T>) -> Result<Self> {
+    /// An RPC that changes state must come from a form, with its CSRF token.
+    pub async fn of<T: RpcRequest>(tokens: &Tokens, request: &Request<T>) -> Result<Self> {
         if request.extensions().get::<Console>().is_some() {
-            return Ok(Self::Console);
+            return Ok(Self { name: "console".to_owned(), scope: AdminScope::Deployment });
         }
-        let reads = ["list_", "find_", "get_"].iter().any(|verb| method.starts_with(verb));
-        let intent = if reads { Intent::Read } else { Intent::Change };
-        let Actor { id, operator, seats, .. } =
-            browser::acting(db, &Proof::of(request.metadata()), intent).await?;
-        if operator {
-            return Ok(Self::Operator { id });
-        }
-        let administered = seats.into_iter().filter(|seat| seat.role() == Role::Admin);
-        Ok(Self::Person { id, administers: administered.map(|seat| seat.workspace_id).collect() })
+        let actor = browser::acting(tokens, &Proof::of(request.metadata()), Intent::of(request)).await?;
+        Ok(Self { scope: actor.admin_scope(), name: actor.id })
     }
 
     /// As the audit trail names the actor.
     pub fn name(&self) -> &str {
-        match self {
-            Self::Console => "console",
-            Self::Operator { id } | Self::Person { id, .. } => id,
-        }
+        &self.name
     }
 
     fn is_operator(&self) -> bool {
-        !matches!(self, Self::Person { .. })
+        self.scope == AdminScope::Deployment
     }
 
     pub fn administers(&self, workspace_id: &str) -> bool {
-        match self {
-            Self::Console | Self::Operator { .. } => true,
-            Self::Person { administers, .. } => administers.iter().any(|id| id == workspace_id),
-        }
+        self.scope.includes(workspace_id)
     }
 
     pub fn require_operator(&self) -> Result<()> {
@@ -61,7 +48,7 @@ impl Authority {
     }
 
     pub fn require_some_admin(&self) -> Result<()> {
-        require(!matches!(self, Self::Person { administers, .. } if administers.is_empty()))
+        require(!self.scope.is_empty())
     }
 
     pub fn require_owner(&self, person_id: &str) -> Result<()> {
@@ -74,20 +61,18 @@ impl Authority {
 
     /// Matches the rows that [`Self::require_admin`] allows.
     pub fn administered(&self, workspace_id: impl ColumnTrait) -> Condition {
-        match self {
-            Self::Console | Self::Operator { .. } => Condition::all(),
-            Self::Person { administers, .. } => Condition::all().add(workspace_id.is_in(administers)),
+        match &self.scope {
+            AdminScope::Deployment => Condition::all(),
+            AdminScope::Workspaces(ids) => Condition::all().add(workspace_id.is_in(ids)),
         }
     }
 
     /// Matches the rows that [`Self::require_owner_or_admin`] allows.
     pub fn owned_or_administered<C: ColumnTrait>(&self, person_id: C, workspace_id: C) -> Condition {
-        match self {
-            Self::Console | Self::Operator { .. } => Condition::all(),
-            Self::Person { id, .. } => {
-                Condition::any().add(person_id.eq(id)).add(self.administered(workspace_id))
-            }
+        if self.is_operator() {
+            return Condition::all();
         }
+        Condition::any().add(person_id.eq(&self.name)).add(self.administered(workspace_id))
     }
 
     /// Keeps one tenant from learning what exists in another.

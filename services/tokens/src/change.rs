@@ -15,6 +15,8 @@ use crate::{
 /// checked stays true until it commits, and revisions commit in order. Do slow work before beginning one.
 pub struct Change<'a> {
     pub db: DatabaseTransaction,
+    /// When it got the lock.
+    pub now: i64,
     outbox: &'a Outbox,
     actor: &'a str,
     revision: i64,
@@ -25,7 +27,7 @@ impl<'a> Change<'a> {
     pub async fn begin(tokens: &'a Tokens, actor: &'a str) -> Result<Self, DbErr> {
         let db = begin_write(&tokens.db).await?;
         let revision = revocations::lock(&db).await?;
-        Ok(Self { db, outbox: &tokens.outbox, actor, revision, stale: Vec::new() })
+        Ok(Self { db, now: tokens.clock.now(), outbox: &tokens.outbox, actor, revision, stale: Vec::new() })
     }
 
     /// Has every cache forget what it knows about a person, workspace, credential or session.
@@ -34,7 +36,7 @@ impl<'a> Change<'a> {
     }
 
     pub async fn record(&self, event: Event) -> Result<(), DbErr> {
-        event.with("actor", self.actor).enqueue(&self.db).await
+        event.with("actor", self.actor).enqueue(&self.db, self.now).await
     }
 
     pub async fn commit(mut self) -> Result<(), DbErr> {

@@ -8,9 +8,9 @@ use tonic::{Request, Response, Status};
 use crate::{
     Tokens,
     directory::{members::Member, workspaces},
-    fault::Result,
+    error::Result,
     oauth::{
-        authorization::{self, Problem, Rejection},
+        authorization::{self, AuthorizeError, FatalClientError},
         clients::Kind,
         codes::{self, Approval},
     },
@@ -21,13 +21,13 @@ use crate::{
 
 async fn review(tokens: &Tokens, proof: &Proof, asked: &ReviewRequest) -> Result<Option<Outcome>> {
     let base = tokens.site.base(&asked.issuer);
-    let Some(person) = Browser::of(proof).person(&tokens.db).await? else {
-        let rejection = authorization::screen(tokens, base, &asked.query).await.err();
-        return Ok(rejection.map(redirect).transpose()?.map(Outcome::Redirect));
+    let Some(person) = Browser::of(proof).person(&tokens.db, tokens.clock.now()).await? else {
+        let error = authorization::precheck(tokens, base, &asked.query).await.err();
+        return Ok(error.map(redirect).transpose()?.map(Outcome::Redirect));
     };
     let request = match authorization::validate(tokens, base, &asked.query).await {
         Ok(request) => request,
-        Err(rejection) => return Ok(Some(Outcome::Redirect(redirect(rejection)?))),
+        Err(error) => return Ok(Some(Outcome::Redirect(redirect(error)?))),
     };
     let actor = browser::describe(&tokens.db, person).await?;
     let workspace_id = usual_workspace(&actor)?;
@@ -48,16 +48,21 @@ async fn review(tokens: &Tokens, proof: &Proof, asked: &ReviewRequest) -> Result
     })))
 }
 
-async fn decide(tokens: &Tokens, proof: &Proof, decision: &DecideRequest) -> Result<String> {
-    let actor = browser::acting(&tokens.db, proof, Intent::Change).await?;
+async fn decide(tokens: &Tokens, proof: &Proof, intent: Intent, decision: &DecideRequest) -> Result<String> {
+    let actor = browser::acting(tokens, proof, intent).await?;
     let base = tokens.site.base(&decision.issuer);
     let request = match authorization::validate(tokens, base, &decision.query).await {
         Ok(request) => request,
-        Err(rejection) => return Ok(redirect(rejection)?),
+        Err(error) => return Ok(redirect(error)?),
     };
     if !decision.allow {
         let db = begin_write(&tokens.db).await?;
-        Event::new("consent.denied").by(&actor).for_client(&request.client.id).refused().enqueue(&db).await?;
+        Event::new("consent.denied")
+            .by(&actor)
+            .for_client(&request.client.id)
+            .refused()
+            .enqueue(&db, tokens.clock.now())
+            .await?;
         db.commit().await?;
         return Ok(request.denied());
     }
@@ -75,25 +80,26 @@ async fn approve(
     workspace_id: &str,
     read_only: bool,
 ) -> Result<String> {
-    let member = Member::load(&tokens.db, &actor.id, &text::searchable(workspace_id)).await?;
-    let member = member.map_err(|_| Obstacle::NoWorkspace)?;
+    let member =
+        Member::load(&tokens.db, tokens.clock.now(), &actor.id, &text::searchable(workspace_id)).await?;
+    let member = member.map_err(|_| SignInError::NoWorkspace)?;
     Ok(codes::issue(tokens, request, Approval { member: &member, read_only }).await?)
 }
 
 fn usual_workspace(actor: &Actor) -> Result<&str> {
-    let default = actor.seats.iter().find(|seat| seat.workspace_id == workspaces::DEFAULT);
-    Ok(&default.or(actor.seats.first()).ok_or(Obstacle::NoWorkspace)?.workspace_id)
+    let default = actor.seats.iter().find(|membership| membership.workspace_id == workspaces::DEFAULT);
+    Ok(&default.or(actor.seats.first()).ok_or(SignInError::NoWorkspace)?.workspace_id)
 }
 
 /// Where to send the browser with the bad news, if anywhere is safe.
-fn redirect(rejection: Rejection) -> std::result::Result<String, Status> {
-    Err(match rejection {
-        Rejection::Redirect(url) => return Ok(url),
-        Rejection::Database(cause) => unavailable(cause),
-        Rejection::Page(Problem::Disabled) => Status::not_found(rejection.to_string()),
-        Rejection::Page(Problem::UnknownClient) => Obstacle::UnknownClient.into(),
-        Rejection::Page(Problem::UnknownRedirect) => Obstacle::UnknownRedirect.into(),
-        Rejection::Page(problem) => Obstacle::UnfitRequest.because(problem.to_string()),
+fn redirect(error: AuthorizeError) -> std::result::Result<String, Status> {
+    Err(match error {
+        AuthorizeError::Redirect(url) => return Ok(url),
+        AuthorizeError::Database(cause) => unavailable(cause),
+        AuthorizeError::Page(FatalClientError::Disabled) => Status::not_found(error.to_string()),
+        AuthorizeError::Page(FatalClientError::UnknownClient) => SignInError::UnknownClient.into(),
+        AuthorizeError::Page(FatalClientError::UnknownRedirect) => SignInError::UnknownRedirect.into(),
+        AuthorizeError::Page(problem) => SignInError::UnfitRequest.because(problem.to_string()),
     })
 }
 
@@ -111,7 +117,8 @@ impl ConsentService for Tokens {
         &self,
         request: Request<DecideRequest>,
     ) -> std::result::Result<Response<DecideResponse>, Status> {
-        let redirect = decide(self, &Proof::of(request.metadata()), request.get_ref()).await?;
+        let redirect =
+            decide(self, &Proof::of(request.metadata()), Intent::of(&request), request.get_ref()).await?;
         Ok(Response::new(DecideResponse { redirect }))
     }
 }

@@ -5,7 +5,7 @@ use doorward_support::housekeeping;
 use sea_orm::{ConnectionTrait, DatabaseConnection};
 use tonic::Status;
 
-use crate::{Tokens, change::Change, directory::accounts, entity::person, fault::Result};
+use crate::{Tokens, change::Change, directory::accounts, entity::person, error::Result};
 
 pub const DEMO_PERSON: &str = "demo@localhost";
 

@@ -2,7 +2,7 @@
 
 use doorward_support::{
     housekeeping::{Job, Settings, one_batch},
-    time::{self, micros},
+    time::micros,
 };
 use sea_orm::{
     ColumnTrait, DbErr,
@@ -41,6 +41,6 @@ fn before_the_last(kept: i64) -> Expr {
 }
 
 async fn end_idle(tokens: Tokens, idle: i64, size: u64) -> Result<u64, DbErr> {
-    let batch = one_batch::<session::Entity>(session::Column::LastUsedAt.lt(time::now() - idle), size);
+    let batch = one_batch::<session::Entity>(session::Column::LastUsedAt.lt(tokens.clock.now() - idle), size);
     sessions::end_all(&tokens, "housekeeping", batch).await
 }

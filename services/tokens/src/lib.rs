@@ -8,7 +8,7 @@ mod consent;
 mod demo;
 mod directory;
 mod entity;
-mod fault;
+mod error;
 mod housekeeping;
 mod keys;
 mod oauth;
@@ -37,6 +37,7 @@ use doorward_proto::tokens::v1::{
     upstream_service_server::UpstreamServiceServer,
 };
 use doorward_protocol::Site;
+use doorward_support::Clock;
 use sea_orm::DatabaseConnection;
 use tokio_util::sync::CancellationToken;
 use tonic::{Status, service::Routes};
@@ -53,6 +54,7 @@ use crate::{keys::Keys, oauth::Oauth, outbox::Outbox, revocations::Feed, upstrea
 #[derive(Clone)]
 pub struct Tokens {
     db: DatabaseConnection,
+    clock: Clock,
     site: Site,
     keys: Arc<Keys>,
     oauth: Arc<Oauth>,
@@ -63,7 +65,12 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub fn new(db: DatabaseConnection, settings: Settings, audit: Channel) -> Result<Self, SetupError> {
+    pub fn new(
+        db: DatabaseConnection,
+        settings: Settings,
+        audit: Channel,
+        clock: Clock,
+    ) -> Result<Self, SetupError> {
         Ok(Self {
             oauth: Arc::new(Oauth::new(&settings)?),
             upstream: Arc::new(Upstream::new(&settings)),
@@ -73,6 +80,7 @@ impl Tokens {
             outbox: Arc::new(Outbox::new(db.clone(), audit)),
             feed: Arc::new(Feed::new(db.clone())),
             db,
+            clock,
         })
     }
 

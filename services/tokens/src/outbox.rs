@@ -21,7 +21,7 @@ use uuid::Uuid;
 
 use crate::{
     entity::{self, outbox_event, person},
-    fault::Result,
+    error::Result,
 };
 
 const BATCH: u64 = 500;
@@ -38,7 +38,6 @@ impl Event {
     pub fn new(name: &str) -> Self {
         let record = Record {
             id: Uuid::now_v7().as_bytes().to_vec().into(),
-            time: Some(time::to_timestamp(time::now())),
             event: name.to_owned(),
             outcome: Outcome::Ok.into(),
             trace_id: trace::current_id(),
@@ -85,8 +84,12 @@ impl Event {
         self
     }
 
-    pub async fn enqueue(self, db: &DatabaseTransaction) -> std::result::Result<(), DbErr> {
-        let record = Record { detail: Value::Object(self.detail).to_string(), ..self.record };
+    pub async fn enqueue(self, db: &DatabaseTransaction, now: i64) -> std::result::Result<(), DbErr> {
+        let record = Record {
+            time: Some(time::to_timestamp(now)),
+            detail: Value::Object(self.detail).to_string(),
+            ..self.record
+        };
         entity::insert(db, outbox_event::Model { id: record.id.to_vec(), record: record.encode_to_vec() })
             .await
     }

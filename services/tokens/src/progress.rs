@@ -7,14 +7,14 @@ use crate::{
     Tokens,
     authority::Authority,
     entity::guide_progress::{Column, Entity, Model},
-    fault, text,
+    error, text,
 };
 
 pub async fn get(
     tokens: &Tokens,
     authority: &Authority,
     _: GetProgressRequest,
-) -> fault::Result<GetProgressResponse> {
+) -> error::Result<GetProgressResponse> {
     let rows = Entity::find().filter(Column::PersonId.eq(authority.name())).all(&tokens.db).await?;
     let steps_done = rows.into_iter().map(|row| (row.guide, row.steps_done.try_into().unwrap_or_default()));
     Ok(GetProgressResponse { steps_done: steps_done.collect() })
@@ -24,7 +24,7 @@ pub async fn save(
     tokens: &Tokens,
     authority: &Authority,
     request: SaveProgressRequest,
-) -> fault::Result<SaveProgressResponse> {
+) -> error::Result<SaveProgressResponse> {
     let row = Model {
         person_id: authority.name().to_owned(),
         guide: text::label("a guide's id", &request.guide)?.to_owned(),

@@ -6,15 +6,15 @@ use doorward_support::housekeeping::Lease;
 use sea_orm::DatabaseConnection;
 use tonic::Status;
 
-use crate::fault::Result;
+use crate::error::Result;
 
 /// Longer than a token endpoint is given to answer.
-const PATIENCE: Duration = Duration::from_secs(9);
+const LEASE_TIMEOUT: Duration = Duration::from_secs(9);
 const PAUSE: Duration = Duration::from_millis(50);
 
 /// Runs `renew` while nobody else renews the token called `id`. It must begin by reading that token again:
-/// whoever had the turn before has usually done the work.
-pub async fn in_turn<T>(
+/// whoever held the lease before has usually done the work.
+pub async fn with_lease<T>(
     db: &DatabaseConnection,
     id: &str,
     renew: impl Future<Output = Result<T>>,
@@ -24,7 +24,7 @@ pub async fn in_turn<T>(
         if let Some(lease) = Lease::acquire(db, &job, Duration::ZERO).await? {
             break lease;
         }
-        if started.elapsed() > PATIENCE {
+        if started.elapsed() > LEASE_TIMEOUT {
             return Err(Status::unavailable("the token is still being renewed").into());
         }
         tokio::time::sleep(PAUSE).await;

@@ -12,14 +12,14 @@ use tonic::{Request, Response, Status};
 use crate::{Tokens, activity, oauth::access, personal, revocations};
 
 /// What a good token stands for.
-pub struct Admission {
+pub struct ResolvedToken {
     pub caller: Caller,
     pub expires_at: Option<i64>,
 }
 
 /// Why a token is not accepted.
-#[derive(Clone, Copy)]
-pub enum Denial {
+#[derive(Clone, Copy, Debug)]
+pub enum TokenError {
     Invalid,
     Revoked,
     Expired,
@@ -32,22 +32,28 @@ pub enum Denial {
     WorkspaceDisabled,
 }
 
-impl From<Denial> for Refusal {
-    fn from(denial: Denial) -> Self {
+impl From<TokenError> for Refusal {
+    fn from(error: TokenError) -> Self {
         use Action::{ContactOperator, Reconnect, Refresh};
-        let (reason, action, problem) = match denial {
-            Denial::Invalid => ("invalid_token", Reconnect, "This server does not recognise the token."),
-            Denial::Revoked => ("revoked", Reconnect, "The token has been revoked."),
-            Denial::Expired => ("expired", Reconnect, "The personal token has expired."),
-            Denial::NeedsRefresh => ("expired", Refresh, "The access token has expired."),
-            Denial::NoSigningKey => {
+        let (reason, action, problem) = match error {
+            TokenError::Invalid => ("invalid_token", Reconnect, "This server does not recognise the token."),
+            TokenError::Revoked => ("revoked", Reconnect, "The token has been revoked."),
+            TokenError::Expired => ("expired", Reconnect, "The personal token has expired."),
+            TokenError::NeedsRefresh => ("expired", Refresh, "The access token has expired."),
+            TokenError::NoSigningKey => {
                 ("no_signing_key", ContactOperator, "The server has no usable signing key.")
             }
-            Denial::WrongResource => ("wrong_resource", Reconnect, "The token is for a different endpoint."),
-            Denial::NotAMember => ("not_a_member", ContactOperator, "The account has left this workspace."),
-            Denial::AccountDisabled => ("account_disabled", ContactOperator, "The account is disabled."),
-            Denial::SignInLapsed => ("sign_in_lapsed", Reconnect, "The account's owner must sign in again."),
-            Denial::WorkspaceDisabled => {
+            TokenError::WrongResource => {
+                ("wrong_resource", Reconnect, "The token is for a different endpoint.")
+            }
+            TokenError::NotAMember => {
+                ("not_a_member", ContactOperator, "The account has left this workspace.")
+            }
+            TokenError::AccountDisabled => ("account_disabled", ContactOperator, "The account is disabled."),
+            TokenError::SignInLapsed => {
+                ("sign_in_lapsed", Reconnect, "The account's owner must sign in again.")
+            }
+            TokenError::WorkspaceDisabled => {
                 ("workspace_disabled", ContactOperator, "The workspace is disabled.")
             }
         };
@@ -61,27 +67,27 @@ impl From<Denial> for Refusal {
 }
 
 /// Decides on a token that was presented at `resource`, or at any endpoint. The verdict holds as of the revision.
-pub async fn admit(
+pub async fn validate(
     tokens: &Tokens,
     token: &str,
     resource: Option<&str>,
-) -> Result<(u64, Result<Admission, Denial>), DbErr> {
+) -> Result<(u64, Result<ResolvedToken, TokenError>), DbErr> {
     if let Some(hash) = personal::secret::verify(&tokens.keys, token) {
         let revision = revocations::current(&tokens.db).await?;
-        Ok((revision, personal::admit(&tokens.db, hash, resource).await?))
+        Ok((revision, personal::validate(tokens, hash, resource).await?))
     } else if tokens.oauth.settings.enabled && access::is_plausible(token) {
         let revision = revocations::current(&tokens.db).await?;
-        Ok((revision, access::admit(tokens, revision, token, resource).await?))
+        Ok((revision, access::validate(tokens, revision, token, resource).await?))
     } else {
-        Ok((0, Err(Denial::Invalid)))
+        Ok((0, Err(TokenError::Invalid)))
     }
 }
 
 async fn resolve(tokens: &Tokens, request: &ResolveTokenRequest) -> Result<ResolveTokenResponse, DbErr> {
-    let (revision, verdict) = admit(tokens, &request.token, Some(&request.resource)).await?;
+    let (revision, verdict) = validate(tokens, &request.token, Some(&request.resource)).await?;
     let (verdict, expires_at) = match verdict {
-        Ok(Admission { caller, expires_at }) => (Verdict::Caller(caller), expires_at),
-        Err(denial) => (Verdict::Refusal(denial.into()), None),
+        Ok(ResolvedToken { caller, expires_at }) => (Verdict::Caller(caller), expires_at),
+        Err(error) => (Verdict::Refusal(error.into()), None),
     };
     Ok(ResolveTokenResponse {
         verdict: Some(verdict),
@@ -112,7 +118,7 @@ impl TokenService for Tokens {
         &self,
         request: Request<RecordActivityRequest>,
     ) -> Result<Response<RecordActivityResponse>, Status> {
-        activity::record(&self.db, request.get_ref()).await.map_err(unavailable)?;
+        activity::record(&self.db, self.clock.now(), request.get_ref()).await.map_err(unavailable)?;
         Ok(Response::new(RecordActivityResponse {}))
     }
 }

@@ -2,7 +2,6 @@
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use doorward_proto::tokens::v1::{session_service_server::SessionService, *};
-use doorward_support::time;
 use sea_orm::{
     ColumnTrait, Condition, DbErr, EntityTrait, PaginatorTrait, QueryFilter, QueryOrder, QuerySelect,
     QueryTrait, sea_query::IntoCondition,
@@ -13,7 +12,7 @@ use crate::{
     Tokens,
     change::Change,
     entity::{self, session},
-    fault, keys, revocations, text,
+    error, keys, revocations, text,
 };
 
 const MAX_CAPABILITIES_BYTES: usize = 16 << 10;
@@ -32,7 +31,7 @@ impl From<session::Model> for Session {
     }
 }
 
-async fn open(tokens: &Tokens, request: OpenSessionRequest) -> fault::Result<OpenSessionResponse> {
+async fn open(tokens: &Tokens, request: OpenSessionRequest) -> error::Result<OpenSessionResponse> {
     let caller = request.caller.filter(|caller| !caller.credential_id.is_empty());
     let caller =
         caller.ok_or_else(|| Status::invalid_argument("a session needs a caller with a credential"))?;
@@ -40,7 +39,7 @@ async fn open(tokens: &Tokens, request: OpenSessionRequest) -> fault::Result<Ope
         return Err(Status::invalid_argument("the client's capabilities are larger than 16 KiB").into());
     }
     make_room(tokens, &caller.credential_id).await?;
-    let now = time::now();
+    let now = tokens.clock.now();
     let session = session::Model {
         id: BASE64_URL_SAFE_NO_PAD.encode(keys::random::<24>()),
         credential_id: caller.credential_id,
@@ -78,13 +77,13 @@ pub async fn end_all(tokens: &Tokens, actor: &str, which: impl IntoCondition) ->
     Ok(ended.len() as u64)
 }
 
-async fn get(tokens: &Tokens, request: GetSessionRequest) -> fault::Result<GetSessionResponse> {
+async fn get(tokens: &Tokens, request: GetSessionRequest) -> error::Result<GetSessionResponse> {
     let revision = revocations::current(&tokens.db).await?;
     let session = session::Entity::find().filter(owned(&request.id, &request.credential_id));
     Ok(GetSessionResponse { session: session.one(&tokens.db).await?.map(Session::from), revision })
 }
 
-async fn end(tokens: &Tokens, request: EndSessionRequest) -> fault::Result<EndSessionResponse> {
+async fn end(tokens: &Tokens, request: EndSessionRequest) -> error::Result<EndSessionResponse> {
     let ended = end_all(tokens, &request.credential_id, owned(&request.id, &request.credential_id)).await?;
     Ok(EndSessionResponse { ended: ended > 0 })
 }

@@ -16,7 +16,7 @@ impl AbilityService for Tools {
         &self,
         request: Request<ListAbilitiesRequest>,
     ) -> Result<Response<ListAbilitiesResponse>, Status> {
-        let actor = browser::actor(&self.tokens(), request.metadata(), Intent::Read).await?;
+        let actor = browser::actor(&self.tokens(), request.metadata(), Intent::of(&request)).await?;
         let caller = self.as_caller(request.metadata(), actor.id, &request.get_ref().workspace_id).await?;
         let surface = self.surface();
         let facts = surface.facts(&caller);

@@ -4,8 +4,8 @@ use doorward_catalog::{self as catalog, Access, Tool};
 use doorward_channel::browser::{self, Intent, Proof};
 use doorward_proto::{
     DEFAULT_RESOURCE,
-    identity::v1::{Caller, Role},
-    tokens::v1::{FindCallerRequest, Obstacle},
+    identity::v1::{Caller, CredentialKind, Role},
+    tokens::v1::{FindCallerRequest, SignInError},
     tools::v1::{
         ApprovalNeed, CallToolRequest, Entry, GetEntryRequest, GetEntryResponse, ListEntriesRequest,
         ListEntriesResponse, ListSourcesRequest, Source, TryToolRequest, TryToolResponse,
@@ -41,15 +41,14 @@ impl Tools {
         intent: Intent,
     ) -> Result<Viewer, Status> {
         let actor = browser::actor(&self.tokens(), proof, intent).await?;
-        match actor.seats.iter().find(|seat| seat.workspace_id == workspace_id) {
-            _ if actor.operator && intent == Intent::Read => return Ok(Viewer::Operator),
-            None if actor.operator => return Err(Obstacle::NoWorkspace.into()),
-            Some(seat) if actor.operator || seat.role() == Role::Admin => {}
-            _ => {
-                return Err(Status::permission_denied(
-                    "only its admins and operators may inspect a workspace",
-                ));
-            }
+        if !actor.admin_scope().includes(workspace_id) {
+            return Err(Status::permission_denied("only its admins and operators may inspect a workspace"));
+        }
+        if actor.operator && intent == Intent::Read {
+            return Ok(Viewer::Operator);
+        }
+        if !actor.seats.iter().any(|membership| membership.workspace_id == workspace_id) {
+            return Err(SignInError::NoWorkspace.into());
         }
         Ok(Viewer::Member(Box::new(self.as_caller(proof, actor.id, workspace_id).await?)))
     }
@@ -74,6 +73,7 @@ fn equipped(surface: &Surface, member: &Caller, tool: &Tool) -> Option<Caller> {
         resource: endpoint.replacen(DEFAULT_RESOURCE, &member.resource, 1),
         scopes: exposure.scopes.clone(),
         credential_id: format!("try_{}_{}", member.subject, member.workspace_id),
+        credential_kind: CredentialKind::Trial.into(),
         ..member.clone()
     });
     callers.find(|caller| tool.access(&surface.facts(caller)) == Access::Allowed)
@@ -107,7 +107,8 @@ impl CatalogService for Tools {
         &self,
         request: Request<ListEntriesRequest>,
     ) -> Result<Response<ListEntriesResponse>, Status> {
-        let viewer = self.viewer(request.metadata(), &request.get_ref().workspace_id, Intent::Read).await?;
+        let viewer =
+            self.viewer(request.metadata(), &request.get_ref().workspace_id, Intent::of(&request)).await?;
         let mut sources = self.list_sources(Request::new(ListSourcesRequest {})).await?.into_inner().sources;
         let surface = self.surface();
         let seen = surface.catalog.tools().iter().filter(|tool| viewer.sees(&surface, tool));
@@ -126,7 +127,7 @@ impl CatalogService for Tools {
         request: Request<GetEntryRequest>,
     ) -> Result<Response<GetEntryResponse>, Status> {
         let GetEntryRequest { workspace_id, name } = request.get_ref();
-        let viewer = self.viewer(request.metadata(), workspace_id, Intent::Read).await?;
+        let viewer = self.viewer(request.metadata(), workspace_id, Intent::of(&request)).await?;
         let surface = self.surface();
         let tool = surface.catalog.get(name).filter(|tool| viewer.sees(&surface, tool));
         let tool = tool.ok_or_else(|| Status::not_found("there is no such tool"))?;
@@ -146,9 +147,10 @@ impl CatalogService for Tools {
     }
 
     async fn try_tool(&self, request: Request<TryToolRequest>) -> Result<Response<TryToolResponse>, Status> {
+        let intent = Intent::of(&request);
         let (proof, _, TryToolRequest { workspace_id, name, arguments }) = request.into_parts();
-        let Viewer::Member(member) = self.viewer(&proof, &workspace_id, Intent::Change).await? else {
-            return Err(Obstacle::NoWorkspace.into());
+        let Viewer::Member(member) = self.viewer(&proof, &workspace_id, intent).await? else {
+            return Err(SignInError::NoWorkspace.into());
         };
         let surface = self.surface();
         // If the tool is not theirs, the call is refused and recorded like any other.

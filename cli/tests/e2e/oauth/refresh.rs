@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use super::deployment::*;
 use crate::harness::Site;
 
@@ -28,27 +26,21 @@ async fn within_the_grace_a_parent_gets_its_successor_and_an_older_token_ends_no
 }
 
 #[tokio::test]
-async fn after_the_grace_reuse_ends_the_grant_however_recently_it_was_refreshed() {
-    for (grace, pause) in [("0", 0), ("'1s'", 1_100)] {
-        let deployment = Deployment::start(Site::new(), &format!("[oauth]\nrefresh_grace = {grace}")).await;
-        let oauth = &deployment.oauth;
-        let (client, first) = deployment.connect().await;
-        let unrelated = deployment.grant(&client, &[]).await;
-        let second = oauth.refresh(&client, &first, &[]).await;
-        tokio::time::sleep(Duration::from_millis(pause)).await;
-        let third = oauth.refresh(&client, &second, &[]).await;
-        assert!(oauth.works(&third).await);
+async fn without_a_grace_period_reuse_ends_the_grant_and_no_other() {
+    let deployment = Deployment::start(Site::new(), "[oauth]\nrefresh_grace = 0").await;
+    let oauth = &deployment.oauth;
+    let (client, first) = deployment.connect().await;
+    let unrelated = deployment.grant(&client, &[]).await;
+    let second = oauth.refresh(&client, &first, &[]).await;
+    let third = oauth.refresh(&client, &second, &[]).await;
+    assert!(oauth.works(&third).await);
 
-        oauth.refresh(&client, &first, &[]).await.assert_error(400, "invalid_grant");
-        assert_eq!(oauth.refusal(&third).await["action"], "reconnect");
-        oauth.refresh(&client, &third, &[]).await.assert_error(400, "invalid_grant");
-        assert!(oauth.works(&unrelated).await);
-        let event = deployment.event("grant.revoked").await;
-        assert!(
-            ["refresh_token_reused", EDITOR, &client].iter().all(|words| event.contains(words)),
-            "{event}"
-        );
-    }
+    oauth.refresh(&client, &first, &[]).await.assert_error(400, "invalid_grant");
+    assert_eq!(oauth.refusal(&third).await["action"], "reconnect");
+    oauth.refresh(&client, &third, &[]).await.assert_error(400, "invalid_grant");
+    assert!(oauth.works(&unrelated).await);
+    let event = deployment.event("grant.revoked").await;
+    assert!(["refresh_token_reused", EDITOR, &client].iter().all(|words| event.contains(words)), "{event}");
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use doorward_proto::{audit::v1::Outcome, tokens::v1::Obstacle, tools::v1::ApprovalState};
+use doorward_proto::{audit::v1::Outcome, tokens::v1::SignInError, tools::v1::ApprovalState};
 
 use super::{refusal, serve};
 use crate::harness::{Browser, Site, attribute};
@@ -29,9 +29,8 @@ fn the_shipped_packs_have_every_line_that_a_page_uses() {
     let english = pack("en");
     assert_eq!(english, pack("pt-BR"));
 
-    let obstacles = (1..).map_while(|number| Obstacle::try_from(number).ok());
-    let mut used: Vec<_> =
-        obstacles.map(|obstacle| format!("problem-{obstacle}").replace('_', "-")).collect();
+    let errors = (1..).map_while(|number| SignInError::try_from(number).ok());
+    let mut used: Vec<_> = errors.map(|error| format!("problem-{error}").replace('_', "-")).collect();
     let outcomes = (1..).map_while(|number| Outcome::try_from(number).ok());
     used.extend(outcomes.map(|outcome| format!("outcome-{outcome}")));
     let states = (1..).map_while(|number| ApprovalState::try_from(number).ok());

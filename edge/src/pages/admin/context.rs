@@ -7,7 +7,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use doorward_proto::{
-    identity::v1::Role,
+    AdminScope,
     tokens::v1::{Actor, GetClientNamesRequest, ListWorkspacesRequest},
 };
 use http::{StatusCode, request::Parts};
@@ -74,11 +74,10 @@ impl<S: Send + Sync> FromRequestParts<S> for AdminContext {
         let mut query: BTreeMap<_, _> =
             pairs.map(|(name, value)| (name.into_owned(), value.trim().to_owned())).collect();
         let mut workspace = query.remove("workspace").unwrap_or_default();
-        if !actor.operator {
-            let mut administered = actor.seats.iter().filter(|seat| seat.role() == Role::Admin);
-            let seat = administered.find(|seat| workspace.is_empty() || seat.workspace_id == workspace);
+        if let AdminScope::Workspaces(ids) = actor.admin_scope() {
+            let chosen = ids.into_iter().find(|id| workspace.is_empty() || *id == workspace);
             let forbidden = || PageError::new(StatusCode::FORBIDDEN, "problem-forbidden").into_response();
-            workspace = seat.ok_or_else(forbidden)?.workspace_id.clone();
+            workspace = chosen.ok_or_else(forbidden)?;
         }
         Ok(Self { page, actor, workspace, path: request.uri.path().to_owned(), query })
     }

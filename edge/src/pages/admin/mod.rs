@@ -13,7 +13,7 @@ mod table;
 mod tool;
 
 use axum::{Router, routing::get};
-use doorward_proto::{identity::v1::Role, tokens::v1::Actor};
+use doorward_proto::tokens::v1::Actor;
 pub use settings::AdminSettings;
 
 pub const OVERVIEW: &str = "/admin";
@@ -41,5 +41,5 @@ pub fn routes() -> Router {
 
 /// Whether these pages would have anything to show them.
 pub fn is_open_to(actor: &Actor) -> bool {
-    actor.operator || actor.seats.iter().any(|seat| seat.role() == Role::Admin)
+    !actor.admin_scope().is_empty()
 }

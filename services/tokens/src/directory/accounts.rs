@@ -1,6 +1,5 @@
 //! A person's own record, apart from any workspace.
 
-use doorward_support::time;
 use sea_orm::{
     ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, Select,
     sea_query::ExprTrait,
@@ -10,7 +9,7 @@ use tonic::Status;
 use crate::{
     change::Change,
     entity::{self, person, session},
-    fault::Result,
+    error::Result,
     outbox::Event,
     sign_in::{browser, links},
     text,
@@ -48,7 +47,7 @@ pub fn with_email(folded: &str) -> Select<person::Entity> {
 }
 
 /// A built-in account that is not yet stored.
-pub fn built_in(email: &str) -> person::Model {
+pub fn built_in(email: &str, now: i64) -> person::Model {
     let id = entity::new_id("usr");
     person::Model {
         issuer: BUILT_IN.to_owned(),
@@ -59,7 +58,7 @@ pub fn built_in(email: &str) -> person::Model {
         password_hash: None,
         operator: false,
         disabled: false,
-        created_at: time::now(),
+        created_at: now,
         profile: None,
         vouched_until: None,
     }
@@ -90,7 +89,7 @@ pub async fn update(change: &mut Change<'_>, old: &person::Model, new: &person::
         change.record(event("user.password_changed")).await?;
     }
     if new.password_hash != old.password_hash || (new.disabled && !old.disabled) {
-        browser::sign_out_everywhere(&change.db, &new.id).await?;
+        browser::sign_out_everywhere(change, &new.id).await?;
         links::void(&change.db, &new.id).await?;
     }
     if new.email != old.email {

@@ -1,7 +1,7 @@
 //! A person in a workspace.
 
 use doorward_proto::{
-    identity::v1::{Caller, Role},
+    identity::v1::{Caller, CallerKind, Role},
     scope,
     tokens::v1::{FindCallerRequest, FindCallerResponse},
 };
@@ -17,11 +17,11 @@ use crate::{
     authority::Authority,
     change::Change,
     entity::{self, membership, person, workspace},
-    fault,
+    error,
     oauth::grants,
     outbox::Event,
     personal,
-    resolve::Denial,
+    resolve::TokenError,
     upstream,
 };
 
@@ -35,28 +35,30 @@ pub struct Member {
 impl Member {
     pub async fn load(
         db: &impl ConnectionTrait,
+        now: i64,
         person_id: &str,
         workspace_id: &str,
-    ) -> Result<Result<Self, Denial>, DbErr> {
+    ) -> Result<Result<Self, TokenError>, DbErr> {
         let rows = membership::Entity::find_by_id((person_id.to_owned(), workspace_id.to_owned()))
             .find_also_related(person::Entity)
             .find_also_related(workspace::Entity);
         Ok(match rows.one(db).await? {
-            Some((_, Some(person), _)) if person.disabled => Err(Denial::AccountDisabled),
-            Some((_, Some(person), _)) if person.has_lapsed() => Err(Denial::SignInLapsed),
-            Some((_, _, Some(workspace))) if workspace.disabled => Err(Denial::WorkspaceDisabled),
+            Some((_, Some(person), _)) if person.disabled => Err(TokenError::AccountDisabled),
+            Some((_, Some(person), _)) if person.has_lapsed(now) => Err(TokenError::SignInLapsed),
+            Some((_, _, Some(workspace))) if workspace.disabled => Err(TokenError::WorkspaceDisabled),
             Some((row, Some(person), Some(workspace))) => Ok(Self { person, workspace, role: row.role() }),
-            _ => Err(Denial::NotAMember),
+            _ => Err(TokenError::NotAMember),
         })
     }
 
     /// The member that a request names, if the actor may act for them.
     pub async fn find(
         db: &impl ConnectionTrait,
+        now: i64,
         authority: &Authority,
         user: &str,
         workspace: &str,
-    ) -> fault::Result<Self> {
+    ) -> error::Result<Self> {
         let person = accounts::find(db, user).await?;
         if workspace.is_empty() {
             authority.require_owner(&person.id)?;
@@ -65,25 +67,28 @@ impl Member {
         authority.require_owner_or_admin(&person.id, &workspace.id)?;
 
         let (email, id) = (&person.email, &workspace.id);
-        let explain = |denial| match denial {
-            Denial::AccountDisabled => Status::failed_precondition(format!(
+        let explain = |error| match error {
+            TokenError::AccountDisabled => Status::failed_precondition(format!(
                 "{email} is disabled; enable them with `doorward user enable {email}`"
             )),
-            Denial::SignInLapsed => Status::failed_precondition(format!("{email} must sign in again first")),
-            Denial::WorkspaceDisabled => Status::failed_precondition(format!(
+            TokenError::SignInLapsed => {
+                Status::failed_precondition(format!("{email} must sign in again first"))
+            }
+            TokenError::WorkspaceDisabled => Status::failed_precondition(format!(
                 "the workspace {id} is disabled; enable it with `doorward workspace enable {id}`"
             )),
             _ => Status::not_found(format!(
                 "{email} is not in the workspace {id}; add them with `doorward user set {email} --workspace {id}`"
             )),
         };
-        Ok(Self::load(db, &person.id, id).await?.map_err(explain)?)
+        Ok(Self::load(db, now, &person.id, id).await?.map_err(explain)?)
     }
 
     /// The part of a caller that does not depend on their credential.
     pub fn into_caller(self) -> Caller {
         let person::Profile { groups, claims } = self.person.profile();
         Caller {
+            kind: CallerKind::Person.into(),
             groups,
             claims,
             subject: self.person.id,
@@ -100,8 +105,9 @@ pub async fn find_caller(
     tokens: &Tokens,
     authority: &Authority,
     request: FindCallerRequest,
-) -> fault::Result<FindCallerResponse> {
-    let member = Member::find(&tokens.db, authority, &request.user, &request.workspace).await?;
+) -> error::Result<FindCallerResponse> {
+    let member =
+        Member::find(&tokens.db, tokens.clock.now(), authority, &request.user, &request.workspace).await?;
     let scopes = vec![scope::READ.to_owned(), scope::WRITE.to_owned()];
     let caller =
         Caller { scopes, resource: tokens.site.default_resource().to_owned(), ..member.into_caller() };
@@ -129,7 +135,7 @@ pub async fn implied_workspace(
     db: &impl ConnectionTrait,
     person: &person::Model,
     named: &str,
-) -> fault::Result<String> {
+) -> error::Result<String> {
     if !named.is_empty() {
         return Ok(named.to_owned());
     }
@@ -182,7 +188,7 @@ pub async fn remove(
     change: &mut Change<'_>,
     person: &person::Model,
     workspace: &workspace::Model,
-) -> fault::Result<()> {
+) -> error::Result<()> {
     let row = membership::Entity::delete_by_id((person.id.clone(), workspace.id.clone()));
     if row.exec(&change.db).await?.rows_affected == 0 {
         return Err(

@@ -10,20 +10,20 @@ const MIN_CHARS: usize = 8;
 const MAX_CHARS: usize = 1_024;
 
 /// Each hash takes a core and 19 MiB, which a flood of sign-ins must not take from tool calls.
-static TURNS: Semaphore = Semaphore::const_new(2);
+static PERMITS: Semaphore = Semaphore::const_new(2);
 const MAX_WAIT: Duration = Duration::from_secs(15);
 
 /// The right to compute one hash.
-pub struct Turn(SemaphorePermit<'static>);
+pub struct HashPermit(SemaphorePermit<'static>);
 
-impl Turn {
-    pub async fn wait() -> Result<Self, Status> {
-        let permit = tokio::time::timeout(MAX_WAIT, TURNS.acquire()).await.ok().and_then(Result::ok);
+impl HashPermit {
+    pub async fn acquire() -> Result<Self, Status> {
+        let permit = tokio::time::timeout(MAX_WAIT, PERMITS.acquire()).await.ok().and_then(Result::ok);
         permit.map(Self).ok_or_else(|| Status::unavailable("too many passwords are being checked; try again"))
     }
 
-    /// The turn ends with the work, even if the caller has hung up by then.
-    async fn take<T: Send + 'static>(self, work: impl FnOnce() -> Option<T> + Send + 'static) -> Option<T> {
+    /// The permit is released with the work, even if the caller has hung up by then.
+    async fn run<T: Send + 'static>(self, work: impl FnOnce() -> Option<T> + Send + 'static) -> Option<T> {
         let work = move || {
             let _permit = self.0;
             work()
@@ -37,7 +37,7 @@ impl Turn {
             Some(stored) => Argon2::default().verify_password(password.as_bytes(), stored.as_str()).ok(),
             None => std::hint::black_box(compute(&password)).and(None),
         };
-        self.take(work).await.is_some()
+        self.run(work).await.is_some()
     }
 }
 
@@ -56,7 +56,7 @@ pub fn check(password: &str) -> Result<(), Status> {
 /// An Argon2id hash in PHC form, which carries its own salt and cost.
 pub async fn hash(password: String) -> Result<String, Status> {
     check(&password)?;
-    let hash = Turn::wait().await?.take(move || compute(&password)).await;
+    let hash = HashPermit::acquire().await?.run(move || compute(&password)).await;
     hash.ok_or_else(|| Status::internal("the password could not be hashed; try again"))
 }
 

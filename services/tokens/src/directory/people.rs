@@ -14,7 +14,7 @@ use crate::{
     authority::Authority,
     change::Change,
     entity::{self, membership, person},
-    fault::Result,
+    error::Result,
     outbox::Event,
     text,
 };
@@ -37,8 +37,11 @@ pub async fn add(
     authority.require_admin(&workspace.id)?;
     let person = match accounts::lookup(&change.db, email).await? {
         None => {
-            let person =
-                person::Model { password_hash, operator: request.operator, ..accounts::built_in(email) };
+            let person = person::Model {
+                password_hash,
+                operator: request.operator,
+                ..accounts::built_in(email, change.now)
+            };
             entity::insert(&change.db, person.clone()).await?;
             let added = Event::new("user.added").about(&person).in_workspace(&workspace.id);
             change.record(added.with("operator", person.operator)).await?;

@@ -13,7 +13,7 @@ use crate::{
     authority::Authority,
     change::Change,
     entity::{self, workspace},
-    fault::Result,
+    error::Result,
     outbox::Event,
     text,
 };
@@ -79,7 +79,7 @@ async fn create(change: &Change<'_>, id: &str, name: &str) -> Result<workspace::
         name: name.to_owned(),
         folded_name: text::fold(name),
         disabled: false,
-        created_at: time::now(),
+        created_at: change.now,
     };
     entity::insert(&change.db, workspace.clone()).await?;
     change.record(Event::new("workspace.added").in_workspace(id).with("name", name)).await?;

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use doorward_support::time;
 use sea_orm::entity::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +44,7 @@ impl Model {
         self.profile.as_deref().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     }
 
-    pub fn has_lapsed(&self) -> bool {
-        self.vouched_until.is_some_and(|until| until <= time::now())
+    pub fn has_lapsed(&self, now: i64) -> bool {
+        self.vouched_until.is_some_and(|until| until <= now)
     }
 }

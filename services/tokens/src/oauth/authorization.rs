@@ -7,14 +7,14 @@ use doorward_proto::{
 };
 use doorward_protocol::{
     Base, Site,
-    oauth::{Form, Repeated},
+    oauth::{Form, RepeatedParameterError},
 };
 use sea_orm::DbErr;
 
 pub use super::redirect::Redirect;
 use super::{
     clients::{self, Client, Kind, documents},
-    terms,
+    parameters,
 };
 use crate::Tokens;
 
@@ -29,20 +29,20 @@ pub struct Request {
     /// The path of the endpoint.
     pub resource: String,
     pub(super) challenge: String,
-    pub(super) echo: Echo,
+    pub(super) response: ResponseParams,
 }
 
 /// What every response carries back.
-pub(super) struct Echo {
+pub(super) struct ResponseParams {
     state: Option<String>,
     issuer: String,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Rejection {
+pub enum AuthorizeError {
     /// There is nowhere safe to send the browser (RFC 6749, section 4.1.2.1).
     #[error(transparent)]
-    Page(#[from] Problem),
+    Page(#[from] FatalClientError),
     /// The URL that tells the client what was wrong.
     #[error("the client's request is not valid")]
     Redirect(String),
@@ -50,8 +50,9 @@ pub enum Rejection {
     Database(#[from] DbErr),
 }
 
+/// An error that is shown to the person, since the client cannot be told.
 #[derive(Debug, thiserror::Error)]
-pub enum Problem {
+pub enum FatalClientError {
     #[error("This server does not use OAuth.")]
     Disabled,
     #[error("The request has more than one {0}.")]
@@ -64,15 +65,15 @@ pub enum Problem {
     UnknownRedirect,
 }
 
-impl From<Repeated> for Rejection {
-    fn from(Repeated(name): Repeated) -> Self {
-        Problem::Repeated(name).into()
+impl From<RepeatedParameterError> for AuthorizeError {
+    fn from(RepeatedParameterError(name): RepeatedParameterError) -> Self {
+        FatalClientError::Repeated(name).into()
     }
 }
 
 /// Finds what is wrong before anyone is asked to sign in. It fetches nothing, so it is safe for anonymous visitors;
 /// a client that has to be fetched passes.
-pub async fn screen(tokens: &Tokens, base: &Base, query: &str) -> Result<(), Rejection> {
+pub async fn precheck(tokens: &Tokens, base: &Base, query: &str) -> Result<(), AuthorizeError> {
     let form = Form::parse(query.as_bytes());
     let id = client_id(tokens, &form)?;
     if documents::locate(tokens, id).is_some() {
@@ -82,46 +83,46 @@ pub async fn screen(tokens: &Tokens, base: &Base, query: &str) -> Result<(), Rej
 }
 
 /// Only for someone who is signed in, since it may fetch the client's metadata document.
-pub async fn validate(tokens: &Tokens, base: &Base, query: &str) -> Result<Request, Rejection> {
+pub async fn validate(tokens: &Tokens, base: &Base, query: &str) -> Result<Request, AuthorizeError> {
     let form = Form::parse(query.as_bytes());
     let id = client_id(tokens, &form)?;
     let client = match documents::locate(tokens, id) {
         Some(url) => {
             let stored = clients::stored(tokens, id).await?;
-            documents::current(tokens, &url, stored).await?.map_err(Problem::Document)?
+            documents::current(tokens, &url, stored).await?.map_err(FatalClientError::Document)?
         }
         None => registered(tokens, id).await?,
     };
     read(&tokens.site, base, &form, client)
 }
 
-async fn registered(tokens: &Tokens, id: &str) -> Result<Client, Rejection> {
+async fn registered(tokens: &Tokens, id: &str) -> Result<Client, AuthorizeError> {
     let client = clients::stored(tokens, id).await?.filter(|client| client.kind != Kind::Document);
-    Ok(client.ok_or(Problem::UnknownClient)?)
+    Ok(client.ok_or(FatalClientError::UnknownClient)?)
 }
 
-fn client_id<'a>(tokens: &Tokens, form: &'a Form<'_>) -> Result<&'a str, Rejection> {
+fn client_id<'a>(tokens: &Tokens, form: &'a Form<'_>) -> Result<&'a str, AuthorizeError> {
     if !tokens.oauth.settings.enabled {
-        return Err(Problem::Disabled.into());
+        return Err(FatalClientError::Disabled.into());
     }
-    Ok(form.get("client_id")?.ok_or(Problem::UnknownClient)?)
+    Ok(form.get("client_id")?.ok_or(FatalClientError::UnknownClient)?)
 }
 
-fn read(site: &Site, base: &Base, form: &Form<'_>, client: Client) -> Result<Request, Rejection> {
-    let redirect = redirect(&client, form.get("redirect_uri")?).ok_or(Problem::UnknownRedirect)?;
+fn read(site: &Site, base: &Base, form: &Form<'_>, client: Client) -> Result<Request, AuthorizeError> {
+    let redirect = redirect(&client, form.get("redirect_uri")?).ok_or(FatalClientError::UnknownRedirect)?;
     let state = form.all("state").next().filter(|state| state.len() <= MAX_STATE_BYTES);
-    let echo = Echo { state: state.map(String::from), issuer: base.issuer().to_owned() };
-    let terms = || {
+    let response = ResponseParams { state: state.map(String::from), issuer: base.issuer().to_owned() };
+    let parse = || {
         if form.get("state")? != state {
             return Err(OauthError::new(InvalidRequest, "The state is longer than 8 KiB."));
         }
         let challenge = challenge(form)?;
-        let resource = terms::resource(site, form.all("resource"))?.unwrap_or(site.default_resource());
+        let resource = parameters::resource(site, form.all("resource"))?.unwrap_or(site.default_resource());
         Ok((challenge, resource, form.get("scope")?.unwrap_or_default()))
     };
     let (challenge, resource, asked) =
-        terms().map_err(|error| Rejection::Redirect(echo.error(&redirect, &error)))?;
-    let mut scopes = terms::narrow(site, asked, client.scope_ceiling.as_deref());
+        parse().map_err(|error| AuthorizeError::Redirect(response.error(&redirect, &error)))?;
+    let mut scopes = parameters::narrow(site, asked, client.scope_ceiling.as_deref());
     if scopes.is_empty() {
         scopes.push(scope::READ.to_owned());
     }
@@ -131,7 +132,7 @@ fn read(site: &Site, base: &Base, form: &Form<'_>, client: Client) -> Result<Req
         scopes,
         resource: resource.to_owned(),
         challenge: challenge.to_owned(),
-        echo,
+        response,
     })
 }
 
@@ -164,11 +165,11 @@ fn challenge<'a>(form: &'a Form<'_>) -> Result<&'a str, OauthError> {
 impl Request {
     /// The URL that tells the client that the person said no.
     pub fn denied(&self) -> String {
-        self.echo.error(&self.redirect, &OauthError::new(AccessDenied, "The request was not approved."))
+        self.response.error(&self.redirect, &OauthError::new(AccessDenied, "The request was not approved."))
     }
 }
 
-impl Echo {
+impl ResponseParams {
     /// Errors carry `iss` too (RFC 9207).
     pub(super) fn respond(&self, redirect: &Redirect, parameters: &[(&str, &str)]) -> String {
         let state = self.state.as_deref().map(|state| ("state", state));

@@ -12,10 +12,10 @@ use doorward_support::{db::begin_write, time};
 use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
 
 use super::{
-    access::Mint,
+    access::TokenIssuer,
     authorization::{Redirect, Request},
     clients, connections,
-    failure::{self, Failure, refuse},
+    error::{self, EndpointError, refuse},
     grants, refresh,
 };
 use crate::{
@@ -35,7 +35,7 @@ pub struct Approval<'a> {
 /// The URL that gives the client its code.
 pub async fn issue(tokens: &Tokens, request: &Request, approval: Approval<'_>) -> Result<String, DbErr> {
     let secret = keys::new_secret("dw_ac_");
-    let now = time::now();
+    let now = tokens.clock.now();
     let code = code::Model {
         hash: keys::hash(&secret),
         client_id: request.client.id.clone(),
@@ -59,11 +59,11 @@ pub async fn issue(tokens: &Tokens, request: &Request, approval: Approval<'_>) -
         .await?;
     entity::insert(&db, code).await?;
     db.commit().await?;
-    Ok(request.echo.respond(&request.redirect, &[("code", &secret)]))
+    Ok(request.response.respond(&request.redirect, &[("code", &secret)]))
 }
 
 /// One answer for all, so that it does not tell which codes exist.
-fn dead() -> Failure {
+fn dead() -> EndpointError {
     refuse(InvalidGrant, "The code is unknown, expired or already used. Authorize again.")
 }
 
@@ -72,7 +72,7 @@ pub async fn redeem(
     tokens: &Tokens,
     request: &IssueTokensRequest,
     presented: &AuthorizationCode,
-) -> failure::Result<IssuedTokens> {
+) -> error::Result<IssuedTokens> {
     let client = clients::authenticate(tokens, request.client.as_ref(), None).await?.client;
     let code = code::Entity::find_by_id(keys::hash(&presented.code)).one(&tokens.db).await?;
     let code = code.filter(|code| code.client_id == client.id).ok_or_else(dead)?;
@@ -84,9 +84,9 @@ pub async fn redeem(
 
     let token = refresh::Token::first();
     let grant = grant_for(tokens, &code, &token);
-    let mint = Mint::prepare(tokens, request, &grant).await?;
+    let issuer = TokenIssuer::prepare(tokens, request, &grant).await?;
     let change = Change::begin(tokens, &client.id).await?;
-    let now = time::now();
+    let now = tokens.clock.now();
     let claim = code::Entity::update_many()
         .col_expr(code::Column::RedeemedAt, Expr::value(now))
         .filter(code::Column::Hash.eq(code.hash))
@@ -95,13 +95,13 @@ pub async fn redeem(
     if claim.exec(&change.db).await?.rows_affected != 1 {
         return Err(dead());
     }
-    let owner = grants::owner(&change.db, &grant).await?;
+    let owner = grants::owner(&change.db, now, &grant).await?;
     grants::create(&change, &grant, Some(&owner.person)).await?;
     change.commit().await?;
-    Ok(mint.issue(&grant, token.text))
+    Ok(issuer.issue(&grant, token.text))
 }
 
-fn check(code: &code::Model, presented: &AuthorizationCode) -> failure::Result<()> {
+fn check(code: &code::Model, presented: &AuthorizationCode) -> error::Result<()> {
     let AuthorizationCode { code_verifier, redirect_uri, .. } = presented;
     // RFC 7636, sections 4.1 and 4.6.
     let challenge = BASE64_URL_SAFE_NO_PAD.encode(keys::hash(code_verifier));
@@ -121,7 +121,7 @@ fn check(code: &code::Model, presented: &AuthorizationCode) -> failure::Result<(
 /// A client that sends its request twice is forgiven for as long as one that refreshes twice. Later, the code and
 /// its verifier must have leaked, and so what they bought is revoked.
 async fn notice_reuse(tokens: &Tokens, code: &code::Model, redeemed_at: i64) -> Result<(), DbErr> {
-    if time::now() - redeemed_at < time::micros(tokens.oauth.settings.refresh_grace) {
+    if tokens.clock.now() - redeemed_at < time::micros(tokens.oauth.settings.refresh_grace) {
         return Ok(());
     }
     let mut change = Change::begin(tokens, &code.client_id).await?;
@@ -140,7 +140,7 @@ fn grant_for(tokens: &Tokens, code: &code::Model, token: &refresh::Token) -> gra
         scopes,
         resource,
         destination: Redirect::parse(&code.redirect_uri).map(|it| it.destination()).unwrap_or_default(),
-        created_at: time::now(),
+        created_at: tokens.clock.now(),
         expires_at: refresh::expiry(tokens),
         family_hash: Some(token.family_hash()),
         generation: token.generation,

@@ -19,7 +19,7 @@ use crate::{
         grant::{Column, Entity},
         person,
     },
-    fault, keys, text,
+    error, keys, text,
 };
 
 pub fn id(person_id: &str, workspace_id: &str, client_id: &str) -> String {
@@ -31,7 +31,7 @@ pub async fn list(
     tokens: &Tokens,
     authority: &Authority,
     request: ListConnectionsRequest,
-) -> fault::Result<ListConnectionsResponse> {
+) -> error::Result<ListConnectionsResponse> {
     let db = &tokens.db;
     let mut which =
         Condition::all().add(authority.owned_or_administered(Column::PersonId, Column::WorkspaceId));
@@ -48,7 +48,7 @@ pub async fn disconnect(
     tokens: &Tokens,
     authority: &Authority,
     request: DisconnectRequest,
-) -> fault::Result<DisconnectResponse> {
+) -> error::Result<DisconnectResponse> {
     use disconnect_request::Target;
 
     let mut change = Change::begin(tokens, authority.name()).await?;
@@ -84,7 +84,7 @@ async fn load(
 ) -> Result<Vec<Connection>, DbErr> {
     let grants = Entity::find()
         .filter(which)
-        .filter(Column::ExpiresAt.gt(time::now()))
+        .filter(Column::ExpiresAt.gt(tokens.clock.now()))
         .order_by_asc(Column::CreatedAt)
         .find_also_related(client::Entity)
         .find_also_related(person::Entity);

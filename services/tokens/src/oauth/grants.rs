@@ -6,7 +6,7 @@ use sea_orm::{
     sea_query::IntoCondition,
 };
 
-use super::failure::{self, refuse};
+use super::error::{self, refuse};
 use crate::{
     change::Change,
     directory::members::Member,
@@ -15,10 +15,10 @@ use crate::{
 };
 
 /// The person behind a grant, if they may still act in its workspace.
-pub async fn owner(db: &impl ConnectionTrait, grant: &grant::Model) -> failure::Result<Member> {
+pub async fn owner(db: &impl ConnectionTrait, now: i64, grant: &grant::Model) -> error::Result<Member> {
     let member =
-        Member::load(db, grant.person_id.as_deref().unwrap_or_default(), &grant.workspace_id).await?;
-    member.map_err(|denial| refuse(InvalidGrant, Refusal::from(denial).message))
+        Member::load(db, now, grant.person_id.as_deref().unwrap_or_default(), &grant.workspace_id).await?;
+    member.map_err(|error| refuse(InvalidGrant, Refusal::from(error).message))
 }
 
 pub async fn create(

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use doorward_support::{
     housekeeping::{Job, Settings, one_batch},
-    time::{self, micros},
+    time::micros,
 };
 use sea_orm::{
     ColumnTrait, DbErr, EntityTrait, QueryFilter,
@@ -46,7 +46,7 @@ pub fn jobs(tokens: &Tokens, settings: &Settings) -> Vec<Job> {
 
 /// The seal of a grant that has gone quiet is of use only to someone with a copy of the table.
 async fn clear_seals(tokens: Tokens, size: u64) -> Result<u64, DbErr> {
-    let spent_before = time::now() - 2 * micros(tokens.oauth.settings.refresh_grace);
+    let spent_before = tokens.clock.now() - 2 * micros(tokens.oauth.settings.refresh_grace);
     let due = grant::Column::Seal.is_not_null().and(grant::Column::RotatedAt.lt(spent_before));
     let clear = grant::Entity::update_many().col_expr(grant::Column::Seal, Expr::value(None::<Vec<u8>>));
     Ok(clear.filter(one_batch::<grant::Entity>(due, size)).exec(&tokens.db).await?.rows_affected)

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{
     access,
     clients::{self, Authenticated, Client, Kind},
-    failure::{Result, refuse},
+    error::{Result, refuse},
     refresh,
 };
 use crate::{Tokens, directory::members::Member, resolve, revocations};
@@ -28,12 +28,12 @@ pub async fn introspect(tokens: &Tokens, request: &IntrospectTokenRequest) -> Re
     if let Some(token) = refresh::Token::parse(&request.token) {
         return Ok(describe_refresh_token(tokens, &client, &token).await?.map_or_else(inactive, once));
     }
-    let admission = resolve::admit(tokens, &request.token, None).await?.1.ok();
-    let Some(admission) = admission.filter(|admission| may_see(&client, &admission.caller)) else {
+    let resolved = resolve::validate(tokens, &request.token, None).await?.1.ok();
+    let Some(resolved) = resolved.filter(|resolved| may_see(&client, &resolved.caller)) else {
         return Ok(inactive());
     };
 
-    let caller = admission.caller;
+    let caller = resolved.caller;
     let claims = jsonwebtoken::dangerous::insecure_decode_claims::<access::Claims>(&request.token).ok();
     let base = claims.as_ref().map_or(tokens.site.public(), |claims| tokens.site.base(&claims.iss));
     let mut document = json!({
@@ -47,7 +47,7 @@ pub async fn introspect(tokens: &Tokens, request: &IntrospectTokenRequest) -> Re
         "iss": base.issuer(),
         "aud": base.url(&caller.resource),
         "iat": claims.map(|claims| claims.iat),
-        "exp": admission.expires_at.map(seconds),
+        "exp": resolved.expires_at.map(seconds),
         "workspace_id": caller.workspace_id,
         "role": caller.role().to_string(),
     });
@@ -57,7 +57,7 @@ pub async fn introspect(tokens: &Tokens, request: &IntrospectTokenRequest) -> Re
     // An assertion is good only once.
     let is_repeatable = request.client.as_ref().is_some_and(|proof| proof.assertion.is_empty());
     Ok(Introspection {
-        expire_time: admission.expires_at.filter(|_| is_repeatable).map(time::to_timestamp),
+        expire_time: resolved.expires_at.filter(|_| is_repeatable).map(time::to_timestamp),
         depends_on: vec![client.id, caller.subject, caller.workspace_id, caller.credential_id],
         revision,
         ..once(document)
@@ -82,7 +82,13 @@ async fn describe_refresh_token(
     else {
         return Ok(None);
     };
-    let member = Member::load(&tokens.db, &grant.person_id.unwrap_or_default(), &grant.workspace_id).await?;
+    let member = Member::load(
+        &tokens.db,
+        tokens.clock.now(),
+        &grant.person_id.unwrap_or_default(),
+        &grant.workspace_id,
+    )
+    .await?;
     Ok(member.ok().map(|member| {
         json!({
             "active": true,

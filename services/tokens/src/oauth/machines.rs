@@ -1,27 +1,27 @@
 //! Clients that act for themselves (RFC 6749, section 4.4).
 
 use doorward_proto::{
-    identity::v1::{Caller, Role},
+    identity::v1::{Caller, CallerKind, Role},
     tokens::v1::{IssueTokensRequest, IssuedTokens, OauthErrorCode::UnauthorizedClient},
 };
 use doorward_support::time;
 use sea_orm::{ColumnTrait, DatabaseConnection, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
 
 use super::{
-    access::Mint,
+    access::TokenIssuer,
     clients::{self, Authenticated},
     connections,
-    failure::{self, refuse},
-    grants, terms,
+    error::{self, refuse},
+    grants, parameters,
 };
 use crate::{
     Tokens,
     change::Change,
     entity::{self, client, grant, workspace},
-    resolve::Denial,
+    resolve::TokenError,
 };
 
-pub async fn issue(tokens: &Tokens, request: &IssueTokensRequest) -> failure::Result<IssuedTokens> {
+pub async fn issue(tokens: &Tokens, request: &IssueTokensRequest) -> error::Result<IssuedTokens> {
     let Authenticated { client, proved } =
         clients::authenticate(tokens, request.client.as_ref(), None).await?;
     let Some(workspace_id) = client.workspace_id.filter(|_| proved) else {
@@ -30,14 +30,16 @@ pub async fn issue(tokens: &Tokens, request: &IssueTokensRequest) -> failure::Re
         return Err(refuse(UnauthorizedClient, advice));
     };
     let site = &tokens.site;
-    let now = time::now();
+    let now = tokens.clock.now();
     let mut grant = grant::Model {
         id: entity::new_id("grt"),
         connection_id: connections::id("", &workspace_id, &client.id),
         client_id: client.id,
         workspace_id,
         scopes: client.scope_ceiling.unwrap_or_else(|| site.scopes().join(" ")),
-        resource: terms::resource(site, &request.resources)?.unwrap_or(site.default_resource()).to_owned(),
+        resource: parameters::resource(site, &request.resources)?
+            .unwrap_or(site.default_resource())
+            .to_owned(),
         created_at: now,
         expires_at: now + time::micros(tokens.oauth.settings.refresh_token_lifetime),
         ..Default::default()
@@ -45,7 +47,7 @@ pub async fn issue(tokens: &Tokens, request: &IssueTokensRequest) -> failure::Re
     if caller(&tokens.db, &grant).await?.is_err() {
         return Err(refuse(UnauthorizedClient, "The client's workspace is disabled."));
     }
-    let mint = Mint::prepare(tokens, request, &grant).await?;
+    let issuer = TokenIssuer::prepare(tokens, request, &grant).await?;
 
     // Its tokens share one grant, so that its sessions and its rate limit carry over from each to the next.
     let renew = grant::Entity::update_many()
@@ -62,18 +64,22 @@ pub async fn issue(tokens: &Tokens, request: &IssueTokensRequest) -> failure::Re
         change.commit().await?;
     }
     grant = existing.unwrap_or(grant);
-    Ok(mint.issue(&grant, String::new()))
+    Ok(issuer.issue(&grant, String::new()))
 }
 
 /// The part of a caller that does not depend on its token.
-pub async fn caller(db: &DatabaseConnection, grant: &grant::Model) -> Result<Result<Caller, Denial>, DbErr> {
+pub async fn caller(
+    db: &DatabaseConnection,
+    grant: &grant::Model,
+) -> Result<Result<Caller, TokenError>, DbErr> {
     let client = client::Entity::find_by_id(&grant.client_id).one(db).await?;
     let workspace = workspace::Entity::find_by_id(&grant.workspace_id).one(db).await?;
     Ok(match client.zip(workspace) {
-        None => Err(Denial::Revoked),
-        Some((_, workspace)) if workspace.disabled => Err(Denial::WorkspaceDisabled),
+        None => Err(TokenError::Revoked),
+        Some((_, workspace)) if workspace.disabled => Err(TokenError::WorkspaceDisabled),
         Some((client, workspace)) => Ok(Caller {
             role: client.role.and_then(|role| role.parse().ok()).unwrap_or(Role::Unspecified).into(),
+            kind: CallerKind::Machine.into(),
             subject: client.id,
             workspace_id: workspace.id,
             workspace_name: workspace.name,

@@ -12,7 +12,7 @@ use tonic::{Request, Response, Status};
 
 use super::{
     access, clients, codes,
-    failure::{Failure, Result, refuse},
+    error::{EndpointError, Result, refuse},
     grants, introspection, machines, refresh, signing,
 };
 use crate::{Tokens, change::Change, entity::grant, personal, revocations};
@@ -44,7 +44,9 @@ async fn revoke(tokens: &Tokens, request: &RevokeTokenRequest) -> Result<()> {
         Some(token) => grant::Column::FamilyHash.eq(token.family_hash()),
         None => {
             let keys = signing::at(tokens, revocations::current(&tokens.db).await?).await?;
-            let Some(claims) = access::verify(&keys, &request.token) else { return Ok(()) };
+            let Some(claims) = access::verify(&keys, &request.token, tokens.clock.now()) else {
+                return Ok(());
+            };
             grant::Column::Id.eq(claims.grant_id)
         }
     };
@@ -57,7 +59,7 @@ async fn revoke(tokens: &Tokens, request: &RevokeTokenRequest) -> Result<()> {
     Ok(change.commit().await?)
 }
 
-/// A refusal is part of the answer; a fault of the database means that there is none.
+/// A refusal is part of the answer; a database error means that there is none.
 fn answer<T, O>(
     result: Result<T>,
     granted: impl FnOnce(T) -> O,
@@ -65,8 +67,8 @@ fn answer<T, O>(
 ) -> std::result::Result<O, Status> {
     match result {
         Ok(value) => Ok(granted(value)),
-        Err(Failure::Refused(error)) => Ok(refused(error)),
-        Err(Failure::Database(cause)) => Err(unavailable(cause)),
+        Err(EndpointError::Refused(error)) => Ok(refused(error)),
+        Err(EndpointError::Database(cause)) => Err(unavailable(cause)),
     }
 }
 

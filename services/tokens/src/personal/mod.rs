@@ -1,13 +1,15 @@
 //! Personal tokens: the credentials that people paste into a client.
 
+mod options;
 pub mod secret;
-mod terms;
 
-use doorward_proto::{identity::v1::Caller, tokens::v1::*};
+use doorward_proto::{
+    identity::v1::{Caller, CredentialKind},
+    tokens::v1::*,
+};
 use doorward_support::time;
 use sea_orm::{
-    ActiveModelTrait, ColumnTrait, DatabaseConnection, DbErr, EntityTrait, IntoActiveModel, QueryFilter,
-    QueryOrder, Set,
+    ActiveModelTrait, ColumnTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, Set,
 };
 use tonic::Status;
 
@@ -21,38 +23,40 @@ use crate::{
         personal_token::{Column, Entity, Model},
         session,
     },
-    fault, keys,
+    error, keys,
     outbox::Event,
-    resolve::{Admission, Denial},
+    resolve::{ResolvedToken, TokenError},
     text,
 };
 
 /// Decides on a token whose MAC is good.
-pub async fn admit(
-    db: &DatabaseConnection,
+pub async fn validate(
+    tokens: &Tokens,
     hash: Vec<u8>,
     resource: Option<&str>,
-) -> Result<Result<Admission, Denial>, DbErr> {
+) -> Result<Result<ResolvedToken, TokenError>, DbErr> {
+    let (db, now) = (&tokens.db, tokens.clock.now());
     let token = Entity::find().filter(Column::Hash.eq(hash)).one(db).await?;
     // It was minted here, so if its row is gone, it went with its owner.
     let Some(token) = token.filter(|token| token.revoked_at.is_none()) else {
-        return Ok(Err(Denial::Revoked));
+        return Ok(Err(TokenError::Revoked));
     };
-    if token.expires_at.is_some_and(|expiry| expiry <= time::now()) {
-        return Ok(Err(Denial::Expired));
+    if token.expires_at.is_some_and(|expiry| expiry <= now) {
+        return Ok(Err(TokenError::Expired));
     }
-    if resource.is_some_and(|resource| token.resource != terms::endpoint(resource)) {
-        return Ok(Err(Denial::WrongResource));
+    if resource.is_some_and(|resource| token.resource != options::endpoint(resource)) {
+        return Ok(Err(TokenError::WrongResource));
     }
-    let member = Member::load(db, &token.person_id, &token.workspace_id).await?;
+    let member = Member::load(db, now, &token.person_id, &token.workspace_id).await?;
     if member.is_ok() && token.last_used_at.is_none() {
-        activity::record_first_use(db, &token.id).await;
+        activity::record_first_use(tokens, &token.id).await;
     }
-    Ok(member.map(|member| Admission {
+    Ok(member.map(|member| ResolvedToken {
         expires_at: token.expires_at,
         caller: Caller {
             scopes: token.scopes(),
             credential_id: token.id,
+            credential_kind: CredentialKind::PersonalToken.into(),
             resource: token.resource,
             ..member.into_caller()
         },
@@ -63,19 +67,19 @@ pub async fn create(
     tokens: &Tokens,
     authority: &Authority,
     request: CreatePersonalTokenRequest,
-) -> fault::Result<CreatePersonalTokenResponse> {
+) -> error::Result<CreatePersonalTokenResponse> {
     let name = text::label("a token's name", &request.name)?;
-    let scopes = terms::scopes(&tokens.site, &request.scopes)?;
-    let resource = terms::resource(&tokens.site, &request.resource)?;
-    let lifetime = terms::lifetime(&request)?;
+    let scopes = options::scopes(&tokens.site, &request.scopes)?;
+    let resource = options::resource(&tokens.site, &request.resource)?;
+    let lifetime = options::lifetime(&request)?;
 
     let change = Change::begin(tokens, authority.name()).await?;
     let Member { person, workspace, .. } =
-        Member::find(&change.db, authority, &request.user, &request.workspace).await?;
+        Member::find(&change.db, change.now, authority, &request.user, &request.workspace).await?;
     // An admin who could make a member's token could act under that member's name at the API.
     authority.require_owner(&person.id)?;
     let token = secret::mint(&tokens.keys);
-    let now = time::now();
+    let now = change.now;
     let row = Model {
         id: entity::new_id("tok"),
         hash: keys::hash(&token),
@@ -100,7 +104,7 @@ pub async fn list(
     tokens: &Tokens,
     authority: &Authority,
     request: ListPersonalTokensRequest,
-) -> fault::Result<ListPersonalTokensResponse> {
+) -> error::Result<ListPersonalTokensResponse> {
     let db = &tokens.db;
     let mut query =
         Entity::find().filter(authority.owned_or_administered(Column::PersonId, Column::WorkspaceId));
@@ -122,7 +126,7 @@ pub async fn revoke(
     tokens: &Tokens,
     authority: &Authority,
     request: RevokePersonalTokenRequest,
-) -> fault::Result<RevokePersonalTokenResponse> {
+) -> error::Result<RevokePersonalTokenResponse> {
     let id = text::searchable(&request.id);
     let named =
         if id.starts_with(secret::PREFIX) { Column::Hash.eq(keys::hash(&id)) } else { Column::Id.eq(id) };
@@ -164,7 +168,7 @@ async fn mark_revoked(change: &mut Change<'_>, token: Model, owner: &person::Mod
         .exec(&change.db)
         .await?;
     let mut row = token.into_active_model();
-    row.revoked_at = Set(Some(time::now()));
+    row.revoked_at = Set(Some(change.now));
     row.update(&change.db).await
 }
 

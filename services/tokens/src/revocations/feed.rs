@@ -1,12 +1,13 @@
 //! Streams the log to any number of watchers from one poller, which runs only while someone watches.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Weak},
     time::Duration,
 };
 
 use doorward_proto::tokens::v1::WatchRevocationsResponse;
 use futures_util::{Stream, StreamExt, stream};
+use parking_lot::Mutex;
 use sea_orm::{DatabaseConnection, DbErr};
 use tokio::{
     sync::{Notify, watch},
@@ -64,7 +65,7 @@ impl Feed {
     }
 
     fn poller(&self) -> Arc<Poller> {
-        let mut running = self.poller.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut running = self.poller.lock();
         running.upgrade().unwrap_or_else(|| {
             let (sender, latest) = watch::channel(None);
             let hurry = Arc::new(Notify::new());

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use doorward_proto::{identity::v1::Role, tokens::v1::Obstacle};
+use doorward_proto::{identity::v1::Role, tokens::v1::SignInError};
 use reqwest::{Client, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -11,14 +11,14 @@ use serde_json::Value;
 use super::{
     browser::Browser,
     claims, http,
+    provisioning::{self, Assignment, ExternalIdentity, Memberships, ProviderError},
     settings::AppSettings,
-    vouch::{self, Doubt, Place, Places, Voucher},
 };
 use crate::{
     Tokens,
     change::Change,
     entity::{person::Profile, provider_login},
-    fault::Result,
+    error::Result,
 };
 
 /// Not the app's URL, which may change while its people stay the same.
@@ -61,34 +61,34 @@ impl App {
 
     /// Has the browser's session here follow its session in the app.
     pub async fn follow(&self, tokens: &Tokens, browser: Browser, site_cookies: &[u8]) -> Result<Browser> {
-        let Some(voucher) = self.identify(site_cookies).await? else {
-            if browser.person(&tokens.db).await?.is_some() {
-                browser.sign_out(&tokens.db).await?;
+        let Some(identity) = self.identify(site_cookies).await? else {
+            if browser.person(&tokens.db, tokens.clock.now()).await?.is_some() {
+                browser.sign_out(tokens).await?;
             }
             return Ok(browser);
         };
         let sign_in = &tokens.sign_in;
         let mut change = Change::begin(tokens, ISSUER).await?;
-        let person = vouch::accept(&mut change, sign_in, voucher).await?;
+        let person = provisioning::accept(&mut change, sign_in, identity).await?;
         if person.disabled {
-            return Err(Obstacle::NotAdmitted.into());
+            return Err(SignInError::NotAdmitted.into());
         }
         let login = provider_login::Model {
             person_id: person.id.clone(),
             provider: ISSUER.to_owned(),
             sealed_tokens: None,
-            recheck_at: self.settings.recheck_url.as_ref().map(|_| sign_in.next_recheck()),
+            recheck_at: self.settings.recheck_url.as_ref().map(|_| sign_in.next_recheck(change.now)),
         };
-        vouch::keep_login(&change, login).await?;
-        let browser = match browser.person(&change.db).await? {
+        provisioning::store_login(&change, login).await?;
+        let browser = match browser.person(&change.db, change.now).await? {
             Some(present) if present.id == person.id => browser,
-            _ => sign_in.admit(&change.db, &browser, &person, ISSUER).await?,
+            _ => sign_in.start_session(&change.db, change.now, &browser, &person, ISSUER).await?,
         };
         change.commit().await?;
         Ok(browser)
     }
 
-    async fn identify(&self, cookies: &[u8]) -> std::result::Result<Option<Voucher>, Doubt> {
+    async fn identify(&self, cookies: &[u8]) -> std::result::Result<Option<ExternalIdentity>, ProviderError> {
         if cookies.is_empty() {
             return Ok(None);
         }
@@ -100,41 +100,45 @@ impl App {
         {
             return Ok(None);
         }
-        reply.json::<Answer>()?.into_voucher().map(Some)
+        reply.json::<Answer>()?.into_identity().map(Some)
     }
 
-    pub async fn recheck(&self, subject: &str) -> std::result::Result<Voucher, Doubt> {
+    pub async fn recheck(&self, subject: &str) -> std::result::Result<ExternalIdentity, ProviderError> {
         let url = self.settings.recheck_url.as_ref();
-        let url = url.ok_or_else(|| Doubt::Failed("sign_in.app.recheck_url is not set".to_owned()))?;
+        let url =
+            url.ok_or_else(|| ProviderError::Failed("sign_in.app.recheck_url is not set".to_owned()))?;
         let mut request = self.http.get(url.0.clone()).query(&[("subject", subject)]);
         if let Some(token) = &self.recheck_token {
             request = request.bearer_auth(token.expose_secret());
         }
         let reply = http::ask("sign_in.app.recheck_url", request).await?;
         if matches!(reply.status, StatusCode::NOT_FOUND | StatusCode::GONE) {
-            return Err(Doubt::Refused("the app no longer knows the person".to_owned()));
+            return Err(ProviderError::Refused("the app no longer knows the person".to_owned()));
         }
-        reply.json::<Answer>()?.into_voucher()
+        reply.json::<Answer>()?.into_identity()
     }
 }
 
 impl Answer {
-    fn into_voucher(self) -> std::result::Result<Voucher, Doubt> {
+    fn into_identity(self) -> std::result::Result<ExternalIdentity, ProviderError> {
         // A role that Doorward does not know must not allow more than the app meant.
         let role = |named: &Value| (!named.is_null()).then(|| claims::role(named).unwrap_or(Role::Viewer));
         let usual = role(&self.role);
-        let place = |workspace: &Value| {
+        let assignment = |workspace: &Value| {
             let id = claims::text(workspace).or_else(|| claims::text(&workspace["id"]))?;
             let role = role(&workspace["role"]).or_else(|| role(&workspace["roles"])).or(usual);
-            Some((id, Place { name: claims::text(&workspace["name"]), role: role.unwrap_or(Role::Editor) }))
+            Some((
+                id,
+                Assignment { name: claims::text(&workspace["name"]), role: role.unwrap_or(Role::Editor) },
+            ))
         };
-        let places = match (&self.workspaces, usual) {
-            (Some(workspaces), _) => Places::Exactly(workspaces.iter().filter_map(place).collect()),
-            (None, Some(role)) => Places::Exactly(claims::default_place(role)),
-            (None, None) => Places::Local(Role::Editor),
+        let memberships = match (&self.workspaces, usual) {
+            (Some(workspaces), _) => Memberships::Exactly(workspaces.iter().filter_map(assignment).collect()),
+            (None, Some(role)) => Memberships::Exactly(claims::default_assignment(role)),
+            (None, None) => Memberships::Local(Role::Editor),
         };
         let kept = self.claims.into_iter().flatten();
-        let voucher = Voucher {
+        let identity = ExternalIdentity {
             issuer: ISSUER.to_owned(),
             subject: claims::text(&self.subject).unwrap_or_default(),
             email: self.email,
@@ -143,8 +147,8 @@ impl Answer {
                 claims: kept.filter_map(|(name, value)| Some((name, claims::text(&value)?))).collect(),
             },
             operator: self.operator,
-            places,
+            memberships,
         };
-        voucher.checked()
+        identity.checked()
     }
 }

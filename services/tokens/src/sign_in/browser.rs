@@ -5,17 +5,19 @@ use std::time::Duration;
 use aws_lc_rs::{constant_time, hmac};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use doorward_channel::browser::{Intent, Proof};
-use doorward_proto::tokens::v1::{Actor, Obstacle, Seat};
+use doorward_proto::tokens::v1::{Actor, Seat, SignInError};
 use doorward_support::time;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QueryOrder, sea_query::Expr};
 
 use crate::{
+    Tokens,
+    change::Change,
     entity::{
         self,
         browser_session::{Column, Entity, Model},
         membership, person, workspace,
     },
-    fault::Result,
+    error::Result,
     keys::{hash, new_secret},
 };
 
@@ -46,7 +48,7 @@ impl Browser {
     pub fn of_form(proof: &Proof) -> Result<Self> {
         let browser = Self::of(proof);
         constant_time::verify_slices_are_equal(browser.csrf_token().as_bytes(), proof.csrf_token.as_bytes())
-            .map_err(|_| Obstacle::StaleForm)?;
+            .map_err(|_| SignInError::StaleForm)?;
         Ok(browser)
     }
 
@@ -70,40 +72,40 @@ impl Browser {
     }
 
     /// Who is signed in.
-    pub async fn person(&self, db: &impl ConnectionTrait) -> Result<Option<person::Model>> {
-        let Some(session) = self.session(db).await?.filter(|session| session.expires_at > time::now()) else {
+    pub async fn person(&self, db: &impl ConnectionTrait, now: i64) -> Result<Option<person::Model>> {
+        let Some(session) = self.session(db).await?.filter(|session| session.expires_at > now) else {
             return Ok(None);
         };
         let person = person::Entity::find_by_id(session.person_id).one(db).await?;
-        Ok(person.filter(|person| !person.disabled && !person.has_lapsed()))
+        Ok(person.filter(|person| !person.disabled && !person.has_lapsed(now)))
     }
 
     /// Starts a session under a new cookie, so that one planted beforehand is worth nothing.
     pub async fn sign_in(
         &self,
         db: &impl ConnectionTrait,
+        now: i64,
         person: &person::Model,
         lifetime: Duration,
     ) -> Result<Self> {
         Entity::delete_by_id(hash(&self.cookie)).exec(db).await?;
         let next = Self::new();
-        let expires_at = super::after(lifetime);
+        let expires_at = super::after(now, lifetime);
         entity::insert(db, Model { hash: hash(&next.cookie), person_id: person.id.clone(), expires_at })
             .await?;
         Ok(next)
     }
 
-    pub async fn sign_out(&self, db: &impl ConnectionTrait) -> Result<()> {
-        Ok(end(db, Column::Hash.eq(hash(&self.cookie))).await?)
+    pub async fn sign_out(&self, tokens: &Tokens) -> Result<()> {
+        Ok(end(&tokens.db, tokens.clock.now(), Column::Hash.eq(hash(&self.cookie))).await?)
     }
 }
 
-pub async fn sign_out_everywhere(db: &impl ConnectionTrait, person_id: &str) -> Result<()> {
-    Ok(end(db, Column::PersonId.eq(person_id)).await?)
+pub async fn sign_out_everywhere(change: &Change<'_>, person_id: &str) -> Result<()> {
+    Ok(end(&change.db, change.now, Column::PersonId.eq(person_id)).await?)
 }
 
-async fn end(db: &impl ConnectionTrait, which: Expr) -> std::result::Result<(), DbErr> {
-    let now = time::now();
+async fn end(db: &impl ConnectionTrait, now: i64, which: Expr) -> std::result::Result<(), DbErr> {
     let open = Entity::update_many().filter(which).filter(Column::ExpiresAt.gt(now));
     // A minute early, so that the session is over on a replica whose clock is behind, too.
     let ended = now - time::micros(Duration::from_mins(1));
@@ -111,12 +113,13 @@ async fn end(db: &impl ConnectionTrait, which: Expr) -> std::result::Result<(), 
 }
 
 /// The person for whom a call is made. Every call for a page starts here.
-pub async fn acting(db: &impl ConnectionTrait, proof: &Proof, intent: Intent) -> Result<Actor> {
-    let person = Browser::of(proof).person(db).await?.ok_or(Obstacle::SignedOut)?;
+pub async fn acting(tokens: &Tokens, proof: &Proof, intent: Intent) -> Result<Actor> {
+    let person =
+        Browser::of(proof).person(&tokens.db, tokens.clock.now()).await?.ok_or(SignInError::SignedOut)?;
     if intent == Intent::Change {
         Browser::of_form(proof)?;
     }
-    describe(db, person).await
+    describe(&tokens.db, person).await
 }
 
 pub async fn describe(db: &impl ConnectionTrait, person: person::Model) -> Result<Actor> {
@@ -125,7 +128,7 @@ pub async fn describe(db: &impl ConnectionTrait, person: person::Model) -> Resul
         .filter(membership::Column::PersonId.eq(&person.id))
         .filter(workspace::Column::Disabled.eq(false))
         .order_by_asc(workspace::Column::FoldedName);
-    let seats = rows.all(db).await?.into_iter().filter_map(|(row, workspace)| {
+    let memberships = rows.all(db).await?.into_iter().filter_map(|(row, workspace)| {
         Some(Seat {
             role: row.role().into(),
             workspace_id: row.workspace_id,
@@ -137,6 +140,6 @@ pub async fn describe(db: &impl ConnectionTrait, person: person::Model) -> Resul
         id: person.id,
         email: person.email,
         operator: person.operator,
-        seats: seats.collect(),
+        seats: memberships.collect(),
     })
 }

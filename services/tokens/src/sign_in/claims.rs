@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use doorward_proto::identity::v1::Role;
 use serde_json::Value;
 
-use super::vouch::Place;
+use super::provisioning::Assignment;
 use crate::directory::workspaces;
 
 /// The claim of that name, which may be a URL with dots in it, or else at that path, as in `realm_access.roles`.
@@ -31,6 +31,6 @@ pub fn role(claim: &Value) -> Option<Role> {
     list(claim).iter().filter_map(|name| name.parse().ok()).max()
 }
 
-pub fn default_place(role: Role) -> BTreeMap<String, Place> {
-    [(workspaces::DEFAULT.to_owned(), Place { name: None, role })].into()
+pub fn default_assignment(role: Role) -> BTreeMap<String, Assignment> {
+    [(workspaces::DEFAULT.to_owned(), Assignment { name: None, role })].into()
 }

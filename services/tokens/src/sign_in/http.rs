@@ -6,7 +6,7 @@ use doorward_support::outbound;
 use reqwest::{RequestBuilder, StatusCode, header};
 use serde::de::DeserializeOwned;
 
-use super::vouch::Doubt;
+use super::provisioning::ProviderError;
 
 const TIMEOUT: Duration = Duration::from_secs(8);
 const MAX_REPLY_BYTES: usize = 1 << 20;
@@ -24,8 +24,8 @@ pub fn client(settings: &outbound::Settings, dir: &Path) -> Result<reqwest::Clie
 }
 
 /// `what` names the endpoint in the operator's log.
-pub async fn ask(what: &'static str, request: RequestBuilder) -> Result<Reply, Doubt> {
-    let failed = |cause| Doubt::Failed(format!("{what}: {cause}"));
+pub async fn ask(what: &'static str, request: RequestBuilder) -> Result<Reply, ProviderError> {
+    let failed = |cause| ProviderError::Failed(format!("{what}: {cause}"));
     let request = request.header(header::ACCEPT, "application/json").timeout(TIMEOUT);
     let response = request.send().await.map_err(|cause| failed(outbound::describe(&cause)))?;
     let status = response.status();
@@ -36,17 +36,19 @@ pub async fn ask(what: &'static str, request: RequestBuilder) -> Result<Reply, D
 
 impl Reply {
     /// The body of a successful reply.
-    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Doubt> {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, ProviderError> {
         let Self { what, status, body } = self;
         if !status.is_success() {
             let error = self.error().unwrap_or_default();
-            return Err(Doubt::Failed(format!("{what} answered {status} {error}").trim_end().to_owned()));
+            return Err(ProviderError::Failed(
+                format!("{what} answered {status} {error}").trim_end().to_owned(),
+            ));
         }
         serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)).map_err(|cause| {
             // Other messages quote the value, which may be a token.
             let missing = Some(cause.to_string()).filter(|cause| cause.starts_with("missing field"));
             let place = || format!("see line {} column {}", cause.line(), cause.column());
-            Doubt::Failed(format!(
+            ProviderError::Failed(format!(
                 "{what} did not answer with the expected JSON: {}",
                 missing.unwrap_or_else(place)
             ))

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use doorward_proto::tokens::v1::*;
-use doorward_support::time;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
 use tonic::Status;
 
@@ -17,7 +16,7 @@ use crate::{
         self, person,
         sign_in_link::{Column, Entity, Model},
     },
-    fault::Result,
+    error::Result,
     keys,
     outbox::Event,
 };
@@ -45,8 +44,11 @@ pub async fn create(
     }
     void(&change.db, &person.id).await?;
     let code = keys::new_secret("");
-    let link =
-        Model { hash: keys::hash(&code), person_id: person.id.clone(), expires_at: super::after(lifetime) };
+    let link = Model {
+        hash: keys::hash(&code),
+        person_id: person.id.clone(),
+        expires_at: super::after(change.now, lifetime),
+    };
     entity::insert(&change.db, link).await?;
     change.record(Event::new("user.link_created").about(&person)).await?;
     change.commit().await?;
@@ -58,25 +60,25 @@ pub async fn void(db: &impl ConnectionTrait, person_id: &str) -> Result<()> {
     Ok(())
 }
 
-pub async fn owner(db: &impl ConnectionTrait, code: &str) -> Result<person::Model> {
-    let link = Entity::find_by_id(keys::hash(code)).filter(Column::ExpiresAt.gt(time::now()));
-    let link = link.one(db).await?.ok_or(Obstacle::DeadLink)?;
+pub async fn owner(db: &impl ConnectionTrait, now: i64, code: &str) -> Result<person::Model> {
+    let link = Entity::find_by_id(keys::hash(code)).filter(Column::ExpiresAt.gt(now));
+    let link = link.one(db).await?.ok_or(SignInError::DeadLink)?;
     let person = person::Entity::find_by_id(link.person_id).one(db).await?;
-    Ok(person.filter(|person| !person.disabled).ok_or(Obstacle::DeadLink)?)
+    Ok(person.filter(|person| !person.disabled).ok_or(SignInError::DeadLink)?)
 }
 
 pub async fn redeem(tokens: &Tokens, browser: Browser, request: UseLinkRequest) -> Result<Browser> {
     tokens.sign_in.require_passwords()?;
-    let actor = owner(&tokens.db, &request.code).await?.id;
-    password::check(&request.password).map_err(|_| Obstacle::UnfitPassword)?;
+    let actor = owner(&tokens.db, tokens.clock.now(), &request.code).await?.id;
+    password::check(&request.password).map_err(|_| SignInError::UnfitPassword)?;
     let password_hash = Some(password::hash(request.password).await?);
 
     // Changes happen one at a time, and a new password voids its person's links: only one racer gets past here.
     let mut change = Change::begin(tokens, &actor).await?;
-    let old = owner(&change.db, &request.code).await?;
+    let old = owner(&change.db, change.now, &request.code).await?;
     let person = person::Model { password_hash, ..old.clone() };
     accounts::update(&mut change, &old, &person).await?;
-    let browser = tokens.sign_in.admit(&change.db, &browser, &person, "link").await?;
+    let browser = tokens.sign_in.start_session(&change.db, change.now, &browser, &person, "link").await?;
     change.commit().await?;
     Ok(browser)
 }

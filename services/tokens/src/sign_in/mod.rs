@@ -4,16 +4,16 @@ mod app;
 pub mod browser;
 mod claims;
 pub mod http;
-pub mod kept;
 pub mod links;
+pub mod login_tokens;
 mod oidc;
 mod passwords;
+pub mod provisioning;
 pub mod recheck;
 mod service;
 mod settings;
 pub mod throttle;
 pub mod token_endpoint;
-pub mod vouch;
 
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
@@ -24,10 +24,10 @@ use sea_orm::{ColumnTrait, DatabaseConnection, DatabaseTransaction};
 pub use settings::{OidcSettings, SignInSettings};
 use tonic::Status;
 
-use self::{app::App, browser::Browser, vouch::Doubt};
+use self::{app::App, browser::Browser, provisioning::ProviderError};
 use crate::{
     entity::{browser_session, person, provider_request, sign_in_attempt, sign_in_link},
-    fault::Result,
+    error::Result,
     outbox::Event,
 };
 
@@ -65,7 +65,10 @@ impl SignIn {
     pub async fn ask_providers(&self) -> Vec<(&str, std::result::Result<(), String>)> {
         let answers = self.providers.iter().map(|(id, provider)| async move {
             let answer = provider.metadata().await.map(drop);
-            (id.as_str(), answer.map_err(|(Doubt::Failed(cause) | Doubt::Refused(cause))| cause))
+            (
+                id.as_str(),
+                answer.map_err(|(ProviderError::Failed(cause) | ProviderError::Refused(cause))| cause),
+            )
         });
         join_all(answers).await
     }
@@ -90,25 +93,26 @@ impl SignIn {
         }
     }
 
-    fn next_recheck(&self) -> i64 {
-        after(self.settings.recheck_interval)
+    fn next_recheck(&self, now: i64) -> i64 {
+        after(now, self.settings.recheck_interval)
     }
 
     /// Signs the person in, and records in which `way`.
-    async fn admit(
+    async fn start_session(
         &self,
         db: &DatabaseTransaction,
+        now: i64,
         browser: &Browser,
         person: &person::Model,
         way: &str,
     ) -> Result<Browser> {
-        Event::new("user.signed_in").about(person).with("way", way).enqueue(db).await?;
-        browser.sign_in(db, person, self.settings.session_lifetime).await
+        Event::new("user.signed_in").about(person).with("way", way).enqueue(db, now).await?;
+        browser.sign_in(db, now, person, self.settings.session_lifetime).await
     }
 }
 
-fn after(duration: Duration) -> i64 {
-    time::now().saturating_add(time::micros(duration))
+fn after(now: i64, duration: Duration) -> i64 {
+    now.saturating_add(time::micros(duration))
 }
 
 pub fn housekeeping(db: &DatabaseConnection, every: Duration) -> [Job; 4] {

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Tokens,
     directory::{accounts, password},
-    fault::Result,
+    error::Result,
     outbox::Event,
     text,
 };
@@ -38,27 +38,28 @@ pub async fn sign_in(
         ]
     };
 
-    // The turn comes first, so that attempts waiting for one hold no budget.
-    let turn = password::Turn::wait().await?;
-    throttle::spend(&tokens.db, &budgets).await?;
+    // The permit comes first, so that attempts waiting for one hold no budget.
+    let permit = password::HashPermit::acquire().await?;
+    throttle::spend(tokens, &budgets).await?;
     let stored = person.as_ref().and_then(|person| person.password_hash.clone());
-    let matches = turn.verify(password, stored).await;
+    let matches = permit.verify(password, stored).await;
 
     let db = begin_write(&tokens.db).await?;
+    let now = tokens.clock.now();
     // Read again under a lock: the password may have been replaced while it was being checked.
     let current = account.lock_shared().one(&db).await?;
     let outcome = match person {
         Some(person) if matches && !person.disabled && current.as_ref() == Some(&person) => {
             throttle::refund(&db, &budgets).await?;
-            Ok(tokens.sign_in.admit(&db, &browser, &person, "password").await?)
+            Ok(tokens.sign_in.start_session(&db, now, &browser, &person, "password").await?)
         }
         Some(person) => {
             let refused = Event::new("user.sign_in_refused").about(&person).refused();
-            refused.with("way", "password").with("address", text::clip(&address)).enqueue(&db).await?;
-            Err(Obstacle::WrongPassword.into())
+            refused.with("way", "password").with("address", text::clip(&address)).enqueue(&db, now).await?;
+            Err(SignInError::WrongPassword.into())
         }
         // Not recorded: what was typed as an email may be a password.
-        None => Err(Obstacle::WrongPassword.into()),
+        None => Err(SignInError::WrongPassword.into()),
     };
     db.commit().await?;
     tokens.outbox.wake();

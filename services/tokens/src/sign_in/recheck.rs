@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use doorward_support::time;
 use futures_util::{StreamExt, stream};
 use sea_orm::{
     ColumnTrait, DatabaseConnection, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect, UpdateMany,
@@ -10,8 +9,8 @@ use sea_orm::{
 };
 
 use super::{
-    kept,
-    vouch::{self, Doubt, Voucher},
+    login_tokens,
+    provisioning::{self, ExternalIdentity, ProviderError},
 };
 use crate::{
     Tokens,
@@ -20,7 +19,7 @@ use crate::{
         person,
         provider_login::{Column, Entity, Model},
     },
-    fault::Result,
+    error::Result,
 };
 
 const TICK: Duration = Duration::from_secs(5);
@@ -45,20 +44,21 @@ async fn repeat<F: Future<Output = Result<()>>>(pause: Duration, job: impl Fn() 
 
 /// Lookups refuse an overdue person anyway. This tells the caches and the audit trail.
 async fn expire(tokens: &Tokens) -> Result<()> {
-    let overdue = person::Column::VouchedUntil.between(person::LAPSED + 1, time::now());
+    let overdue = person::Column::VouchedUntil.between(person::LAPSED + 1, tokens.clock.now());
     let overdue = person::Entity::find().filter(overdue).limit(BATCH);
     if overdue.clone().one(&tokens.db).await?.is_none() {
         return Ok(());
     }
     let mut change = Change::begin(tokens, ACTOR).await?;
     for person in overdue.all(&change.db).await? {
-        vouch::lapse(&mut change, person, "not vouched for within sign_in.max_age").await?;
+        provisioning::lapse(&mut change, person, "not vouched for within sign_in.max_age").await?;
     }
     Ok(change.commit().await?)
 }
 
 async fn recheck_due(tokens: &Tokens) -> Result<()> {
-    let due = Entity::find().filter(Column::RecheckAt.lte(time::now())).order_by_asc(Column::RecheckAt);
+    let due =
+        Entity::find().filter(Column::RecheckAt.lte(tokens.clock.now())).order_by_asc(Column::RecheckAt);
     let due = stream::iter(due.limit(BATCH).all(&tokens.db).await?);
     let outcomes = due.map(|login| recheck(tokens, login)).buffer_unordered(AT_ONCE);
     outcomes.collect::<Vec<_>>().await.into_iter().collect()
@@ -85,31 +85,37 @@ async fn recheck(tokens: &Tokens, login: Model) -> Result<()> {
     /// Longer than asking can take. A check that fails is repeated after it.
     const LEASE: Duration = Duration::from_mins(2);
 
-    let Some(login) = claim(&tokens.db, login, super::after(LEASE)).await? else { return Ok(()) };
+    let Some(login) = claim(&tokens.db, login, super::after(tokens.clock.now(), LEASE)).await? else {
+        return Ok(());
+    };
     let Some(person) = person::Entity::find_by_id(&login.person_id).one(&tokens.db).await? else {
         return Ok(());
     };
-    let answer = ask(tokens, &login, &person).await?.and_then(|voucher| {
-        let is_same = voucher.issuer == person.issuer && voucher.subject == person.subject;
-        if is_same { Ok(voucher) } else { Err(Doubt::Failed("the answer is about someone else".to_owned())) }
+    let answer = ask(tokens, &login, &person).await?.and_then(|identity| {
+        let is_same = identity.issuer == person.issuer && identity.subject == person.subject;
+        if is_same {
+            Ok(identity)
+        } else {
+            Err(ProviderError::Failed("the answer is about someone else".to_owned()))
+        }
     });
     let answer = match answer {
-        Ok(voucher) => Ok(voucher),
-        Err(Doubt::Refused(reason)) => Err(reason),
-        Err(Doubt::Failed(cause)) => {
+        Ok(identity) => Ok(identity),
+        Err(ProviderError::Refused(reason)) => Err(reason),
+        Err(ProviderError::Failed(cause)) => {
             tracing::warn!(cause, person = person.id, "a person could not be rechecked");
             return Ok(());
         }
     };
 
     let mut change = Change::begin(tokens, ACTOR).await?;
-    let next = Expr::value(tokens.sign_in.next_recheck());
+    let next = Expr::value(tokens.sign_in.next_recheck(change.now));
     if if_untouched(&login).col_expr(Column::RecheckAt, next).exec(&change.db).await?.rows_affected == 0 {
         return Ok(());
     }
     match answer {
-        Ok(voucher) => drop(vouch::accept(&mut change, &tokens.sign_in, voucher).await?),
-        Err(reason) => vouch::lapse(&mut change, person, &reason).await?,
+        Ok(identity) => drop(provisioning::accept(&mut change, &tokens.sign_in, identity).await?),
+        Err(reason) => provisioning::lapse(&mut change, person, &reason).await?,
     }
     Ok(change.commit().await?)
 }
@@ -118,15 +124,15 @@ async fn ask(
     tokens: &Tokens,
     login: &Model,
     person: &person::Model,
-) -> Result<std::result::Result<Voucher, Doubt>> {
+) -> Result<std::result::Result<ExternalIdentity, ProviderError>> {
     if let Some(app) = tokens.sign_in.app.as_ref().filter(|_| person.issuer == super::app::ISSUER) {
         return Ok(app.recheck(&person.subject).await);
     }
     let Some(provider) = tokens.sign_in.providers.get(&login.provider) else {
-        return Ok(Err(Doubt::Failed("their provider is no longer configured".to_owned())));
+        return Ok(Err(ProviderError::Failed("their provider is no longer configured".to_owned())));
     };
-    Ok(match kept::refresh(tokens, &person.id, None).await? {
+    Ok(match login_tokens::refresh(tokens, &person.id, None).await? {
         Ok(issued) => provider.recheck(&person.issuer, &person.subject, &issued).await,
-        Err(doubt) => Err(doubt),
+        Err(error) => Err(error),
     })
 }

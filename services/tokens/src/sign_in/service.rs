@@ -25,7 +25,10 @@ impl SignInService for Tokens {
         if let Some(app) = &self.sign_in.app {
             browser = app.follow(self, browser, &request.site_cookies).await?;
         }
-        let actor = browser.person(&self.db).await?.map(|person| browser::describe(&self.db, person));
+        let actor = browser
+            .person(&self.db, self.clock.now())
+            .await?
+            .map(|person| browser::describe(&self.db, person));
         Ok(Response::new(VisitResponse {
             actor: OptionFuture::from(actor).await.transpose()?,
             csrf_token: browser.csrf_token(),
@@ -37,7 +40,7 @@ impl SignInService for Tokens {
     async fn identify(&self, request: Request<IdentifyRequest>) -> Reply<IdentifyResponse> {
         let (proof, request) = with_proof(request);
         let intent = if request.read_only { Intent::Read } else { Intent::Change };
-        Ok(Response::new(IdentifyResponse { actor: Some(browser::acting(&self.db, &proof, intent).await?) }))
+        Ok(Response::new(IdentifyResponse { actor: Some(browser::acting(self, &proof, intent).await?) }))
     }
 
     async fn sign_in_with_password(
@@ -51,7 +54,7 @@ impl SignInService for Tokens {
 
     async fn describe_link(&self, request: Request<DescribeLinkRequest>) -> Reply<DescribeLinkResponse> {
         self.sign_in.require_passwords()?;
-        let person = links::owner(&self.db, &request.get_ref().code).await?;
+        let person = links::owner(&self.db, self.clock.now(), &request.get_ref().code).await?;
         Ok(Response::new(DescribeLinkResponse {
             email: person.email,
             has_password: person.password_hash.is_some(),
@@ -79,7 +82,7 @@ impl SignInService for Tokens {
     }
 
     async fn sign_out(&self, request: Request<SignOutRequest>) -> Reply<SignOutResponse> {
-        Browser::of_form(&Proof::of(request.metadata()))?.sign_out(&self.db).await?;
+        Browser::of_form(&Proof::of(request.metadata()))?.sign_out(self).await?;
         Ok(Response::new(SignOutResponse {}))
     }
 }

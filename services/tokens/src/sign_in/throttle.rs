@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use doorward_proto::tokens::v1::Obstacle;
-use doorward_support::{db::begin_write, time};
+use doorward_proto::tokens::v1::SignInError;
+use doorward_support::db::begin_write;
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DatabaseConnection, EntityTrait, IntoActiveModel, QueryFilter,
+    ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter,
     sea_query::{Expr, ExprTrait, OnConflict},
 };
 
 use crate::{
+    Tokens,
     entity::sign_in_attempt::{Column, Entity, Model},
-    fault::Result,
+    error::Result,
     keys::hash,
 };
 
@@ -30,17 +31,18 @@ impl Budget {
 }
 
 /// Takes an attempt from every budget, or from none if one is spent: refused attempts prolong nothing.
-pub async fn spend(db: &DatabaseConnection, budgets: &[Budget]) -> Result<()> {
-    let db = begin_write(db).await?;
+pub async fn spend(tokens: &Tokens, budgets: &[Budget]) -> Result<()> {
+    let db = begin_write(&tokens.db).await?;
+    let now = tokens.clock.now();
     for Budget { key, attempts } in budgets {
-        Entity::delete_by_id(key.clone()).filter(Column::ExpiresAt.lte(time::now())).exec(&db).await?;
-        let first = Model { key: key.clone(), count: 1, expires_at: super::after(WINDOW) };
+        Entity::delete_by_id(key.clone()).filter(Column::ExpiresAt.lte(now)).exec(&db).await?;
+        let first = Model { key: key.clone(), count: 1, expires_at: super::after(now, WINDOW) };
         let one_more = OnConflict::column(Column::Key)
             .value(Column::Count, Expr::col(Column::Count.as_column_ref()).add(1))
             .to_owned();
         let row = Entity::insert(first.into_active_model()).on_conflict(one_more).exec_with_returning(&db);
         if row.await?.count > *attempts {
-            return Err(Obstacle::TooManyAttempts.into());
+            return Err(SignInError::TooManyAttempts.into());
         }
     }
     Ok(db.commit().await?)

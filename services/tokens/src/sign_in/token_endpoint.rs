@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
-use doorward_support::{Keyring, time};
+use doorward_support::{Clock, Keyring};
 use reqwest::Client;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::form_urlencoded;
 
-use super::{after, claims, http, vouch::Doubt};
+use super::{after, claims, http, provisioning::ProviderError};
 
 /// How long before its end a token is renewed, at most, so that it does not expire on its way to an API.
 const MARGIN: Duration = Duration::from_secs(30);
 
 /// What a token endpoint issued. It is stored sealed.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Issued {
+pub struct TokenSet {
     pub access_token: String,
     pub expires_at: Option<i64>,
     pub renew_at: Option<i64>,
@@ -23,7 +23,7 @@ pub struct Issued {
     pub id_token: Option<String>,
 }
 
-impl Issued {
+impl TokenSet {
     pub fn seal_for(&self, ring: &Keyring, context: &str) -> Vec<u8> {
         ring.seal(context, &serde_json::to_vec(self).expect("tokens are plain data"))
     }
@@ -33,22 +33,23 @@ impl Issued {
     }
 
     /// Whether it needs no renewal, given a token that an API has `rejected`.
-    pub fn is_fresh(&self, rejected: &str) -> bool {
-        self.access_token != rejected && self.renew_at.is_none_or(|due| time::now() < due)
+    pub fn is_fresh(&self, rejected: &str, now: i64) -> bool {
+        self.access_token != rejected && self.renew_at.is_none_or(|due| now < due)
     }
 
-    pub fn is_alive(&self) -> bool {
-        self.expires_at.is_none_or(|end| time::now() < end)
+    pub fn is_unexpired(&self, now: i64) -> bool {
+        self.expires_at.is_none_or(|end| now < end)
     }
 
     /// Whether it works, or can be made to without its person.
-    pub fn can_serve(&self) -> bool {
-        self.is_alive() || self.refresh_token.is_some()
+    pub fn is_usable(&self, now: i64) -> bool {
+        self.is_unexpired(now) || self.refresh_token.is_some()
     }
 }
 
 pub struct TokenEndpoint<'a> {
     pub http: &'a Client,
+    pub clock: &'a Clock,
     pub url: &'a str,
     pub client_id: &'a str,
     pub secret: Option<&'a str>,
@@ -58,7 +59,12 @@ pub struct TokenEndpoint<'a> {
 }
 
 impl TokenEndpoint<'_> {
-    pub async fn redeem(&self, code: &str, callback: &str, verifier: &str) -> Result<Issued, Doubt> {
+    pub async fn redeem(
+        &self,
+        code: &str,
+        callback: &str,
+        verifier: &str,
+    ) -> Result<TokenSet, ProviderError> {
         let grant = [
             ("grant_type", "authorization_code"),
             ("code", code),
@@ -69,14 +75,14 @@ impl TokenEndpoint<'_> {
     }
 
     /// RFC 6749, section 6: the old refresh token stays good unless there is a new one.
-    pub async fn refresh(&self, refresh_token: &str) -> Result<Issued, Doubt> {
+    pub async fn refresh(&self, refresh_token: &str) -> Result<TokenSet, ProviderError> {
         let mut issued =
             self.ask(&[("grant_type", "refresh_token"), ("refresh_token", refresh_token)]).await?;
         issued.refresh_token.get_or_insert_with(|| refresh_token.to_owned());
         Ok(issued)
     }
 
-    pub async fn ask(&self, grant: &[(&str, &str)]) -> Result<Issued, Doubt> {
+    pub async fn ask(&self, grant: &[(&str, &str)]) -> Result<TokenSet, ProviderError> {
         #[derive(Deserialize)]
         struct Reply {
             access_token: String,
@@ -106,18 +112,19 @@ impl TokenEndpoint<'_> {
             && let Some(error @ ("invalid_grant" | "interaction_required" | "bad_refresh_token")) =
                 reply.error().as_deref()
         {
-            return Err(Doubt::Refused(format!("the provider answered {error}")));
+            return Err(ProviderError::Refused(format!("the provider answered {error}")));
         }
         let Reply { access_token, expires_in, refresh_token, id_token } = reply.json()?;
         if access_token.is_empty() {
-            return Err(Doubt::Failed("the token endpoint issued an empty token".to_owned()));
+            return Err(ProviderError::Failed("the token endpoint issued an empty token".to_owned()));
         }
         let refresh_token = refresh_token.filter(|token| !token.is_empty());
         let seconds = claims::text(&expires_in).and_then(|seconds| seconds.parse::<f64>().ok());
         // Zero, with no way to renew, can only mean "never".
         let seconds = seconds.filter(|seconds| *seconds > 0.0 || refresh_token.is_some());
         let lifetime = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let after = |duration| after(self.clock.now(), duration);
         let renew_at = lifetime.map(|lifetime| after(lifetime - MARGIN.min(lifetime / 5)));
-        Ok(Issued { access_token, expires_at: lifetime.map(after), renew_at, refresh_token, id_token })
+        Ok(TokenSet { access_token, expires_at: lifetime.map(after), renew_at, refresh_token, id_token })
     }
 }

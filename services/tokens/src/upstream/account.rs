@@ -13,7 +13,7 @@ use sea_orm::{
 };
 use tonic::Status;
 
-use super::{Need, personal};
+use super::{CredentialRequest, personal};
 use crate::{
     Tokens,
     entity::{
@@ -21,10 +21,10 @@ use crate::{
         linked_account::{Column, Entity, Model},
         person,
     },
-    fault::Result,
+    error::Result,
     outbox::Event,
     renewal,
-    sign_in::{token_endpoint::Issued, vouch::Doubt},
+    sign_in::{provisioning::ProviderError, token_endpoint::TokenSet},
 };
 
 pub struct Account {
@@ -53,29 +53,29 @@ impl Account {
         format!("{} for {} from {url} as {id}", terms_context(&self.row), self.terms.origin)
     }
 
-    pub fn held(&self, tokens: &Tokens) -> Option<Issued> {
-        Issued::open_for(&tokens.keys.ring, &self.tokens_context(), self.row.sealed_tokens.as_ref()?)
+    pub fn held(&self, tokens: &Tokens) -> Option<TokenSet> {
+        TokenSet::open_for(&tokens.keys.ring, &self.tokens_context(), self.row.sealed_tokens.as_ref()?)
     }
 
     pub fn works(&self, tokens: &Tokens) -> bool {
-        self.held(tokens).is_some_and(|held| held.can_serve())
+        self.held(tokens).is_some_and(|held| held.is_usable(tokens.clock.now()))
     }
 
     pub fn update(&self) -> UpdateMany<Entity> {
         Entity::update_many().filter(Column::Id.eq(&self.row.id))
     }
 
-    pub fn store(&self, tokens: &Tokens, issued: Option<&Issued>) -> UpdateMany<Entity> {
+    pub fn store(&self, tokens: &Tokens, issued: Option<&TokenSet>) -> UpdateMany<Entity> {
         let sealed = issued.map(|issued| issued.seal_for(&tokens.keys.ring, &self.tokens_context()));
         self.update().col_expr(Column::SealedTokens, Expr::value(sealed))
     }
 
     /// Stores `issued` unless the person has removed or replaced the account since it was read.
-    async fn succeed(
+    async fn replace_tokens(
         &self,
         tokens: &Tokens,
         db: &impl ConnectionTrait,
-        issued: Option<&Issued>,
+        issued: Option<&TokenSet>,
     ) -> Result<bool> {
         let unchanged = Column::SealedTokens.eq(self.row.sealed_tokens.clone());
         Ok(self.store(tokens, issued).filter(unchanged).exec(db).await?.rows_affected == 1)
@@ -90,22 +90,22 @@ pub fn event(name: &str, row: &Model) -> Event {
     Event::new(name).in_workspace(&row.workspace_id).with("source", row.source.as_str())
 }
 
-fn of_caller(need: Need<'_>) -> Select<Entity> {
+fn of_caller(request: CredentialRequest<'_>) -> Select<Entity> {
     Entity::find()
-        .filter(Column::PersonId.eq(&need.caller.subject))
-        .filter(Column::WorkspaceId.eq(&need.caller.workspace_id))
-        .filter(Column::Source.eq(&need.terms.source))
+        .filter(Column::PersonId.eq(&request.caller.subject))
+        .filter(Column::WorkspaceId.eq(&request.caller.workspace_id))
+        .filter(Column::Source.eq(&request.terms.source))
 }
 
 /// The caller's account, with today's terms. The first call makes it, so that there is something to link.
-async fn find_or_offer(need: Need<'_>) -> Result<Account> {
-    let Need { tokens, caller, terms, .. } = need;
-    let known = of_caller(need).one(&tokens.db).await?.and_then(|row| Account::open(tokens, row));
+async fn find_or_create(request: CredentialRequest<'_>) -> Result<Account> {
+    let CredentialRequest { tokens, caller, terms, .. } = request;
+    let known = of_caller(request).one(&tokens.db).await?.and_then(|row| Account::open(tokens, row));
     let is_current = |it: &Account| it.terms == *terms && tokens.keys.ring.is_current(&it.row.sealed_terms);
     if let Some(account) = known.filter(is_current) {
         return Ok(account);
     }
-    if person::Entity::find_by_id(&caller.subject).one(&tokens.db).await?.is_none() {
+    if caller.is_machine() {
         let problem = "this API needs a person's own account, which a machine client cannot link";
         return Err(Status::failed_precondition(problem).into());
     }
@@ -124,54 +124,62 @@ async fn find_or_offer(need: Need<'_>) -> Result<Account> {
     let mut new_terms = OnConflict::columns([Column::PersonId, Column::WorkspaceId, Column::Source]);
     new_terms.update_column(Column::SealedTerms);
     Entity::insert(row.into_active_model()).on_conflict(new_terms).exec_without_returning(&tokens.db).await?;
-    let row = of_caller(need).one(&tokens.db).await?;
+    let row = of_caller(request).one(&tokens.db).await?;
     Ok(Account {
         row: row.ok_or_else(|| Status::unavailable("the account has just been removed"))?,
         terms: terms.clone(),
     })
 }
 
-pub(super) async fn obtain(need: Need<'_>) -> Result<ObtainCredentialResponse> {
-    let tokens = need.tokens;
-    let account = find_or_offer(need).await?;
+pub(super) async fn obtain(request: CredentialRequest<'_>) -> Result<ObtainCredentialResponse> {
+    let tokens = request.tokens;
+    let account = find_or_create(request).await?;
     let id = &account.row.id;
     let has_old_seal = account.row.sealed_tokens.as_ref().is_some_and(|it| !tokens.keys.ring.is_current(it));
     let issued = match account.held(tokens) {
-        Some(held) if has_old_seal || (!held.is_fresh(need.rejected) && held.refresh_token.is_some()) => {
-            renewal::in_turn(&tokens.db, id, renew(need)).await?
+        Some(held) if has_old_seal || (!request.accepts(&held) && held.refresh_token.is_some()) => {
+            renewal::with_lease(&tokens.db, id, renew(request)).await?
         }
         held => held,
     };
-    Ok(personal(issued, tokens.site.public().url(&format!("{}/{id}", path::LINKED_ACCOUNTS))))
+    Ok(personal(issued, request.now(), tokens.site.public().url(&format!("{}/{id}", path::LINKED_ACCOUNTS))))
 }
 
 /// Refreshes the tokens if they are due, and leaves them sealed with the current key.
-async fn renew(need: Need<'_>) -> Result<Option<Issued>> {
-    let tokens = need.tokens;
-    let account = find_or_offer(need).await?;
+async fn renew(request: CredentialRequest<'_>) -> Result<Option<TokenSet>> {
+    let tokens = request.tokens;
+    let account = find_or_create(request).await?;
     let Some(held) = account.held(tokens) else { return Ok(None) };
-    let due = held.refresh_token.clone().filter(|_| !held.is_fresh(need.rejected));
+    let due = held.refresh_token.clone().filter(|_| !request.accepts(&held));
     let issued = match due.zip(account.client()) {
         None => held,
-        Some((token, client)) => match tokens.upstream.token_endpoint(client).await?.refresh(&token).await {
-            Ok(issued) => Issued { id_token: None, ..issued },
-            Err(Doubt::Refused(reason)) => return lose(need, &account, reason).await.map(|()| None),
-            Err(doubt) => return need.make_do(held, doubt).map(Some),
-        },
+        Some((token, client)) => {
+            match tokens.upstream.token_endpoint(&tokens.clock, client).await?.refresh(&token).await {
+                Ok(issued) => TokenSet { id_token: None, ..issued },
+                Err(ProviderError::Refused(reason)) => {
+                    return unlink(request, &account, reason).await.map(|()| None);
+                }
+                Err(error) => return request.fall_back(held, error).map(Some),
+            }
+        }
     };
-    if account.succeed(tokens, &tokens.db, Some(&issued)).await? {
+    if account.replace_tokens(tokens, &tokens.db, Some(&issued)).await? {
         return Ok(Some(issued));
     }
-    Ok(find_or_offer(need).await?.held(tokens))
+    Ok(find_or_create(request).await?.held(tokens))
 }
 
 /// The person has withdrawn the grant at the authorization server, or it has run out.
-async fn lose(need: Need<'_>, account: &Account, reason: String) -> Result<()> {
-    let db = begin_write(&need.tokens.db).await?;
-    if account.succeed(need.tokens, &db, None).await?
+async fn unlink(request: CredentialRequest<'_>, account: &Account, reason: String) -> Result<()> {
+    let db = begin_write(&request.tokens.db).await?;
+    if account.replace_tokens(request.tokens, &db, None).await?
         && let Some(person) = person::Entity::find_by_id(&account.row.person_id).one(&db).await?
     {
-        event("account.unlinked", &account.row).about(&person).with("reason", reason).enqueue(&db).await?;
+        event("account.unlinked", &account.row)
+            .about(&person)
+            .with("reason", reason)
+            .enqueue(&db, request.now())
+            .await?;
     }
     Ok(db.commit().await?)
 }

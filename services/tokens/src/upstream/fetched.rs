@@ -11,12 +11,12 @@ use doorward_support::{housekeeping::Job, time};
 use prost::Message;
 use sea_orm::{ColumnTrait, DatabaseConnection, EntityTrait, IntoActiveModel, sea_query::OnConflict};
 
-use super::{Need, hand_out, identity, login, required};
+use super::{CredentialRequest, identity, login, required, to_response};
 use crate::{
     entity::upstream_token::{Column, Entity, Model},
-    fault::Result,
+    error::Result,
     keys, renewal,
-    sign_in::token_endpoint::Issued,
+    sign_in::token_endpoint::TokenSet,
 };
 
 /// Also how long a token is taken to live if its issuer does not say.
@@ -26,23 +26,29 @@ const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
 const JWT: &str = "urn:ietf:params:oauth:token-type:jwt";
 
 /// RFC 6749, section 4.4.
-pub(super) async fn for_doorward(need: Need<'_>, client: &Client) -> Result<ObtainCredentialResponse> {
-    let id = name(need, Vec::new());
-    match stored(need, &id).await? {
-        Some(held) if held.is_fresh(need.rejected) => Ok(hand_out(held, LONGEST_REUSE)),
-        _ => fetch(need, &id, client, &[("grant_type", "client_credentials")]).await,
+pub(super) async fn for_doorward(
+    request: CredentialRequest<'_>,
+    client: &Client,
+) -> Result<ObtainCredentialResponse> {
+    let id = name(request, Vec::new());
+    match stored(request, &id).await? {
+        Some(held) if request.accepts(&held) => Ok(to_response(held, request.now(), LONGEST_REUSE)),
+        _ => fetch(request, &id, client, &[("grant_type", "client_credentials")]).await,
     }
 }
 
 /// RFC 8693, section 2.1.
-pub(super) async fn by_exchange(need: Need<'_>, exchange: &Exchange) -> Result<ObtainCredentialResponse> {
-    let id = name(need, need.caller.encode_to_vec());
-    if let Some(held) = stored(need, &id).await?.filter(|held| held.is_fresh(need.rejected)) {
-        return Ok(hand_out(held, LONGEST_REUSE));
+pub(super) async fn by_exchange(
+    request: CredentialRequest<'_>,
+    exchange: &Exchange,
+) -> Result<ObtainCredentialResponse> {
+    let id = name(request, request.caller.encode_to_vec());
+    if let Some(held) = stored(request, &id).await?.filter(|held| request.accepts(held)) {
+        return Ok(to_response(held, request.now(), LONGEST_REUSE));
     }
     let (subject, subject_type) = match required(&exchange.subject)? {
-        Subject::Identity(terms) => (identity::mint(need, terms).await?, JWT),
-        Subject::Login(terms) => (login::obtain(need, terms).await?, ACCESS_TOKEN),
+        Subject::Identity(terms) => (identity::mint(request, terms).await?, JWT),
+        Subject::Login(terms) => (login::obtain(request, terms).await?, ACCESS_TOKEN),
     };
     if subject.token.is_empty() {
         return Ok(subject);
@@ -53,13 +59,13 @@ pub(super) async fn by_exchange(need: Need<'_>, exchange: &Exchange) -> Result<O
         ("subject_token_type", subject_type),
         ("requested_token_type", ACCESS_TOKEN),
     ];
-    fetch(need, &id, required(&exchange.client)?, &grant).await
+    fetch(request, &id, required(&exchange.client)?, &grant).await
 }
 
 /// Any change to the terms, or to whom the token is for, makes it another token.
-fn name(need: Need<'_>, caller: Vec<u8>) -> String {
-    let key = need.tokens.keys.ring.current().derive("upstream token names");
-    let whole = [key.to_vec(), need.terms.encode_length_delimited_to_vec(), caller].concat();
+fn name(request: CredentialRequest<'_>, caller: Vec<u8>) -> String {
+    let key = request.tokens.keys.ring.current().derive("upstream token names");
+    let whole = [key.to_vec(), request.terms.encode_length_delimited_to_vec(), caller].concat();
     BASE64_URL_SAFE_NO_PAD.encode(keys::hash(whole))
 }
 
@@ -67,42 +73,48 @@ fn context(id: &str) -> String {
     format!("upstream token {id}")
 }
 
-async fn stored(need: Need<'_>, id: &str) -> Result<Option<Issued>> {
-    let row = Entity::find_by_id(id).one(&need.tokens.db).await?;
-    Ok(row.and_then(|row| Issued::open_for(&need.tokens.keys.ring, &context(id), &row.sealed)))
+async fn stored(request: CredentialRequest<'_>, id: &str) -> Result<Option<TokenSet>> {
+    let row = Entity::find_by_id(id).one(&request.tokens.db).await?;
+    Ok(row.and_then(|row| TokenSet::open_for(&request.tokens.keys.ring, &context(id), &row.sealed)))
 }
 
 async fn fetch(
-    need: Need<'_>,
+    request: CredentialRequest<'_>,
     id: &str,
     client: &Client,
     grant: &[(&str, &str)],
 ) -> Result<ObtainCredentialResponse> {
-    let issued = renewal::in_turn(&need.tokens.db, id, fetch_in_turn(need, id, client, grant)).await?;
-    Ok(hand_out(issued, LONGEST_REUSE))
+    let issued =
+        renewal::with_lease(&request.tokens.db, id, fetch_under_lease(request, id, client, grant)).await?;
+    Ok(to_response(issued, request.now(), LONGEST_REUSE))
 }
 
-async fn fetch_in_turn(need: Need<'_>, id: &str, client: &Client, grant: &[(&str, &str)]) -> Result<Issued> {
-    let tokens = need.tokens;
-    let held = match stored(need, id).await? {
-        Some(held) if held.is_fresh(need.rejected) => return Ok(held),
+async fn fetch_under_lease(
+    request: CredentialRequest<'_>,
+    id: &str,
+    client: &Client,
+    grant: &[(&str, &str)],
+) -> Result<TokenSet> {
+    let tokens = request.tokens;
+    let held = match stored(request, id).await? {
+        Some(held) if request.accepts(&held) => return Ok(held),
         held => held,
     };
     let mut form = grant.to_vec();
     for name in ["scope", "audience"] {
         form.extend(client.parameters.get(name).map(|value| (name, value.as_str())));
     }
-    let issued = match (tokens.upstream.token_endpoint(client).await?.ask(&form).await, held) {
+    let issued = match (tokens.upstream.token_endpoint(&tokens.clock, client).await?.ask(&form).await, held) {
         (Ok(issued), _) => issued,
-        (Err(doubt), Some(held)) => return need.make_do(held, doubt),
-        (Err(doubt), None) => return Err(need.failed(doubt)),
+        (Err(error), Some(held)) => return request.fall_back(held, error),
+        (Err(error), None) => return Err(request.failed(error)),
     };
-    let expires_at = issued.expires_at.unwrap_or_else(|| time::now() + time::micros(LONGEST_REUSE));
-    let issued = Issued {
+    let expires_at = issued.expires_at.unwrap_or_else(|| request.now() + time::micros(LONGEST_REUSE));
+    let issued = TokenSet {
         access_token: issued.access_token,
         expires_at: Some(expires_at),
         renew_at: issued.renew_at.or(Some(expires_at)),
-        ..Issued::default()
+        ..TokenSet::default()
     };
     let row =
         Model { id: id.to_owned(), sealed: issued.seal_for(&tokens.keys.ring, &context(id)), expires_at };

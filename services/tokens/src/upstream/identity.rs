@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use doorward_proto::tokens::v1::{ObtainCredentialResponse, upstream_terms::Identity};
-use jsonwebtoken::get_current_timestamp;
 use serde::Serialize;
 use tonic::Status;
 use uuid::Uuid;
 
-use super::Need;
-use crate::{fault::Result, oauth::signing};
+use super::CredentialRequest;
+use crate::{error::Result, oauth::signing};
 
 /// What every JWT library accepts, and no MCP endpoint does: access tokens are `at+jwt`.
 const TYPE: &str = "JWT";
@@ -34,13 +33,16 @@ struct Claims<'a> {
     client_id: &'a str,
 }
 
-pub(super) async fn mint(need: Need<'_>, terms: &Identity) -> Result<ObtainCredentialResponse> {
-    let Need { tokens, caller, .. } = need;
+pub(super) async fn mint(
+    request: CredentialRequest<'_>,
+    terms: &Identity,
+) -> Result<ObtainCredentialResponse> {
+    let CredentialRequest { tokens, caller, .. } = request;
     let key = signing::signer(tokens).await.map_err(|cause| {
         tracing::error!(%cause, "no identity token can be signed");
         Status::unavailable("there is no key to sign with")
     })?;
-    let now = get_current_timestamp();
+    let now = tokens.clock.timestamp().seconds.unsigned_abs();
     let claims = Claims {
         iss: tokens.site.public().issuer(),
         sub: &caller.subject,

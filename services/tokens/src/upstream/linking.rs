@@ -20,12 +20,12 @@ use super::{
 use crate::{
     Tokens,
     entity::linked_account::{Column, Entity},
-    fault::Result,
+    error::Result,
     keys,
     sign_in::{
         browser::{self, Browser},
-        token_endpoint::Issued,
-        vouch::Doubt,
+        provisioning::ProviderError,
+        token_endpoint::TokenSet,
     },
     text,
 };
@@ -55,18 +55,19 @@ async fn list(
     proof: &Proof,
     _: ListLinkedAccountsRequest,
 ) -> Result<ListLinkedAccountsResponse> {
-    let actor = browser::acting(&tokens.db, proof, Intent::Read).await?;
+    let actor = browser::acting(tokens, proof, Intent::Read).await?;
     let rows = theirs(&actor).order_by_asc(Column::Source).order_by_asc(Column::WorkspaceId);
     let accounts = rows.all(&tokens.db).await?.into_iter().filter_map(|row| Account::open(tokens, row));
     let describe = |account: Account| {
         let link_time = account.row.linked_at.filter(|_| account.works(tokens)).map(time::to_timestamp);
         let Account { row, terms } = account;
-        let seat = actor.seats.iter().find(|seat| seat.workspace_id == row.workspace_id);
+        let membership = actor.seats.iter().find(|membership| membership.workspace_id == row.workspace_id);
         let help_url = if let Some(Kind::UserKey(key)) = terms.kind { Some(key.help_url) } else { None };
         LinkedAccount {
             id: row.id,
             source: row.source,
-            workspace_name: seat.map_or(row.workspace_id, |seat| seat.workspace_name.clone()),
+            workspace_name: membership
+                .map_or(row.workspace_id, |membership| membership.workspace_name.clone()),
             origin: terms.origin,
             takes_key: help_url.is_some(),
             help_url: help_url.unwrap_or_default(),
@@ -90,7 +91,7 @@ fn binding(proof: &Proof, state: &str) -> (Vec<u8>, String) {
 }
 
 async fn begin(tokens: &Tokens, proof: &Proof, request: BeginLinkRequest) -> Result<BeginLinkResponse> {
-    let actor = browser::acting(&tokens.db, proof, Intent::Read).await?;
+    let actor = browser::acting(tokens, proof, Intent::Read).await?;
     let account = find(tokens, &actor, with_id(&request.id)).await?;
     if account.works(tokens) {
         Browser::of_form(proof)?;
@@ -99,7 +100,7 @@ async fn begin(tokens: &Tokens, proof: &Proof, request: BeginLinkRequest) -> Res
     let (client, state) = (required(&oauth.client)?, keys::new_secret(""));
     let (attempt, verifier) = binding(proof, &state);
     let update = account.update().col_expr(Column::Attempt, Expr::value(attempt));
-    let expires_at = time::now() + time::micros(ATTEMPT_LIFETIME);
+    let expires_at = tokens.clock.now() + time::micros(ATTEMPT_LIFETIME);
     update.col_expr(Column::AttemptExpiresAt, Expr::value(expires_at)).exec(&tokens.db).await?;
 
     let mut url =
@@ -119,29 +120,31 @@ async fn begin(tokens: &Tokens, proof: &Proof, request: BeginLinkRequest) -> Res
 }
 
 async fn finish(tokens: &Tokens, proof: &Proof, answer: FinishLinkRequest) -> Result<FinishLinkResponse> {
-    let actor = browser::acting(&tokens.db, proof, Intent::Read).await?;
+    let actor = browser::acting(tokens, proof, Intent::Read).await?;
     let (attempt, verifier) = binding(proof, &answer.state);
     let account = find(tokens, &actor, Column::Attempt.eq(attempt.clone())).await?;
     let pending = account
         .update()
         .filter(Column::Attempt.eq(attempt))
         .filter(Column::Source.eq(text::searchable(&answer.source)))
-        .filter(Column::AttemptExpiresAt.gt(time::now()));
+        .filter(Column::AttemptExpiresAt.gt(tokens.clock.now()));
     let spent = pending.col_expr(Column::Attempt, Expr::value(None::<Vec<u8>>)).exec(&tokens.db).await?;
     let client = account.client().filter(|_| spent.rows_affected == 1).ok_or_else(unknown)?;
     let redeemed = match answer.error.as_str() {
         "" => {
-            let endpoint = tokens.upstream.token_endpoint(client).await?;
+            let endpoint = tokens.upstream.token_endpoint(&tokens.clock, client).await?;
             endpoint.redeem(&answer.code, &callback(tokens, &account.row.source), &verifier).await
         }
         "access_denied" => return Err(Status::aborted("the person declined").into()),
-        error => Err(Doubt::Failed(format!("the authorization server answered {}", text::clip(error)))),
+        error => {
+            Err(ProviderError::Failed(format!("the authorization server answered {}", text::clip(error))))
+        }
     };
-    let issued = redeemed.map_err(|(Doubt::Refused(cause) | Doubt::Failed(cause))| {
+    let issued = redeemed.map_err(|(ProviderError::Refused(cause) | ProviderError::Failed(cause))| {
         tracing::warn!(source = account.row.source, cause, "an account could not be linked");
         Status::failed_precondition("the authorization server gave no token")
     })?;
-    link(tokens, &actor, &account, Issued { id_token: None, ..issued }).await?;
+    link(tokens, &actor, &account, TokenSet { id_token: None, ..issued }).await?;
     Ok(FinishLinkResponse { id: account.row.id })
 }
 
@@ -150,7 +153,7 @@ async fn save_key(
     proof: &Proof,
     request: SaveUserKeyRequest,
 ) -> Result<SaveUserKeyResponse> {
-    let actor = browser::acting(&tokens.db, proof, Intent::Change).await?;
+    let actor = browser::acting(tokens, proof, Intent::Change).await?;
     let account = find(tokens, &actor, with_id(&request.id)).await?;
     if account.client().is_some() {
         return Err(unknown().into());
@@ -161,17 +164,18 @@ async fn save_key(
     if key.is_empty() || key.len() > MAX_KEY_BYTES || !key.bytes().all(fits) {
         return Err(Status::invalid_argument("a key is one word of visible ASCII characters").into());
     }
-    link(tokens, &actor, &account, Issued { access_token: key.to_owned(), ..Issued::default() }).await?;
+    link(tokens, &actor, &account, TokenSet { access_token: key.to_owned(), ..TokenSet::default() }).await?;
     Ok(SaveUserKeyResponse {})
 }
 
-async fn link(tokens: &Tokens, actor: &Actor, account: &Account, issued: Issued) -> Result<()> {
+async fn link(tokens: &Tokens, actor: &Actor, account: &Account, issued: TokenSet) -> Result<()> {
     let db = begin_write(&tokens.db).await?;
-    let store = account.store(tokens, Some(&issued)).col_expr(Column::LinkedAt, Expr::value(time::now()));
+    let store =
+        account.store(tokens, Some(&issued)).col_expr(Column::LinkedAt, Expr::value(tokens.clock.now()));
     if store.exec(&db).await?.rows_affected == 0 {
         return Err(unknown().into());
     }
-    event("account.linked", &account.row).by(actor).enqueue(&db).await?;
+    event("account.linked", &account.row).by(actor).enqueue(&db, tokens.clock.now()).await?;
     Ok(db.commit().await?)
 }
 
@@ -180,12 +184,16 @@ async fn remove(
     proof: &Proof,
     request: RemoveLinkedAccountRequest,
 ) -> Result<RemoveLinkedAccountResponse> {
-    let actor = browser::acting(&tokens.db, proof, Intent::Change).await?;
+    let actor = browser::acting(tokens, proof, Intent::Change).await?;
     let db = begin_write(&tokens.db).await?;
     let chosen = Entity::delete_many().filter(Column::PersonId.eq(&actor.id)).filter(with_id(&request.id));
     let row = chosen.exec_with_returning(&db).await?.pop().ok_or_else(unknown)?;
     if row.sealed_tokens.is_some() {
-        event("account.unlinked", &row).by(&actor).with("reason", "removed").enqueue(&db).await?;
+        event("account.unlinked", &row)
+            .by(&actor)
+            .with("reason", "removed")
+            .enqueue(&db, tokens.clock.now())
+            .await?;
     }
     db.commit().await?;
     Ok(RemoveLinkedAccountResponse {})

@@ -4,15 +4,18 @@ use doorward_proto::tokens::v1::{ObtainCredentialResponse, upstream_terms::Login
 use sea_orm::EntityTrait;
 use tonic::Status;
 
-use super::{Need, personal};
+use super::{CredentialRequest, personal};
 use crate::{
     entity::provider_login,
-    fault::Result,
-    sign_in::{kept, token_endpoint::Issued, vouch::Doubt},
+    error::Result,
+    sign_in::{login_tokens, provisioning::ProviderError, token_endpoint::TokenSet},
 };
 
-pub(super) async fn obtain(need: Need<'_>, terms: &Login) -> Result<ObtainCredentialResponse> {
-    let Need { tokens, caller, rejected, .. } = need;
+pub(super) async fn obtain(
+    request: CredentialRequest<'_>,
+    terms: &Login,
+) -> Result<ObtainCredentialResponse> {
+    let CredentialRequest { tokens, caller, rejected, .. } = request;
     let login = provider_login::Entity::find_by_id(&caller.subject).one(&tokens.db).await?;
     let login = login.filter(|login| {
         tokens.sign_in.has_provider(&login.provider)
@@ -21,15 +24,19 @@ pub(super) async fn obtain(need: Need<'_>, terms: &Login) -> Result<ObtainCreden
     let login = login.ok_or_else(|| {
         Status::failed_precondition("this API is only for people who sign in at the provider that it trusts")
     })?;
-    let issued = match Issued::open(tokens, &login) {
-        Some(held) if !held.is_fresh(rejected) && held.refresh_token.is_some() => {
-            match kept::refresh(tokens, &caller.subject, Some(rejected)).await? {
+    let issued = match TokenSet::open(tokens, &login) {
+        Some(held) if !request.accepts(&held) && held.refresh_token.is_some() => {
+            match login_tokens::refresh(tokens, &caller.subject, Some(rejected)).await? {
                 Ok(issued) => Some(issued),
-                Err(Doubt::Refused(_)) => None,
-                Err(doubt) => Some(need.make_do(held, doubt)?),
+                Err(ProviderError::Refused(_)) => None,
+                Err(error) => Some(request.fall_back(held, error)?),
             }
         }
         held => held,
     };
-    Ok(personal(issued, tokens.site.public().url(&format!("/sign-in/oidc/{}", login.provider))))
+    Ok(personal(
+        issued,
+        request.now(),
+        tokens.site.public().url(&format!("/sign-in/oidc/{}", login.provider)),
+    ))
 }

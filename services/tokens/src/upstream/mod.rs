@@ -16,7 +16,7 @@ use doorward_proto::{
         upstream_terms::{Client, Kind},
     },
 };
-use doorward_support::time;
+use doorward_support::Clock;
 use opentelemetry::context::FutureExt;
 use tokio::sync::OnceCell;
 use tokio_util::task::TaskTracker;
@@ -25,10 +25,10 @@ use tonic::{Request, Response, Status};
 pub use self::fetched::housekeeping;
 use crate::{
     Settings, Tokens,
-    fault::{Fault, Result},
+    error::{Result, ServiceError},
     sign_in::{
-        token_endpoint::{Issued, TokenEndpoint},
-        vouch::Doubt,
+        provisioning::ProviderError,
+        token_endpoint::{TokenEndpoint, TokenSet},
     },
 };
 
@@ -53,10 +53,11 @@ impl Upstream {
         self.tasks.wait().await;
     }
 
-    async fn token_endpoint<'a>(&'a self, client: &'a Client) -> Result<TokenEndpoint<'a>> {
+    async fn token_endpoint<'a>(&'a self, clock: &'a Clock, client: &'a Client) -> Result<TokenEndpoint<'a>> {
         let make = async { crate::sign_in::http::client(&self.settings.outbound, &self.settings.dir) };
         Ok(TokenEndpoint {
             http: self.http.get_or_try_init(|| make).await.map_err(Status::unavailable)?,
+            clock,
             url: &client.token_url,
             client_id: &client.id,
             secret: Some(client.secret.as_str()).filter(|secret| !secret.is_empty()),
@@ -68,15 +69,24 @@ impl Upstream {
 
 /// One request for a credential.
 #[derive(Clone, Copy)]
-struct Need<'a> {
+struct CredentialRequest<'a> {
     tokens: &'a Tokens,
     caller: &'a Caller,
     terms: &'a UpstreamTerms,
     rejected: &'a str,
 }
 
-impl Need<'_> {
-    async fn meet(self) -> Result<ObtainCredentialResponse> {
+impl CredentialRequest<'_> {
+    fn now(self) -> i64 {
+        self.tokens.clock.now()
+    }
+
+    /// Whether `held` needs no renewal.
+    fn accepts(self, held: &TokenSet) -> bool {
+        held.is_fresh(self.rejected, self.now())
+    }
+
+    async fn obtain(self) -> Result<ObtainCredentialResponse> {
         match required(&self.terms.kind)? {
             Kind::Identity(terms) => identity::mint(self, terms).await,
             Kind::Login(terms) => login::obtain(self, terms).await,
@@ -87,22 +97,28 @@ impl Need<'_> {
     }
 
     /// Logs why an authorization server gave no token. The caller hears only whether to try again.
-    fn failed(self, doubt: Doubt) -> Fault {
-        let (status, cause) = match doubt {
-            Doubt::Refused(cause) => (
+    fn failed(self, error: ProviderError) -> ServiceError {
+        let (status, cause) = match error {
+            ProviderError::Refused(cause) => (
                 Status::failed_precondition("the API's authorization server refused to issue a token"),
                 cause,
             ),
-            Doubt::Failed(cause) => (Status::unavailable("the authorization server gave no token"), cause),
+            ProviderError::Failed(cause) => {
+                (Status::unavailable("the authorization server gave no token"), cause)
+            }
         };
         tracing::warn!(source = self.terms.source, cause, "no token could be obtained for an API");
         status.into()
     }
 
     /// A renewal that fails costs nothing while the token that is `held` still works.
-    fn make_do(self, held: Issued, doubt: Doubt) -> Result<Issued> {
-        let fault = self.failed(doubt);
-        if held.is_alive() && held.access_token != self.rejected { Ok(held) } else { Err(fault) }
+    fn fall_back(self, held: TokenSet, error: ProviderError) -> Result<TokenSet> {
+        let error = self.failed(error);
+        if held.is_unexpired(self.now()) && held.access_token != self.rejected {
+            Ok(held)
+        } else {
+            Err(error)
+        }
     }
 }
 
@@ -111,15 +127,16 @@ fn required<T>(part: &Option<T>) -> Result<&T> {
 }
 
 /// The access token, for use until it is due for renewal and for no longer than `at_most`.
-fn hand_out(issued: Issued, at_most: Duration) -> ObtainCredentialResponse {
-    let left = |due: i64| Duration::from_micros(due.saturating_sub(time::now()).try_into().unwrap_or(0));
+fn to_response(issued: TokenSet, now: i64, at_most: Duration) -> ObtainCredentialResponse {
+    let left = |due: i64| Duration::from_micros(due.saturating_sub(now).try_into().unwrap_or(0));
     let reuse_for = issued.renew_at.map_or(at_most, left).min(at_most).try_into().ok();
     ObtainCredentialResponse { token: issued.access_token, reuse_for, link: String::new() }
 }
 
 /// A person's own token, if they have one that works, and where they can provide another.
-fn personal(issued: Option<Issued>, link: String) -> ObtainCredentialResponse {
-    let answer = issued.filter(Issued::can_serve).map(|issued| hand_out(issued, REMOVAL_LAG));
+fn personal(issued: Option<TokenSet>, now: i64, link: String) -> ObtainCredentialResponse {
+    let answer =
+        issued.filter(|issued| issued.is_usable(now)).map(|issued| to_response(issued, now, REMOVAL_LAG));
     ObtainCredentialResponse { link, ..answer.unwrap_or_default() }
 }
 
@@ -132,7 +149,9 @@ impl UpstreamService for Tokens {
         let (tokens, request) = (self.clone(), request.into_inner());
         let work = async move {
             let (caller, terms) = (required(&request.caller)?, required(&request.terms)?);
-            Need { tokens: &tokens, caller, terms, rejected: &request.rejected_token }.meet().await
+            CredentialRequest { tokens: &tokens, caller, terms, rejected: &request.rejected_token }
+                .obtain()
+                .await
         };
         let outcome = self.upstream.tasks.spawn(work.with_current_context()).await;
         Ok(Response::new(outcome.map_err(|_| Status::internal("the request ended without an answer"))??))

@@ -64,7 +64,7 @@ async fn a_failure_at_any_step_leaves_nothing_half_done() {
 async fn events_wait_out_an_audit_outage_and_any_server_delivers_them() {
     for command in Replica::each().await {
         let server = command.another(KEY).await;
-        let delivered = || server.audit.records.lock().unwrap().len();
+        let delivered = || server.audit.records.lock().len();
         server.audit.down.store(true, Ordering::SeqCst);
 
         let shutdown = CancellationToken::new();
@@ -79,6 +79,6 @@ async fn events_wait_out_an_audit_outage_and_any_server_delivers_them() {
             shutdown.cancel();
         };
         tokio::join!(server.tokens.run(shutdown.clone()), scenario);
-        assert_eq!(server.audit.records.lock().unwrap().last().unwrap().event, "token.revoked");
+        assert_eq!(server.audit.records.lock().last().unwrap().event, "token.revoked");
     }
 }

@@ -3,7 +3,7 @@
 use std::{
     fmt::Debug,
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
@@ -24,9 +24,10 @@ use doorward_proto::{
     },
 };
 use doorward_protocol::Site;
-use doorward_support::{Keyring, testing::TestDatabase};
+use doorward_support::{Clock, Keyring, testing::TestDatabase};
 use doorward_tokens::{OauthSettings, Settings, Tokens};
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 use sea_orm::{ConnectionTrait, DatabaseConnection, Statement};
 use tonic::{Code, Request, Response, Status, service::Routes};
 
@@ -56,7 +57,7 @@ impl AuditService for Audit {
         if self.down.load(Ordering::SeqCst) {
             return Err(Status::unavailable("down"));
         }
-        self.records.lock().unwrap().extend(request.into_inner().records);
+        self.records.lock().extend(request.into_inner().records);
         Ok(Response::new(AppendResponse {}))
     }
 
@@ -69,25 +70,34 @@ pub struct Replica {
     pub tokens: Tokens,
     pub db: DatabaseConnection,
     pub audit: Audit,
+    /// Shared by the replicas of one database.
+    pub clock: Clock,
     database: Arc<TestDatabase>,
 }
 
 impl Replica {
     pub async fn each() -> Vec<Self> {
         let databases = TestDatabase::each().await.into_iter().map(Arc::new);
-        join_all(databases.map(|database| Self::start(database, Audit::default(), KEY))).await
+        join_all(databases.map(|database| Self::start(database, Audit::default(), Clock::default(), KEY)))
+            .await
     }
 
     /// A second process on the same database.
     pub async fn another(&self, key: &str) -> Self {
-        Self::start(self.database.clone(), self.audit.clone(), key).await
+        Self::start(self.database.clone(), self.audit.clone(), self.clock.clone(), key).await
     }
 
-    async fn start(database: Arc<TestDatabase>, audit: Audit, key: &str) -> Self {
+    async fn start(database: Arc<TestDatabase>, audit: Audit, clock: Clock, key: &str) -> Self {
         let db = database.connect().await.unwrap();
         doorward_migrations::migrate(&db).await.unwrap();
         let channel = Channel::local(Routes::new(AuditServiceServer::new(audit.clone())));
-        Self { tokens: Tokens::new(db.clone(), settings(key), channel).unwrap(), db, audit, database }
+        Self {
+            tokens: Tokens::new(db.clone(), settings(key), channel, clock.clone()).unwrap(),
+            db,
+            audit,
+            clock,
+            database,
+        }
     }
 
     /// As another role would reach it.
@@ -193,7 +203,7 @@ impl Replica {
     /// Every security event so far.
     pub async fn events(&self) -> Vec<Record> {
         self.tokens.flush_events().await.unwrap();
-        self.audit.records.lock().unwrap().clone()
+        self.audit.records.lock().clone()
     }
 
     pub async fn execute(&self, sql: &str) {

@@ -4,6 +4,7 @@
 mod authority;
 mod directory;
 mod events;
+mod expiry;
 mod harness;
 mod oauth;
 mod personal;

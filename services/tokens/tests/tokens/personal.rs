@@ -85,10 +85,12 @@ async fn junk_is_refused_without_the_database_and_a_good_token_is_never_refused_
 async fn a_token_stops_when_it_expires() {
     for replica in Replica::each().await {
         replica.add_person(EDITOR, Role::Editor, "").await;
-        let lifetime = prost_types::Duration { seconds: 0, nanos: 1_000_000 };
+        let lifetime = prost_types::Duration { seconds: 3_600, nanos: 0 };
         let request = request!(CreatePersonalTokenRequest { user: EDITOR, lifetime: lifetime });
         let token = ok(replica.personal().create_personal_token(request).await).token;
-        tokio::time::sleep(Duration::from_millis(5)).await;
+        replica.clock.advance(Duration::from_mins(59));
+        assert_eq!(replica.caller(&token).await.email, EDITOR);
+        replica.clock.advance(Duration::from_mins(1));
         let refusal = replica.refusal(&token).await;
         assert_eq!((&*refusal.reason, refusal.action()), ("expired", Action::Reconnect));
     }

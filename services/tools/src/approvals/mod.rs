@@ -116,8 +116,7 @@ impl Spent<'_> {
 pub async fn look(context: Context<'_>, wish: Wish<'_>) -> Result<Result<Box<Model>, Held>, NotRecorded> {
     let (state, settings) = (context.state, context.surface.approvals);
     let refuse = |why| Ok(Err(Held::CannotAsk(why)));
-    let is_machine = wish.caller.subject == wish.caller.client_id;
-    if is_machine && settings.approver.is_none() {
+    if wish.caller.is_machine() && settings.approver.is_none() {
         return refuse("this call needs a person's approval, and this server names no approver role.");
     }
     if wish.arguments.len() > MAX_ARGUMENT_BYTES {

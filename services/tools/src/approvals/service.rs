@@ -40,7 +40,7 @@ impl ApprovalService for Tools {
         &self,
         request: Request<ListApprovalsRequest>,
     ) -> Result<Response<ListApprovalsResponse>, Status> {
-        let actor = browser::actor(&self.tokens(), request.metadata(), Intent::Read).await?;
+        let actor = browser::actor(&self.tokens(), request.metadata(), Intent::of(&request)).await?;
         let rows = self.state().approvals.list(self.decidable_by(&actor)).await.map_err(db::unavailable)?;
         let approvals = rows.into_iter().map(|row| describe(row, Approval::default())).collect();
         Ok(Response::new(ListApprovalsResponse { approvals }))
@@ -50,7 +50,7 @@ impl ApprovalService for Tools {
         &self,
         request: Request<GetApprovalRequest>,
     ) -> Result<Response<GetApprovalResponse>, Status> {
-        let actor = browser::actor(&self.tokens(), request.metadata(), Intent::Read).await?;
+        let actor = browser::actor(&self.tokens(), request.metadata(), Intent::of(&request)).await?;
         let row = self.approval_for(&actor, &request.get_ref().id).await?;
         let contents = self.state().approvals.unseal(&row);
         let contents = contents.ok_or_else(|| Status::not_found("the approval's key is gone"))?;
@@ -61,7 +61,7 @@ impl ApprovalService for Tools {
         &self,
         request: Request<DecideApprovalRequest>,
     ) -> Result<Response<DecideApprovalResponse>, Status> {
-        let actor = browser::actor(&self.tokens(), request.metadata(), Intent::Change).await?;
+        let actor = browser::actor(&self.tokens(), request.metadata(), Intent::of(&request)).await?;
         let DecideApprovalRequest { id, allow } = request.into_inner();
         let row = self.approval_for(&actor, &id).await?;
         if row.current_state() == ApprovalState::Pending {

@@ -84,7 +84,12 @@ impl Store {
         let expired = Column::Fingerprint.eq(fingerprint);
         make_way().filter(expired).filter(Column::ExpiresAt.lte(now)).exec(&self.db).await?;
         let arguments = Bytes::copy_from_slice(arguments.as_bytes());
-        let contents = Approval { description: tool.description(), arguments, ..Default::default() };
+        let contents = Approval {
+            description: tool.description(),
+            arguments,
+            credential_kind: caller.credential_kind,
+            ..Default::default()
+        };
         let row = Model {
             id,
             fingerprint: Some(fingerprint.to_owned()),

@@ -2,7 +2,7 @@
 
 use doorward_channel::Channel;
 use doorward_proto::{
-    identity::v1::{Caller, Role},
+    identity::v1::{Caller, CallerKind, Role},
     scope,
 };
 
@@ -26,6 +26,7 @@ impl Supply {
     pub async fn introduce(&self, tokens: &Channel, source: &mut SourceSettings) {
         let doorward = Caller {
             subject: "doorward".to_owned(),
+            kind: CallerKind::Machine.into(),
             role: Role::Viewer.into(),
             scopes: vec![scope::READ.to_owned()],
             ..Caller::default()

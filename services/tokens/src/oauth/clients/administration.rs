@@ -12,7 +12,7 @@ use crate::{
     change::Change,
     directory::workspaces,
     entity::{self, client, grant},
-    fault::Result,
+    error::Result,
     keys,
     oauth::grants,
     outbox::Event,
@@ -74,7 +74,7 @@ fn read(tokens: &Tokens, request: &AddClientRequest) -> std::result::Result<clie
             "a public client has no secret, so it needs a redirect URI and cannot be a machine".into()
         );
     }
-    let now = time::now();
+    let now = tokens.clock.now();
     Ok(client::Model {
         id: given(&request.id).unwrap_or_else(|| entity::new_id("cli")),
         kind: Kind::Added,

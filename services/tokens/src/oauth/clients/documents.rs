@@ -55,7 +55,7 @@ pub async fn current(
 ) -> Result<Result<Client, String>, DbErr> {
     let usable =
         |client: Client| if client.withdrawn { Err(FetchError::Gone.to_string()) } else { Ok(client) };
-    let now = time::now();
+    let now = tokens.clock.now();
     let this = || Entity::update_many().filter(Column::Id.eq(url.as_str()));
     if let Some(stored) = &stored {
         // Of all requests on all replicas, the one that moves the time on does the fetch.

@@ -20,10 +20,10 @@ use super::{Client, Kind, documents, metadata};
 use crate::{
     Tokens,
     entity::{assertion, client},
-    fault::Fault,
+    error::ServiceError,
     keys,
     oauth::{
-        failure::{Failure, Result, refuse},
+        error::{EndpointError, Result, refuse},
         fetch::FetchError,
     },
     sign_in::throttle::{self, Budget},
@@ -49,7 +49,7 @@ struct Assertion {
     jti: Option<String>,
 }
 
-fn unknown() -> Failure {
+fn unknown() -> EndpointError {
     refuse(InvalidClient, "The client is unknown, or its credentials are wrong.")
 }
 
@@ -81,7 +81,7 @@ pub async fn authenticate(
         client.secret_hash.as_ref().is_some_and(is_right)
     } else {
         if !is_approved {
-            ration(tokens, &id).await?;
+            throttle_unapproved(tokens, &id).await?;
         }
         accept(tokens, &client, assertion).await.map(|()| true)?
     };
@@ -90,25 +90,25 @@ pub async fn authenticate(
 
 /// Each assertion is a row, anyone can register a client, and introspection has no rate limit. A client that nobody
 /// has approved holds no code or token, so this keeps it from nothing.
-async fn ration(tokens: &Tokens, client_id: &str) -> Result<()> {
-    let spent = throttle::spend(&tokens.db, &[Budget::new(50, &["assertions", client_id])]).await;
-    spent.map_err(|fault| match fault {
-        Fault::Database(cause) => cause.into(),
-        Fault::Status(_) => refuse(InvalidClient, "Nobody has approved this client. Authorize first."),
+async fn throttle_unapproved(tokens: &Tokens, client_id: &str) -> Result<()> {
+    let spent = throttle::spend(tokens, &[Budget::new(50, &["assertions", client_id])]).await;
+    spent.map_err(|error| match error {
+        ServiceError::Database(cause) => cause.into(),
+        ServiceError::Status(_) => refuse(InvalidClient, "Nobody has approved this client. Authorize first."),
     })
 }
 
 async fn accept(tokens: &Tokens, client: &Client, assertion: &str) -> Result<()> {
     let check = |jwks: Option<&str>| verify(tokens, client, jwks?, assertion);
     let mut claims = check(client.jwks.as_deref());
-    let age = time::now() - client.jwks_fetched_at;
+    let age = tokens.clock.now() - client.jwks_fetched_at;
     if client.jwks_uri.is_some() && (claims.is_none() || age > time::micros(KEYS_MAX_AGE)) {
         claims = check(fetch_keys(tokens, client).await?.as_deref());
     }
     let claims = claims
         .ok_or_else(|| refuse(InvalidClient, "The assertion's signature, iss, sub, aud or exp is wrong."))?;
     let expires_at = claims.exp.saturating_mul(1_000_000).saturating_add(time::micros(LEEWAY));
-    if expires_at > time::now() + time::micros(MAX_ASSERTION_LIFETIME + 2 * LEEWAY) {
+    if expires_at > tokens.clock.now() + time::micros(MAX_ASSERTION_LIFETIME + 2 * LEEWAY) {
         return Err(refuse(InvalidClient, "The assertion must expire within an hour."));
     }
 
@@ -152,7 +152,7 @@ async fn fetch_keys(tokens: &Tokens, client: &Client) -> Result<Option<String>> 
     let later =
         || refuse(TemporarilyUnavailable, "The client's keys could not be fetched. Try again shortly.");
     let copy = || client.jwks.clone().map(Some).ok_or_else(later);
-    let now = time::now();
+    let now = tokens.clock.now();
     let this = || client::Entity::update_many().filter(client::Column::Id.eq(&client.id));
     let claim = this()
         .col_expr(client::Column::JwksFetchedAt, Expr::value(now))

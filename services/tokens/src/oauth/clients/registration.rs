@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Client, metadata::Metadata};
 use crate::{
     Tokens, entity, keys,
-    oauth::failure::{Result, refuse},
+    oauth::error::{Result, refuse},
 };
 
 /// The answer for the client, which holds the only copy of its secret.
@@ -26,7 +26,7 @@ pub async fn register(tokens: &Tokens, json: &[u8]) -> Result<Value> {
     let mut client = Client {
         id: entity::new_id("cli"),
         redirect_uris: super::redirect_uris(uris).map_err(|problem| refuse(InvalidRedirectUri, problem))?,
-        created_at: time::now(),
+        created_at: tokens.clock.now(),
         ..metadata.client().map_err(invalid)?
     };
 

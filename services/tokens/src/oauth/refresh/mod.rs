@@ -11,9 +11,9 @@ use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, Set};
 use self::history::History;
 pub use self::token::Token;
 use super::{
-    access::Mint,
+    access::TokenIssuer,
     clients::{self, Client},
-    failure::{Failure, Result, refuse},
+    error::{EndpointError, Result, refuse},
     grants,
 };
 use crate::{
@@ -29,17 +29,17 @@ pub async fn find(
 ) -> std::result::Result<Option<(grant::Model, Option<Client>)>, DbErr> {
     let grant = grant::Entity::find()
         .filter(grant::Column::FamilyHash.eq(token.family_hash()))
-        .filter(grant::Column::ExpiresAt.gt(time::now()));
+        .filter(grant::Column::ExpiresAt.gt(tokens.clock.now()));
     grant.find_also_related(client::Entity).one(&tokens.db).await
 }
 
 /// When a token that is minted now stops working.
 pub fn expiry(tokens: &Tokens) -> i64 {
-    time::now() + time::micros(tokens.oauth.settings.refresh_token_lifetime)
+    tokens.clock.now() + time::micros(tokens.oauth.settings.refresh_token_lifetime)
 }
 
 /// One answer for all, so that it does not tell which tokens exist.
-fn dead() -> Failure {
+fn dead() -> EndpointError {
     refuse(InvalidGrant, "The refresh token is unknown, expired or revoked. Authorize again.")
 }
 
@@ -55,9 +55,9 @@ pub async fn exchange(tokens: &Tokens, request: &IssueTokensRequest, text: &str)
         token.zip(grant).filter(|(_, grant)| grant.client_id == client.id).ok_or_else(dead)?;
 
     if grant.refresh_hash == Some(token.hash()) {
-        let mint = prepare(tokens, request, &grant).await?;
+        let issuer = prepare(tokens, request, &grant).await?;
         if let Some(successor) = rotate(tokens, &grant, &token).await? {
-            return Ok(mint.issue(&grant, successor.text));
+            return Ok(issuer.issue(&grant, successor.text));
         }
         // Another request has spent it in the meantime.
         (grant, _) = find(tokens, &token).await?.ok_or_else(dead)?;
@@ -70,14 +70,14 @@ async fn prepare<'a>(
     tokens: &'a Tokens,
     request: &IssueTokensRequest,
     grant: &grant::Model,
-) -> Result<Mint<'a>> {
-    grants::owner(&tokens.db, grant).await?;
-    Mint::prepare(tokens, request, grant).await
+) -> Result<TokenIssuer<'a>> {
+    grants::owner(&tokens.db, tokens.clock.now(), grant).await?;
+    TokenIssuer::prepare(tokens, request, grant).await
 }
 
 /// `None` if the token is no longer the live one.
 async fn rotate(tokens: &Tokens, grant: &grant::Model, parent: &Token) -> Result<Option<Token>> {
-    let (now, grace) = (time::now(), time::micros(tokens.oauth.settings.refresh_grace));
+    let (now, grace) = (tokens.clock.now(), time::micros(tokens.oauth.settings.refresh_grace));
     let successor = parent.successor();
     let rotated = grant::ActiveModel {
         generation: Set(successor.generation),
@@ -101,7 +101,7 @@ async fn replay(tokens: &Tokens, grant: &grant::Model, token: &Token) -> Result<
         return Err(dead());
     }
     let grace = time::micros(tokens.oauth.settings.refresh_grace);
-    if History::read(&grant.rotations, time::now(), grace).is_recent(token.generation) {
+    if History::read(&grant.rotations, tokens.clock.now(), grace).is_recent(token.generation) {
         let successor = grant.seal.as_ref().and_then(|seal| token.open(seal));
         return successor
             .ok_or_else(|| refuse(InvalidGrant, "The refresh token has been replaced by a newer one."));

@@ -7,7 +7,6 @@ use aws_lc_rs::{
     signature::{ECDSA_P256_SHA256_FIXED_SIGNING as ES256, EcdsaKeyPair, KeyPair},
 };
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
-use doorward_support::time;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -59,19 +58,19 @@ impl KeySet {
         self.0.iter().find(|key| key.retires_at.is_none())
     }
 
-    pub fn in_force(&self) -> impl Iterator<Item = &Arc<Key>> {
-        self.0.iter().filter(|key| key.retires_at.is_none_or(|end| time::now() < end))
+    pub fn in_force(&self, now: i64) -> impl Iterator<Item = &Arc<Key>> {
+        self.0.iter().filter(move |key| key.retires_at.is_none_or(|end| now < end))
     }
 
-    pub fn to_json(&self) -> Value {
-        json!({"keys": self.in_force().map(|key| &key.jwk).collect::<Vec<_>>()})
+    pub fn to_json(&self, now: i64) -> Value {
+        json!({"keys": self.in_force(now).map(|key| &key.jwk).collect::<Vec<_>>()})
     }
 
     /// The claims of a JWT of this `kind` that one of these keys signed. What they say is not checked.
-    pub fn verify<Claims: DeserializeOwned>(&self, kind: &str, jwt: &str) -> Option<Claims> {
+    pub fn verify<Claims: DeserializeOwned>(&self, kind: &str, jwt: &str, now: i64) -> Option<Claims> {
         let header =
             jsonwebtoken::decode_header(jwt).ok().filter(|header| header.typ.as_deref() == Some(kind))?;
-        let key = self.in_force().find(|key| header.kid.as_ref() == Some(&key.id))?;
+        let key = self.in_force(now).find(|key| header.kid.as_ref() == Some(&key.id))?;
         let mut validation = Validation::new(Algorithm::ES256);
         (validation.validate_exp, validation.validate_aud) = (false, false);
         Some(jsonwebtoken::decode(jwt, &key.public, &validation).ok()?.claims)

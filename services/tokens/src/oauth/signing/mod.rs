@@ -5,19 +5,20 @@ mod key;
 pub mod rotation;
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use doorward_proto::tokens::v1::OauthErrorCode::ServerError;
 use doorward_support::Secret;
 use jsonwebtoken::EncodingKey;
+use parking_lot::Mutex;
 use sea_orm::{DbErr, EntityTrait, QueryOrder};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
 pub use self::key::{Key, KeySet};
-use super::failure::{self, Failure, refuse};
+use super::error::{self, EndpointError, refuse};
 use crate::{Settings, SetupError, Tokens, entity::signing_key, revocations};
 
 /// How long a replica signs without looking for a newer key.
@@ -60,16 +61,12 @@ impl SigningKeys {
         };
         Ok(Self { supplied, copy: Mutex::default() })
     }
-
-    fn copy(&self) -> MutexGuard<'_, Option<Loaded>> {
-        self.copy.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// The key to sign with. Give each kind of JWT its own `typ`, so that none can pass for an access token.
-pub async fn signer(tokens: &Tokens) -> failure::Result<Arc<Key>> {
+pub async fn signer(tokens: &Tokens) -> error::Result<Arc<Key>> {
     let recent = |copy: &Loaded| (copy.confirmed.elapsed() < SIGNING_LAG).then(|| copy.keys.clone());
-    let recent = tokens.oauth.signing_keys.copy().as_ref().and_then(recent);
+    let recent = tokens.oauth.signing_keys.copy.lock().as_ref().and_then(recent);
     let keys = match recent {
         Some(keys) => keys,
         None => latest(tokens).await?,
@@ -78,12 +75,12 @@ pub async fn signer(tokens: &Tokens) -> failure::Result<Arc<Key>> {
 }
 
 /// The JWK Set.
-pub async fn published(tokens: &Tokens) -> failure::Result<Value> {
+pub async fn published(tokens: &Tokens) -> error::Result<Value> {
     let keys = latest(tokens).await?;
-    keys.signer().map(|_| keys.to_json()).ok_or_else(no_key)
+    keys.signer().map(|_| keys.to_json(tokens.clock.now())).ok_or_else(no_key)
 }
 
-fn no_key() -> Failure {
+fn no_key() -> EndpointError {
     refuse(ServerError, "The server has no usable signing key. Ask whoever runs it to restore one.")
 }
 
@@ -101,7 +98,7 @@ pub async fn at(tokens: &Tokens, revision: u64) -> Result<Arc<KeySet>, DbErr> {
     if let Some(keys) = &cache.supplied {
         return Ok(keys.clone());
     }
-    if let Some(copy) = cache.copy().as_mut().filter(|copy| copy.revision == revision) {
+    if let Some(copy) = cache.copy.lock().as_mut().filter(|copy| copy.revision == revision) {
         copy.confirmed = confirmed;
         return Ok(copy.keys.clone());
     }
@@ -118,7 +115,7 @@ pub async fn at(tokens: &Tokens, revision: u64) -> Result<Arc<KeySet>, DbErr> {
              secrets.previous_keys, or run `doorward key rotate`"
         );
     }
-    *cache.copy() = Some(Loaded { keys: keys.clone(), revision, confirmed });
+    *cache.copy.lock() = Some(Loaded { keys: keys.clone(), revision, confirmed });
     Ok(keys)
 }
 

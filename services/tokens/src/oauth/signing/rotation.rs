@@ -17,7 +17,7 @@ use crate::{
         signing_key::{Column, Entity, Model},
         workspace,
     },
-    fault,
+    error,
     outbox::Event,
 };
 
@@ -36,7 +36,7 @@ pub(super) async fn create_first(tokens: &Tokens) -> Result<(), DbErr> {
 async fn create(tokens: &Tokens, change: &mut Change<'_>) -> Result<String, DbErr> {
     let (Key { id, .. }, pkcs8) = Key::generate();
     let sealed = super::seal(tokens, &id, &pkcs8);
-    entity::insert(&change.db, Model { id: id.clone(), sealed, created_at: time::now(), retires_at: None })
+    entity::insert(&change.db, Model { id: id.clone(), sealed, created_at: change.now, retires_at: None })
         .await?;
     change.invalidate(&id);
     Ok(id)
@@ -46,7 +46,7 @@ pub async fn rotate(
     tokens: &Tokens,
     authority: &Authority,
     request: RotateKeyRequest,
-) -> fault::Result<RotateKeyResponse> {
+) -> error::Result<RotateKeyResponse> {
     authority.require_operator()?;
     if tokens.oauth.signing_keys.supplied.is_some() {
         let advice = "the key comes from oauth.signing_key; replace it, and list the old one in \
@@ -61,7 +61,7 @@ pub async fn rotate(
             change.invalidate(&workspace.id);
         }
     } else {
-        let retires_at = time::now() + time::micros(tokens.oauth.settings.access_token_lifetime + MARGIN);
+        let retires_at = change.now + time::micros(tokens.oauth.settings.access_token_lifetime + MARGIN);
         let retire = Entity::update_many().col_expr(Column::RetiresAt, Expr::value(retires_at));
         retire.filter(Column::RetiresAt.is_null()).exec(&change.db).await?;
     }
@@ -77,25 +77,25 @@ pub async fn list(
     tokens: &Tokens,
     authority: &Authority,
     _: ListKeysRequest,
-) -> fault::Result<ListKeysResponse> {
+) -> error::Result<ListKeysResponse> {
     authority.require_operator()?;
+    let now = tokens.clock.now();
     let usable = super::latest(tokens).await?;
-    let state = |id: &str| match usable.in_force().find(|key| key.id == id) {
+    let state = |id: &str| match usable.in_force(now).find(|key| key.id == id) {
         Some(key) if key.retires_at.is_none() => KeyState::Active,
         Some(_) => KeyState::Retiring,
         None => KeyState::Unreadable,
     };
     let describe = |id: &str| SigningKey { id: id.to_owned(), state: state(id).into(), ..Default::default() };
     if tokens.oauth.signing_keys.supplied.is_some() {
-        return Ok(ListKeysResponse { keys: usable.in_force().map(|key| describe(&key.id)).collect() });
+        return Ok(ListKeysResponse { keys: usable.in_force(now).map(|key| describe(&key.id)).collect() });
     }
     let rows = super::stored(tokens).await?;
-    let keys =
-        rows.iter().filter(|row| row.retires_at.is_none_or(|end| time::now() < end)).map(|row| SigningKey {
-            create_time: Some(time::to_timestamp(row.created_at)),
-            retire_time: row.retires_at.map(time::to_timestamp),
-            ..describe(&row.id)
-        });
+    let keys = rows.iter().filter(|row| row.retires_at.is_none_or(|end| now < end)).map(|row| SigningKey {
+        create_time: Some(time::to_timestamp(row.created_at)),
+        retire_time: row.retires_at.map(time::to_timestamp),
+        ..describe(&row.id)
+    });
     Ok(ListKeysResponse { keys: keys.collect() })
 }
 

@@ -6,7 +6,7 @@ use reqwest::Client;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::sign_in::{http, settings::OidcSettings, vouch::Doubt};
+use crate::sign_in::{http, provisioning::ProviderError, settings::OidcSettings};
 
 /// Stands in the issuer that Entra publishes for its multi-tenant endpoints.
 const TENANT: &str = "{tenantid}";
@@ -29,7 +29,7 @@ pub struct Metadata {
 }
 
 impl Metadata {
-    pub async fn fetch(client: &Client, settings: &OidcSettings) -> Result<Self, Doubt> {
+    pub async fn fetch(client: &Client, settings: &OidcSettings) -> Result<Self, ProviderError> {
         #[derive(Deserialize)]
         struct KeySet {
             keys: Vec<Value>,
@@ -41,7 +41,9 @@ impl Metadata {
         // OpenID Connect Discovery, section 4.3.
         let published = metadata.issuer.trim_end_matches('/');
         if !["common", "organizations"].iter().any(|shared| published.replace(TENANT, shared) == issuer) {
-            return Err(Doubt::Failed(format!("the provider's issuer is {published:?}, not {issuer:?}")));
+            return Err(ProviderError::Failed(format!(
+                "the provider's issuer is {published:?}, not {issuer:?}"
+            )));
         }
         let set: KeySet =
             http::ask("the provider's keys", client.get(metadata.jwks_uri.0.clone())).await?.json()?;
@@ -60,9 +62,10 @@ impl Metadata {
     }
 
     /// The claims of an ID token (OpenID Connect Core, section 3.1.3.7).
-    pub fn verify(&self, settings: &OidcSettings, id_token: &str) -> Result<Value, Doubt> {
-        let invalid =
-            |cause: &dyn std::fmt::Display| Doubt::Failed(format!("the ID token is invalid: {cause}"));
+    pub fn verify(&self, settings: &OidcSettings, id_token: &str) -> Result<Value, ProviderError> {
+        let invalid = |cause: &dyn std::fmt::Display| {
+            ProviderError::Failed(format!("the ID token is invalid: {cause}"))
+        };
         let header = jsonwebtoken::decode_header(id_token).map_err(|cause| invalid(&cause))?;
         let mut validation = Validation::new(header.alg);
         validation.set_audience(&[&settings.client_id]);
@@ -88,7 +91,7 @@ impl Metadata {
         let is_listed =
             settings.tenants.iter().any(|listed| listed == "*" || listed.eq_ignore_ascii_case(tenant));
         if !is_listed && (self.issuer.contains(TENANT) || !settings.tenants.is_empty()) {
-            return Err(Doubt::Refused(format!("the tenant {tenant:?} is not in `tenants`")));
+            return Err(ProviderError::Refused(format!("the tenant {tenant:?} is not in `tenants`")));
         }
         Ok(claims)
     }

@@ -7,7 +7,7 @@ mod rules;
 use std::time::Duration;
 
 use doorward_proto::tokens::v1::*;
-use doorward_support::{db::begin_write, time};
+use doorward_support::db::begin_write;
 pub use provider::Provider;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use tonic::Status;
@@ -15,9 +15,9 @@ use tonic::Status;
 use self::provider::Binding;
 use super::{
     browser::Browser,
+    provisioning::{self, ProviderError},
     throttle::{self, Budget},
-    token_endpoint::Issued,
-    vouch::{self, Doubt},
+    token_endpoint::TokenSet,
 };
 use crate::{
     Tokens,
@@ -26,7 +26,7 @@ use crate::{
         self, provider_login,
         provider_request::{Column, Entity, Model},
     },
-    fault::{Fault, Result},
+    error::{Result, ServiceError},
     keys,
     outbox::Event,
     text,
@@ -55,10 +55,10 @@ pub async fn begin(tokens: &Tokens, browser: Browser, request: BeginSignInReques
     } else {
         Budget::new(50, &["long provider requests", &address])
     };
-    throttle::spend(&tokens.db, &[budget]).await?;
+    throttle::spend(tokens, &[budget]).await?;
     let (hash, binding) = binding(&browser, keys::new_secret(""));
     let url = client.authorization_url(&callback, &binding).await?;
-    let expires_at = super::after(REQUEST_LIFETIME);
+    let expires_at = super::after(tokens.clock.now(), REQUEST_LIFETIME);
     entity::insert(&tokens.db, Model { hash, provider, callback, next, expires_at }).await?;
     Ok(url)
 }
@@ -71,11 +71,11 @@ pub async fn finish(
     let sign_in = &tokens.sign_in;
     let (hash, binding) = binding(&browser, answer.state);
     let pending =
-        Entity::delete_many().filter(Column::Hash.eq(hash)).filter(Column::ExpiresAt.gt(time::now()));
-    let request = pending.exec_with_returning(&tokens.db).await?.pop().ok_or(Obstacle::StaleSignIn)?;
+        Entity::delete_many().filter(Column::Hash.eq(hash)).filter(Column::ExpiresAt.gt(tokens.clock.now()));
+    let request = pending.exec_with_returning(&tokens.db).await?.pop().ok_or(SignInError::StaleSignIn)?;
     // RFC 9700, section 4.4.2.2: one provider must not get a code that another has issued.
     let provider = sign_in.providers.get(&request.provider).filter(|_| request.provider == answer.provider);
-    let provider = provider.ok_or(Obstacle::StaleSignIn)?;
+    let provider = provider.ok_or(SignInError::StaleSignIn)?;
     let way = format!("oidc.{}", request.provider);
     let refusal = |reason: &str| {
         Event::new("user.sign_in_refused").refused().with("way", way.as_str()).with("reason", reason)
@@ -86,57 +86,61 @@ pub async fn finish(
             return refuse(
                 tokens,
                 refusal("the provider answered access_denied"),
-                Obstacle::ProviderDeclined,
+                SignInError::ProviderDeclined,
             )
             .await;
         }
-        error => return Err(Doubt::Failed(format!("the provider answered {}", text::clip(error))).into()),
+        error => {
+            return Err(ProviderError::Failed(format!("the provider answered {}", text::clip(error))).into());
+        }
     }
     if !provider.metadata().await?.sent(&answer.iss) {
-        return Err(Doubt::Failed("the answer names another issuer, or none".to_owned()).into());
+        return Err(ProviderError::Failed("the answer names another issuer, or none".to_owned()).into());
     }
-    let (voucher, issued) = match provider.redeem(&answer.code, &request.callback, &binding).await {
-        Err(Doubt::Refused(reason)) => {
-            return refuse(tokens, refusal(&text::clip(&reason)), Doubt::Refused(reason)).await;
-        }
-        outcome => outcome?,
-    };
+    let (identity, issued) =
+        match provider.redeem(&tokens.clock, &answer.code, &request.callback, &binding).await {
+            Err(ProviderError::Refused(reason)) => {
+                return refuse(tokens, refusal(&text::clip(&reason)), ProviderError::Refused(reason)).await;
+            }
+            outcome => outcome?,
+        };
 
     let mut change = Change::begin(tokens, &way).await?;
-    let person = vouch::accept(&mut change, sign_in, voucher).await?;
+    let person = provisioning::accept(&mut change, sign_in, identity).await?;
     if person.disabled {
         change.db.rollback().await?;
-        return refuse(tokens, refusal("the person is disabled").about(&person), Obstacle::NotAdmitted).await;
+        return refuse(tokens, refusal("the person is disabled").about(&person), SignInError::NotAdmitted)
+            .await;
     }
     // Google sends a refresh token only the first time.
     let earlier = provider_login::Entity::find_by_id(&person.id).one(&change.db).await?;
     let earlier = earlier.filter(|login| login.provider == request.provider);
-    let earlier = earlier.and_then(|login| Issued::open(tokens, &login)?.refresh_token);
-    let issued = Issued { refresh_token: issued.refresh_token.or(earlier), ..issued };
+    let earlier = earlier.and_then(|login| TokenSet::open(tokens, &login)?.refresh_token);
+    let issued = TokenSet { refresh_token: issued.refresh_token.or(earlier), ..issued };
     if issued.refresh_token.is_none() {
         tracing::warn!(way, "the provider sent no refresh token, so access ends after sign_in.max_age");
     }
     let login = provider_login::Model {
         sealed_tokens: issued.seal(tokens, &person.id),
-        recheck_at: issued.refresh_token.as_ref().map(|_| sign_in.next_recheck()),
+        recheck_at: issued.refresh_token.as_ref().map(|_| sign_in.next_recheck(change.now)),
         person_id: person.id.clone(),
         provider: request.provider,
     };
-    vouch::keep_login(&change, login).await?;
-    let browser = sign_in.admit(&change.db, &browser, &person, &way).await?;
+    provisioning::store_login(&change, login).await?;
+    let browser = sign_in.start_session(&change.db, change.now, &browser, &person, &way).await?;
     change.commit().await?;
     Ok(FinishSignInResponse { cookie: browser.into_cookie(), next: request.next })
 }
 
-async fn refuse<T>(tokens: &Tokens, event: Event, answer: impl Into<Fault>) -> Result<T> {
+async fn refuse<T>(tokens: &Tokens, event: Event, answer: impl Into<ServiceError>) -> Result<T> {
     let db = begin_write(&tokens.db).await?;
-    event.enqueue(&db).await?;
+    event.enqueue(&db, tokens.clock.now()).await?;
     db.commit().await?;
     tokens.outbox.wake();
     Err(answer.into())
 }
 
-impl Issued {
+impl TokenSet {
     pub fn seal(&self, tokens: &Tokens, person_id: &str) -> Option<Vec<u8>> {
         Some(self.seal_for(&tokens.keys.ring, &context(person_id)))
     }

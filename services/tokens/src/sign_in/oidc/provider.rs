@@ -8,6 +8,7 @@ use std::{
 
 use arc_swap::ArcSwapOption;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use doorward_support::Clock;
 use reqwest::{Client, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
@@ -16,9 +17,9 @@ use super::metadata::Metadata;
 use crate::keys;
 use crate::sign_in::{
     http,
+    provisioning::{ExternalIdentity, ProviderError},
     settings::OidcSettings,
-    token_endpoint::{Issued, TokenEndpoint},
-    vouch::{Doubt, Voucher},
+    token_endpoint::{TokenEndpoint, TokenSet},
 };
 
 const METADATA_LIFETIME: Duration = Duration::from_mins(10);
@@ -46,20 +47,24 @@ impl Provider {
         Ok(Self { settings: settings.clone(), secret, http, metadata: ArcSwapOption::empty() })
     }
 
-    pub async fn metadata(&self) -> Result<Arc<Metadata>, Doubt> {
+    pub async fn metadata(&self) -> Result<Arc<Metadata>, ProviderError> {
         match self.metadata.load_full().as_deref() {
             Some((fetched, metadata)) if fetched.elapsed() < METADATA_LIFETIME => Ok(metadata.clone()),
             _ => self.fetch_metadata().await,
         }
     }
 
-    async fn fetch_metadata(&self) -> Result<Arc<Metadata>, Doubt> {
+    async fn fetch_metadata(&self) -> Result<Arc<Metadata>, ProviderError> {
         let metadata = Arc::new(Metadata::fetch(&self.http, &self.settings).await?);
         self.metadata.store(Some(Arc::new((Instant::now(), metadata.clone()))));
         Ok(metadata)
     }
 
-    pub async fn authorization_url(&self, callback: &str, binding: &Binding) -> Result<String, Doubt> {
+    pub async fn authorization_url(
+        &self,
+        callback: &str,
+        binding: &Binding,
+    ) -> Result<String, ProviderError> {
         let metadata = self.metadata().await?;
         let mut scopes = vec!["openid"];
         match &self.settings.scopes {
@@ -94,45 +99,55 @@ impl Provider {
 
     pub async fn redeem(
         &self,
+        clock: &Clock,
         code: &str,
         callback: &str,
         binding: &Binding,
-    ) -> Result<(Voucher, Issued), Doubt> {
+    ) -> Result<(ExternalIdentity, TokenSet), ProviderError> {
         let metadata = self.metadata().await?;
-        let issued = self.token_endpoint(&metadata).redeem(code, callback, &binding.verifier).await?;
+        let issued = self.token_endpoint(clock, &metadata).redeem(code, callback, &binding.verifier).await?;
         let claims = self.verify(issued.id_token.as_deref().unwrap_or_default()).await?;
         if claims["nonce"] != binding.nonce {
-            return Err(Doubt::Failed("the ID token answers another request".to_owned()));
+            return Err(ProviderError::Failed("the ID token answers another request".to_owned()));
         }
-        Ok((self.vouch(claims, &issued).await?, issued))
+        Ok((self.identity(claims, &issued).await?, issued))
     }
 
-    pub async fn refresh(&self, refresh_token: &str) -> Result<Issued, Doubt> {
+    pub async fn refresh(&self, clock: &Clock, refresh_token: &str) -> Result<TokenSet, ProviderError> {
         let metadata = self.metadata().await?;
-        self.token_endpoint(&metadata).refresh(refresh_token).await
+        self.token_endpoint(clock, &metadata).refresh(refresh_token).await
     }
 
     /// What refreshed tokens say about a person. They need not include an ID token.
-    pub async fn recheck(&self, issuer: &str, subject: &str, issued: &Issued) -> Result<Voucher, Doubt> {
+    pub async fn recheck(
+        &self,
+        issuer: &str,
+        subject: &str,
+        issued: &TokenSet,
+    ) -> Result<ExternalIdentity, ProviderError> {
         let claims = match &issued.id_token {
             Some(id_token) => self.verify(id_token).await?,
             None => serde_json::json!({ "iss": issuer, "sub": subject }),
         };
-        self.vouch(claims, issued).await
+        self.identity(claims, issued).await
     }
 
-    async fn verify(&self, id_token: &str) -> Result<Value, Doubt> {
+    async fn verify(&self, id_token: &str) -> Result<Value, ProviderError> {
         match self.metadata().await?.verify(&self.settings, id_token) {
             // The provider may have changed its keys.
-            Err(Doubt::Failed(_)) => self.fetch_metadata().await?.verify(&self.settings, id_token),
+            Err(ProviderError::Failed(_)) => self.fetch_metadata().await?.verify(&self.settings, id_token),
             outcome => outcome,
         }
     }
 
     /// Many providers leave everything but the subject to their UserInfo endpoint.
-    async fn vouch(&self, mut claims: Value, issued: &Issued) -> Result<Voucher, Doubt> {
+    async fn identity(
+        &self,
+        mut claims: Value,
+        issued: &TokenSet,
+    ) -> Result<ExternalIdentity, ProviderError> {
         let Some(url) = self.metadata().await?.userinfo_endpoint.clone() else {
-            return self.settings.vouch(&claims);
+            return self.settings.identity(&claims);
         };
         let request = self.http.get(url.0).bearer_auth(&issued.access_token);
         let reply = http::ask("the provider's UserInfo endpoint", request).await?;
@@ -142,7 +157,7 @@ impl Provider {
             let mut more: serde_json::Map<String, Value> = reply.json()?;
             // OpenID Connect Core, section 5.3.2.
             if more.get("sub") != claims.get("sub") {
-                return Err(Doubt::Failed("the UserInfo endpoint spoke of someone else".to_owned()));
+                return Err(ProviderError::Failed("the UserInfo endpoint spoke of someone else".to_owned()));
             }
             if claims.get("email").is_some_and(|email| more.get("email") != Some(email)) {
                 more.remove("email_verified");
@@ -150,13 +165,14 @@ impl Provider {
             more.extend(claims.as_object().cloned().unwrap_or_default());
             claims = more.into();
         }
-        self.settings.vouch(&claims)
+        self.settings.identity(&claims)
     }
 
-    fn token_endpoint<'a>(&'a self, metadata: &'a Metadata) -> TokenEndpoint<'a> {
+    fn token_endpoint<'a>(&'a self, clock: &'a Clock, metadata: &'a Metadata) -> TokenEndpoint<'a> {
         let methods = &metadata.token_endpoint_auth_methods_supported;
         TokenEndpoint {
             http: &self.http,
+            clock,
             url: metadata.token_endpoint.0.as_str(),
             client_id: &self.settings.client_id,
             secret: self.secret.as_ref().map(ExposeSecret::expose_secret),

@@ -10,8 +10,8 @@ use crate::{
     entity::person::Profile,
     sign_in::{
         claims,
+        provisioning::{Assignment, ExternalIdentity, Memberships, ProviderError},
         settings::OidcSettings,
-        vouch::{Doubt, Place, Places, Voucher},
     },
 };
 
@@ -66,12 +66,12 @@ impl OidcSettings {
     }
 
     /// What verified claims amount to.
-    pub(super) fn vouch(&self, all: &Value) -> Result<Voucher, Doubt> {
+    pub(super) fn identity(&self, all: &Value) -> Result<ExternalIdentity, ProviderError> {
         let claim = |name: &str| claims::find(all, name);
         let subject = claims::text(&all["sub"]).unwrap_or_default();
         let email_claim = self.email_claim.as_deref().unwrap_or("email");
         let email = claims::text(claim(email_claim))
-            .ok_or_else(|| Doubt::Failed(format!("the provider sent no `{email_claim}` claim")))?;
+            .ok_or_else(|| ProviderError::Failed(format!("the provider sent no `{email_claim}` claim")))?;
         let groups = claims::list(claim(self.groups_claim.as_deref().unwrap_or("groups")));
 
         // Entra has `xms_edov` instead. Either speaks only of the `email` claim.
@@ -79,7 +79,9 @@ impl OidcSettings {
         let verified =
             verified.filter(|_| all["email"] == email).map(|said| said.eq_ignore_ascii_case("true"));
         if verified == Some(false) {
-            return Err(Doubt::Refused(format!("the provider has not verified the email of {subject:?}")));
+            return Err(ProviderError::Refused(format!(
+                "the provider has not verified the email of {subject:?}"
+            )));
         }
         let domain = email.rsplit_once('@').filter(|_| verified == Some(true)).map(|(_, domain)| domain);
         let is_own = |allowed: &String| {
@@ -90,40 +92,43 @@ impl OidcSettings {
             || allow.domains.iter().any(is_own)
             || allow.groups.iter().any(|it| groups.contains(it)))
         {
-            return Err(Doubt::Refused(format!("{subject:?} has no allowed group or verified email domain")));
+            return Err(ProviderError::Refused(format!(
+                "{subject:?} has no allowed group or verified email domain"
+            )));
         }
 
         let kept =
             self.claims.iter().filter_map(|(name, from)| Some((name.clone(), claims::text(claim(from))?)));
-        let voucher = Voucher {
+        let identity = ExternalIdentity {
             issuer: claims::text(&all["iss"]).unwrap_or_default(),
             subject,
             email,
             operator: self.operator_group.as_ref().map(|group| groups.contains(group)),
-            places: self.places(all, &groups),
+            memberships: self.memberships(all, &groups),
             profile: Profile { groups, claims: kept.collect() },
         };
-        voucher.checked()
+        identity.checked()
     }
 
-    fn places(&self, all: &Value, groups: &[String]) -> Places {
+    fn memberships(&self, all: &Value, groups: &[String]) -> Memberships {
         let claimed = self.role_claim.as_ref().map(|name| claims::role(claims::find(all, name)));
         let fallback = if claimed.is_some() { Role::Viewer } else { Role::Editor };
         let role = claimed.flatten().or(self.default_role.map(|name| name.0)).unwrap_or(fallback);
-        let mut places = match &self.workspaces_claim {
+        let mut memberships = match &self.workspaces_claim {
             Some(name) => {
                 let ids = claims::list(claims::find(all, name));
-                ids.into_iter().map(|id| (id, Place { name: None, role })).collect()
+                ids.into_iter().map(|id| (id, Assignment { name: None, role })).collect()
             }
-            None if self.memberships.is_empty() && claimed.is_none() => return Places::Local(role),
-            None if claimed.is_some() || self.default_role.is_some() => claims::default_place(role),
+            None if self.memberships.is_empty() && claimed.is_none() => return Memberships::Local(role),
+            None if claimed.is_some() || self.default_role.is_some() => claims::default_assignment(role),
             None => BTreeMap::new(),
         };
         for rule in self.memberships.iter().filter(|rule| groups.contains(&rule.group)) {
             let id = rule.workspace.as_deref().unwrap_or(workspaces::DEFAULT);
-            let place = places.entry(id.to_owned()).or_insert(Place { name: None, role: rule.role.0 });
-            place.role = place.role.max(rule.role.0);
+            let assignment =
+                memberships.entry(id.to_owned()).or_insert(Assignment { name: None, role: rule.role.0 });
+            assignment.role = assignment.role.max(rule.role.0);
         }
-        Places::Exactly(places)
+        Memberships::Exactly(memberships)
     }
 }

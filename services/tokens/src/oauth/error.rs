@@ -3,10 +3,10 @@
 use doorward_proto::tokens::v1::{OauthError, OauthErrorCode};
 use sea_orm::DbErr;
 
-pub type Result<T> = std::result::Result<T, Failure>;
+pub type Result<T> = std::result::Result<T, EndpointError>;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum EndpointError {
     /// The client is told.
     #[error("{}", .0.description)]
     Refused(OauthError),
@@ -15,12 +15,12 @@ pub enum Failure {
     Database(#[from] DbErr),
 }
 
-impl From<OauthError> for Failure {
+impl From<OauthError> for EndpointError {
     fn from(error: OauthError) -> Self {
         Self::Refused(error)
     }
 }
 
-pub fn refuse(code: OauthErrorCode, description: impl AsRef<str>) -> Failure {
+pub fn refuse(code: OauthErrorCode, description: impl AsRef<str>) -> EndpointError {
     OauthError::new(code, description).into()
 }

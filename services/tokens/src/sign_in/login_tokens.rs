@@ -2,27 +2,27 @@
 
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, sea_query::Expr};
 
-use super::{token_endpoint::Issued, vouch::Doubt};
+use super::{provisioning::ProviderError, token_endpoint::TokenSet};
 use crate::{
     Tokens,
     entity::provider_login::{Column, Entity},
-    fault::Result,
+    error::Result,
     renewal,
 };
 
-type Refreshed = Result<std::result::Result<Issued, Doubt>>;
+type Refreshed = Result<std::result::Result<TokenSet, ProviderError>>;
 
 /// Refreshes the person's tokens. Given the one that an API has `rejected`, which may be empty, it makes do with
 /// others that are fresh.
 pub async fn refresh(tokens: &Tokens, person_id: &str, rejected: Option<&str>) -> Refreshed {
-    renewal::in_turn(&tokens.db, person_id, refresh_in_turn(tokens, person_id, rejected)).await
+    renewal::with_lease(&tokens.db, person_id, refresh_under_lease(tokens, person_id, rejected)).await
 }
 
-async fn refresh_in_turn(tokens: &Tokens, person_id: &str, rejected: Option<&str>) -> Refreshed {
-    let gone = || Doubt::Failed("no refresh token of theirs can be used".to_owned());
+async fn refresh_under_lease(tokens: &Tokens, person_id: &str, rejected: Option<&str>) -> Refreshed {
+    let gone = || ProviderError::Failed("no refresh token of theirs can be used".to_owned());
     let Some(login) = Entity::find_by_id(person_id).one(&tokens.db).await? else { return Ok(Err(gone())) };
-    let Some(held) = Issued::open(tokens, &login) else { return Ok(Err(gone())) };
-    if rejected.is_some_and(|rejected| held.is_fresh(rejected)) {
+    let Some(held) = TokenSet::open(tokens, &login) else { return Ok(Err(gone())) };
+    if rejected.is_some_and(|rejected| held.is_fresh(rejected, tokens.clock.now())) {
         return Ok(Ok(held));
     }
     let Some((provider, refresh_token)) =
@@ -30,7 +30,7 @@ async fn refresh_in_turn(tokens: &Tokens, person_id: &str, rejected: Option<&str
     else {
         return Ok(Err(gone()));
     };
-    let refreshed = provider.refresh(&refresh_token).await;
+    let refreshed = provider.refresh(&tokens.clock, &refresh_token).await;
     if let Ok(issued) = &refreshed {
         // At once, since the old refresh token may be spent whatever fails next. A newer sign-in is left alone.
         let unchanged = Entity::update_many()

@@ -1,11 +1,11 @@
-//! Turning a caller away, in words for the client (RFC 6750, section 3) and for the model behind it.
+//! Why a bearer token is not enough, in words for the client (RFC 6750, section 3) and for the model behind it.
 
 use doorward_proto::tokens::v1::{Action, Refusal};
 use http::StatusCode;
 use serde_json::{Value, json};
 
 #[derive(Clone, Debug)]
-pub enum Denial {
+pub enum BearerError {
     NoToken,
     Malformed,
     Refused(Refusal),
@@ -16,7 +16,7 @@ pub enum Denial {
     },
 }
 
-impl Denial {
+impl BearerError {
     pub fn insufficient_scope(message: String, held: &[String], needed: Vec<String>) -> Self {
         let mut scopes = held.to_vec();
         scopes.extend(needed.into_iter().filter(|scope| !held.contains(scope)));
