@@ -26,7 +26,7 @@ pub fn served_from(config: &Config, copies: &Copies) -> anyhow::Result<Catalog> 
             tracing::warn!(source = source.name, cause, "a source is down, so its tools are not served");
         }
     }
-    for setting in catalog.unconfirmed() {
+    for setting in catalog.unmatched_settings() {
         tracing::warn!(cause = %setting, "a setting fits no tool, unless a source that is down has it");
     }
     if !config.sources_are_given {

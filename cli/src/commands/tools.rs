@@ -112,7 +112,7 @@ fn print_tools<'a>(list: List, tools: impl Iterator<Item = &'a Tool>) -> anyhow:
     }
     let row = |tool: &Tool| {
         let access = if tool.is_read_only() { "read" } else { "write" };
-        let operation = format!("{} {}", tool.method(), tool.path());
+        let operation = format!("{} {}", tool.kind(), tool.path());
         json!({ "name": tool.name(), "access": access, "operation": operation })
     };
     list.print(&["name", "access", "operation"], tools.map(row))

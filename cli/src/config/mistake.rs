@@ -1,7 +1,7 @@
 //! Says where a mistake in the configuration is and what it is. It quotes no value, since any may be a secret.
 
 use anyhow::anyhow;
-use doorward_catalog::{text::nearest, text::pasting_fault};
+use doorward_catalog::{text::nearest, text::paste_hint};
 use figment::error::Kind;
 use toml::de::{DeTable, DeValue};
 
@@ -9,7 +9,7 @@ use super::include::{File, Files};
 
 pub fn syntax(file: &File, error: &toml::de::Error) -> anyhow::Error {
     let offset = error.span().map(|span| span.start);
-    let hint = line_at(file, offset).map_or("", |line| pasting_fault(&file.text, line));
+    let hint = line_at(file, offset).map_or("", |line| paste_hint(&file.text, line));
     anyhow!("{}: {}{hint}", place(file, offset), error.message())
 }
 

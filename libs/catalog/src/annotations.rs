@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::OperationKind;
+
 /// Hints from one authority: the document's `x-mcp-tool-annotations`, or the configuration.
 #[derive(Debug, Default, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -38,14 +40,13 @@ impl Annotations {
 
     /// Fills every remaining gap from the method (RFC 9110 §9.2). Nothing in a method promises that a
     /// write only adds, so every write counts as destructive until someone says otherwise.
-    pub(crate) fn or_implied_by(self, method: &str) -> Self {
-        let is_safe = matches!(method, "GET" | "HEAD" | "OPTIONS" | "QUERY");
-        let read_only = self.read_only.unwrap_or(is_safe && self.destructive != Some(true));
+    pub(crate) fn or_implied_by(self, kind: &OperationKind) -> Self {
+        let read_only = self.read_only.unwrap_or(kind.is_safe() && self.destructive != Some(true));
         self.or(Self {
             title: None,
             read_only: Some(read_only),
             destructive: Some(!read_only),
-            idempotent: Some(read_only || matches!(method, "PUT" | "DELETE")),
+            idempotent: Some(read_only || kind.is_idempotent_write()),
             open_world: Some(true),
         })
     }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Annotations, Bound, Location, Role, SourcePolicy};
+use crate::{Annotations, BoundValue, Location, Role, SourcePolicy};
 
 /// One API's definitions, and how to serve them.
 #[derive(Debug, Clone)]
@@ -17,38 +17,26 @@ pub struct SourceSpec {
     pub kind: SourceKind,
     /// A server that describes itself is its own document.
     pub document: Location,
-    /// OpenAPI Overlay files, applied in order.
-    pub overlays: Vec<Location>,
     /// Replaces the document's server. With no path of its own, it keeps the document's base path.
     pub base_url: Option<Url>,
     pub prefix: Option<String>,
     /// Glob patterns over a tool's name or `POST /path` that mark reads which the API sends as POST.
     pub reads: Vec<String>,
-    /// Other origins that the `servers` of a path or operation may name.
-    pub allowed_origins: Vec<Url>,
-    /// Whether a `$ref` may be fetched from an origin other than the document's.
-    pub remote_refs: bool,
-    /// Names that carry the configured credential or static headers, and so are never arguments.
-    pub reserved: Vec<(ParameterPlace, String)>,
     /// Moves formats and non-string enums into descriptions, for model providers that refuse them.
     pub portable_schemas: bool,
     pub policy: SourcePolicy,
 }
 
 impl SourceSpec {
-    /// A source with every option at its default.
+    /// An OpenAPI source with every option at its default.
     pub fn new(name: impl Into<String>, document: Location) -> Self {
         Self {
             name: name.into(),
-            kind: SourceKind::OpenApi,
+            kind: SourceKind::OpenApi(OpenApiOptions::default()),
             document,
-            overlays: Vec::new(),
             base_url: None,
             prefix: None,
             reads: Vec::new(),
-            allowed_origins: Vec::new(),
-            remote_refs: false,
-            reserved: Vec::new(),
             portable_schemas: false,
             policy: SourcePolicy::default(),
         }
@@ -59,11 +47,36 @@ impl SourceSpec {
     }
 }
 
+/// A kind of source, with the settings that only it has.
 #[derive(Debug, Clone, PartialEq)]
 pub enum SourceKind {
-    OpenApi,
+    OpenApi(OpenApiOptions),
     Grpc(Descriptors),
     Mcp,
+}
+
+impl SourceKind {
+    /// Whether it may list prompts and resources beside its tools.
+    pub(crate) fn has_features(&self) -> bool {
+        *self == Self::Mcp
+    }
+
+    /// Whether its operations are an application's HTTP routes.
+    pub fn has_routes(&self) -> bool {
+        matches!(self, Self::OpenApi(_))
+    }
+}
+
+#[derive(Debug, Default, Clone, PartialEq)]
+pub struct OpenApiOptions {
+    /// OpenAPI Overlay files, applied in order.
+    pub overlays: Vec<Location>,
+    /// Other origins that the `servers` of a path or operation may name.
+    pub allowed_origins: Vec<Url>,
+    /// Whether a `$ref` may be fetched from an origin other than the document's.
+    pub remote_refs: bool,
+    /// Names that carry the configured credential or static headers, and so are never arguments.
+    pub reserved: Vec<(ParameterPlace, String)>,
 }
 
 /// What a gRPC source's document is.
@@ -80,7 +93,7 @@ pub enum Descriptors {
 impl fmt::Display for SourceKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::OpenApi => "openapi",
+            Self::OpenApi(_) => "openapi",
             Self::Grpc(_) => "grpc",
             Self::Mcp => "mcp",
         })
@@ -122,7 +135,7 @@ pub struct ToolRules {
     /// Scopes that a token needs besides `mcp:read` or `mcp:write`.
     pub scopes: Vec<String>,
     /// Fixes arguments to facts about the caller or to constants, and hides them.
-    pub bind: BTreeMap<String, Bound>,
+    pub bind: BTreeMap<String, BoundValue>,
     /// Arguments that `bind` leaves alone, though they have or hold a bound name.
     pub unbound: Vec<String>,
     /// Whether a person must approve each call.

@@ -1,10 +1,10 @@
 //! Why a catalogue could not be built, and why an operation was left out of one.
 
-use crate::{Location, SourceSpec};
+use crate::{Location, OperationKind, SourceSpec};
 
-/// A fault that stops the whole catalogue from being built.
+/// An error that stops the whole catalogue from being built.
 #[derive(Debug, Clone, thiserror::Error)]
-pub enum Error {
+pub enum CatalogError {
     /// A document or overlay is unreadable or wrong.
     #[error("{place}: {cause}")]
     Document {
@@ -17,12 +17,12 @@ pub enum Error {
     Config { key: String, cause: String },
 }
 
-impl Error {
+impl CatalogError {
     pub(crate) fn document(place: impl ToString, cause: impl ToString) -> Self {
         Self::Document { place: place.to_string(), cause: cause.to_string() }
     }
 
-    /// Whether the fault lies with the server that a source's document comes from, and not with the operator.
+    /// Whether the error lies with the server that a source's document comes from, and not with the operator.
     pub(crate) fn is_in_remote_document(&self, spec: &SourceSpec) -> bool {
         let (Self::Document { place, .. }, Location::Url(_)) = (self, &spec.document) else { return false };
         place.starts_with(&spec.document.to_string())
@@ -35,12 +35,12 @@ impl Error {
 
 /// An operation that did not become a tool.
 #[derive(Debug, Clone, thiserror::Error)]
-#[error("source `{source_name}`: skipped `{name}` ({method} {path}): {reason}")]
+#[error("source `{source_name}`: skipped `{name}` ({kind} {path}): {reason}")]
 pub struct Skipped {
     pub source_name: String,
     /// The name that the tool would have had.
     pub name: String,
-    pub method: String,
+    pub kind: OperationKind,
     pub path: String,
     pub reason: String,
 }

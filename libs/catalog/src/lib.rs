@@ -1,8 +1,8 @@
 //! Turns the definitions of OpenAPI, gRPC and MCP sources into tools, and a call's arguments into a request.
 //!
 //! The crate does no I/O: the caller reads documents and sends requests. Data flows one way:
-//! `document` (text to JSON) → `openapi`, `grpc` or `mcp` (to an `offer` of operations) → `policy` and `tool`
-//! (offers to tools), and on each call `policy` (bind, rules) → `arguments` (check) → `request` (encode) →
+//! `document` (text to JSON) → `openapi`, `grpc` or `mcp` (to `operation`s) → `policy` and `tool`
+//! (operations to tools), and on each call `policy` (bind, rules) → `arguments` (check) → `request` (encode) →
 //! `redaction`.
 
 mod annotations;
@@ -14,10 +14,11 @@ mod document;
 mod error;
 mod features;
 mod grpc;
+mod kind;
 mod mcp;
 mod names;
-mod offer;
 mod openapi;
+mod operation;
 mod output;
 mod pages;
 mod policy;
@@ -30,21 +31,24 @@ pub mod text;
 mod tool;
 
 pub use annotations::Annotations;
-pub use arguments::InvalidArguments;
-pub use catalog::{Catalog, Document, ReadFor, SourceInfo, WhenDown};
-pub use config::{Descriptors, ParameterPlace, SourceKind, SourceSpec, ToolRules, Validation};
+pub use arguments::ArgumentsError;
+pub use catalog::{Catalog, Document, OnSourceDown, ReadFor, SourceInfo};
+pub use config::{
+    Descriptors, OpenApiOptions, ParameterPlace, SourceKind, SourceSpec, ToolRules, Validation,
+};
 pub use document::{Location, MAX_DOCUMENT_BYTES, Read, Snapshots, text as decode_text};
-pub use error::{Error, Skipped};
+pub use error::{CatalogError, Skipped};
 pub use features::{Backing, Feature, Features, PromptArgument, PromptSpec, ResourceSpec};
-pub use grpc::{GrpcRequest, Reflected};
-pub use mcp::{McpDescription, McpKind, McpOperation, McpRequest, Speaks};
+pub use grpc::{GrpcRequest, ReflectionDocument};
+pub use kind::OperationKind;
+pub use mcp::{McpDescription, McpKind, McpOperation, McpRequest, ServerCapabilities};
 pub use names::BUILT_IN_TOOLS;
-pub use offer::Request;
+pub use operation::Request;
 pub use output::OutputSchema;
 pub use pages::{Page, Selection, SelectionError};
 pub use policy::{
-    Access, Bound, Caller, EndpointSpec, Excluded, Exposure, Fact, Policy, Refusal, Role, Rule, Selector,
-    SourcePolicy, glob,
+    Access, BoundValue, Caller, CallerAttribute, EndpointSpec, Excluded, Exposure, Policy, PolicyError, Role,
+    Rule, Selector, SourcePolicy, glob,
 };
 pub use provenance::Provenance;
 pub use redaction::{Paths, WRAPPER};

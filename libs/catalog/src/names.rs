@@ -46,22 +46,22 @@ pub(crate) fn tool_names(spec: &SourceSpec, entries: &[Entry<'_>]) -> Vec<String
 /// The name an operation has when nothing competes, and whether it is the `operationId` as written.
 fn wanted_name(spec: &SourceSpec, entry: &Entry<'_>) -> (String, bool) {
     let id = entry.id().unwrap_or_default();
-    let mut name = made_safe(&id, is_tool_char);
+    let mut name = sanitized(&id, is_tool_char);
     if name.is_empty() {
         let path = entry.path.replace('{', "/by/");
-        name = made_safe(&format!("{}/{path}", entry.method.as_str().to_lowercase()), is_tool_char);
+        name = sanitized(&format!("{}/{path}", entry.method.as_str().to_lowercase()), is_tool_char);
     }
     (published(spec, &name), name == id)
 }
 
 /// A valid name for what a source calls `id`, with the source's prefix where one is due.
 pub(crate) fn published(spec: &SourceSpec, id: &str) -> String {
-    let mut name = made_safe(id, is_tool_char);
+    let mut name = sanitized(id, is_tool_char);
     let built_in = BUILT_IN_TOOLS.contains(&name.as_str());
     let prefix = spec.prefix.as_deref().filter(|prefix| !prefix.is_empty());
     if let Some(prefix) = prefix.or(built_in.then_some(&spec.name)) {
         let separator = if prefix.ends_with(['_', '-']) { "" } else { "_" };
-        name = format!("{}{separator}{name}", made_safe(prefix, is_tool_char));
+        name = format!("{}{separator}{name}", sanitized(prefix, is_tool_char));
     }
     if !is_tool_name(&name) || BUILT_IN_TOOLS.contains(&name.as_str()) {
         name = hashed(&name, &name);
@@ -71,8 +71,8 @@ pub(crate) fn published(spec: &SourceSpec, id: &str) -> String {
 
 /// Whether a source whose definitions are not known could have a tool called `name`.
 pub(crate) fn may_publish(spec: &SourceSpec, name: &str) -> bool {
-    let prefix = made_safe(spec.prefix.as_deref().unwrap_or_default(), is_tool_char);
-    let is_feature = spec.kind == crate::SourceKind::Mcp && name.contains(':');
+    let prefix = sanitized(spec.prefix.as_deref().unwrap_or_default(), is_tool_char);
+    let is_feature = spec.kind.has_features() && name.contains(':');
     is_feature || name.starts_with(&prefix) || spec.policy.rename.values().any(|new| new == name)
 }
 
@@ -80,7 +80,7 @@ pub(crate) fn may_publish(spec: &SourceSpec, name: &str) -> bool {
 pub(crate) fn argument_name(wire: &str) -> String {
     let spelled =
         wire.replace("<=", " lte ").replace(">=", " gte ").replace('<', " lt ").replace('>', " gt ");
-    let name = made_safe(&spelled, is_argument_char);
+    let name = sanitized(&spelled, is_argument_char);
     match name.len() {
         0 => hashed("argument", wire),
         1..=MAX_NAME => name,
@@ -89,7 +89,7 @@ pub(crate) fn argument_name(wire: &str) -> String {
 }
 
 /// Replaces each run of other characters with one underscore, and drops such runs at the ends.
-fn made_safe(text: &str, is_safe: fn(char) -> bool) -> String {
+fn sanitized(text: &str, is_safe: fn(char) -> bool) -> String {
     text.split(|c| !is_safe(c)).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
 }
 

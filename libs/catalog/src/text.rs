@@ -43,9 +43,9 @@ pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
     format!("{}…", text[..end].trim_end()).into()
 }
 
-/// What a parser's message leaves unsaid about the line that it stopped at, counting from 1: a fault that came with
+/// What a parser's message leaves unsaid about the line that it stopped at, counting from 1: an error that came with
 /// pasting, which the writer cannot see or does not suspect. It starts with "; ", or is empty.
-pub fn pasting_fault(text: &str, line: usize) -> &'static str {
+pub fn paste_hint(text: &str, line: usize) -> &'static str {
     let starts = |mark| text.lines().take(line).any(|line| line.starts_with(mark));
     let [before, line] = [2, 1].map(|back| text.lines().nth(line.saturating_sub(back)).unwrap_or_default());
     if starts("```") {

@@ -6,13 +6,13 @@ use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
 use crate::digest::Digest;
-use crate::offer::{Dispatch, Offer, Responses};
-use crate::policy::{Application, Bindings, Condition};
+use crate::operation::{Encoder, Operation, Responses};
+use crate::policy::{Bindings, Condition, PolicyResolver};
 use crate::provenance::Provenance;
 use crate::schema::Schema;
 use crate::{
-    Access, Caller, Error, Exposure, InvalidArguments, McpOperation, OutputSchema, Paths, Refusal, Request,
-    Role, SourceSpec, ToolRules,
+    Access, ArgumentsError, Caller, CatalogError, Exposure, McpOperation, OperationKind, OutputSchema, Paths,
+    PolicyError, Request, Role, SourceSpec, ToolRules,
 };
 
 /// A call goes through [`access`](Self::access), [`arguments`](Self::arguments), [`permit`](Self::permit) and
@@ -30,7 +30,7 @@ pub struct Tool {
     pub settings: Digest,
     bindings: Bindings,
     conditions: Vec<Arc<Condition>>,
-    dispatch: Dispatch,
+    encoder: Encoder,
     response: Option<Schema>,
     redactions: Paths,
     unchecked_redactions: Vec<String>,
@@ -40,49 +40,48 @@ pub struct Tool {
 
 impl Tool {
     pub(crate) fn new(
-        offer: Offer,
+        operation: Operation,
         source: usize,
         spec: &SourceSpec,
-        application: &mut Application<'_>,
-    ) -> Result<Self, Error> {
-        let Offer { identity, mut provenance, description, annotations, redact, responses, blueprint } =
-            offer;
+        resolver: &mut PolicyResolver<'_>,
+    ) -> Result<Self, CatalogError> {
+        let Operation { identity, mut provenance, description, annotations, redact, responses, builder } =
+            operation;
         let (name, shared, defaults) = (&identity.name, &spec.policy, ToolRules::default());
-        let rules = application.policy.tools.get(name).unwrap_or(&defaults);
-        let fault = |key: &'static str| move |cause| Error::config(format!("tools.{name}.{key}"), cause);
+        let rules = resolver.policy.tools.get(name).unwrap_or(&defaults);
+        let error =
+            |key: &'static str| move |cause| CatalogError::config(format!("tools.{name}.{key}"), cause);
 
-        let (mut dispatch, mut input_schema) = blueprint.build(name, rules, spec)?;
-        let slots = dispatch.slots();
+        let (mut encoder, mut input_schema) = builder.build(name, rules, spec)?;
+        let infos = encoder.argument_infos();
         let audited = (!rules.redact_arguments.is_empty()).then(|| Schema::plain(input_schema.clone()));
         let (argument_redactions, _) = Paths::checked(&rules.redact_arguments, &[audited.as_ref()])
-            .map_err(fault("redact_arguments"))?;
-        let bindings = Bindings::new(name, rules, &shared.bind, &slots, &input_schema)?;
+            .map_err(error("redact_arguments"))?;
+        let bindings = Bindings::new(name, rules, &shared.bind, &infos, &input_schema)?;
         bindings.hidden().narrow(&mut input_schema);
-        dispatch.hide(&input_schema, bindings.constants()).map_err(fault("bind"))?;
-        let conditions = application.conditions(&identity, &slots);
+        encoder.hide(&input_schema, bindings.constants()).map_err(error("bind"))?;
+        let conditions = resolver.conditions(&identity, &infos);
 
-        let Responses { success: response, failure, is_complete } = responses;
+        let Responses { success: response, failure, is_complete, is_published, may_be_wrapped } = responses;
         let declared = [response.as_ref(), failure.as_ref()];
         Paths::checked(&redact, &declared).map_err(|cause| {
-            let place = format!("{}: {} {}", spec.document, identity.method, identity.path);
-            Error::document(place, format!("x-mcp-redact-response: {cause}"))
+            let place = format!("{}: {} {}", spec.document, identity.kind, identity.path);
+            CatalogError::document(place, format!("x-mcp-redact-response: {cause}"))
         })?;
-        let is_mcp = matches!(dispatch, Dispatch::Mcp(_));
-        let checked = if is_mcp { Paths::checked_in_wrapper } else { Paths::checked };
+        let checked = if may_be_wrapped { Paths::checked_in_wrapper } else { Paths::checked };
         let (redactions, unchecked_redactions) =
-            checked(&[&redact[..], &rules.redact].concat(), &declared).map_err(fault("redact"))?;
+            checked(&[&redact[..], &rules.redact].concat(), &declared).map_err(error("redact"))?;
         if rules.output_schema == Some(true) && response.is_none() {
-            return Err(fault("output_schema")(
+            return Err(error("output_schema")(
                 "the source declares no JSON schema for a successful reply".into(),
             ));
         }
-        // An MCP server has published its schema itself, and so stands by it.
-        let by_default = is_complete && (shared.output_schema || is_mcp);
+        let by_default = is_complete && (shared.output_schema || is_published);
         let output = response.as_ref().filter(|_| rules.output_schema.unwrap_or(by_default));
         let (output_schema, published_output) =
             output.map(|declared| OutputSchema::new(declared, &redactions, spec.portable_schemas)).unzip();
 
-        let mut annotations = rules.annotations.clone().or(annotations).or_implied_by(&identity.method);
+        let mut annotations = rules.annotations.clone().or(annotations).or_implied_by(&identity.kind);
         annotations.title = rules.title.clone().or(annotations.title);
         let title = annotations.title.clone().unwrap_or_else(|| name.clone());
         let description = rules.description.as_ref().unwrap_or(&description);
@@ -92,9 +91,7 @@ impl Tool {
             definition["outputSchema"] = schema;
         }
         definition["annotations"] = json!(annotations);
-        if let Dispatch::Mcp(operation) = &mut dispatch {
-            operation.amend(&mut definition);
-        }
+        encoder.adapt_definition(&mut definition);
 
         if *name != identity.original_name {
             provenance.id = Some(name.clone());
@@ -104,7 +101,7 @@ impl Tool {
             read_only,
             role: rules.role.max(shared.role).max(if read_only { Role::Viewer } else { Role::Editor }),
             scopes: Exposure::scopes_for(read_only, shared.scopes.iter().chain(&rules.scopes)),
-            endpoints: sorted(application.endpoints(&identity)),
+            endpoints: sorted(resolver.endpoints(&identity)),
             bind: bindings.describe(),
             unbound: sorted(rules.unbound.clone()),
             from_caller: sorted(shared.from_caller.clone()),
@@ -116,7 +113,7 @@ impl Tool {
             audit_arguments: rules.audit_arguments.unwrap_or(shared.audit_arguments),
             redact_arguments: argument_redactions.texts(),
             source: identity.source,
-            method: identity.method,
+            kind: identity.kind,
             path: identity.path,
             tags: sorted(identity.tags),
         };
@@ -130,7 +127,7 @@ impl Tool {
             provenance,
             bindings,
             conditions,
-            dispatch,
+            encoder,
             response,
             redactions,
             unchecked_redactions,
@@ -152,8 +149,8 @@ impl Tool {
         self.exposure.read_only
     }
 
-    pub fn method(&self) -> &str {
-        &self.exposure.method
+    pub fn kind(&self) -> &OperationKind {
+        &self.exposure.kind
     }
 
     /// The path template, as the document writes it.
@@ -181,10 +178,7 @@ impl Tool {
 
     /// Present if it comes from an MCP source, or is a prompt or a resource.
     pub fn mcp(&self) -> Option<&McpOperation> {
-        match &self.dispatch {
-            Dispatch::Mcp(operation) => Some(operation),
-            _ => None,
-        }
+        self.encoder.as_mcp()
     }
 
     pub fn exposure(&self) -> &Exposure {
@@ -209,12 +203,16 @@ impl Tool {
     }
 
     /// The arguments as they will be sent: bound and validated. The first call compiles the tool's validator.
-    pub fn arguments(&self, given: Map<String, Value>, caller: &Caller<'_>) -> Result<Arguments, Refusal> {
-        self.bindings.apply(given, caller, |bound| self.dispatch.check(bound)).map(Arguments)
+    pub fn arguments(
+        &self,
+        given: Map<String, Value>,
+        caller: &Caller<'_>,
+    ) -> Result<Arguments, PolicyError> {
+        self.bindings.apply(given, caller, |bound| self.encoder.check(bound)).map(Arguments)
     }
 
     /// Applies the rules that read arguments.
-    pub fn permit(&self, arguments: &Arguments, caller: &Caller<'_>) -> Result<(), Refusal> {
+    pub fn permit(&self, arguments: &Arguments, caller: &Caller<'_>) -> Result<(), PolicyError> {
         let on_the_call = self.conditions.iter().filter(|condition| condition.reads_arguments);
         Condition::check(on_the_call, caller, self, &arguments.0)
     }
@@ -231,8 +229,8 @@ impl Tool {
         self.exposure.approval || self.conditions.iter().any(|it| it.asks_about(caller, self, &arguments.0))
     }
 
-    pub fn request(&self, arguments: Arguments) -> Result<Request, InvalidArguments> {
-        self.dispatch.encode(arguments.0)
+    pub fn request(&self, arguments: Arguments) -> Result<Request, ArgumentsError> {
+        self.encoder.encode(arguments.0)
     }
 
     /// What is removed from every reply.

@@ -1,28 +1,28 @@
 //! Decides whether the committed files may be replaced, and whether they are up to date.
 
 use super::changes::changes;
-use super::{Finding, LOCK_FILE, Level, Lock, MANIFEST_FILE, Manifest, Unusable};
+use super::{FileError, Finding, LOCK_FILE, Level, Lock, MANIFEST_FILE, Manifest};
 
 const REGENERATE: &str = "run `doorward generate` and commit the result";
 
 /// The files beside the configuration.
-pub struct Committed {
-    pub manifest: Result<Manifest, Unusable>,
-    pub lock: Result<Lock, Unusable>,
+pub struct CommittedFiles {
+    pub manifest: Result<Manifest, FileError>,
+    pub lock: Result<Lock, FileError>,
 }
 
-impl Committed {
+impl CommittedFiles {
     /// The changes that lead to `current`, and an error if it must not be written.
     pub fn review(&self, current: &Manifest) -> Vec<Finding> {
         let mut findings = self.changes(current);
-        findings.extend(self.refusal(current));
-        for (file, fault) in self.faults() {
-            let level = match fault {
-                Unusable::Missing => continue,
-                Unusable::Broken(_) => Level::Warning,
-                Unusable::Newer(_) => Level::Error,
+        findings.extend(self.version_error(current));
+        for (file, error) in self.errors() {
+            let level = match error {
+                FileError::Missing => continue,
+                FileError::Broken(_) => Level::Warning,
+                FileError::Newer(_) => Level::Error,
             };
-            findings.push(Finding::new(level, "unusable", format!("{file} {fault}")).in_file(file));
+            findings.push(Finding::new(level, "unusable", format!("{file} {error}")).in_file(file));
         }
         findings
     }
@@ -30,11 +30,11 @@ impl Committed {
     /// The changes that lead to `current`, and an error for each way in which the files are not its own.
     pub fn check(&self, current: &Manifest) -> Vec<Finding> {
         let mut findings = self.changes(current);
-        findings.extend(self.faults().map(|(file, fault)| match fault {
-            Unusable::Newer(_) => Finding::error("unusable", format!("{file} {fault}")).in_file(file),
-            _ => Finding::error("unusable", format!("{file} {fault}; {REGENERATE}")).in_file(file),
+        findings.extend(self.errors().map(|(file, error)| match error {
+            FileError::Newer(_) => Finding::error("unusable", format!("{file} {error}")).in_file(file),
+            _ => Finding::error("unusable", format!("{file} {error}; {REGENERATE}")).in_file(file),
         }));
-        findings.extend(self.refusal(current).or_else(|| self.staleness(current)));
+        findings.extend(self.version_error(current).or_else(|| self.staleness(current)));
         findings
     }
 
@@ -42,17 +42,17 @@ impl Committed {
         self.manifest.as_ref().map(|old| changes(old, current)).unwrap_or_default()
     }
 
-    fn faults(&self) -> impl Iterator<Item = (&'static str, &Unusable)> {
-        let faults = [(LOCK_FILE, self.lock.as_ref().err()), (MANIFEST_FILE, self.manifest.as_ref().err())];
-        faults.into_iter().filter_map(|(file, fault)| Some((file, fault?)))
+    fn errors(&self) -> impl Iterator<Item = (&'static str, &FileError)> {
+        let errors = [(LOCK_FILE, self.lock.as_ref().err()), (MANIFEST_FILE, self.manifest.as_ref().err())];
+        errors.into_iter().filter_map(|(file, error)| Some((file, error?)))
     }
 
     /// The manifest stands in for a lost lock, so deleting the lock does not get a change through.
-    fn refusal(&self, current: &Manifest) -> Option<Finding> {
+    fn version_error(&self, current: &Manifest) -> Option<Finding> {
         let locked = self.lock.clone().ok().or_else(|| self.manifest.as_ref().ok().map(Lock::of))?;
         let (version, last) = (current.version, locked.version);
         let is_changed = locked.digest != Lock::of(current).digest;
-        let fault = match (is_changed, version < last) {
+        let error = match (is_changed, version < last) {
             (_, true) => format!("`surface.version` is {version}, but version {last} is already locked"),
             (true, false) if version == last => {
                 format!("the surface changed, but `surface.version` is still {last}")
@@ -62,7 +62,7 @@ impl Committed {
         let next = last.saturating_add(is_changed.into());
         let remedy =
             format!("set `version = {next}` under `[surface]` in the configuration, then {REGENERATE}");
-        Some(Finding::error("version", format!("{fault}: {remedy}")))
+        Some(Finding::error("version", format!("{error}: {remedy}")))
     }
 
     fn staleness(&self, current: &Manifest) -> Option<Finding> {

@@ -19,7 +19,7 @@ impl fmt::Display for Level {
     }
 }
 
-/// One fault, change or remark.
+/// One error, change or remark.
 #[derive(Debug, Clone, Serialize)]
 pub struct Finding {
     pub level: Level,

@@ -10,8 +10,8 @@ mod lock;
 mod manifest;
 
 pub use self::coverage::{App, CoverageSettings, SCRIPT_EXTENSIONS, Script, coverage};
-pub use self::drift::Committed;
+pub use self::drift::CommittedFiles;
 pub use self::finding::{Finding, Level};
 pub use self::lint::{LintSettings, lint};
 pub use self::lock::{LOCK_FILE, Lock};
-pub use self::manifest::{MANIFEST_FILE, Manifest, Unusable};
+pub use self::manifest::{FileError, MANIFEST_FILE, Manifest};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::manifest::{self, FORMAT, Item};
-use super::{Manifest, Unusable};
+use super::{FileError, Manifest};
 use doorward_catalog::Tool;
 use doorward_catalog::digest::Digest;
 
@@ -53,10 +53,10 @@ impl Lock {
         Self { format: FORMAT, generator, version, digest: contents.digest(), contents }
     }
 
-    pub fn parse(bytes: &[u8]) -> Result<Self, Unusable> {
+    pub fn parse(bytes: &[u8]) -> Result<Self, FileError> {
         let lock: Self = manifest::parse(bytes)?;
         if lock.digest != lock.contents.digest() {
-            return Err(Unusable::Broken("its digest does not match its contents".into()));
+            return Err(FileError::Broken("its digest does not match its contents".into()));
         }
         Ok(lock)
     }

@@ -46,7 +46,7 @@ pub(super) struct Item {
 
 /// Why a manifest or lock cannot be used.
 #[derive(Debug, Clone, thiserror::Error)]
-pub enum Unusable {
+pub enum FileError {
     #[error("is missing")]
     Missing,
     #[error("is broken: {0}")]
@@ -80,7 +80,7 @@ impl Manifest {
         }
     }
 
-    pub fn parse(bytes: &[u8]) -> Result<Self, Unusable> {
+    pub fn parse(bytes: &[u8]) -> Result<Self, FileError> {
         parse(bytes)
     }
 
@@ -165,17 +165,17 @@ fn normalise(value: &mut Value) {
 }
 
 /// Reads a manifest or a lock, however a checkout or an editor has saved it.
-pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Unusable> {
+pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, FileError> {
     #[derive(Deserialize)]
     struct Header {
         format: u32,
     }
-    let text = decode_text(bytes).map_err(Unusable::Broken)?;
-    let broken = |error: serde_json::Error| Unusable::Broken(error.to_string());
+    let text = decode_text(bytes).map_err(FileError::Broken)?;
+    let broken = |error: serde_json::Error| FileError::Broken(error.to_string());
     match serde_json::from_str::<Header>(&text).map_err(broken)?.format {
         FORMAT => serde_json::from_str(&text).map_err(broken),
-        newer if newer > FORMAT => Err(Unusable::Newer(newer)),
-        unknown => Err(Unusable::Broken(format!("there is no format {unknown}"))),
+        newer if newer > FORMAT => Err(FileError::Newer(newer)),
+        unknown => Err(FileError::Broken(format!("there is no format {unknown}"))),
     }
 }
 

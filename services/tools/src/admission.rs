@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use doorward_catalog::{Access, Arguments, Caller, InvalidArguments, Refusal, Request, Tool};
+use doorward_catalog::{Access, Arguments, ArgumentsError, Caller, PolicyError, Request, Tool};
 use doorward_proto::tools::v1::{Reason, Rejection};
 use serde_json::{Map, Value};
 
@@ -95,19 +95,19 @@ impl<'a> Admission<'a> {
     pub fn address(
         &mut self,
         tool: &Tool,
-        request: Result<Request, InvalidArguments>,
+        request: Result<Request, ArgumentsError>,
     ) -> Result<Request, Rejection> {
         let mut request = request.map_err(|invalid| self.explain(invalid.into()))?;
         let addressed = self.surface.upstreams[tool.source()].address(&mut request, &self.caller);
         addressed.map(|()| request).map_err(|refusal| self.explain(refusal))
     }
 
-    fn explain(&mut self, refusal: Refusal) -> Rejection {
+    fn explain(&mut self, refusal: PolicyError) -> Rejection {
         let message = refusal.to_string();
         let (key, cause) = match refusal {
-            Refusal::Invalid(_) => return rejection(Reason::InvalidArguments, message),
-            Refusal::Fact(fact, _) => ("fact", fact.to_string()),
-            Refusal::Rule { rule, .. } => ("rule", rule),
+            PolicyError::Invalid(_) => return rejection(Reason::InvalidArguments, message),
+            PolicyError::Attribute(fact, _) => ("fact", fact.to_string()),
+            PolicyError::Rule { rule, .. } => ("rule", rule),
         };
         self.detail.insert(key.to_owned(), cause.into());
         rejection(Reason::Forbidden, message)

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, num::NonZeroU64};
 
-use doorward_catalog::{Catalog, Error, Tool};
+use doorward_catalog::{Catalog, CatalogError, Tool};
 use doorward_channel::Channel;
 use doorward_proto::{identity::v1::Caller, limits::v1::TakeRequest};
 use schemars::JsonSchema;
@@ -60,10 +60,10 @@ pub struct Budget {
 
 impl Budget {
     /// By tool name.
-    pub fn all(settings: &Settings, catalog: &Catalog) -> Result<HashMap<String, Self>, Error> {
+    pub fn all(settings: &Settings, catalog: &Catalog) -> Result<HashMap<String, Self>, CatalogError> {
         let mut budgets = HashMap::new();
         for (tool, rules) in &settings.policy.tools {
-            let fault = |key, cause| Error::config(format!("tools.{tool}.{key}"), cause);
+            let fault = |key, cause| CatalogError::config(format!("tools.{tool}.{key}"), cause);
             let fallback = rules.over_budget.clone();
             let Some(name) = rules.budget.clone() else {
                 fallback.map_or(Ok(()), |_| Err(fault("over_budget", "it needs a `budget`".to_owned())))?;

@@ -15,7 +15,7 @@ pub fn read(tool: &Tool, Part { media_type, bytes }: Part, is_complaint: bool) -
     let says_json =
         media_type.as_ref().is_none_or(|it| it.subtype() == mime::JSON || it.suffix() == Some(mime::JSON));
     let as_json = |bytes: &Bytes| match (redacts, is_complaint) {
-        (true, true) => redactions.strip_complaint(bytes),
+        (true, true) => redactions.strip_error_reply(bytes),
         _ if redacts || says_json => redactions.strip(bytes),
         _ => None,
     };

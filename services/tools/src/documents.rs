@@ -4,24 +4,23 @@ use std::{io::Read, path::Path};
 
 use bytes::Bytes;
 use doorward_catalog::Snapshots;
-use doorward_catalog::{Catalog, Location, MAX_DOCUMENT_BYTES, SourcePolicy, SourceSpec, WhenDown};
+use doorward_catalog::{Catalog, Location, MAX_DOCUMENT_BYTES, OnSourceDown, SourcePolicy, SourceSpec};
 use tokio::runtime::Handle;
 use url::Url;
 
 use crate::{
-    Copies, Settings, SetupError, SourceSettings, credential, listing::Listing, origin::Origin, remote,
-    upstream,
+    Copies, Settings, SetupError, SourceSettings, listing::Listing, origin::Origin, remote, upstream,
 };
 
 /// Needs no secret and no network unless a source's definitions are remote, and fails if they cannot be read.
 /// It blocks, on a multi-threaded runtime.
 pub fn load_catalog(settings: &Settings) -> Result<Catalog, SetupError> {
-    build(settings, WhenDown::Fail, |source, url| fetch(source, url, settings))
+    build(settings, OnSourceDown::Fail, |source, url| fetch(source, url, settings))
 }
 
 /// The catalogue to serve, in which a source that is down has no tools. It fetches only what `copies` lack.
 pub fn load_from_copies(settings: &Settings, copies: &Copies) -> Result<Catalog, SetupError> {
-    build(settings, WhenDown::GoOn, |source, url| {
+    build(settings, OnSourceDown::Skip, |source, url| {
         copies.get(&source.name, url).unwrap_or_else(|| fetch(source, url, settings))
     })
 }
@@ -33,7 +32,7 @@ pub fn load_with_snapshots(
 ) -> Result<(Catalog, Snapshots), SetupError> {
     const MISSING: &str = "the manifest has no copy of it; run `doorward generate`";
     let mut taken = Snapshots::default();
-    let catalog = build(settings, WhenDown::Fail, |source, url| {
+    let catalog = build(settings, OnSourceDown::Fail, |source, url| {
         let bytes = match stored {
             Some(stored) => stored.get(source, url).ok_or(MISSING)?.into(),
             None => fetch(source, url, settings)?,
@@ -46,7 +45,7 @@ pub fn load_with_snapshots(
 
 fn build(
     settings: &Settings,
-    when_down: WhenDown,
+    on_source_down: OnSourceDown,
     mut remote: impl FnMut(&SourceSpec, &Url) -> Result<Bytes, String>,
 ) -> Result<Catalog, SetupError> {
     let specs = settings.sources.iter().map(|(name, source)| spec(name, source, settings));
@@ -55,8 +54,9 @@ fn build(
         Location::File(path) => read_file(path).map(Bytes::from).map_err(|error| error.to_string()),
         Location::Url(url) => remote(source, url),
     };
-    let catalog =
-        tokio::task::block_in_place(|| Catalog::build_with(&specs, &settings.policy, when_down, &mut read))?;
+    let catalog = tokio::task::block_in_place(|| {
+        Catalog::build_with(&specs, &settings.policy, on_source_down, &mut read)
+    })?;
     Listing::check_pinned(settings, &catalog)?;
     Ok(catalog)
 }
@@ -66,20 +66,15 @@ fn fetch(source: &SourceSpec, url: &Url, settings: &Settings) -> Result<Bytes, S
 }
 
 fn spec(name: &str, source: &SourceSettings, settings: &Settings) -> Result<SourceSpec, SetupError> {
-    let locate = |text: &String| Location::new(text, settings.dir_of(source));
     let Origin { kind, document, base_url } = Origin::of(name, source, settings)?;
     Ok(SourceSpec {
         name: name.to_owned(),
         kind,
         document,
-        overlays: source.overlays.iter().map(locate).collect(),
         base_url,
         prefix: source.prefix.clone(),
         reads: source.reads.clone(),
-        allowed_origins: source.allowed_origins.clone(),
-        remote_refs: source.remote_refs,
         portable_schemas: source.portable_schemas,
-        reserved: credential::reserved(source),
         policy: SourcePolicy {
             include: source.include.clone(),
             exclude: source.exclude.clone(),

@@ -143,7 +143,7 @@ fn complete<'a>(
     let is_unrestricted =
         tool.exposure().bind.is_empty() && tool.redactions().is_empty() && !tool.has_argument_rules();
     match (&feature.backing, tool.mcp()) {
-        (Backing::Source, Some(operation)) if operation.speaks.completions && is_unrestricted => {
+        (Backing::Source, Some(operation)) if operation.capabilities.completions && is_unrestricted => {
             let (kind, key) = if feature.kind == McpKind::Prompt {
                 ("ref/prompt", "name")
             } else {

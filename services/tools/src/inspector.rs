@@ -135,7 +135,7 @@ impl CatalogService for Tools {
         Ok(Response::new(GetEntryResponse {
             entry: Some(entry(tool)),
             definition: tool.definition().clone(),
-            operation: format!("{} {}", exposure.method, exposure.path),
+            operation: format!("{} {}", exposure.kind, exposure.path),
             scopes: exposure.scopes.clone(),
             rules: if matches!(viewer, Viewer::Operator) { exposure.rules.clone() } else { Vec::new() },
             has_rules: !exposure.rules.is_empty(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use doorward_catalog::{Caller, Catalog, Error, Tool, text::suggestion};
+use doorward_catalog::{Caller, Catalog, CatalogError, Tool, text::suggestion};
 
 use crate::{
     Mode, Settings,
@@ -20,7 +20,7 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn check_pinned(settings: &Settings, catalog: &Catalog) -> Result<(), Error> {
+    pub fn check_pinned(settings: &Settings, catalog: &Catalog) -> Result<(), CatalogError> {
         let Some(name) = settings.surface.pinned.iter().find(|name| catalog.get(name).is_none()) else {
             return Ok(());
         };
@@ -31,7 +31,7 @@ impl Listing {
             return Ok(());
         }
         let advice = suggestion(name, catalog.tools().iter().map(Tool::name));
-        Err(Error::config("surface.pinned".to_owned(), format!("there is no tool `{name}`{advice}")))
+        Err(CatalogError::config("surface.pinned".to_owned(), format!("there is no tool `{name}`{advice}")))
     }
 
     pub fn new(settings: &Settings, catalog: &Catalog) -> Self {

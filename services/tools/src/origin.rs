@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use doorward_catalog::{Descriptors, Location, SourceKind};
+use doorward_catalog::{Descriptors, Location, OpenApiOptions, SourceKind};
 use url::Url;
 
-use crate::{Auth, Settings, SetupError, SourceSettings};
+use crate::{Auth, Settings, SetupError, SourceSettings, credential};
 
 pub struct Origin {
     pub kind: SourceKind,
@@ -38,7 +38,15 @@ impl Origin {
         let dir = settings.dir_of(source);
         let paths = |paths: &[PathBuf]| paths.iter().map(|path| dir.join(path)).collect();
         let (kind, document) = match (&source.openapi, &source.grpc, &source.mcp) {
-            (Some(document), None, None) => (SourceKind::OpenApi, Location::new(document, dir)),
+            (Some(document), None, None) => {
+                let options = OpenApiOptions {
+                    overlays: source.overlays.iter().map(|text| Location::new(text, dir)).collect(),
+                    allowed_origins: source.allowed_origins.clone(),
+                    remote_refs: source.remote_refs,
+                    reserved: credential::reserved(source),
+                };
+                (SourceKind::OpenApi(options), Location::new(document, dir))
+            }
             (None, None, Some(url)) => (SourceKind::Mcp, Location::Url(url.clone())),
             (None, Some(url), None) => match (&source.descriptor_set, source.protos.first()) {
                 (None, None) => (SourceKind::Grpc(Descriptors::Reflection), Location::Url(url.clone())),

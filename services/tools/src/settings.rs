@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use doorward_catalog::{Bound, Policy, Role, Selector};
+use doorward_catalog::{BoundValue, Policy, Role, Selector};
 use doorward_support::{Secret, duration, outbound};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -126,7 +126,7 @@ pub struct SourceSettings {
     /// Scopes that all its tools need.
     pub scopes: Vec<String>,
     /// Fixes an argument in every tool that has it.
-    pub bind: BTreeMap<String, Bound>,
+    pub bind: BTreeMap<String, BoundValue>,
     /// Publishes an `outputSchema` for each tool that declares JSON for every success.
     pub output_schema: bool,
     /// Whether audit rows hold the arguments of calls.
@@ -194,7 +194,7 @@ pub enum SetupError {
     #[error("sources.{name}.{key}: {problem}")]
     Source { name: String, key: String, problem: String },
     #[error(transparent)]
-    Catalog(#[from] doorward_catalog::Error),
+    Catalog(#[from] doorward_catalog::CatalogError),
     #[error(transparent)]
     Outbound(#[from] outbound::SetupError),
     #[error("cannot set up outbound HTTP: {}", outbound::describe(.0))]
@@ -206,7 +206,7 @@ impl SetupError {
     pub fn key(&self) -> Option<String> {
         match self {
             Self::Source { name, key, .. } => Some(format!("sources.{name}.{key}")),
-            Self::Catalog(doorward_catalog::Error::Config { key, .. }) => Some(key.clone()),
+            Self::Catalog(doorward_catalog::CatalogError::Config { key, .. }) => Some(key.clone()),
             _ => None,
         }
     }

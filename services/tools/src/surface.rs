@@ -53,7 +53,7 @@ impl Surface {
         let credentials = sources.clone().map(|(source, info)| Supply::new(info, source, settings));
         let upstreams = sources.map(|(source, info)| Upstream::new(info, source, settings, clients));
         let redacts =
-            |source| catalog.governed().any(|it| it.source() == source && !it.redactions().is_empty());
+            |source| catalog.operations().any(|it| it.source() == source && !it.redactions().is_empty());
         Ok(Self {
             upstreams: upstreams.collect::<Result<_, _>>()?,
             credentials: credentials.collect::<Result<_, _>>()?,
@@ -117,7 +117,7 @@ impl Surface {
     pub fn version(&self) -> &str {
         self.version.get_or_init(|| {
             let mut all = digest::Context::new(&digest::SHA256);
-            for tool in self.catalog.governed() {
+            for tool in self.catalog.operations() {
                 all.update(tool.definition());
                 all.update(&serde_json::to_vec(tool.exposure()).unwrap_or_default());
             }

@@ -11,7 +11,9 @@ use std::{
 use anyhow::Context;
 use doorward_catalog::Catalog;
 use doorward_catalog::Snapshots;
-use doorward_gates::{self as gates, Committed, Finding, LOCK_FILE, Level, Lock, MANIFEST_FILE, Manifest};
+use doorward_gates::{
+    self as gates, CommittedFiles, Finding, LOCK_FILE, Level, Lock, MANIFEST_FILE, Manifest,
+};
 use doorward_tools::Settings;
 
 use self::report::Report;
@@ -95,7 +97,7 @@ impl Command {
             !config.sources.is_empty(),
             "there is no API to look at: run `doorward init --openapi FILE`"
         );
-        let committed = Committed {
+        let committed = CommittedFiles {
             manifest: lock::read(&config.dir.join(MANIFEST_FILE)).and_then(|bytes| Manifest::parse(&bytes)),
             lock: lock::read(&config.dir.join(LOCK_FILE)).and_then(|bytes| Lock::parse(&bytes)),
         };
@@ -133,13 +135,13 @@ impl Command {
 }
 
 /// Before the first `generate` there is no snapshot to run against.
-fn catalog(config: &Config, committed: &Committed, keep_responses: bool) -> anyhow::Result<Catalog> {
+fn catalog(config: &Config, committed: &CommittedFiles, keep_responses: bool) -> anyhow::Result<Catalog> {
     let mut settings = config.tool_settings();
     settings.policy.keep_responses = keep_responses;
-    Ok(load(config, &settings, committed, matches!(committed.manifest, Err(gates::Unusable::Missing)))?.0)
+    Ok(load(config, &settings, committed, matches!(committed.manifest, Err(gates::FileError::Missing)))?.0)
 }
 
-fn manifest(config: &Config, committed: &Committed, fetch: bool) -> anyhow::Result<Manifest> {
+fn manifest(config: &Config, committed: &CommittedFiles, fetch: bool) -> anyhow::Result<Manifest> {
     let (catalog, snapshots) = load(config, &config.tool_settings(), committed, fetch)?;
     let surface = &config.surface;
     let mut manifest =
@@ -152,7 +154,7 @@ fn manifest(config: &Config, committed: &Committed, fetch: bool) -> anyhow::Resu
 fn load(
     config: &Config,
     settings: &Settings,
-    committed: &Committed,
+    committed: &CommittedFiles,
     fetch: bool,
 ) -> anyhow::Result<(Catalog, Snapshots)> {
     let none = Snapshots::default();

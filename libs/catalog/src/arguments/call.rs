@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Argument, FlatBody, InvalidArguments, Need, Signature, Target};
+use super::{Argument, ArgumentsError, FlatBody, Requirement, Signature, Target};
 use crate::request::Parameter;
 use crate::schema::{LazyValidator, write_integers_plainly};
 use crate::text::{nearest, shorten};
@@ -20,8 +20,8 @@ pub(crate) struct Call<'t> {
 
 impl Signature {
     /// The arguments as they will be sent.
-    pub fn check(&self, mut given: Map<String, Value>) -> Result<Map<String, Value>, InvalidArguments> {
-        let mut invalid = InvalidArguments::default();
+    pub fn check(&self, mut given: Map<String, Value>) -> Result<Map<String, Value>, ArgumentsError> {
+        let mut invalid = ArgumentsError::default();
 
         given.retain(|name, value| match self.arguments.get(name) {
             Some(argument) => !argument.is_unset(value, self.validation),
@@ -37,7 +37,10 @@ impl Signature {
         for (name, argument) in &self.arguments {
             let is_needed = match self.validation {
                 Validation::Off => argument.target.place() == Some(ParameterPlace::Path),
-                _ => argument.need == Need::Always || (argument.need == Need::WithBody && sends_body),
+                _ => {
+                    argument.requirement == Requirement::Always
+                        || (argument.requirement == Requirement::WithBody && sends_body)
+                }
             };
             if is_needed && !given.contains_key(name) {
                 invalid.about(name, "is required");
@@ -64,11 +67,11 @@ impl Signature {
         &self,
         validator: &LazyValidator,
         given: &mut Map<String, Value>,
-    ) -> Result<(), InvalidArguments> {
+    ) -> Result<(), ArgumentsError> {
         let mut fields: Vec<_> =
             given.iter_mut().filter_map(|(name, value)| Some((self.field_name(name)?, value))).collect();
         let mut body: Value = fields.iter_mut().map(|(name, value)| (*name, value.take())).collect();
-        let mut invalid = InvalidArguments::default();
+        let mut invalid = ArgumentsError::default();
         self.validate(validator, &mut body, "the body", &mut invalid);
         fields.into_iter().for_each(|(name, value)| *value = body[name].take());
         invalid.into_result()
@@ -94,15 +97,15 @@ impl Signature {
         validator: &LazyValidator,
         value: &mut Value,
         whole: &str,
-        invalid: &mut InvalidArguments,
+        invalid: &mut ArgumentsError,
     ) {
         if self.validation == Validation::Off {
             return;
         }
-        for problem in validator.check(value).iter().filter(|_| self.validation == Validation::Strict) {
-            match problem.path() {
-                "" => invalid.add(&format!("{whole} {}", problem.words)),
-                path => invalid.about(path, &problem.words),
+        for violation in validator.check(value).iter().filter(|_| self.validation == Validation::Strict) {
+            match violation.path() {
+                "" => invalid.add(&format!("{whole} {}", violation.message)),
+                path => invalid.about(path, &violation.message),
             }
         }
     }
@@ -160,7 +163,7 @@ impl Argument {
     /// Whether a value only means "not given". Models fill optional arguments with null or nothing,
     /// and sending that would override the API's default.
     fn is_unset(&self, value: &Value, validation: Validation) -> bool {
-        let is_optional = self.need != Need::Always;
+        let is_optional = self.requirement != Requirement::Always;
         match (&self.target, value) {
             (Target::Parameter(_), Value::Null) => is_optional || !self.is_nullable,
             (Target::Parameter(parameter), Value::String(text)) => {

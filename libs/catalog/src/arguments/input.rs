@@ -27,7 +27,7 @@ pub(crate) struct Flattened {
 /// A parameter, a body field or a whole body.
 pub(crate) struct Input {
     pub target: Target,
-    pub need: Need,
+    pub requirement: Requirement,
     /// A true schema.
     pub schema: Value,
     pub description: Option<String>,
@@ -43,14 +43,14 @@ pub(crate) enum Target {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Need {
+pub(crate) enum Requirement {
     Always,
     /// A required field of an optional body.
     WithBody,
     Optional,
 }
 
-impl Need {
+impl Requirement {
     pub fn always_if(required: bool) -> Self {
         if required { Self::Always } else { Self::Optional }
     }
@@ -79,8 +79,8 @@ impl Target {
 }
 
 impl Input {
-    pub fn new(target: Target, need: Need, schema: Value) -> Self {
-        Self { target, need, schema, description: None, notes: Vec::new() }
+    pub fn new(target: Target, requirement: Requirement, schema: Value) -> Self {
+        Self { target, requirement, schema, description: None, notes: Vec::new() }
     }
 
     pub fn described(self, description: Option<&str>) -> Self {
@@ -93,7 +93,7 @@ impl Input {
         if name != self.target.wire_name() {
             notes.push(format!("Sent as `{}` in the {}.", self.target.wire_name(), self.target.place_name()));
         }
-        if self.need == Need::WithBody {
+        if self.requirement == Requirement::WithBody {
             notes.push("Required if any body field is given.".into());
         }
         notes.join(" ")

@@ -2,8 +2,8 @@
 
 mod call;
 
+mod error;
 mod input;
-mod invalid;
 
 use std::sync::Arc;
 
@@ -11,8 +11,8 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
 pub(crate) use self::call::Call;
-pub(crate) use self::input::{Flattened, Input, Inputs, Need, Target};
-pub use self::invalid::InvalidArguments;
+pub use self::error::ArgumentsError;
+pub(crate) use self::input::{Flattened, Input, Inputs, Requirement, Target};
 use crate::schema::{LazyValidator, Property, Schemas, Types, publish};
 use crate::text::suggestion;
 use crate::{ParameterPlace, ToolRules, Validation};
@@ -31,7 +31,7 @@ pub(crate) struct Signature {
 #[derive(Debug)]
 struct Argument {
     target: Target,
-    need: Need,
+    requirement: Requirement,
     is_nullable: bool,
     takes_only_integers: bool,
     /// The operator fills it, so no message offers it.
@@ -67,12 +67,12 @@ impl Signature {
         let published = input_schema(&inputs, is_open, schemas, portable);
 
         let (mut arguments, mut properties) = (IndexMap::with_capacity(inputs.len()), Map::new());
-        for (name, Input { target, need, schema, .. }) in inputs {
+        for (name, Input { target, requirement, schema, .. }) in inputs {
             let is_nullable = schemas.types(&schema).contains(Types::NULL);
             let takes_only_integers = schemas.takes_only_integers(&schema);
             arguments.insert(
                 name.clone(),
-                Argument { target, need, is_nullable, takes_only_integers, is_hidden: false },
+                Argument { target, requirement, is_nullable, takes_only_integers, is_hidden: false },
             );
             properties.insert(name, schema);
         }
@@ -90,7 +90,7 @@ impl Signature {
     pub fn targets(&self) -> impl Iterator<Item = (&String, &Target, bool)> {
         self.arguments
             .iter()
-            .map(|(name, argument)| (name, &argument.target, argument.need != Need::Optional))
+            .map(|(name, argument)| (name, &argument.target, argument.requirement != Requirement::Optional))
     }
 
     /// Hides the arguments that `shown` lacks. Fails if one of `constants` would be refused in every call.
@@ -101,8 +101,10 @@ impl Signature {
         if constants.is_empty() || self.validation != Validation::Strict {
             return Ok(());
         }
-        let problems = self.validator.check(&mut constants.into());
-        problems.first().map_or(Ok(()), |problem| Err(format!("`{}` {}", problem.path(), problem.words)))
+        let violations = self.validator.check(&mut constants.into());
+        violations
+            .first()
+            .map_or(Ok(()), |violation| Err(format!("`{}` {}", violation.path(), violation.message)))
     }
 }
 
@@ -137,8 +139,11 @@ fn input_schema(inputs: &IndexMap<String, Input>, is_open: bool, schemas: &Schem
         note,
     });
     let published = publish(schemas, &properties.collect::<Vec<_>>(), portable);
-    let required: Vec<_> =
-        inputs.iter().filter(|(_, input)| input.need == Need::Always).map(|(name, _)| name).collect();
+    let required: Vec<_> = inputs
+        .iter()
+        .filter(|(_, input)| input.requirement == Requirement::Always)
+        .map(|(name, _)| name)
+        .collect();
 
     let mut schema = json!({ "type": "object" });
     schema["properties"] = inputs.keys().cloned().zip(published).collect();

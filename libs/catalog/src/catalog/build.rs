@@ -1,14 +1,13 @@
-//! Reads the sources, and applies policy to what they offer.
+//! Reads the sources, and applies policy to their operations.
 
 use bytes::Bytes;
 
 use super::{Catalog, Document, SourceInfo};
 use crate::features::{Backing, Feature};
-use crate::mcp::{self, McpKind};
-use crate::offer::Offering;
-use crate::policy::{Application, Curator};
+use crate::operation::ParsedSource;
+use crate::policy::{OperationFilter, PolicyResolver};
 use crate::text::suggestion;
-use crate::{Error, Location, Policy, Read, SourceKind, SourceSpec, Tool, grpc, names, openapi};
+use crate::{CatalogError, Location, Policy, Read, SourceKind, SourceSpec, Tool, grpc, mcp, names, openapi};
 
 /// The largest file that a resource serves.
 const MAX_FILE_MEBIBYTES: usize = 16;
@@ -18,31 +17,33 @@ pub type ReadFor<'a> = &'a mut dyn FnMut(&SourceSpec, &Location) -> Result<Bytes
 
 /// What becomes of a build when a source's remote document cannot be had, or is not a document.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum WhenDown {
+pub enum OnSourceDown {
     Fail,
     /// The source has no tools, and its [`SourceInfo`] says why.
-    GoOn,
+    Skip,
 }
 
 impl Catalog {
     /// Reads every source through `read`, and applies `policy`.
-    pub fn build(sources: &[SourceSpec], policy: &Policy, read: Read<'_>) -> Result<Self, Error> {
-        Self::build_with(sources, policy, WhenDown::Fail, &mut |_, location| read(location).map(Bytes::from))
+    pub fn build(sources: &[SourceSpec], policy: &Policy, read: Read<'_>) -> Result<Self, CatalogError> {
+        Self::build_with(sources, policy, OnSourceDown::Fail, &mut |_, location| {
+            read(location).map(Bytes::from)
+        })
     }
 
     pub fn build_with(
         sources: &[SourceSpec],
         policy: &Policy,
-        when_down: WhenDown,
+        on_source_down: OnSourceDown,
         read: ReadFor<'_>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, CatalogError> {
         let mut catalog = Self::default();
-        let mut application = Application::new(policy, sources)?;
+        let mut resolver = PolicyResolver::new(policy, sources)?;
         let mut down = Vec::new();
         for spec in sources {
             match catalog.read_source(spec, policy, read) {
-                Ok(offering) => catalog.add_source(spec, offering, &mut application)?,
-                Err(error) if when_down == WhenDown::GoOn && error.is_in_remote_document(spec) => {
+                Ok(parsed) => catalog.add_source(spec, parsed, &mut resolver)?,
+                Err(error) if on_source_down == OnSourceDown::Skip && error.is_in_remote_document(spec) => {
                     let info = SourceInfo { down: Some(error.to_string()), ..SourceInfo::new(spec) };
                     catalog.sources.push(info);
                     down.push(spec);
@@ -50,7 +51,7 @@ impl Catalog {
                 Err(error) => return Err(error),
             }
         }
-        catalog.add_configured(&mut application, read, !down.is_empty())?;
+        catalog.add_configured(&mut resolver, read, !down.is_empty())?;
         let is_known =
             |name: &str| catalog.by_name.contains_key(name) || catalog.features.named(name).is_some();
         for name in Vec::from_iter(policy.tools.keys().filter(|name| !is_known(name))) {
@@ -58,10 +59,10 @@ impl Catalog {
             if !down.iter().any(|spec| names::may_publish(spec, name)) {
                 return Err(error);
             }
-            catalog.unconfirmed.push(error);
+            catalog.unmatched_settings.push(error);
         }
-        match application.finish(&catalog.governed().map(Tool::name).collect::<Vec<_>>()) {
-            Err(error) if !down.is_empty() => catalog.unconfirmed.push(error),
+        match resolver.finish(&catalog.operations().map(Tool::name).collect::<Vec<_>>()) {
+            Err(error) if !down.is_empty() => catalog.unmatched_settings.push(error),
             finished => finished?,
         }
         Ok(catalog)
@@ -72,7 +73,7 @@ impl Catalog {
         spec: &SourceSpec,
         policy: &Policy,
         read: ReadFor<'_>,
-    ) -> Result<Offering, Error> {
+    ) -> Result<ParsedSource, CatalogError> {
         let mut read_and_note = |location: &Location| {
             let content = read(spec, location);
             let copy = matches!(location, Location::Url(_)).then(|| content.clone());
@@ -84,7 +85,7 @@ impl Catalog {
             content.map(Vec::from)
         };
         match &spec.kind {
-            SourceKind::OpenApi => openapi::read(spec, policy, &mut read_and_note),
+            SourceKind::OpenApi(options) => openapi::read(spec, options, policy, &mut read_and_note),
             SourceKind::Grpc(descriptors) => grpc::read(spec, descriptors, policy, &mut read_and_note),
             SourceKind::Mcp => mcp::read(spec, &mut read_and_note),
         }
@@ -93,25 +94,25 @@ impl Catalog {
     fn add_source(
         &mut self,
         spec: &SourceSpec,
-        offering: Offering,
-        application: &mut Application<'_>,
-    ) -> Result<(), Error> {
+        parsed: ParsedSource,
+        resolver: &mut PolicyResolver<'_>,
+    ) -> Result<(), CatalogError> {
         let (source, excluded) = (self.sources.len(), self.excluded.len());
-        self.sources.push(offering.info.clone());
-        let curator = Curator { excluded: &mut self.excluded, skipped: &mut self.skipped };
-        for offer in curator.choose(spec, offering)? {
-            let name = offer.identity.name.clone();
+        self.sources.push(parsed.info.clone());
+        let filter = OperationFilter { excluded: &mut self.excluded, skipped: &mut self.skipped };
+        for operation in filter.choose(spec, parsed)? {
+            let name = operation.identity.name.clone();
             if let Some(other) = self.get(&name) {
                 let other = &other.exposure().source;
                 let cause = format!(
                     "source `{other}` also has a tool named `{name}`; give one a `prefix`, or `rename` it"
                 );
-                return Err(Error::config(format!("sources.{}", spec.name), cause));
+                return Err(CatalogError::config(format!("sources.{}", spec.name), cause));
             }
-            let tool = Tool::new(offer, source, spec, application)?;
-            if let Some(kind) = tool.mcp().map(|it| it.kind).filter(|kind| *kind != McpKind::Tool) {
+            let tool = Tool::new(operation, source, spec, resolver)?;
+            if let Some(kind) = tool.kind().feature() {
                 let added = self.features.add(Feature::new(tool, kind, Backing::Source));
-                added.map_err(|cause| Error::config(format!("sources.{}", spec.name), cause))?;
+                added.map_err(|cause| CatalogError::config(format!("sources.{}", spec.name), cause))?;
                 continue;
             }
             self.by_name.insert(name, self.tools.len());
@@ -119,10 +120,12 @@ impl Catalog {
         }
         self.excluded[excluded..].iter().for_each(|it| self.features.close(&it.name));
         let is_used = |key: &&String| {
-            self.governed().any(|tool| tool.source() == source && tool.exposure().bind.contains_key(*key))
+            self.operations().any(|tool| tool.source() == source && tool.exposure().bind.contains_key(*key))
         };
         match spec.policy.bind.keys().find(|key| !is_used(key)) {
-            Some(key) => Err(Error::config(spec.key("bind"), format!("no tool has an argument `{key}`"))),
+            Some(key) => {
+                Err(CatalogError::config(spec.key("bind"), format!("no tool has an argument `{key}`")))
+            }
             None => Ok(()),
         }
     }
@@ -130,11 +133,11 @@ impl Catalog {
     /// The prompts and resources of the configuration.
     fn add_configured(
         &mut self,
-        application: &mut Application<'_>,
+        resolver: &mut PolicyResolver<'_>,
         read: ReadFor<'_>,
         is_any_down: bool,
-    ) -> Result<(), Error> {
-        let policy = application.policy;
+    ) -> Result<(), CatalogError> {
+        let policy = resolver.policy;
         let prompts = policy
             .prompts
             .iter()
@@ -148,10 +151,10 @@ impl Catalog {
             };
             let content = read(&SourceSpec::new("", file.clone()), &file);
             let content = content.map_err(|cause| {
-                Error::config(format!("{key}.file"), format!("cannot read {file}: {cause}"))
+                CatalogError::config(format!("{key}.file"), format!("cannot read {file}: {cause}"))
             })?;
             if content.len() > MAX_FILE_MEBIBYTES << 20 {
-                return Err(Error::config(
+                return Err(CatalogError::config(
                     format!("{key}.file"),
                     format!("it is larger than {MAX_FILE_MEBIBYTES} MiB"),
                 ));
@@ -160,24 +163,25 @@ impl Catalog {
             tables.push((key, name, Backing::File(resource.clone(), content)));
         }
         for (key, name, backing) in tables {
-            let feature = Feature::configured(&key, name, backing, application)?;
+            let feature = Feature::configured(&key, name, backing, resolver)?;
             if let Some(missing) = feature.needs().iter().find(|name| self.get(name).is_none()) {
                 let advice = suggestion(missing, self.tools.iter().map(Tool::name));
-                let error = Error::config(key.clone(), format!("there is no tool `{missing}`{advice}"));
+                let error =
+                    CatalogError::config(key.clone(), format!("there is no tool `{missing}`{advice}"));
                 if !is_any_down {
                     return Err(error);
                 }
-                self.unconfirmed.push(error);
+                self.unmatched_settings.push(error);
             }
             feature
                 .check(self)
                 .and_then(|()| self.features.add(feature))
-                .map_err(|cause| Error::config(key, cause))?;
+                .map_err(|cause| CatalogError::config(key, cause))?;
         }
         Ok(())
     }
 
-    fn no_such_tool(&self, name: &str, sources: &[SourceSpec]) -> Error {
+    fn no_such_tool(&self, name: &str, sources: &[SourceSpec]) -> CatalogError {
         let cause = if let Some(skipped) = self.skipped.iter().find(|skipped| skipped.name == name) {
             format!("this operation cannot be served: {}", skipped.reason)
         } else if let Some(excluded) = self.excluded.iter().find(|excluded| excluded.name == name) {
@@ -187,6 +191,6 @@ impl Catalog {
         } else {
             format!("there is no such tool{}", suggestion(name, self.tools.iter().map(Tool::name)))
         };
-        Error::config(format!("tools.{name}"), cause)
+        CatalogError::config(format!("tools.{name}"), cause)
     }
 }

@@ -8,9 +8,9 @@ use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
 use url::Url;
 
-pub use self::build::{ReadFor, WhenDown};
+pub use self::build::{OnSourceDown, ReadFor};
 use crate::features::Features;
-use crate::{Access, Caller, Error, Excluded, Location, Skipped, SourceKind, SourceSpec, Tool};
+use crate::{Access, Caller, CatalogError, Excluded, Location, Skipped, SourceKind, SourceSpec, Tool};
 
 /// Every tool that the configured sources provide.
 #[derive(Debug, Default)]
@@ -22,7 +22,7 @@ pub struct Catalog {
     excluded: Vec<Excluded>,
     sources: Vec<SourceInfo>,
     documents: Vec<Document>,
-    unconfirmed: Vec<Error>,
+    unmatched_settings: Vec<CatalogError>,
 }
 
 /// A file that a catalogue was built from.
@@ -100,7 +100,7 @@ impl Catalog {
     }
 
     /// All that policy applies to.
-    pub fn governed(&self) -> impl Iterator<Item = &Tool> {
+    pub fn operations(&self) -> impl Iterator<Item = &Tool> {
         self.tools.iter().chain(self.features.iter().map(|feature| &feature.tool))
     }
 
@@ -126,8 +126,8 @@ impl Catalog {
     }
 
     /// Settings that fit no tool, but may be meant for those of a source that is down. They apply all the same.
-    pub fn unconfirmed(&self) -> &[Error] {
-        &self.unconfirmed
+    pub fn unmatched_settings(&self) -> &[CatalogError] {
+        &self.unmatched_settings
     }
 
     /// Indexed by [`Tool::source`].

@@ -8,16 +8,16 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::parse::{Syntax, duplicate_key};
+use super::parse::{SyntaxError, duplicate_key};
 
 /// `serde_json` hands over a number that needs all its digits as a map with a key that starts so.
 const NUMBER_MARK: &str = "$serde_json::";
 
-pub(super) fn parse(text: &str) -> Result<Value, Syntax> {
+pub(super) fn parse(text: &str) -> Result<Value, SyntaxError> {
     serde_json::from_str(text).map(|Exact(value)| value).map_err(|error| {
         let message = error.to_string();
         let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        Syntax { line: error.line(), column: error.column(), cause: cause.to_owned() }
+        SyntaxError { line: error.line(), column: error.column(), cause: cause.to_owned() }
     })
 }
 

@@ -21,7 +21,7 @@ pub(crate) use self::node::Node;
 pub(crate) use self::parse::parse;
 pub use self::parse::text;
 pub use self::snapshot::Snapshots;
-use crate::{Error, SourceSpec};
+use crate::{CatalogError, OpenApiOptions, SourceSpec};
 
 /// Fetches a document. The caller does all I/O, and need not read past [`MAX_DOCUMENT_BYTES`].
 pub type Read<'a> = &'a mut dyn FnMut(&Location) -> Result<Vec<u8>, String>;
@@ -35,9 +35,10 @@ const MAX_NESTING: usize = 127;
 /// A source's main document, and the files it refers to, each read when first needed.
 pub(crate) struct Files<'a> {
     spec: &'a SourceSpec,
+    remote_refs: bool,
     root: File,
     /// Fixed slots, so that earlier files stay borrowed while later ones are added.
-    others: Vec<OnceCell<Result<Box<File>, Box<Error>>>>,
+    others: Vec<OnceCell<Result<Box<File>, Box<CatalogError>>>>,
     slots: RefCell<HashMap<Location, usize>>,
     reader: RefCell<Reader<'a>>,
 }
@@ -48,10 +49,13 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn value(&mut self, location: &Location) -> Result<Value, Error> {
-        let bytes = (self.read)(location).map_err(|cause| Error::document(location, cause))?;
+    fn value(&mut self, location: &Location) -> Result<Value, CatalogError> {
+        let bytes = (self.read)(location).map_err(|cause| CatalogError::document(location, cause))?;
         self.bytes_left = self.bytes_left.checked_sub(bytes.len()).ok_or_else(|| {
-            Error::document(location, format!("a source may hold at most {} MiB", MAX_DOCUMENT_BYTES >> 20))
+            CatalogError::document(
+                location,
+                format!("a source may hold at most {} MiB", MAX_DOCUMENT_BYTES >> 20),
+            )
         })?;
         parse(location, &bytes)
     }
@@ -59,14 +63,19 @@ impl Reader<'_> {
 
 impl<'a> Files<'a> {
     /// Reads the main document and applies the overlays to it.
-    pub fn load(spec: &'a SourceSpec, read: Read<'a>) -> Result<Self, Error> {
+    pub fn load(
+        spec: &'a SourceSpec,
+        options: &OpenApiOptions,
+        read: Read<'a>,
+    ) -> Result<Self, CatalogError> {
         let mut reader = Reader { read, bytes_left: MAX_DOCUMENT_BYTES };
         let mut document = reader.value(&spec.document)?;
-        for location in &spec.overlays {
+        for location in &options.overlays {
             overlay::apply(location, &reader.value(location)?, &mut document)?;
         }
         Ok(Self {
             spec,
+            remote_refs: options.remote_refs,
             root: File::new(spec.document.clone(), document),
             others: std::iter::repeat_with(OnceCell::new).take(MAX_FILES).collect(),
             slots: RefCell::default(),
@@ -78,6 +87,7 @@ impl<'a> Files<'a> {
     pub fn alone(spec: &'a SourceSpec, value: Value, read: Read<'a>) -> Self {
         Self {
             spec,
+            remote_refs: false,
             root: File::new(spec.document.clone(), value),
             others: vec![OnceCell::new()],
             slots: RefCell::default(),
@@ -92,28 +102,31 @@ impl<'a> Files<'a> {
 
 /// Lets a [`Node`] open files without carrying the reader's lifetime.
 trait Open {
-    fn open(&self, location: Location) -> Result<&File, Error>;
+    fn open(&self, location: Location) -> Result<&File, CatalogError>;
 }
 
 impl Open for Files<'_> {
-    fn open(&self, location: Location) -> Result<&File, Error> {
+    fn open(&self, location: Location) -> Result<&File, CatalogError> {
         if location == self.root.location.normalised() {
             return Ok(&self.root);
         }
-        if !self.spec.remote_refs && location.is_remote_from(&self.root.location) {
+        if !self.remote_refs && location.is_remote_from(&self.root.location) {
             let cause = format!("is on another origin; set `{}` to fetch it", self.spec.key("remote_refs"));
-            return Err(Error::document(location, cause));
+            return Err(CatalogError::document(location, cause));
         }
         let mut slots = self.slots.borrow_mut();
         let next = slots.len();
         let Some(slot) = self.others.get(*slots.entry(location.clone()).or_insert(next)) else {
-            return Err(Error::document(location, format!("a source may have at most {MAX_FILES} files")));
+            return Err(CatalogError::document(
+                location,
+                format!("a source may have at most {MAX_FILES} files"),
+            ));
         };
         let file = slot.get_or_init(|| {
             let value = self.reader.borrow_mut().value(&location)?;
             Ok(Box::new(File::new(location, value)))
         });
-        file.as_deref().map_err(|error| Error::clone(error))
+        file.as_deref().map_err(|error| CatalogError::clone(error))
     }
 }
 

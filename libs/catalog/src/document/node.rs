@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Open;
 use super::file::{File, address};
-use crate::Error;
+use crate::CatalogError;
 
 const MAX_REFERENCE_CHAIN: usize = 64;
 
@@ -59,28 +59,28 @@ impl<'d> Node<'d> {
     }
 
     /// The items of the list under `key`; none if it is absent.
-    pub fn list(self, key: &str) -> Result<Vec<Self>, Error> {
+    pub fn list(self, key: &str) -> Result<Vec<Self>, CatalogError> {
         let Some(list) = self.get(key) else { return Ok(Vec::new()) };
-        let items = list.value.as_array().ok_or_else(|| list.fault("expected a list"))?;
+        let items = list.value.as_array().ok_or_else(|| list.error("expected a list"))?;
         Ok(items.iter().map(|value| Self { value, ..self }).collect())
     }
 
     /// The fields of the mapping under `key`; none if it is absent.
-    pub fn map(self, key: &str) -> Result<Vec<(&'d str, Self)>, Error> {
+    pub fn map(self, key: &str) -> Result<Vec<(&'d str, Self)>, CatalogError> {
         self.get(key).map_or(Ok(Vec::new()), Self::fields)
     }
 
-    pub fn fields(self) -> Result<Vec<(&'d str, Self)>, Error> {
-        let fields = self.value.as_object().ok_or_else(|| self.fault("expected a mapping"))?;
+    pub fn fields(self) -> Result<Vec<(&'d str, Self)>, CatalogError> {
+        let fields = self.value.as_object().ok_or_else(|| self.error("expected a mapping"))?;
         Ok(fields.iter().map(|(key, value)| (key.as_str(), Self { value, ..self })).collect())
     }
 
     /// This node, then each that a chain of `$ref`s leads to.
-    pub fn chain(self) -> Result<Vec<Self>, Error> {
+    pub fn chain(self) -> Result<Vec<Self>, CatalogError> {
         let mut chain = vec![self];
         while let Some(target) = chain[chain.len() - 1].target()? {
             if chain.len() > MAX_REFERENCE_CHAIN {
-                return Err(self.fault("this `$ref` leads round in a circle, or through too many others"));
+                return Err(self.error("this `$ref` leads round in a circle, or through too many others"));
             }
             chain.push(target);
         }
@@ -88,12 +88,12 @@ impl<'d> Node<'d> {
     }
 
     /// The end of [`Self::chain`].
-    pub fn resolved(self) -> Result<Self, Error> {
+    pub fn resolved(self) -> Result<Self, CatalogError> {
         Ok(self.chain()?.pop().unwrap_or(self))
     }
 
     /// What this node's `$ref` points at, if it has one.
-    pub fn target(self) -> Result<Option<Self>, Error> {
+    pub fn target(self) -> Result<Option<Self>, CatalogError> {
         let Some(reference) = self.text("$ref") else { return Ok(None) };
         let (address, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         let start = self.resource(address)?;
@@ -105,29 +105,29 @@ impl<'d> Node<'d> {
             start.file.named(&format!("#{fragment}"))
         };
         let missing =
-            || self.fault(format!("`$ref` points at {}#{fragment}, which is missing", start.file.location));
+            || self.error(format!("`$ref` points at {}#{fragment}, which is missing", start.file.location));
         Ok(Some(Self { value: value.ok_or_else(missing)?, ..start }))
     }
 
     /// The file, or schema with an `$id`, that the part of a reference before `#` names.
-    fn resource(self, address: &str) -> Result<Self, Error> {
+    fn resource(self, address: &str) -> Result<Self, CatalogError> {
         if address.is_empty() {
             return Ok(Self::root(self.files, self.file));
         }
         if let Some(value) = self.file.named(address) {
             return Ok(Self { value, ..self });
         }
-        let unusable = |cause: String| self.fault(format!("cannot follow `$ref`: {cause}"));
+        let unusable = |cause: String| self.error(format!("cannot follow `$ref`: {cause}"));
         let location = self.file.location.join(address).map_err(|cause| unusable(cause.into()))?;
         let file = self.files.open(location).map_err(|error| unusable(error.to_string()))?;
         Ok(Self::root(self.files, file))
     }
 
-    pub fn fault(self, cause: impl ToString) -> Error {
+    pub fn error(self, cause: impl ToString) -> CatalogError {
         let location = &self.file.location;
         match self.file.pointer_of(self.value).as_str() {
-            "" => Error::document(location, cause),
-            pointer => Error::document(format!("{location}#{pointer}"), cause),
+            "" => CatalogError::document(location, cause),
+            pointer => CatalogError::document(format!("{location}#{pointer}"), cause),
         }
     }
 }

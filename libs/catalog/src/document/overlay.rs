@@ -4,20 +4,23 @@ use serde_json::Value;
 use serde_json_path::{JsonPath, PathElement};
 
 use super::{CopyBudget, Location};
-use crate::Error;
+use crate::CatalogError;
 
-pub(super) fn apply(location: &Location, overlay: &Value, document: &mut Value) -> Result<(), Error> {
+pub(super) fn apply(location: &Location, overlay: &Value, document: &mut Value) -> Result<(), CatalogError> {
     let version = overlay["overlay"].to_string();
     if !["1.0", "1.1"].iter().any(|known| version.trim_start_matches('"').starts_with(known)) {
-        return Err(Error::document(location, "an overlay needs `overlay: 1.0.0` or `overlay: 1.1.0`"));
+        return Err(CatalogError::document(
+            location,
+            "an overlay needs `overlay: 1.0.0` or `overlay: 1.1.0`",
+        ));
     }
     let Some(actions) = overlay["actions"].as_array() else {
-        return Err(Error::document(location, "an overlay needs a list of `actions`"));
+        return Err(CatalogError::document(location, "an overlay needs a list of `actions`"));
     };
     let mut budget = CopyBudget::new();
     actions.iter().enumerate().try_for_each(|(index, action)| {
         perform(action, document, &mut budget)
-            .map_err(|cause| Error::document(format!("{location}#/actions/{index}"), cause))
+            .map_err(|cause| CatalogError::document(format!("{location}#/actions/{index}"), cause))
     })
 }
 

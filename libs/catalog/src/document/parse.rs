@@ -5,25 +5,26 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::{Location, json, yaml};
-use crate::{Error, text::pasting_fault};
+use crate::{CatalogError, text::paste_hint};
 
 /// A syntax error. Lines and columns count from 1.
-pub(super) struct Syntax {
+pub(super) struct SyntaxError {
     pub line: usize,
     pub column: usize,
     pub cause: String,
 }
 
-pub(crate) fn parse(location: &Location, bytes: &[u8]) -> Result<Value, Error> {
-    let located =
-        |Syntax { line, column, cause }| Error::document(format!("{location}:{line}:{column}"), cause);
+pub(crate) fn parse(location: &Location, bytes: &[u8]) -> Result<Value, CatalogError> {
+    let located = |SyntaxError { line, column, cause }| {
+        CatalogError::document(format!("{location}:{line}:{column}"), cause)
+    };
     let text = decode(bytes).map_err(located)?;
     let text = text.trim_start_matches('\u{feff}');
     let name = location.to_string().to_lowercase();
     let parsed = match text.trim_start().chars().next() {
-        None => return Err(Error::document(location, "the file is empty")),
+        None => return Err(CatalogError::document(location, "the file is empty")),
         Some('<') => {
-            return Err(Error::document(
+            return Err(CatalogError::document(
                 location,
                 "this is HTML or XML, not JSON or YAML; name the document itself, such as openapi.json",
             ));
@@ -36,18 +37,18 @@ pub(crate) fn parse(location: &Location, bytes: &[u8]) -> Result<Value, Error> {
     };
     parsed.map_err(|syntax| {
         let cause = syntax.cause.replace("recursion limit exceeded", "nested too deeply");
-        located(Syntax { cause: cause + pasting_fault(text, syntax.line), ..syntax })
+        located(SyntaxError { cause: cause + paste_hint(text, syntax.line), ..syntax })
     })
 }
 
 /// The text of any file, without its byte order mark.
 pub fn text(bytes: &[u8]) -> Result<String, String> {
-    let text = decode(bytes).map_err(|Syntax { line, cause, .. }| format!("line {line}: {cause}"))?;
+    let text = decode(bytes).map_err(|SyntaxError { line, cause, .. }| format!("line {line}: {cause}"))?;
     Ok(text.trim_start_matches('\u{feff}').into())
 }
 
 /// UTF-8, or UTF-16 as YAML 1.2 §5.2 detects it.
-fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Syntax> {
+fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, SyntaxError> {
     let unit = match bytes {
         [0xff, 0xfe, ..] | [_, 0, ..] => u16::from_le_bytes,
         [0xfe, 0xff, ..] | [0, _, ..] => u16::from_be_bytes,
@@ -63,8 +64,8 @@ fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Syntax> {
     Ok(text.into())
 }
 
-fn not_text(before: &str) -> Syntax {
-    Syntax {
+fn not_text(before: &str) -> SyntaxError {
+    SyntaxError {
         line: before.matches('\n').count() + 1,
         column: before.chars().rev().take_while(|c| *c != '\n').count() + 1,
         cause: "this is neither UTF-8 nor UTF-16; save the file as UTF-8".into(),

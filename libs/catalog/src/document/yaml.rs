@@ -6,11 +6,11 @@ use std::collections::HashMap;
 use serde_json::{Map, Number, Value};
 use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle};
 
-use super::parse::{Syntax, duplicate_key};
+use super::parse::{SyntaxError, duplicate_key};
 use super::{CopyBudget, MAX_NESTING};
 
-pub(super) fn parse(text: &str) -> Result<Value, Syntax> {
-    let at = |marker: &Marker, cause| Syntax { line: marker.line(), column: marker.col() + 1, cause };
+pub(super) fn parse(text: &str) -> Result<Value, SyntaxError> {
+    let at = |marker: &Marker, cause| SyntaxError { line: marker.line(), column: marker.col() + 1, cause };
     let mut tree = Tree { open: Vec::new(), anchors: HashMap::new(), budget: CopyBudget::new(), root: None };
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| at(error.marker(), error.info()))?;

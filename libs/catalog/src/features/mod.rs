@@ -14,9 +14,12 @@ pub use self::prompt::{PromptArgument, PromptSpec};
 pub use self::resource::ResourceSpec;
 pub(crate) use self::uri::UriTemplate;
 use crate::mcp::{PROMPT_PREFIX, RESOURCE_PREFIX};
-use crate::offer::Identity;
-use crate::policy::Application;
-use crate::{Access, Caller, Catalog, Error, Location, McpKind, Role, SourceSpec, Speaks, Tool};
+use crate::operation::OperationInfo;
+use crate::policy::PolicyResolver;
+use crate::{
+    Access, Caller, Catalog, CatalogError, Location, McpKind, OperationKind, Role, ServerCapabilities,
+    SourceSpec, Tool,
+};
 
 #[derive(Debug)]
 pub struct Feature {
@@ -65,8 +68,8 @@ impl Feature {
         key: &str,
         name: &str,
         backing: Backing,
-        application: &mut Application<'_>,
-    ) -> Result<Self, Error> {
+        resolver: &mut PolicyResolver<'_>,
+    ) -> Result<Self, CatalogError> {
         let (kind, target, role, mut definition) = match &backing {
             Backing::Prompt(it) => (McpKind::Prompt, name, it.role, it.definition(name)),
             Backing::File(it, _) | Backing::Tool(it) => {
@@ -77,10 +80,11 @@ impl Feature {
         definition["configured"] = backing.settings();
         let mut spec = SourceSpec::new("", Location::File(key.into()));
         spec.policy.role = role;
-        let identity = Identity::new(&spec, kind.name(&spec, target), kind.verb(), target, Vec::new());
-        let offer = kind.offer(&spec, identity, &definition, Speaks::default());
-        let offer = offer.map_err(|cause| Error::config(key.to_owned(), cause))?;
-        Ok(Self::new(Tool::new(offer, usize::MAX, &spec, application)?, kind, backing))
+        let identity =
+            OperationInfo::new(&spec, kind.name(&spec, target), OperationKind::Mcp(kind), target, Vec::new());
+        let operation = kind.operation(&spec, identity, &definition, ServerCapabilities::default());
+        let operation = operation.map_err(|cause| CatalogError::config(key.to_owned(), cause))?;
+        Ok(Self::new(Tool::new(operation, usize::MAX, &spec, resolver)?, kind, backing))
     }
 
     /// The tools without which it is of no use.
@@ -152,7 +156,8 @@ impl Features {
     pub fn resolve(&self, uri: &str) -> Option<(&Feature, Map<String, Value>)> {
         let (closeness, feature, values) = self.closest(uri)?;
         // A server that tidies the URI would serve something with another policy.
-        let is_disguised = self.closest(&uri::tidied(uri)).is_some_and(|(tidied, ..)| tidied > closeness);
+        let is_disguised =
+            self.closest(&uri::normalized(uri)).is_some_and(|(normalized, ..)| normalized > closeness);
         Some((feature.filter(|_| !is_disguised)?, values))
     }
 

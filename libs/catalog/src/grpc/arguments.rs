@@ -7,16 +7,16 @@ use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
 use serde_json::{Map, Number, Value};
 
 use super::schemas::Form;
-use crate::InvalidArguments;
+use crate::ArgumentsError;
 use crate::schema::write_integers_plainly;
 
 /// The most that protobuf libraries decode.
 const MAX_DEPTH: usize = 100;
 
-type Outcome = Result<(), InvalidArguments>;
+type Outcome = Result<(), ArgumentsError>;
 
 /// What fits no spelling is left as it is, for validation to report.
-pub(super) fn respell(request: &MessageDescriptor, arguments: &mut Map<String, Value>) -> Outcome {
+pub(super) fn normalize(request: &MessageDescriptor, arguments: &mut Map<String, Value>) -> Outcome {
     match (Form::of(request), arguments.get_mut("body")) {
         (Form::Fields, _) => fields(request, arguments, 0),
         (_, Some(body)) => message(request, body, 0),
@@ -37,7 +37,7 @@ fn fields(owner: &MessageDescriptor, given: &mut Map<String, Value>, depth: usiz
         field_value(&field, &mut value, depth)?;
         if given.insert(field.json_name().to_owned(), value).is_some() {
             let (one, other) = (field.json_name(), field.name());
-            return Err(InvalidArguments::one(&format!(
+            return Err(ArgumentsError::one(&format!(
                 "`{one}` and `{other}` are one field; leave `{other}` out"
             )));
         }
@@ -72,7 +72,7 @@ fn field_value(field: &FieldDescriptor, value: &mut Value, depth: usize) -> Outc
 }
 
 fn single(kind: &Kind, value: &mut Value, depth: usize) -> Outcome {
-    let respelt = match kind {
+    let normalized = match kind {
         Kind::Message(inner) => return message(inner, value, depth + 1),
         Kind::Enum(options) => {
             let named = value.as_str().and_then(|name| options.get_value_by_name(name));
@@ -86,21 +86,21 @@ fn single(kind: &Kind, value: &mut Value, depth: usize) -> Outcome {
             integer(value).map(|it| it.to_string().into())
         }
         Kind::Float if float(value).is_some_and(|it| (it as f32).is_infinite()) => {
-            return Err(InvalidArguments::one("a number is too large for a 32-bit float"));
+            return Err(ArgumentsError::one("a number is too large for a 32-bit float"));
         }
         Kind::Double | Kind::Float => float(value).map(Value::from),
         Kind::Bytes => value.as_str().and_then(standard_base64).map(Value::from),
         Kind::Bool | Kind::String => None,
     };
-    if let Some(respelt) = respelt {
-        *value = respelt;
+    if let Some(normalized) = normalized {
+        *value = normalized;
     }
     Ok(())
 }
 
 fn message(descriptor: &MessageDescriptor, value: &mut Value, depth: usize) -> Outcome {
     if depth > MAX_DEPTH {
-        return Err(InvalidArguments::one(&format!("messages may be nested at most {MAX_DEPTH} deep")));
+        return Err(ArgumentsError::one(&format!("messages may be nested at most {MAX_DEPTH} deep")));
     }
     let form = Form::of(descriptor);
     if matches!(form, Form::Fields | Form::Any | Form::Struct | Form::List) {
@@ -163,7 +163,7 @@ fn doubles(value: &mut Value) -> Outcome {
         Value::Number(number) => {
             let keeps_digits = |double: &f64| number.as_i128().is_none_or(|whole| *double as i128 == whole);
             let too_large = || {
-                InvalidArguments::one("a number in free-form JSON does not fit a double; pass it as a string")
+                ArgumentsError::one("a number in free-form JSON does not fit a double; pass it as a string")
             };
             *value = number.as_f64().filter(keeps_digits).ok_or_else(too_large)?.into();
             Ok(())

@@ -10,20 +10,20 @@ use prost_types::FileDescriptorProto;
 use serde::{Deserialize, Serialize};
 
 use super::{editions, protos};
-use crate::{Descriptors, Error, Read, SourceSpec};
+use crate::{CatalogError, Descriptors, Read, SourceSpec};
 
 /// The packages in which a server describes itself, and not its business.
 const INFRASTRUCTURE: [&str; 3] = ["grpc.channelz.", "grpc.health.", "grpc.reflection."];
 
 /// What server reflection answered. As JSON it is the source's document, the same in whatever order it came.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Reflected {
+pub struct ReflectionDocument {
     services: BTreeSet<String>,
     /// Each `FileDescriptorProto` in base64, by name.
     files: BTreeMap<String, String>,
 }
 
-impl Reflected {
+impl ReflectionDocument {
     pub fn new(services: impl IntoIterator<Item = String>) -> Self {
         Self { services: services.into_iter().filter(|name| is_exposed(name)).collect(), ..Self::default() }
     }
@@ -64,38 +64,38 @@ pub(super) fn load(
     spec: &SourceSpec,
     descriptors: &Descriptors,
     read: Read<'_>,
-) -> Result<(DescriptorPool, Vec<ServiceDescriptor>), Error> {
-    let fault = |cause: String| Error::document(&spec.document, cause);
+) -> Result<(DescriptorPool, Vec<ServiceDescriptor>), CatalogError> {
+    let error = |cause: String| CatalogError::document(&spec.document, cause);
     let (files, chosen) = match descriptors {
         Descriptors::Reflection => {
-            let document = read(&spec.document).map_err(fault)?;
-            let reflected = serde_json::from_slice::<Reflected>(&document).ok();
+            let document = read(&spec.document).map_err(error)?;
+            let reflected = serde_json::from_slice::<ReflectionDocument>(&document).ok();
             let both = reflected.and_then(|it| Some((it.decoded()?, Some(it.services))));
-            both.ok_or_else(|| fault("this is not what reflection answers".into()))?
+            both.ok_or_else(|| error("this is not what reflection answers".into()))?
         }
         Descriptors::Set => {
-            let set = Set::decode(&*read(&spec.document).map_err(fault)?);
+            let set = Set::decode(&*read(&spec.document).map_err(error)?);
             let set = set.and_then(|set| {
                 set.files.iter().map(|file| editions::decode(file)).collect::<Result<Vec<_>, _>>()
             });
             let advice = "make one with `buf build -o FILE` or `protoc --include_imports -o FILE`";
-            (set.map_err(|_| fault(format!("this is not a descriptor set; {advice}")))?, None)
+            (set.map_err(|_| error(format!("this is not a descriptor set; {advice}")))?, None)
         }
         Descriptors::Protos { files, import_paths } => {
             let (files, services) = protos::compile(files, import_paths, read)?;
             (files, Some(services))
         }
     };
-    let pool = link(files).map_err(fault)?;
+    let pool = link(files).map_err(error)?;
     if let Some(name) = chosen.iter().flatten().find(|name| pool.get_service_by_name(name).is_none()) {
-        return Err(fault(format!(
+        return Err(error(format!(
             "it lists `{name}`, but has no definition of it; set `descriptor_set` or `protos`"
         )));
     }
     let is_chosen = |name: &str| is_exposed(name) && chosen.as_ref().is_none_or(|all| all.contains(name));
     let services: Vec<_> = pool.services().filter(|service| is_chosen(service.full_name())).collect();
     if services.is_empty() {
-        return Err(fault("it defines no service, apart from any for health and reflection".into()));
+        return Err(error("it defines no service, apart from any for health and reflection".into()));
     }
     Ok((pool, services))
 }

@@ -72,9 +72,9 @@ fn own(message: &MessageDescriptor, comments: &Comments) -> Digest {
         let oneof = field.containing_oneof().map(|it| it.name().to_owned());
         let is_deprecated = proto.options.as_ref().is_some_and(|it| it.deprecated());
         let comment = comments.on(&file, field.path());
-        let facts =
+        let attributes =
             json!([field.name(), field.json_name(), proto.label, kind, oneof, is_deprecated, comment]);
-        (field.number().to_string(), facts)
+        (field.number().to_string(), attributes)
     };
     Digest::of(&json!([
         comments.on(&file, message.path()),

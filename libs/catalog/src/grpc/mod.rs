@@ -3,10 +3,10 @@
 mod arguments;
 mod comments;
 mod descriptors;
-mod dispatch;
 mod editions;
+mod encoder;
 mod fingerprint;
-mod misfit;
+mod mismatch;
 mod protos;
 mod schemas;
 
@@ -20,19 +20,19 @@ use prost_types::method_options::IdempotencyLevel;
 use serde_json::{Value, json};
 
 use self::comments::Comments;
-pub use self::descriptors::Reflected;
-pub use self::dispatch::GrpcRequest;
-pub(crate) use self::dispatch::{GrpcBlueprint, GrpcOperation};
+pub use self::descriptors::ReflectionDocument;
+pub use self::encoder::GrpcRequest;
+pub(crate) use self::encoder::{GrpcEncoderBuilder, GrpcOperation};
 use self::fingerprint::Fingerprints;
 use self::schemas::Converter;
-use crate::offer::{Blueprint, Identity, Offer, Offering, Responses};
+use crate::operation::{EncoderBuilder, Operation, OperationInfo, ParsedSource, Responses};
 use crate::schema::{Direction, Schema};
 use crate::text::shorten;
-use crate::{Annotations, Descriptors, Error, Policy, Read, SourceInfo, SourceSpec, names};
+use crate::{
+    Annotations, CatalogError, Descriptors, OperationKind, Policy, Read, SourceInfo, SourceSpec, names,
+};
 
 const MAX_DESCRIPTION_BYTES: usize = 2048;
-/// Every gRPC call is one, so selectors and `reads` apply as they do to any other.
-const VERB: &str = "POST";
 
 /// `prost-reflect` panics on some descriptors that no compiler writes, and a server may send anything.
 pub(crate) fn read(
@@ -40,18 +40,19 @@ pub(crate) fn read(
     descriptors: &Descriptors,
     policy: &Policy,
     read: Read<'_>,
-) -> Result<Offering, Error> {
-    catch_unwind(AssertUnwindSafe(|| offering(spec, descriptors, policy, read)))
-        .unwrap_or_else(|_| Err(Error::document(&spec.document, "its descriptors are not valid")))
+) -> Result<ParsedSource, CatalogError> {
+    catch_unwind(AssertUnwindSafe(|| parse(spec, descriptors, policy, read)))
+        .unwrap_or_else(|_| Err(CatalogError::document(&spec.document, "its descriptors are not valid")))
 }
 
-fn offering(
+fn parse(
     spec: &SourceSpec,
     descriptors: &Descriptors,
     policy: &Policy,
     read: Read<'_>,
-) -> Result<Offering, Error> {
-    let base = spec.base_url.as_ref().ok_or_else(|| Error::config(spec.key("grpc"), "give an address"))?;
+) -> Result<ParsedSource, CatalogError> {
+    let base =
+        spec.base_url.as_ref().ok_or_else(|| CatalogError::config(spec.key("grpc"), "give an address"))?;
     let (pool, services) = descriptors::load(spec, descriptors, read)?;
     let methods: Vec<_> = services.iter().flat_map(|service| service.methods()).collect();
     let comments = Comments::of(&pool);
@@ -59,13 +60,14 @@ fn offering(
     let mut requests = Converter::new(&comments, Direction::Request);
     let mut replies = Converter::new(&comments, Direction::Response);
 
-    let (mut usable, mut unusable) = (Vec::new(), Vec::new());
+    let (mut usable, mut unsupported) = (Vec::new(), Vec::new());
     for (method, id) in methods.iter().zip(ids(&methods)) {
         let service = method.parent_service().full_name().to_owned();
         let path = format!("/{service}/{}", method.name());
-        let identity = Identity::new(spec, names::published(spec, &id), VERB, &path, vec![service]);
+        let identity =
+            OperationInfo::new(spec, names::published(spec, &id), OperationKind::Grpc, &path, vec![service]);
         if method.is_client_streaming() {
-            unusable.push((identity, "it takes a stream of requests, and a tool call is one".to_owned()));
+            unsupported.push((identity, "it takes a stream of requests, and a tool call is one".to_owned()));
             continue;
         }
         let reply = policy.needs_responses(spec, &identity.name).then(|| result(method, &mut replies));
@@ -73,23 +75,24 @@ fn offering(
     }
 
     let (schemas, reply_schemas) = (Arc::new(requests.finish()), Arc::new(replies.finish()));
-    let mut offers = Vec::new();
+    let mut operations = Vec::new();
     for (method, id, identity, inputs, reply) in usable {
         let mut url = base.clone();
         url.set_path(&format!("{}{}", base.path().trim_end_matches('/'), identity.path));
         let success = reply.map(|root| Schema { root, store: Arc::clone(&reply_schemas) });
-        let blueprint = GrpcBlueprint { method: method.clone(), url, inputs, schemas: Arc::clone(&schemas) };
-        offers.push(Offer {
+        let builder =
+            GrpcEncoderBuilder { method: method.clone(), url, inputs, schemas: Arc::clone(&schemas) };
+        operations.push(Operation {
             provenance: fingerprints.provenance(method, id),
             description: description(method, &identity, &comments),
             annotations: annotations(method),
             redact: Vec::new(),
-            responses: Responses { success, failure: None, is_complete: true },
-            blueprint: Blueprint::Grpc(blueprint.into()),
+            responses: Responses { success, is_complete: true, ..Responses::default() },
+            builder: EncoderBuilder::Grpc(builder.into()),
             identity,
         });
     }
-    Ok(Offering { info: SourceInfo::new(spec), offers, unusable })
+    Ok(ParsedSource { info: SourceInfo::new(spec), operations, unsupported })
 }
 
 /// `Service_Method`, with the package before it where two packages would share that.
@@ -120,10 +123,10 @@ fn result(method: &MethodDescriptor, converter: &mut Converter<'_>) -> Value {
     })
 }
 
-fn description(method: &MethodDescriptor, identity: &Identity, comments: &Comments) -> String {
+fn description(method: &MethodDescriptor, identity: &OperationInfo, comments: &Comments) -> String {
     let is_deprecated = method.method_descriptor_proto().options.as_ref().is_some_and(|it| it.deprecated());
     let warning = if is_deprecated { "Deprecated. " } else { "" };
-    let address = format!("{VERB} {}", identity.path);
+    let address = format!("{} {}", identity.kind, identity.path);
     let text = comments.on(&method.parent_file(), method.path()).unwrap_or(&address);
     shorten(&format!("{warning}{text}"), MAX_DESCRIPTION_BYTES).into()
 }

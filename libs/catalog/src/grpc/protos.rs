@@ -8,7 +8,7 @@ use prost_types::FileDescriptorProto;
 use protox::Compiler;
 use protox::file::{File, FileResolver, GoogleFileResolver};
 
-use crate::{Error, Location, Read, document};
+use crate::{CatalogError, Location, Read, document};
 
 /// The text of each file, by the name under which it is imported.
 struct Texts(HashMap<String, String>);
@@ -27,14 +27,16 @@ pub(super) fn compile(
     roots: &[PathBuf],
     import_paths: &[PathBuf],
     read: Read<'_>,
-) -> Result<(Vec<FileDescriptorProto>, BTreeSet<String>), Error> {
+) -> Result<(Vec<FileDescriptorProto>, BTreeSet<String>), CatalogError> {
     let files = gather(roots, import_paths, read)?;
     let names: Vec<_> = roots.iter().map(|root| files[root].0.clone()).collect();
     let mut compiler = Compiler::with_file_resolver(Texts(files.into_values().collect()));
     compiler.include_imports(true).include_source_info(true);
     for (name, root) in names.iter().zip(roots) {
         // Only the debug form has the line and column.
-        compiler.open_file(name).map_err(|error| Error::document(root.display(), format!("{error:?}")))?;
+        compiler
+            .open_file(name)
+            .map_err(|error| CatalogError::document(root.display(), format!("{error:?}")))?;
     }
     let pool = compiler.descriptor_pool();
     let own = pool.services().filter(|service| names.iter().any(|name| name == service.parent_file().name()));
@@ -46,13 +48,14 @@ fn gather(
     roots: &[PathBuf],
     import_paths: &[PathBuf],
     read: Read<'_>,
-) -> Result<IndexMap<PathBuf, (String, String)>, Error> {
+) -> Result<IndexMap<PathBuf, (String, String)>, CatalogError> {
     let text = |path: &Path, bytes: Vec<u8>| {
-        document::text(&bytes).map_err(|it| Error::document(path.display(), it))
+        document::text(&bytes).map_err(|it| CatalogError::document(path.display(), it))
     };
     let mut files = IndexMap::new();
     for root in roots {
-        let bytes = read(&Location::File(root.clone())).map_err(|it| Error::document(root.display(), it))?;
+        let bytes =
+            read(&Location::File(root.clone())).map_err(|it| CatalogError::document(root.display(), it))?;
         files.insert(root.clone(), (own_name(root), text(root, bytes)?));
     }
     let folders: Vec<&Path> = match import_paths {
@@ -62,8 +65,8 @@ fn gather(
     let (mut next, mut sought) = (0, BTreeSet::new());
     while let Some((path, (name, source))) = files.get_index(next) {
         let importer = path.display().to_string();
-        let parsed =
-            File::from_source(name, source).map_err(|it| Error::document(&importer, format!("{it:?}")))?;
+        let parsed = File::from_source(name, source)
+            .map_err(|it| CatalogError::document(&importer, format!("{it:?}")))?;
         for import in &parsed.file_descriptor_proto().dependency {
             if !sought.insert(import.clone()) || GoogleFileResolver::new().open_file(import).is_ok() {
                 continue;
@@ -71,7 +74,7 @@ fn gather(
             let mut places = folders.iter().map(|folder| folder.join(import));
             let found = places.find_map(|path| Some((read(&Location::File(path.clone())).ok()?, path)));
             let cause = || format!("cannot find the import `{import}`; add its folder to `import_paths`");
-            let (bytes, path) = found.ok_or_else(|| Error::document(&importer, cause()))?;
+            let (bytes, path) = found.ok_or_else(|| CatalogError::document(&importer, cause()))?;
             let source = text(&path, bytes)?;
             files.insert(path, (import.clone(), source));
         }

@@ -5,7 +5,7 @@ use prost_reflect::{EnumDescriptor, FieldDescriptor, Kind, MessageDescriptor};
 use serde_json::{Map, Value, json};
 
 use super::Comments;
-use crate::arguments::{Flattened, Input, Inputs, Need, Target};
+use crate::arguments::{Flattened, Input, Inputs, Requirement, Target};
 use crate::schema::{Direction, Schemas};
 
 /// How a message is written in JSON. Some of the well-known types have forms of their own.
@@ -58,14 +58,14 @@ impl<'c> Converter<'c> {
     pub fn inputs(&mut self, request: &MessageDescriptor) -> Inputs {
         if !matches!(Form::of(request), Form::Fields) {
             return Inputs {
-                list: vec![Input::new(Target::Body, Need::Always, self.message(request))],
+                list: vec![Input::new(Target::Body, Requirement::Always, self.message(request))],
                 flattened: None,
             };
         }
         let input = |field: FieldDescriptor| {
             Input::new(
                 Target::Field(field.json_name().into()),
-                Need::always_if(field.is_required()),
+                Requirement::always_if(field.is_required()),
                 self.field(&field),
             )
         };
@@ -132,9 +132,9 @@ impl<'c> Converter<'c> {
             kind if field.is_list() => json!({ "type": "array", "items": self.kind(&kind) }),
             kind => self.kind(&kind),
         };
-        let rivals = rivals(field).filter(|_| self.direction == Direction::Request);
+        let oneof_note = oneof_note(field).filter(|_| self.direction == Direction::Request);
         let comment = self.comments.on(&field.parent_file(), field.path());
-        let texts = [comment, schema["description"].as_str(), rivals.as_deref()];
+        let texts = [comment, schema["description"].as_str(), oneof_note.as_deref()];
         let description = texts.into_iter().flatten().collect::<Vec<_>>().join("\n");
         if !description.is_empty() {
             schema["description"] = description.into();
@@ -189,7 +189,7 @@ impl<'c> Converter<'c> {
 }
 
 /// A oneof is said in words, since many model providers refuse `oneOf`. Encoding enforces it.
-pub(super) fn rivals(field: &FieldDescriptor) -> Option<String> {
+pub(super) fn oneof_note(field: &FieldDescriptor) -> Option<String> {
     const MOST_NAMED: usize = 8;
     let oneof = field.containing_oneof()?;
     let names: Vec<_> =

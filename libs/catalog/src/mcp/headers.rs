@@ -6,21 +6,21 @@ use serde_json::{Map, Value};
 const MARK: &str = "x-mcp-header";
 
 #[derive(Debug)]
-pub(super) struct Mirror {
+pub(super) struct ParamHeader {
     pub header: HeaderName,
     path: Vec<String>,
 }
 
-impl Mirror {
+impl ParamHeader {
     /// Only a property that is reached through `properties` alone can be marked.
     pub fn all(schema: &Value) -> Vec<Self> {
         let mut found = Vec::new();
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
             let header = property[MARK].as_str().and_then(|mark| format!("mcp-param-{mark}").parse().ok());
             let own = header.map(|header| Self { header, path: Vec::new() });
-            for mut mirror in own.into_iter().chain(Self::all(property)) {
-                mirror.path.insert(0, name.clone());
-                found.push(mirror);
+            for mut header in own.into_iter().chain(Self::all(property)) {
+                header.path.insert(0, name.clone());
+                found.push(header);
             }
         }
         found

@@ -1,4 +1,4 @@
-//! Reads what an MCP server lists. Its prompts and resources are offered like its tools, as `prompt:NAME` and
+//! Reads what an MCP server lists. Its prompts and resources are read like its tools, as `prompt:NAME` and
 //! `resource:URI`, so that the same policy applies to them.
 
 mod headers;
@@ -10,15 +10,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-pub(crate) use self::operation::McpBlueprint;
+pub(crate) use self::operation::McpEncoderBuilder;
 pub use self::operation::{McpOperation, McpRequest};
 use crate::digest::Digest;
 use crate::document::{self, Files};
 use crate::features::UriTemplate;
-use crate::offer::{Blueprint, Identity, Offer, Offering, Responses};
+use crate::operation::{EncoderBuilder, Operation, OperationInfo, ParsedSource, Responses};
 use crate::provenance::Provenance;
 use crate::schema::{Converter, Direction, Schema};
-use crate::{Annotations, Error, Location, Read, SourceInfo, SourceSpec, names};
+use crate::{Annotations, CatalogError, Location, OperationKind, Read, SourceInfo, SourceSpec, names};
 
 pub(crate) const PROMPT_PREFIX: &str = "prompt:";
 pub(crate) const RESOURCE_PREFIX: &str = "resource:";
@@ -27,7 +27,9 @@ pub(crate) const RESOURCE_PREFIX: &str = "resource:";
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct McpDescription {
-    pub speaks: Speaks,
+    /// Manifests hold copies of this document under that key.
+    #[serde(rename = "speaks")]
+    pub capabilities: ServerCapabilities,
     pub title: Option<String>,
     pub instructions: Option<String>,
     pub tools: Vec<Value>,
@@ -36,10 +38,10 @@ pub struct McpDescription {
     pub resource_templates: Vec<Value>,
 }
 
-/// How a server can be spoken to.
+/// The protocol revisions and optional features that a server supports.
 #[derive(Debug, Default, Clone, Copy, Deserialize, Serialize)]
 #[serde(default)]
-pub struct Speaks {
+pub struct ServerCapabilities {
     /// 2026-07-28.
     pub modern: bool,
     /// A 2025 revision.
@@ -55,11 +57,11 @@ pub enum McpKind {
     Template,
 }
 
-pub(crate) fn read(spec: &SourceSpec, read: Read<'_>) -> Result<Offering, Error> {
-    let bytes = read(&spec.document).map_err(|cause| Error::document(&spec.document, cause))?;
-    let McpDescription { speaks, title, instructions, tools, prompts, resources, resource_templates } =
+pub(crate) fn read(spec: &SourceSpec, read: Read<'_>) -> Result<ParsedSource, CatalogError> {
+    let bytes = read(&spec.document).map_err(|cause| CatalogError::document(&spec.document, cause))?;
+    let McpDescription { capabilities, title, instructions, tools, prompts, resources, resource_templates } =
         serde_json::from_value(document::parse(&spec.document, &bytes)?)
-            .map_err(|cause| Error::document(&spec.document, cause))?;
+            .map_err(|cause| CatalogError::document(&spec.document, cause))?;
     let mut info = SourceInfo::new(spec);
     (info.title, info.description) = (title.unwrap_or(info.title), instructions.unwrap_or_default());
 
@@ -69,7 +71,7 @@ pub(crate) fn read(spec: &SourceSpec, read: Read<'_>) -> Result<Offering, Error>
         (McpKind::Resource, resources),
         (McpKind::Template, resource_templates),
     ];
-    let (mut offers, mut unusable, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let (mut operations, mut unsupported, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     for (kind, definitions) in lists {
         let listed: HashSet<_> = definitions.iter().map(|it| kind.target(it)).collect();
         for definition in &definitions {
@@ -80,18 +82,18 @@ pub(crate) fn read(spec: &SourceSpec, read: Read<'_>) -> Result<Offering, Error>
             if kind == McpKind::Tool && plain != target && listed.contains(plain.as_str()) {
                 name = names::hashed(&name, target);
             }
-            let identity = Identity::new(spec, name, kind.verb(), target, Vec::new());
-            let offer = match seen.insert(identity.original_name.clone()) {
-                true => kind.offer(spec, identity.clone(), definition, speaks),
+            let identity = OperationInfo::new(spec, name, OperationKind::Mcp(kind), target, Vec::new());
+            let operation = match seen.insert(identity.original_name.clone()) {
+                true => kind.operation(spec, identity.clone(), definition, capabilities),
                 false => Err("another has the same name".to_owned()),
             };
-            match offer {
-                Ok(offer) => offers.push(offer),
-                Err(reason) => unusable.push((identity, reason)),
+            match operation {
+                Ok(operation) => operations.push(operation),
+                Err(reason) => unsupported.push((identity, reason)),
             }
         }
     }
-    Ok(Offering { info, offers, unusable })
+    Ok(ParsedSource { info, operations, unsupported })
 }
 
 impl McpKind {
@@ -114,27 +116,13 @@ impl McpKind {
         }
     }
 
-    /// Whether policy knows a prompt or a resource by this name.
-    pub(crate) fn names_a_feature(name: &str) -> bool {
-        name.starts_with(PROMPT_PREFIX) || name.starts_with(RESOURCE_PREFIX)
-    }
-
-    /// Stands where an HTTP operation has its method.
-    pub(crate) fn verb(self) -> &'static str {
-        match self {
-            Self::Tool => "TOOL",
-            Self::Prompt => "PROMPT",
-            Self::Resource | Self::Template => "RESOURCE",
-        }
-    }
-
-    pub(crate) fn offer(
+    pub(crate) fn operation(
         self,
         spec: &SourceSpec,
-        identity: Identity,
+        identity: OperationInfo,
         definition: &Value,
-        speaks: Speaks,
-    ) -> Result<Offer, String> {
+        capabilities: ServerCapabilities,
+    ) -> Result<Operation, String> {
         let mut request =
             definition.as_object().filter(|_| !identity.path.is_empty()).ok_or("it has no name")?.clone();
         let output = request.shift_remove("outputSchema").filter(Value::is_object);
@@ -150,18 +138,18 @@ impl McpKind {
             filled: Vec::new(),
         };
         let stated = self.input_schema(definition)?;
-        let blueprint = McpBlueprint {
+        let builder = McpEncoderBuilder {
             kind: self,
             target: identity.path.clone(),
             definition: definition.clone(),
-            speaks,
+            capabilities,
             input: convert(spec, &stated, Direction::Request)?,
             stated,
         };
         let success = output.map(|schema| convert(spec, &schema, Direction::Response)).transpose()?;
         let annotations = self.annotations(definition);
         let description = definition["description"].as_str().filter(|text| !text.trim().is_empty());
-        Ok(Offer {
+        Ok(Operation {
             description: description
                 .or(annotations.title.as_deref())
                 .or(definition["name"].as_str())
@@ -171,8 +159,14 @@ impl McpKind {
             provenance,
             annotations,
             redact: Vec::new(),
-            responses: Responses { is_complete: success.is_some(), success, failure: None },
-            blueprint: Blueprint::Mcp(Box::new(blueprint)),
+            responses: Responses {
+                is_complete: success.is_some(),
+                success,
+                failure: None,
+                is_published: true,
+                may_be_wrapped: true,
+            },
+            builder: EncoderBuilder::Mcp(Box::new(builder)),
         })
     }
 

@@ -4,11 +4,11 @@ use http::{HeaderMap, HeaderName, Method};
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::headers::Mirror;
-use super::{McpKind, PROMPT_PREFIX, Speaks};
-use crate::policy::Slot;
+use super::headers::ParamHeader;
+use super::{McpKind, PROMPT_PREFIX, ServerCapabilities};
+use crate::policy::ArgumentInfo;
 use crate::schema::{LazyValidator, Schema, publish_whole};
-use crate::{HttpRequest, InvalidArguments, SourceSpec, ToolRules, Validation};
+use crate::{ArgumentsError, HttpRequest, SourceSpec, ToolRules, Validation};
 
 /// The members of a definition that are passed on as the server wrote them.
 const KEPT: [&str; 2] = ["icons", "_meta"];
@@ -16,11 +16,11 @@ const KEPT: [&str; 2] = ["icons", "_meta"];
 const KEPT_IN_FEATURES: [&str; 7] =
     ["name", "uri", "uriTemplate", "mimeType", "size", "annotations", "arguments"];
 
-pub(crate) struct McpBlueprint {
+pub(crate) struct McpEncoderBuilder {
     pub kind: McpKind,
     pub target: String,
     pub definition: Value,
-    pub speaks: Speaks,
+    pub capabilities: ServerCapabilities,
     /// The input schema as the server wrote it, and its true form.
     pub stated: Value,
     pub input: Schema,
@@ -31,7 +31,7 @@ pub struct McpOperation {
     pub kind: McpKind,
     /// The name, URI or URI template by which the server knows it.
     pub target: String,
-    pub speaks: Speaks,
+    pub capabilities: ServerCapabilities,
     url: Option<Url>,
     kept: Map<String, Value>,
     /// Each argument's name, and whether it is required.
@@ -39,15 +39,15 @@ pub struct McpOperation {
     validation: Validation,
     validator: LazyValidator,
     /// What the server asks for, and what clients are asked for.
-    mirrors: Vec<Mirror>,
-    published_mirrors: Vec<Mirror>,
+    param_headers: Vec<ParamHeader>,
+    published_headers: Vec<ParamHeader>,
 }
 
 #[derive(Debug, Clone)]
 pub struct McpRequest {
     /// Where it goes. It has no body yet.
     pub http: HttpRequest,
-    pub speaks: Speaks,
+    pub capabilities: ServerCapabilities,
     pub method: &'static str,
     /// Without `_meta`.
     pub params: Map<String, Value>,
@@ -55,10 +55,10 @@ pub struct McpRequest {
     pub mirrored: Vec<(HeaderName, String)>,
 }
 
-impl McpBlueprint {
+impl McpEncoderBuilder {
     /// With the `inputSchema`, which is the server's own unless the operator's settings must see into it.
     pub fn build(self, rules: &ToolRules, spec: &SourceSpec) -> (McpOperation, Value) {
-        let Self { kind, target, definition, speaks, stated, input: Schema { root, store } } = self;
+        let Self { kind, target, definition, capabilities, stated, input: Schema { root, store } } = self;
         let mut inlined = publish_whole(&store, &root, spec.portable_schemas);
         inlined["type"] = "object".into();
         let is_required =
@@ -76,14 +76,14 @@ impl McpBlueprint {
         let operation = McpOperation {
             kind,
             target,
-            speaks,
+            capabilities,
             url: spec.base_url.clone(),
             kept,
             arguments: declared.into_iter().map(|name| (name.clone(), is_required(name))).collect(),
             validation: rules.validation,
             validator: LazyValidator::new(&root, &store),
-            mirrors: Mirror::all(&stated),
-            published_mirrors: Vec::new(),
+            param_headers: ParamHeader::all(&stated),
+            published_headers: Vec::new(),
         };
         let binds = !rules.bind.is_empty() || !spec.policy.bind.is_empty();
         let is_rewritten = binds || spec.portable_schemas || !rules.redact_arguments.is_empty();
@@ -92,19 +92,19 @@ impl McpBlueprint {
 }
 
 impl McpOperation {
-    pub(crate) fn slots(&self) -> Vec<Slot> {
-        let slot = |(name, is_required): &(String, bool)| Slot {
+    pub(crate) fn argument_infos(&self) -> Vec<ArgumentInfo> {
+        let argument = |(name, is_required): &(String, bool)| ArgumentInfo {
             name: name.clone(),
             wire_name: name.clone(),
             is_required: *is_required,
             is_envelope: false,
             is_opaque: false,
         };
-        self.arguments.iter().map(slot).collect()
+        self.arguments.iter().map(argument).collect()
     }
 
     pub(crate) fn hide(&mut self, shown: &Value, constants: &Map<String, Value>) -> Result<(), String> {
-        self.published_mirrors = Mirror::all(shown);
+        self.published_headers = ParamHeader::all(shown);
         if let Some(Value::Array(arguments)) = self.kept.get_mut("arguments") {
             arguments
                 .retain(|it| it["name"].as_str().is_some_and(|name| shown["properties"].get(name).is_some()));
@@ -112,13 +112,13 @@ impl McpOperation {
         if constants.is_empty() || self.validation != Validation::Strict {
             return Ok(());
         }
-        let problems = self.validator.check(&mut constants.clone().into());
-        let problem = problems.iter().find(|it| constants.contains_key(it.path()));
-        problem.map_or(Ok(()), |it| Err(format!("`{}` {}", it.path(), it.words)))
+        let violations = self.validator.check(&mut constants.clone().into());
+        let violation = violations.iter().find(|it| constants.contains_key(it.path()));
+        violation.map_or(Ok(()), |it| Err(format!("`{}` {}", it.path(), it.message)))
     }
 
     /// Turns the definition that any tool would have into this one's.
-    pub(crate) fn amend(&mut self, definition: &mut Value) {
+    pub(crate) fn adapt_definition(&mut self, definition: &mut Value) {
         let Value::Object(members) = definition else { return };
         let name = members.get("name").and_then(Value::as_str).unwrap_or_default().to_owned();
         if self.kind != McpKind::Tool {
@@ -132,8 +132,8 @@ impl McpOperation {
         }
     }
 
-    pub(crate) fn check(&self, given: Map<String, Value>) -> Result<Map<String, Value>, InvalidArguments> {
-        let mut invalid = InvalidArguments::default();
+    pub(crate) fn check(&self, given: Map<String, Value>) -> Result<Map<String, Value>, ArgumentsError> {
+        let mut invalid = ArgumentsError::default();
         // A server that ignores letter case would let such a name bypass any rule about the argument.
         for name in given.keys().filter(|name| !self.arguments.iter().any(|(known, _)| known == *name)) {
             let folded = name.to_uppercase();
@@ -144,12 +144,12 @@ impl McpOperation {
         }
         let mut given = Value::Object(given);
         if self.validation != Validation::Off {
-            for problem in
+            for violation in
                 self.validator.check(&mut given).iter().filter(|_| self.validation == Validation::Strict)
             {
-                match problem.path() {
-                    "" => invalid.add(&format!("the call {}", problem.words)),
-                    path => invalid.about(path, &problem.words),
+                match violation.path() {
+                    "" => invalid.add(&format!("the call {}", violation.message)),
+                    path => invalid.about(path, &violation.message),
                 }
             }
         }
@@ -157,9 +157,12 @@ impl McpOperation {
         Ok(given.as_object_mut().map(std::mem::take).unwrap_or_default())
     }
 
-    pub(crate) fn encode(&self, arguments: Map<String, Value>) -> Result<McpRequest, InvalidArguments> {
-        let mirrored =
-            self.mirrors.iter().filter_map(|it| Some((it.header.clone(), it.value(&arguments)?))).collect();
+    pub(crate) fn encode(&self, arguments: Map<String, Value>) -> Result<McpRequest, ArgumentsError> {
+        let mirrored = self
+            .param_headers
+            .iter()
+            .filter_map(|it| Some((it.header.clone(), it.value(&arguments)?)))
+            .collect();
         let method = if self.kind == McpKind::Tool { "tools/call" } else { "prompts/get" };
         let params =
             [("name".to_owned(), self.target.as_str().into()), ("arguments".to_owned(), arguments.into())];
@@ -171,10 +174,10 @@ impl McpOperation {
         &self,
         method: &'static str,
         params: Map<String, Value>,
-    ) -> Result<McpRequest, InvalidArguments> {
-        let url = self.url.clone().ok_or_else(|| InvalidArguments::one("the source has no address"))?;
+    ) -> Result<McpRequest, ArgumentsError> {
+        let url = self.url.clone().ok_or_else(|| ArgumentsError::one("the source has no address"))?;
         let http = HttpRequest { method: Method::POST, url, headers: HeaderMap::new(), body: None };
-        Ok(McpRequest { http, speaks: self.speaks, method, params, mirrored: Vec::new() })
+        Ok(McpRequest { http, capabilities: self.capabilities, method, params, mirrored: Vec::new() })
     }
 
     /// The first `Mcp-Param-*` header that does not say what the client's `arguments` say. `sent` gives a
@@ -184,10 +187,11 @@ impl McpOperation {
         arguments: &[u8],
         sent: impl Fn(&str) -> Result<Option<String>, ()>,
     ) -> Option<&HeaderName> {
-        self.published_mirrors.first()?;
+        self.published_headers.first()?;
         let arguments = serde_json::from_slice(arguments).unwrap_or_default();
-        let agrees =
-            |it: &&Mirror| sent(it.header.as_str()).is_ok_and(|sent| it.agrees(&arguments, sent.as_deref()));
-        self.published_mirrors.iter().find(|it| !agrees(it)).map(|it| &it.header)
+        let agrees = |it: &&ParamHeader| {
+            sent(it.header.as_str()).is_ok_and(|sent| it.agrees(&arguments, sent.as_deref()))
+        };
+        self.published_headers.iter().find(|it| !agrees(it)).map(|it| &it.header)
     }
 }

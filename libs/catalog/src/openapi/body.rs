@@ -6,11 +6,11 @@ use serde_json::{Map, Value, json};
 use super::media::{self, Kind};
 use super::parameters::Declared;
 use super::{Reader, Version};
-use crate::arguments::{Flattened, Input, Inputs, Need, Target};
+use crate::arguments::{Flattened, Input, Inputs, Requirement, Target};
 use crate::document::Node;
 use crate::request::{BodyFormat, Field, Fields};
 use crate::schema::{Object, Types};
-use crate::{Error, ParameterPlace};
+use crate::{CatalogError, ParameterPlace};
 
 const FILE_NOTE: &str = "To give a file a type and a name, write data:image/png;name=photo.png;base64,…";
 
@@ -30,7 +30,7 @@ impl<'d> Reader<'d> {
         operation: Node<'d>,
         declared: &[Declared<'d>],
         inputs: &mut Inputs,
-    ) -> Result<Option<(HeaderValue, BodyFormat)>, Error> {
+    ) -> Result<Option<(HeaderValue, BodyFormat)>, CatalogError> {
         let body = match self.version {
             Version::Swagger2 => self.swagger_body(operation, declared)?,
             _ => self.request_body(operation)?,
@@ -52,7 +52,7 @@ impl<'d> Reader<'d> {
         };
         let media_type = media::concrete(media_type).unwrap_or(fallback_type);
         let content_type =
-            HeaderValue::try_from(media_type).map_err(|_| operation.fault("invalid media type"))?;
+            HeaderValue::try_from(media_type).map_err(|_| operation.error("invalid media type"))?;
 
         let is_structured = !matches!(format, BodyFormat::Text | BodyFormat::Binary);
         if let Some(object) = schemas.object(&schema).filter(|_| is_structured) {
@@ -66,7 +66,8 @@ impl<'d> Reader<'d> {
             BodyFormat::Form(_) | BodyFormat::Multipart(_) => json!({ "type": "object", "allOf": [schema] }),
             _ => schema.clone(),
         };
-        let mut input = Input::new(Target::Body, Need::always_if(required), whole).described(description);
+        let mut input =
+            Input::new(Target::Body, Requirement::always_if(required), whole).described(description);
         if media_type != "application/json" {
             input.notes.push(format!("Sent as {media_type}."));
         }
@@ -74,7 +75,7 @@ impl<'d> Reader<'d> {
         Ok(Some((content_type, format)))
     }
 
-    fn request_body(&mut self, operation: Node<'d>) -> Result<Option<Body<'d>>, Error> {
+    fn request_body(&mut self, operation: Node<'d>) -> Result<Option<Body<'d>>, CatalogError> {
         let Some(reference) = operation.get("requestBody") else { return Ok(None) };
         let node = reference.resolved()?;
         let mut offered = node.map("content")?;
@@ -98,12 +99,12 @@ impl<'d> Reader<'d> {
         }
         match node.get("content") {
             Some(_) => Ok(None),
-            None => Err(node.fault("a request body needs `content`")),
+            None => Err(node.error("a request body needs `content`")),
         }
     }
 
     /// A schema with a `discriminator` stands for those that extend it too, so it takes their fields.
-    fn body_schema(&mut self, holder: Node<'d>) -> Result<Value, Error> {
+    fn body_schema(&mut self, holder: Node<'d>) -> Result<Value, CatalogError> {
         let Some(node) = holder.get("schema") else { return Ok(json!({})) };
         let mut schema = self.converter.convert(Some(node))?;
         let chain = node.chain()?;
@@ -115,7 +116,7 @@ impl<'d> Reader<'d> {
     }
 
     /// How the fields of a form or multipart body are written, where that is not the default.
-    pub(super) fn fields(&self, content: Node<'d>, schema: &Value) -> Result<Fields, Error> {
+    pub(super) fn fields(&self, content: Node<'d>, schema: &Value) -> Result<Fields, CatalogError> {
         let mut fields = Fields::new();
         for name in self.converter.schemas().file_fields(schema) {
             fields.entry(name).or_default().is_file = true;
@@ -135,7 +136,7 @@ impl<'d> Reader<'d> {
         &mut self,
         operation: Node<'d>,
         declared: &[Declared<'d>],
-    ) -> Result<Option<Body<'d>>, Error> {
+    ) -> Result<Option<Body<'d>>, CatalogError> {
         let mut consumes = self.swagger_media_types(operation, "consumes");
         consumes.sort_by_key(|media_type| media::kind(media_type));
         let form: Vec<_> = declared.iter().filter(|one| one.place == "formdata").collect();
@@ -143,7 +144,7 @@ impl<'d> Reader<'d> {
             return self.swagger_form(&form, &consumes);
         };
         if !form.is_empty() {
-            return Err(node.fault("an operation cannot have both `body` and `formData` parameters"));
+            return Err(node.error("an operation cannot have both `body` and `formData` parameters"));
         }
         let schema = self.body_schema(*node)?;
         if self.converter.schemas().is_file(&schema) {
@@ -160,7 +161,11 @@ impl<'d> Reader<'d> {
         }))
     }
 
-    fn swagger_form(&mut self, form: &[&Declared<'d>], consumes: &[&str]) -> Result<Option<Body<'d>>, Error> {
+    fn swagger_form(
+        &mut self,
+        form: &[&Declared<'d>],
+        consumes: &[&str],
+    ) -> Result<Option<Body<'d>>, CatalogError> {
         if form.is_empty() {
             return Ok(None);
         }
@@ -194,10 +199,14 @@ impl<'d> Reader<'d> {
 /// Makes each field of the body an input of its own.
 fn flatten(object: Object, required: bool, format: &BodyFormat, inputs: &mut Inputs) {
     for (name, schema, is_required) in object.fields {
-        let need = if is_required && !required { Need::WithBody } else { Need::always_if(is_required) };
+        let requirement = if is_required && !required {
+            Requirement::WithBody
+        } else {
+            Requirement::always_if(is_required)
+        };
         let is_file =
             matches!(format, BodyFormat::Multipart(fields) if fields.get(&name).is_some_and(|f| f.is_file));
-        let mut input = Input::new(Target::Field(name), need, schema);
+        let mut input = Input::new(Target::Field(name), requirement, schema);
         input.notes.extend(is_file.then(|| FILE_NOTE.into()));
         inputs.list.push(input);
     }

@@ -6,7 +6,7 @@ use http::Method;
 use indexmap::IndexMap;
 
 use super::Version;
-use crate::Error;
+use crate::CatalogError;
 use crate::document::Node;
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
@@ -39,7 +39,7 @@ impl<'d> Entry<'d> {
     }
 
     /// The operation's own `servers`, else those of its path.
-    pub(super) fn servers(&self) -> Result<Vec<Node<'d>>, Error> {
+    pub(super) fn servers(&self) -> Result<Vec<Node<'d>>, CatalogError> {
         match (self.node.resolved()?.list("servers")?, self.item_with("servers")) {
             (own, Some(item)) if own.is_empty() => item.list("servers"),
             (own, _) => Ok(own),
@@ -53,12 +53,12 @@ impl fmt::Display for Entry<'_> {
     }
 }
 
-/// A fault here hides which operations there are, so it fails the whole document.
-pub(super) fn entries(root: Node<'_>, version: Version) -> Result<Vec<Entry<'_>>, Error> {
+/// An error here hides which operations there are, so it fails the whole document.
+pub(super) fn entries(root: Node<'_>, version: Version) -> Result<Vec<Entry<'_>>, CatalogError> {
     let paths = match root.get("paths") {
         Some(paths) => paths.resolved()?.fields()?,
         None if version == Version::OpenApi31 && root.get("webhooks").is_some() => Vec::new(),
-        None => return Err(root.fault("the document has no `paths`")),
+        None => return Err(root.error("the document has no `paths`")),
     };
     let mut entries = Vec::new();
     for (path, item) in paths {
@@ -69,7 +69,7 @@ pub(super) fn entries(root: Node<'_>, version: Version) -> Result<Vec<Entry<'_>>
         let mut operations = IndexMap::new();
         for part in &item {
             for (name, node) in operations_of(*part)? {
-                let method = Method::try_from(name.as_str()).map_err(|_| node.fault("not an HTTP method"))?;
+                let method = Method::try_from(name.as_str()).map_err(|_| node.error("not an HTTP method"))?;
                 operations.entry(method).or_insert(node);
             }
         }
@@ -83,14 +83,14 @@ pub(super) fn entries(root: Node<'_>, version: Version) -> Result<Vec<Entry<'_>>
     Ok(entries)
 }
 
-fn operations_of(item: Node<'_>) -> Result<Vec<(String, Node<'_>)>, Error> {
+fn operations_of(item: Node<'_>) -> Result<Vec<(String, Node<'_>)>, CatalogError> {
     let mut operations = Vec::new();
     for (key, node) in item.fields()? {
         if METHODS.iter().any(|method| method.eq_ignore_ascii_case(key)) {
             operations.push((key.to_uppercase(), node));
         } else if !key.starts_with("x-") && node.get("responses").or(node.get("operationId")).is_some() {
             return Err(node
-                .fault(format!("this looks like an operation, but `{key}` is not a method OpenAPI knows")));
+                .error(format!("this looks like an operation, but `{key}` is not a method OpenAPI knows")));
         }
     }
     operations.extend(item.map("additionalOperations")?.into_iter().map(|(name, node)| (name.into(), node)));

@@ -1,7 +1,7 @@
 //! Reads Swagger 2.0 and OpenAPI 3.x into operations that no longer depend on the version.
 
 mod body;
-mod dispatch;
+mod encoder;
 mod entry;
 mod fingerprint;
 mod media;
@@ -12,16 +12,18 @@ mod servers;
 
 use std::sync::Arc;
 
-pub(crate) use self::dispatch::{HttpBlueprint, HttpOperation};
+pub(crate) use self::encoder::{HttpEncoderBuilder, HttpOperation};
 pub(crate) use self::entry::Entry;
-use self::operation::Operation;
+use self::operation::ParsedOperation;
 use self::servers::Servers;
 use crate::document::{Files, Node};
-use crate::offer::{Blueprint, Identity, Offer, Offering};
+use crate::operation::{EncoderBuilder, Operation, OperationInfo, ParsedSource};
 use crate::provenance::Provenance;
 use crate::request::Reserved;
 use crate::schema::{Converter, Direction};
-use crate::{Error, ParameterPlace, Policy, Read, SourceInfo, SourceSpec, names};
+use crate::{
+    CatalogError, OpenApiOptions, OperationKind, ParameterPlace, Policy, Read, SourceInfo, SourceSpec, names,
+};
 
 /// Of all a document's operations together, which can share one long list. GitHub's document has under 6,000.
 const MAX_ARGUMENTS: usize = 500_000;
@@ -44,38 +46,49 @@ struct Reader<'d> {
     response_converter: Converter<'d>,
 }
 
-pub(crate) fn read(spec: &SourceSpec, policy: &Policy, read: Read<'_>) -> Result<Offering, Error> {
-    let files = Files::load(spec, read)?;
+pub(crate) fn read(
+    spec: &SourceSpec,
+    options: &OpenApiOptions,
+    policy: &Policy,
+    read: Read<'_>,
+) -> Result<ParsedSource, CatalogError> {
+    let files = Files::load(spec, options, read)?;
     let root = files.root();
     let version = version(root)?;
     let entries = entry::entries(root, version)?;
     let mut reader = Reader {
         root,
         version,
-        servers: Servers::new(spec, root, version, &entries)?,
-        reserved: spec.reserved.iter().cloned().chain(api_keys(root)?).collect(),
+        servers: Servers::new(spec, &options.allowed_origins, root, version, &entries)?,
+        reserved: options.reserved.iter().cloned().chain(api_keys(root)?).collect(),
         converter: Converter::new(version == Version::OpenApi31, Direction::Request),
         response_converter: Converter::new(version == Version::OpenApi31, Direction::Response),
     };
 
-    let (mut operations, mut unusable, mut arguments) = (Vec::new(), Vec::new(), 0);
+    let (mut operations, mut unsupported, mut arguments) = (Vec::new(), Vec::new(), 0);
     let named = entries.iter().zip(names::tool_names(spec, &entries));
     for ((entry, name), [request, replies]) in named.zip(fingerprint::digests(root, &entries)) {
-        let identity = Identity::new(spec, name, entry.method.as_str(), entry.path, entry.tags());
+        let identity = OperationInfo::new(
+            spec,
+            name,
+            OperationKind::Http(entry.method.clone()),
+            entry.path,
+            entry.tags(),
+        );
         match reader.operation(entry, policy.needs_responses(spec, &identity.name)) {
             Ok(operation) => {
                 arguments += operation.inputs.list.len();
                 if arguments > MAX_ARGUMENTS {
                     return Err(
-                        root.fault(format!("its operations have over {MAX_ARGUMENTS} arguments in all"))
+                        root.error(format!("its operations have over {MAX_ARGUMENTS} arguments in all"))
                     );
                 }
                 let (id, base_path) = (entry.id(), reader.servers.stated_path(entry));
                 let provenance =
-                    Provenance { request, replies, id, base_path, filled: reader.filled(entry, spec) };
+                    Provenance { request, replies, id, base_path, filled: reader.filled(entry, options) };
                 operations.push((identity, provenance, operation));
             }
-            Err(reason) => unusable.push((identity, reason.to_string())),
+            Err(reason) => unsupported.push((identity, reason.to_string())),
         }
     }
     let about = |key| root.get("info").and_then(|info| info.scalar(key));
@@ -87,30 +100,31 @@ pub(crate) fn read(spec: &SourceSpec, policy: &Policy, read: Read<'_>) -> Result
     };
     let (schemas, response_schemas) = (reader.converter.finish(), reader.response_converter.finish());
     let (schemas, response_schemas) = (Arc::new(schemas), Arc::new(response_schemas));
-    let offer = |(identity, provenance, operation)| {
-        let Operation { description, annotations, redact, responses, inputs, endpoint } = operation;
-        let blueprint =
-            Blueprint::Http(HttpBlueprint { inputs, endpoint, schemas: Arc::clone(&schemas) }.into());
+    let finish = |(identity, provenance, operation)| {
+        let ParsedOperation { description, annotations, redact, responses, inputs, endpoint } = operation;
+        let builder = EncoderBuilder::Http(
+            HttpEncoderBuilder { inputs, endpoint, schemas: Arc::clone(&schemas) }.into(),
+        );
         let responses = responses.finish(&response_schemas);
-        Offer { identity, provenance, description, annotations, redact, responses, blueprint }
+        Operation { identity, provenance, description, annotations, redact, responses, builder }
     };
-    Ok(Offering { info, offers: operations.into_iter().map(offer).collect(), unusable })
+    Ok(ParsedSource { info, operations: operations.into_iter().map(finish).collect(), unsupported })
 }
 
-fn version(root: Node<'_>) -> Result<Version, Error> {
+fn version(root: Node<'_>) -> Result<Version, CatalogError> {
     let Some(stated) = root.scalar("openapi").or_else(|| root.scalar("swagger")) else {
-        return Err(root.fault("this is not an OpenAPI document: it has no `openapi` or `swagger` version"));
+        return Err(root.error("this is not an OpenAPI document: it has no `openapi` or `swagger` version"));
     };
     match stated.trim().split('.').collect::<Vec<_>>().as_slice() {
         ["2"] | ["2", "0", ..] => Ok(Version::Swagger2),
         ["3"] | ["3", "0", ..] => Ok(Version::OpenApi30),
         ["3", "1" | "2", ..] => Ok(Version::OpenApi31),
-        _ => Err(root.fault(format!("version {stated} is not supported; 2.0, 3.0, 3.1 and 3.2 are"))),
+        _ => Err(root.error(format!("version {stated} is not supported; 2.0, 3.0, 3.1 and 3.2 are"))),
     }
 }
 
 /// Where the document's `apiKey` security schemes put their keys.
-fn api_keys(root: Node<'_>) -> Result<Vec<(ParameterPlace, String)>, Error> {
+fn api_keys(root: Node<'_>) -> Result<Vec<(ParameterPlace, String)>, CatalogError> {
     let components = root.get("components").map(Node::resolved).transpose()?;
     let schemes = components.and_then(|components| components.get("securitySchemes"));
     let Some(schemes) = schemes.or(root.get("securityDefinitions")) else { return Ok(Vec::new()) };

@@ -9,12 +9,12 @@ use crate::arguments::Inputs;
 use crate::document::Node;
 use crate::request::{Endpoint, PathTemplate};
 use crate::text::shorten;
-use crate::{Annotations, Error};
+use crate::{Annotations, CatalogError};
 
 const MAX_TITLE_BYTES: usize = 120;
 const MAX_DESCRIPTION_BYTES: usize = 2048;
 
-pub(super) struct Operation {
+pub(super) struct ParsedOperation {
     pub description: String,
     pub annotations: Annotations,
     pub redact: Vec<String>,
@@ -24,14 +24,18 @@ pub(super) struct Operation {
 }
 
 impl<'d> Reader<'d> {
-    pub(super) fn operation(&mut self, entry: &Entry<'d>, needs_responses: bool) -> Result<Operation, Error> {
+    pub(super) fn operation(
+        &mut self,
+        entry: &Entry<'d>,
+        needs_responses: bool,
+    ) -> Result<ParsedOperation, CatalogError> {
         let node = entry.node.resolved()?;
         node.fields()?;
         if entry.method == Method::TRACE || entry.method == Method::CONNECT {
-            return Err(node.fault("TRACE and CONNECT are never served: they expose the API's credential"));
+            return Err(node.error("TRACE and CONNECT are never served: they expose the API's credential"));
         }
         let base = self.servers.base_for(entry)?;
-        let template = PathTemplate::parse(entry.path).map_err(|cause| node.fault(cause))?;
+        let template = PathTemplate::parse(entry.path).map_err(|cause| node.error(cause))?;
         let declared = self.declared_parameters(entry, node)?;
         let mut inputs = Inputs { list: self.parameters(&declared, &template)?, ..Inputs::default() };
         let body = self.body(node, &declared, &mut inputs)?;
@@ -44,7 +48,7 @@ impl<'d> Reader<'d> {
         let accept = self.accept(node);
         let redact = responses::redactions(entry, node)?;
         let responses = (needs_responses || !redact.is_empty()).then(|| self.responses(node));
-        Ok(Operation {
+        Ok(ParsedOperation {
             redact,
             responses: responses.unwrap_or_default(),
             description: description(entry, summary, text("description"), node.is("deprecated")),
@@ -69,7 +73,7 @@ impl<'d> Reader<'d> {
         listed.iter().filter_map(|media| media.as_str()).collect()
     }
 
-    /// JSON if a successful reply can be JSON, else whatever it can be. A fault in the description of
+    /// JSON if a successful reply can be JSON, else whatever it can be. An error in the description of
     /// replies does not stop a call from working, so it is passed over.
     fn accept(&self, operation: Node<'d>) -> HeaderValue {
         let mut offered: IndexSet<&str> = if self.version == Version::Swagger2 {
@@ -93,9 +97,9 @@ impl<'d> Reader<'d> {
     }
 }
 
-fn annotations(operation: Node<'_>) -> Result<Annotations, Error> {
+fn annotations(operation: Node<'_>) -> Result<Annotations, CatalogError> {
     let Some(node) = operation.get("x-mcp-tool-annotations") else { return Ok(Annotations::default()) };
-    Annotations::deserialize(node.resolved()?.value).map_err(|cause| node.fault(cause))
+    Annotations::deserialize(node.resolved()?.value).map_err(|cause| node.error(cause))
 }
 
 fn description(entry: &Entry<'_>, summary: Option<&str>, details: Option<&str>, deprecated: bool) -> String {

@@ -7,10 +7,10 @@ use indexmap::IndexMap;
 use serde_json::json;
 
 use super::{Entry, Reader, Version, media};
-use crate::arguments::{Input, Need, Target};
+use crate::arguments::{Input, Requirement, Target};
 use crate::document::Node;
 use crate::request::{Encoding, Parameter, PathTemplate, Style};
-use crate::{Error, ParameterPlace, SourceSpec};
+use crate::{CatalogError, OpenApiOptions, ParameterPlace};
 
 /// A parameter object, with its `$ref` followed.
 pub(super) struct Declared<'d> {
@@ -37,14 +37,14 @@ impl<'d> Reader<'d> {
         &self,
         entry: &Entry<'d>,
         operation: Node<'d>,
-    ) -> Result<Vec<Declared<'d>>, Error> {
+    ) -> Result<Vec<Declared<'d>>, CatalogError> {
         let mut merged = IndexMap::new();
         for owner in entry.item_with("parameters").into_iter().chain([operation]) {
             for reference in owner.list("parameters")? {
                 let node = reference.resolved()?;
-                let name = node.scalar("name").ok_or_else(|| node.fault("a parameter needs a `name`"))?;
+                let name = node.scalar("name").ok_or_else(|| node.error("a parameter needs a `name`"))?;
                 let place =
-                    node.text("in").ok_or_else(|| node.fault("a parameter needs `in`"))?.to_lowercase();
+                    node.text("in").ok_or_else(|| node.error("a parameter needs `in`"))?.to_lowercase();
                 let key = match place.as_str() {
                     "header" => name.to_lowercase(),
                     "body" | "querystring" => String::new(),
@@ -58,11 +58,11 @@ impl<'d> Reader<'d> {
     }
 
     /// The operation's parameters that the source's settings fill. `Authorization` is never an argument anyway.
-    pub(super) fn filled(&self, entry: &Entry<'d>, spec: &SourceSpec) -> Vec<String> {
+    pub(super) fn filled(&self, entry: &Entry<'d>, options: &OpenApiOptions) -> Vec<String> {
         let declared = entry.node.resolved().and_then(|node| self.declared_parameters(entry, node));
         let is_filled = |one: &Declared<'_>| {
             let mut reserved =
-                spec.reserved.iter().filter(|(_, name)| !name.eq_ignore_ascii_case("authorization"));
+                options.reserved.iter().filter(|(_, name)| !name.eq_ignore_ascii_case("authorization"));
             reserved.any(|(at, name)| Some(*at) == place(&one.place) && name.eq_ignore_ascii_case(&one.name))
         };
         declared.into_iter().flatten().filter(is_filled).map(|one| one.name).collect()
@@ -73,14 +73,14 @@ impl<'d> Reader<'d> {
         &mut self,
         declared: &[Declared<'d>],
         path: &PathTemplate,
-    ) -> Result<Vec<Input>, Error> {
+    ) -> Result<Vec<Input>, CatalogError> {
         let mut inputs = Vec::new();
         for name in path.placeholders() {
             inputs.push(match declared.iter().find(|one| one.place == "path" && one.name == name) {
                 Some(declared) => self.parameter(declared, ParameterPlace::Path)?,
                 None => {
                     let parameter = Parameter::new(ParameterPlace::Path, name, Encoding::SIMPLE);
-                    Input::new(Target::Parameter(parameter), Need::Always, json!({ "type": "string" }))
+                    Input::new(Target::Parameter(parameter), Requirement::Always, json!({ "type": "string" }))
                 }
             });
         }
@@ -93,18 +93,18 @@ impl<'d> Reader<'d> {
                 (None, "querystring") => inputs.push(self.query_string(one)?),
                 (None, "body" | "formdata") if self.version == Version::Swagger2 => {}
                 (None, other) => {
-                    return Err(one.node.fault(format!("a parameter cannot be `in: {other}` here")));
+                    return Err(one.node.error(format!("a parameter cannot be `in: {other}` here")));
                 }
             }
         }
         Ok(inputs)
     }
 
-    fn parameter(&mut self, declared: &Declared<'d>, place: ParameterPlace) -> Result<Input, Error> {
+    fn parameter(&mut self, declared: &Declared<'d>, place: ParameterPlace) -> Result<Input, CatalogError> {
         let Declared { name, node, .. } = declared;
         let is_token = HeaderName::try_from(name).is_ok();
         if name.is_empty() || (place >= ParameterPlace::Header && !is_token) {
-            return Err(node.fault(format!("`{}` is not a valid {place} name", name.escape_debug())));
+            return Err(node.error(format!("`{}` is not a valid {place} name", name.escape_debug())));
         }
         let (schema, encoding) = match node.map("content")?.first() {
             Some((media_type, content)) => {
@@ -116,16 +116,19 @@ impl<'d> Reader<'d> {
         };
         let mut parameter = Parameter::new(place, name, encoding);
         parameter.sends_empty = node.is("allowEmptyValue");
-        let need =
-            if place == ParameterPlace::Path { Need::Always } else { Need::always_if(node.is("required")) };
-        Ok(Input::new(Target::Parameter(parameter), need, self.converter.convert(schema)?)
+        let requirement = if place == ParameterPlace::Path {
+            Requirement::Always
+        } else {
+            Requirement::always_if(node.is("required"))
+        };
+        Ok(Input::new(Target::Parameter(parameter), requirement, self.converter.convert(schema)?)
             .described(declared.description))
     }
 
     /// OpenAPI 3.2's parameter that stands for the whole query.
-    fn query_string(&mut self, declared: &Declared<'d>) -> Result<Input, Error> {
+    fn query_string(&mut self, declared: &Declared<'d>) -> Result<Input, CatalogError> {
         let Some((media_type, content)) = declared.node.map("content")?.first().copied() else {
-            return Err(declared.node.fault("a `querystring` parameter needs `content`"));
+            return Err(declared.node.error("a `querystring` parameter needs `content`"));
         };
         let content = content.resolved()?;
         let schema = self.converter.convert(content.get("schema"))?;
@@ -135,12 +138,12 @@ impl<'d> Reader<'d> {
         };
         let parameter =
             Parameter::new(ParameterPlace::Query, &declared.name, Encoding { style, ..Encoding::SIMPLE });
-        let need = Need::always_if(declared.node.is("required"));
-        Ok(Input::new(Target::Parameter(parameter), need, schema).described(declared.description))
+        let requirement = Requirement::always_if(declared.node.is("required"));
+        Ok(Input::new(Target::Parameter(parameter), requirement, schema).described(declared.description))
     }
 
     /// Reads `style` and `explode`, or Swagger's `collectionFormat`.
-    pub(super) fn encoding(&self, node: Node<'d>, place: ParameterPlace) -> Result<Encoding, Error> {
+    pub(super) fn encoding(&self, node: Node<'d>, place: ParameterPlace) -> Result<Encoding, CatalogError> {
         use ParameterPlace::{Cookie, Header, Path, Query};
         let default = if matches!(place, Path | Header) { "simple" } else { "form" };
         let name = match self.version {
@@ -158,7 +161,7 @@ impl<'d> Reader<'d> {
             ("matrix", Path) => Style::Matrix,
             ("deepObject", Query) => Style::Deep,
             ("cookie", Cookie) => Style::Cookie,
-            _ => return Err(node.fault(format!("`{name}` is not a style for a {place} parameter"))),
+            _ => return Err(node.error(format!("`{name}` is not a style for a {place} parameter"))),
         };
         let items = node.get("items").filter(|_| self.version == Version::Swagger2);
         let inner_separator = items.map(|items| match items.text("collectionFormat") {

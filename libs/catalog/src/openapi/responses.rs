@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Entry, Reader, Version, media};
-use crate::Error;
+use crate::CatalogError;
 use crate::document::Node;
-use crate::offer::Responses;
+use crate::operation::Responses;
 use crate::schema::{Schema, Schemas};
 
 const REDACT: &str = "x-mcp-redact-response";
@@ -31,12 +31,13 @@ impl Declared {
             success: any_of(self.success),
             failure: any_of(self.failure),
             is_complete: self.is_complete,
+            ..Responses::default()
         }
     }
 }
 
 impl<'d> Reader<'d> {
-    /// A schema with a fault counts as none, since it does not stop a call from working.
+    /// A schema with an error counts as none, since it does not stop a call from working.
     pub(super) fn responses(&mut self, operation: Node<'d>) -> Declared {
         let replies = replies(operation);
         let has_success = replies.iter().any(|(status, _)| status.starts_with('2'));
@@ -75,8 +76,8 @@ impl<'d> Reader<'d> {
 }
 
 /// The extension is honoured anywhere from the path down to a reply's schema, and a near miss of its name is a
-/// fault, so that neither misplacing nor misspelling it leaks anything.
-pub(super) fn redactions<'d>(entry: &Entry<'d>, operation: Node<'d>) -> Result<Vec<String>, Error> {
+/// error, so that neither misplacing nor misspelling it leaks anything.
+pub(super) fn redactions<'d>(entry: &Entry<'d>, operation: Node<'d>) -> Result<Vec<String>, CatalogError> {
     let mut owners = entry.item.clone();
     owners.extend([operation].into_iter().chain(operation.get("responses")));
     for (_, reply) in replies(operation) {
@@ -89,7 +90,7 @@ pub(super) fn redactions<'d>(entry: &Entry<'d>, operation: Node<'d>) -> Result<V
     let mut paths = Vec::new();
     for (key, list) in owners.into_iter().flat_map(|owner| owner.fields().unwrap_or_default()) {
         if is_near_miss(key) {
-            return Err(list.fault(format!("this would redact nothing; did you mean `{REDACT}`?")));
+            return Err(list.error(format!("this would redact nothing; did you mean `{REDACT}`?")));
         }
         if key != REDACT || list.value.is_null() {
             continue;
@@ -97,7 +98,7 @@ pub(super) fn redactions<'d>(entry: &Entry<'d>, operation: Node<'d>) -> Result<V
         let value = list.resolved()?.value;
         for path in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
             paths
-                .push(path.as_str().ok_or_else(|| list.fault("expected a list of dotted paths"))?.to_owned());
+                .push(path.as_str().ok_or_else(|| list.error("expected a list of dotted paths"))?.to_owned());
         }
     }
     Ok(paths)

@@ -4,7 +4,7 @@ use url::{Origin, Url};
 
 use super::{Entry, Version};
 use crate::document::Node;
-use crate::{Error, Location, SourceSpec};
+use crate::{CatalogError, Location, SourceSpec};
 
 /// A server as the document gives it.
 #[derive(Clone, Default)]
@@ -17,6 +17,7 @@ struct Server {
 
 pub(super) struct Servers<'d> {
     spec: &'d SourceSpec,
+    allowed_origins: &'d [Url],
     /// The API's own servers, the first being the default. The configured base URL stands in for them.
     home: Vec<Server>,
     base: Option<Url>,
@@ -25,10 +26,11 @@ pub(super) struct Servers<'d> {
 impl<'d> Servers<'d> {
     pub fn new(
         spec: &'d SourceSpec,
+        allowed_origins: &'d [Url],
         root: Node<'_>,
         version: Version,
         entries: &[Entry<'_>],
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, CatalogError> {
         let mut listed = root.list("servers")?;
         if listed.is_empty() && entries.iter().all(|entry| entry.servers().is_ok_and(|own| !own.is_empty())) {
             listed = entries.first().map(Entry::servers).transpose()?.unwrap_or_default();
@@ -41,7 +43,7 @@ impl<'d> Servers<'d> {
             home.push(Server::parse("/", &spec.document));
         }
         let base = base_url(spec, &home[0])?;
-        Ok(Self { spec, home, base })
+        Ok(Self { spec, allowed_origins, home, base })
     }
 
     pub fn base_url(&self) -> Option<Url> {
@@ -55,8 +57,8 @@ impl<'d> Servers<'d> {
     }
 
     /// The first of the operation's servers that is the API's own or that the operator has approved.
-    pub fn base_for(&self, entry: &Entry<'_>) -> Result<Option<Url>, Error> {
-        let mut refusal = None;
+    pub fn base_for(&self, entry: &Entry<'_>) -> Result<Option<Url>, CatalogError> {
+        let mut first_error = None;
         for node in entry.servers()? {
             let server = server(node, &self.spec.document)?;
             let home = self.home.iter().find(|home| home.origin == server.origin);
@@ -65,26 +67,26 @@ impl<'d> Servers<'d> {
             if let Some(home) = home.or(is_relative.then(|| &self.home[0])) {
                 return Ok(self.base.clone().map(|base| rebased(base, home, &server)));
             }
-            let mut approved = self.spec.allowed_origins.iter().chain(&self.base);
+            let mut approved = self.allowed_origins.iter().chain(&self.base);
             if approved.any(|url| Some(url.origin()) == server.origin) {
                 return Ok(server.url());
             }
-            refusal.get_or_insert_with(|| match server.origin {
+            first_error.get_or_insert_with(|| match server.origin {
                 Some(origin) => {
                     let (origin, key) = (origin.ascii_serialization(), self.spec.key("allowed_origins"));
-                    node.fault(format!(
+                    node.error(format!(
                         "it is served by {origin}; to send requests there, list it in `{key}`"
                     ))
                 }
-                None => node.fault("its server has no usable host"),
+                None => node.error("its server has no usable host"),
             });
         }
-        refusal.map_or_else(|| Ok(self.base.clone()), Err)
+        first_error.map_or_else(|| Ok(self.base.clone()), Err)
     }
 }
 
-fn base_url(spec: &SourceSpec, default: &Server) -> Result<Option<Url>, Error> {
-    let refuse = |cause: &str| Err(Error::config(spec.key("base_url"), cause));
+fn base_url(spec: &SourceSpec, default: &Server) -> Result<Option<Url>, CatalogError> {
+    let refuse = |cause: &str| Err(CatalogError::config(spec.key("base_url"), cause));
     let Some(mut url) = spec.base_url.clone() else { return Ok(default.url()) };
     if !matches!(url.scheme(), "http" | "https") {
         return refuse("must start with http:// or https://");
@@ -115,8 +117,8 @@ fn rebased(mut base: Url, home: &Server, server: &Server) -> Url {
     base
 }
 
-fn server(node: Node<'_>, document: &Location) -> Result<Server, Error> {
-    let mut url = node.text("url").ok_or_else(|| node.fault("a server needs a `url`"))?.trim().to_owned();
+fn server(node: Node<'_>, document: &Location) -> Result<Server, CatalogError> {
+    let mut url = node.text("url").ok_or_else(|| node.error("a server needs a `url`"))?.trim().to_owned();
     for (name, variable) in node.map("variables")? {
         // A URL is short; without this bound, defaults that name other variables could multiply.
         if let Some(default) = variable.scalar("default").filter(|default| url.len() + default.len() < 4096) {

@@ -14,7 +14,7 @@ pub struct Selection(JsonPath);
 #[derive(Debug, thiserror::Error)]
 pub enum SelectionError {
     #[error("it is not JSONPath, such as `$.items[*].name`: {0}")]
-    Syntax(#[from] serde_json_path::ParseError),
+    SyntaxError(#[from] serde_json_path::ParseError),
     #[error("it may not have {0}")]
     Costly(&'static str),
     #[error("the result is not JSON, or is nested too deeply; read it by pages")]
@@ -38,7 +38,7 @@ impl Selection {
             (lists.fold(1, usize::saturating_mul) > MAX_FAN_OUT, "more than 16 combinations of selectors"),
         ];
         match faults.into_iter().find(|(applies, _)| *applies) {
-            Some((_, fault)) => Err(SelectionError::Costly(fault)),
+            Some((_, error)) => Err(SelectionError::Costly(error)),
             None => Ok(Self(JsonPath::parse(path)?)),
         }
     }

@@ -1,7 +1,7 @@
 //! The one decision that listing and calling share, so that what is hidden cannot be called.
 
-use super::{Caller, Exposure, Fact, MAIN_ENDPOINT};
-use crate::{Error, InvalidArguments};
+use super::{Caller, CallerAttribute, Exposure, MAIN_ENDPOINT};
+use crate::{ArgumentsError, CatalogError};
 
 const READ_SCOPE: &str = "mcp:read";
 const WRITE_SCOPE: &str = "mcp:write";
@@ -17,21 +17,21 @@ pub enum Access {
 
 /// Why a call to a tool that the caller may use is not made.
 #[derive(Debug, thiserror::Error)]
-pub enum Refusal {
+pub enum PolicyError {
     #[error(transparent)]
-    Invalid(#[from] InvalidArguments),
+    Invalid(#[from] ArgumentsError),
     #[error("Nothing was sent: this tool needs `{0}`, which {1} for this connection. Its operator can help.")]
-    Fact(Fact, &'static str),
+    Attribute(CallerAttribute, &'static str),
     #[error("Nothing was sent: {message}")]
     Rule { rule: String, message: String },
 }
 
 /// RFC 6749 section 3.3, less the comma, which lists scopes on the command line.
-pub(crate) fn check_scopes(key: String, scopes: &[String]) -> Result<(), Error> {
+pub(crate) fn check_scopes(key: String, scopes: &[String]) -> Result<(), CatalogError> {
     let is_allowed = |byte: u8| byte.is_ascii_graphic() && !b"\"\\,".contains(&byte);
     match scopes.iter().find(|scope| scope.is_empty() || !scope.bytes().all(is_allowed)) {
         Some(scope) => {
-            Err(Error::config(key, format!("{scope:?} is not one scope, such as `billing:write`")))
+            Err(CatalogError::config(key, format!("{scope:?} is not one scope, such as `billing:write`")))
         }
         None => Ok(()),
     }

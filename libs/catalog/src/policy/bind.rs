@@ -6,15 +6,15 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::{Bound, Caller, Refusal};
+use super::{BoundValue, Caller, PolicyError};
 use crate::redaction::{Finding, Path, Paths};
 use crate::schema::{Schema, Types};
 use crate::text::suggestion;
-use crate::{Error, InvalidArguments, ToolRules, Validation};
+use crate::{ArgumentsError, CatalogError, ToolRules, Validation};
 
 /// What binding needs to know of an argument, beyond its schema.
 #[derive(Debug)]
-pub(crate) struct Slot {
+pub(crate) struct ArgumentInfo {
     pub name: String,
     /// The name that the API knows.
     pub wire_name: String,
@@ -37,7 +37,7 @@ struct Binding {
     key: String,
     /// The closed name, folded.
     name: String,
-    bound: Bound,
+    bound: BoundValue,
     /// Where the value is put.
     targets: Vec<Vec<String>>,
     /// Other arguments that would reach the name, such as `name[ne]`.
@@ -51,48 +51,48 @@ impl Bindings {
     pub fn new(
         tool: &str,
         rules: &ToolRules,
-        shared: &BTreeMap<String, Bound>,
-        slots: &[Slot],
+        shared: &BTreeMap<String, BoundValue>,
+        infos: &[ArgumentInfo],
         input_schema: &Value,
-    ) -> Result<Self, Error> {
-        let fault = |key: &str, cause: String| Error::config(format!("tools.{tool}.{key}"), cause);
-        let names = || slots.iter().map(|slot| slot.name.as_str());
+    ) -> Result<Self, CatalogError> {
+        let error = |key: &str, cause: String| CatalogError::config(format!("tools.{tool}.{key}"), cause);
+        let names = || infos.iter().map(|argument| argument.name.as_str());
         let no_such = |name: &str| format!("there is no argument `{name}`{}", suggestion(name, names()));
         if let Some(name) = rules.unbound.iter().find(|name| !names().any(|known| known == *name)) {
-            return Err(fault("unbound", no_such(name)));
+            return Err(error("unbound", no_such(name)));
         }
         let shared = shared.iter().filter(|(key, _)| !rules.bind.keys().any(|own| fold(own) == fold(key)));
         let mut list = Vec::new();
         for (key, bound) in rules.bind.iter().chain(shared) {
-            let is_free = |slot: &&Slot| {
-                !rules.unbound.contains(&slot.name)
-                    && (slot.name == *key || !rules.bind.contains_key(&slot.name))
+            let is_free = |argument: &&ArgumentInfo| {
+                !rules.unbound.contains(&argument.name)
+                    && (argument.name == *key || !rules.bind.contains_key(&argument.name))
             };
-            let free: Vec<_> = slots.iter().filter(is_free).collect();
+            let free: Vec<_> = infos.iter().filter(is_free).collect();
             let binding =
                 Binding::new(key, bound, &free, &Schema::plain(input_schema.clone()), rules.validation);
-            if let Bound::Fact(fact) = bound
-                && fact.types() & binding.types == Types::NONE
+            if let BoundValue::Attribute(attribute) = bound
+                && attribute.types() & binding.types == Types::NONE
             {
                 let types = binding.types.names().join(" or ");
-                return Err(fault(
+                return Err(error(
                     "bind",
-                    format!("`{key}` must be of type {types}, which `{fact}` never is"),
+                    format!("`{key}` must be of type {types}, which `{attribute}` never is"),
                 ));
             }
             if binding.targets.is_empty() && rules.bind.contains_key(key) {
-                return Err(fault("bind", no_such(key)));
+                return Err(error("bind", no_such(key)));
             }
-            let is_target = |slot: &Slot| binding.targets.contains(&vec![slot.name.clone()]);
-            if let Some(slot) = free.iter().find(|slot| slot.is_opaque && !is_target(slot))
+            let is_target = |argument: &ArgumentInfo| binding.targets.contains(&vec![argument.name.clone()]);
+            if let Some(argument) = free.iter().find(|argument| argument.is_opaque && !is_target(argument))
                 && !binding.targets.is_empty()
             {
-                let name = &slot.name;
+                let name = &argument.name;
                 let cause = format!(
                     "`{name}` is sent as text that could name another `{key}`; if the API does not look for \
                      one there, set `unbound = [\"{name}\"]`"
                 );
-                return Err(fault("bind", cause));
+                return Err(error("bind", cause));
             }
             list.push(binding);
         }
@@ -116,7 +116,7 @@ impl Bindings {
     pub fn constants(&self) -> Map<String, Value> {
         let mut constants = Map::new();
         for Binding { bound, targets, .. } in &self.list {
-            if let Bound::Constant(value) = bound {
+            if let BoundValue::Constant(value) = bound {
                 let whole = targets.iter().filter(|target| target.len() == 1);
                 constants.extend(whole.map(|target| (target[0].clone(), value.clone())));
             }
@@ -129,8 +129,8 @@ impl Bindings {
         &self,
         mut arguments: Map<String, Value>,
         caller: &Caller<'_>,
-        check: impl FnOnce(Map<String, Value>) -> Result<Map<String, Value>, InvalidArguments>,
-    ) -> Result<Map<String, Value>, Refusal> {
+        check: impl FnOnce(Map<String, Value>) -> Result<Map<String, Value>, ArgumentsError>,
+    ) -> Result<Map<String, Value>, PolicyError> {
         let mut values = Vec::new();
         for binding in &self.list {
             let value = match binding.value(caller) {
@@ -154,7 +154,7 @@ impl Bindings {
         fields: &'a Map<String, Value>,
         values: &[Option<Cow<'_, Value>>],
         place: &mut Vec<&'a str>,
-    ) -> Result<(), InvalidArguments> {
+    ) -> Result<(), ArgumentsError> {
         for (key, value) in fields.iter().filter(|_| !self.list.is_empty()) {
             place.push(key);
             let is_target = self.list.iter().flat_map(|it| &it.targets).any(|target| target == place);
@@ -179,7 +179,7 @@ impl Bindings {
         value: &'a Value,
         values: &[Option<Cow<'_, Value>>],
         place: &mut Vec<&'a str>,
-    ) -> Result<(), InvalidArguments> {
+    ) -> Result<(), ArgumentsError> {
         match value {
             Value::Object(fields) => self.guard(fields, values, place),
             Value::Array(items) => items.iter().try_for_each(|item| self.guard_within(item, values, place)),
@@ -190,27 +190,33 @@ impl Bindings {
 
 impl Binding {
     /// `key` is an argument, a field of a whole body, or a dotted path into an argument.
-    fn new(key: &str, bound: &Bound, slots: &[&Slot], schema: &Schema, validation: Validation) -> Self {
-        let named = |name: &str| slots.iter().find(|slot| slot.name == name);
+    fn new(
+        key: &str,
+        bound: &BoundValue,
+        infos: &[&ArgumentInfo],
+        schema: &Schema,
+        validation: Validation,
+    ) -> Self {
+        let named = |name: &str| infos.iter().find(|argument| argument.name == name);
         let path: Vec<_> = key.split('.').map(String::from).collect();
         let is_path = named(key).is_none()
             && named(&path[0]).is_some()
             && !matches!(Path::exactly(&path).find_in(schema), Finding::Missing);
         let name = match named(key) {
-            Some(slot) => fold(&slot.wire_name),
+            Some(argument) => fold(&argument.wire_name),
             None if is_path => fold(&path[path.len() - 1]),
             None => fold(key),
         };
         let (mut targets, mut closed) = (Vec::from_iter(is_path.then_some(path)), Vec::new());
-        for slot in slots {
-            let is_reached = reaches(&slot.wire_name, &name);
-            if fold(&slot.wire_name) == name || (is_reached && slot.is_required) {
-                targets.push(vec![slot.name.clone()]);
+        for argument in infos {
+            let is_reached = reaches(&argument.wire_name, &name);
+            if fold(&argument.wire_name) == name || (is_reached && argument.is_required) {
+                targets.push(vec![argument.name.clone()]);
             } else if is_reached {
-                closed.push(slot.name.clone());
-            } else if slot.is_envelope {
-                let fields = schema.fields_of(&slot.name).into_iter().filter(|field| fold(field) == name);
-                targets.extend(fields.map(|field| vec![slot.name.clone(), field]));
+                closed.push(argument.name.clone());
+            } else if argument.is_envelope {
+                let fields = schema.fields_of(&argument.name).into_iter().filter(|field| fold(field) == name);
+                targets.extend(fields.map(|field| vec![argument.name.clone(), field]));
             }
         }
         let checked = targets.iter().filter(|_| validation == Validation::Strict);
@@ -218,24 +224,24 @@ impl Binding {
         Self { key: key.to_owned(), name, bound: bound.clone(), targets, closed, types }
     }
 
-    /// A fact of the wrong type is refused here, or the caller would be told to correct a hidden argument.
-    fn value(&self, caller: &Caller<'_>) -> Result<Cow<'_, Value>, Refusal> {
-        let fact = match &self.bound {
-            Bound::Constant(value) => return Ok(Cow::Borrowed(value)),
-            Bound::Fact(fact) => fact,
+    /// An attribute of the wrong type is refused here, or the caller would be told to correct a hidden argument.
+    fn value(&self, caller: &Caller<'_>) -> Result<Cow<'_, Value>, PolicyError> {
+        let attribute = match &self.bound {
+            BoundValue::Constant(value) => return Ok(Cow::Borrowed(value)),
+            BoundValue::Attribute(attribute) => attribute,
         };
-        let text = fact.of(caller)?;
+        let text = attribute.of(caller)?;
         let spells_one =
             || serde_json::from_str(text).is_ok_and(|value| self.types.contains(Types::of(&value)));
         if self.types.contains(Types::STRING) || spells_one() {
             return Ok(Cow::Owned(text.into()));
         }
-        Err(Refusal::Fact(fact.clone(), "is not of the type that the API takes"))
+        Err(PolicyError::Attribute(attribute.clone(), "is not of the type that the API takes"))
     }
 }
 
 /// Sets the field at `path`, in every item where the path crosses a list.
-fn put(fields: &mut Map<String, Value>, path: &[String], value: &Value) -> Result<(), InvalidArguments> {
+fn put(fields: &mut Map<String, Value>, path: &[String], value: &Value) -> Result<(), ArgumentsError> {
     let [name, rest @ ..] = path else { return Ok(()) };
     let field = fields.entry(name).or_insert(Value::Null);
     if !rest.is_empty() {
@@ -248,12 +254,7 @@ fn put(fields: &mut Map<String, Value>, path: &[String], value: &Value) -> Resul
     Ok(())
 }
 
-fn put_within(
-    parent: &mut Value,
-    name: &str,
-    path: &[String],
-    value: &Value,
-) -> Result<(), InvalidArguments> {
+fn put_within(parent: &mut Value, name: &str, path: &[String], value: &Value) -> Result<(), ArgumentsError> {
     match parent {
         Value::Null => *parent = Map::new().into(),
         // Some clients send objects as JSON text.
@@ -263,17 +264,17 @@ fn put_within(
     match parent {
         Value::Object(fields) => put(fields, path, value),
         Value::Array(items) => items.iter_mut().try_for_each(|item| put_within(item, name, path, value)),
-        _ => Err(InvalidArguments::one(&format!("`{name}` must be an object"))),
+        _ => Err(ArgumentsError::one(&format!("`{name}` must be an object"))),
     }
 }
 
-fn fixed(name: &str) -> InvalidArguments {
-    let mut invalid = InvalidArguments::default();
+fn fixed(name: &str) -> ArgumentsError {
+    let mut invalid = ArgumentsError::default();
     invalid.about(name, "is fixed by the server; leave it out");
     invalid
 }
 
-/// A fact is text, which stands for the number that it spells.
+/// An attribute is a string, so `"7"` is the same as `7`.
 fn same(one: &Value, other: &Value) -> bool {
     match (one, other) {
         (Value::String(text), Value::Number(number)) | (Value::Number(number), Value::String(text)) => {

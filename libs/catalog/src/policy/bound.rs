@@ -4,32 +4,32 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Value, json};
 
-use super::Fact;
+use super::CallerAttribute;
 
 /// Written `"caller.workspace"` for a fact, and `{ value = … }` for a constant. Text that is nothing like a
 /// fact, a number, a switch or a list may also stand for itself.
 #[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
 #[schemars(with = "Value", title = "fact or constant")]
-pub enum Bound {
-    Fact(Fact),
+pub enum BoundValue {
+    Attribute(CallerAttribute),
     Constant(Value),
 }
 
-impl Bound {
+impl BoundValue {
     pub(super) fn describe(&self) -> Value {
         match self {
-            Self::Fact(fact) => fact.to_string().into(),
+            Self::Attribute(attribute) => attribute.to_string().into(),
             Self::Constant(value) => json!({ "value": value }),
         }
     }
 }
 
-impl<'de> Deserialize<'de> for Bound {
+impl<'de> Deserialize<'de> for BoundValue {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match with_dates_as_text(Value::deserialize(deserializer)?) {
-            Value::String(text) if Fact::is_meant_by(&text) => text
+            Value::String(text) if CallerAttribute::is_meant_by(&text) => text
                 .parse()
-                .map(Self::Fact)
+                .map(Self::Attribute)
                 .map_err(|cause| D::Error::custom(format!("{cause} (a constant is {{ value = … }})"))),
             Value::Object(mut table) => {
                 let value = table.swap_remove("value").filter(|_| table.is_empty());

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Refusal;
+use crate::PolicyError;
 use crate::schema::Types;
 use crate::text::suggestion;
 
@@ -31,7 +31,7 @@ impl Role {
     }
 }
 
-/// An empty text is a fact that the caller lacks.
+/// An empty text is an attribute that the caller lacks.
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Caller<'a> {
     pub subject: &'a str,
@@ -49,7 +49,7 @@ pub struct Caller<'a> {
 }
 
 impl<'a> Caller<'a> {
-    /// The facts that are one text each.
+    /// The attributes that are one text each.
     pub(super) fn texts(&self) -> [(&'static str, &'a str); 7] {
         [
             ("subject", self.subject),
@@ -65,12 +65,12 @@ impl<'a> Caller<'a> {
 
 /// Names something about the caller, such as `caller.workspace` or `caller.claims.team`.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Fact(String);
+pub struct CallerAttribute(String);
 
-impl Fact {
+impl CallerAttribute {
     const PREFIX: &str = "caller.";
 
-    /// Whether `text` names a fact or was surely meant to, as `Caller.email` and `calller.email` were.
+    /// Whether `text` names an attribute or was surely meant to, as `Caller.email` and `calller.email` were.
     pub fn is_meant_by(text: &str) -> bool {
         let start = text.split_once('.').map(|(start, _)| start.trim_matches(['{', '$', ' ']).to_lowercase());
         start.is_some_and(|start| strsim::osa_distance(&start, "caller") <= 1)
@@ -85,17 +85,19 @@ impl Fact {
         }
     }
 
-    /// A fact that the caller lacks refuses the call: no default could be right.
-    pub fn of<'a>(&self, caller: &Caller<'a>) -> Result<&'a str, Refusal> {
+    /// An attribute that the caller lacks refuses the call: no default could be right.
+    pub fn of<'a>(&self, caller: &Caller<'a>) -> Result<&'a str, PolicyError> {
         let value = match self.0.strip_prefix("claims.") {
             Some(claim) => caller.claims.and_then(|claims| claims.get(claim)).map(String::as_str),
             None => caller.texts().into_iter().find(|(name, _)| *name == self.0).map(|(_, value)| value),
         };
-        value.filter(|value| !value.is_empty()).ok_or_else(|| Refusal::Fact(self.clone(), "is not known"))
+        value
+            .filter(|value| !value.is_empty())
+            .ok_or_else(|| PolicyError::Attribute(self.clone(), "is not known"))
     }
 }
 
-impl FromStr for Fact {
+impl FromStr for CallerAttribute {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -111,13 +113,13 @@ impl FromStr for Fact {
                     }
                     nearest => nearest,
                 };
-                Err(format!("`{text}` is not a fact about the caller{advice}"))
+                Err(format!("`{text}` is not an attribute of the caller{advice}"))
             }
         }
     }
 }
 
-impl fmt::Display for Fact {
+impl fmt::Display for CallerAttribute {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", Self::PREFIX, self.0)
     }

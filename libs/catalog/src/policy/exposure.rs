@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
 use super::Role;
-use crate::Validation;
+use crate::{OperationKind, Validation};
 
 /// A tool's policy, with every default and every source-wide setting worked in. Lists are sorted.
-#[derive(Debug, Default, Clone, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(default)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Exposure {
     pub source: String,
-    /// The verb and the address by which the source knows the operation.
-    pub method: String,
+    #[serde(rename = "method")]
+    pub kind: OperationKind,
+    /// The path, name or URI by which the source knows the operation.
     pub path: String,
     pub tags: Vec<String>,
     pub read_only: bool,

@@ -4,8 +4,8 @@ mod access;
 mod bind;
 mod bound;
 mod caller;
-mod curation;
 mod exposure;
+mod filter;
 mod rule;
 mod selector;
 
@@ -14,20 +14,20 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use self::access::{Access, Refusal};
-pub(crate) use self::bind::{Bindings, Slot};
-pub use self::bound::Bound;
-pub use self::caller::{Caller, Fact, Role};
-pub(crate) use self::curation::Curator;
-pub use self::curation::Excluded;
+pub use self::access::{Access, PolicyError};
+pub(crate) use self::bind::{ArgumentInfo, Bindings};
+pub use self::bound::BoundValue;
+pub use self::caller::{Caller, CallerAttribute, Role};
 pub use self::exposure::Exposure;
+pub use self::filter::Excluded;
+pub(crate) use self::filter::OperationFilter;
 pub use self::rule::Rule;
 pub(crate) use self::rule::{Condition, Conditions};
 pub use self::selector::Selector;
 pub use self::selector::glob;
-use crate::offer::Identity;
+use crate::operation::OperationInfo;
 use crate::text::suggestion;
-use crate::{Error, PromptSpec, ResourceSpec, SourceSpec, ToolRules};
+use crate::{CatalogError, PromptSpec, ResourceSpec, SourceSpec, ToolRules};
 
 /// Stands for the endpoint that every deployment has, wherever this one mounts it.
 const MAIN_ENDPOINT: &str = "/mcp";
@@ -61,7 +61,7 @@ pub struct SourcePolicy {
     pub rename: BTreeMap<String, String>,
     pub role: Role,
     pub scopes: Vec<String>,
-    pub bind: BTreeMap<String, Bound>,
+    pub bind: BTreeMap<String, BoundValue>,
     pub output_schema: bool,
     pub audit_arguments: bool,
     /// The headers and base URL that are filled from the caller, in words, for [`Exposure`].
@@ -83,14 +83,14 @@ pub struct EndpointSpec {
 }
 
 /// A [`Policy`] being applied to one tool after another. It notes which of its parts found a tool.
-pub(crate) struct Application<'p> {
+pub(crate) struct PolicyResolver<'p> {
     pub policy: &'p Policy,
     conditions: Conditions<'p>,
     endpoint_tools: Vec<selector::Selection<'p>>,
 }
 
-impl<'p> Application<'p> {
-    pub fn new(policy: &'p Policy, sources: &[SourceSpec]) -> Result<Self, Error> {
+impl<'p> PolicyResolver<'p> {
+    pub fn new(policy: &'p Policy, sources: &[SourceSpec]) -> Result<Self, CatalogError> {
         let scopes = sources.iter().map(|source| (source.key("scopes"), &source.policy.scopes));
         let mut scopes =
             scopes.chain(policy.tools.iter().map(|(name, it)| (format!("tools.{name}.scopes"), &it.scopes)));
@@ -99,14 +99,17 @@ impl<'p> Application<'p> {
         let endpoint_tools = policy.endpoints.iter().map(|(name, endpoint)| {
             let key = format!("endpoints.{name}");
             if !crate::names::is_tool_name(name) {
-                return Err(Error::config(key, "a name has only letters, digits, `_` and `-`"));
+                return Err(CatalogError::config(key, "a name has only letters, digits, `_` and `-`"));
             }
             if endpoint.sources.is_empty() && endpoint.tools.is_empty() {
-                return Err(Error::config(key, "it would serve nothing; give it `sources` or `tools`"));
+                return Err(CatalogError::config(
+                    key,
+                    "it would serve nothing; give it `sources` or `tools`",
+                ));
             }
             if let Some(unknown) = endpoint.sources.iter().find(|it| !names().any(|name| name == *it)) {
                 let cause = format!("there is no source `{unknown}`{}", suggestion(unknown, names()));
-                return Err(Error::config(format!("{key}.sources"), cause));
+                return Err(CatalogError::config(format!("{key}.sources"), cause));
             }
             selector::Selection::new(format!("{key}.tools"), &endpoint.tools)
         });
@@ -115,7 +118,7 @@ impl<'p> Application<'p> {
     }
 
     /// The paths of the endpoints that serve a tool.
-    pub fn endpoints(&mut self, tool: &Identity) -> Vec<String> {
+    pub fn endpoints(&mut self, tool: &OperationInfo) -> Vec<String> {
         let mut paths = vec![MAIN_ENDPOINT.to_owned()];
         for ((name, endpoint), tools) in self.policy.endpoints.iter().zip(&mut self.endpoint_tools) {
             if tools.find(tool).is_some() || endpoint.sources.contains(&tool.source) {
@@ -126,12 +129,16 @@ impl<'p> Application<'p> {
         paths
     }
 
-    pub fn conditions(&mut self, tool: &Identity, slots: &[Slot]) -> Vec<std::sync::Arc<Condition>> {
-        self.conditions.on(tool, slots)
+    pub fn conditions(
+        &mut self,
+        tool: &OperationInfo,
+        infos: &[ArgumentInfo],
+    ) -> Vec<std::sync::Arc<Condition>> {
+        self.conditions.on(tool, infos)
     }
 
     /// Fails if anything named a tool or an argument that does not exist.
-    pub fn finish(self, tools: &[&str]) -> Result<(), Error> {
+    pub fn finish(self, tools: &[&str]) -> Result<(), CatalogError> {
         self.endpoint_tools.iter().try_for_each(|selection| selection.finish(tools))?;
         self.conditions.finish(tools)
     }

@@ -10,10 +10,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::selector::Selection;
-use super::{Caller, Refusal, Selector, Slot};
-use crate::offer::Identity;
+use super::{ArgumentInfo, Caller, PolicyError, Selector};
+use crate::operation::OperationInfo;
 use crate::text::suggestion;
-use crate::{Error, Tool};
+use crate::{CatalogError, Tool};
 
 /// Loops over arguments are as long as a caller makes them.
 const MAX_ITERATIONS: u64 = 100_000;
@@ -74,7 +74,7 @@ impl Condition {
         caller: &Caller<'_>,
         tool: &Tool,
         arguments: &Map<String, Value>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), PolicyError> {
         let mut context = None;
         for condition in conditions.filter(|condition| !condition.asks()) {
             let context = context.get_or_insert_with(|| variables(caller, tool, arguments));
@@ -86,7 +86,7 @@ impl Condition {
                 _ => "a rule of this server could not be evaluated for the call, which forbids it.",
             };
             let rule = name.as_ref().unwrap_or(&condition.text).clone();
-            return Err(Refusal::Rule { rule, message: message.as_deref().unwrap_or(usual).to_owned() });
+            return Err(PolicyError::Rule { rule, message: message.as_deref().unwrap_or(usual).to_owned() });
         }
         Ok(())
     }
@@ -105,30 +105,30 @@ struct Pending<'p> {
 }
 
 impl<'p> Conditions<'p> {
-    pub fn new(rules: &'p [Rule]) -> Result<Self, Error> {
+    pub fn new(rules: &'p [Rule]) -> Result<Self, CatalogError> {
         rules.iter().enumerate().map(|(index, rule)| compile(index, rule)).collect::<Result<_, _>>().map(Self)
     }
 
     /// Those that cover `tool`.
-    pub fn on(&mut self, tool: &Identity, slots: &[Slot]) -> Vec<Arc<Condition>> {
+    pub fn on(&mut self, tool: &OperationInfo, infos: &[ArgumentInfo]) -> Vec<Arc<Condition>> {
         let mut conditions = Vec::new();
         // Approval is for tools. A resource is held by the tool behind it.
-        let is_tool = !crate::McpKind::names_a_feature(&tool.name);
+        let is_tool = tool.kind.feature().is_none();
         for pending in self.0.iter_mut().filter(|pending| is_tool || !pending.condition.asks()) {
             if pending.tools.is_empty() || pending.tools.find(tool).is_some() {
-                pending.known.extend(slots.iter().map(|slot| slot.name.clone()));
+                pending.known.extend(infos.iter().map(|argument| argument.name.clone()));
                 conditions.push(Arc::clone(&pending.condition));
             }
         }
         conditions
     }
 
-    pub fn finish(self, tools: &[&str]) -> Result<(), Error> {
+    pub fn finish(self, tools: &[&str]) -> Result<(), CatalogError> {
         for Pending { key, tools: selection, named, known, .. } in self.0 {
             selection.finish(tools)?;
             if let Some(name) = named.iter().find(|name| !known.contains(*name)) {
                 let nearest = suggestion(name, known.iter().map(String::as_str));
-                return Err(Error::config(
+                return Err(CatalogError::config(
                     key,
                     format!("none of its tools has an argument `{name}`{nearest}"),
                 ));
@@ -138,21 +138,21 @@ impl<'p> Conditions<'p> {
     }
 }
 
-fn compile(index: usize, rule: &Rule) -> Result<Pending<'_>, Error> {
+fn compile(index: usize, rule: &Rule) -> Result<Pending<'_>, CatalogError> {
     let (effect, expression) = match (&rule.allow, &rule.deny, &rule.approval) {
         (Some(expression), None, None) => ("allow", expression),
         (None, Some(expression), None) => ("deny", expression),
         (None, None, Some(expression)) => ("approval", expression),
         _ => {
-            return Err(Error::config(
+            return Err(CatalogError::config(
                 format!("rules.{index}"),
                 "give one of `allow`, `deny` and `approval`",
             ));
         }
     };
     let key = format!("rules.{index}.{effect}");
-    let program = LANGUAGE.compile(expression).map_err(|cause| Error::config(key.clone(), cause))?;
-    let named = check_names(&program).map_err(|cause| Error::config(key.clone(), cause))?;
+    let program = LANGUAGE.compile(expression).map_err(|cause| CatalogError::config(key.clone(), cause))?;
+    let named = check_names(&program).map_err(|cause| CatalogError::config(key.clone(), cause))?;
     let condition = Condition {
         text: format!("{effect} {}", expression.trim()),
         reads_arguments: program.references().has_variable("args"),
@@ -180,11 +180,11 @@ fn check_names(program: &Program) -> Result<Vec<String>, String> {
         return Err(format!("there is no function `{function}`"));
     }
     let texts = Caller::default().texts().map(|(name, _)| name);
-    let facts = [&texts[..], &["scopes", "groups", "claims"]].concat();
+    let attributes = [&texts[..], &["scopes", "groups", "claims"]].concat();
     let mut arguments = Vec::new();
     for (variable, field) in selections(program.expression()) {
         match variable {
-            "caller" => known("fact", field, &facts)?,
+            "caller" => known("attribute", field, &attributes)?,
             "tool" => known("field of `tool` called", field, &TOOL_FIELDS)?,
             "args" => arguments.push(field.to_owned()),
             _ => {}
@@ -227,24 +227,24 @@ fn selections(expression: &IdedExpr) -> Vec<(&str, &str)> {
 /// A fact that the caller lacks is left out, so that a rule which reads it fails.
 fn variables(caller: &Caller<'_>, tool: &Tool, arguments: &Map<String, Value>) -> Context<'static, 'static> {
     let texts = caller.texts().into_iter().filter(|(_, value)| !value.is_empty());
-    let mut facts: HashMap<_, cel::Value> = texts.map(|(name, value)| (name, value.into())).collect();
+    let mut attributes: HashMap<_, cel::Value> = texts.map(|(name, value)| (name, value.into())).collect();
     let claims: HashMap<_, _> = caller.claims.cloned().into_iter().flatten().collect();
-    facts.insert("endpoint", caller.endpoint.into());
-    facts.insert("claims", claims.into());
-    facts.insert("scopes", caller.scopes.to_vec().into());
-    facts.insert("groups", caller.groups.to_vec().into());
+    attributes.insert("endpoint", caller.endpoint.into());
+    attributes.insert("claims", claims.into());
+    attributes.insert("scopes", caller.scopes.to_vec().into());
+    attributes.insert("groups", caller.groups.to_vec().into());
 
     let exposure = tool.exposure();
     let about: [cel::Value; 6] = [
         tool.name().into(),
         exposure.source.as_str().into(),
-        exposure.method.as_str().into(),
+        exposure.kind.as_str().into(),
         exposure.path.as_str().into(),
         exposure.tags.clone().into(),
         exposure.read_only.into(),
     ];
     let mut context = Context::with_env(Arc::clone(&LANGUAGE));
-    context.add_variable_from_value("caller", facts);
+    context.add_variable_from_value("caller", attributes);
     context.add_variable_from_value("tool", TOOL_FIELDS.into_iter().zip(about).collect::<HashMap<_, _>>());
     context.add_variable_from_value("args", object(arguments));
     context

@@ -8,8 +8,8 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::Error;
-use crate::offer::Identity;
+use crate::CatalogError;
+use crate::operation::OperationInfo;
 use crate::text::suggestion;
 
 /// A selector: a table whose patterns must all match, or one pattern over a name, a `/path` or `METHOD /path`.
@@ -67,7 +67,7 @@ impl<'de> Deserialize<'de> for Selector {
     }
 }
 
-type Texts = for<'a> fn(&'a Identity) -> Vec<&'a String>;
+type Texts = for<'a> fn(&'a OperationInfo) -> Vec<&'a str>;
 
 impl Selector {
     /// Each pattern, with its key and what of a tool it is held against.
@@ -75,8 +75,8 @@ impl Selector {
         let all: [(_, _, Texts); 5] = [
             ("name", self.name.clone(), |tool| vec![&tool.name, &tool.original_name]),
             ("source", self.source.clone(), |tool| vec![&tool.source]),
-            ("tag", self.tag.clone(), |tool| tool.tags.iter().collect()),
-            ("method", self.method.as_deref().map(str::to_uppercase), |tool| vec![&tool.method]),
+            ("tag", self.tag.clone(), |tool| tool.tags.iter().map(String::as_str).collect()),
+            ("method", self.method.as_deref().map(str::to_uppercase), |tool| vec![tool.kind.as_str()]),
             ("path", self.path.clone(), |tool| vec![&tool.path]),
         ];
         all.into_iter().filter_map(|(key, pattern, texts)| Some((key, pattern?, texts)))
@@ -96,13 +96,13 @@ struct Entry<'p> {
 }
 
 impl<'p> Selection<'p> {
-    pub fn new(key: String, selectors: &'p [Selector]) -> Result<Self, Error> {
+    pub fn new(key: String, selectors: &'p [Selector]) -> Result<Self, CatalogError> {
         let entry = |(index, selector): (usize, &'p Selector)| {
-            let fault = |cause: &dyn fmt::Display| Error::config(format!("{key}.{index}"), cause);
+            let error = |cause: &dyn fmt::Display| CatalogError::config(format!("{key}.{index}"), cause);
             let globs = selector.patterns().map(|(_, pattern, texts)| Ok((glob(&pattern)?, texts)));
-            let globs = globs.collect::<Result<Vec<_>, globset::Error>>().map_err(|cause| fault(&cause))?;
+            let globs = globs.collect::<Result<Vec<_>, globset::Error>>().map_err(|cause| error(&cause))?;
             if globs.is_empty() {
-                return Err(fault(&"give a `name`, `source`, `tag`, `method` or `path`"));
+                return Err(error(&"give a `name`, `source`, `tag`, `method` or `path`"));
             }
             Ok(Entry { selector, globs, has_matched: false })
         };
@@ -115,7 +115,7 @@ impl<'p> Selection<'p> {
     }
 
     /// A selector that matches `tool`, for preference one with a reason.
-    pub fn find(&mut self, tool: &Identity) -> Option<&'p Selector> {
+    pub fn find(&mut self, tool: &OperationInfo) -> Option<&'p Selector> {
         let mut found: Option<&Selector> = None;
         for entry in &mut self.entries {
             if entry.globs.iter().all(|(glob, texts)| texts(tool).iter().any(|text| glob.is_match(text))) {
@@ -127,7 +127,7 @@ impl<'p> Selection<'p> {
     }
 
     /// Fails if a selector has matched nothing. `names` are those that it might have meant.
-    pub fn finish(&self, names: &[&str]) -> Result<(), Error> {
+    pub fn finish(&self, names: &[&str]) -> Result<(), CatalogError> {
         let Some(index) = self.entries.iter().position(|entry| !entry.has_matched) else { return Ok(()) };
         let selector = self.entries[index].selector;
         let patterns = selector.patterns().map(|(key, pattern, _)| format!("{key} `{pattern}`"));
@@ -137,7 +137,7 @@ impl<'p> Selection<'p> {
             Vec::from_iter(patterns).join(" and "),
             nearest.unwrap_or_default()
         );
-        Err(Error::config(format!("{}.{index}", self.key), cause))
+        Err(CatalogError::config(format!("{}.{index}", self.key), cause))
     }
 }
 

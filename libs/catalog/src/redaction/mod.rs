@@ -1,6 +1,6 @@
 //! One list of paths narrows a schema and strips the data, so that the two cannot disagree.
 
-mod complaint;
+mod error_reply;
 mod filter;
 mod narrow;
 mod path;

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::pairs::Pairs;
 use super::style::text;
 use super::{Encoding, Style, multipart};
-use crate::{InvalidArguments, ParameterPlace};
+use crate::{ArgumentsError, ParameterPlace};
 
 #[derive(Debug)]
 pub(crate) enum BodyFormat {
@@ -42,7 +42,7 @@ impl BodyFormat {
         &self,
         declared: &HeaderValue,
         value: Value,
-        invalid: &mut InvalidArguments,
+        invalid: &mut ArgumentsError,
     ) -> (HeaderValue, Vec<u8>) {
         let bytes = match (self, value) {
             (Self::Json, value) => serde_json::to_vec(&value).map_err(|error| error.to_string()),
@@ -56,13 +56,13 @@ impl BodyFormat {
                 let mut pairs = Pairs::new(String::new(), ParameterPlace::Query, None);
                 for (name, value) in form.iter().filter(|(_, value)| !value.is_null()) {
                     let added = pairs.add(name, value, &form_encoding(fields.get(name), value));
-                    added.unwrap_or_else(|problem| invalid.about(name, problem));
+                    added.unwrap_or_else(|violation| invalid.about(name, violation));
                 }
                 Ok(pairs.finish().into_bytes())
             }
             (Self::Form(_) | Self::Multipart(_), _) => Err("must be an object".into()),
         };
-        (declared.clone(), bytes.map_err(|problem| invalid.about("body", problem)).unwrap_or_default())
+        (declared.clone(), bytes.map_err(|violation| invalid.about("body", violation)).unwrap_or_default())
     }
 }
 

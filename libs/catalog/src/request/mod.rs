@@ -20,7 +20,7 @@ pub(crate) use self::reserved::Reserved;
 use self::style::Escape;
 pub(crate) use self::style::{Encoding, Style};
 use crate::arguments::{Call, Inputs};
-use crate::{InvalidArguments, ParameterPlace};
+use crate::{ArgumentsError, ParameterPlace};
 
 /// The most that HTTP libraries take; most servers stop far earlier.
 const MAX_URL_BYTES: usize = 65_000;
@@ -96,11 +96,11 @@ impl Endpoint {
         media_type.to_str().ok().filter(|_| matches!(format, BodyFormat::Text | BodyFormat::Binary))
     }
 
-    pub fn request(&self, call: Call<'_>) -> Result<HttpRequest, InvalidArguments> {
+    pub fn request(&self, call: Call<'_>) -> Result<HttpRequest, ArgumentsError> {
         let Some(base) = &self.base else {
-            return Err(InvalidArguments::one("this API has no base URL, which its operator must set"));
+            return Err(ArgumentsError::one("this API has no base URL, which its operator must set"));
         };
-        let mut invalid = InvalidArguments::default();
+        let mut invalid = ArgumentsError::default();
         let path = self.template.expand(base.path(), &call.parameters, &mut invalid);
         let mut headers = HeaderMap::new();
         headers.insert(ACCEPT, self.accept.clone());
@@ -113,12 +113,12 @@ impl Endpoint {
                 ParameterPlace::Cookie => cookies.add(&parameter.name, value, &parameter.encoding),
                 ParameterPlace::Header => add_header(&mut headers, parameter, value),
             };
-            written.unwrap_or_else(|problem| invalid.about(argument, problem));
+            written.unwrap_or_else(|violation| invalid.about(argument, violation));
         }
         for (name, value) in &call.extra_query {
             query
                 .add_undeclared(name, value, &Encoding::FORM)
-                .unwrap_or_else(|problem| invalid.about(name, problem));
+                .unwrap_or_else(|violation| invalid.about(name, violation));
         }
         if let Some(cookies) = HeaderValue::try_from(cookies.finish()).ok().filter(|text| !text.is_empty()) {
             headers.insert(COOKIE, cookies);
@@ -134,7 +134,7 @@ impl Endpoint {
         url.set_path(&path);
         url.set_query(Some(query.finish().as_str()).filter(|query| !query.is_empty()));
         if url.as_str().len() > MAX_URL_BYTES {
-            return Err(InvalidArguments::one("the path and query arguments are too long for a URL"));
+            return Err(ArgumentsError::one("the path and query arguments are too long for a URL"));
         }
         Ok(HttpRequest { method: self.method.clone(), url, headers, body })
     }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::body::File;
 use super::style::{Escape, members, text};
 use super::{Field, Fields, MAX_FORM_BYTES, TOO_LARGE};
-use crate::InvalidArguments;
+use crate::ArgumentsError;
 
 struct Parts {
     boundary: String,
@@ -19,7 +19,7 @@ pub(super) fn encode(
     declared: &HeaderValue,
     fields: &Fields,
     form: &Map<String, Value>,
-    invalid: &mut InvalidArguments,
+    invalid: &mut ArgumentsError,
 ) -> (HeaderValue, Vec<u8>) {
     // Keyed hashes that a caller cannot predict, so no content can hold the boundary.
     let random = RandomState::new();
@@ -27,7 +27,7 @@ pub(super) fn encode(
     let mut parts = Parts { boundary, bytes: Vec::new() };
     for (name, value) in form.iter().filter(|(_, value)| !value.is_null()) {
         let added = parts.add_field(name, value, fields.get(name).unwrap_or(&Field::default()));
-        added.unwrap_or_else(|problem| invalid.about(name, problem));
+        added.unwrap_or_else(|violation| invalid.about(name, violation));
     }
     let Parts { boundary, mut bytes } = parts;
     bytes.extend(format!("--{boundary}--\r\n").bytes());

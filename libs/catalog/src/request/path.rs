@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Parameter;
 use super::style::Escape;
-use crate::{InvalidArguments, ParameterPlace};
+use crate::{ArgumentsError, ParameterPlace};
 
 #[derive(Debug)]
 pub(crate) struct PathTemplate {
@@ -51,7 +51,7 @@ impl PathTemplate {
         &self,
         base: &str,
         values: &[(&str, &Parameter, Value)],
-        invalid: &mut InvalidArguments,
+        invalid: &mut ArgumentsError,
     ) -> String {
         let mut path = String::with_capacity(128);
         path.push_str(base.trim_end_matches('/'));

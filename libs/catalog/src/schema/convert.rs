@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use super::{Keywords, REFERENCE_PREFIX, Schemas, keywords, nullable, pattern};
-use crate::Error;
+use crate::CatalogError;
 use crate::document::Node;
 
 const MAX_SHARED_SCHEMAS: usize = 200_000;
@@ -35,8 +35,8 @@ pub(crate) struct Converter<'d> {
     /// Every target seen, by index in `schemas`. Those past its end wait to be converted, which keeps
     /// long chains of references off the stack.
     targets: IndexMap<Target<'d>, Found<'d>>,
-    /// Targets that lead to a fault, so that each further operation does not search for it again.
-    broken: HashMap<Target<'d>, Error>,
+    /// Targets that lead to an error, so that each further operation does not search for it again.
+    broken: HashMap<Target<'d>, CatalogError>,
     usable_patterns: HashMap<&'d str, bool>,
 }
 
@@ -61,7 +61,7 @@ impl<'d> Converter<'d> {
     }
 
     /// The true form of a schema, always an object. An absent one allows anything.
-    pub fn convert(&mut self, node: Option<Node<'d>>) -> Result<Value, Error> {
+    pub fn convert(&mut self, node: Option<Node<'d>>) -> Result<Value, CatalogError> {
         let Some(node) = node else { return Ok(json!({})) };
         let sound = self.targets.len();
         let converted = self.convert_with_targets(node);
@@ -73,12 +73,12 @@ impl<'d> Converter<'d> {
         converted.map(|schema| if schema.is_object() { schema } else { json!({ "allOf": [schema] }) })
     }
 
-    fn convert_with_targets(&mut self, node: Node<'d>) -> Result<Value, Error> {
+    fn convert_with_targets(&mut self, node: Node<'d>) -> Result<Value, CatalogError> {
         let schema = self.value(node)?;
         while let Some(((_, hidden), found)) = self.targets.get_index(self.schemas.targets.len()) {
             let (index, known) = (self.schemas.targets.len(), self.targets.len());
             let converted =
-                self.part(found.node, &hidden.clone()).inspect_err(|fault| self.blame(index, fault))?;
+                self.part(found.node, &hidden.clone()).inspect_err(|error| self.mark_broken(index, error))?;
             self.targets[known..].values_mut().for_each(|found| found.referrer = Some(index));
             self.schemas.targets.push(converted);
         }
@@ -86,25 +86,25 @@ impl<'d> Converter<'d> {
     }
 
     /// Marks the target at `index` as broken, and each on the way to it.
-    fn blame(&mut self, index: usize, fault: &Error) {
+    fn mark_broken(&mut self, index: usize, error: &CatalogError) {
         let way = std::iter::successors(self.targets.get_index(index), |(_, found)| {
             self.targets.get_index(found.referrer?)
         });
-        self.broken.extend(way.map(|(target, _)| (target.clone(), fault.clone())));
+        self.broken.extend(way.map(|(target, _)| (target.clone(), error.clone())));
     }
 
     /// A schema for a value of its own, such as a field or an item.
-    fn value(&mut self, node: Node<'d>) -> Result<Value, Error> {
+    fn value(&mut self, node: Node<'d>) -> Result<Value, CatalogError> {
         self.part(node, &Hidden::new())
     }
 
     /// A schema that describes a value together with others, which hide the fields in `inherited`.
-    fn part(&mut self, node: Node<'d>, inherited: &Hidden<'d>) -> Result<Value, Error> {
+    fn part(&mut self, node: Node<'d>, inherited: &Hidden<'d>) -> Result<Value, CatalogError> {
         match node.value {
             Value::Object(_) => {}
             Value::Bool(_) => return Ok(node.value.clone()),
             Value::Null => return Ok(json!({})),
-            _ => return Err(node.fault("expected a schema, such as `{type: string}`")),
+            _ => return Err(node.error("expected a schema, such as `{type: string}`")),
         }
         let target = node.target()?;
         let mut schema = keywords::annotations(node);
@@ -128,13 +128,13 @@ impl<'d> Converter<'d> {
         Ok(nullable::apply(node, schema))
     }
 
-    fn reference(&mut self, target: Node<'d>, hidden: Hidden<'d>) -> Result<String, Error> {
+    fn reference(&mut self, target: Node<'d>, hidden: Hidden<'d>) -> Result<String, CatalogError> {
         if self.targets.len() >= MAX_SHARED_SCHEMAS {
-            return Err(target.fault(format!("a source may refer to at most {MAX_SHARED_SCHEMAS} schemas")));
+            return Err(target.error(format!("a source may refer to at most {MAX_SHARED_SCHEMAS} schemas")));
         }
         let key = (target.identity(), hidden);
-        if let Some(fault) = self.broken.get(&key) {
-            return Err(fault.clone());
+        if let Some(error) = self.broken.get(&key) {
+            return Err(error.clone());
         }
         let entry = self.targets.entry(key);
         let index = entry.index();
@@ -147,7 +147,7 @@ impl<'d> Converter<'d> {
         node: Node<'d>,
         hidden: &Hidden<'d>,
         schema: &mut Keywords,
-    ) -> Result<(), Error> {
+    ) -> Result<(), CatalogError> {
         let mut has_unusable_pattern = false;
         for keyword in ["properties", "patternProperties", "dependentSchemas"] {
             let Some(declared) = node.get(keyword) else { continue };
@@ -172,7 +172,7 @@ impl<'d> Converter<'d> {
         Ok(())
     }
 
-    fn add_subschemas(&mut self, node: Node<'d>, schema: &mut Keywords) -> Result<(), Error> {
+    fn add_subschemas(&mut self, node: Node<'d>, schema: &mut Keywords) -> Result<(), CatalogError> {
         // Before 2020-12, a tuple was a list under `items`. With one entry, authors mean "all like this".
         let (tuple, rest) = match node.list("items").as_deref() {
             Ok([only]) => ("prefixItems", Some(*only)),
@@ -210,8 +210,8 @@ impl<'d> Converter<'d> {
         node: Node<'d>,
         hidden: &Hidden<'d>,
         schema: &mut Keywords,
-    ) -> Result<(), Error> {
-        let mut members = |keyword| -> Result<Vec<Value>, Error> {
+    ) -> Result<(), CatalogError> {
+        let mut members = |keyword| -> Result<Vec<Value>, CatalogError> {
             let convert = |member| match keyword {
                 "anyOf" | "oneOf" if nullable::is_bare_mark(member) => Ok(json!({ "type": "null" })),
                 _ => self.part(member, hidden),
@@ -247,7 +247,7 @@ pub(super) fn only_requires(schema: &Value) -> bool {
 }
 
 /// The fields that `node`, its `$ref` or its `allOf` members mark as for the other direction only.
-fn one_way_fields(node: Node<'_>, direction: Direction) -> Result<Hidden<'_>, Error> {
+fn one_way_fields(node: Node<'_>, direction: Direction) -> Result<Hidden<'_>, CatalogError> {
     let mark = if direction == Direction::Request { "readOnly" } else { "writeOnly" };
     let mut hidden = Hidden::new();
     for part in conjunction(node)? {
@@ -260,7 +260,7 @@ fn one_way_fields(node: Node<'_>, direction: Direction) -> Result<Hidden<'_>, Er
     Ok(hidden)
 }
 
-fn conjunction(node: Node<'_>) -> Result<Vec<Node<'_>>, Error> {
+fn conjunction(node: Node<'_>) -> Result<Vec<Node<'_>>, CatalogError> {
     let mut parts = vec![node];
     let mut seen = HashSet::new();
     let mut next = 0;
@@ -269,7 +269,7 @@ fn conjunction(node: Node<'_>) -> Result<Vec<Node<'_>>, Error> {
         parts.extend(more.filter(|part| seen.insert(part.identity())));
         if parts.len() > MAX_JOINED_SCHEMAS {
             return Err(
-                node.fault(format!("`allOf` and `$ref` may join at most {MAX_JOINED_SCHEMAS} schemas"))
+                node.error(format!("`allOf` and `$ref` may join at most {MAX_JOINED_SCHEMAS} schemas"))
             );
         }
         next += 1;

@@ -9,18 +9,18 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::number::plain_integer;
-use super::problem::{Kind, Problem};
+use super::violation::{Kind, Violation};
 use super::{Keywords, LazyValidator, Types, list};
 use crate::document::address;
 
-const MAX_PROBLEMS: usize = 16;
+const MAX_VIOLATIONS: usize = 16;
 /// Past either limit the rest of a value is passed over, and the message is less exact.
 const MAX_STEPS: usize = 1_000_000;
 const MAX_DEPTH: usize = 512;
 
 #[derive(Default, Clone)]
 pub(super) struct Report {
-    pub problems: Vec<Problem>,
+    pub violations: Vec<Violation>,
     /// The addresses of strings that stand where no string is allowed, but their JSON would be.
     pub json_texts: HashSet<usize>,
 }
@@ -41,15 +41,15 @@ impl<'a> Diagnosis<'a> {
         self.steps += 1;
         let schema = match schema {
             Value::Object(schema) if self.steps < MAX_STEPS && depth < MAX_DEPTH => schema,
-            Value::Bool(false) => return Report::of(vec![Problem::new(Kind::Other, "is not allowed")]),
+            Value::Bool(false) => return Report::of(vec![Violation::new(Kind::Other, "is not allowed")]),
             _ => return Report::default(),
         };
-        let mut report = Report::of(self.validator.own_problems(schema, value, MAX_PROBLEMS));
+        let mut report = Report::of(self.validator.own_violations(schema, value, MAX_VIOLATIONS));
         if let Some(wanted) = report.wanted_types() {
             if parsed(value).is_some_and(|parsed| wanted.contains(Types::of(&parsed))) {
-                return Report { problems: Vec::new(), json_texts: HashSet::from([address(value)]) };
+                return Report { violations: Vec::new(), json_texts: HashSet::from([address(value)]) };
             }
-            report.problems.retain(|problem| matches!(problem.kind, Kind::WrongType(_)));
+            report.violations.retain(|violation| matches!(violation.kind, Kind::WrongType(_)));
             return report;
         }
         if let Some((index, target)) = self.validator.schemas.target(schema) {
@@ -81,7 +81,7 @@ impl<'a> Diagnosis<'a> {
         for (name, field) in value.as_object().into_iter().flatten() {
             match schema.get("properties").and_then(|fields| fields.get(name)).or(others) {
                 _ if report.is_full() => return,
-                Some(Value::Bool(false)) => report.problems.push(Problem::unknown_field(name, schema)),
+                Some(Value::Bool(false)) => report.violations.push(Violation::unknown_field(name, schema)),
                 Some(schema) => report.add_within(self.examine(schema, field, depth), |p| p.in_field(name)),
                 None => {}
             }
@@ -101,66 +101,68 @@ impl<'a> Diagnosis<'a> {
         let mut reports = Vec::new();
         for alternative in alternatives {
             let report = self.examine(alternative, value, depth);
-            if report.problems.is_empty() && report.json_texts.is_empty() {
+            if report.violations.is_empty() && report.json_texts.is_empty() {
                 return report;
             }
             reports.push(report);
         }
         let types = reports.iter().map(Report::wanted_types).reduce(|a, b| Some(a? | b?)).flatten();
         if let Some(wanted) = types {
-            return Report::of(vec![Problem::wrong_type(wanted, value)]);
+            return Report::of(vec![Violation::wrong_type(wanted, value)]);
         }
         let missing: Option<Vec<_>> = reports.iter().map(Report::missing_fields).collect();
         if let Some(choices) = missing.filter(|choices| choices.len() > 1) {
-            return Report::of(vec![Problem::needs_one_of(&choices)]);
+            return Report::of(vec![Violation::needs_one_of(&choices)]);
         }
         reports.into_iter().min_by_key(Report::distance).unwrap_or_default()
     }
 }
 
 impl Report {
-    fn of(problems: Vec<Problem>) -> Self {
-        Self { problems, json_texts: HashSet::new() }
+    fn of(violations: Vec<Violation>) -> Self {
+        Self { violations, json_texts: HashSet::new() }
     }
 
     fn is_full(&self) -> bool {
-        self.problems.len() >= MAX_PROBLEMS
+        self.violations.len() >= MAX_VIOLATIONS
     }
 
     fn add(&mut self, other: Self) {
-        self.add_within(other, |problem| problem);
+        self.add_within(other, |violation| violation);
     }
 
-    fn add_within(&mut self, other: Self, locate: impl Fn(Problem) -> Problem) {
+    fn add_within(&mut self, other: Self, locate: impl Fn(Violation) -> Violation) {
         self.json_texts.extend(other.json_texts);
-        for problem in other.problems.into_iter().map(locate) {
-            if !self.is_full() && !self.problems.contains(&problem) {
-                self.problems.push(problem);
+        for violation in other.violations.into_iter().map(locate) {
+            if !self.is_full() && !self.violations.contains(&violation) {
+                self.violations.push(violation);
             }
         }
     }
 
     /// The types that the value itself should have had, if it has the wrong one.
     fn wanted_types(&self) -> Option<Types> {
-        self.problems.iter().find_map(|problem| match problem.kind {
-            Kind::WrongType(wanted) if problem.depth == 0 => Some(wanted),
+        self.violations.iter().find_map(|violation| match violation.kind {
+            Kind::WrongType(wanted) if violation.depth == 0 => Some(wanted),
             _ => None,
         })
     }
 
     /// "`a` and `b`", if nothing is wrong but that the value lacks those fields.
     fn missing_fields(&self) -> Option<String> {
-        let is_missing = |problem: &Problem| problem.kind == Kind::Missing && problem.depth == 1;
-        let names: Vec<_> = self.problems.iter().map(|problem| format!("`{}`", problem.path())).collect();
-        (!names.is_empty() && self.problems.iter().all(is_missing)).then(|| names.join(" and "))
+        let is_missing = |violation: &Violation| violation.kind == Kind::Missing && violation.depth == 1;
+        let names: Vec<_> =
+            self.violations.iter().map(|violation| format!("`{}`", violation.path())).collect();
+        (!names.is_empty() && self.violations.iter().all(is_missing)).then(|| names.join(" and "))
     }
 
     /// Lower is closer: the right type, then the right tag (`"type": "image"`), then the right fields.
     fn distance(&self) -> (bool, bool, usize, usize) {
-        let own =
-            |kinds: &[Kind]| self.problems.iter().filter(|p| p.depth == 1 && kinds.contains(&p.kind)).count();
+        let own = |kinds: &[Kind]| {
+            self.violations.iter().filter(|p| p.depth == 1 && kinds.contains(&p.kind)).count()
+        };
         let fields = own(&[Kind::Missing, Kind::Unknown]);
-        (self.wanted_types().is_some(), own(&[Kind::WrongTag]) > 0, fields, self.problems.len())
+        (self.wanted_types().is_some(), own(&[Kind::WrongTag]) > 0, fields, self.violations.len())
     }
 }
 

@@ -11,12 +11,12 @@ mod nullable;
 mod number;
 mod object;
 mod pattern;
-mod problem;
 mod publish;
 mod render;
 mod types;
 mod unique;
 mod validator;
+mod violation;
 
 use std::collections::HashSet;
 
@@ -26,11 +26,11 @@ pub(crate) use self::convert::{Converter, Direction};
 pub(crate) use self::fields::{Level, Schema};
 pub(crate) use self::number::write_integers_plainly;
 pub(crate) use self::object::Object;
-pub(crate) use self::problem::Problem;
 pub use self::publish::MAX_SCHEMA_BYTES;
 pub(crate) use self::publish::{Property, publish, publish_whole};
 pub(crate) use self::types::Types;
 pub(crate) use self::validator::LazyValidator;
+pub(crate) use self::violation::Violation;
 
 type Keywords = Map<String, Value>;
 

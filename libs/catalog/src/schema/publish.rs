@@ -1,8 +1,8 @@
 //! Shares a tool's size budget among its arguments.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::Schemas;
@@ -37,7 +37,7 @@ fn render(
 ) -> Option<(Value, usize)> {
     let Property { schema, description, note, .. } = property;
     let key = (format!("{schema}{note}\0{}", description.unwrap_or("\0")), detail, portable);
-    let known = || schemas.oversized.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = || schemas.oversized.0.lock();
     if known().get(&key).is_some_and(|exceeded| budget <= *exceeded) {
         return None;
     }

@@ -1,16 +1,17 @@
 //! Validators, compiled on first use: most of a large API's tools are never called.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use jsonschema::Validator;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::depth::{Depths, MAX_DEPTH};
 use super::diagnosis::{Diagnosis, Report, parsed};
-use super::problem::Kind;
 use super::unique::UniqueItems;
-use super::{Keywords, Problem, Schemas, properties};
+use super::violation::Kind;
+use super::{Keywords, Schemas, Violation, properties};
 use crate::document::address;
 
 /// Text may hold an object whose own fields are text that holds numbers.
@@ -60,12 +61,13 @@ impl LazyValidator {
 
     /// What is wrong with `value`. On the way it parses strings that stand where only their JSON is
     /// allowed: some clients send objects so, and JavaScript has no other way to send an int64.
-    pub fn check(&self, value: &mut Value) -> Vec<Problem> {
+    pub fn check(&self, value: &mut Value) -> Vec<Violation> {
         let validator = match self.compiled.get_or_init(|| self.compile(self.parse())) {
             Ok(validator) => validator,
             Err(cause) => {
-                let words = format!("cannot be checked; the operator must fix its unusable schema: {cause}");
-                return vec![Problem::new(Kind::Other, words)];
+                let message =
+                    format!("cannot be checked; the operator must fix its unusable schema: {cause}");
+                return vec![Violation::new(Kind::Other, message)];
             }
         };
         for round in 0..=REPAIR_ROUNDS {
@@ -73,32 +75,32 @@ impl LazyValidator {
                 return Vec::new();
             }
             let schema = self.tree.get_or_init(|| Box::new(self.parse()));
-            let Report { problems, json_texts } = Diagnosis::new(self).examine(schema, value, 0);
+            let Report { violations, json_texts } = Diagnosis::new(self).examine(schema, value, 0);
             if !json_texts.is_empty() && round < REPAIR_ROUNDS {
                 parse_in_place(value, &json_texts);
-            } else if problems.is_empty() {
+            } else if violations.is_empty() {
                 break;
             } else {
-                return problems;
+                return violations;
             }
         }
-        vec![Problem::mismatch()]
+        vec![Violation::mismatch()]
     }
 
     /// Up to `limit` problems that `schema` finds in `value` without its [`WALKED`] keywords.
-    pub(super) fn own_problems(&self, schema: &Keywords, value: &Value, limit: usize) -> Vec<Problem> {
+    pub(super) fn own_violations(&self, schema: &Keywords, value: &Value, limit: usize) -> Vec<Violation> {
         let own = {
-            let mut cache = self.own_keywords.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut cache = self.own_keywords.lock();
             let entry = cache.entry(std::ptr::from_ref(schema).addr());
             Arc::clone(entry.or_insert_with(|| Arc::new(self.compile_own_keywords(schema))))
         };
         match own.validator.as_ref().filter(|validator| !validator.is_valid(value)) {
             None => Vec::new(),
-            Some(_) if own.has_references => vec![Problem::mismatch()],
+            Some(_) if own.has_references => vec![Violation::mismatch()],
             Some(validator) => validator
                 .iter_errors(value)
                 .take(limit)
-                .map(|e| Problem::from_error(&e, schema, value))
+                .map(|e| Violation::from_error(&e, schema, value))
                 .collect(),
         }
     }

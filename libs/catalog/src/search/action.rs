@@ -1,5 +1,7 @@
 //! What a request wants done and what a tool does, in the same five terms.
 
+use http::Method;
+
 use super::words::is_plural;
 use crate::text::is_among;
 
@@ -27,7 +29,7 @@ const VERBS: [(Action, &str); 5] = [
     ),
     (
         Action::Update,
-        "update change edit modify patch replace set rename adjust alter correct fix mark amend configure close \
+        "update change edit modify patch replace set rename adjust alter correct fix mark adapt_definition configure close \
          reopen increase decrease raise lower extend reschedule overwrite switch move bump resolve reassign transfer turn toggle upgrade downgrade resize",
     ),
     (
@@ -102,15 +104,15 @@ impl Action {
     }
 
     /// `words` are those of the tool's name and summary. `None` for an action of its own, such as a restart.
-    pub fn performed(method: &str, path: &str, read_only: bool, words: &[String]) -> Option<Self> {
+    pub fn performed(method: Option<&Method>, path: &str, read_only: bool, words: &[String]) -> Option<Self> {
         let last = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         let is_collection = !last.contains('{') && is_plural(last.split('.').next().unwrap_or_default());
         let is_named = |action: &Self| words.iter().any(|word| action.names().contains(&word.as_str()));
         let reading = if is_collection || is_named(&Self::List) { Self::List } else { Self::Read };
         match method {
             _ if read_only => Some(reading),
-            "DELETE" => Some(Self::Delete),
-            "PATCH" => Some(Self::Update),
+            Some(&Method::DELETE) => Some(Self::Delete),
+            Some(&Method::PATCH) => Some(Self::Update),
             // POST and PUT do anything, so the tool's own words say more than its method.
             _ => match [Self::Create, Self::Delete, Self::Update, Self::List, Self::Read]
                 .into_iter()
@@ -118,7 +120,7 @@ impl Action {
             {
                 Some(Self::Read) if words.iter().any(|word| is_plural(word)) => Some(Self::List),
                 Some(action) => Some(action),
-                None if method == "PUT" || last.contains('{') => Some(Self::Update),
+                None if method == Some(&Method::PUT) || last.contains('{') => Some(Self::Update),
                 None => is_collection.then_some(Self::Create),
             },
         }

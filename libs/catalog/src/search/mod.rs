@@ -5,15 +5,15 @@
 //! issue comment"; and by doing what the request asks for.
 
 mod action;
-mod card;
 mod query;
+mod summary;
 mod terms;
 mod words;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use self::{action::Action, card::Card, query::Query, terms::Terms};
+use self::{action::Action, query::Query, summary::Summary, terms::Terms};
 use crate::Tool;
 
 /// How much a tool gains when a request accounts for its whole heading.
@@ -43,32 +43,42 @@ struct Match {
 
 impl SearchIndex {
     pub fn new(tools: &[Tool]) -> Self {
-        let cards: Vec<_> = tools.iter().map(Card::of).collect();
+        let summaries: Vec<_> = tools.iter().map(Summary::of).collect();
         let mut terms = Terms::default();
-        let mut add_field = |weight, share, text: fn(&Tool, &Card) -> String| {
-            terms.add_field(weight, share, tools.iter().zip(&cards).map(|(tool, card)| text(tool, card)));
+        let mut add_field = |weight, share, text: fn(&Tool, &Summary) -> String| {
+            terms.add_field(
+                weight,
+                share,
+                tools.iter().zip(&summaries).map(|(tool, summary)| text(tool, summary)),
+            );
         };
-        add_field(0.8, 0.0, |tool, card| {
-            [tool.name(), tool.title(), &card.summary, tool.path(), &tool.exposure().tags.join(" ")].join(" ")
+        add_field(0.8, 0.0, |tool, summary| {
+            [tool.name(), tool.title(), &summary.sentence, tool.path(), &tool.exposure().tags.join(" ")]
+                .join(" ")
         });
         add_field(0.4, 0.5, |tool, _| tool.name().to_owned());
-        add_field(0.3, 0.5, |_, card| card.summary.clone());
-        add_field(0.4, 0.0, |_, card| card.description.clone());
-        add_field(0.25, 0.0, |_, card| card.arguments.join(" "));
-        add_field(0.4, 0.0, |_, card| card.details.clone());
+        add_field(0.3, 0.5, |_, summary| summary.sentence.clone());
+        add_field(0.4, 0.0, |_, summary| summary.description.clone());
+        add_field(0.25, 0.0, |_, summary| summary.arguments.join(" "));
+        add_field(0.4, 0.0, |_, summary| summary.details.clone());
 
-        let entry = |(tool, card): (&Tool, &Card)| {
+        let entry = |(tool, summary): (&Tool, &Summary)| {
             let mut heading = words::split(tool.name());
-            heading.extend(words::split(&card.summary).into_iter().take(1));
+            heading.extend(words::split(&summary.sentence).into_iter().take(1));
             Entry {
                 name: tool.name().to_owned(),
-                action: Action::performed(tool.method(), tool.path(), tool.is_read_only(), &heading),
+                action: Action::performed(
+                    tool.kind().http_method(),
+                    tool.path(),
+                    tool.is_read_only(),
+                    &heading,
+                ),
                 read_only: tool.is_read_only(),
-                deprecated: card.is_deprecated(),
-                json: card.to_json(tool),
+                deprecated: summary.is_deprecated(),
+                json: summary.to_json(tool),
             }
         };
-        Self { terms, entries: tools.iter().zip(&cards).map(entry).collect() }
+        Self { terms, entries: tools.iter().zip(&summaries).map(entry).collect() }
     }
 
     /// The positions of the tools that match, best first. Only as many are sorted as are taken.
@@ -107,7 +117,7 @@ impl SearchIndex {
     }
 
     /// The tool's name, one-line summary and argument names, as a JSON object.
-    pub fn card(&self, tool: usize) -> &str {
+    pub fn summary(&self, tool: usize) -> &str {
         &self.entries[tool].json
     }
 }

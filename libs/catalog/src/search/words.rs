@@ -7,7 +7,7 @@ use heck::ToSnakeCase;
 use rust_stemmers::{Algorithm, Stemmer};
 
 const FILLERS: &str = "a about already an and another any are as at be been by can could d did do does exist existing \
-    exists for from has have how i id if in inside instead into is it its just ll m need now of on one or our please re s \
+    exists for from has have how i id if in inside instead into is it its just ll m requirement now of on one or our please re s \
     should single so some specific still t that the their them there these this those to us ve via want was we were \
     what when where whether which will with would yet you your";
 

@@ -1,6 +1,6 @@
 //! Bound arguments, and the ways in which a caller might try to name another value.
 
-use doorward_catalog::{Bound, Caller, ToolRules};
+use doorward_catalog::{BoundValue, Caller, ToolRules};
 use serde_json::{Value, json};
 
 use crate::support::{Fixture, assert_has, body, call_as, keys};
@@ -117,7 +117,7 @@ fn a_missing_fact_refuses_and_a_fact_takes_the_arguments_type() {
 fn a_sources_binding_covers_each_tool_that_has_the_argument() {
     let paths = json!({ "/w/{workspace_id}": { "get": { "operationId": "op" } }, "/me": { "get": { "operationId": "me" } } });
     let shared = |key: &str| {
-        let bound = Bound::Fact("caller.workspace".parse().unwrap());
+        let bound = BoundValue::Attribute("caller.workspace".parse().unwrap());
         Fixture::paths(paths.clone()).with(|spec| drop(spec.policy.bind.insert(key.into(), bound)))
     };
     assert_eq!(shared("workspace_id").target(json!({})), "/w/ours");

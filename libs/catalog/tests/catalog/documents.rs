@@ -154,7 +154,7 @@ fn another_origin_is_read_only_by_opt_in() {
         let fixture = Fixture::named(root, referring_to("https://b.example/p.yaml").to_string())
             .file("https://b.example/p.yaml", LIMIT);
         assert_has(&fixture.skipped()[0], "sources.api.remote_refs");
-        assert_eq!(keys(&fixture.with(|spec| spec.remote_refs = true).schema()["properties"]), ["limit"]);
+        assert_eq!(keys(&fixture.options(|it| it.remote_refs = true).schema()["properties"]), ["limit"]);
     }
     let sibling = Fixture::named("https://a.example/v1/api.json", referring_to("p.yaml").to_string());
     assert_eq!(keys(&sibling.file("https://a.example/v1/p.yaml", LIMIT).schema()["properties"]), ["limit"]);
@@ -164,7 +164,7 @@ fn another_origin_is_read_only_by_opt_in() {
 fn a_fetched_document_never_reads_a_local_file() {
     for reference in ["file:///p.yaml", "/p.yaml"] {
         let fixture = Fixture::named("https://a.example/api.json", referring_to(reference).to_string());
-        assert_eq!(fixture.file("/p.yaml", LIMIT).with(|spec| spec.remote_refs = true).skipped().len(), 1);
+        assert_eq!(fixture.file("/p.yaml", LIMIT).options(|it| it.remote_refs = true).skipped().len(), 1);
     }
 }
 
@@ -178,7 +178,8 @@ fn a_location_never_shows_its_secrets() {
 fn every_method_but_trace_is_served() {
     let item = json!({ "GET": {}, "query": {}, "trace": {}, "additionalOperations": { "PURGE": {} } });
     let catalog = Fixture::paths(json!({ "/x": item, "x-note": 1 })).try_build().unwrap();
-    let tools: Vec<_> = catalog.tools().iter().map(|tool| (tool.method(), tool.is_read_only())).collect();
+    let tools: Vec<_> =
+        catalog.tools().iter().map(|tool| (tool.kind().as_str(), tool.is_read_only())).collect();
     assert_eq!(tools, [("GET", true), ("QUERY", true), ("PURGE", false)]);
     assert_eq!(catalog.skipped()[0].name, "trace_x");
 }

@@ -167,7 +167,7 @@ fn credentials_and_framing_are_never_arguments() {
         "paths": { "/x?v=1": { "get": { "parameters": parameters } } },
         "components": { "securitySchemes": { "a": key("header", "x-key"), "b": key("query", "token") } },
     }))
-    .with(|spec| spec.reserved.push((ParameterPlace::Header, "x-static".into())));
+    .options(|it| it.reserved.push((ParameterPlace::Header, "x-static".into())));
     assert_eq!(keys(&fixture.schema()["properties"]), ["X-Fine", "filter", "owner"]);
     assert_has(&fixture.refusal(json!({ "Authorization": "Bearer x" })), "is not an argument");
     for name in ["token", "owner", "v"] {

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use doorward_catalog::{Catalog, Location, SourceSpec};
+use doorward_catalog::{Catalog, Location, OpenApiOptions, SourceKind, SourceSpec};
 use serde_json::{Value, json};
 
 use crate::strict;
@@ -18,7 +18,8 @@ pub fn load(name: &str, rules: Value, overlay: Option<&str>) -> Option<Catalog> 
     }
     let mut spec =
         SourceSpec { base_url: BASE.parse().ok(), ..SourceSpec::new("api", Location::new(name, &folder)) };
-    spec.overlays.extend(overlay.map(|_| Location::File("overlay".into())));
+    let overlays = Vec::from_iter(overlay.map(|_| Location::File("overlay".into())));
+    spec.kind = SourceKind::OpenApi(OpenApiOptions { overlays, ..OpenApiOptions::default() });
     let mut read = |location: &Location| match overlay {
         Some(overlay) if location.to_string() == "overlay" => Ok(overlay.into()),
         _ => std::fs::read(location.to_string()).map_err(|error| error.to_string()),

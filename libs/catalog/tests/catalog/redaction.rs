@@ -71,7 +71,7 @@ fn a_complaint_loses_the_field_at_any_depth_and_every_echo_of_it() {
         json!({ "trace": "Customer(taxId='SECRET')", "status": "taken" }),
     ] {
         let stripped =
-            catalog.tools()[0].redactions().strip_complaint(&complaint.to_string().into()).unwrap();
+            catalog.tools()[0].redactions().strip_error_reply(&complaint.to_string().into()).unwrap();
         let stripped = String::from_utf8_lossy(&stripped);
         assert!(!stripped.contains("SECRET") && stripped.contains("taken"), "{stripped}");
     }

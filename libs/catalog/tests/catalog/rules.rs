@@ -118,7 +118,7 @@ fn relaxed_validation_checks_presence_and_off_checks_nothing() {
 #[test]
 fn with_no_body_an_unknown_argument_joins_the_query_unless_it_is_reserved() {
     let fixture = at_level("off", json!({}))
-        .with(|spec| spec.reserved.push((doorward_catalog::ParameterPlace::Query, "key".into())));
+        .options(|it| it.reserved.push((doorward_catalog::ParameterPlace::Query, "key".into())));
     assert_eq!(fixture.target(json!({ "page": 2 })), "/x?page=2");
     for arguments in [
         json!({ "KEY": "k" }),

@@ -52,7 +52,7 @@ fn everyday_verbs_find_the_method_and_the_kind_of_path() {
 fn a_card_has_one_line_and_the_names_of_the_arguments() {
     let catalog = shop();
     let index = SearchIndex::new(catalog.tools());
-    let card = |name| parse(index.card(index.search(name).next().unwrap()));
+    let card = |name| parse(index.summary(index.search(name).next().unwrap()));
     assert_eq!(card("refund")["summary"], "Pays it back.");
     assert_eq!((&card("c")["arguments"], &card("c")["read_only"]), (&json!(["id"]), &json!(true)));
 }

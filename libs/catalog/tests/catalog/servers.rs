@@ -70,7 +70,7 @@ fn the_operation_overrides_the_path_and_both_follow_the_base_url() {
 fn another_origin_needs_the_approval_of_the_operator() {
     let fixture = api("api.json", servers("https://a.example"), servers("https://up.example/v1"), None);
     assert_has(&fixture.skipped()[0], "served by https://up.example; to send requests there, list it in");
-    let approved = fixture.with(|spec| spec.allowed_origins.push("https://up.example".parse().unwrap()));
+    let approved = fixture.options(|it| it.allowed_origins.push("https://up.example".parse().unwrap()));
     assert_eq!(url(&approved), "https://up.example/v1/x");
 }
 

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use doorward_catalog::{Caller, Catalog, Error, HttpRequest, Location, Policy, Request, SourceSpec, Tool};
+use doorward_catalog::{
+    Caller, Catalog, CatalogError, HttpRequest, Location, OpenApiOptions, Policy, Request, SourceKind,
+    SourceSpec, Tool,
+};
 use serde_json::{Value, json};
 
 use crate::strict;
@@ -61,9 +64,17 @@ impl Fixture {
         self
     }
 
-    pub fn overlay(mut self, actions: Value) -> Self {
-        self.spec.overlays.push(location("fix.json"));
-        self.file("fix.json", json!({ "overlay": "1.1.0", "actions": actions }).to_string())
+    pub fn options(mut self, change: impl FnOnce(&mut OpenApiOptions)) -> Self {
+        let SourceKind::OpenApi(options) = &mut self.spec.kind else {
+            panic!("it is another kind of source")
+        };
+        change(options);
+        self
+    }
+
+    pub fn overlay(self, actions: Value) -> Self {
+        self.options(|it| it.overlays.push(location("fix.json")))
+            .file("fix.json", json!({ "overlay": "1.1.0", "actions": actions }).to_string())
     }
 
     pub fn rules(self, rules: Value) -> Self {
@@ -75,13 +86,13 @@ impl Fixture {
         self
     }
 
-    pub fn build_sources(&self, sources: &[SourceSpec]) -> Result<Catalog, Error> {
+    pub fn build_sources(&self, sources: &[SourceSpec]) -> Result<Catalog, CatalogError> {
         let mut read =
             |at: &Location| self.files.get(&at.to_string()).cloned().ok_or("no such file".to_owned());
         Catalog::build(sources, &self.policy, &mut read)
     }
 
-    pub fn try_build(&self) -> Result<Catalog, Error> {
+    pub fn try_build(&self) -> Result<Catalog, CatalogError> {
         self.build_sources(std::slice::from_ref(&self.spec))
     }
 

@@ -16,7 +16,7 @@ impl App {
     pub fn add_list(&mut self, file: &str, bytes: &[u8]) {
         let text = match decode_text(bytes) {
             Ok(text) => text,
-            Err(cause) => return self.faults.push(Finding::error("unreadable", cause).in_file(file)),
+            Err(cause) => return self.errors.push(Finding::error("unreadable", cause).in_file(file)),
         };
         let text = text.replace("\r\n", "\n");
         let lines = text.split(['\n', '\r']).map(str::trim).zip(1..);
@@ -26,7 +26,7 @@ impl App {
                 Some(routes) => self.routes.extend(routes),
                 None => {
                     let message = format!("expected `METHOD /path`, found `{}`", shorten(text, 200));
-                    self.faults.push(Finding::error("unreadable", message).at(Some(&place)));
+                    self.errors.push(Finding::error("unreadable", message).at(Some(&place)));
                 }
             }
         }

@@ -47,7 +47,7 @@ pub struct App {
     routes: Vec<Route>,
     actions: Vec<Action>,
     /// Where the app could not be read.
-    faults: Vec<Finding>,
+    errors: Vec<Finding>,
 }
 
 /// A Next.js server action.
@@ -65,7 +65,7 @@ pub fn coverage(catalog: &Catalog, settings: &CoverageSettings, app: Option<&App
     let mut findings: Vec<_> = unknown
         .map(|name| format!("coverage.sources: there is no source `{name}`{}", suggestion(name, sources())))
         .map(|message| Finding::error("stale", message))
-        .chain(app.into_iter().flat_map(|app| app.faults.clone()))
+        .chain(app.into_iter().flat_map(|app| app.errors.clone()))
         .collect();
     // With part of the app unknown, sound tools and exclusions would be reported as stale.
     if !findings.is_empty() {

@@ -7,7 +7,7 @@ use url::Url;
 use super::route::{ANY, PARAMETER, Pattern, REST, Route, Shape, shapes, template_shape};
 use super::{CoverageSettings, lacks_reason};
 use crate::Finding;
-use doorward_catalog::{Catalog, SourceKind};
+use doorward_catalog::Catalog;
 
 const GIVE_REASON: &str = "give a reason in `[coverage.exclude]`";
 
@@ -16,10 +16,10 @@ struct Operation<'a> {
     source: &'a str,
     route: Route,
     shape: Shape,
-    fate: Fate<'a>,
+    status: Status<'a>,
 }
 
-enum Fate<'a> {
+enum Status<'a> {
     Tool(&'a str),
     Excluded { has_reason: bool },
     Skipped(&'a str),
@@ -54,20 +54,20 @@ pub(super) fn check(
     let mut has_route = vec![false; operations.len()];
     for one in &served {
         one.operations.iter().for_each(|index| has_route[*index] = true);
-        let fates: Vec<_> = one.operations.iter().map(|index| &operations[*index].fate).collect();
-        if fates.iter().any(|fate| matches!(fate, Fate::Tool(_)))
-            || exclusions.excuse(one)
+        let statuses: Vec<_> = one.operations.iter().map(|index| &operations[*index].status).collect();
+        if statuses.iter().any(|status| matches!(status, Status::Tool(_)))
+            || exclusions.cover(one)
             || one.route.implied
         {
             continue;
         }
-        let (code, message) = match fates.first() {
-            Some(Fate::Excluded { has_reason: true }) => continue,
-            Some(Fate::Excluded { .. }) => (
+        let (code, message) = match statuses.first() {
+            Some(Status::Excluded { has_reason: true }) => continue,
+            Some(Status::Excluded { .. }) => (
                 "no-reason",
                 format!("it is left out with no reason; add one to its source's `exclude`, or {GIVE_REASON}"),
             ),
-            Some(Fate::Skipped(cause)) => {
+            Some(Status::Skipped(cause)) => {
                 ("uncovered", format!("it cannot be a tool ({cause}); fix that, or {GIVE_REASON}"))
             }
             _ => (
@@ -78,7 +78,7 @@ pub(super) fn check(
         found.push(Finding::error(code, message).about(one.route).at(one.route.place.as_ref()));
     }
     for (operation, _) in operations.iter().zip(has_route).filter(|(_, has_route)| !has_route) {
-        if let Fate::Tool(name) = operation.fate {
+        if let Status::Tool(name) = operation.status {
             let message = format!("this tool calls {}, which the app does not serve", operation.route);
             found.push(Finding::error("no-route", message).about(name));
         }
@@ -88,28 +88,26 @@ pub(super) fn check(
 }
 
 fn operations<'a>(catalog: &'a Catalog, settings: &CoverageSettings, has_app: bool) -> Vec<Operation<'a>> {
-    let operation = |source: &'a String, method: &str, path: &str, fate| Operation {
+    let operation = |source: &'a String, method: &str, path: &str, status| Operation {
         source,
         route: Route::new(method, path, None),
         shape: template_shape(path),
-        fate,
+        status,
     };
-    let tools = catalog
-        .tools()
-        .iter()
-        .map(|tool| operation(&tool.exposure().source, tool.method(), tool.path(), Fate::Tool(tool.name())));
+    let tools = catalog.tools().iter().map(|tool| {
+        operation(&tool.exposure().source, tool.kind().as_str(), tool.path(), Status::Tool(tool.name()))
+    });
     let excluded = catalog.excluded().iter().map(|one| {
         operation(
             &one.source_name,
-            &one.method,
+            one.kind.as_str(),
             &one.path,
-            Fate::Excluded { has_reason: one.reason.is_some() },
+            Status::Excluded { has_reason: one.reason.is_some() },
         )
     });
     let skipped = (catalog.skipped().iter())
-        .map(|one| operation(&one.source_name, &one.method, &one.path, Fate::Skipped(&one.reason)));
-    let has_routes =
-        |name: &str| catalog.sources().iter().any(|it| it.name == name && it.kind == SourceKind::OpenApi);
+        .map(|one| operation(&one.source_name, one.kind.as_str(), &one.path, Status::Skipped(&one.reason)));
+    let has_routes = |name: &str| catalog.sources().iter().any(|it| it.name == name && it.kind.has_routes());
     let is_chosen = |source: &str| match settings.sources.as_slice() {
         [] => !has_app || has_routes(source),
         chosen => chosen.iter().any(|name| name == source),
@@ -219,7 +217,7 @@ impl<'a> Exclusions<'a> {
         self.0.iter().any(|(_, pattern, _)| served.matches(pattern))
     }
 
-    fn excuse(&mut self, served: &Served<'_>) -> bool {
+    fn cover(&mut self, served: &Served<'_>) -> bool {
         let matching = self.0.iter_mut().filter(|(_, pattern, _)| served.matches(pattern));
         matching.map(|(.., is_needed)| *is_needed = true).count() > 0
     }

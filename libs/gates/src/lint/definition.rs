@@ -17,7 +17,7 @@ const WRITE_VERBS: &str = "add apply approve archive cancel clear close create d
 
 pub(super) fn lint(tool: &Tool, settings: &LintSettings) -> Vec<Finding> {
     let definition: Value = serde_json::from_slice(tool.definition()).unwrap_or_default();
-    let (name, method) = (tool.name(), tool.method());
+    let (name, method) = (tool.name(), tool.kind().as_str());
     let hint = |name: &str| definition["annotations"][name].as_bool();
     let mut found = Vec::new();
     let mut report = |level, code, message: &str| found.push(Finding::new(level, code, message));

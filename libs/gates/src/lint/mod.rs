@@ -55,17 +55,17 @@ impl Default for LintSettings {
 pub fn lint(catalog: &Catalog, settings: &LintSettings) -> Vec<Finding> {
     let mut found = Vec::new();
     let mut folded_names = HashMap::new();
-    let mut judged = HashMap::new();
+    let mut classified = HashMap::new();
     for tool in catalog.tools() {
         let mut own = definition::lint(tool, settings);
         if let Some(other) = folded_names.insert(tool.name().to_lowercase(), tool.name()) {
             own.push(Finding::error("bad-name", format!("its name differs from `{other}` only in case")));
         }
         found.extend(own.into_iter().map(|finding| finding.about(tool.name())));
-        found.extend(fields(tool, &mut judged));
+        found.extend(fields(tool, &mut classified));
     }
     found.extend(catalog.skipped().iter().map(|skipped| {
-        let message = format!("{} {} is not served: {}", skipped.method, skipped.path, skipped.reason);
+        let message = format!("{} {} is not served: {}", skipped.kind, skipped.path, skipped.reason);
         Finding::new(Level::Warning, "skipped-operation", message).about(&skipped.name)
     }));
     apply_allowances(settings, &mut found);
@@ -73,13 +73,13 @@ pub fn lint(catalog: &Catalog, settings: &LintSettings) -> Vec<Finding> {
     found
 }
 
-/// `judged` remembers each name, since a large API repeats a few thousand of them very often.
-fn fields(tool: &Tool, judged: &mut HashMap<String, Option<Sensitivity>>) -> Vec<Finding> {
+/// `classified` remembers each name, since a large API repeats a few thousand of them very often.
+fn fields(tool: &Tool, classified: &mut HashMap<String, Option<Sensitivity>>) -> Vec<Finding> {
     let subject = |field: &str| format!("{}:{field}", tool.name());
     let exposed = tool.response_fields().into_iter().filter_map(|field| {
         let name = field.rsplit('.').next().unwrap_or_default();
         let (level, code, kind) =
-            match (*judged.entry(name.into()).or_insert_with(|| sensitive::judge(name)))? {
+            match (*classified.entry(name.into()).or_insert_with(|| sensitive::classify(name)))? {
                 Sensitivity::Secret => (Level::Error, "secret-field", "a secret"),
                 Sensitivity::Identifier => (Level::Error, "identifier-field", "a personal identifier"),
                 Sensitivity::Contact => (Level::Warning, "contact-field", "a person's contact details"),
@@ -97,17 +97,17 @@ fn fields(tool: &Tool, judged: &mut HashMap<String, Option<Sensitivity>>) -> Vec
 
 fn apply_allowances(settings: &LintSettings, found: &mut Vec<Finding>) {
     for (rule, patterns) in &settings.allow {
-        let fault =
+        let error =
             |level, cause: String| Finding::new(level, "allowance", format!("lint.allow.{rule}: {cause}"));
         if !RULES.contains(&rule.as_str()) {
-            found.push(fault(Level::Error, format!("there is no such rule{}", suggestion(rule, RULES))));
+            found.push(error(Level::Error, format!("there is no such rule{}", suggestion(rule, RULES))));
             continue;
         }
         for pattern in patterns {
             let glob = match doorward_catalog::glob(pattern) {
                 Ok(glob) => glob,
                 Err(cause) => {
-                    found.push(fault(Level::Error, cause.to_string()));
+                    found.push(error(Level::Error, cause.to_string()));
                     continue;
                 }
             };
@@ -117,7 +117,7 @@ fn apply_allowances(settings: &LintSettings, found: &mut Vec<Finding>) {
             let before = found.len();
             found.retain(|finding| finding.code != rule || !finding.subject.as_deref().is_some_and(covers));
             if found.len() == before {
-                found.push(fault(Level::Warning, format!("`{pattern}` is no longer needed")));
+                found.push(error(Level::Warning, format!("`{pattern}` is no longer needed")));
             }
         }
     }

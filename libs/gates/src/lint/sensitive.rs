@@ -26,7 +26,7 @@ pub(super) enum Sensitivity {
     Contact,
 }
 
-pub(super) fn judge(name: &str) -> Option<Sensitivity> {
+pub(super) fn classify(name: &str) -> Option<Sensitivity> {
     let mut words = words(name);
     if words.len() > 1 && is_among(QUESTIONS, &words[0]) {
         return None;

@@ -1,5 +1,4 @@
-use doorward_catalog::ParameterPlace;
-use doorward_gates::{Committed, Level, Lock, Manifest, Unusable};
+use doorward_gates::{CommittedFiles, FileError, Level, Lock, Manifest};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -44,8 +43,8 @@ fn a_changed_surface_is_refused_until_its_version_goes_up() {
 
 #[test]
 fn losing_the_lock_fails_check_and_does_not_let_a_change_through() {
-    for fault in [Unusable::Missing, Unusable::Broken("no".into())] {
-        let committed = Committed { lock: Err(fault), ..Project::users().committed() };
+    for fault in [FileError::Missing, FileError::Broken("no".into())] {
+        let committed = CommittedFiles { lock: Err(fault), ..Project::users().committed() };
         assert_has(&errors(committed.check(&Project::users().manifest())), "doorward.lock is");
         assert_eq!(errors(committed.review(&Project::users().manifest())), "");
         assert_has(&errors(committed.review(&reworded().manifest())), "`surface.version` is still 1");
@@ -58,10 +57,10 @@ fn a_lock_that_was_edited_or_cut_short_is_broken() {
     for broken in
         ["", "{}", "[]", &text[..text.len() / 2], &text.replace("ping", "pong"), &format!("<<<<<<<\n{text}")]
     {
-        assert!(matches!(Lock::parse(broken.as_bytes()), Err(Unusable::Broken(_))), "{broken}");
+        assert!(matches!(Lock::parse(broken.as_bytes()), Err(FileError::Broken(_))), "{broken}");
     }
     let newer = Lock::parse(text.replace("\"format\": 1", "\"format\": 2").as_bytes());
-    let committed = Committed { lock: newer, ..Project::users().committed() };
+    let committed = CommittedFiles { lock: newer, ..Project::users().committed() };
     assert_has(&errors(committed.review(&Project::users().manifest())), "needs a later version");
 }
 
@@ -71,7 +70,7 @@ fn a_checkout_with_crlf_or_a_bom_still_passes() {
     let (unix, windows) = (project("One.\nTwo.").manifest(), project("One.\r\nTwo.").manifest());
     assert_eq!(unix.render(), windows.render());
     let saved = |text: String| format!("\u{feff}{}", text.replace('\n', "\r\n")).into_bytes();
-    let committed = Committed {
+    let committed = CommittedFiles {
         manifest: Manifest::parse(&saved(unix.render())),
         lock: Lock::parse(&saved(Lock::of(&unix).render())),
     };
@@ -85,7 +84,7 @@ fn another_generator_withholds_nothing_and_needs_no_new_version() {
         |text: String| text.replace(concat!("doorward ", env!("CARGO_PKG_VERSION")), "doorward 0.0.1");
     let (manifest, lock) =
         (earlier(project.manifest().render()), earlier(Lock::of(&project.manifest()).render()));
-    let committed = |manifest: &str| Committed {
+    let committed = |manifest: &str| CommittedFiles {
         manifest: Manifest::parse(manifest.as_bytes()),
         lock: Lock::parse(lock.as_bytes()),
     };
@@ -127,7 +126,7 @@ fn only_the_tools_whose_inputs_changed_are_withheld() {
         assert_eq!(withheld(&then, &now), [expected]);
     }
     let open = set("/paths/~1ping/parameters", json!([{ "name": "X-Tenant", "in": "header" }]));
-    let filled = open.clone().with(|it| it.spec.reserved.push((ParameterPlace::Header, "x-tenant".into())));
+    let filled = open.clone().filling_header("x-tenant");
     assert_eq!(withheld(&filled, &open), ["ping"]);
 }
 
@@ -146,7 +145,7 @@ fn what_no_tool_depends_on_changes_no_byte() {
     for now in [
         then.clone().with(|it| it.document = reversed(&it.document)),
         then.clone().with(|it| it.spec.base_url = "https://staging.example.com/api".parse().ok()),
-        then.clone().with(|it| it.spec.reserved.push((ParameterPlace::Header, "X-Key".into()))),
+        then.clone().filling_header("X-Key"),
         then.clone()
             .with(|it| it.document = it.document.to_string().replace("Edit", "Patch").parse().unwrap()),
         set("/servers", json!([{ "url": "https://staging.example.com/" }])),
@@ -164,7 +163,7 @@ fn a_key_that_is_added_to_the_manifest_by_hand_breaks_it() {
     let written = Project::users().manifest().render();
     for key in [r#""generator":"#, r#""digest":"#] {
         let edited = written.replacen(key, &format!(r#""reviewed": true, {key}"#), 1);
-        assert!(matches!(Manifest::parse(edited.as_bytes()), Err(Unusable::Broken(_))), "{key}");
+        assert!(matches!(Manifest::parse(edited.as_bytes()), Err(FileError::Broken(_))), "{key}");
     }
 }
 

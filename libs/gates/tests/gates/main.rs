@@ -8,8 +8,8 @@ mod drift;
 mod lint;
 mod next;
 
-use doorward_catalog::{Catalog, Location, Policy, SourceSpec};
-use doorward_gates::{Committed, Finding, Level, Lock, Manifest};
+use doorward_catalog::{Catalog, Location, OpenApiOptions, ParameterPlace, Policy, SourceKind, SourceSpec};
+use doorward_gates::{CommittedFiles, Finding, Level, Lock, Manifest};
 use serde_json::{Value, json};
 
 /// A document and its configuration, which a test edits.
@@ -69,6 +69,11 @@ impl Project {
         self
     }
 
+    fn filling_header(self, name: &str) -> Self {
+        let reserved = vec![(ParameterPlace::Header, name.into())];
+        self.with(|it| it.spec.kind = SourceKind::OpenApi(OpenApiOptions { reserved, ..Default::default() }))
+    }
+
     fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
         change(&mut self);
         self
@@ -84,9 +89,9 @@ impl Project {
     }
 
     /// The files that `generate` writes, read back.
-    fn committed(&self) -> Committed {
+    fn committed(&self) -> CommittedFiles {
         let manifest = self.manifest();
-        Committed {
+        CommittedFiles {
             lock: Lock::parse(Lock::of(&manifest).render().as_bytes()),
             manifest: Manifest::parse(manifest.render().as_bytes()),
         }

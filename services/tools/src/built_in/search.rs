@@ -39,10 +39,10 @@ pub async fn search(
         index.search(&query).filter(|tool| surface.catalog.tools()[*tool].access(&caller) == Access::Allowed);
     let mut json = String::from(r#"{"tools":["#);
     for (at, tool) in allowed.take(limit.min(MAX_LIMIT) as usize).enumerate() {
-        if at > 0 && json.len() + index.card(tool).len() + ",]}".len() > surface.max_result_bytes {
+        if at > 0 && json.len() + index.summary(tool).len() + ",]}".len() > surface.max_result_bytes {
             break;
         }
-        json.extend([if at > 0 { "," } else { "" }, index.card(tool)]);
+        json.extend([if at > 0 { "," } else { "" }, index.summary(tool)]);
     }
     Ok(reply::result(false, [Kind::Json((json + "]}").into())]))
 }

@@ -88,12 +88,12 @@ pub fn report(context: Context<'_>, tool: &Tool, reply: Reply) -> Report {
 
 fn result(context: Context<'_>, screen: Screen<'_>, json: &Bytes) -> Option<Answer> {
     let (members, relay): (Members<'_>, _) = (serde_json::from_slice(json).ok()?, context.relay);
-    let relayed = match (members.result_type.as_deref(), screen.tool.exposure().method.as_str()) {
+    let relayed = match (members.result_type.as_deref(), screen.tool.kind().feature()) {
         (Some("input_required"), _) => return input_required(context, screen, members),
         (Some(other), _) if other != "complete" => return None,
-        (_, "TOOL") => return tool_result(context, screen, members, json).map(Answer::Result),
+        (_, None) => return tool_result(context, screen, members, json).map(Answer::Result),
         _ if relay.action == Action::Complete => json!({ "completion": members.completion? }),
-        (_, "PROMPT") => {
+        (_, Some(doorward_catalog::McpKind::Prompt)) => {
             let message = |it: &Value| json!({ "role": it["role"], "content": for_client(context, screen.block(&it["content"])) });
             let mut prompt = json!({ "messages": Value::from_iter(members.messages?.iter().map(message)) });
             if let Some(description) = members.description.and_then(|text| screen.text(&text)) {

@@ -27,7 +27,7 @@ pub async fn fetch(name: &str, url: &Url, settings: &Settings) -> Result<Bytes, 
     let credential = std::sync::Arc::new(credential);
     let fetched = async {
         match origin.kind {
-            SourceKind::OpenApi => download(url, &credential, settings).await,
+            SourceKind::OpenApi(_) => download(url, &credential, settings).await,
             SourceKind::Grpc(_) => grpc::describe(url, &credential, settings).await,
             SourceKind::Mcp => Inquiry::open(name, url, credential.clone(), settings).await?.describe().await,
         }

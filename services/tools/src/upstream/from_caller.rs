@@ -1,6 +1,6 @@
 //! Headers and parts of the base URL that are filled with facts about the caller.
 
-use doorward_catalog::{Caller, Fact, HttpRequest, Refusal};
+use doorward_catalog::{Caller, CallerAttribute, HttpRequest, PolicyError};
 use doorward_support::Secret;
 use http::{HeaderName, HeaderValue};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -16,7 +16,7 @@ const IN_HEADERS: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b',').add(b';').
 /// Text with `{caller.…}` in it.
 pub struct Template {
     /// Each fact, with the text before it.
-    facts: Vec<(String, Fact)>,
+    facts: Vec<(String, CallerAttribute)>,
     end: String,
 }
 
@@ -26,7 +26,7 @@ impl Template {
         let Secret::Literal(text) = value else { return Ok(None) };
         match text.expose_secret() {
             text if text.contains('{') => Self::parse(text),
-            text if Fact::is_meant_by(text) => Self::parse(&format!("{{{text}}}")),
+            text if CallerAttribute::is_meant_by(text) => Self::parse(&format!("{{{text}}}")),
             _ => Ok(None),
         }
     }
@@ -36,7 +36,7 @@ impl Template {
         let mut pieces = text.split('{');
         let (mut facts, mut end) = (Vec::new(), pieces.next().unwrap_or_default().to_owned());
         for piece in pieces {
-            if !Fact::is_meant_by(piece) {
+            if !CallerAttribute::is_meant_by(piece) {
                 end.extend(["{", piece]);
                 continue;
             }
@@ -47,7 +47,7 @@ impl Template {
     }
 
     /// `encode` gives `None` for a value that cannot stand there.
-    fn fill(&self, caller: &Caller<'_>, encode: fn(&str) -> Option<String>) -> Result<String, Refusal> {
+    fn fill(&self, caller: &Caller<'_>, encode: fn(&str) -> Option<String>) -> Result<String, PolicyError> {
         let mut text = String::new();
         for (before, fact) in &self.facts {
             text.extend(
@@ -57,13 +57,13 @@ impl Template {
         Ok(text + &self.end)
     }
 
-    fn refusal(&self) -> Refusal {
+    fn refusal(&self) -> PolicyError {
         unusable(&self.facts[0].1)
     }
 }
 
-fn unusable(fact: &Fact) -> Refusal {
-    Refusal::Fact(fact.clone(), "cannot be put into the API's address")
+fn unusable(fact: &CallerAttribute) -> PolicyError {
+    PolicyError::Attribute(fact.clone(), "cannot be put into the API's address")
 }
 
 /// The settings of `source` that name facts, as they are written.
@@ -129,7 +129,7 @@ impl FromCaller {
     }
 
     /// Only the base URL's own part of a request is filled, so an argument that spells a fact stays text.
-    pub fn fill(&self, request: &mut HttpRequest, caller: &Caller<'_>) -> Result<(), Refusal> {
+    pub fn fill(&self, request: &mut HttpRequest, caller: &Caller<'_>) -> Result<(), PolicyError> {
         for (name, template) in &self.headers {
             let value =
                 template.fill(caller, |fact| Some(utf8_percent_encode(fact, IN_HEADERS).to_string()))?;
@@ -138,7 +138,7 @@ impl FromCaller {
         // An operation that is served from elsewhere would lose the fact, and is refused.
         let filled = |(start, template): &(String, Template), whole: &str, encode| {
             let rest = whole.strip_prefix(start).ok_or_else(|| template.refusal())?;
-            Ok::<_, Refusal>(template.fill(caller, encode)? + rest)
+            Ok::<_, PolicyError>(template.fill(caller, encode)? + rest)
         };
         let url = &mut request.url;
         if let Some(host) = &self.host {

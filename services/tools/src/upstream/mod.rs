@@ -9,7 +9,7 @@ pub mod mcp;
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use doorward_catalog::{Caller, Refusal, Request, SourceInfo, SourceKind};
+use doorward_catalog::{Caller, PolicyError, Request, SourceInfo, SourceKind};
 use mime::Mime;
 
 pub use self::{
@@ -79,12 +79,12 @@ impl Upstream {
         match info.kind {
             SourceKind::Grpc(_) => grpc::Server::new(info, source, settings).map(Self::Grpc),
             SourceKind::Mcp => mcp::Server::new(&info.name, source, clients.clone()).map(Self::Mcp),
-            SourceKind::OpenApi => http::Api::new(info, source, clients.clone()).map(Self::Http),
+            SourceKind::OpenApi(_) => http::Api::new(info, source, clients.clone()).map(Self::Http),
         }
     }
 
     /// Adds what the source takes from the caller. Nothing is sent yet, so a refusal is a clean one.
-    pub fn address(&self, request: &mut Request, caller: &Caller<'_>) -> Result<(), Refusal> {
+    pub fn address(&self, request: &mut Request, caller: &Caller<'_>) -> Result<(), PolicyError> {
         match (self, request) {
             (Self::Grpc(server), Request::Grpc(request)) => {
                 server.from_caller.fill(&mut request.http, caller)

@@ -86,7 +86,7 @@ fn a_redacted_value_is_nowhere_in_any_reply_or_complaint() {
         if let Some(fields) = reply.as_object_mut().filter(|_| is_planted) {
             fields.insert("message".into(), format!("{} {SECRET} is taken", case.text("a")).into());
         }
-        for stripped in success.into_iter().chain(paths.strip_complaint(&respelled(&mut case, &reply))) {
+        for stripped in success.into_iter().chain(paths.strip_error_reply(&respelled(&mut case, &reply))) {
             assert!(!String::from_utf8_lossy(&stripped).contains(SECRET), "{stripped:?}");
             shown += 1;
         }

@@ -29,8 +29,8 @@ pub struct Script<'a> {
 impl App {
     /// Adds the routes and server actions of one file.
     pub fn add_script(&mut self, script: &Script<'_>, read: ReadScript<'_>) {
-        if let Err(fault) = self.scan(script, read) {
-            self.faults.push(fault);
+        if let Err(error) = self.scan(script, read) {
+            self.errors.push(error);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use doorward_catalog::{GrpcRequest, MAX_DOCUMENT_BYTES, Reflected};
+use doorward_catalog::{GrpcRequest, MAX_DOCUMENT_BYTES, ReflectionDocument};
 use doorward_support::outbound;
 use doorward_trace::rpc::code_name;
 use prost::Message;
@@ -32,7 +32,7 @@ enum Problem {
     Other(String),
 }
 
-/// The source's document: [`Reflected`], as JSON.
+/// The source's document: [`ReflectionDocument`], as JSON.
 pub async fn describe(address: &Url, credential: &Credential, settings: &Settings) -> Result<Bytes, String> {
     let client = wire::client(address, settings).map_err(|error| error.to_string())?;
     for version in VERSIONS {
@@ -57,12 +57,12 @@ struct Inquiry<'a> {
 }
 
 impl Inquiry<'_> {
-    async fn run(mut self) -> Result<Reflected, Problem> {
+    async fn run(mut self) -> Result<ReflectionDocument, Problem> {
         let listed = match self.ask(vec![MessageRequest::ListServices(String::new())]).await?.pop() {
             Some(MessageResponse::ListServicesResponse(list)) => list.service,
             _ => return Err(Problem::Other("reflection did not list the services".to_owned())),
         };
-        let mut reflected = Reflected::new(listed.into_iter().map(|service| service.name));
+        let mut reflected = ReflectionDocument::new(listed.into_iter().map(|service| service.name));
         let mut questions: Vec<_> =
             reflected.services().cloned().map(MessageRequest::FileContainingSymbol).collect();
         let mut asked = BTreeSet::new();

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use doorward_catalog::{MAX_DOCUMENT_BYTES, McpDescription, Speaks};
+use doorward_catalog::{MAX_DOCUMENT_BYTES, McpDescription, ServerCapabilities};
 use doorward_support::outbound;
 use http::{HeaderMap, Method, StatusCode};
 use serde_json::{Value, json};
@@ -72,7 +72,7 @@ impl Inquiry {
         let about = &self.introduction;
         let info = about.get("serverInfo").unwrap_or(&about["_meta"]["io.modelcontextprotocol/serverInfo"]);
         let description = McpDescription {
-            speaks: Speaks {
+            capabilities: ServerCapabilities {
                 modern,
                 legacy,
                 completions: about["capabilities"].get("completions").is_some(),

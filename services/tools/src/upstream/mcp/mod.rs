@@ -102,9 +102,9 @@ impl Server {
         credential: &Arc<Credential>,
         peer: &Peer<'_>,
     ) -> Result<Answer, Failure> {
-        let McpRequest { http, speaks, method, mut params, mirrored } = request;
+        let McpRequest { http, capabilities, method, mut params, mirrored } = request;
         let mut line = self.line(http, credential);
-        let is_modern = speaks.modern && (peer.is_modern() || !speaks.legacy);
+        let is_modern = capabilities.modern && (peer.is_modern() || !capabilities.legacy);
         let meta = if is_modern { modern_meta(peer.capabilities(true)) } else { Map::new() };
         peer.complete(&mut params, meta, is_modern);
         if !is_modern {

@@ -4,36 +4,36 @@ use std::fmt;
 
 use crate::text::shorten;
 
-const MAX_PROBLEMS: usize = 12;
-const MAX_PROBLEM_BYTES: usize = 600;
+const MAX_VIOLATIONS: usize = 12;
+const MAX_VIOLATION_BYTES: usize = 600;
 
 /// The problems with a call's arguments. They name arguments but never repeat values, which may be secret.
 #[derive(Debug, Default, Clone, thiserror::Error)]
-pub struct InvalidArguments {
-    problems: Vec<String>,
+pub struct ArgumentsError {
+    violations: Vec<String>,
     has_more: bool,
 }
 
-impl InvalidArguments {
-    pub(crate) fn one(problem: &str) -> Self {
+impl ArgumentsError {
+    pub(crate) fn one(violation: &str) -> Self {
         let mut invalid = Self::default();
-        invalid.add(problem);
+        invalid.add(violation);
         invalid
     }
 
     /// Records what is wrong with the argument, or the value inside one, called `name`.
-    pub(crate) fn about(&mut self, name: &str, problem: impl fmt::Display) {
-        self.add(&format!("`{}` {problem}", shorten(name, 200).escape_debug()));
+    pub(crate) fn about(&mut self, name: &str, violation: impl fmt::Display) {
+        self.add(&format!("`{}` {violation}", shorten(name, 200).escape_debug()));
     }
 
-    pub(crate) fn add(&mut self, problem: &str) {
-        let problem = shorten(problem, MAX_PROBLEM_BYTES);
-        if self.problems.iter().any(|known| *known == problem) {
+    pub(crate) fn add(&mut self, violation: &str) {
+        let violation = shorten(violation, MAX_VIOLATION_BYTES);
+        if self.violations.iter().any(|known| *known == violation) {
             return;
         }
-        self.has_more = self.problems.len() == MAX_PROBLEMS;
+        self.has_more = self.violations.len() == MAX_VIOLATIONS;
         if !self.has_more {
-            self.problems.push(problem.into());
+            self.violations.push(violation.into());
         }
     }
 
@@ -43,14 +43,14 @@ impl InvalidArguments {
     }
 
     pub(crate) fn into_result(self) -> Result<(), Self> {
-        if self.problems.is_empty() { Ok(()) } else { Err(self) }
+        if self.violations.is_empty() { Ok(()) } else { Err(self) }
     }
 }
 
-impl fmt::Display for InvalidArguments {
+impl fmt::Display for ArgumentsError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Invalid arguments; nothing was sent. Fix these and call again:")?;
-        self.problems.iter().try_for_each(|problem| write!(f, "\n- {problem}"))?;
+        self.violations.iter().try_for_each(|violation| write!(f, "\n- {violation}"))?;
         if self.has_more { f.write_str("\n- and more") } else { Ok(()) }
     }
 }

@@ -10,11 +10,11 @@ use prost_reflect::{DynamicMessage, MethodDescriptor};
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::{arguments, misfit};
+use super::{arguments, mismatch};
 use crate::arguments::{Inputs, Signature, Target};
-use crate::policy::Slot;
+use crate::policy::ArgumentInfo;
 use crate::schema::Schemas;
-use crate::{Error, HttpRequest, InvalidArguments, SourceSpec, ToolRules};
+use crate::{ArgumentsError, CatalogError, HttpRequest, SourceSpec, ToolRules};
 
 const ACCEPT_ENCODING: HeaderName = HeaderName::from_static("grpc-accept-encoding");
 
@@ -45,7 +45,7 @@ impl GrpcRequest {
     }
 }
 
-pub(crate) struct GrpcBlueprint {
+pub(crate) struct GrpcEncoderBuilder {
     pub method: MethodDescriptor,
     pub url: Url,
     pub inputs: Inputs,
@@ -59,47 +59,47 @@ pub(crate) struct GrpcOperation {
     signature: Signature,
 }
 
-impl GrpcBlueprint {
+impl GrpcEncoderBuilder {
     pub fn build(
         self,
         tool: &str,
         rules: &ToolRules,
         spec: &SourceSpec,
-    ) -> Result<(GrpcOperation, Value), Error> {
+    ) -> Result<(GrpcOperation, Value), CatalogError> {
         let Self { method, url, inputs, schemas } = self;
         let (signature, schema) = Signature::new(inputs, rules, &schemas, spec.portable_schemas)
-            .map_err(|cause| Error::config(format!("tools.{tool}.allow_empty_path"), cause))?;
+            .map_err(|cause| CatalogError::config(format!("tools.{tool}.allow_empty_path"), cause))?;
         Ok((GrpcOperation { method, url, signature }, schema))
     }
 }
 
 impl GrpcOperation {
-    pub fn slots(&self) -> Vec<Slot> {
-        let slot = |(name, target, is_required): (&String, &Target, bool)| Slot {
+    pub fn argument_infos(&self) -> Vec<ArgumentInfo> {
+        let argument = |(name, target, is_required): (&String, &Target, bool)| ArgumentInfo {
             name: name.clone(),
             wire_name: target.wire_name().into(),
             is_required,
             is_envelope: matches!(target, Target::Body),
             is_opaque: false,
         };
-        self.signature.targets().map(slot).collect()
+        self.signature.targets().map(argument).collect()
     }
 
     pub fn hide(&mut self, shown: &Value, mut constants: Map<String, Value>) -> Result<(), String> {
-        arguments::respell(&self.method.input(), &mut constants).map_err(|invalid| invalid.to_string())?;
+        arguments::normalize(&self.method.input(), &mut constants).map_err(|invalid| invalid.to_string())?;
         self.signature.hide(shown, constants)
     }
 
-    pub fn check(&self, mut given: Map<String, Value>) -> Result<Map<String, Value>, InvalidArguments> {
-        arguments::respell(&self.method.input(), &mut given)?;
+    pub fn check(&self, mut given: Map<String, Value>) -> Result<Map<String, Value>, ArgumentsError> {
+        arguments::normalize(&self.method.input(), &mut given)?;
         self.signature.check(given)
     }
 
-    pub fn encode(&self, checked: Map<String, Value>) -> Result<GrpcRequest, InvalidArguments> {
+    pub fn encode(&self, checked: Map<String, Value>) -> Result<GrpcRequest, ArgumentsError> {
         let (request, body) =
             (self.method.input(), self.signature.distribute(checked).body.unwrap_or_default());
         let message = DynamicMessage::deserialize(request.clone(), &body)
-            .map_err(|_| misfit::explain(&request, &body))?;
+            .map_err(|_| mismatch::explain(&request, &body))?;
         Ok(GrpcRequest {
             method: self.method.clone(),
             http: GrpcRequest::framed(self.url.clone(), &[message]),

@@ -3,16 +3,16 @@
 use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, MessageDescriptor};
 use serde_json::{Map, Value};
 
-use super::schemas::{Form, rivals};
-use crate::InvalidArguments;
+use super::schemas::{Form, oneof_note};
+use crate::ArgumentsError;
 
-pub(super) fn explain(request: &MessageDescriptor, body: &Value) -> InvalidArguments {
-    let (path, problem) = match (Form::of(request), body) {
+pub(super) fn explain(request: &MessageDescriptor, body: &Value) -> ArgumentsError {
+    let (path, violation) = match (Form::of(request), body) {
         (Form::Fields, Value::Object(given)) => in_fields(request, given),
         _ => ("body".to_owned(), expected(&Kind::Message(request.clone())).to_owned()),
     };
-    let mut invalid = InvalidArguments::default();
-    invalid.about(&path, problem);
+    let mut invalid = ArgumentsError::default();
+    invalid.about(&path, violation);
     invalid
 }
 
@@ -26,13 +26,17 @@ fn in_fields(owner: &MessageDescriptor, given: &Map<String, Value>) -> (String, 
         let Some(field) = owner.get_field_by_json_name(name) else {
             return (name.clone(), "is not a field".to_owned());
         };
-        let is_rival = |other: FieldDescriptor| other != field && given.contains_key(other.json_name());
-        if field.containing_oneof().is_some_and(|oneof| oneof.fields().any(is_rival)) {
-            return (name.clone(), format!("excludes another field. {}", rivals(&field).unwrap_or_default()));
+        let is_in_same_oneof =
+            |other: FieldDescriptor| other != field && given.contains_key(other.json_name());
+        if field.containing_oneof().is_some_and(|oneof| oneof.fields().any(is_in_same_oneof)) {
+            return (
+                name.clone(),
+                format!("excludes another field. {}", oneof_note(&field).unwrap_or_default()),
+            );
         }
         if !fits(owner, &Value::from_iter([(name, value.clone())])) {
-            let (rest, problem) = in_field(&field, value);
-            return (format!("{name}{rest}"), problem);
+            let (rest, violation) = in_field(&field, value);
+            return (format!("{name}{rest}"), violation);
         }
     }
     (String::new(), "does not fit its message".to_owned())
@@ -62,8 +66,8 @@ fn in_field(field: &FieldDescriptor, value: &Value) -> (String, String) {
         && let Some((place, Value::Object(given))) =
             values.into_iter().find(|(_, value)| !fits(message, value))
     {
-        let (rest, problem) = in_fields(message, given);
-        return (format!("{place}.{rest}"), problem);
+        let (rest, violation) = in_fields(message, given);
+        return (format!("{place}.{rest}"), violation);
     }
     let each = if field.is_list() || field.is_map() { "holds values that " } else { "" };
     (String::new(), format!("{each}{}", expected(&kind)))

@@ -1,26 +1,28 @@
-//! What a source hands to the policy layer. A new kind of source yields an [`Offering`] and adds a variant to
+//! What a source hands to the policy layer. A new kind of source yields a [`ParsedSource`] and adds a variant to
 //! each enum here; everything else then applies to it unchanged.
 
 use serde_json::{Map, Value};
 
-use crate::grpc::{GrpcBlueprint, GrpcOperation, GrpcRequest};
-use crate::mcp::{McpBlueprint, McpOperation, McpRequest};
-use crate::openapi::{HttpBlueprint, HttpOperation};
-use crate::policy::Slot;
+use crate::grpc::{GrpcEncoderBuilder, GrpcOperation, GrpcRequest};
+use crate::mcp::{McpEncoderBuilder, McpOperation, McpRequest};
+use crate::openapi::{HttpEncoderBuilder, HttpOperation};
+use crate::policy::ArgumentInfo;
 use crate::provenance::Provenance;
 use crate::schema::Schema;
-use crate::{Annotations, Error, HttpRequest, InvalidArguments, SourceInfo, SourceSpec, ToolRules};
+use crate::{
+    Annotations, ArgumentsError, CatalogError, HttpRequest, OperationKind, SourceInfo, SourceSpec, ToolRules,
+};
 
-pub(crate) struct Offering {
+pub(crate) struct ParsedSource {
     pub info: SourceInfo,
-    pub offers: Vec<Offer>,
+    pub operations: Vec<Operation>,
     /// Operations that cannot be served, and why.
-    pub unusable: Vec<(Identity, String)>,
+    pub unsupported: Vec<(OperationInfo, String)>,
 }
 
 /// An operation that can be served, before the operator's policy applies.
-pub(crate) struct Offer {
-    pub identity: Identity,
+pub(crate) struct Operation {
+    pub identity: OperationInfo,
     pub provenance: Provenance,
     pub description: String,
     pub annotations: Annotations,
@@ -28,30 +30,30 @@ pub(crate) struct Offer {
     pub redact: Vec<String>,
     /// Empty unless [`Policy::needs_responses`](crate::Policy::needs_responses) or `redact` asks for it.
     pub responses: Responses,
-    pub blueprint: Blueprint,
+    pub builder: EncoderBuilder,
 }
 
 /// What selectors choose by.
 #[derive(Debug, Clone)]
-pub(crate) struct Identity {
+pub(crate) struct OperationInfo {
     pub source: String,
     /// As published.
     pub name: String,
     /// Before any `rename`.
     pub original_name: String,
-    /// The verb, in capitals, and the address by which the source knows the operation.
-    pub method: String,
+    pub kind: OperationKind,
+    /// The path, name or URI by which the source knows the operation.
     pub path: String,
     pub tags: Vec<String>,
 }
 
-impl Identity {
-    pub fn new(spec: &SourceSpec, name: String, method: &str, path: &str, tags: Vec<String>) -> Self {
+impl OperationInfo {
+    pub fn new(spec: &SourceSpec, name: String, kind: OperationKind, path: &str, tags: Vec<String>) -> Self {
         Self {
             source: spec.name.clone(),
             name: spec.policy.rename.get(&name).unwrap_or(&name).clone(),
             original_name: name,
-            method: method.to_owned(),
+            kind,
             path: path.to_owned(),
             tags,
         }
@@ -65,18 +67,22 @@ pub(crate) struct Responses {
     pub failure: Option<Schema>,
     /// Whether every way to succeed answers with JSON that `success` describes.
     pub is_complete: bool,
+    /// Whether the source publishes `success` as its own output schema, and so stands by it.
+    pub is_published: bool,
+    /// Whether a result that is no object may come inside a [`WRAPPER`](crate::WRAPPER) field.
+    pub may_be_wrapped: bool,
 }
 
-/// A [`Dispatch`] that waits for its tool's settings.
-pub(crate) enum Blueprint {
-    Grpc(Box<GrpcBlueprint>),
-    Http(Box<HttpBlueprint>),
-    Mcp(Box<McpBlueprint>),
+/// An [`Encoder`] that waits for its tool's settings.
+pub(crate) enum EncoderBuilder {
+    Grpc(Box<GrpcEncoderBuilder>),
+    Http(Box<HttpEncoderBuilder>),
+    Mcp(Box<McpEncoderBuilder>),
 }
 
 /// Checks a call's arguments and encodes them.
 #[derive(Debug)]
-pub(crate) enum Dispatch {
+pub(crate) enum Encoder {
     Grpc(Box<GrpcOperation>),
     Http(Box<HttpOperation>),
     Mcp(Box<McpOperation>),
@@ -90,30 +96,35 @@ pub enum Request {
     Mcp(Box<McpRequest>),
 }
 
-impl Blueprint {
+impl EncoderBuilder {
     /// With the `inputSchema`, in the published form.
-    pub fn build(self, tool: &str, rules: &ToolRules, spec: &SourceSpec) -> Result<(Dispatch, Value), Error> {
+    pub fn build(
+        self,
+        tool: &str,
+        rules: &ToolRules,
+        spec: &SourceSpec,
+    ) -> Result<(Encoder, Value), CatalogError> {
         match self {
             Self::Grpc(grpc) => {
-                grpc.build(tool, rules, spec).map(|(it, schema)| (Dispatch::Grpc(it.into()), schema))
+                grpc.build(tool, rules, spec).map(|(it, schema)| (Encoder::Grpc(it.into()), schema))
             }
             Self::Http(http) => {
-                http.build(tool, rules, spec).map(|(it, schema)| (Dispatch::Http(it.into()), schema))
+                http.build(tool, rules, spec).map(|(it, schema)| (Encoder::Http(it.into()), schema))
             }
             Self::Mcp(mcp) => {
                 let (operation, schema) = mcp.build(rules, spec);
-                Ok((Dispatch::Mcp(operation.into()), schema))
+                Ok((Encoder::Mcp(operation.into()), schema))
             }
         }
     }
 }
 
-impl Dispatch {
-    pub fn slots(&self) -> Vec<Slot> {
+impl Encoder {
+    pub fn argument_infos(&self) -> Vec<ArgumentInfo> {
         match self {
-            Self::Grpc(grpc) => grpc.slots(),
-            Self::Http(http) => http.slots(),
-            Self::Mcp(mcp) => mcp.slots(),
+            Self::Grpc(grpc) => grpc.argument_infos(),
+            Self::Http(http) => http.argument_infos(),
+            Self::Mcp(mcp) => mcp.argument_infos(),
         }
     }
 
@@ -126,8 +137,23 @@ impl Dispatch {
         }
     }
 
+    /// Adds to a tool's definition what only this kind of source has.
+    pub fn adapt_definition(&mut self, definition: &mut Value) {
+        match self {
+            Self::Grpc(_) | Self::Http(_) => {}
+            Self::Mcp(mcp) => mcp.adapt_definition(definition),
+        }
+    }
+
+    pub fn as_mcp(&self) -> Option<&McpOperation> {
+        match self {
+            Self::Grpc(_) | Self::Http(_) => None,
+            Self::Mcp(mcp) => Some(mcp),
+        }
+    }
+
     /// The arguments as they will be sent: validated, repaired, and without those that mean "not given".
-    pub fn check(&self, arguments: Map<String, Value>) -> Result<Map<String, Value>, InvalidArguments> {
+    pub fn check(&self, arguments: Map<String, Value>) -> Result<Map<String, Value>, ArgumentsError> {
         match self {
             Self::Grpc(grpc) => grpc.check(arguments),
             Self::Http(http) => http.signature.check(arguments),
@@ -135,7 +161,7 @@ impl Dispatch {
         }
     }
 
-    pub fn encode(&self, checked: Map<String, Value>) -> Result<Request, InvalidArguments> {
+    pub fn encode(&self, checked: Map<String, Value>) -> Result<Request, ArgumentsError> {
         match self {
             Self::Grpc(grpc) => grpc.encode(checked).map(Request::Grpc),
             Self::Http(http) => http.endpoint.request(http.signature.distribute(checked)).map(Request::Http),

@@ -15,9 +15,9 @@ const ARGUMENT_DESCRIPTION_BYTES: usize = 50;
 const MAX_CHOICES: usize = 8;
 const MAX_DETAILS_BYTES: usize = 1000;
 
-pub struct Card {
+pub struct Summary {
     /// The description's first sentence.
-    pub summary: String,
+    pub sentence: String,
     /// The start of the description.
     pub description: String,
     /// Their names, the required ones first.
@@ -26,14 +26,14 @@ pub struct Card {
     pub details: String,
 }
 
-impl Card {
+impl Summary {
     pub fn of(tool: &Tool) -> Self {
         let definition: Value = serde_json::from_slice(tool.definition()).unwrap_or_default();
         let (description, schema) = (&definition["description"], &definition["inputSchema"]);
         let required = Vec::from_iter(texts(&schema["required"]));
         let optional = fields(schema).map(|(name, _)| name).filter(|name| !required.contains(name));
         Self {
-            summary: first_sentence(description.as_str().unwrap_or_default()),
+            sentence: first_sentence(description.as_str().unwrap_or_default()),
             description: start(description, DESCRIPTION_BYTES).to_owned(),
             arguments: required
                 .iter()
@@ -51,8 +51,8 @@ impl Card {
     }
 
     pub fn to_json(&self, tool: &Tool) -> String {
-        let Self { summary, arguments, .. } = self;
-        json!({ "name": tool.name(), "summary": summary, "arguments": arguments, "read_only": tool.is_read_only() })
+        let Self { sentence, arguments, .. } = self;
+        json!({ "name": tool.name(), "summary": sentence, "arguments": arguments, "read_only": tool.is_read_only() })
             .to_string()
     }
 }

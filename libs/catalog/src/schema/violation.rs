@@ -10,13 +10,13 @@ use crate::text::{shorten, suggestion};
 const MAX_OPTIONS_SHOWN: usize = 40;
 
 #[derive(Clone, PartialEq)]
-pub(crate) struct Problem {
+pub(crate) struct Violation {
     pub(super) kind: Kind,
     /// How many fields and items lead to it.
     pub(super) depth: usize,
     path: String,
     /// Follows the name: "is required".
-    pub words: String,
+    pub message: String,
 }
 
 /// What helps to tell which alternative of a union was meant.
@@ -30,14 +30,14 @@ pub(super) enum Kind {
     Other,
 }
 
-impl Problem {
+impl Violation {
     /// `tags[0].name`; empty for the value as a whole.
     pub fn path(&self) -> &str {
         self.path.strip_prefix('.').unwrap_or(&self.path)
     }
 
-    pub(super) fn new(kind: Kind, words: impl Into<String>) -> Self {
-        Self { kind, depth: 0, path: String::new(), words: words.into() }
+    pub(super) fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self { kind, depth: 0, path: String::new(), message: message.into() }
     }
 
     pub(super) fn mismatch() -> Self {
@@ -61,7 +61,7 @@ impl Problem {
     /// Puts into words an error about `value` that one of `schema`'s own keywords raised.
     pub(super) fn from_error(error: &ValidationError<'_>, schema: &Keywords, value: &Value) -> Self {
         let is_own = error.instance_path().is_empty();
-        let problem = match error.kind() {
+        let violation = match error.kind() {
             ValidationErrorKind::Type { .. } if error.schema_path().as_str() == "/type" => {
                 Self::wrong_type(schema.get("type").map_or(Types::ANY, Types::named), value)
             }
@@ -93,7 +93,11 @@ impl Problem {
                 format!("is invalid: {}", shorten(&error.masked_with("it").to_string(), 400)),
             ),
         };
-        error.instance_path().iter().rev().fold(problem, |problem, step| problem.in_field(&step.to_string()))
+        error
+            .instance_path()
+            .iter()
+            .rev()
+            .fold(violation, |violation, step| violation.in_field(&step.to_string()))
     }
 
     fn not_among(options: &[Value]) -> Self {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Path, Paths, Step, advance};
 
-/// A complaint with more is a dump of data, and searching it for each of them would be quadratic.
+/// An error reply with more is a dump of data, and searching it for each of them would be quadratic.
 const MAX_VALUES: usize = 100;
 /// Anything shorter would match innocent text.
 const SHORTEST_VALUE: usize = 3;
@@ -15,19 +15,19 @@ const SHORTEST_VALUE: usize = 3;
 impl Paths {
     /// Like [`Self::strip`], but the last name of each path is removed at any depth, and so is each copy of a
     /// removed value.
-    pub fn strip_complaint(&self, json: &Bytes) -> Option<Bytes> {
-        let mut complaint: Value = serde_json::from_slice(json).ok()?;
+    pub fn strip_error_reply(&self, json: &Bytes) -> Option<Bytes> {
+        let mut reply: Value = serde_json::from_slice(json).ok()?;
         self.strip(json)?;
         let names: Vec<_> = self.0.iter().filter_map(Path::last_name).collect();
         let mut removed = BTreeSet::new();
-        remove(&mut complaint, &names, &mut self.rests(), 0, &mut removed);
+        remove(&mut reply, &names, &mut self.rests(), 0, &mut removed);
         if removed.len() > MAX_VALUES {
             return None;
         }
         // Longest first, in case one holds another.
         let mut removed = Vec::from_iter(removed);
         removed.sort_by_key(|text| std::cmp::Reverse(text.len()));
-        Some(blot(complaint, &names, &removed).to_string().into())
+        Some(mask(reply, &names, &removed).to_string().into())
     }
 }
 
@@ -87,22 +87,22 @@ fn collect(value: &Value, removed: &mut BTreeSet<String>) {
     }
 }
 
-fn blot(value: Value, names: &[&str], removed: &[String]) -> Value {
-    const BLOT: &str = "[redacted]";
-    let clean = |text: String| removed.iter().fold(text, |text, value| text.replace(value, BLOT));
+fn mask(value: Value, names: &[&str], removed: &[String]) -> Value {
+    const MASK: &str = "[redacted]";
+    let clean = |text: String| removed.iter().fold(text, |text, value| text.replace(value, MASK));
     // A record that was printed into a message: `"taxId":"…"`, `'taxId': …` or `taxId=…`.
     let prints_one = |text: &str| {
         let mut after_names = names.iter().flat_map(|name| text.split(name).skip(1));
         after_names.any(|rest| rest.trim_start_matches(['"', '\'', '\\']).starts_with([':', '=']))
     };
     match value {
-        Value::Array(items) => items.into_iter().map(|item| blot(item, names, removed)).collect(),
+        Value::Array(items) => items.into_iter().map(|item| mask(item, names, removed)).collect(),
         Value::Object(fields) => {
-            fields.into_iter().map(|(key, field)| (clean(key), blot(field, names, removed))).collect()
+            fields.into_iter().map(|(key, field)| (clean(key), mask(field, names, removed))).collect()
         }
-        Value::String(text) if prints_one(&text) => BLOT.into(),
+        Value::String(text) if prints_one(&text) => MASK.into(),
         Value::String(text) => clean(text).into(),
-        Value::Number(number) if removed.iter().any(|value| value == number.as_str()) => BLOT.into(),
+        Value::Number(number) if removed.iter().any(|value| value == number.as_str()) => MASK.into(),
         value => value,
     }
 }

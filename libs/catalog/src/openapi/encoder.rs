@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use super::media::{self, Kind};
 use crate::arguments::{Inputs, Signature, Target};
-use crate::policy::Slot;
+use crate::policy::ArgumentInfo;
 use crate::request::{Endpoint, Style};
 use crate::schema::Schemas;
-use crate::{Error, SourceSpec, ToolRules};
+use crate::{CatalogError, SourceSpec, ToolRules};
 
-pub(crate) struct HttpBlueprint {
+pub(crate) struct HttpEncoderBuilder {
     pub inputs: Inputs,
     pub endpoint: Endpoint,
     pub schemas: Arc<Schemas>,
@@ -23,22 +23,22 @@ pub(crate) struct HttpOperation {
     pub endpoint: Endpoint,
 }
 
-impl HttpBlueprint {
+impl HttpEncoderBuilder {
     pub fn build(
         self,
         tool: &str,
         rules: &ToolRules,
         spec: &SourceSpec,
-    ) -> Result<(HttpOperation, Value), Error> {
+    ) -> Result<(HttpOperation, Value), CatalogError> {
         let (signature, schema) = Signature::new(self.inputs, rules, &self.schemas, spec.portable_schemas)
-            .map_err(|cause| Error::config(format!("tools.{tool}.allow_empty_path"), cause))?;
+            .map_err(|cause| CatalogError::config(format!("tools.{tool}.allow_empty_path"), cause))?;
         Ok((HttpOperation { signature, endpoint: self.endpoint }, schema))
     }
 }
 
 impl HttpOperation {
-    pub fn slots(&self) -> Vec<Slot> {
-        let slot = |(name, target, is_required): (&String, &Target, bool)| {
+    pub fn argument_infos(&self) -> Vec<ArgumentInfo> {
+        let argument = |(name, target, is_required): (&String, &Target, bool)| {
             let (is_envelope, is_opaque) = match target {
                 Target::Body => (true, self.endpoint.verbatim_body_type().is_some_and(has_fields)),
                 Target::Parameter(parameter) => match parameter.encoding.style {
@@ -48,7 +48,7 @@ impl HttpOperation {
                 },
                 Target::Field(_) => (false, false),
             };
-            Slot {
+            ArgumentInfo {
                 name: name.clone(),
                 wire_name: target.wire_name().into(),
                 is_required,
@@ -56,7 +56,7 @@ impl HttpOperation {
                 is_opaque,
             }
         };
-        self.signature.targets().map(slot).collect()
+        self.signature.targets().map(argument).collect()
     }
 }
 
