@@ -2,7 +2,7 @@
 
 use anyhow::ensure;
 use doorward_catalog::Catalog;
-use doorward_tools::{Copies, SetupError};
+use doorward_tools::{DocumentCache, SetupError};
 
 use crate::config::Config;
 
@@ -11,16 +11,16 @@ pub fn served(config: &Config) -> anyhow::Result<Catalog> {
     if config.sources_are_given {
         return whole(config);
     }
-    served_from(config, &fetched(config, Copies::default())?)
+    served_from(config, &fetched(config, DocumentCache::default())?)
 }
 
 /// Remote definitions as they are now, or else as `earlier` has them.
-pub fn fetched(config: &Config, earlier: Copies) -> anyhow::Result<Copies> {
-    earlier.refreshed(&config.tool_settings()).map_err(|error| config.locate(error))
+pub fn fetched(config: &Config, earlier: DocumentCache) -> anyhow::Result<DocumentCache> {
+    earlier.refreshed(&config.tool_settings()?).map_err(|error| config.locate(error))
 }
 
-pub fn served_from(config: &Config, copies: &Copies) -> anyhow::Result<Catalog> {
-    let mut catalog = load(config, |settings| doorward_tools::load_from_copies(settings, copies))?;
+pub fn served_from(config: &Config, cache: &DocumentCache) -> anyhow::Result<Catalog> {
+    let mut catalog = load(config, |settings| doorward_tools::load_from_cache(settings, cache))?;
     for source in catalog.sources() {
         if let Some(cause) = &source.down {
             tracing::warn!(source = source.name, cause, "a source is down, so its tools are not served");
@@ -49,7 +49,7 @@ fn load(
         !config.sources.is_empty(),
         "there is no API to serve: run `doorward init --openapi FILE`, or pass --openapi to `doorward serve`"
     );
-    let catalog = build(&config.tool_settings()).map_err(|error| config.locate(error))?;
+    let catalog = build(&config.tool_settings()?).map_err(|error| config.locate(error))?;
     // The parsed documents were several times the catalogue's size, and an idle server would never give that back.
     mimalloc::collect(true);
     for skipped in catalog.skipped() {

@@ -4,38 +4,47 @@
 use std::time::{Duration, Instant};
 
 use doorward_catalog::Catalog;
-use doorward_tools::{Copies, Polls, Tools, Version, Watch};
+use doorward_tools::{DocumentCache, FileWatcher, Poller, Settings, Tools, Update};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{catalog, config::Config, server, signals};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// How long lists wait at the start for sources that must be asked with a token, and how often those are looked at.
-const INTRODUCTIONS: Duration = Duration::from_secs(3);
-const HURRY: Duration = Duration::from_millis(20);
+const FIRST_LIST_TIMEOUT: Duration = Duration::from_secs(3);
+const FIRST_LIST_POLL: Duration = Duration::from_millis(20);
 /// A failure may pass with no change that is watched: a missing file appears.
 const RETRY_AFTER: Duration = Duration::from_secs(60);
 
 struct Reloader {
     /// What is being served. Edits to the file count only on SIGHUP, since they may be unfinished.
     config: Config,
+    /// What `config` says about tools.
+    settings: Settings,
     tools: Tools,
-    watch: Watch,
-    polls: Polls,
+    watch: FileWatcher,
+    poller: Poller,
     failed: Option<Instant>,
 }
 
 /// Reloads until the handle is dropped.
-pub fn start(config: &Config, tools: &Tools) -> std::io::Result<AbortOnDropHandle<()>> {
+pub fn start(config: &Config, tools: &Tools) -> anyhow::Result<AbortOnDropHandle<()>> {
     let mut hangups = signals::hangups()?;
-    let (watch, polls) = (Watch::new(&tools.catalog()), Polls::new(tools));
-    let mut reloader = Reloader { config: config.clone(), tools: tools.clone(), watch, polls, failed: None };
+    let (watch, poller) = (FileWatcher::new(&tools.catalog()), Poller::new(tools));
+    let mut reloader = Reloader {
+        config: config.clone(),
+        settings: config.tool_settings()?,
+        tools: tools.clone(),
+        watch,
+        poller,
+        failed: None,
+    };
     let (mut held_lists, started) = (Some(tools.hold_lists()), Instant::now());
     Ok(AbortOnDropHandle::new(tokio::spawn(async move {
         loop {
-            let is_waiting = || reloader.polls.is_introducing(&reloader.config.tool_settings());
-            held_lists = held_lists.filter(|_| started.elapsed() < INTRODUCTIONS && is_waiting());
-            let pause = if held_lists.is_some() { HURRY } else { LOOK_EVERY };
+            let is_waiting = || reloader.poller.awaits_first_list(&reloader.settings);
+            held_lists = held_lists.filter(|_| started.elapsed() < FIRST_LIST_TIMEOUT && is_waiting());
+            let pause = if held_lists.is_some() { FIRST_LIST_POLL } else { LOOK_EVERY };
             let is_asked = tokio::time::timeout(pause, hangups.recv()).await.is_ok();
             let look = tokio::task::spawn_blocking(move || {
                 if let Err(error) = reloader.look(is_asked) {
@@ -62,22 +71,23 @@ impl Reloader {
             self.failed = Some(Instant::now());
             return self.reread(self.config.clone());
         }
-        let Some(version) = self.polls.next(&self.config.tool_settings()) else { return Ok(()) };
-        self.adopt(&version).inspect_err(|error| self.polls.refuse(version, format!("{error:#}")))
+        let Some(update) = self.poller.next(&self.settings) else { return Ok(()) };
+        self.adopt(&update).inspect_err(|error| self.poller.refuse(update, format!("{error:#}")))
     }
 
     fn reread(&mut self, config: Config) -> anyhow::Result<()> {
-        let copies = catalog::fetched(&config, Copies::of(&self.tools.catalog()))?;
-        let catalog = catalog::served_from(&config, &copies)?;
+        let cache = catalog::fetched(&config, DocumentCache::of(&self.tools.catalog()))?;
+        let catalog = catalog::served_from(&config, &cache)?;
         self.swap(config, catalog)?;
-        (self.polls, self.failed) = (Polls::new(&self.tools), None);
+        (self.poller, self.failed) = (Poller::new(&self.tools), None);
         Ok(())
     }
 
     /// Changes one source and leaves the others as they are, so that its faults cannot hold them back.
-    fn adopt(&mut self, version: &Version) -> anyhow::Result<()> {
-        let catalog = catalog::served_from(&self.config, &Copies::of(&self.tools.catalog()).with(version))?;
-        let source = catalog.sources().iter().find(|source| source.name == version.source);
+    fn adopt(&mut self, update: &Update) -> anyhow::Result<()> {
+        let catalog =
+            catalog::served_from(&self.config, &DocumentCache::of(&self.tools.catalog()).with(update))?;
+        let source = catalog.sources().iter().find(|source| source.name == update.source);
         if let Some(cause) = source.and_then(|source| source.down.as_ref()) {
             anyhow::bail!("{cause}");
         }
@@ -85,8 +95,9 @@ impl Reloader {
     }
 
     fn swap(&mut self, config: Config, catalog: Catalog) -> anyhow::Result<()> {
-        let (watch, tools) = (Watch::new(&catalog), catalog.tools().len());
-        self.tools.replace(&config.tool_settings(), catalog).map_err(|error| config.locate(error))?;
+        let (watch, tools) = (FileWatcher::new(&catalog), catalog.tools().len());
+        let settings = config.tool_settings()?;
+        self.tools.replace(&settings, catalog).map_err(|error| config.locate(error))?;
         if (config.resources(), config.scopes()) != (self.config.resources(), self.config.scopes())
             || server::call_deadline(&config) > server::call_deadline(&self.config)
         {
@@ -94,7 +105,7 @@ impl Reloader {
                 "a new endpoint, a new scope or a longer `timeout` takes effect at the next restart"
             );
         }
-        (self.config, self.watch) = (config, watch);
+        (self.config, self.settings, self.watch) = (config, settings, watch);
         tracing::info!(tools, "reloaded");
         Ok(())
     }

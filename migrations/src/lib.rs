@@ -3,6 +3,7 @@
 //! A migration must leave a schema that the previous release can run on: add tables, and columns that are
 //! nullable or have a default. Times are microseconds since the Unix epoch.
 
+mod approval_destination;
 mod approvals;
 mod audit;
 mod audit_reports;
@@ -21,7 +22,7 @@ mod upstream;
 pub use runner::{count_pending, migrate};
 use sea_orm_migration::MigrationTrait;
 
-/// In the order in which they are applied, which is also that of their names.
+/// In the order in which they are applied.
 const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &directory::Migration,
     &credentials::Migration,
@@ -35,4 +36,5 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &audit_reports::Migration,
     &approvals::Migration,
     &progress::Migration,
+    &approval_destination::Migration,
 ];

@@ -11,7 +11,7 @@ use anyhow::ensure;
 use doorward_notes::Verifier;
 use doorward_proto::{scope, tokens::v1::CreatePersonalTokenRequest};
 use doorward_tokens::DEMO_PERSON;
-use doorward_tools::{Auth, SourceSettings};
+use doorward_tools::{Auth, SourceTable};
 use tokio::net::TcpListener;
 
 use super::welcome;
@@ -95,12 +95,12 @@ fn local_url(mut bound: SocketAddr) -> String {
 }
 
 /// Starts the notes API on a port of its own.
-async fn start_notes(verifier: Arc<Verifier>) -> anyhow::Result<SourceSettings> {
+async fn start_notes(verifier: Arc<Verifier>) -> anyhow::Result<SourceTable> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     let address = listener.local_addr()?;
     let embeddings = doorward_notes::Embeddings::from_env()?;
     tokio::spawn(axum::serve(listener, doorward_notes::router(verifier, embeddings)).into_future());
-    Ok(SourceSettings {
+    Ok(SourceTable {
         openapi: Some(format!("http://{address}/openapi.yaml")),
         auth: Some(Auth::Identity { audience: Some(SOURCE.to_owned()), header: None }),
         ..Default::default()

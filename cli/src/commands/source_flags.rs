@@ -1,7 +1,7 @@
 //! The flags that describe one API without a configuration file.
 
 use doorward_support::Secret;
-use doorward_tools::SourceSettings;
+use doorward_tools::SourceTable;
 use url::Url;
 
 /// What a source that comes from flags is called.
@@ -44,7 +44,7 @@ impl SourceFlags {
     }
 
     /// The source, with paths made absolute: flags are relative to the working directory, not to any file.
-    pub fn source(&self) -> anyhow::Result<Option<SourceSettings>> {
+    pub fn source(&self) -> anyhow::Result<Option<SourceTable>> {
         let Some(openapi) = &self.openapi else { return Ok(None) };
         let openapi = if is_url(openapi) {
             openapi.clone()
@@ -52,7 +52,7 @@ impl SourceFlags {
             std::path::absolute(openapi)?.display().to_string()
         };
         let headers = self.headers()?.into_iter();
-        Ok(Some(SourceSettings {
+        Ok(Some(SourceTable {
             openapi: Some(openapi),
             base_url: self.base_url.clone(),
             document_headers: headers.clone().collect(),

@@ -33,10 +33,7 @@ impl Config {
         files.overrides = variables.filter_map(|(name, value)| apply(&mut table, name, value)).collect();
         // Lossy, because a variable's value is text even where a number or a switch is meant.
         let config = Figment::from(Serialized::defaults(table)).extract_lossy::<Self>();
-        let mut config = config.map_err(|error| mistake::meaning(&files, error))?;
-        for (name, source) in &mut config.sources {
-            source.dir = files.dir_of("sources", name);
-        }
+        let config = config.map_err(|error| mistake::meaning(&files, error))?;
         Ok(Self { dir, files, ..config })
     }
 }

@@ -21,7 +21,7 @@ use doorward_gates::{CoverageSettings, LintSettings};
 use doorward_protocol::Site;
 use doorward_support::{Secret, address::is_loopback, housekeeping, outbound};
 use doorward_tokens::{OauthSettings, SignInSettings};
-use doorward_tools::{ApprovalSettings, SourceSettings, SurfaceSettings};
+use doorward_tools::{ApprovalSettings, SourceTable, SurfaceSettings};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
@@ -75,7 +75,7 @@ pub struct Config {
     /// TLS for all outbound requests.
     pub outbound: outbound::Settings,
     /// The APIs to serve. Each has one of `openapi`, `grpc` and `mcp`.
-    pub sources: BTreeMap<String, SourceSettings>,
+    pub sources: BTreeMap<String, SourceTable>,
     /// Settings for single tools, by their published names.
     pub tools: BTreeMap<String, ToolRules>,
     /// Allow, deny and approval rules over the caller, the tool and the arguments.

@@ -4,12 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{anyhow, ensure};
 use doorward_catalog::{Policy, ResourceSpec, text::suggestion};
-use doorward_tools::{SetupError, SourceSettings};
+use doorward_tools::{SetupError, SourceSettings, SourceTable};
 
 use super::Config;
 
 impl Config {
-    pub fn tool_settings(&self) -> doorward_tools::Settings {
+    pub fn tool_settings(&self) -> anyhow::Result<doorward_tools::Settings> {
+        let checked = |(name, table): (&String, &SourceTable)| {
+            let dir = self.files.dir_of("sources", name).filter(|_| !self.sources_are_given);
+            let source = SourceSettings::new(name, table, dir.as_ref().unwrap_or(&self.dir));
+            source.map(|source| (name.clone(), source)).map_err(|error| self.locate(error))
+        };
         let placed = |(name, resource): (&String, &ResourceSpec)| {
             let dir = self.files.dir_of("resources", name).unwrap_or_else(|| self.dir.clone());
             (
@@ -17,12 +22,12 @@ impl Config {
                 ResourceSpec { file: resource.file.as_ref().map(|file| dir.join(file)), ..resource.clone() },
             )
         };
-        doorward_tools::Settings {
+        Ok(doorward_tools::Settings {
             dir: self.dir.clone(),
             main_endpoint: self.mcp.path().to_owned(),
             surface: self.surface.clone(),
             approvals: self.approvals,
-            sources: self.sources.clone(),
+            sources: self.sources.iter().map(checked).collect::<Result<_, _>>()?,
             policy: Policy {
                 tools: self.tools.clone(),
                 rules: self.rules.clone(),
@@ -33,11 +38,11 @@ impl Config {
             },
             budgets: self.budgets.clone(),
             outbound: self.outbound.clone(),
-        }
+        })
     }
 
     /// Serves `sources` in place of the file's, after a reload too.
-    pub fn give_sources(&mut self, sources: BTreeMap<String, SourceSettings>) {
+    pub fn give_sources(&mut self, sources: BTreeMap<String, SourceTable>) {
         (self.sources, self.sources_are_given) = (sources, true);
     }
 

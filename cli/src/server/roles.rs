@@ -110,8 +110,11 @@ pub(super) async fn tend_audit(
 pub fn rehearse_tools(config: &Config, catalog: Catalog) -> anyhow::Result<()> {
     let nobody = Channel::local(Routes::default());
     let (db, keyring) = (DatabaseConnection::default(), Keyring::new(&"seals nothing".into(), &[]));
-    let dependencies = Dependencies { db, keyring, tokens: nobody.clone(), audit: nobody };
-    Tools::new(&config.tool_settings(), catalog, dependencies).map(drop).map_err(|error| config.locate(error))
+    let dependencies =
+        Dependencies { db, keyring, tokens: nobody.clone(), audit: nobody, clock: Clock::default() };
+    Tools::new(&config.tool_settings()?, catalog, dependencies)
+        .map(drop)
+        .map_err(|error| config.locate(error))
 }
 
 /// The same for the OAuth server's keys and documents.
@@ -134,8 +137,9 @@ pub(super) fn tools(
     tokens: Channel,
     audit: Channel,
 ) -> anyhow::Result<Tools> {
-    let dependencies = Dependencies { db, keyring: storage::keyring(config)?, tokens, audit };
-    Tools::new(&config.tool_settings(), catalog, dependencies).map_err(|error| config.locate(error))
+    let dependencies =
+        Dependencies { db, keyring: storage::keyring(config)?, tokens, audit, clock: Clock::default() };
+    Tools::new(&config.tool_settings()?, catalog, dependencies).map_err(|error| config.locate(error))
 }
 
 /// Reads no secret and no document, since an edge that runs by itself has neither.

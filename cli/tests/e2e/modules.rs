@@ -7,7 +7,7 @@ use std::{
 };
 
 /// Each is a crate's `src`, and the module in it that is checked. Empty stands for the whole crate.
-const ACYCLIC: &[(&str, &str)] = &[("edge/src", "mcp")];
+const ACYCLIC: &[(&str, &str)] = &[("edge/src", "mcp"), ("services/tools/src", "")];
 
 /// A module's path from the crate's root.
 type Module = Vec<String>;

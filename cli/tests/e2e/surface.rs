@@ -6,7 +6,7 @@ use doorward_proto::{
     identity::v1::{Caller, Role},
     tools::v1::GetListTagRequest,
 };
-use doorward_tools::{Dependencies, Settings, Tools, load_catalog};
+use doorward_tools::{Dependencies, Settings, SourceSettings, Tools, load_catalog};
 use serde_json::{Value, json};
 
 use crate::harness::{Api, Client, Site, Stack, text};
@@ -97,8 +97,10 @@ async fn rules_hide_and_refuse_and_audited_arguments_are_redacted() {
     assert_eq!(hidden["error"]["message"], "Unknown tool: put_thing");
     assert_eq!(api.received().len(), 1);
     let details: Value = site.calls().await.into_iter().map(|mut row| row["detail"].take()).collect();
-    let refused = json!({ "arguments": { "count": 6 }, "rule": "small counts" });
-    assert_eq!(details, json!([{ "arguments": { "count": 5 } }, refused, null, null]));
+    let refused = json!({ "reason": "rule", "arguments": { "count": 6 }, "rule": "small counts" });
+    let (invalid, hidden) = (json!({ "reason": "invalid_arguments" }), &details[3]);
+    assert_eq!(details, json!([{ "arguments": { "count": 5 } }, refused, invalid, hidden]));
+    assert_eq!((&hidden["reason"], hidden.get("arguments")), (&json!("caller_rule"), None));
 }
 
 #[tokio::test]
@@ -244,13 +246,19 @@ async fn a_fact_cannot_choose_the_apis_domain() {
 async fn callers_share_a_tag_exactly_when_they_share_a_list() {
     let site = Site::new();
     site.write("api.yaml", Api::DOCUMENT);
-    let source = json!({ "test": { "openapi": site.path("api.yaml"), "base_url": "http://127.0.0.1:9" } });
-    let sources = serde_json::from_value(source).unwrap();
+    let source = serde_json::from_value(json!({ "openapi": "api.yaml", "base_url": "http://127.0.0.1:9" }));
+    let sources =
+        [("test".into(), SourceSettings::new("test", &source.unwrap(), &site.path("")).unwrap())].into();
     let settings = Settings { main_endpoint: "/mcp".into(), sources, ..Settings::default() };
     let no_audit = Channel::local(Default::default());
     let keyring = doorward_support::Keyring::new(&"unused".into(), &[]);
-    let dependencies =
-        Dependencies { db: Default::default(), keyring, tokens: no_audit.clone(), audit: no_audit };
+    let dependencies = Dependencies {
+        db: Default::default(),
+        keyring,
+        tokens: no_audit.clone(),
+        audit: no_audit,
+        clock: Default::default(),
+    };
     let tools = Tools::new(&settings, load_catalog(&settings).unwrap(), dependencies).unwrap();
     let tag = async |role: Role, scope: &str| {
         let (role, scopes) = (role.into(), vec![scope.to_owned()]);

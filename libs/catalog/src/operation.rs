@@ -96,6 +96,25 @@ pub enum Request {
     Mcp(Box<McpRequest>),
 }
 
+impl Request {
+    /// Where it goes, and with which headers.
+    pub fn http(&self) -> &HttpRequest {
+        match self {
+            Self::Grpc(grpc) => &grpc.http,
+            Self::Http(http) => http,
+            Self::Mcp(mcp) => &mcp.http,
+        }
+    }
+
+    pub fn http_mut(&mut self) -> &mut HttpRequest {
+        match self {
+            Self::Grpc(grpc) => &mut grpc.http,
+            Self::Http(http) => http,
+            Self::Mcp(mcp) => &mut mcp.http,
+        }
+    }
+}
+
 impl EncoderBuilder {
     /// With the `inputSchema`, in the published form.
     pub fn build(

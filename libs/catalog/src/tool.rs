@@ -193,12 +193,18 @@ impl Tool {
 
     /// Whether `caller` sees the tool, and may call it.
     pub fn access(&self, caller: &Caller<'_>) -> Access {
-        let on_the_caller = self.conditions.iter().filter(|condition| !condition.reads_arguments);
         match self.exposure.access(caller) {
-            Access::Hidden => Access::Hidden,
-            access => {
-                Condition::check(on_the_caller, caller, self, &Map::new()).map_or(Access::Hidden, |()| access)
-            }
+            access if access != Access::Hidden && self.hiding_rule(caller).is_none() => access,
+            _ => Access::Hidden,
+        }
+    }
+
+    /// The first of the rules about callers that this one does not meet.
+    pub fn hiding_rule(&self, caller: &Caller<'_>) -> Option<String> {
+        let on_the_caller = self.conditions.iter().filter(|condition| !condition.reads_arguments);
+        match Condition::check(on_the_caller, caller, self, &Map::new()).err()? {
+            PolicyError::Rule { rule, .. } => Some(rule),
+            other => Some(other.to_string()),
         }
     }
 

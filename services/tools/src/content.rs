@@ -6,15 +6,19 @@ use doorward_proto::tools::v1::{Blob, content::Kind};
 use encoding_rs::{Encoding, UTF_8};
 use mime::Mime;
 
-use crate::upstream::Part;
+/// A body, as it came.
+pub struct Part {
+    pub media_type: Option<Mime>,
+    pub bytes: Bytes,
+}
 
 /// `None` if the tool redacts and the body is not JSON, whatever its media type says.
-pub fn read(tool: &Tool, Part { media_type, bytes }: Part, is_complaint: bool) -> Option<Kind> {
+pub fn read(tool: &Tool, Part { media_type, bytes }: Part, is_error: bool) -> Option<Kind> {
     let redactions = tool.redactions();
     let redacts = !redactions.is_empty();
     let says_json =
         media_type.as_ref().is_none_or(|it| it.subtype() == mime::JSON || it.suffix() == Some(mime::JSON));
-    let as_json = |bytes: &Bytes| match (redacts, is_complaint) {
+    let as_json = |bytes: &Bytes| match (redacts, is_error) {
         (true, true) => redactions.strip_error_reply(bytes),
         _ if redacts || says_json => redactions.strip(bytes),
         _ => None,

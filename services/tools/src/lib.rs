@@ -1,37 +1,30 @@
-//! Authorizes, runs and records Doorward's tool calls.
+//! Authorizes, runs and records Doorward's tool calls. [`call`] is the pipeline that each goes through.
 
-mod abilities;
-mod admission;
+mod answer;
 mod approvals;
+mod audit;
 mod budget;
-mod built_in;
 mod call;
+mod caller;
+mod caller_template;
 mod content;
 mod credential;
-mod documents;
-mod features;
-mod health;
-mod inspector;
-mod listing;
-mod origin;
-mod recorder;
-mod relay;
-mod remote;
-mod reply;
+mod definitions;
+mod input;
 mod results;
+mod rpc;
 mod service;
 mod settings;
+mod source;
 mod surface;
-mod traffic;
 mod upstream;
-mod watch;
 
-pub use approvals::ApprovalSettings;
-pub use budget::BudgetSettings;
-pub use credential::{Auth, ClientAuth, LoginSettings, OauthClient, Subject};
-pub use documents::{load_catalog, load_from_copies, load_with_snapshots};
-pub use remote::{Copies, Polls, Version};
+pub use caller::facts;
+pub use definitions::{
+    DocumentCache, FileWatcher, Poller, Update, load_catalog, load_from_cache, load_with_snapshots,
+};
 pub use service::{Dependencies, Tools};
-pub use settings::{Mode, Settings, SetupError, SourceSettings, SurfaceSettings};
-pub use surface::facts;
-pub use watch::Watch;
+pub use settings::{
+    ApprovalSettings, Auth, BudgetSettings, ClientAuth, LoginSettings, Mode, OauthClient, Settings,
+    SetupError, SourceSettings, SourceTable, Subject, SurfaceSettings,
+};

@@ -136,13 +136,13 @@ impl Command {
 
 /// Before the first `generate` there is no snapshot to run against.
 fn catalog(config: &Config, committed: &CommittedFiles, keep_responses: bool) -> anyhow::Result<Catalog> {
-    let mut settings = config.tool_settings();
+    let mut settings = config.tool_settings()?;
     settings.policy.keep_responses = keep_responses;
     Ok(load(config, &settings, committed, matches!(committed.manifest, Err(gates::FileError::Missing)))?.0)
 }
 
 fn manifest(config: &Config, committed: &CommittedFiles, fetch: bool) -> anyhow::Result<Manifest> {
-    let (catalog, snapshots) = load(config, &config.tool_settings(), committed, fetch)?;
+    let (catalog, snapshots) = load(config, &config.tool_settings()?, committed, fetch)?;
     let surface = &config.surface;
     let mut manifest =
         Manifest::new(&catalog, surface.version, &surface.name, surface.instructions.as_deref());

@@ -1,9 +1,10 @@
 //! The row of a call that waits for a person, or did.
 
 use doorward_proto::{audit::v1::Record, tools::v1::ApprovalState};
-use doorward_support::time;
-use doorward_trace as trace;
+use doorward_support::Clock;
 use sea_orm::entity::prelude::*;
+
+use crate::audit::new_record;
 
 #[derive(Clone, Debug, PartialEq, Eq, DeriveEntityModel)]
 #[sea_orm(table_name = "approvals")]
@@ -12,6 +13,8 @@ pub struct Model {
     pub id: Uuid,
     /// Unique, so that racing repeats of a call share one row. It is cleared to make way for the next.
     pub fingerprint: Option<String>,
+    /// A digest of where the call goes. A row from before this column has none, and is good for anywhere.
+    pub destination: Option<String>,
     /// An [`ApprovalState`], though never `Expired`.
     pub state: i32,
     pub subject: String,
@@ -35,21 +38,18 @@ pub enum Relation {}
 impl ActiveModelBehavior for ActiveModel {}
 
 impl Model {
-    pub fn current_state(&self) -> ApprovalState {
+    pub fn current_state(&self, clock: &Clock) -> ApprovalState {
         match ApprovalState::try_from(self.state).unwrap_or_default() {
-            ApprovalState::Pending | ApprovalState::Allowed if self.expires_at <= time::now() => {
+            ApprovalState::Pending | ApprovalState::Allowed if self.expires_at <= clock.now() => {
                 ApprovalState::Expired
             }
             state => state,
         }
     }
 
-    /// An audit record about this call, with no outcome yet.
-    pub fn event(&self, event: &str) -> Record {
+    /// An audit record about this call, whose outcome is `unknown`.
+    pub fn event(&self, event: &str, clock: &Clock) -> Record {
         Record {
-            id: Uuid::now_v7().as_bytes().to_vec().into(),
-            time: Some(time::to_timestamp(time::now())),
-            event: event.to_owned(),
             workspace_id: self.workspace_id.clone(),
             resource: self.resource.clone(),
             subject: self.subject.clone(),
@@ -57,9 +57,8 @@ impl Model {
             client_id: self.client_id.clone(),
             credential_id: self.credential_id.clone(),
             tool: self.tool.clone(),
-            trace_id: trace::current_id(),
             detail: serde_json::json!({ "approval": self.id }).to_string(),
-            ..Default::default()
+            ..new_record(event, clock)
         }
     }
 }

@@ -7,7 +7,7 @@ use aws_lc_rs::hmac;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use bytes::Bytes;
 use doorward_proto::tools::v1::{Approval, ApprovalState};
-use doorward_support::{Keyring, housekeeping::Job, time};
+use doorward_support::{Clock, Keyring, housekeeping::Job, time};
 use prost::Message;
 use sea_orm::{
     Condition, IntoActiveModel, Iterable, QueryOrder, QuerySelect, UpdateMany, entity::prelude::*,
@@ -16,8 +16,8 @@ use sea_orm::{
 use serde_json::json;
 
 use super::{
-    Wish,
     entity::{Column, Entity, Model},
+    request::ApprovalRequest,
 };
 
 /// For each caller, so that an agent cannot bury a person in requests.
@@ -30,57 +30,82 @@ const KEPT: Duration = Duration::from_hours(24);
 pub struct Store {
     db: DatabaseConnection,
     keyring: Keyring,
+    pub clock: Clock,
 }
 
 impl Store {
-    pub fn new(db: DatabaseConnection, keyring: Keyring) -> Self {
-        Self { db, keyring }
+    pub fn new(db: DatabaseConnection, keyring: Keyring, clock: Clock) -> Self {
+        Self { db, keyring, clock }
     }
 
     /// The unexpired, unused approval of this call. `None` if there is none, and too many others are waiting.
     /// `round` is the call's `requestState`, which is empty unless it replies to a question of its source.
     pub async fn open_or_ask(
         &self,
-        wish: Wish<'_>,
+        request: &ApprovalRequest<'_>,
         round: &str,
         lifetime: Duration,
     ) -> Result<Option<Model>, DbErr> {
         if !round.is_empty()
-            && let Some(passed_on) = self.open(&self.fingerprint(wish, round)).await?
+            && let Some(passed_on) = self.open(&self.fingerprint(request, round), request).await?
         {
             return Ok(Some(passed_on));
         }
-        let fingerprint = self.fingerprint(wish, "");
-        if let Some(approval) = self.open(&fingerprint).await? {
+        let fingerprint = self.fingerprint(request, "");
+        if let Some(approval) = self.open(&fingerprint, request).await? {
             return Ok(Some(approval));
         }
-        if self.count_pending(&wish.caller.subject).await? < MAX_PENDING {
-            self.ask(wish, &fingerprint, lifetime).await?;
+        if self.count_pending(&request.caller.subject).await? < MAX_PENDING {
+            self.ask(request, &fingerprint, lifetime).await?;
         }
-        self.open(&fingerprint).await
+        self.open(&fingerprint, request).await
+    }
+
+    fn fingerprint(
+        &self,
+        ApprovalRequest { caller, tool, arguments, .. }: &ApprovalRequest<'_>,
+        round: &str,
+    ) -> String {
+        let who = [&caller.subject, &caller.workspace_id, &caller.credential_id, &caller.resource];
+        self.digest(&json!([who, tool.version(), arguments, round]).to_string())
     }
 
     /// Keyed, so that the database alone cannot confirm a guess at the arguments.
-    fn fingerprint(&self, Wish { caller, tool, arguments }: Wish<'_>, round: &str) -> String {
+    fn digest(&self, text: &str) -> String {
         let key = hmac::Key::new(hmac::HMAC_SHA256, &self.keyring.current().derive("approval"));
-        let who = [&caller.subject, &caller.workspace_id, &caller.credential_id, &caller.resource];
-        let covered = json!([who, tool.version(), arguments, round]);
-        BASE64_URL_SAFE_NO_PAD.encode(hmac::sign(&key, covered.to_string().as_bytes()))
+        BASE64_URL_SAFE_NO_PAD.encode(hmac::sign(&key, text.as_bytes()))
     }
 
-    async fn open(&self, fingerprint: &str) -> Result<Option<Model>, DbErr> {
+    /// One for another destination ends here, unless it is a denial.
+    async fn open(&self, fingerprint: &str, request: &ApprovalRequest<'_>) -> Result<Option<Model>, DbErr> {
         let rows = without_arguments().filter(Column::Fingerprint.eq(fingerprint));
-        rows.filter(Column::ExpiresAt.gt(time::now())).one(&self.db).await
+        let found = rows.filter(Column::ExpiresAt.gt(self.clock.now())).one(&self.db).await?;
+        let is_for_elsewhere = |row: &&Model| {
+            row.state != i32::from(ApprovalState::Denied)
+                && row.destination.as_ref().is_some_and(|it| *it != self.digest(&request.destination))
+        };
+        let Some(stale) = found.as_ref().filter(is_for_elsewhere) else { return Ok(found) };
+        self.expire().filter(Column::Id.eq(stale.id)).exec(&self.db).await.map(|_| None)
+    }
+
+    fn expire(&self) -> UpdateMany<Entity> {
+        make_way().col_expr(Column::ExpiresAt, Expr::value(self.clock.now()))
     }
 
     async fn count_pending(&self, subject: &str) -> Result<u64, DbErr> {
-        let pending = live(ApprovalState::Pending).add(Column::Subject.eq(subject));
+        let pending = self.live(ApprovalState::Pending).add(Column::Subject.eq(subject));
         Entity::find().filter(pending).count(&self.db).await
     }
 
     /// Does nothing if a racing repeat of the call has asked first.
-    async fn ask(&self, wish: Wish<'_>, fingerprint: &str, lifetime: Duration) -> Result<(), DbErr> {
-        let (Wish { caller, tool, arguments }, id, now) = (wish, Uuid::now_v7(), time::now());
+    async fn ask(
+        &self,
+        request: &ApprovalRequest<'_>,
+        fingerprint: &str,
+        lifetime: Duration,
+    ) -> Result<(), DbErr> {
+        let (ApprovalRequest { caller, tool, arguments, destination }, id, now) =
+            (request, Uuid::now_v7(), self.clock.now());
         let expired = Column::Fingerprint.eq(fingerprint);
         make_way().filter(expired).filter(Column::ExpiresAt.lte(now)).exec(&self.db).await?;
         let arguments = Bytes::copy_from_slice(arguments.as_bytes());
@@ -93,6 +118,7 @@ impl Store {
         let row = Model {
             id,
             fingerprint: Some(fingerprint.to_owned()),
+            destination: Some(self.digest(destination)),
             state: ApprovalState::Pending.into(),
             subject: caller.subject.clone(),
             email: caller.email.clone(),
@@ -125,9 +151,19 @@ impl Store {
         self.advance(update, approval.id, ApprovalState::Allowed, ApprovalState::Used).await
     }
 
+    /// Undoes [`spend`](Self::spend). A racing repeat of the call may have asked anew meanwhile; its request gives way,
+    /// unless it has been decided.
+    pub async fn restore(&self, approval: &Model) -> Result<bool, DbErr> {
+        let newer = Column::Fingerprint.eq(approval.fingerprint.clone());
+        self.expire().filter(self.live(ApprovalState::Pending).add(newer)).exec(&self.db).await?;
+        let update =
+            Entity::update_many().col_expr(Column::Fingerprint, Expr::value(approval.fingerprint.clone()));
+        self.advance(update, approval.id, ApprovalState::Used, ApprovalState::Allowed).await
+    }
+
     /// Makes a spent approval good again, for the call that comes with `round` alone.
-    pub async fn pass_on(&self, id: Uuid, wish: Wish<'_>, round: &str) -> Result<bool, DbErr> {
-        let fingerprint = Expr::value(self.fingerprint(wish, round));
+    pub async fn pass_on(&self, id: Uuid, request: &ApprovalRequest<'_>, round: &str) -> Result<bool, DbErr> {
+        let fingerprint = Expr::value(self.fingerprint(request, round));
         let update = Entity::update_many().col_expr(Column::Fingerprint, fingerprint);
         self.advance(update, id, ApprovalState::Used, ApprovalState::Allowed).await
     }
@@ -140,7 +176,11 @@ impl Store {
         to: ApprovalState,
     ) -> Result<bool, DbErr> {
         let update = update.col_expr(Column::State, Expr::value(i32::from(to)));
-        Ok(update.filter(live(from).add(Column::Id.eq(id))).exec(&self.db).await?.rows_affected == 1)
+        Ok(update.filter(self.live(from).add(Column::Id.eq(id))).exec(&self.db).await?.rows_affected == 1)
+    }
+
+    fn live(&self, state: ApprovalState) -> Condition {
+        Condition::all().add(Column::State.eq(i32::from(state))).add(Column::ExpiresAt.gt(self.clock.now()))
     }
 
     pub async fn find(&self, id: Uuid, visible: Condition) -> Result<Option<Model>, DbErr> {
@@ -150,7 +190,7 @@ impl Store {
     /// Those that wait, then the latest others, each newest first.
     pub async fn list(&self, visible: Condition) -> Result<Vec<Model>, DbErr> {
         let newest_first = without_arguments().filter(visible).order_by_desc(Column::CreatedAt);
-        let waits = live(ApprovalState::Pending);
+        let waits = self.live(ApprovalState::Pending);
         let mut rows =
             newest_first.clone().filter(waits.clone()).limit(MAX_LISTED_WAITING).all(&self.db).await?;
         rows.extend(newest_first.filter(waits.not()).limit(MAX_LISTED_OTHERS).all(&self.db).await?);
@@ -171,10 +211,6 @@ impl Store {
 
 fn sealed_as(id: Uuid) -> String {
     format!("approval {id}")
-}
-
-fn live(state: ApprovalState) -> Condition {
-    Condition::all().add(Column::State.eq(i32::from(state))).add(Column::ExpiresAt.gt(time::now()))
 }
 
 fn make_way() -> UpdateMany<Entity> {

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use memchr::memmem;
 use secrecy::{ExposeSecret, SecretString};
 
-pub const BLOT: &str = "[credential]";
+pub const MASK: &str = "[credential]";
 /// Shorter values, such as a version header's, would match innocent text.
 pub const SHORTEST_SECRET: usize = 8;
 /// A run of only letters, or only digits, that is this long is no ordinary word or number.
@@ -35,18 +35,18 @@ impl Echoes {
         self.0.extend(spellings(secret).into_iter().map(echo));
     }
 
-    pub fn blot(&self, body: &mut Bytes) {
+    pub fn mask(&self, body: &mut Bytes) {
         for Echo { text, lead } in &self.0 {
             let text = text.expose_secret();
-            let (mut blotted, mut copied) = (Vec::new(), 0);
+            let (mut masked, mut copied) = (Vec::new(), 0);
             for start in memmem::find_iter(body, text) {
-                blotted.extend_from_slice(&body[copied..start + lead]);
-                blotted.extend_from_slice(BLOT.as_bytes());
+                masked.extend_from_slice(&body[copied..start + lead]);
+                masked.extend_from_slice(MASK.as_bytes());
                 copied = start + text.len();
             }
             if copied > 0 {
-                blotted.extend_from_slice(&body[copied..]);
-                *body = blotted.into();
+                masked.extend_from_slice(&body[copied..]);
+                *body = masked.into();
             }
         }
     }

@@ -5,10 +5,8 @@ use std::path::Path;
 use doorward_proto::tokens::v1::upstream_terms::{self as terms, Kind, exchange};
 use secrecy::ExposeSecret;
 
-use super::{
-    read,
-    settings::{Auth, ClientAuth, OauthClient, Subject},
-};
+use super::value::read;
+use crate::settings::{Auth, ClientAuth, OauthClient, Subject};
 
 /// Parameters of an authorization request that `authorize_params` cannot replace.
 const OWN_PARAMS: [&str; 9] = [

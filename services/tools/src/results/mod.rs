@@ -13,7 +13,7 @@ pub use self::{
     pieces::Pieces,
     store::{Origin, Store, WHOLE},
 };
-use crate::reply;
+use crate::answer;
 
 const CARRIED_OUT: &str = "The call was carried out; do not repeat it. ";
 const BREAKS_SCHEMA: &str = "Marked as an error only because this part does not meet the output schema. ";
@@ -71,7 +71,7 @@ impl Store {
         let parts = tokio::task::spawn_blocking(move || Parts::of(result, room)).await.unwrap_or_default();
         let Parts { whole, pages, beside } = parts;
         let Some(first) = pages.first() else {
-            return reply::error(preface + "The result could not be cut.");
+            return answer::error(preface + "The result could not be cut.");
         };
 
         let meets = |schema: &OutputSchema| first.is_json && schema.accepts(first.text.as_bytes());
@@ -82,7 +82,7 @@ impl Store {
         let (id, count) = (Uuid::now_v7(), pages.len());
         let first_block = block(first.text.clone(), first.is_json);
         let first_page = |last| {
-            reply::result(is_error || breaks_schema, [first_block].into_iter().chain(beside).chain(last))
+            answer::result(is_error || breaks_schema, [first_block].into_iter().chain(beside).chain(last))
         };
         // Without white space and repeats, it fits after all.
         if count == 1 {
@@ -100,9 +100,9 @@ impl Store {
 
         let numbered = (1..).zip(pages).map(|(number, page)| {
             let note = (number < count).then(|| note(number, "", &page));
-            (number as i64, reply::result(false, [block(page.text, page.is_json)].into_iter().chain(note)))
+            (number as i64, answer::result(false, [block(page.text, page.is_json)].into_iter().chain(note)))
         });
-        let stored = numbered.chain(whole.map(|json| (WHOLE, reply::result(false, [json])))).collect();
+        let stored = numbered.chain(whole.map(|json| (WHOLE, answer::result(false, [json])))).collect();
         if let Err(cause) = self.put(id, origin, stored).await {
             tracing::error!(%cause, "a large result could not be stored");
             first_note =

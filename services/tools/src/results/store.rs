@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use doorward_catalog::Tool;
 use doorward_proto::{identity::v1::Caller, tools::v1::ToolResult};
-use doorward_support::{Keyring, db::begin_write, housekeeping::Job, time};
+use doorward_support::{Clock, Keyring, db::begin_write, housekeeping::Job, time};
 use prost::Message;
 use sea_orm::{IntoActiveModel, QueryOrder, QuerySelect, entity::prelude::*};
 use serde_json::json;
@@ -33,6 +33,7 @@ pub struct Origin<'a> {
 pub struct Store {
     db: DatabaseConnection,
     keyring: Keyring,
+    clock: Clock,
 }
 
 /// What a result's seals depend on: all that allowed the call and shaped its reply.
@@ -54,8 +55,8 @@ impl Binding {
 }
 
 impl Store {
-    pub fn new(db: DatabaseConnection, keyring: Keyring) -> Self {
-        Self { db, keyring }
+    pub fn new(db: DatabaseConnection, keyring: Keyring, clock: Clock) -> Self {
+        Self { db, keyring, clock }
     }
 
     /// `pages` are numbered from 1, or [`WHOLE`].
@@ -66,7 +67,7 @@ impl Store {
         pages: Vec<(i64, ToolResult)>,
     ) -> Result<(), DbErr> {
         let binding = Binding::new(id, caller, tool);
-        let (selection, expires_at) = selected.unwrap_or(("", time::now() + time::micros(LIFETIME)));
+        let (selection, expires_at) = selected.unwrap_or(("", self.clock.now() + time::micros(LIFETIME)));
         let row = result::Model {
             id,
             subject: caller.subject.clone(),
@@ -110,7 +111,7 @@ impl Store {
 
     pub async fn find(&self, id: Uuid, caller: &Caller) -> Result<Option<result::Model>, DbErr> {
         let own = result::Entity::find_by_id(id).filter(result::Column::Subject.eq(&caller.subject));
-        own.filter(result::Column::ExpiresAt.gt(time::now())).one(&self.db).await
+        own.filter(result::Column::ExpiresAt.gt(self.clock.now())).one(&self.db).await
     }
 
     /// `None` unless the result was stored for this caller, under this policy.

@@ -8,22 +8,28 @@ mod wire;
 
 use std::{sync::Arc, time::Duration};
 
-use doorward_catalog::{GrpcRequest, SourceInfo};
-use doorward_support::outbound;
+use doorward_catalog::GrpcRequest;
 use doorward_trace::rpc::SourceCall;
 use http::HeaderValue;
 use prost_reflect::MethodDescriptor;
 use tokio::time::{Instant, timeout_at};
 use tonic::Code;
 
-pub use self::{reflection::describe, stream::StreamLimits};
+pub use self::reflection::describe;
 use self::{
     status::Status,
-    stream::{Cut, Gathered},
-    wire::{Answer, Fault, Next},
+    stream::{Limit, MessageBuffer},
+    wire::{Next, ResponseStream, WireError},
 };
-use super::{Failure, Part, Reply, from_caller::FromCaller};
-use crate::{Settings, SetupError, SourceSettings, credential::Credential};
+use super::{
+    error::UpstreamError,
+    reply::{self, Delivery, Reply},
+};
+use crate::{
+    content::Part,
+    credential::Credential,
+    settings::{GrpcSettings, Settings, SetupError, SourceSettings, StreamLimits},
+};
 
 /// `grpc-timeout` has at most eight digits.
 const MAX_TIMEOUT_MILLIS: u128 = 99_999_999;
@@ -32,7 +38,6 @@ const UNARY: StreamLimits = StreamLimits { max_messages: 1, max_bytes: usize::MA
 pub struct Server {
     client: reqwest::Client,
     name: String,
-    pub(super) from_caller: FromCaller,
     timeout: Duration,
     max_reply_bytes: usize,
     stream: StreamLimits,
@@ -41,24 +46,22 @@ pub struct Server {
 /// Why no more messages are read.
 enum End {
     Status(Status),
-    Cut(Cut),
+    Cut(Limit),
     Unreadable,
 }
 
 impl Server {
     pub fn new(
-        SourceInfo { name, base_url, .. }: &SourceInfo,
         source: &SourceSettings,
+        grpc: &GrpcSettings,
         settings: &Settings,
     ) -> Result<Self, SetupError> {
-        let address = base_url.as_ref().ok_or_else(|| SetupError::at(name, "grpc", "give an address"))?;
         Ok(Self {
-            client: wire::client(address, settings)?,
-            name: name.clone(),
-            from_caller: FromCaller::new(name, source)?,
+            client: wire::client(&grpc.url, settings)?,
+            name: source.name.clone(),
             timeout: source.timeout.min(Duration::from_millis(MAX_TIMEOUT_MILLIS as u64)),
             max_reply_bytes: source.max_reply_bytes,
-            stream: source.stream,
+            stream: grpc.stream,
         })
     }
 
@@ -66,7 +69,7 @@ impl Server {
         &self,
         GrpcRequest { method, http }: GrpcRequest,
         credential: &Arc<Credential>,
-    ) -> Result<Reply, Failure> {
+    ) -> Result<Reply, UpstreamError> {
         let limits = if method.is_server_streaming() { &self.stream } else { &UNARY };
         let time = limits.max_time.min(self.timeout);
         let deadline = Instant::now() + time;
@@ -80,78 +83,75 @@ impl Server {
         });
         span.inject(request.headers_mut());
 
-        let mut gathered = Gathered::default();
-        let end = match timeout_at(deadline, Answer::to(request, &self.client)).await {
+        let mut buffer = MessageBuffer::default();
+        let end = match timeout_at(deadline, ResponseStream::open(request, &self.client)).await {
             Ok(Ok(answer)) => {
-                let read = timeout_at(deadline, self.read(answer, &method, limits, &mut gathered)).await;
+                let read = timeout_at(deadline, self.read(answer, &method, limits, &mut buffer)).await;
                 match read {
                     // The server has the same deadline, and may be the first to notice it.
                     Ok(Ok(End::Status(status))) if !status.is_ok() && Instant::now() >= deadline => {
-                        Ok(End::Cut(Cut::Time(time)))
+                        Ok(End::Cut(Limit::Time(time)))
                     }
                     Ok(end) => end,
-                    Err(_) => Ok(End::Cut(Cut::Time(time))),
+                    Err(_) => Ok(End::Cut(Limit::Time(time))),
                 }
             }
-            Ok(Err(fault)) => Err(self.failure(fault)),
-            Err(_) => Err(Failure::TimedOut(time)),
+            Ok(Err(error)) => Err(self.upstream_error(error)),
+            Err(_) => Err(UpstreamError::TimedOut(time)),
         };
         span.ended(match &end {
             Ok(End::Status(status)) => status.code,
             Ok(End::Cut(_)) if method.is_server_streaming() => Code::Ok,
-            Ok(End::Cut(Cut::Time(_))) | Err(Failure::TimedOut(_)) => Code::DeadlineExceeded,
+            Ok(End::Cut(Limit::Time(_))) | Err(UpstreamError::TimedOut(_)) => Code::DeadlineExceeded,
             Ok(_) => Code::Internal,
             Err(_) => Code::Unavailable,
         });
-        reply(&method, gathered, end?, credential)
+        reply(&method, buffer, end?, credential)
     }
 
     async fn read(
         &self,
-        mut answer: Answer,
+        mut answer: ResponseStream,
         method: &MethodDescriptor,
         limits: &StreamLimits,
-        gathered: &mut Gathered,
-    ) -> Result<End, Failure> {
+        buffer: &mut MessageBuffer,
+    ) -> Result<End, UpstreamError> {
         loop {
             let bytes = match answer.next(self.max_reply_bytes).await {
                 Ok(Next::Message(bytes)) => bytes,
                 Ok(Next::End(status)) => return Ok(End::Status(status)),
-                Err(Fault::TooLarge) => return Ok(End::Cut(Cut::Bytes(self.max_reply_bytes))),
-                Err(fault) => return Err(self.failure(fault)),
+                Err(WireError::TooLarge) => return Ok(End::Cut(Limit::Bytes(self.max_reply_bytes))),
+                Err(error) => return Err(self.upstream_error(error)),
             };
             let Some(message) = json::read(method.output(), bytes) else { return Ok(End::Unreadable) };
-            if let Err(cut) = gathered.add(message, limits) {
-                return Ok(End::Cut(cut));
+            if let Err(limit) = buffer.add(message, limits) {
+                return Ok(End::Cut(limit));
             }
         }
     }
 
-    fn failure(&self, fault: Fault) -> Failure {
-        let (cause, failure) = match fault {
-            Fault::Transport(error) if error.is_connect() => {
-                (outbound::describe(&error), Failure::Unreachable)
+    fn upstream_error(&self, error: WireError) -> UpstreamError {
+        match error {
+            WireError::Transport(error) => UpstreamError::from_transport(&error, &self.name, self.timeout),
+            WireError::TooLarge => UpstreamError::TooLarge(self.max_reply_bytes),
+            WireError::Malformed(cause) => {
+                tracing::warn!(source = self.name, cause, "the API call failed");
+                UpstreamError::Broken
             }
-            Fault::Transport(error) => (outbound::describe(&error), Failure::Broken),
-            Fault::Malformed(cause) => (cause.to_owned(), Failure::Broken),
-            Fault::TooLarge => return Failure::TooLarge(self.max_reply_bytes),
-        };
-        tracing::warn!(source = self.name, cause, "the API call failed");
-        failure
+        }
     }
 }
 
 fn reply(
     method: &MethodDescriptor,
-    gathered: Gathered,
+    buffer: MessageBuffer,
     end: End,
     credential: &Arc<Credential>,
-) -> Result<Reply, Failure> {
+) -> Result<Reply, UpstreamError> {
     let part = |json: Vec<u8>| Part { media_type: None, bytes: json.into() };
     let success = |parts| Reply {
-        succeeded: true,
-        is_in_doubt: false,
-        status: Code::Ok as u32,
+        delivery: Delivery::Succeeded,
+        status: reply::Status::Grpc(Code::Ok),
         summary: "The API answered.".to_owned(),
         hints: String::new(),
         parts,
@@ -160,22 +160,23 @@ fn reply(
     let is_stream = method.is_server_streaming();
     Ok(match end {
         End::Status(status) if !status.is_ok() => {
-            let so_far = (is_stream && gathered.count > 0).then(|| gathered.into_result(false, None));
+            let so_far = (is_stream && buffer.count > 0).then(|| buffer.into_result(false, None));
             let parts =
                 std::iter::once(status.to_json(method.parent_pool())).chain(so_far).map(part).collect();
             Reply {
-                succeeded: false,
-                is_in_doubt: status.is_in_doubt(),
-                status: status.code as u32,
+                delivery: if status.is_in_doubt() { Delivery::InDoubt } else { Delivery::Failed },
+                status: reply::Status::Grpc(status.code),
                 summary: status.summary(),
                 ..success(Ok(parts))
             }
         }
-        End::Status(_) if is_stream => success(Ok(vec![part(gathered.into_result(true, None))])),
-        End::Cut(cut) if is_stream => success(Ok(vec![part(gathered.into_result(false, Some(&cut)))])),
-        End::Status(_) if gathered.count == 1 => success(Ok(vec![part(gathered.json)])),
-        End::Cut(Cut::Time(time)) => return Err(Failure::TimedOut(time)),
-        End::Cut(Cut::Bytes(limit)) => success(Err(Failure::TooLarge(limit))),
-        End::Status(_) | End::Cut(Cut::Count(_)) | End::Unreadable => success(Err(Failure::Unreadable)),
+        End::Status(_) if is_stream => success(Ok(vec![part(buffer.into_result(true, None))])),
+        End::Cut(limit) if is_stream => success(Ok(vec![part(buffer.into_result(false, Some(&limit)))])),
+        End::Status(_) if buffer.count == 1 => success(Ok(vec![part(buffer.json)])),
+        End::Cut(Limit::Time(time)) => return Err(UpstreamError::TimedOut(time)),
+        End::Cut(Limit::Bytes(limit)) => success(Err(UpstreamError::TooLarge(limit))),
+        End::Status(_) | End::Cut(Limit::Count(_)) | End::Unreadable => {
+            success(Err(UpstreamError::Unreadable))
+        }
     })
 }

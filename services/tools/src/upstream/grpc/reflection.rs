@@ -17,15 +17,15 @@ use url::Url;
 
 use super::{
     status::Status,
-    wire::{self, Answer, Fault, Next},
+    wire::{self, Next, ResponseStream, WireError},
 };
-use crate::{Settings, credential::Credential};
+use crate::{credential::Credential, settings::Settings};
 
 /// Their messages are the same.
 const VERSIONS: [&str; 2] = ["v1", "v1alpha"];
 
 #[derive(thiserror::Error, Debug)]
-enum Problem {
+enum ReflectionError {
     #[error("the server has no reflection; turn it on, or set `descriptor_set` or `protos`")]
     Absent,
     #[error("{0}")]
@@ -38,29 +38,32 @@ pub async fn describe(address: &Url, credential: &Credential, settings: &Setting
     for version in VERSIONS {
         let (mut url, base) = (address.clone(), address.path().trim_end_matches('/'));
         url.set_path(&format!("{base}/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo"));
-        match (Inquiry { client: &client, credential, url, bytes_left: MAX_DOCUMENT_BYTES }).run().await {
+        match (ReflectionClient { client: &client, credential, url, bytes_left: MAX_DOCUMENT_BYTES })
+            .run()
+            .await
+        {
             Ok(reflected) => {
                 return serde_json::to_vec(&reflected).map(Bytes::from).map_err(|it| it.to_string());
             }
-            Err(Problem::Absent) => {}
-            Err(Problem::Other(cause)) => return Err(cause),
+            Err(ReflectionError::Absent) => {}
+            Err(ReflectionError::Other(cause)) => return Err(cause),
         }
     }
-    Err(Problem::Absent.to_string())
+    Err(ReflectionError::Absent.to_string())
 }
 
-struct Inquiry<'a> {
+struct ReflectionClient<'a> {
     client: &'a Client,
     credential: &'a Credential,
     url: Url,
     bytes_left: usize,
 }
 
-impl Inquiry<'_> {
-    async fn run(mut self) -> Result<ReflectionDocument, Problem> {
+impl ReflectionClient<'_> {
+    async fn run(mut self) -> Result<ReflectionDocument, ReflectionError> {
         let listed = match self.ask(vec![MessageRequest::ListServices(String::new())]).await?.pop() {
             Some(MessageResponse::ListServicesResponse(list)) => list.service,
-            _ => return Err(Problem::Other("reflection did not list the services".to_owned())),
+            _ => return Err(ReflectionError::Other("reflection did not list the services".to_owned())),
         };
         let mut reflected = ReflectionDocument::new(listed.into_iter().map(|service| service.name));
         let mut questions: Vec<_> =
@@ -82,7 +85,7 @@ impl Inquiry<'_> {
         Ok(reflected)
     }
 
-    async fn ask(&mut self, questions: Vec<MessageRequest>) -> Result<Vec<MessageResponse>, Problem> {
+    async fn ask(&mut self, questions: Vec<MessageRequest>) -> Result<Vec<MessageResponse>, ReflectionError> {
         let wrap =
             |question| ServerReflectionRequest { host: String::new(), message_request: Some(question) };
         let (questions, mut answers) = (Vec::from_iter(questions.into_iter().map(wrap)), Vec::new());
@@ -92,9 +95,9 @@ impl Inquiry<'_> {
                 Code::Ok => break,
                 // tonic ends the stream at the first thing that it lacks.
                 Code::NotFound => answers.push(None),
-                Code::Unimplemented => return Err(Problem::Absent),
+                Code::Unimplemented => return Err(ReflectionError::Absent),
                 code => {
-                    return Err(Problem::Other(format!(
+                    return Err(ReflectionError::Other(format!(
                         "reflection answered {}: {:.200}",
                         code_name(code),
                         status.message
@@ -109,16 +112,16 @@ impl Inquiry<'_> {
         &mut self,
         questions: &[ServerReflectionRequest],
         answers: &mut Vec<Option<MessageResponse>>,
-    ) -> Result<Status, Problem> {
+    ) -> Result<Status, ReflectionError> {
         let mut request = wire::request(GrpcRequest::framed(self.url.clone(), questions));
         self.credential.apply(&mut request);
-        let mut answer = Answer::to(request, self.client).await?;
+        let mut answer = ResponseStream::open(request, self.client).await?;
         loop {
             match answer.next(self.bytes_left).await? {
                 Next::End(status) => return Ok(status),
                 Next::Message(bytes) => {
                     let cost = bytes.len() + size_of::<MessageResponse>();
-                    self.bytes_left = self.bytes_left.checked_sub(cost).ok_or(Fault::TooLarge)?;
+                    self.bytes_left = self.bytes_left.checked_sub(cost).ok_or(WireError::TooLarge)?;
                     answers.push(ServerReflectionResponse::decode(bytes)?.message_response);
                 }
             }
@@ -126,20 +129,22 @@ impl Inquiry<'_> {
     }
 }
 
-impl From<Fault> for Problem {
-    fn from(fault: Fault) -> Self {
-        Self::Other(match fault {
-            Fault::Transport(error) if error.is_connect() => outbound::describe(&error),
-            Fault::Transport(error) => {
+impl From<WireError> for ReflectionError {
+    fn from(error: WireError) -> Self {
+        Self::Other(match error {
+            WireError::Transport(error) if error.is_connect() => outbound::describe(&error),
+            WireError::Transport(error) => {
                 format!("{}; is this a gRPC server, and does it use TLS?", outbound::describe(&error))
             }
-            Fault::TooLarge => format!("its descriptors are larger than {} MiB", MAX_DOCUMENT_BYTES >> 20),
-            Fault::Malformed(cause) => cause.to_owned(),
+            WireError::TooLarge => {
+                format!("its descriptors are larger than {} MiB", MAX_DOCUMENT_BYTES >> 20)
+            }
+            WireError::Malformed(cause) => cause.to_owned(),
         })
     }
 }
 
-impl From<prost::DecodeError> for Problem {
+impl From<prost::DecodeError> for ReflectionError {
     fn from(error: prost::DecodeError) -> Self {
         Self::Other(format!("reflection's answer cannot be read: {error}"))
     }

@@ -13,7 +13,7 @@ use reqwest::{Client, Request, redirect, retry};
 use url::Url;
 
 use super::status::Status;
-use crate::{Settings, SetupError};
+use crate::settings::{Settings, SetupError};
 
 const PREFIX_BYTES: usize = 5;
 
@@ -32,7 +32,7 @@ pub fn request(HttpRequest { method, url, headers, body }: HttpRequest) -> Reque
     request
 }
 
-pub enum Fault {
+pub enum WireError {
     Transport(reqwest::Error),
     TooLarge,
     Malformed(&'static str),
@@ -44,7 +44,7 @@ pub enum Next {
 }
 
 /// The answer to one call. Dropping it cancels the call.
-pub struct Answer {
+pub struct ResponseStream {
     body: reqwest::Body,
     /// Present from the start if the headers are all that there is.
     status: Option<Status>,
@@ -53,9 +53,9 @@ pub struct Answer {
     buffer: BytesMut,
 }
 
-impl Answer {
-    pub async fn to(request: Request, client: &Client) -> Result<Self, Fault> {
-        let response = client.execute(request).await.map_err(Fault::Transport)?;
+impl ResponseStream {
+    pub async fn open(request: Request, client: &Client) -> Result<Self, WireError> {
+        let response = client.execute(request).await.map_err(WireError::Transport)?;
         let (head, body) = http::Response::from(response).into_parts();
         let is_grpc = head.status == http::StatusCode::OK && says_grpc(&head.headers);
         let status = Status::in_headers(&head.headers).filter(|status| is_grpc || !status.is_ok());
@@ -69,31 +69,31 @@ impl Answer {
     }
 
     /// A message of more than `limit` bytes is refused, compressed or not.
-    pub async fn next(&mut self, limit: usize) -> Result<Next, Fault> {
+    pub async fn next(&mut self, limit: usize) -> Result<Next, WireError> {
         loop {
             if let Some(message) = self.buffered(limit)? {
                 return Ok(Next::Message(message));
             }
             match self.status.take() {
                 Some(status) if status.is_ok() && !self.buffer.is_empty() => {
-                    return Err(Fault::Malformed("it ended within a message"));
+                    return Err(WireError::Malformed("it ended within a message"));
                 }
                 Some(status) => return Ok(Next::End(status)),
                 None => {}
             }
-            let frame = self.body.frame().await.ok_or(Fault::Malformed("it ended with no status"))?;
-            match frame.map_err(Fault::Transport)?.into_data() {
+            let frame = self.body.frame().await.ok_or(WireError::Malformed("it ended with no status"))?;
+            match frame.map_err(WireError::Transport)?.into_data() {
                 Ok(data) => self.buffer.extend_from_slice(&data),
                 Err(other) => self.status = other.trailers_ref().and_then(Status::in_headers),
             }
         }
     }
 
-    fn buffered(&mut self, limit: usize) -> Result<Option<Bytes>, Fault> {
+    fn buffered(&mut self, limit: usize) -> Result<Option<Bytes>, WireError> {
         let Some(&[flag, length @ ..]) = self.buffer.first_chunk::<PREFIX_BYTES>() else { return Ok(None) };
         let length = u32::from_be_bytes(length) as usize;
         if length > limit {
-            return Err(Fault::TooLarge);
+            return Err(WireError::TooLarge);
         }
         if self.buffer.len() - PREFIX_BYTES < length {
             return Ok(None);
@@ -103,16 +103,16 @@ impl Answer {
         if flag == 0 { Ok(Some(message)) } else { self.decompressed(&message, limit).map(Some) }
     }
 
-    fn decompressed(&self, packed: &[u8], limit: usize) -> Result<Bytes, Fault> {
+    fn decompressed(&self, packed: &[u8], limit: usize) -> Result<Bytes, WireError> {
         let decoder: Box<dyn Read + '_> = match self.encoding.as_ref().map(HeaderValue::as_bytes) {
             Some(b"gzip") => Box::new(GzDecoder::new(packed)),
             Some(b"deflate") => Box::new(ZlibDecoder::new(packed)),
-            _ => return Err(Fault::Malformed("it used a compression that was not offered")),
+            _ => return Err(WireError::Malformed("it used a compression that was not offered")),
         };
         let mut message = Vec::new();
         let read = decoder.take((limit as u64).saturating_add(1)).read_to_end(&mut message);
-        match read.map_err(|_| Fault::Malformed("a compressed message is damaged"))? {
-            length if length > limit => Err(Fault::TooLarge),
+        match read.map_err(|_| WireError::Malformed("a compressed message is damaged"))? {
+            length if length > limit => Err(WireError::TooLarge),
             _ => Ok(message.into()),
         }
     }

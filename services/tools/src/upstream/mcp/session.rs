@@ -2,27 +2,32 @@
 
 use std::{
     convert::Infallible,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use bytes::Bytes;
 use http::{HeaderValue, Method};
+use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::line::{Answer, Line, SESSION_ID, VERSION};
-use crate::relay::Peer;
+use super::{
+    connection::{McpConnection, Response, SESSION_ID, VERSION},
+    protocol::client_info,
+    relay::Downstream,
+};
+use crate::upstream::error::UpstreamError;
 
 const REVISION: &str = "2025-11-25";
 const MAX_SESSIONS: usize = 10_000;
 const IDLE_LIFETIME: Duration = Duration::from_secs(30 * 60);
 const SWEEP_EVERY: Duration = Duration::from_secs(60);
 /// Some servers send a stream's headers only with its first event.
-const STREAM_PATIENCE: Duration = Duration::from_millis(500);
-const UNASKED_QUEUE: usize = 64;
+const STREAM_OPEN_TIMEOUT: Duration = Duration::from_millis(500);
+const STREAM_QUEUE: usize = 64;
 
 pub struct Sessions {
     open: Cache<String, Arc<Session>>,
@@ -32,17 +37,20 @@ pub struct Sessions {
 /// Ends the session at the server when it is dropped.
 pub struct Session {
     /// With the session's headers.
-    pub line: Line,
+    pub connection: McpConnection,
     /// The result of `initialize`.
-    pub introduction: Value,
+    pub server_info: Value,
     /// When it was last used, and the log level that the server was told.
     state: Mutex<(Instant, String)>,
     /// What the server sends outside any response.
-    unasked: Option<(tokio::sync::Mutex<mpsc::Receiver<Bytes>>, AbortOnDropHandle<()>)>,
+    stream: Option<(tokio::sync::Mutex<mpsc::Receiver<Bytes>>, AbortOnDropHandle<()>)>,
 }
 
-/// What the server said instead of agreeing, if it said anything.
-pub type NoSession = Option<Answer>;
+pub enum SessionError {
+    Upstream(UpstreamError),
+    /// What the server said instead of agreeing.
+    Refused(Box<Response>),
+}
 
 impl Default for Sessions {
     fn default() -> Self {
@@ -51,17 +59,23 @@ impl Default for Sessions {
 }
 
 impl Sessions {
-    pub async fn get(&self, key: &str, line: &Line, peer: &Peer<'_>) -> Result<Arc<Session>, NoSession> {
+    pub async fn get(
+        &self,
+        key: &str,
+        connection: &McpConnection,
+        downstream: &Downstream<'_>,
+    ) -> Result<Arc<Session>, SessionError> {
         let open = async {
             self.sweep();
-            let mut session = Box::pin(Session::open(line.clone(), peer.capabilities(false))).await?;
-            if peer.can_overhear() {
+            let mut session =
+                Box::pin(Session::open(connection.clone(), downstream.capabilities(false))).await?;
+            if downstream.follows_session_stream() {
                 session.listen().await;
             }
-            Ok::<_, NoSession>(Arc::new(session))
+            Ok::<_, SessionError>(Arc::new(session))
         };
         let session = self.open.get_or_insert_async(key, open).await?;
-        session.state().0 = Instant::now();
+        session.state.lock().0 = Instant::now();
         Ok(session)
     }
 
@@ -71,94 +85,97 @@ impl Sessions {
     }
 
     fn sweep(&self) {
-        let mut swept = self.swept.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut swept = self.swept.lock();
         if swept.elapsed() >= SWEEP_EVERY {
             *swept = Instant::now();
-            self.open.retain(|_, session| session.state().0.elapsed() < IDLE_LIFETIME);
+            self.open.retain(|_, session| session.state.lock().0.elapsed() < IDLE_LIFETIME);
         }
     }
 }
 
 impl Session {
-    pub async fn open(mut line: Line, capabilities: Value) -> Result<Self, NoSession> {
-        let params = json!({ "protocolVersion": REVISION, "capabilities": capabilities, "clientInfo": super::client_info() });
-        let answer = line.ask("initialize", &params, None).await.map_err(|_| None)?;
-        let introduction = answer.result().unwrap_or_default();
+    pub async fn open(mut connection: McpConnection, capabilities: Value) -> Result<Self, SessionError> {
+        let params =
+            json!({ "protocolVersion": REVISION, "capabilities": capabilities, "clientInfo": client_info() });
+        let response =
+            connection.request("initialize", &params, &()).await.map_err(SessionError::Upstream)?;
+        let server_info = response.result().unwrap_or_default();
         let Some(version) =
-            introduction["protocolVersion"].as_str().and_then(|it| HeaderValue::try_from(it).ok())
+            server_info["protocolVersion"].as_str().and_then(|it| HeaderValue::try_from(it).ok())
         else {
-            return Err(Some(answer));
+            return Err(SessionError::Refused(response.into()));
         };
-        line.headers.insert(VERSION, version);
-        line.headers.extend(answer.session_id.map(|id| (SESSION_ID, id)));
-        let session =
-            Self { line, introduction, state: Mutex::new((Instant::now(), String::new())), unasked: None };
+        connection.headers.insert(VERSION, version);
+        connection.headers.extend(response.session_id.map(|id| (SESSION_ID, id)));
+        let session = Self {
+            connection,
+            server_info,
+            state: Mutex::new((Instant::now(), String::new())),
+            stream: None,
+        };
         session
-            .line
-            .tell(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }))
+            .connection
+            .notify(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }))
             .await
-            .map_err(|_| None)?;
+            .map_err(SessionError::Upstream)?;
         Ok(session)
     }
 
-    /// `line` has the caller's newest credential, which the session's own may not.
-    pub fn join(&self, line: &mut Line) {
+    /// `connection` has the caller's newest credential, which the session's own may not.
+    pub fn join(&self, connection: &mut McpConnection) {
         for name in [VERSION, SESSION_ID] {
-            match self.line.headers.get(&name) {
-                Some(value) => line.headers.insert(name, value.clone()),
-                None => line.headers.remove(name),
+            match self.connection.headers.get(&name) {
+                Some(value) => connection.headers.insert(name, value.clone()),
+                None => connection.headers.remove(name),
             };
         }
     }
 
-    pub async fn set_level(&self, line: &Line, level: &str) {
-        let is_news = !level.is_empty() && self.state().1 != level;
-        if is_news && self.introduction["capabilities"].get("logging").is_some() {
-            self.state().1 = level.to_owned();
-            _ = Box::pin(line.ask("logging/setLevel", &json!({ "level": level }), None)).await;
+    pub async fn set_level(&self, connection: &McpConnection, level: &str) {
+        let is_news = !level.is_empty() && self.state.lock().1 != level;
+        if is_news && self.server_info["capabilities"].get("logging").is_some() {
+            self.state.lock().1 = level.to_owned();
+            _ = Box::pin(connection.request("logging/setLevel", &json!({ "level": level }), &())).await;
         }
     }
 
     /// Opens the session's own stream, where many servers send the logs and questions of a call.
     async fn listen(&mut self) {
-        if !self.line.headers.contains_key(SESSION_ID) {
+        if !self.connection.headers.contains_key(SESSION_ID) {
             return;
         }
-        let (line, (messages, unasked), (opened, is_open)) =
-            (self.line.clone(), mpsc::channel(UNASKED_QUEUE), oneshot::channel::<()>());
+        let (connection, (messages, stream), (opened, is_open)) =
+            (self.connection.clone(), mpsc::channel(STREAM_QUEUE), oneshot::channel::<()>());
         let listen = tokio::spawn(async move {
-            let Ok(mut incoming) = line.open(Method::GET, None, None).await else { return };
+            let Ok(mut incoming) = connection.open(Method::GET, None, None).await else { return };
             drop(opened);
             while let Ok(Some(message)) = incoming.next().await {
                 _ = messages.try_send(message);
             }
         });
-        self.unasked = Some((unasked.into(), AbortOnDropHandle::new(listen)));
-        _ = tokio::time::timeout(STREAM_PATIENCE, is_open).await;
+        self.stream = Some((stream.into(), AbortOnDropHandle::new(listen)));
+        _ = tokio::time::timeout(STREAM_OPEN_TIMEOUT, is_open).await;
     }
 
-    /// Lets `peer` hear the session's own stream for as long as this runs.
-    pub async fn overhear(&self, line: &Line, peer: &Peer<'_>) -> Infallible {
-        if let Some((unasked, _)) = &self.unasked
-            && peer.can_overhear()
+    /// Gives `downstream` the session's own stream for as long as this runs.
+    pub async fn follow_stream(&self, connection: &McpConnection, downstream: &Downstream<'_>) -> Infallible {
+        if let Some((stream, _)) = &self.stream
+            && downstream.follows_session_stream()
         {
-            let mut unasked = unasked.lock().await;
-            while let Some(bytes) = unasked.recv().await {
-                Box::pin(line.hear(&serde_json::from_slice(&bytes).unwrap_or_default(), Some(peer))).await;
+            let mut stream = stream.lock().await;
+            while let Some(bytes) = stream.recv().await {
+                Box::pin(connection.handle(&serde_json::from_slice(&bytes).unwrap_or_default(), downstream))
+                    .await;
             }
         }
         std::future::pending().await
-    }
-
-    fn state(&self) -> MutexGuard<'_, (Instant, String)> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        if self.line.headers.contains_key(SESSION_ID) {
-            self.line.aside(Method::DELETE, None);
+        if self.connection.headers.contains_key(SESSION_ID) {
+            self.connection.send_in_background(Method::DELETE, None);
         }
     }
 }

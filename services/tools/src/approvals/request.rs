@@ -1,0 +1,14 @@
+//! All that an approval covers.
+
+use doorward_catalog::Tool;
+use doorward_proto::identity::v1::Caller;
+
+#[derive(Clone)]
+pub struct ApprovalRequest<'a> {
+    pub caller: &'a Caller,
+    pub tool: &'a Tool,
+    /// Canonical JSON.
+    pub arguments: String,
+    /// Where the call is sent.
+    pub destination: String,
+}

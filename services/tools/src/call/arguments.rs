@@ -1,0 +1,126 @@
+//! Stage 2: binds and validates the arguments, applies the rules that read them, and builds the request.
+
+use doorward_catalog::{Arguments, ArgumentsError, PolicyError, Request, Tool};
+use doorward_protocol::call_detail::{CallDetail, Reason};
+use serde_json::{
+    Map, Value,
+    value::{RawValue, to_raw_value},
+};
+
+use super::{
+    authorize::{Authorized, UNKNOWN_FEATURE, unknown},
+    error::CallError,
+};
+use crate::{approvals::ApprovalRequest, source::Source, upstream::Call};
+
+/// Audit rows are committed in groups, which must stay small.
+const MAX_AUDITED_BYTES: usize = 8 << 10;
+
+pub struct Checked<'a> {
+    pub call: Call<'a>,
+    pub source: &'a Source,
+    pub request: Request,
+    /// Present if a person must approve the call.
+    pub approval: Option<Box<ApprovalRequest<'a>>>,
+    authorized: Authorized<'a>,
+    /// The arguments as the caller wrote them.
+    given: &'a [u8],
+}
+
+pub fn check<'a>(
+    authorized: Authorized<'a>,
+    given: &'a [u8],
+    detail: &mut CallDetail,
+) -> Result<Checked<'a>, CallError> {
+    check_with(authorized, given, Map::new(), detail)
+}
+
+impl Checked<'_> {
+    /// The same call with `imposed` in place of its arguments of those names, checked from the start.
+    pub fn with(&self, imposed: Map<String, Value>, detail: &mut CallDetail) -> Result<Self, CallError> {
+        check_with(self.authorized, self.given, imposed, detail)
+    }
+}
+
+fn check_with<'a>(
+    authorized: Authorized<'a>,
+    given: &'a [u8],
+    imposed: Map<String, Value>,
+    detail: &mut CallDetail,
+) -> Result<Checked<'a>, CallError> {
+    let (Authorized { call: Call { input, tool }, facts, .. }, mut values) = (authorized, parse(given)?);
+    values.extend(imposed);
+    let arguments = bind(authorized, values, detail)?;
+    let to_approve = tool.needs_approval(&arguments, &facts).then(|| arguments.canonical());
+    let checked = address(authorized, tool.request(arguments), detail)?;
+    let approval = to_approve.map(|arguments| {
+        let destination = checked.source.destination(&checked.request);
+        Box::new(ApprovalRequest { caller: &input.caller, tool, arguments, destination })
+    });
+    Ok(Checked { approval, given, ..checked })
+}
+
+pub fn parse(arguments: &[u8]) -> Result<Map<String, Value>, CallError> {
+    if arguments.is_empty() {
+        return Ok(Map::new());
+    }
+    serde_json::from_slice(arguments)
+        .map_err(|error| CallError::invalid(format!("The arguments must be a JSON object: {error}")))
+}
+
+/// The arguments as they will be sent, if the rules allow them.
+pub fn bind(
+    Authorized { call, source, facts, .. }: Authorized<'_>,
+    given: Map<String, Value>,
+    detail: &mut CallDetail,
+) -> Result<Arguments, CallError> {
+    let (tool, from_client) = (call.tool, source.map_or(Ok(()), |source| source.upstream.check(call)));
+    from_client.map_err(|rejection| CallError::rejected(Reason::InvalidArguments, rejection))?;
+    let arguments = tool.arguments(given, &facts).map_err(|error| explain(error, detail))?;
+    // Only now: a secret under a misspelt name would have slipped past its redaction.
+    if tool.exposure().audit_arguments {
+        detail.arguments = audited(tool, &arguments);
+    }
+    tool.permit(&arguments, &facts).map_err(|error| explain(error, detail))?;
+    Ok(arguments)
+}
+
+/// Adds what the source takes from the caller. Only a tool can need approval, so a prompt or resource ends here.
+pub fn address<'a>(
+    authorized: Authorized<'a>,
+    request: Result<Request, ArgumentsError>,
+    detail: &mut CallDetail,
+) -> Result<Checked<'a>, CallError> {
+    let Authorized { call, source, facts, .. } = authorized;
+    let source = source.ok_or_else(|| unknown(Reason::UnknownTool, UNKNOWN_FEATURE))?;
+    let mut request = request.map_err(|invalid| explain(invalid.into(), detail))?;
+    source.address(&mut request, &facts).map_err(|error| explain(error, detail))?;
+    Ok(Checked { call, source, request, approval: None, authorized, given: b"" })
+}
+
+fn explain(error: PolicyError, detail: &mut CallDetail) -> CallError {
+    let message = error.to_string();
+    match error {
+        PolicyError::Invalid(_) => CallError::invalid(message),
+        PolicyError::Attribute(fact, _) => {
+            detail.fact = Some(fact.to_string());
+            CallError::forbidden(Reason::Fact, message)
+        }
+        PolicyError::Rule { rule, .. } => {
+            detail.rule = Some(rule);
+            CallError::forbidden(Reason::Rule, message)
+        }
+    }
+}
+
+fn audited(tool: &Tool, arguments: &Arguments) -> Option<Box<RawValue>> {
+    let json = serde_json::to_vec(arguments).ok()?.into();
+    match tool.argument_redactions().strip(&json) {
+        Some(json) if json.len() > MAX_AUDITED_BYTES => {
+            to_raw_value(&format!("left out: {} bytes", json.len()))
+        }
+        Some(json) => serde_json::from_slice(&json),
+        None => to_raw_value("left out: they could not be redacted"),
+    }
+    .ok()
+}

@@ -1,0 +1,42 @@
+//! How a call ends before anything is sent.
+
+use doorward_proto::tools::v1::{self as wire, Rejection, call_tool_response::Answer};
+use doorward_protocol::call_detail::Reason;
+
+use crate::{answer, audit::RecordError};
+
+pub enum CallError {
+    /// What the audit row says, and what the caller is told.
+    Refused(Reason, Box<Answer>),
+    /// A row that must come first could not be committed.
+    Unrecorded,
+}
+
+impl CallError {
+    pub fn new(reason: Reason, answer: Answer) -> Self {
+        Self::Refused(reason, answer.into())
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::rejected(Reason::InvalidArguments, answer::rejection(wire::Reason::InvalidArguments, message))
+    }
+
+    pub fn forbidden(reason: Reason, message: impl Into<String>) -> Self {
+        Self::rejected(reason, answer::rejection(wire::Reason::Forbidden, message))
+    }
+
+    /// For what is no fault of the call, nor a decision of policy.
+    pub fn failed(reason: Reason, message: impl Into<String>) -> Self {
+        Self::new(reason, Answer::Result(answer::error(message)))
+    }
+
+    pub fn rejected(reason: Reason, rejection: Rejection) -> Self {
+        Self::new(reason, Answer::Rejection(rejection))
+    }
+}
+
+impl From<RecordError> for CallError {
+    fn from(_: RecordError) -> Self {
+        Self::Unrecorded
+    }
+}

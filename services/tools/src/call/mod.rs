@@ -1,0 +1,170 @@
+//! One call, from authorization to its audit row.
+//!
+//! Each stage is a module. Its output has a private field, so nothing else can make one, and the next stage takes
+//! nothing else: a send that skips authorization, approval or its record does not compile.
+
+mod arguments;
+mod authorize;
+mod built_in;
+mod credential;
+mod error;
+mod features;
+mod intent;
+mod outcome;
+mod place;
+mod redact;
+mod reserve;
+mod resource;
+mod send;
+mod shape;
+
+use doorward_channel::Channel;
+use doorward_proto::tools::v1::{Action, Reason, call_tool_response::Answer};
+use doorward_support::Clock;
+use tokio_util::task::TaskTracker;
+
+use self::{
+    arguments::Checked,
+    authorize::Permitted,
+    built_in::{Forwarded, read_result, search},
+    error::CallError,
+    features::Plan,
+    redact::Redacted,
+    shape::Shaped,
+};
+use crate::{
+    answer, approvals,
+    audit::{CallRecord, Recorder},
+    input::CallInput,
+    results,
+    surface::{BuiltIn, Surface},
+};
+
+/// What the stages need that outlives a reload.
+pub struct Pipeline {
+    pub recorder: Recorder,
+    pub results: results::Store,
+    pub approvals: approvals::Store,
+    /// The tokens role, which also serves limits.
+    pub tokens: Channel,
+    pub clock: Clock,
+    /// Calls and records that must finish before the process ends.
+    pub tasks: TaskTracker,
+}
+
+impl Pipeline {
+    /// The one way in. It must be run to its end, or a row may lack its outcome.
+    pub async fn call(&self, surface: &Surface, input: &CallInput) -> Answer {
+        let mut call = Call { pipeline: self, surface, input, record: CallRecord::begin(input, &self.clock) };
+        let endpoint = surface.facts(&input.caller).endpoint;
+        let shaped = match (input.action, surface.listing.built_in(&input.name, endpoint)) {
+            (Action::CallTool, None) => call.tool(&input.name, &input.arguments, Permitted::Any).await,
+            // Boxed, so that other calls do not pay for the size of their state.
+            (Action::CallTool, Some(tool)) => Box::pin(call.built_in(tool)).await,
+            _ => Box::pin(call.feature()).await,
+        };
+        outcome::record(shaped, call.record, &self.recorder, &self.tasks).await
+    }
+}
+
+struct Call<'a> {
+    pipeline: &'a Pipeline,
+    surface: &'a Surface,
+    input: &'a CallInput,
+    record: CallRecord,
+}
+
+impl<'a> Call<'a> {
+    async fn tool(
+        &mut self,
+        name: &str,
+        arguments: &[u8],
+        permitted: Permitted,
+    ) -> Result<Shaped, CallError> {
+        let checked = self.admit(name, arguments, permitted)?;
+        let redacted = self.exchange(checked).await?;
+        Ok(self.shape(redacted).await)
+    }
+
+    /// The stages that have no effect.
+    fn admit<'b>(
+        &mut self,
+        name: &str,
+        arguments: &'b [u8],
+        permitted: Permitted,
+    ) -> Result<Checked<'b>, CallError>
+    where
+        'a: 'b,
+    {
+        self.record.set_tool(name);
+        let authorized = authorize::tool(self.surface, self.input, name, permitted, &mut self.record.detail)?;
+        arguments::check(authorized, arguments, &mut self.record.detail)
+    }
+
+    /// The stages from a request that may be sent to a reply that may be shown.
+    async fn exchange<'b>(&mut self, checked: Checked<'b>) -> Result<Redacted<'b>, CallError>
+    where
+        'a: 'b,
+    {
+        let Self { pipeline, surface, record, .. } = self;
+        let Pipeline { recorder, approvals, tokens, tasks, .. } = *pipeline;
+        let credentialed = credential::obtain(checked, tokens, &mut record.detail).await?;
+        let placed = place::take(credentialed).await?;
+        let reserved =
+            reserve::take(placed, surface, tokens, approvals, recorder, &mut record.detail).await?;
+        let recorded = intent::record(reserved, record, recorder).await?;
+        let sent = send::send(recorded, recorder, tasks, &mut record.detail).await;
+        Ok(redact::redact(sent).await)
+    }
+
+    async fn shape(&self, redacted: Redacted<'_>) -> Shaped {
+        shape::result(redacted, &self.pipeline.results, self.surface.max_result_bytes).await
+    }
+
+    async fn built_in(&mut self, tool: BuiltIn) -> Result<Shaped, CallError> {
+        let (surface, input, results) = (self.surface, self.input, &self.pipeline.results);
+        let result = match tool {
+            BuiltIn::Search => search::search(surface, input).await?,
+            BuiltIn::Describe => search::describe(surface, input, results).await?,
+            BuiltIn::ReadResult => read_result::run(surface, input, results, &mut self.record.detail).await?,
+            BuiltIn::CallRead => return self.forward(Permitted::Reads).await,
+            BuiltIn::CallWrite => return self.forward(Permitted::Any).await,
+        };
+        Ok(Shaped::local(Answer::Result(result)))
+    }
+
+    /// From here on, the call is one of the real tool.
+    async fn forward(&mut self, permitted: Permitted) -> Result<Shaped, CallError> {
+        let call: Forwarded = built_in::parse(&self.input.arguments)?;
+        let mut shaped = self.tool(&call.name, call.arguments().as_bytes(), permitted).await;
+        // The tool that the client called exists, so this is a mistake for the model to correct.
+        if let Err(CallError::Refused(_, answer)) = &mut shaped
+            && let Answer::Rejection(unknown) = answer.as_ref()
+            && unknown.reason() == Reason::UnknownTool
+        {
+            **answer =
+                Answer::Result(answer::error(format!("{}. Find one with search_tools.", unknown.message)));
+        }
+        shaped
+    }
+
+    async fn feature(&mut self) -> Result<Shaped, CallError> {
+        let (surface, input) = (self.surface, self.input);
+        let (feature, given) = features::find(surface, input)?;
+        self.record.set_tool(feature.tool.name());
+        let authorized = authorize::feature(surface, input, feature, &mut self.record.detail)?;
+        match features::plan(authorized, feature, given, &mut self.record.detail)? {
+            Plan::Answer(result) => Ok(Shaped::local(answer::members(&result))),
+            Plan::Send(checked) => {
+                let redacted = self.exchange(*checked).await?;
+                Ok(self.shape(redacted).await)
+            }
+            Plan::Call(resource, arguments) => {
+                let tool = resource.tool.as_deref().unwrap_or_default();
+                let checked = self.admit(tool, arguments.as_bytes(), Permitted::Reads)?;
+                let redacted = self.exchange(checked).await?.into_resource(resource, &input.name);
+                Ok(self.shape(redacted).await)
+            }
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! Gives each call its credential, whatever the kinds of source and credential.
+
+use std::{
+    convert::Infallible,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use doorward_catalog::{ParameterPlace, SourceInfo};
+use doorward_channel::Channel;
+use doorward_proto::{
+    identity::v1::{Caller, CallerKind, Role},
+    scope,
+    tokens::v1::{
+        ObtainCredentialRequest, UpstreamTerms, upstream_service_client::UpstreamServiceClient,
+        upstream_terms::Kind,
+    },
+    tools::v1::Link,
+};
+use prost::Message;
+use quick_cache::sync::Cache;
+use tokio::sync::OnceCell;
+use tonic::Code;
+
+use super::{
+    error::CredentialError,
+    terms,
+    value::{Credential, Parameter},
+};
+use crate::settings::{Auth, SetupError, SourceSettings};
+
+const REMEMBERED_CALLERS: usize = 10_000;
+/// Above the time that an authorization server is given to answer.
+const DEADLINE: Duration = Duration::from_secs(10);
+
+/// One source's credentials.
+pub struct CredentialProvider {
+    /// What every call carries.
+    fixed: Arc<Credential>,
+    /// Absent if that is all.
+    token_source: Option<TokenSource>,
+}
+
+struct TokenSource {
+    place: ParameterPlace,
+    name: String,
+    /// Empty, or a scheme and a space.
+    prefix: String,
+    /// Absent if the token is the one that the caller presented.
+    terms: Option<UpstreamTerms>,
+    /// By everything that is known of the caller, so that nobody gets a token made for others, or for an old role.
+    cache: Cache<Vec<u8>, Arc<CacheEntry>>,
+}
+
+/// One question to the tokens service, whose answer all who ask meanwhile share.
+#[derive(Default)]
+struct CacheEntry {
+    rejected_token: String,
+    obtained: OnceCell<Obtained>,
+}
+
+struct Obtained {
+    credential: Result<Arc<Credential>, CredentialError>,
+    token: String,
+    link: String,
+    until: Instant,
+}
+
+impl CredentialProvider {
+    pub fn new(info: &SourceInfo, source: &SourceSettings) -> Result<Self, SetupError> {
+        let (name, dir) = (&source.name, &source.dir);
+        let fixed = Arc::new(Credential::for_api(source)?);
+        let Some(auth) = source.auth.as_ref().filter(|auth| !auth.is_fixed()) else {
+            return Ok(Self { fixed, token_source: None });
+        };
+        let error = |problem: String| SetupError::at(name, "auth", problem);
+        let (place, parameter) = auth.place().map_err(|problem| error(problem.to_owned()))?;
+        let in_authorization =
+            place == ParameterPlace::Header && parameter.eq_ignore_ascii_case("authorization");
+        let prefix = match auth {
+            Auth::UserKey { scheme: Some(scheme), .. } if scheme.trim().is_empty() => String::new(),
+            Auth::UserKey { scheme: Some(scheme), .. } => format!("{} ", scheme.trim()),
+            _ if in_authorization => "Bearer ".to_owned(),
+            _ => String::new(),
+        };
+        let address = source.address().or(info.base_url.as_ref());
+        let origin = address.map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+        let kind = terms::of(auth, source.audience.clone(), dir).map_err(error)?;
+        let terms = kind.map(|kind| UpstreamTerms { source: name.clone(), origin, kind: Some(kind) });
+        let cache = Cache::new(REMEMBERED_CALLERS);
+        let token_source = TokenSource { place, name: parameter.to_owned(), prefix, terms, cache };
+        // A header's name that cannot be used is found now, and not at the first call.
+        token_source.attach(&fixed, "token").map_err(error)?;
+        Ok(Self { fixed, token_source: Some(token_source) })
+    }
+
+    /// What a call by `caller` carries. `access_token` is the one that they presented, if the edge has passed it on.
+    pub async fn for_caller(
+        &self,
+        tokens: &Channel,
+        caller: &Caller,
+        access_token: &str,
+    ) -> Result<Arc<Credential>, CredentialError> {
+        let Some(token_source) = &self.token_source else { return Ok(Arc::clone(&self.fixed)) };
+        let Some(terms) = &token_source.terms else {
+            if access_token.is_empty() {
+                let problem = "this API takes the caller's own access token, and none came with the call";
+                return Err(CredentialError::Refused(problem.to_owned()));
+            }
+            return token_source.attach(&self.fixed, access_token).map_err(CredentialError::Refused);
+        };
+        let entry = token_source.entry(&token_source.key(caller));
+        // Boxed, so that other calls do not pay for the size of its state.
+        let obtain =
+            || Box::pin(token_source.obtain(tokens, caller, terms, &self.fixed, &entry.rejected_token));
+        entry.obtained.get_or_init(obtain).await.credential.clone()
+    }
+
+    /// Doorward's own, with which it asks a source what it offers. `None` if there is none to be had just now.
+    pub async fn for_doorward(&self, tokens: &Channel) -> Option<Arc<Credential>> {
+        let doorward = Caller {
+            subject: "doorward".to_owned(),
+            kind: CallerKind::Machine.into(),
+            role: Role::Viewer.into(),
+            scopes: vec![scope::READ.to_owned()],
+            ..Caller::default()
+        };
+        self.for_caller(tokens, &doorward, "").await.ok()
+    }
+
+    /// Forgets a credential that the API has refused, and says what the caller can do about it.
+    pub fn invalidate(&self, caller: &Caller, refused: &Credential) -> Option<String> {
+        let token_source = self.token_source.as_ref()?;
+        let (key, terms) = (token_source.key(caller), token_source.terms.as_ref()?);
+        let entry = token_source.cache.peek(&key)?;
+        // A later credential may have taken its place already, and then stays.
+        let is_it =
+            |obtained: &&Obtained| obtained.credential.as_ref().is_ok_and(|it| it.is_same_as(refused));
+        let Obtained { token, link, .. } = entry.obtained.get().filter(is_it)?;
+        token_source
+            .cache
+            .insert(key, Arc::new(CacheEntry { rejected_token: token.clone(), ..CacheEntry::default() }));
+        let again = "Try once more";
+        Some(match terms.kind {
+            Some(Kind::UserKey(_)) => format!("If their key is wrong, the person can replace it at {link}"),
+            _ if link.is_empty() => format!("{again}, and a new credential will be used."),
+            _ => format!("{again}; if that fails too, the person can renew their access at {link}"),
+        })
+    }
+}
+
+impl TokenSource {
+    fn key(&self, caller: &Caller) -> Vec<u8> {
+        match self.terms.as_ref().and_then(|terms| terms.kind.as_ref()) {
+            Some(Kind::ClientCredentials(_)) => Vec::new(),
+            _ => caller.encode_to_vec(),
+        }
+    }
+
+    fn entry(&self, key: &[u8]) -> Arc<CacheEntry> {
+        let is_over = |entry: &Arc<CacheEntry>| {
+            entry.obtained.get().is_some_and(|obtained| obtained.until <= Instant::now())
+        };
+        self.cache.get(key).filter(|entry| !is_over(entry)).unwrap_or_else(|| {
+            self.cache.remove_if(key, is_over);
+            let Ok(entry) = self.cache.get_or_insert_with(key, || Ok::<_, Infallible>(Arc::default()));
+            entry
+        })
+    }
+
+    fn attach(&self, fixed: &Credential, token: &str) -> Result<Arc<Credential>, String> {
+        let (mut credential, value) = (fixed.clone(), format!("{}{token}", self.prefix).into());
+        credential.add(Parameter { place: self.place, name: self.name.clone(), value })?;
+        Ok(Arc::new(credential))
+    }
+
+    async fn obtain(
+        &self,
+        tokens: &Channel,
+        caller: &Caller,
+        terms: &UpstreamTerms,
+        fixed: &Credential,
+        rejected_token: &str,
+    ) -> Obtained {
+        let request = ObtainCredentialRequest {
+            caller: Some(caller.clone()),
+            terms: Some(terms.clone()),
+            rejected_token: rejected_token.to_owned(),
+        };
+        let mut service = UpstreamServiceClient::new(tokens.clone().with_deadline(DEADLINE));
+        let failed = |error| Obtained {
+            credential: Err(error),
+            token: String::new(),
+            link: String::new(),
+            until: Instant::now(),
+        };
+        match service.obtain_credential(request).await.map(tonic::Response::into_inner) {
+            Ok(reply) if reply.token.is_empty() => {
+                let message = match terms.kind {
+                    Some(Kind::UserKey(_)) => format!("Enter your API key for {}.", terms.source),
+                    Some(Kind::Oauth(_)) => format!("Link your {} account.", terms.source),
+                    _ => format!("Sign in again to use {}.", terms.source),
+                };
+                failed(CredentialError::Unlinked(Link { url: reply.link, message }))
+            }
+            Ok(reply) => {
+                let reuse_for =
+                    reply.reuse_for.and_then(|it| Duration::try_from(it).ok()).unwrap_or_default();
+                Obtained {
+                    credential: self.attach(fixed, &reply.token).map_err(CredentialError::Refused),
+                    token: reply.token,
+                    link: reply.link,
+                    until: Instant::now() + reuse_for,
+                }
+            }
+            Err(status) if status.code() == Code::FailedPrecondition => {
+                failed(CredentialError::Refused(status.message().to_owned()))
+            }
+            Err(status) => {
+                tracing::warn!(source = terms.source, cause = status.message(), "a call has no credential");
+                failed(CredentialError::Unavailable)
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Definitions that come from a server. A catalogue is built from copies of them, so that no build waits for a
+//! server that is down, and no source loses its tools by going down.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use bytes::Bytes;
+use doorward_catalog::{Catalog, Document, Location};
+use futures_util::future::join_all;
+use tokio::runtime::Handle;
+use url::Url;
+
+use super::fetch::{self, fetch};
+use crate::{
+    credential::Credential,
+    settings::{Settings, SetupError},
+};
+
+/// How long the other sources wait for a slow one, which is then read in the background.
+const SLOW_SOURCE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// What each URL of one source answered.
+pub type Responses = BTreeMap<Url, Result<Bytes, String>>;
+
+/// By source.
+#[derive(Default)]
+pub struct DocumentCache(BTreeMap<String, Responses>);
+
+/// Definitions of one source that differ from those being served.
+pub struct Update {
+    pub source: String,
+    pub(super) responses: Responses,
+}
+
+impl DocumentCache {
+    pub fn of(catalog: &Catalog) -> Self {
+        let mut cache = Self::default();
+        for Document { source_name, location, copy, .. } in catalog.documents() {
+            if let (Location::Url(url), Some(copy)) = (location, copy) {
+                cache.0.entry(source_name.clone()).or_default().insert(url.clone(), copy.clone());
+            }
+        }
+        cache
+    }
+
+    pub(super) fn take(&mut self, source: &str) -> Option<Responses> {
+        self.0.remove(source)
+    }
+
+    pub fn with(mut self, update: &Update) -> Self {
+        self.0.insert(update.source.clone(), update.responses.clone());
+        self
+    }
+
+    /// Asks all sources at once. It blocks, on a multi-threaded runtime, and fails only on a fault in `settings`.
+    pub fn refreshed(mut self, settings: &Settings) -> Result<Self, SetupError> {
+        let timeout = if settings.sources.len() > 1 { SLOW_SOURCE_TIMEOUT } else { fetch::TIMEOUT };
+        let mut asked = Vec::new();
+        for (name, source) in &settings.sources {
+            let mut responses = self.0.remove(name).unwrap_or_default();
+            if let Location::Url(url) = source.document() {
+                Credential::for_document(source, &url)?;
+                if !responses.contains_key(&url) {
+                    responses = Responses::from([(url, Err(String::new()))]);
+                }
+            }
+            asked.push(async move { (name.clone(), refetch(name, responses, settings, timeout).await.0) });
+        }
+        let responses = tokio::task::block_in_place(|| Handle::current().block_on(join_all(asked)));
+        Ok(Self(responses.into_iter().collect()))
+    }
+
+    pub(crate) fn get(&self, source: &str, url: &Url) -> Option<Result<Bytes, String>> {
+        self.0.get(source)?.get(url).cloned()
+    }
+}
+
+/// Keeps the earlier response of a URL that now fails. Also returns the first failure.
+pub async fn refetch(
+    source: &str,
+    mut responses: Responses,
+    settings: &Settings,
+    timeout: Duration,
+) -> (Responses, Option<String>) {
+    let (deadline, mut failure) = (tokio::time::Instant::now() + timeout, None);
+    for (url, response) in &mut responses {
+        let fresh = tokio::time::timeout_at(deadline, fetch(source, url, settings)).await;
+        let fresh = fresh.unwrap_or_else(|_| Err(format!("no answer within {timeout:?}")));
+        if let Err(cause) = &fresh {
+            failure.get_or_insert_with(|| format!("{}: {cause}", Location::Url(url.clone())));
+        }
+        if fresh.is_ok() || response.is_err() {
+            *response = fresh;
+        }
+    }
+    (responses, failure)
+}

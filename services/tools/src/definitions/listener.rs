@@ -1,0 +1,75 @@
+//! Hears an MCP source say that its lists have changed, so that the change need not wait for a poll.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use tokio_util::task::AbortOnDropHandle;
+
+use super::fetch::TIMEOUT;
+use crate::{
+    credential::Credential,
+    service::Tools,
+    settings::{KindSettings, Settings, SourceSettings},
+    upstream::mcp::Discovery,
+};
+
+const RECONNECT_AFTER: Duration = Duration::from_secs(2);
+
+pub struct ChangeListener {
+    has_changed: Arc<AtomicBool>,
+    _task: AbortOnDropHandle<Option<()>>,
+}
+
+impl ChangeListener {
+    /// `None` for any other kind of source, and for one that is never to be asked again.
+    pub fn start(tools: &Tools, name: &str, settings: &Settings) -> Option<Self> {
+        let source = settings
+            .sources
+            .get(name)
+            .filter(|source| matches!(source.kind, KindSettings::Mcp(_)) && !source.poll.is_zero())?;
+        let (poll, tools) = (source.poll, tools.clone());
+        let has_changed = Arc::new(AtomicBool::new(false));
+        let (name, settings, flag) = (name.to_owned(), settings.clone(), Arc::clone(&has_changed));
+        let task = tokio::spawn(async move {
+            loop {
+                let opened = tokio::time::timeout(TIMEOUT, connect(&tools, &name, &settings)).await;
+                let is_silent = match opened {
+                    Ok(Some(discovery)) => {
+                        discovery.listen(|| flag.store(true, Ordering::Relaxed)).await.is_none()
+                    }
+                    _ => false,
+                };
+                tokio::time::sleep(if is_silent { poll.max(RECONNECT_AFTER) } else { RECONNECT_AFTER }).await;
+            }
+        });
+        Some(Self { has_changed, _task: AbortOnDropHandle::new(task) })
+    }
+
+    /// Whether there has been one since this was last asked.
+    pub fn take(&self) -> bool {
+        self.has_changed.swap(false, Ordering::Relaxed)
+    }
+}
+
+async fn connect(tools: &Tools, name: &str, settings: &Settings) -> Option<Discovery> {
+    let mut source = settings.sources.get(name)?.clone();
+    add_own_token(tools, &mut source).await;
+    let url = source.address()?;
+    let credential = Credential::for_document(&source, url).ok()?;
+    Discovery::open(name, url, Arc::new(credential), settings).await.ok()
+}
+
+/// Gives a source that needs it Doorward's own credential as its `document_headers`, if one can be had just now.
+pub async fn add_own_token(tools: &Tools, source: &mut SourceSettings) {
+    let surface = tools.surface();
+    if let Some(running) = surface.source_named(&source.name).filter(|_| source.needs_token_to_list())
+        && let Some(credential) = running.credentials.for_doorward(&tools.pipeline().tokens).await
+    {
+        source.document_headers.extend(credential.headers());
+    }
+}

@@ -1,0 +1,97 @@
+//! Reads each source's documents, from files or URLs, into the catalogue.
+
+use std::{io::Read, path::Path};
+
+use bytes::Bytes;
+use doorward_catalog::{
+    Catalog, Location, MAX_DOCUMENT_BYTES, OnSourceDown, OpenApiOptions, Snapshots, SourceKind, SourcePolicy,
+    SourceSpec,
+};
+use tokio::runtime::Handle;
+use url::Url;
+
+use super::{cache::DocumentCache, fetch};
+use crate::{
+    caller_template, credential,
+    settings::{KindSettings, Settings, SetupError, SourceSettings},
+    surface::Listing,
+};
+
+/// Needs no secret and no network unless a source's definitions are remote, and fails if they cannot be read.
+/// It blocks, on a multi-threaded runtime.
+pub fn load_catalog(settings: &Settings) -> Result<Catalog, SetupError> {
+    build(settings, OnSourceDown::Fail, |source, url| fetch(source, url, settings))
+}
+
+/// The catalogue to serve, in which a source that is down has no tools. It fetches only what `cache` lacks.
+pub fn load_from_cache(settings: &Settings, cache: &DocumentCache) -> Result<Catalog, SetupError> {
+    build(settings, OnSourceDown::Skip, |source, url| {
+        cache.get(&source.name, url).unwrap_or_else(|| fetch(source, url, settings))
+    })
+}
+
+/// The catalogue, and a snapshot of each remote document in it. Given `stored` ones, it fetches nothing.
+pub fn load_with_snapshots(
+    settings: &Settings,
+    stored: Option<&Snapshots>,
+) -> Result<(Catalog, Snapshots), SetupError> {
+    const MISSING: &str = "the manifest has no copy of it; run `doorward generate`";
+    let mut taken = Snapshots::default();
+    let catalog = build(settings, OnSourceDown::Fail, |source, url| {
+        let bytes = match stored {
+            Some(stored) => stored.get(source, url).ok_or(MISSING)?.into(),
+            None => fetch(source, url, settings)?,
+        };
+        taken.insert(source, url, &bytes);
+        Ok(bytes)
+    })?;
+    Ok((catalog, taken))
+}
+
+fn build(
+    settings: &Settings,
+    on_source_down: OnSourceDown,
+    mut remote: impl FnMut(&SourceSpec, &Url) -> Result<Bytes, String>,
+) -> Result<Catalog, SetupError> {
+    let specs = Vec::from_iter(settings.sources.values().map(spec));
+    let mut read = |source: &SourceSpec, location: &Location| match location {
+        Location::File(path) => read_file(path).map(Bytes::from).map_err(|error| error.to_string()),
+        Location::Url(url) => remote(source, url),
+    };
+    let catalog = tokio::task::block_in_place(|| {
+        Catalog::build_with(&specs, &settings.policy, on_source_down, &mut read)
+    })?;
+    Listing::check_pinned(settings, &catalog)?;
+    Ok(catalog)
+}
+
+fn fetch(source: &SourceSpec, url: &Url, settings: &Settings) -> Result<Bytes, String> {
+    Handle::current().block_on(fetch::fetch(&source.name, url, settings))
+}
+
+fn spec(source: &SourceSettings) -> SourceSpec {
+    let kind = match source.kind.clone() {
+        KindSettings::OpenApi(api) => {
+            SourceKind::OpenApi(OpenApiOptions { reserved: credential::reserved(source), ..api.options })
+        }
+        KindSettings::Grpc(grpc) => SourceKind::Grpc(grpc.descriptors),
+        KindSettings::Mcp(_) => SourceKind::Mcp,
+    };
+    SourceSpec {
+        name: source.name.clone(),
+        kind,
+        document: source.document(),
+        base_url: source.address().cloned(),
+        prefix: source.prefix.clone(),
+        reads: source.reads.clone(),
+        portable_schemas: source.portable_schemas,
+        policy: SourcePolicy { from_caller: caller_template::templates(source), ..source.policy.clone() },
+    }
+}
+
+/// Reads one byte past the limit, which is enough for the catalogue to refuse the document.
+pub fn read_file(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(MAX_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,15 @@
+//! Reads what each source offers, from files and servers, and notices when that changes.
+
+mod cache;
+mod fetch;
+mod listener;
+mod load;
+mod poller;
+mod watch;
+
+pub use self::{
+    cache::{DocumentCache, Update},
+    load::{load_catalog, load_from_cache, load_with_snapshots},
+    poller::Poller,
+    watch::FileWatcher,
+};

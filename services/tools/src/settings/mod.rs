@@ -1,0 +1,99 @@
+//! What the operator says about sources and tools.
+
+mod auth;
+mod error;
+mod source;
+mod table;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    time::Duration,
+};
+
+use doorward_catalog::{Policy, Role};
+use doorward_support::{duration, outbound};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::budget::BudgetSettings;
+pub use self::{
+    auth::{Auth, ClientAuth, LoginSettings, OauthClient, Subject},
+    error::SetupError,
+    source::{GrpcSettings, KindSettings, SourceSettings},
+    table::{SourceTable, StreamLimits},
+};
+mod budget;
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    /// What relative paths are relative to.
+    pub dir: PathBuf,
+    /// The path of the main endpoint, under which the named ones are.
+    pub main_endpoint: String,
+    pub surface: SurfaceSettings,
+    pub approvals: ApprovalSettings,
+    pub sources: BTreeMap<String, SourceSettings>,
+    pub policy: Policy,
+    pub budgets: BTreeMap<String, BudgetSettings>,
+    pub outbound: outbound::Settings,
+}
+
+/// The `[surface]` table: what the server shows to clients.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct SurfaceSettings {
+    /// The server's name, as clients show it.
+    pub name: String,
+    /// Told to the model when it connects.
+    pub instructions: Option<String>,
+    /// The server's version. `doorward generate` fails if the surface has changed and this has not gone up.
+    pub version: u64,
+    /// Whether the list holds every tool, or the few with which to search for them.
+    pub mode: Mode,
+    /// Tools that are listed in search mode too.
+    pub pinned: BTreeSet<String>,
+    /// A larger result is cut into pages, which `read_result` serves.
+    pub max_result_bytes: usize,
+}
+
+impl Default for SurfaceSettings {
+    fn default() -> Self {
+        Self {
+            name: "doorward".to_owned(),
+            instructions: None,
+            version: 1,
+            mode: Mode::Auto,
+            pinned: BTreeSet::new(),
+            max_result_bytes: 64 << 10,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// `search` on an endpoint with over 100 tools, else `list`.
+    Auto,
+    /// Every tool.
+    List,
+    /// The tools that search and call the others.
+    Search,
+}
+
+/// The `[approvals]` table.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct ApprovalSettings {
+    /// The least role that may decide on other people's calls in its workspace. By default, none may.
+    pub approver: Option<Role>,
+    /// How long after a call it can be approved and repeated.
+    #[serde(with = "duration::AboveZero")]
+    pub lifetime: Duration,
+}
+
+impl Default for ApprovalSettings {
+    fn default() -> Self {
+        Self { approver: None, lifetime: Duration::from_mins(10) }
+    }
+}

@@ -1,0 +1,145 @@
+//! One version of what is served. A call keeps the version that it began with, so a reload disturbs none.
+
+mod built_in;
+mod listing;
+mod outline;
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use aws_lc_rs::digest;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use bytes::Bytes;
+use doorward_catalog::{self as catalog, Catalog, SearchIndex, Tool};
+use doorward_proto::identity::v1::Caller;
+use prost::Message;
+use quick_cache::sync::Cache;
+use tokio::sync::OnceCell;
+
+pub use self::{built_in::BuiltIn, listing::Listing};
+use crate::{
+    budget::Budget,
+    caller::facts,
+    settings::{ApprovalSettings, Settings, SetupError},
+    source::Source,
+    upstream::Clients,
+};
+
+const REMEMBERED_TAGS: usize = 10_000;
+
+pub struct Surface {
+    pub catalog: Arc<Catalog>,
+    /// In the order of the catalogue's sources.
+    pub sources: Vec<Source>,
+    pub max_result_bytes: usize,
+    version: std::sync::OnceLock<String>,
+    main_endpoint: String,
+    pub approvals: ApprovalSettings,
+    pub listing: Listing,
+    /// By tool name.
+    pub budgets: HashMap<String, Budget>,
+    search_index: OnceCell<SearchIndex>,
+    /// By caller, since working one out reads every tool.
+    tags: Cache<Vec<u8>, String>,
+}
+
+impl Surface {
+    pub fn new(settings: &Settings, catalog: Catalog, clients: &Clients) -> Result<Self, SetupError> {
+        let mut redacting = HashSet::new();
+        redacting.extend(catalog.operations().filter(|it| !it.redactions().is_empty()).map(Tool::source));
+        let sources = settings.sources.values().zip(catalog.sources()).enumerate();
+        let sources = sources.map(|(index, (source, info))| {
+            Source::new(info, source, redacting.contains(&index), settings, clients)
+        });
+        Ok(Self {
+            sources: sources.collect::<Result<_, _>>()?,
+            version: Default::default(),
+            max_result_bytes: settings.surface.max_result_bytes,
+            listing: Listing::new(settings, &catalog),
+            budgets: Budget::all(settings, &catalog)?,
+            search_index: OnceCell::new(),
+            approvals: settings.approvals,
+            main_endpoint: settings.main_endpoint.clone(),
+            tags: Cache::new(REMEMBERED_TAGS),
+            catalog: Arc::new(catalog),
+        })
+    }
+
+    /// Takes over what `earlier` knows of each source.
+    pub fn following(mut self, earlier: &Self) -> Self {
+        for source in &mut self.sources {
+            if let Some(same) = earlier.source_named(&source.name) {
+                source.inherit(same);
+            }
+        }
+        self
+    }
+
+    /// `None` for a prompt or resource that the configuration itself defines.
+    pub fn source_of(&self, tool: &Tool) -> Option<&Source> {
+        self.sources.get(tool.source())
+    }
+
+    pub fn source_named(&self, name: &str) -> Option<&Source> {
+        // The settings give them in the order of their names.
+        Some(&self.sources[self.sources.binary_search_by(|source| source.name.as_str().cmp(name)).ok()?])
+    }
+
+    pub fn facts<'a>(&self, caller: &'a Caller) -> catalog::Caller<'a> {
+        facts(caller, &self.main_endpoint)
+    }
+
+    /// Built at the first search, so that starting does not wait for it.
+    pub async fn search_index(&self) -> &SearchIndex {
+        let build = async || {
+            let catalog = Arc::clone(&self.catalog);
+            let index = tokio::task::spawn_blocking(move || SearchIndex::new(catalog.tools())).await;
+            index.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+        };
+        self.search_index.get_or_init(build).await
+    }
+
+    pub fn list<'a>(&'a self, caller: &'a Caller) -> Vec<&'a Bytes> {
+        self.listing.definitions(&self.catalog, self.facts(caller))
+    }
+
+    /// The prompts, or the resources and templates, that the caller has or could have with more scope.
+    pub fn features<'a>(
+        &'a self,
+        caller: &'a Caller,
+        prompts: bool,
+    ) -> impl Iterator<Item = (&'a catalog::Feature, catalog::Access)> {
+        let caller = self.facts(caller);
+        let chosen =
+            self.catalog.features().iter().filter(move |it| (it.kind == catalog::McpKind::Prompt) == prompts);
+        chosen
+            .map(move |it| (it, it.access(&self.catalog, &caller)))
+            .filter(|(_, access)| *access != catalog::Access::Hidden)
+    }
+
+    /// A digest of every definition and of who sees it, so that it is the same on every replica.
+    pub fn version(&self) -> &str {
+        self.version.get_or_init(|| {
+            let mut all = digest::Context::new(&digest::SHA256);
+            for tool in self.catalog.operations() {
+                all.update(tool.definition());
+                all.update(&serde_json::to_vec(tool.exposure()).unwrap_or_default());
+            }
+            BASE64_URL_SAFE_NO_PAD.encode(all.finish())
+        })
+    }
+
+    /// A digest of the caller's list, so that it is the same for equal lists, on every replica.
+    pub fn tag(&self, caller: &Caller) -> String {
+        let key = caller.encode_to_vec();
+        self.tags.get(&key).unwrap_or_else(|| {
+            let mut list = digest::Context::new(&digest::SHA256);
+            self.list(caller).into_iter().for_each(|definition| list.update(definition));
+            let tag = BASE64_URL_SAFE_NO_PAD.encode(list.finish());
+            self.tags.insert(key, tag.clone());
+            tag
+        })
+    }
+}

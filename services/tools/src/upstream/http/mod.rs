@@ -1,0 +1,174 @@
+//! Sends one request to one HTTP API.
+
+mod status;
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use doorward_catalog::{HttpRequest, SourceInfo, Tool};
+use doorward_support::outbound::{self, BodyError, Exchange};
+use http::{HeaderMap, Method, StatusCode, header};
+use reqwest::{Client, Request, Response};
+use url::Url;
+
+use super::{
+    error::UpstreamError,
+    reply::{Delivery, Reply, Status},
+};
+use crate::{
+    content::Part,
+    credential::Credential,
+    settings::{Settings, SetupError, SourceSettings},
+};
+
+/// The connection pools that all sources share.
+#[derive(Clone)]
+pub struct Clients {
+    /// For a GET that changes nothing, which may follow any redirect within its origin.
+    safe: Client,
+    /// Follows only 307 and 308, which say that nothing was done yet (RFC 9110, section 15.4).
+    pub method_keeping: Client,
+}
+
+impl Clients {
+    pub fn new(settings: &Settings) -> Result<Self, SetupError> {
+        let builder = || settings.outbound.client(&settings.dir);
+        let keeps_method =
+            |status| matches!(status, StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+        Ok(Self {
+            safe: builder()?.build()?,
+            method_keeping: builder()?.redirect(outbound::redirects(keeps_method)).build()?,
+        })
+    }
+}
+
+pub struct Api {
+    clients: Clients,
+    name: String,
+    timeout: Duration,
+    max_reply_bytes: usize,
+}
+
+impl Api {
+    pub fn new(
+        SourceInfo { name, base_url, down, .. }: &SourceInfo,
+        source: &SourceSettings,
+        clients: Clients,
+    ) -> Result<Self, SetupError> {
+        if base_url.is_none() && down.is_none() {
+            let problem = "the document does not say where the API is; set this, or pass --base-url";
+            return Err(SetupError::at(name, "base_url", problem));
+        }
+        Ok(Self {
+            clients,
+            name: name.clone(),
+            timeout: source.timeout,
+            max_reply_bytes: source.max_reply_bytes,
+        })
+    }
+
+    pub async fn send(
+        &self,
+        HttpRequest { method, url, headers, body }: HttpRequest,
+        credential: Arc<Credential>,
+        tool: &Tool,
+    ) -> Result<Reply, UpstreamError> {
+        let is_get = method == Method::GET;
+        let mut request = Request::new(method, url);
+        *request.headers_mut() = headers;
+        *request.body_mut() = body.map(Into::into);
+        *request.timeout_mut() = Some(self.timeout);
+        credential.apply(&mut request);
+        if is_get && tool.is_read_only() {
+            let (response, _exchange) = self.execute(&self.clients.safe, request).await?;
+            return Ok(self.read(response, credential).await);
+        }
+
+        let (headers, started) = (request.headers().clone(), Instant::now());
+        let (response, exchange) = self.execute(&self.clients.method_keeping, request).await?;
+        let (status, location) = (response.status(), status::redirect_to_get(&response, is_get));
+        let first = self.read(response, Arc::clone(&credential)).await;
+        drop(exchange);
+        let second = match location {
+            // Boxed, so that other calls do not pay for the size of its state.
+            Some(location) => Some(Box::pin(self.get(location, headers, started, credential)).await),
+            None if status == StatusCode::SEE_OTHER => None,
+            None => return Ok(first),
+        };
+        let then = match second {
+            Some(Ok(reply)) if reply.delivery == Delivery::Succeeded || tool.is_read_only() => {
+                return Ok(reply);
+            }
+            Some(Err(error)) if tool.is_read_only() => return Err(error.after_sending()),
+            None if tool.is_read_only() => return Ok(first),
+            Some(Ok(reply)) => format!("The GET that followed failed. {}", reply.summary),
+            Some(Err(error)) => format!("The GET that followed got no answer: {error}."),
+            None => "The redirect was not followed.".to_owned(),
+        };
+        let (delivery, meaning) = match status {
+            StatusCode::SEE_OTHER => (Delivery::Succeeded, ", so the call was carried out; do not repeat it"),
+            _ => (Delivery::InDoubt, ""),
+        };
+        let summary = format!("The API answered {status}{meaning}. {then}");
+        Ok(Reply { delivery, summary, parts: Ok(Vec::new()), ..first })
+    }
+
+    async fn get(
+        &self,
+        url: Url,
+        mut headers: HeaderMap,
+        started: Instant,
+        credential: Arc<Credential>,
+    ) -> Result<Reply, UpstreamError> {
+        // RFC 9110, section 15.4: what is about the first request's content and its preconditions stays behind.
+        let is_stale =
+            |name: &&header::HeaderName| ["content-", "if-"].iter().any(|it| name.as_str().starts_with(it));
+        for name in Vec::from_iter(headers.keys().filter(is_stale).cloned()) {
+            headers.remove(name);
+        }
+        let mut request = Request::new(Method::GET, url);
+        *request.headers_mut() = headers;
+        *request.timeout_mut() = Some(self.timeout.saturating_sub(started.elapsed()));
+        let (response, _exchange) = self.execute(&self.clients.safe, request).await?;
+        Ok(self.read(response, credential).await)
+    }
+
+    /// The exchange's span lasts until it is dropped.
+    async fn execute(
+        &self,
+        client: &Client,
+        mut request: Request,
+    ) -> Result<(Response, Exchange), UpstreamError> {
+        let mut exchange = Exchange::start(&self.name, &mut request);
+        let response = client.execute(request).await.map_err(|error| self.error(&error))?;
+        exchange.answered(response.status());
+        Ok((response, exchange))
+    }
+
+    async fn read(&self, response: Response, credential: Arc<Credential>) -> Reply {
+        let (status, headers) = (response.status(), response.headers());
+        let media_type =
+            headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse().ok());
+        let (delivery, hints) = (status::delivery(status, headers), status::hints(headers));
+        let parts = match outbound::read_body(response, self.max_reply_bytes).await {
+            Ok(bytes) if bytes.is_empty() => Ok(Vec::new()),
+            Ok(bytes) => Ok(vec![Part { media_type, bytes }]),
+            Err(BodyError::TooLarge(limit)) => Err(UpstreamError::TooLarge(limit)),
+            Err(BodyError::Broken(error)) => Err(self.error(&error)),
+        };
+        Reply {
+            delivery,
+            status: Status::Http(status),
+            summary: status::summary(status),
+            hints,
+            parts,
+            credential,
+        }
+    }
+
+    fn error(&self, error: &reqwest::Error) -> UpstreamError {
+        UpstreamError::from_transport(error, &self.name, self.timeout)
+    }
+}

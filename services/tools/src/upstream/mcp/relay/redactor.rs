@@ -1,0 +1,96 @@
+//! Applies a tool's redaction to each thing that an MCP server can say. What is not JSON cannot be redacted, and so
+//! is withheld.
+
+use bytes::Bytes;
+use doorward_catalog::{Tool, WRAPPER};
+use doorward_proto::tools::v1::content::Kind;
+use serde_json::{Value, json};
+
+use crate::{
+    content::{self, Part},
+    credential::Credential,
+};
+
+pub const WITHHELD: &str =
+    "This part was withheld: it is not JSON from which private fields could be removed.";
+
+#[derive(Clone, Copy)]
+pub struct Redactor<'a> {
+    pub tool: &'a Tool,
+    pub credential: &'a Credential,
+    /// Errors and logs have shapes of their own, and may quote the credential.
+    pub is_error: bool,
+}
+
+impl Redactor<'_> {
+    pub fn redacts(self) -> bool {
+        !self.tool.redactions().is_empty()
+    }
+
+    fn json(self, bytes: Bytes) -> Option<Bytes> {
+        match content::read(self.tool, Part { media_type: None, bytes }, self.is_error)? {
+            Kind::Json(json) if self.is_error => {
+                Some(self.credential.scrub(&String::from_utf8_lossy(&json)).into())
+            }
+            Kind::Json(json) => Some(json),
+            _ => None,
+        }
+    }
+
+    pub fn text(self, text: &str) -> Option<String> {
+        match (self.redacts(), self.is_error) {
+            (true, _) => String::from_utf8(self.json(text.to_owned().into())?.into()).ok(),
+            (false, true) => Some(self.credential.scrub(text)),
+            (false, false) => Some(text.to_owned()),
+        }
+    }
+
+    /// A string counts as the text that it holds.
+    pub fn value(self, value: &Value) -> Option<Value> {
+        match value {
+            Value::String(text) => self.text(text).map(Value::from),
+            _ => serde_json::from_slice(&self.json(value.to_string().into())?).ok(),
+        }
+    }
+
+    pub fn structured(self, json: Bytes) -> Option<Bytes> {
+        if !self.redacts() {
+            return self.json(json);
+        }
+        // A path may be written for the wrapper, or for what is in it.
+        let mut value: Value = serde_json::from_slice(&json).ok()?;
+        if let Some(wrapped) =
+            value.as_object_mut().filter(|it| it.len() == 1).and_then(|it| it.get_mut(WRAPPER))
+        {
+            *wrapped = self.value(wrapped)?;
+        }
+        self.json(value.to_string().into())
+    }
+
+    /// One of a resource's `contents`.
+    pub fn resource(self, resource: &Value, uri: &str) -> Option<Value> {
+        if !self.redacts() {
+            return Some(resource.clone());
+        }
+        // Its own address could hold any field, under no name.
+        Some(
+            json!({ "uri": uri, "mimeType": "application/json", "text": self.text(resource["text"].as_str()?)? }),
+        )
+    }
+
+    /// A content block.
+    pub fn block(self, block: &Value) -> Value {
+        let text =
+            |text: Option<String>| json!({ "type": "text", "text": text.as_deref().unwrap_or(WITHHELD) });
+        match block["type"].as_str() {
+            _ if !self.redacts() && !self.is_error => block.clone(),
+            Some("text") => text(block["text"].as_str().and_then(|it| self.text(it))),
+            _ if !self.redacts() => self.value(block).unwrap_or_else(|| text(None)),
+            Some("resource") => match self.resource(&block["resource"], "doorward://redacted") {
+                Some(resource) => json!({ "type": "resource", "resource": resource }),
+                None => text(None),
+            },
+            _ => text(None),
+        }
+    }
+}
