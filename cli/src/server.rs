@@ -15,8 +15,8 @@ use doorward_tools::Tools;
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-pub use self::roles::{Stores, call_deadline, rehearse_oauth, rehearse_tools, sign_in};
-use self::roles::{edge_settings, tend_audit, tokens_role};
+pub use self::roles::{Stores, call_deadline, sign_in, validate_oauth, validate_tools};
+use self::roles::{edge_settings, maintain_audit, tokens_role};
 use crate::{catalog, config::Config, reload, signals};
 
 async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
@@ -82,8 +82,8 @@ impl Server {
     /// Serves until SIGINT or SIGTERM, then finishes what has begun.
     pub async fn run(self) -> anyhow::Result<Stores> {
         tracing::info!(url = self.mcp_url(), tools = self.tools.catalog().tools().len(), "serving");
-        let Stores { tokens, db, .. } = &self.stores;
-        let (token_routes, mut jobs) = tokens_role(tokens, db, &self.housekeeping);
+        let Stores { tokens, db, audit } = &self.stores;
+        let (token_routes, mut jobs) = tokens_role(tokens, db, audit.clone(), &self.housekeeping);
         jobs.extend(self.tools.housekeeping());
         let services = Services {
             tokens: Channel::local(token_routes),
@@ -97,8 +97,8 @@ impl Server {
             self.tools.drain(self.call_deadline).await;
             served
         };
-        let tidy = drained.run_until_cancelled(tend_audit(db, &self.housekeeping, jobs));
-        tokio::join!(serve, tokens.run(drained.clone()), tidy).0?;
+        let maintenance = drained.run_until_cancelled(maintain_audit(db, &self.housekeeping, jobs));
+        tokio::join!(serve, tokens.run(drained.clone()), maintenance).0?;
         Ok(self.stores)
     }
 }

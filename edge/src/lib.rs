@@ -67,10 +67,11 @@ pub async fn serve(
     tokio::select! {
         () = connections::serve(listener, router, capacity, settings.max_connections, &tasks, &shutdown) => {}
         never = limiter.reconcile_regularly() => match never {},
+        never = limiter.audited_refusals.report_regularly() => match never {},
         never = authenticator.follow_revocations() => match never {},
         never = authenticator.activity.report_regularly() => match never {},
     }
-    authenticator.activity.report().await;
+    tokio::join!(authenticator.activity.report(), limiter.audited_refusals.report());
     Ok(())
 }
 

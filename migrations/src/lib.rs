@@ -10,6 +10,7 @@ mod audit_reports;
 mod credentials;
 mod ddl;
 mod directory;
+mod limit_rates;
 mod limits;
 mod oauth;
 mod progress;
@@ -37,4 +38,5 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &approvals::Migration,
     &progress::Migration,
     &approval_destination::Migration,
+    &limit_rates::Migration,
 ];

@@ -16,6 +16,7 @@ use doorward_proto::{
     tokens::v1::ListWorkspacesRequest,
 };
 use doorward_protocol::export::{self, Format};
+use doorward_support::Clock;
 use futures_util::TryStreamExt;
 
 use crate::{config::Config, output::List, server::Stores, storage};
@@ -112,7 +113,7 @@ async fn workspace_id(config: &Config, wanted: &str) -> anyhow::Result<String> {
 
 impl Command {
     pub async fn run(self, config: &Config) -> anyhow::Result<()> {
-        let routes = Audit::new(storage::database(config).await?).routes();
+        let routes = Audit::new(storage::database(config).await?, Clock::default()).routes();
         let audit = Channel::local(routes).for_console().with_deadline(DEADLINE);
         match self {
             Self::List { limit, follow: true, filters, list } => {

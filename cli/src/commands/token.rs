@@ -10,7 +10,7 @@ use doorward_proto::{
         CreatePersonalTokenRequest, ListPersonalTokensRequest, PersonalToken, RevokePersonalTokenRequest,
     },
 };
-use doorward_support::time;
+use doorward_support::{Clock, time};
 use serde_json::{Value, json};
 
 use super::{source_flags::misuse, workspace::Choice};
@@ -132,7 +132,7 @@ fn summary(token: &PersonalToken) -> String {
 fn row(token: &PersonalToken) -> Value {
     let status = match (token.revoke_time, token.expire_time) {
         (Some(_), _) => "revoked",
-        (_, Some(expiry)) if time::from_timestamp(expiry) <= time::now() => "expired",
+        (_, Some(expiry)) if time::from_timestamp(expiry) <= Clock::default().now() => "expired",
         _ => "active",
     };
     json!({

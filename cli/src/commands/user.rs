@@ -50,7 +50,7 @@ pub enum Command {
     /// Print a one-time link with which a person chooses a new password
     Reset {
         #[command(flatten)]
-        who: Who,
+        who: UserArg,
         /// How long the link works
         #[arg(long, value_name = "AFTER", default_value = "1d", value_parser = humantime::parse_duration)]
         expires: Duration,
@@ -69,7 +69,7 @@ pub enum Command {
         .args(["role", "workspace", "operator", "no_operator", "password_stdin", "email"]))]
     Set {
         #[command(flatten)]
-        who: Who,
+        who: UserArg,
         #[command(flatten)]
         settings: Settings,
         /// Stop them from being an operator
@@ -80,20 +80,20 @@ pub enum Command {
         email: Option<String>,
     },
     /// Suspend a person and all their tokens
-    Disable(Who),
+    Disable(UserArg),
     /// Undo `disable`
-    Enable(Who),
+    Enable(UserArg),
     /// Delete a person and their tokens; with --workspace, only take them out of that workspace
     Remove {
         #[command(flatten)]
-        who: Who,
+        who: UserArg,
         #[command(flatten)]
         workspace: Choice,
     },
 }
 
 #[derive(clap::Args)]
-pub struct Who {
+pub struct UserArg {
     /// The person's email or id
     #[arg(value_name = "EMAIL", value_parser = NonEmptyStringValueParser::new())]
     user: String,
@@ -132,7 +132,7 @@ impl Command {
                 let links = destination.links(config, expires)?;
                 return links.print(tokens.clone(), settings.add(tokens, email).await?).await;
             }
-            Self::Reset { who: Who { user }, expires, destination } => {
+            Self::Reset { who: UserArg { user }, expires, destination } => {
                 return destination.links(config, expires)?.print(tokens, user).await;
             }
             Self::List { workspace, list } => {
@@ -141,7 +141,7 @@ impl Command {
                 let rows = people.iter().map(|person| row(person, list));
                 return list.print(&["id", "email", "memberships", "operator", "disabled"], rows);
             }
-            Self::Remove { who: Who { user }, workspace } => {
+            Self::Remove { who: UserArg { user }, workspace } => {
                 let workspace = String::from(workspace);
                 let from = if workspace.is_empty() { "every workspace" } else { &workspace };
                 let done = format!("Removed {user} from {from}. Their tokens there no longer work.");
@@ -149,7 +149,7 @@ impl Command {
                 eprintln!("{done}");
                 return Ok(());
             }
-            Self::Set { who: Who { user }, settings, no_operator, email } => UpdatePersonRequest {
+            Self::Set { who: UserArg { user }, settings, no_operator, email } => UpdatePersonRequest {
                 user,
                 email,
                 role: settings.role.unwrap_or_default().into(),
@@ -158,10 +158,10 @@ impl Command {
                 workspace: settings.workspace.into(),
                 ..Default::default()
             },
-            Self::Disable(Who { user }) => {
+            Self::Disable(UserArg { user }) => {
                 UpdatePersonRequest { user, disabled: Some(true), ..Default::default() }
             }
-            Self::Enable(Who { user }) => {
+            Self::Enable(UserArg { user }) => {
                 UpdatePersonRequest { user, disabled: Some(false), ..Default::default() }
             }
         };

@@ -11,7 +11,7 @@ use tokio::{
 };
 
 const CHECK_EVERY: Duration = Duration::from_millis(500);
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub async fn serve(listener: TcpListener, is_ready: watch::Receiver<bool>) -> std::io::Result<()> {
     let ready = move || {
@@ -29,7 +29,7 @@ pub async fn serve(listener: TcpListener, is_ready: watch::Receiver<bool>) -> st
 pub async fn follow_database(db: &DatabaseConnection, is_ready: &watch::Sender<bool>) {
     loop {
         sleep(CHECK_EVERY).await;
-        let answers = matches!(timeout(PATIENCE, db.ping()).await, Ok(Ok(())));
+        let answers = matches!(timeout(TIMEOUT, db.ping()).await, Ok(Ok(())));
         is_ready.send_if_modified(|before| std::mem::replace(before, answers) != answers);
     }
 }

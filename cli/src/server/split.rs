@@ -88,12 +88,13 @@ async fn tokens(config: &Config, network: &Network, stop: CancellationToken) -> 
         roles::token_settings(config, config.site(config.server.listen)?, storage::keyring(config)?);
     let sign_in = roles::sign_in(config)?;
     let Some(db) = backend.database(config).await? else { return Ok(()) };
-    let tokens = Tokens::new(db.clone(), settings, audit, Clock::default())?.with_sign_in(sign_in);
+    let tokens = Tokens::new(db.clone(), settings, audit.clone(), Clock::default())?.with_sign_in(sign_in);
     tokens.remove_demo().await?;
-    let (routes, jobs) = roles::tokens_role(&tokens, &db, &config.housekeeping);
-    let tidy = stop.run_until_cancelled(housekeeping::run(&db, &config.housekeeping, jobs));
+    let (routes, jobs) = roles::tokens_role(&tokens, &db, audit, &config.housekeeping);
+    let maintenance =
+        stop.run_until_cancelled(housekeeping::run(db.clone(), Clock::default(), &config.housekeeping, jobs));
     // The background work stops with the server and not after it, because it holds streams open.
-    tokio::join!(backend.serve(&db, routes, DRAIN_TIMEOUT), tokens.run(stop.clone()), tidy).0?;
+    tokio::join!(backend.serve(&db, routes, DRAIN_TIMEOUT), tokens.run(stop.clone()), maintenance).0?;
     // What fails stays queued, for another replica to deliver.
     _ = tokens.flush_events().await;
     Ok(())
@@ -113,8 +114,13 @@ async fn tools(config: &Config, network: &Network, stop: CancellationToken) -> a
     let Some(db) = backend.database(config).await? else { return Ok(()) };
     let tools = roles::tools(config, catalog, db.clone(), tokens, audit)?;
     let _reloading = reload::start(config, &tools)?;
-    let tidy = stop.run_until_cancelled(housekeeping::run(&db, &config.housekeeping, tools.housekeeping()));
-    let (served, _) = tokio::join!(backend.serve(&db, tools.routes(), deadline), tidy);
+    let maintenance = stop.run_until_cancelled(housekeeping::run(
+        db.clone(),
+        Clock::default(),
+        &config.housekeeping,
+        tools.housekeeping(),
+    ));
+    let (served, _) = tokio::join!(backend.serve(&db, tools.routes(), deadline), maintenance);
     tools.drain(deadline).await;
     served
 }
@@ -125,9 +131,9 @@ async fn audit(config: &Config, network: &Network, stop: CancellationToken) -> a
     let tokens = Some(&config.grpc.tokens).filter(|urls| !urls.0.is_empty());
     let tokens = tokens.map(|urls| network.connect("grpc.tokens", urls)).transpose()?;
     let Some(db) = backend.database(config).await? else { return Ok(()) };
-    let audit = tokens.into_iter().fold(Audit::new(db.clone()), Audit::with_tokens);
-    let tidy = stop.run_until_cancelled(roles::tend_audit(&db, &config.housekeeping, Vec::new()));
-    tokio::join!(backend.serve(&db, audit.routes(), DRAIN_TIMEOUT), tidy).0
+    let audit = tokens.into_iter().fold(Audit::new(db.clone(), Clock::default()), Audit::with_tokens);
+    let maintenance = stop.run_until_cancelled(roles::maintain_audit(&db, &config.housekeeping, Vec::new()));
+    tokio::join!(backend.serve(&db, audit.routes(), DRAIN_TIMEOUT), maintenance).0
 }
 
 /// A role behind the edge that has its ports and answers probes, but no calls yet.
@@ -172,7 +178,12 @@ impl Backend {
         self.stop.run_until_cancelled(wait).await.transpose()
     }
 
-    async fn serve(self, db: &DatabaseConnection, routes: Routes, patience: Duration) -> anyhow::Result<()> {
+    async fn serve(
+        self,
+        db: &DatabaseConnection,
+        routes: Routes,
+        drain_timeout: Duration,
+    ) -> anyhow::Result<()> {
         self.is_ready.send_replace(true);
         let report = async {
             self.stop.run_until_cancelled(probes::follow_database(db, &self.is_ready)).await;
@@ -180,7 +191,7 @@ impl Backend {
         };
         let serve = async {
             let _stops_with_it = self.stop.drop_guard_ref();
-            self.server.run(self.listener, routes, self.is_ready.subscribe(), &self.stop, patience).await
+            self.server.run(self.listener, routes, self.is_ready.subscribe(), &self.stop, drain_timeout).await
         };
         tokio::join!(serve, report).0.map_err(|cause| anyhow!(cause))
     }

@@ -7,41 +7,39 @@ use crate::{
     harness::{Browser, Client, Site, Stack, attribute, eventually},
 };
 
-#[tokio::test]
-async fn people_see_only_their_own_tools_tokens_calls_and_progress() {
-    for site in Site::on_each_database().await {
-        let stack = Stack::start(site, "[tools.put_thing]\ndescription = 'Stores <b>it</b>.'").await;
-        assert!(!Browser::new(&stack.server).open("/").await.html.contains("get_thing"));
-        let (mut browser, _) = owner(&stack).await;
-        browser.get("/").await.assert(200, "Stores &#60;b&#62;it");
+on_each_database!(people_see_only_their_own_tools_tokens_calls_and_progress);
+async fn people_see_only_their_own_tools_tokens_calls_and_progress(site: Site) {
+    let stack = Stack::start(site, "[tools.put_thing]\ndescription = 'Stores <b>it</b>.'").await;
+    assert!(!Browser::new(&stack.server).open("/").await.html.contains("get_thing"));
+    let (mut browser, _) = owner(&stack).await;
+    browser.get("/").await.assert(200, "Stores &#60;b&#62;it");
 
-        let form = browser.get("/tokens").await;
-        for days in ["soon", "-1", "0", "70000"] {
-            assert_eq!(browser.submit_to(&form, "/tokens", &[("days", days)]).await.status, 400, "{days}");
-        }
-        let created = browser.submit_to(&form, "/tokens", &[("name", "<i>laptop")]).await;
-        let token =
-            format!("dw_pat_{}", created.html.split("dw_pat_").nth(1).unwrap().split('<').next().unwrap());
-        created.assert(200, &format!("Bearer {token}"));
-        let client = Client::new(&stack.server.url, &token);
-        assert_eq!(client.tool_names().await, ["get_thing"]);
-        client.call("get_thing", json!({ "id": "a" })).await;
-        browser.get("/activity").await.assert(200, "get_thing");
-        let list = browser.get("/tokens").await;
-        assert!(list.html.contains("&#60;i&#62;laptop") && !list.html.contains(&token));
+    let form = browser.get("/tokens").await;
+    for days in ["soon", "-1", "0", "70000"] {
+        assert_eq!(browser.submit_to(&form, "/tokens", &[("days", days)]).await.status, 400, "{days}");
+    }
+    let created = browser.submit_to(&form, "/tokens", &[("name", "<i>laptop")]).await;
+    let token =
+        format!("dw_pat_{}", created.html.split("dw_pat_").nth(1).unwrap().split('<').next().unwrap());
+    created.assert(200, &format!("Bearer {token}"));
+    let client = Client::new(&stack.server.url, &token);
+    assert_eq!(client.tool_names().await, ["get_thing"]);
+    client.call("get_thing", json!({ "id": "a" })).await;
+    browser.get("/activity").await.assert(200, "get_thing");
+    let list = browser.get("/tokens").await;
+    assert!(list.html.contains("&#60;i&#62;laptop") && !list.html.contains(&token));
 
-        let guide = browser.get("/connect/codex").await;
-        guide.assert(200, &format!("codex mcp add doorward --url &#34;{}&#34;", stack.server.url));
-        browser.submit_to(&guide, "/connect/codex", &[("done", "3")]).await;
-        browser.get("/").await.assert(200, "Continue at step 4");
+    let guide = browser.get("/connect/codex").await;
+    guide.assert(200, &format!("codex mcp add doorward --url &#34;{}&#34;", stack.server.url));
+    browser.submit_to(&guide, "/connect/codex", &[("done", "3")]).await;
+    browser.get("/").await.assert(200, "Continue at step 4");
 
-        for role in ["admin", "viewer"] {
-            let mut other = signed_in(&stack.site, &stack.server, role, &["--role", role]).await;
-            other.get("/tokens").await.assert(200, "You have no tokens");
-            other.get("/activity").await.assert(200, "Nothing yet");
-            let home = other.get("/").await.html;
-            assert!(!home.contains("Continue at") && home.contains("Stores") == (role == "admin"));
-        }
+    for role in ["admin", "viewer"] {
+        let mut other = signed_in(&stack.site, &stack.server, role, &["--role", role]).await;
+        other.get("/tokens").await.assert(200, "You have no tokens");
+        other.get("/activity").await.assert(200, "Nothing yet");
+        let home = other.get("/").await.html;
+        assert!(!home.contains("Continue at") && home.contains("Stores") == (role == "admin"));
     }
 }
 
@@ -91,8 +89,9 @@ async fn without_oauth_a_guide_ends_when_a_token_is_used() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn every_page_works_with_split_roles_and_the_charts_method_lists() {
-    let Some(site) = Site::on_postgres().await else { return };
+    let site = Site::on_postgres().await;
     let (stack, _backends) = Stack::start_split(site, "").await;
     let (mut browser, _) = owner(&stack).await;
     let guide = browser.get("/connect/codex").await;

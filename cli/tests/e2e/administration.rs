@@ -103,11 +103,12 @@ async fn an_operator_sees_everything_and_an_admin_only_their_workspace() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn the_pages_work_with_split_roles_whose_services_refuse_what_an_edge_should_not_ask() {
     use doorward_channel::browser::Proof;
     use doorward_proto::{audit::v1::SummarizeRequest, tools::v1::ListEntriesRequest};
 
-    let Some(site) = Site::on_postgres().await else { return };
+    let site = Site::on_postgres().await;
     let (stack, backends) = Stack::start_split(site, SETTINGS).await;
     each_sees_and_changes_only_what_is_theirs(&stack).await;
 
@@ -178,9 +179,10 @@ async fn only_an_operator_is_told_how_far_back_a_search_went() {
     use doorward_proto::audit::v1::{AppendRequest, Outcome, Record};
 
     let stack = Stack::start(Site::new(), "").await;
-    let mut audit =
-        doorward_channel::Channel::local(doorward_audit::Audit::new(stack.site.database().await).routes())
-            .audit();
+    let mut audit = doorward_channel::Channel::local(
+        doorward_audit::Audit::new(stack.site.database().await, Default::default()).routes(),
+    )
+    .audit();
     for (workspace, tool) in [("default", "ours"), ("other", "theirs")].repeat(3) {
         let record = |_| Record {
             id: uuid::Uuid::now_v7().as_bytes().to_vec().into(),

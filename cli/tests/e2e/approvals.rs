@@ -38,49 +38,47 @@ pub async fn decide(browser: &mut Browser, link: &str, decision: &str) -> String
     browser.follow(answer).await.html
 }
 
-#[tokio::test]
-async fn an_approval_covers_one_run_of_one_call_across_replicas() {
-    for site in Site::on_each_database().await {
-        let stack = Stack::start(site, GATED).await;
-        let (mut browser, client) = owner(&stack).await;
-        let replica = stack.site.serve().await;
-        let clients = [client.clone(), Client::new(&replica.url, &client.token)];
-        let race = async || join_all((0..12).map(|n| put(&clients[n % 2], 1))).await;
-        let id = |link: &str| link.rsplit('/').next().unwrap().to_owned();
+on_each_database!(an_approval_covers_one_run_of_one_call_across_replicas);
+async fn an_approval_covers_one_run_of_one_call_across_replicas(site: Site) {
+    let stack = Stack::start(site, GATED).await;
+    let (mut browser, client) = owner(&stack).await;
+    let replica = stack.site.serve().await;
+    let clients = [client.clone(), Client::new(&replica.url, &client.token)];
+    let race = async || join_all((0..12).map(|n| put(&clients[n % 2], 1))).await;
+    let id = |link: &str| link.rsplit('/').next().unwrap().to_owned();
 
-        let asked = race().await;
-        let first = link(&asked[0]);
-        assert!(asked.iter().all(|result| id(&link(result)) == id(&first)));
-        assert_eq!(link(&client.call("put_thing", json!({ "count": 1, "id": "a" })).await), first);
-        assert_eq!(link(&client.call("put_thing", json!({ "id": "a", "count": 1.0 })).await), first);
-        assert!(decide(&mut browser, &first, "allow").await.contains("tell it to continue"));
+    let asked = race().await;
+    let first = link(&asked[0]);
+    assert!(asked.iter().all(|result| id(&link(result)) == id(&first)));
+    assert_eq!(link(&client.call("put_thing", json!({ "count": 1, "id": "a" })).await), first);
+    assert_eq!(link(&client.call("put_thing", json!({ "id": "a", "count": 1.0 })).await), first);
+    assert!(decide(&mut browser, &first, "allow").await.contains("tell it to continue"));
 
-        assert_ne!(link(&put(&client, 2).await), first);
-        let other_token = stack.site.token("owner@example.com", "mcp:write").await;
-        assert_ne!(link(&put(&Client::new(&client.url, &other_token), 1).await), first);
-        assert!(stack.api.received().is_empty());
+    assert_ne!(link(&put(&client, 2).await), first);
+    let other_token = stack.site.token("owner@example.com", "mcp:write").await;
+    assert_ne!(link(&put(&Client::new(&client.url, &other_token), 1).await), first);
+    assert!(stack.api.received().is_empty());
 
-        let (ran, held): (Vec<_>, Vec<_>) = race().await.into_iter().partition(|it| it["isError"] != true);
-        assert_eq!((ran.len(), stack.api.received().len()), (1, 1));
-        assert!(held.iter().all(|result| id(&link(result)) != id(&first)));
-        browser.get(&first).await.assert(200, "has used this approval");
-        browser.get("/approvals").await.assert(200, "Allowed and used");
+    let (ran, held): (Vec<_>, Vec<_>) = race().await.into_iter().partition(|it| it["isError"] != true);
+    assert_eq!((ran.len(), stack.api.received().len()), (1, 1));
+    assert!(held.iter().all(|result| id(&link(result)) != id(&first)));
+    browser.get(&first).await.assert(200, "has used this approval");
+    browser.get("/approvals").await.assert(200, "Allowed and used");
 
-        eventually("each step is audited once", async || {
-            let rows = stack.site.list(&["audit", "list", "--limit", "500"]).await;
-            let about =
-                rows.iter().filter(|row| row.to_string().contains(&id(&first)) && row["outcome"] == "ok");
-            let mut events: Vec<_> = about.map(|row| row["event"].as_str().unwrap()).collect();
-            events.sort();
-            (events == ["approval.allowed", "approval.requested", "approval.used", "tool.call"]).then_some(())
-        })
-        .await;
-    }
+    eventually("each step is audited once", async || {
+        let rows = stack.site.list(&["audit", "list", "--limit", "500"]).await;
+        let about = rows.iter().filter(|row| row.to_string().contains(&id(&first)) && row["outcome"] == "ok");
+        let mut events: Vec<_> = about.map(|row| row["event"].as_str().unwrap()).collect();
+        events.sort();
+        (events == ["approval.allowed", "approval.requested", "approval.used", "tool.call"]).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn only_the_owner_and_the_workspaces_approvers_see_or_decide_with_split_roles() {
-    let Some(site) = Site::on_postgres().await else { return };
+    let site = Site::on_postgres().await;
     let (stack, _backends) =
         Stack::start_split(site, &format!("{GATED}[approvals]\napprover = 'admin'")).await;
     let (mut browser, client) = owner(&stack).await;
@@ -254,31 +252,29 @@ async fn inquisitive(Json(request): Json<Value>) -> Json<Value> {
     Json(json!({ "jsonrpc": "2.0", "id": request["id"], "result": result }))
 }
 
-#[tokio::test]
-async fn after_a_sources_question_an_approval_covers_one_reply_and_no_new_start() {
-    for site in Site::on_each_database().await {
-        let api = Api::beside(Router::new().route("/mcp", post(inquisitive))).await;
-        let source = format!("[sources.bank]\nmcp = '{}/mcp'\n[tools.pay]\napproval = true", api.url);
-        let stack = Stack::start(site, &source).await;
-        let (mut browser, client) = owner(&stack).await;
-        let start = async || client.call("pay", json!({})).await;
-        decide(&mut browser, &link(&start().await), "allow").await;
+on_each_database!(after_a_sources_question_an_approval_covers_one_reply_and_no_new_start);
+async fn after_a_sources_question_an_approval_covers_one_reply_and_no_new_start(site: Site) {
+    let api = Api::beside(Router::new().route("/mcp", post(inquisitive))).await;
+    let source = format!("[sources.bank]\nmcp = '{}/mcp'\n[tools.pay]\napproval = true", api.url);
+    let stack = Stack::start(site, &source).await;
+    let (mut browser, client) = owner(&stack).await;
+    let start = async || client.call("pay", json!({})).await;
+    decide(&mut browser, &link(&start().await), "allow").await;
 
-        let question = start().await;
-        assert_eq!(question["resultType"], "input_required", "{question}");
-        let next = link(&start().await);
+    let question = start().await;
+    assert_eq!(question["resultType"], "input_required", "{question}");
+    let next = link(&start().await);
 
-        let reply = json!({
-            "name": "pay",
-            "inputResponses": { "where": { "roots": [] } },
-            "requestState": question["requestState"],
-        });
-        let race = join_all((0..6).map(|_| Client::send(client.request("tools/call", reply.clone())))).await;
-        let (paid, held): (Vec<_>, Vec<_>) =
-            race.iter().map(|it| &it["result"]).partition(|it| text(it) == "paid");
-        assert_eq!(paid.len(), 1, "{race:?}");
-        assert!(held.into_iter().all(|result| link(result) == next));
-    }
+    let reply = json!({
+        "name": "pay",
+        "inputResponses": { "where": { "roots": [] } },
+        "requestState": question["requestState"],
+    });
+    let race = join_all((0..6).map(|_| Client::send(client.request("tools/call", reply.clone())))).await;
+    let (paid, held): (Vec<_>, Vec<_>) =
+        race.iter().map(|it| &it["result"]).partition(|it| text(it) == "paid");
+    assert_eq!(paid.len(), 1, "{race:?}");
+    assert!(held.into_iter().all(|result| link(result) == next));
 }
 
 #[tokio::test]
@@ -305,25 +301,22 @@ async fn an_approval_ends_when_its_argument_would_travel_another_way() {
     assert_eq!(seen[0], seen[2]);
 }
 
-#[tokio::test]
-async fn decided_calls_never_push_a_waiting_one_off_the_list() {
+on_each_database!(decided_calls_never_push_a_waiting_one_off_the_list);
+async fn decided_calls_never_push_a_waiting_one_off_the_list(site: Site) {
     use sea_orm::ConnectionTrait;
 
-    for site in Site::on_each_database().await {
-        let stack =
-            Stack::start(site, &format!("{GATED}[limits]\nmcp = {{ per_minute = 1000, burst = 1000 }}"))
-                .await;
-        let (mut browser, client) = owner(&stack).await;
-        let oldest = link(&client.call("put_thing", json!({ "id": "oldest" })).await);
-        let others_expire = "UPDATE approvals SET expires_at = created_at WHERE created_at > (SELECT min(created_at) FROM approvals)";
-        for batch in 0..3 {
-            for result in join_all((0..35).map(|n| put(&client, batch * 35 + n + 1))).await {
-                link(&result);
-            }
-            stack.site.database().await.execute_unprepared(others_expire).await.unwrap();
+    let stack =
+        Stack::start(site, &format!("{GATED}[limits]\nmcp = {{ per_minute = 1000, burst = 1000 }}")).await;
+    let (mut browser, client) = owner(&stack).await;
+    let oldest = link(&client.call("put_thing", json!({ "id": "oldest" })).await);
+    let others_expire = "UPDATE approvals SET expires_at = created_at WHERE created_at > (SELECT min(created_at) FROM approvals)";
+    for batch in 0..3 {
+        for result in join_all((0..35).map(|n| put(&client, batch * 35 + n + 1))).await {
+            link(&result);
         }
-        browser.get("/approvals").await.assert(200, oldest.rsplit('/').next().unwrap());
+        stack.site.database().await.execute_unprepared(others_expire).await.unwrap();
     }
+    browser.get("/approvals").await.assert(200, oldest.rsplit('/').next().unwrap());
 }
 
 #[tokio::test]

@@ -9,42 +9,38 @@ use crate::harness::{Client, Site, Stack, text};
 const SHARED: &str = "[budgets.costly]\nper_day = 5\n[tools.get_thing]\nbudget = 'costly'\n\
                       [tools.put_thing]\nbudget = 'costly'\nover_budget = { count = 2 }";
 
-#[tokio::test]
-async fn a_person_has_one_budget_across_tools_tokens_and_replicas() {
-    for site in Site::on_each_database().await {
-        let stack = Stack::start(site, SHARED).await;
-        let replica = stack.site.serve().await;
-        let second = Client::new(&replica.url, &stack.site.token("editor@example.com", "mcp:read").await);
-        assert_eq!(stack.client.call("get_thing", json!({})).await["isError"], true, "invalid, and free");
-        stack.put("a").await;
+on_each_database!(a_person_has_one_budget_across_tools_tokens_and_replicas);
+async fn a_person_has_one_budget_across_tools_tokens_and_replicas(site: Site) {
+    let stack = Stack::start(site, SHARED).await;
+    let replica = stack.site.serve().await;
+    let second = Client::new(&replica.url, &stack.site.token("editor@example.com", "mcp:read").await);
+    assert_eq!(stack.client.call("get_thing", json!({})).await["isError"], true, "invalid, and free");
+    stack.put("a").await;
 
-        let clients = [&stack.client, &second];
-        let results = join_all((0..12).map(|n| clients[n % 2].call("get_thing", json!({ "id": "a" })))).await;
-        let refused: Vec<_> = results.iter().filter(|result| result["isError"] == true).collect();
-        assert_eq!((refused.len(), stack.api.received().len()), (8, 5));
-        assert!(text(refused[0]).contains("Retry in 17"), "{}", refused[0]);
+    let clients = [&stack.client, &second];
+    let results = join_all((0..12).map(|n| clients[n % 2].call("get_thing", json!({ "id": "a" })))).await;
+    let refused: Vec<_> = results.iter().filter(|result| result["isError"] == true).collect();
+    assert_eq!((refused.len(), stack.api.received().len()), (8, 5));
+    assert!(text(refused[0]).contains("Retry in 17"), "{}", refused[0]);
 
-        assert_eq!(stack.put("a").await["isError"], false);
-        assert_eq!(serde_json::from_slice::<Value>(stack.api.last().body()).unwrap()["count"], 2);
-        assert!(stack.site.calls().await.last().unwrap().to_string().contains("over_budget"));
+    assert_eq!(stack.put("a").await["isError"], false);
+    assert_eq!(serde_json::from_slice::<Value>(stack.api.last().body()).unwrap()["count"], 2);
+    assert!(stack.site.calls().await.last().unwrap().to_string().contains("over_budget"));
 
-        let other = Client::new(&replica.url, &stack.site.person("viewer", "mcp:read").await);
-        assert_eq!(other.call("get_thing", json!({ "id": "a" })).await["isError"], false);
-    }
+    let other = Client::new(&replica.url, &stack.site.person("viewer", "mcp:read").await);
+    assert_eq!(other.call("get_thing", json!({ "id": "a" })).await["isError"], false);
 }
 
-#[tokio::test]
-async fn while_nothing_can_be_counted_calls_go_ahead_the_cheap_way() {
-    for site in Site::on_each_database().await {
-        let stack = Stack::start(site, SHARED).await;
-        stack.site.database().await.execute_unprepared("DROP TABLE limit_buckets").await.unwrap();
-        for _ in 0..6 {
-            assert_eq!(stack.get("a").await["isError"], false);
-        }
-        assert_eq!(stack.put("a").await["isError"], false);
-        assert_eq!(serde_json::from_slice::<Value>(stack.api.last().body()).unwrap()["count"], 2);
-        assert!(stack.server.output().contains("a budget could not be checked"));
+on_each_database!(while_nothing_can_be_counted_calls_go_ahead_the_cheap_way);
+async fn while_nothing_can_be_counted_calls_go_ahead_the_cheap_way(site: Site) {
+    let stack = Stack::start(site, SHARED).await;
+    stack.site.database().await.execute_unprepared("DROP TABLE limit_buckets").await.unwrap();
+    for _ in 0..6 {
+        assert_eq!(stack.get("a").await["isError"], false);
     }
+    assert_eq!(stack.put("a").await["isError"], false);
+    assert_eq!(serde_json::from_slice::<Value>(stack.api.last().body()).unwrap()["count"], 2);
+    assert!(stack.server.output().contains("a budget could not be checked"));
 }
 
 #[tokio::test]

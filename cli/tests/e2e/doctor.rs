@@ -37,8 +37,9 @@ async fn every_fault_is_named_in_one_run_and_no_secret_is() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_split_deployment_passes_until_a_token_is_wrong_or_a_role_is_down() {
-    let Some(site) = Site::on_postgres().await else { return };
+    let site = Site::on_postgres().await;
     let (stack, mut backends) = Stack::start_split(site, "").await;
     let site = stack.site.env("DOORWARD_SECRETS__SERVICE_TOKEN", "hunter2");
     let (_, failures) = doctor(&site, &["--role", "edge"]).await;

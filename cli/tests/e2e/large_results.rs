@@ -40,19 +40,17 @@ fn joined(pages: &[String], pointer: &str) -> Value {
     pages.iter().flat_map(elements).collect()
 }
 
-#[tokio::test]
-async fn another_replica_gives_every_element_of_ten_megabytes_once() {
-    for site in Site::on_each_database().await {
-        let stack = Stack::start(site, "").await;
-        let replica = stack.site.serve().await;
-        let items = rows(10_000);
-        stack.api.reply("a", Json(json!({ "items": items, "total": 10_000 })));
-        let first = stack.get("a").await;
-        assert_eq!(first["structuredContent"]["total"], 10_000);
-        let pages = pages(&Client::new(&replica.url, &stack.client.token), first, 65_536).await;
-        assert!(joined(&pages, "/items") == items);
-        assert_eq!((stack.api.received().len(), stack.site.calls().await.len()), (1, pages.len()));
-    }
+on_each_database!(another_replica_gives_every_element_of_ten_megabytes_once);
+async fn another_replica_gives_every_element_of_ten_megabytes_once(site: Site) {
+    let stack = Stack::start(site, "").await;
+    let replica = stack.site.serve().await;
+    let items = rows(10_000);
+    stack.api.reply("a", Json(json!({ "items": items, "total": 10_000 })));
+    let first = stack.get("a").await;
+    assert_eq!(first["structuredContent"]["total"], 10_000);
+    let pages = pages(&Client::new(&replica.url, &stack.client.token), first, 65_536).await;
+    assert!(joined(&pages, "/items") == items);
+    assert_eq!((stack.api.received().len(), stack.site.calls().await.len()), (1, pages.len()));
 }
 
 #[tokio::test]
@@ -87,60 +85,51 @@ async fn text_and_errors_are_paged_too() {
     assert!(pages(&stack.client, first, 1000).await.concat().ends_with(&rows(100).to_string()));
 }
 
-#[tokio::test]
-async fn stored_pages_are_redacted_sealed_private_capped_and_short_lived() {
-    for site in Site::on_each_database().await {
-        let stack = Stack::start(site, &format!("{SMALL}\n[tools.get_thing]\nredact = ['secret']")).await;
-        stack.api.reply("a", Json(rows(60)));
-        let is_gone = async |client: &Client, arguments: &Value| {
-            text(&client.call("read_result", arguments.clone()).await).contains("has expired")
-        };
-        let first = stack.get("a").await;
-        let oldest = next(&first).unwrap();
-        assert!(!pages(&stack.client, first, 1000).await.concat().contains("SECRET"));
+on_each_database!(stored_pages_are_redacted_sealed_private_capped_and_short_lived);
+async fn stored_pages_are_redacted_sealed_private_capped_and_short_lived(site: Site) {
+    let stack = Stack::start(site, &format!("{SMALL}\n[tools.get_thing]\nredact = ['secret']")).await;
+    stack.api.reply("a", Json(rows(60)));
+    let is_gone = async |client: &Client, arguments: &Value| {
+        text(&client.call("read_result", arguments.clone()).await).contains("has expired")
+    };
+    let first = stack.get("a").await;
+    let oldest = next(&first).unwrap();
+    assert!(!pages(&stack.client, first, 1000).await.concat().contains("SECRET"));
 
-        let db = stack.site.database().await;
-        let sealed = Statement::from_string(db.get_database_backend(), "SELECT sealed FROM stored_pages");
-        let sealed = db.query_all_raw(sealed).await.unwrap();
-        let is_plain = |bytes: Vec<u8>| bytes.windows(5).any(|window| window == b"PLAIN");
-        assert!(!sealed.is_empty() && !sealed.iter().any(|row| is_plain(row.try_get_by_index(0).unwrap())));
+    let db = stack.site.database().await;
+    let sealed = Statement::from_string(db.get_database_backend(), "SELECT sealed FROM stored_pages");
+    let sealed = db.query_all_raw(sealed).await.unwrap();
+    let is_plain = |bytes: Vec<u8>| bytes.windows(5).any(|window| window == b"PLAIN");
+    assert!(!sealed.is_empty() && !sealed.iter().any(|row| is_plain(row.try_get_by_index(0).unwrap())));
 
-        let other = Client::new(&stack.server.url, &stack.site.person("admin", "mcp:write").await);
-        assert!(is_gone(&other, &oldest).await);
-        let reader =
-            Client::new(&stack.server.url, &stack.site.token("editor@example.com", "mcp:read").await);
-        let of_a_write = next(&stack.put("a").await).unwrap();
-        assert!(is_gone(&reader, &of_a_write).await && !is_gone(&reader, &oldest).await);
+    let other = Client::new(&stack.server.url, &stack.site.person("admin", "mcp:write").await);
+    assert!(is_gone(&other, &oldest).await);
+    let reader = Client::new(&stack.server.url, &stack.site.token("editor@example.com", "mcp:read").await);
+    let of_a_write = next(&stack.put("a").await).unwrap();
+    assert!(is_gone(&reader, &of_a_write).await && !is_gone(&reader, &oldest).await);
 
-        for _ in 0..99 {
-            stack.get("a").await;
-        }
-        assert!(is_gone(&stack.client, &oldest).await && !is_gone(&stack.client, &of_a_write).await);
-        db.execute_unprepared("UPDATE stored_results SET expires_at = expires_at - 900000000").await.unwrap();
-        assert!(is_gone(&stack.client, &of_a_write).await);
+    for _ in 0..99 {
+        stack.get("a").await;
     }
+    assert!(is_gone(&stack.client, &oldest).await && !is_gone(&stack.client, &of_a_write).await);
+    db.execute_unprepared("UPDATE stored_results SET expires_at = expires_at - 900000000").await.unwrap();
+    assert!(is_gone(&stack.client, &of_a_write).await);
 }
 
-#[tokio::test]
-async fn past_a_persons_share_of_bytes_only_their_oldest_results_go() {
-    for site in Site::on_each_database().await {
-        let stack = Stack::start(site, SMALL).await;
-        stack.api.reply("a", Json(rows(60)));
-        let (editor, other) =
-            (&stack.client, &Client::new(&stack.server.url, &stack.site.person("viewer", "mcp:read").await));
-        let (db, mut stored) = (stack.site.database().await, Vec::new());
-        for (client, is_kept) in [(other, true), (editor, false), (editor, true), (editor, true)] {
-            db.execute_unprepared("UPDATE stored_results SET bytes = 100000000").await.unwrap();
-            stored.push((
-                client,
-                next(&client.call("get_thing", json!({ "id": "a" })).await).unwrap(),
-                is_kept,
-            ));
-        }
-        for (client, mut arguments, is_kept) in stored {
-            arguments["cursor"] = json!(2);
-            assert_eq!(client.call("read_result", arguments).await["isError"], !is_kept);
-        }
+on_each_database!(past_a_persons_share_of_bytes_only_their_oldest_results_go);
+async fn past_a_persons_share_of_bytes_only_their_oldest_results_go(site: Site) {
+    let stack = Stack::start(site, SMALL).await;
+    stack.api.reply("a", Json(rows(60)));
+    let (editor, other) =
+        (&stack.client, &Client::new(&stack.server.url, &stack.site.person("viewer", "mcp:read").await));
+    let (db, mut stored) = (stack.site.database().await, Vec::new());
+    for (client, is_kept) in [(other, true), (editor, false), (editor, true), (editor, true)] {
+        db.execute_unprepared("UPDATE stored_results SET bytes = 100000000").await.unwrap();
+        stored.push((client, next(&client.call("get_thing", json!({ "id": "a" })).await).unwrap(), is_kept));
+    }
+    for (client, mut arguments, is_kept) in stored {
+        arguments["cursor"] = json!(2);
+        assert_eq!(client.call("read_result", arguments).await["isError"], !is_kept);
     }
 }
 
@@ -178,8 +167,9 @@ async fn a_first_page_meets_the_output_schema_or_is_an_error_that_can_be_read_on
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn split_roles_page_results_and_count_budgets() {
-    let Some(site) = Site::on_postgres().await else { return };
+    let site = Site::on_postgres().await;
     let budget = "[budgets.costly]\nper_day = 1\n[tools.get_thing]\nbudget = 'costly'";
     let (stack, _backends) = Stack::start_split(site, &format!("{SMALL}\n{budget}")).await;
     stack.api.reply("a", Json(rows(60)));

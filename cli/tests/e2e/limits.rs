@@ -1,13 +1,14 @@
 //! Rate limits, as clients meet them.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use futures_util::future::join_all;
+use nix::sys::signal::Signal;
 use reqwest::RequestBuilder;
 use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
 
-use crate::harness::{Client, Process, Site, Stack};
+use crate::harness::{Client, Process, Site, Stack, eventually};
 
 /// Nothing refills while a test runs.
 const FIVE: &str = "[limits]\nmcp = { per_hour = 1, burst = 5 }\n";
@@ -102,30 +103,63 @@ async fn three_edges(site: Site, limits: &str) -> (Stack, [Process; 2], [Client;
     (stack, others, clients)
 }
 
-#[tokio::test]
-async fn what_one_edge_admits_the_others_learn() {
-    for site in Site::on_each_database().await {
-        let (_stack, _others, clients) = three_edges(site, "[limits]\nmcp = { per_hour = 1 }").await;
-        let statuses = statuses(150, |n| list(&clients[n % 3])).await;
-        let admitted = statuses.iter().filter(|status| **status == 200).count();
-        // Unshared, all would pass. The exact figure depends on how promptly the database answers.
-        assert!(statuses[..60] == [200; 60] && admitted < 120, "{statuses:?}");
-    }
+on_each_database!(what_one_edge_admits_the_others_learn);
+async fn what_one_edge_admits_the_others_learn(site: Site) {
+    let (_stack, _others, clients) = three_edges(site, "[limits]\nmcp = { per_hour = 1 }").await;
+    let statuses = statuses(150, |n| list(&clients[n % 3])).await;
+    let admitted = statuses.iter().filter(|status| **status == 200).count();
+    // Unshared, all would pass. The exact figure depends on how promptly the database answers.
+    assert!(statuses[..60] == [200; 60] && admitted < 120, "{statuses:?}");
 }
 
-#[tokio::test]
-#[ignore = "takes a minute"]
-async fn over_a_minute_three_edges_admit_within_a_tenth_of_the_limit() {
-    let flood = async |site| {
-        let (_stack, _others, clients) = three_edges(site, "").await;
-        let send = async |n: usize| {
-            tokio::time::sleep(Duration::from_millis(50 * n as u64)).await;
-            status(list(&clients[n % 3])).await
+on_each_database!(refusals_are_one_counted_row_for_each_credential_and_minute);
+async fn refusals_are_one_counted_row_for_each_credential_and_minute(site: Site) {
+    let (stack, _others, clients) = three_edges(site, FIVE).await;
+    let refused = statuses(60, |n| list(&clients[n % 3])).await.into_iter().filter(|it| *it == 429).count();
+    statuses(9, |_| list(&Client::new(&stack.server.url, "invented"))).await;
+    let rows = eventually("every refusal is counted", async || {
+        let rows = stack.site.list(&["audit", "list", "--event", "token.rate_limited"]).await;
+        let counted: u64 = rows.iter().map(|row| row["detail"]["count"].as_u64().unwrap()).sum();
+        (counted == refused as u64).then_some(rows)
+    })
+    .await;
+    let minutes = HashSet::<_>::from_iter(rows.iter().map(|row| &row["time"].as_str().unwrap()[..16]));
+    assert!(refused > 40 && minutes.len() == rows.len(), "{rows:?}");
+    assert!(rows.iter().all(|row| row["email"] == "editor@example.com" && row["outcome"] == "denied"));
+}
+
+on_each_database!(raising_a_limit_shortens_the_wait_of_someone_who_has_hit_it);
+async fn raising_a_limit_shortens_the_wait_of_someone_who_has_hit_it(site: Site) {
+    let mut stack = Stack::start(site.limited(), FIVE).await;
+    assert_eq!(statuses(6, |_| list(&stack.client)).await[5], 429);
+    stack.server.stop(Signal::SIGTERM).await;
+    stack.site.configure(&stack.api.url, "[limits]\nmcp = { per_hour = 60, burst = 5 }");
+    let server = stack.site.serve().await;
+    let client = Client::new(&server.url, &stack.client.token);
+    let refusal =
+        eventually("it is refused", async || list(&client).send().await.ok().filter(|it| it.status() == 429));
+    let seconds: u64 = refusal.await.headers()["retry-after"].to_str().unwrap().parse().unwrap();
+    // A new edge admits one request before it has heard of the others.
+    assert!(seconds <= 2 * 60, "{seconds}");
+}
+
+mod slow {
+    use super::*;
+
+    #[tokio::test]
+    #[ignore = "takes a minute, and needs PostgreSQL"]
+    async fn over_a_minute_three_edges_admit_within_a_tenth_of_the_limit() {
+        let flood = async |site| {
+            let (_stack, _others, clients) = three_edges(site, "").await;
+            let send = async |n: usize| {
+                tokio::time::sleep(Duration::from_millis(50 * n as u64)).await;
+                status(list(&clients[n % 3])).await
+            };
+            let admitted =
+                join_all((0..1_200).map(send)).await.into_iter().filter(|status| *status == 200).count();
+            println!("three edges admitted {admitted} of 1,200");
+            assert!(admitted.abs_diff(60 + 120) <= 18, "{admitted}");
         };
-        let admitted =
-            join_all((0..1_200).map(send)).await.into_iter().filter(|status| *status == 200).count();
-        println!("three edges admitted {admitted} of 1,200");
-        assert!(admitted.abs_diff(60 + 120) <= 18, "{admitted}");
-    };
-    join_all(Site::on_each_database().await.into_iter().map(flood)).await;
+        join_all([Site::new(), Site::on_postgres().await].map(flood)).await;
+    }
 }

@@ -1,6 +1,9 @@
 //! The `doorward` binary, driven as its users drive it.
 #![cfg(test)]
 
+#[macro_use(on_each_database)]
+extern crate doorward_support;
+
 mod account;
 mod administration;
 mod approvals;

@@ -24,29 +24,27 @@ async fn run_with_stdin(site: &Site, line: &str, input: &str) -> Output {
     site.command(&words(line)).stdin(File::open(site.path("stdin")).unwrap()).output().await.unwrap()
 }
 
-#[tokio::test]
-async fn a_person_is_added_changed_and_removed_by_email_or_id() {
-    for site in Site::on_each_database().await {
-        let listed = async |name| column(&site.list(&words("user list")).await, name);
-        let id = site.ok(&["user", "add", EDITOR]).await.trim().to_owned();
-        assert_eq!(listed("id").await, json!([id]));
-        assert_eq!(listed("memberships").await, json!([[{ "workspace_id": "default", "role": "editor" }]]));
-        assert!(site.fails(1, &words("user add EDITOR@example.com")).await.contains("doorward user set"));
+on_each_database!(a_person_is_added_changed_and_removed_by_email_or_id);
+async fn a_person_is_added_changed_and_removed_by_email_or_id(site: Site) {
+    let listed = async |name| column(&site.list(&words("user list")).await, name);
+    let id = site.ok(&["user", "add", EDITOR]).await.trim().to_owned();
+    assert_eq!(listed("id").await, json!([id]));
+    assert_eq!(listed("memberships").await, json!([[{ "workspace_id": "default", "role": "editor" }]]));
+    assert!(site.fails(1, &words("user add EDITOR@example.com")).await.contains("doorward user set"));
 
-        site.ok(&words("user set Editor@Example.com --role admin --operator")).await;
-        site.ok(&["user", "disable", &id]).await;
-        assert_eq!([listed("operator").await, listed("disabled").await], [json!([true]), json!([true])]);
+    site.ok(&words("user set Editor@Example.com --role admin --operator")).await;
+    site.ok(&["user", "disable", &id]).await;
+    assert_eq!([listed("operator").await, listed("disabled").await], [json!([true]), json!([true])]);
 
-        site.ok(&["user", "set", &id, "--no-operator", "--email", "new@example.com"]).await;
-        site.ok(&words("user enable new@example.com")).await;
-        let table = site.ok(&words("user list")).await;
-        let row: Vec<_> = table.lines().nth(1).unwrap().split_whitespace().collect();
-        assert_eq!(row.join(" "), format!("{id} new@example.com admin of default false false"));
+    site.ok(&["user", "set", &id, "--no-operator", "--email", "new@example.com"]).await;
+    site.ok(&words("user enable new@example.com")).await;
+    let table = site.ok(&words("user list")).await;
+    let row: Vec<_> = table.lines().nth(1).unwrap().split_whitespace().collect();
+    assert_eq!(row.join(" "), format!("{id} new@example.com admin of default false false"));
 
-        site.ok(&["user", "remove", &id]).await;
-        assert_eq!(listed("id").await, json!([]));
-        assert_eq!(site.list(&words("audit list --limit 1")).await[0]["event"], "user.removed");
-    }
+    site.ok(&["user", "remove", &id]).await;
+    assert_eq!(listed("id").await, json!([]));
+    assert_eq!(site.list(&words("audit list --limit 1")).await[0]["event"], "user.removed");
 }
 
 #[tokio::test]
@@ -92,35 +90,30 @@ async fn a_workspace_must_be_added_before_it_is_named() {
     assert_eq!(site.list(&words("user list --workspace acme-inc")).await.len(), 1);
 }
 
-#[tokio::test]
-async fn a_token_is_printed_once_listed_and_revoked() {
-    for site in Site::on_each_database().await {
-        let create = words("token create --user editor@example.com");
-        assert!(site.fails(1, &create).await.contains("doorward user add editor@example.com"));
-        site.ok(&["user", "add", EDITOR]).await;
+on_each_database!(a_token_is_printed_once_listed_and_revoked);
+async fn a_token_is_printed_once_listed_and_revoked(site: Site) {
+    let create = words("token create --user editor@example.com");
+    assert!(site.fails(1, &create).await.contains("doorward user add editor@example.com"));
+    site.ok(&["user", "add", EDITOR]).await;
 
-        let printed = site.ok(&create).await;
-        let token = printed.strip_suffix('\n').unwrap();
-        assert!(token.starts_with("dw_pat_") && !token.contains(char::is_whitespace));
-        site.ok(&[create, words("--scope mcp:write --expires never --name laptop")].concat()).await;
+    let printed = site.ok(&create).await;
+    let token = printed.strip_suffix('\n').unwrap();
+    assert!(token.starts_with("dw_pat_") && !token.contains(char::is_whitespace));
+    site.ok(&[create, words("--scope mcp:write --expires never --name laptop")].concat()).await;
 
-        let listed = site.list(&words("token list")).await;
-        assert_eq!(column(&listed, "name"), json!(["laptop", null]));
-        assert_eq!(column(&listed, "scopes"), json!([["mcp:write"], ["mcp:read"]]));
-        assert_eq!(listed[0]["expires"], Value::Null);
-        let time = |name| humantime::parse_rfc3339(listed[1][name].as_str().unwrap()).unwrap();
-        assert_eq!(time("expires").duration_since(time("created")).unwrap().as_secs(), 90 * 86_400);
-        assert!(!json!([listed, site.list(&words("audit list")).await]).to_string().contains(token));
+    let listed = site.list(&words("token list")).await;
+    assert_eq!(column(&listed, "name"), json!(["laptop", null]));
+    assert_eq!(column(&listed, "scopes"), json!([["mcp:write"], ["mcp:read"]]));
+    assert_eq!(listed[0]["expires"], Value::Null);
+    let time = |name| humantime::parse_rfc3339(listed[1][name].as_str().unwrap()).unwrap();
+    assert_eq!(time("expires").duration_since(time("created")).unwrap().as_secs(), 90 * 86_400);
+    assert!(!json!([listed, site.list(&words("audit list")).await]).to_string().contains(token));
 
-        site.ok(&["token", "revoke", token]).await;
-        assert_eq!(
-            column(&site.list(&words("token list --all")).await, "status"),
-            json!(["active", "revoked"])
-        );
-        site.ok(&["token", "revoke", listed[0]["id"].as_str().unwrap()]).await;
-        assert!(site.list(&words("token list")).await.is_empty());
-        assert!(site.fails(1, &words("token revoke tok_unknown")).await.contains("doorward token list"));
-    }
+    site.ok(&["token", "revoke", token]).await;
+    assert_eq!(column(&site.list(&words("token list --all")).await, "status"), json!(["active", "revoked"]));
+    site.ok(&["token", "revoke", listed[0]["id"].as_str().unwrap()]).await;
+    assert!(site.list(&words("token list")).await.is_empty());
+    assert!(site.fails(1, &words("token revoke tok_unknown")).await.contains("doorward token list"));
 }
 
 #[tokio::test]
@@ -142,12 +135,9 @@ async fn misuse_exits_with_2_and_changes_nothing() {
     assert_eq!(site.list(&words("audit list")).await, before);
 }
 
-#[tokio::test]
-async fn commands_can_race_to_be_the_first_on_a_new_database() {
-    for site in Site::on_each_database().await {
-        join_all((0..6).map(async |n| site.ok(&["user", "add", &format!("editor{n}@example.com")]).await))
-            .await;
-        assert_eq!(site.list(&words("user list")).await.len(), 6);
-        assert_eq!(site.list(&words("workspace list")).await.len(), 1);
-    }
+on_each_database!(commands_can_race_to_be_the_first_on_a_new_database);
+async fn commands_can_race_to_be_the_first_on_a_new_database(site: Site) {
+    join_all((0..6).map(async |n| site.ok(&["user", "add", &format!("editor{n}@example.com")]).await)).await;
+    assert_eq!(site.list(&words("user list")).await.len(), 6);
+    assert_eq!(site.list(&words("workspace list")).await.len(), 1);
 }

@@ -24,27 +24,25 @@ async fn a_read_token_or_a_viewer_neither_sees_nor_calls_writes() {
     assert!(api.received().is_empty());
 }
 
-#[tokio::test]
-async fn a_change_by_an_admin_command_holds_within_a_second() {
-    for site in Site::on_each_database().await {
-        let Stack { site, client, server, .. } = Stack::start(site, "").await;
-        let token_id = site.list(&["token", "list"]).await[0]["id"].as_str().unwrap().to_owned();
-        let other = Client::new(&server.url, &site.token("editor@example.com", "mcp:write").await);
-        let status =
-            async |client: &Client| client.request("tools/list", json!({})).send().await.unwrap().status();
-        let change = async |args: &[&str]| {
-            site.ok(args).await;
-            tokio::time::sleep(Duration::from_secs(1)).await;
-        };
-        assert_eq!([status(&client).await, status(&other).await], [200, 200]);
+on_each_database!(a_change_by_an_admin_command_holds_within_a_second);
+async fn a_change_by_an_admin_command_holds_within_a_second(site: Site) {
+    let Stack { site, client, server, .. } = Stack::start(site, "").await;
+    let token_id = site.list(&["token", "list"]).await[0]["id"].as_str().unwrap().to_owned();
+    let other = Client::new(&server.url, &site.token("editor@example.com", "mcp:write").await);
+    let status =
+        async |client: &Client| client.request("tools/list", json!({})).send().await.unwrap().status();
+    let change = async |args: &[&str]| {
+        site.ok(args).await;
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    };
+    assert_eq!([status(&client).await, status(&other).await], [200, 200]);
 
-        change(&["token", "revoke", &token_id]).await;
-        assert_eq!([status(&client).await, status(&other).await], [401, 200]);
-        change(&["user", "set", "editor@example.com", "--role", "viewer"]).await;
-        assert_eq!(other.tool_names().await, ["get_thing"]);
-        change(&["user", "disable", "editor@example.com"]).await;
-        assert_eq!(status(&other).await, 401);
-    }
+    change(&["token", "revoke", &token_id]).await;
+    assert_eq!([status(&client).await, status(&other).await], [401, 200]);
+    change(&["user", "set", "editor@example.com", "--role", "viewer"]).await;
+    assert_eq!(other.tool_names().await, ["get_thing"]);
+    change(&["user", "disable", "editor@example.com"]).await;
+    assert_eq!(status(&other).await, 401);
 }
 
 #[tokio::test]

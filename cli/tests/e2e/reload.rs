@@ -54,8 +54,9 @@ async fn a_changed_file_is_served_unless_it_is_bad() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn the_tools_role_reloads_by_itself_and_the_edge_follows() {
-    let Some(site) = Site::on_postgres().await else { return };
+    let site = Site::on_postgres().await;
     let (stack, backends) = Stack::start_split(site, "").await;
     serves(&stack.client, &["get_thing", "put_thing"]).await;
     stack.site.configure(&stack.api.url, "exclude = ['put_thing']");

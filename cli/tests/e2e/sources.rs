@@ -111,8 +111,9 @@ async fn the_lock_applies_to_a_source_that_comes_back() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn the_edge_can_ask_how_each_source_is_doing() {
-    let Some(site) = Site::on_postgres().await else { return };
+    let site = Site::on_postgres().await;
     let remote = Api::start().await;
     remote.reply("api.yaml", StatusCode::BAD_GATEWAY);
     let (stack, backends) =

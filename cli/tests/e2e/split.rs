@@ -16,8 +16,9 @@ use tonic::Code;
 use crate::harness::{Browser, Client, PASSWORD, Site, Stack, eventually, split::CALLERS};
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_call_crosses_every_role_in_one_trace_and_each_role_stops_cleanly() {
-    let Some(site) = Site::on_postgres().await else { return };
+    let site = Site::on_postgres().await;
     let (mut stack, mut backends) = Stack::start_split(site, "").await;
     let trace_id = "4bf92f3577b34da6a3ce929d0e0e4736";
     let put = || stack.client.call_request("put_thing", json!({ "id": "1", "count": 1 }));
@@ -36,8 +37,9 @@ async fn a_call_crosses_every_role_in_one_trace_and_each_role_stops_cleanly() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn the_edge_cannot_mint_tokens_and_an_audit_query_sees_only_what_its_actor_may() {
-    let Some(site) = Site::on_postgres().await else { return };
+    let site = Site::on_postgres().await;
     let (stack, backends) = Stack::start_split(site, "").await;
     let site = &stack.site;
     site.ok(&["workspace", "add", "other"]).await;
@@ -105,8 +107,9 @@ async fn a_role_refuses_to_start_without_a_credential_or_on_a_database_of_its_ow
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_token_revoked_while_one_replica_caches_it_stops_working_on_all() {
-    let Some(site) = Site::on_postgres().await else { return };
+    let site = Site::on_postgres().await;
     let stack = Stack::start(site, "").await;
     let second = stack.site.serve().await;
     let clients = [stack.client.clone(), Client::new(&second.url, &stack.client.token)];

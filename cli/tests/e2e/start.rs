@@ -127,28 +127,26 @@ async fn completions_cover_nested_commands_and_their_flags() {
     }
 }
 
-#[tokio::test]
-async fn nothing_that_a_demo_prints_opens_a_real_server() {
-    for site in Site::on_each_database().await {
-        let mut killed = Process::start(site.command(&["demo"]), None).await;
-        killed.stop(Signal::SIGKILL).await;
-        site.configure("http://127.0.0.1", "");
-        let real = site.serve().await;
-        let assert_opens_nothing = async |demo: &Process| {
-            let printed = demo.output();
-            let list = Client::new(&real.url, token_in(&printed).unwrap()).request("tools/list", json!({}));
-            assert_eq!(list.send().await.unwrap().status(), 401);
-            let link = printed[printed.find("/sign-in/link").unwrap()..].lines().next().unwrap();
-            assert!(Browser::new(&real).get(link).await.status.is_client_error());
-            assert!(site.list(&["user", "list"]).await.is_empty());
-        };
-        assert_opens_nothing(&killed).await;
+on_each_database!(nothing_that_a_demo_prints_opens_a_real_server);
+async fn nothing_that_a_demo_prints_opens_a_real_server(site: Site) {
+    let mut killed = Process::start(site.command(&["demo"]), None).await;
+    killed.stop(Signal::SIGKILL).await;
+    site.configure("http://127.0.0.1", "");
+    let real = site.serve().await;
+    let assert_opens_nothing = async |demo: &Process| {
+        let printed = demo.output();
+        let list = Client::new(&real.url, token_in(&printed).unwrap()).request("tools/list", json!({}));
+        assert_eq!(list.send().await.unwrap().status(), 401);
+        let link = printed[printed.find("/sign-in/link").unwrap()..].lines().next().unwrap();
+        assert!(Browser::new(&real).get(link).await.status.is_client_error());
+        assert!(site.list(&["user", "list"]).await.is_empty());
+    };
+    assert_opens_nothing(&killed).await;
 
-        let again = ["demo", "--config", "doorward.toml"];
-        if site.path(".doorward").exists() {
-            assert_opens_nothing(&Process::start(site.command(&again), None).await).await;
-        } else {
-            assert!(site.fails(1, &again).await.contains("has used this database"));
-        }
+    let again = ["demo", "--config", "doorward.toml"];
+    if site.path(".doorward").exists() {
+        assert_opens_nothing(&Process::start(site.command(&again), None).await).await;
+    } else {
+        assert!(site.fails(1, &again).await.contains("has used this database"));
     }
 }

@@ -71,10 +71,9 @@ fn assert_whole_traces(collector: &Collector, client: &Client, api: &Api) {
 
 #[tokio::test]
 async fn each_call_has_one_connected_trace_which_sigterm_flushes() {
-    let sites = [Site::new(), Site::on_postgres().await.unwrap_or_else(Site::new)];
-    for (site, protocol) in sites.into_iter().zip(["grpc", "http/protobuf"]) {
+    for protocol in ["grpc", "http/protobuf"] {
         let collector = Collector::start().await;
-        let site = site
+        let site = Site::new()
             .env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url)
             .env("OTEL_EXPORTER_OTLP_PROTOCOL", protocol)
             .env("OTEL_BSP_SCHEDULE_DELAY", "600000")
@@ -88,8 +87,9 @@ async fn each_call_has_one_connected_trace_which_sigterm_flushes() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn split_roles_each_add_their_spans_to_the_one_trace() {
-    let Some(site) = Site::on_postgres().await else { return };
+    let site = Site::on_postgres().await;
     let collector = Collector::start().await;
     let site =
         site.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url).env("OTEL_BSP_SCHEDULE_DELAY", "600000");

@@ -3,24 +3,13 @@
 
 use std::time::Duration;
 
+use doorward_quota::Rate;
 use tokio::time::Instant;
 
 /// An edge spends at most this part of what a bucket holds before it asks what the others have spent.
 const SHARE: u32 = 8;
 /// It may always spend this much, so that a high rate never has to wait for an answer.
 const MIN_SHARE: Duration = Duration::from_millis(500);
-
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub struct Rate {
-    pub each: Duration,
-    pub burst: u64,
-}
-
-impl Rate {
-    pub fn cost(self, requests: u64) -> Duration {
-        Duration::from_nanos(u64::try_from(self.each.as_nanos()).unwrap_or(u64::MAX).saturating_mul(requests))
-    }
-}
 
 pub struct Bucket {
     /// Never later than the truth, so a caller who is inside the limit is never refused.
@@ -38,7 +27,7 @@ impl Bucket {
 
     /// What the bucket holds, if that covers `cost`; or else how long until it does.
     pub fn covers(&self, cost: Duration, rate: Rate, now: Instant) -> Result<Duration, Duration> {
-        let (capacity, backlog) = (rate.cost(rate.burst), self.full_at.saturating_duration_since(now));
+        let (capacity, backlog) = (rate.capacity(), self.full_at.saturating_duration_since(now));
         if backlog + cost <= capacity { Ok(capacity - backlog) } else { Err(backlog + cost - capacity) }
     }
 

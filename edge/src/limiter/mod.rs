@@ -3,6 +3,7 @@
 
 pub mod address;
 mod bucket;
+mod refusals;
 mod reporter;
 mod settings;
 
@@ -19,6 +20,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use doorward_channel::Channel;
+use doorward_quota::Rate;
 use doorward_trace as trace;
 use http::{StatusCode, header, request::Parts};
 use opentelemetry::{KeyValue, metrics::Counter};
@@ -30,6 +32,7 @@ use tokio::time::{Instant, timeout_at};
 pub use self::settings::{Limit, LimitSettings};
 use self::{
     bucket::Bucket,
+    refusals::RefusalCounter,
     reporter::{SharedBucket, UsageReporter},
 };
 use crate::fingerprint::fingerprint;
@@ -84,6 +87,7 @@ pub struct Limiter {
     /// Apart, so that invented callers cannot push real ones out.
     anonymous: Cache<String, Arc<SharedBucket>>,
     reporter: UsageReporter,
+    pub(crate) audited_refusals: RefusalCounter,
     refusals: Counter<u64>,
     fail_open: Counter<u64>,
 }
@@ -104,6 +108,7 @@ impl Limiter {
             settings,
             credentials: Cache::new(MAX_BUCKETS),
             anonymous: Cache::new(MAX_BUCKETS),
+            audited_refusals: RefusalCounter::new(tokens.clone()),
             reporter: UsageReporter::new(tokens),
             refusals: counter("doorward.limits.refusals", "Requests refused with 429"),
             fail_open: counter("doorward.limits.fail_open", "Requests passed without the limits service"),
@@ -144,7 +149,7 @@ impl Limiter {
         if requests > rate.burst {
             return Err(RateLimitError::Burst { burst: rate.burst });
         }
-        let (shared, cost) = (self.shared_bucket(limit, range, from, key), rate.cost(requests));
+        let (shared, cost) = (self.shared_bucket(limit, rate, range, from, key), rate.cost(requests));
         let mut deadline = None;
         loop {
             let mut reported = {
@@ -170,7 +175,14 @@ impl Limiter {
         }
     }
 
-    fn shared_bucket(&self, limit: Limit, range: &str, from: IpAddr, key: LimitKey<'_>) -> Arc<SharedBucket> {
+    fn shared_bucket(
+        &self,
+        limit: Limit,
+        rate: Rate,
+        range: &str,
+        from: IpAddr,
+        key: LimitKey<'_>,
+    ) -> Arc<SharedBucket> {
         let (limit, from) = (limit.name(), address::subscriber(from));
         let name = match key {
             LimitKey::Credential(id) => [limit, range, "credential", id].join(":"),
@@ -185,7 +197,7 @@ impl Limiter {
         let buckets = if is_anonymous { &self.anonymous } else { &self.credentials };
         let Ok(shared) = buckets.get_or_insert_with(&name, || {
             let bucket = Mutex::new(Bucket::full());
-            Ok::<_, Infallible>(Arc::new(SharedBucket { name: name.clone(), is_anonymous, bucket }))
+            Ok::<_, Infallible>(Arc::new(SharedBucket { name: name.clone(), rate, is_anonymous, bucket }))
         });
         shared
     }

@@ -3,14 +3,15 @@
 use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
 
 use doorward_channel::Channel;
-use doorward_proto::limits::v1::ReconcileRequest;
+use doorward_proto::limits::v1::{BucketRate, ReconcileRequest};
+use doorward_quota::Rate;
 use parking_lot::Mutex;
 use tokio::{
     sync::{Notify, watch},
     time::{Instant, timeout},
 };
 
-use super::bucket::{Bucket, Rate};
+use super::bucket::Bucket;
 
 const INTERVAL: Duration = Duration::from_millis(250);
 const DEADLINE: Duration = Duration::from_secs(1);
@@ -19,11 +20,12 @@ const MAX_BATCH: usize = 1_000;
 const SMALLEST_REPORT: Duration = Duration::from_millis(1);
 /// How many buckets of callers without a credential are reported. Anyone can invent those, and each is a row
 /// written; past this rate they are held by this edge alone.
-const ANONYMOUS_REPORTS: Rate = Rate { each: Duration::from_millis(5), burst: 200 };
+const ANONYMOUS_REPORTS: Rate = Rate::per_minute(12_000, 200);
 
 /// A bucket, with the name by which all edges know it.
 pub struct SharedBucket {
     pub name: String,
+    pub rate: Rate,
     pub is_anonymous: bool,
     pub bucket: Mutex<Bucket>,
 }
@@ -68,7 +70,7 @@ impl UsageReporter {
     }
 
     fn has_room_for_anonymous(&self, now: Instant) -> bool {
-        let (mut reports, cost) = (self.anonymous_reports.lock(), ANONYMOUS_REPORTS.each);
+        let (mut reports, cost) = (self.anonymous_reports.lock(), ANONYMOUS_REPORTS.cost(1));
         reports.covers(cost, ANONYMOUS_REPORTS, now).inspect(|_| reports.spend(cost, now)).is_ok()
     }
 
@@ -124,6 +126,11 @@ impl UsageReporter {
             };
             let spent = request.spent_micros.entry(shared.name.clone()).or_default();
             *spent = spent.saturating_add(cost.as_micros().try_into().unwrap_or(u64::MAX));
+            let rate = BucketRate {
+                interval_nanos: shared.rate.cost(1).as_nanos().try_into().unwrap_or(u64::MAX),
+                capacity_micros: shared.rate.capacity().as_micros().try_into().unwrap_or(u64::MAX),
+            };
+            request.rates.insert(shared.name.clone(), rate);
             reported.push((shared, cost));
         }
         (request, reported)

@@ -1,23 +1,24 @@
 //! The `[limits]` table.
 
-use std::{collections::BTreeMap, num::NonZeroU64, time::Duration};
+use std::collections::BTreeMap;
 
+use doorward_quota::{PartialRate, Rate};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{address::Network, bucket::Rate};
+use super::address::Network;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct LimitSettings {
     /// MCP messages, per grant or personal token; per address without a valid one. By default `{ per_minute =
     /// 120, burst = 60 }`.
-    pub mcp: RateSettings,
+    pub mcp: PartialRate,
     /// Token requests, per grant on refresh, else per client and address. By default `{ per_minute = 60,
     /// burst = 20 }`.
-    pub token: RateSettings,
+    pub token: PartialRate,
     /// Client registrations, per address. By default `{ per_hour = 20, burst = 10 }`.
-    pub register: RateSettings,
+    pub register: PartialRate,
     /// The addresses or CIDR ranges of the proxies whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<Network>,
     /// Other limits for requests from certain addresses, such as a hosted assistant's.
@@ -32,52 +33,13 @@ pub struct RangeSettings {
     pub addresses: Vec<Network>,
     /// In place of `limits.mcp`.
     #[serde(default)]
-    pub mcp: RateSettings,
+    pub mcp: PartialRate,
     /// In place of `limits.token`.
     #[serde(default)]
-    pub token: RateSettings,
+    pub token: PartialRate,
     /// In place of `limits.register`.
     #[serde(default)]
-    pub register: RateSettings,
-}
-
-#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
-#[serde(try_from = "WrittenRate")]
-pub struct RateSettings {
-    each: Option<Duration>,
-    burst: Option<NonZeroU64>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(inline)]
-struct WrittenRate {
-    /// How many requests a caller regains in a minute.
-    per_minute: Option<NonZeroU64>,
-    /// How many in an hour, in place of `per_minute`.
-    per_hour: Option<NonZeroU64>,
-    /// How many a rested caller may send at once.
-    burst: Option<NonZeroU64>,
-}
-
-impl TryFrom<WrittenRate> for RateSettings {
-    type Error = &'static str;
-
-    fn try_from(WrittenRate { per_minute, per_hour, burst }: WrittenRate) -> Result<Self, Self::Error> {
-        let share = |seconds: u64, count| Duration::from_nanos(seconds * 1_000_000_000 / count);
-        let each = match (per_minute, per_hour) {
-            (Some(_), Some(_)) => return Err("give per_minute or per_hour, not both"),
-            (Some(count), None) => Some(share(60, count)),
-            (None, count) => count.map(|count: NonZeroU64| share(3_600, count)),
-        };
-        Ok(Self { each, burst })
-    }
-}
-
-impl RateSettings {
-    fn over(self, base: Rate) -> Rate {
-        Rate { each: self.each.unwrap_or(base.each), burst: self.burst.map_or(base.burst, NonZeroU64::get) }
-    }
+    pub register: PartialRate,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -101,9 +63,9 @@ impl LimitSettings {
     /// The rate for a request from `address`, and the name of the range that gives it, if one does.
     pub(super) fn rate(&self, limit: Limit, address: std::net::IpAddr) -> (Rate, &str) {
         let usual = match limit {
-            Limit::Mcp => self.mcp.over(Rate { each: Duration::from_mins(1) / 120, burst: 60 }),
-            Limit::Token => self.token.over(Rate { each: Duration::from_mins(1) / 60, burst: 20 }),
-            Limit::Register => self.register.over(Rate { each: Duration::from_hours(1) / 20, burst: 10 }),
+            Limit::Mcp => self.mcp.or(Rate::per_minute(120, 60)),
+            Limit::Token => self.token.or(Rate::per_minute(60, 20)),
+            Limit::Register => self.register.or(Rate::per_hour(20, 10)),
         };
         let matches = self.ranges.iter().flat_map(|(name, range)| {
             let networks = range.addresses.iter().filter(move |network| network.contains(address));
@@ -113,9 +75,9 @@ impl LimitSettings {
             return (usual, "");
         };
         let rate = match limit {
-            Limit::Mcp => range.mcp.over(usual),
-            Limit::Token => range.token.over(usual),
-            Limit::Register => range.register.over(usual),
+            Limit::Mcp => range.mcp.or(usual),
+            Limit::Token => range.token.or(usual),
+            Limit::Register => range.register.or(usual),
         };
         (rate, if rate == usual { "" } else { name })
     }

@@ -100,6 +100,11 @@ impl Endpoint {
         self.limiter
             .admit(Limit::Mcp, from, key, messages as u64)
             .await
+            .inspect_err(|_| {
+                if let Ok(Some(identity)) = &identity {
+                    self.limiter.audited_refusals.count(&identity.caller);
+                }
+            })
             .map_err(RequestError::RateLimited)?;
         match identity? {
             None if !self.anonymous_discovery => Err(BearerError::NoToken.into()),

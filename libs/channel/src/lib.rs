@@ -27,7 +27,7 @@ use doorward_proto::{
 use doorward_trace::rpc::{self, Reply, Request};
 use futures_util::FutureExt;
 use tonic::{Code, Status, body::Body, service::Routes};
-use tower::{Service, ServiceExt};
+use tower::{BoxError, Service, ServiceBuilder, ServiceExt, timeout::TimeoutLayer};
 
 pub use self::finish_on_drop::FinishOnDrop;
 
@@ -187,12 +187,17 @@ impl Service<Request> for Channel {
 
     fn call(&mut self, mut request: Request) -> Reply {
         request.extensions_mut().insert(Deadline(self.deadline));
-        rpc::client(request, |request| {
-            tokio::time::timeout(self.deadline, (self.send)(request))
-                .map(|reply| {
-                    reply.unwrap_or_else(|_| Err(Status::deadline_exceeded("the service did not answer")))
-                })
-                .boxed()
-        })
+        let mut service = ServiceBuilder::new()
+            .map_err(to_status)
+            .layer(TimeoutLayer::new(self.deadline))
+            .service_fn(&*self.send);
+        // None of these layers has to wait until it is ready.
+        rpc::client(request, |request| service.call(request).boxed())
     }
+}
+
+fn to_status(error: BoxError) -> Status {
+    error
+        .downcast()
+        .map_or_else(|_elapsed| Status::deadline_exceeded("the service did not answer"), |status| *status)
 }

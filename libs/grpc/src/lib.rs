@@ -14,7 +14,7 @@ use secrecy::ExposeSecret;
 
 use crate::tls::Tls;
 pub use crate::{
-    client::{Fault, Health, Resolver},
+    client::{Health, ReplicaError, Resolver},
     server::Server,
     settings::{Settings, Urls},
 };
@@ -25,15 +25,15 @@ const CONNECTION_WINDOW: u32 = 16 << 20;
 const MAX_FRAME: u32 = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
-#[error("{key}: {problem}")]
+#[error("{key}: {message}")]
 pub struct SetupError {
     key: String,
-    problem: String,
+    message: String,
 }
 
 impl SetupError {
-    fn at(key: impl Into<String>, problem: impl ToString) -> Self {
-        Self { key: key.into(), problem: problem.to_string() }
+    fn at(key: impl Into<String>, message: impl ToString) -> Self {
+        Self { key: key.into(), message: message.to_string() }
     }
 }
 

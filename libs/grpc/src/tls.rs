@@ -38,12 +38,12 @@ impl Tls {
 }
 
 fn certificates(key: &str, file: &Path) -> Result<(String, Vec<CertificateDer<'static>>), SetupError> {
-    let problem = |what: String| SetupError::at(key, format!("{}: {what}", file.display()));
-    let pem = std::fs::read_to_string(file).map_err(|cause| problem(cause.to_string()))?;
+    let message = |what: String| SetupError::at(key, format!("{}: {what}", file.display()));
+    let pem = std::fs::read_to_string(file).map_err(|cause| message(cause.to_string()))?;
     let pem = pem.trim_start_matches('\u{feff}');
     match CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>() {
         Ok(certificates) if !certificates.is_empty() => Ok((pem.to_owned(), certificates)),
-        _ => Err(problem("expected PEM certificates".to_owned())),
+        _ => Err(message("expected PEM certificates".to_owned())),
     }
 }
 

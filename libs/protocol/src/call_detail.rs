@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
+/// The event of a row that counts the requests of one credential which were refused within one minute.
+pub const RATE_LIMITED_EVENT: &str = "token.rate_limited";
+
 /// Every text in it is the operator's or Doorward's own, but for the arguments that an operator chose to audit.
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
@@ -12,6 +15,9 @@ pub struct CallDetail {
     /// Why the call was refused, or failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
+    /// How many requests a [`RATE_LIMITED_EVENT`] stands for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Box<RawValue>>,
     /// The least role that may use the tool.
@@ -73,6 +79,7 @@ pub enum Reason {
     /// A write was asked for where only reads are allowed.
     NotReadOnly,
     InvalidArguments,
+    RateLimited,
     OverBudget,
     ApprovalPending,
     ApprovalDenied,
@@ -115,7 +122,7 @@ impl Reason {
         match self {
             UnknownTool | Role | Endpoint | CallerRule | Rule | Scope | Fact | NotReadOnly | OverBudget
             | ApprovalPending | ApprovalDenied | ApprovalUnavailable | Unlinked | CredentialRefused
-            | ResultGone => Outcome::Denied,
+            | RateLimited | ResultGone => Outcome::Denied,
             InvalidArguments => Outcome::Invalid,
             CredentialUnavailable
             | StoreUnavailable

@@ -51,7 +51,7 @@ pub fn is_loopback(url: &Url) -> bool {
 
 #[derive(Debug, thiserror::Error)]
 #[error("its address is not public")]
-pub struct NotPublic;
+pub struct PrivateAddressError;
 
 /// Resolves only names whose addresses are all public. The connection is made to what was checked, so a name cannot
 /// change its answer in between.
@@ -62,7 +62,7 @@ impl Resolve for PublicResolver {
         Box::pin(async move {
             let addresses: Vec<_> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
             if !addresses.iter().all(|address| is_public(address.ip())) {
-                return Err(NotPublic.into());
+                return Err(PrivateAddressError.into());
             }
             Ok(Box::new(addresses.into_iter()) as Addrs)
         })

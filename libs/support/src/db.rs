@@ -8,21 +8,24 @@ use std::{
 };
 
 use sea_orm::{
-    ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr,
-    RuntimeErr, SqliteTransactionMode, Statement, TransactionOptions, TransactionTrait, Value,
+    ConnectOptions, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, RuntimeErr,
+    SqliteTransactionMode, Statement, TransactionOptions, TransactionTrait, Value,
     sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous},
 };
 use serde::Serialize;
 use tonic::Status;
 
+pub type Database = DatabaseConnection;
+pub type Transaction = DatabaseTransaction;
+
 /// Shorter than a gRPC deadline, so that the cause is reported rather than a time-out.
-const PATIENCE: Duration = Duration::from_secs(4);
+const TIMEOUT: Duration = Duration::from_secs(4);
 
 fn options(url: &str, pool_size: u32) -> ConnectOptions {
     let mut options = ConnectOptions::new(url);
     options
         .max_connections(pool_size)
-        .acquire_timeout(PATIENCE)
+        .acquire_timeout(TIMEOUT)
         .test_before_acquire_if_idle_for(Duration::from_secs(1))
         .sqlx_logging(false);
     options
@@ -32,7 +35,7 @@ pub async fn connect_postgres(url: &str, pool_size: u32) -> Result<DatabaseConne
     let mut options = options(url, pool_size);
     // Older PgBouncers refuse this start-up parameter, and no column holds a float.
     options.map_sqlx_postgres_opts(|postgres| postgres.extra_float_digits(None));
-    Database::connect(options).await.map(trace::traced)
+    sea_orm::Database::connect(options).await.map(trace::traced)
 }
 
 /// Opens or creates a file that a server and admin commands can use at the same time.
@@ -45,13 +48,13 @@ pub async fn connect_sqlite(file: &Path, pool_size: u32) -> Result<DatabaseConne
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
-            .busy_timeout(PATIENCE)
+            .busy_timeout(TIMEOUT)
     });
     // When two processes switch a new file to WAL at once, SQLite refuses one without waiting.
     let started = Instant::now();
     loop {
-        match Database::connect(options.clone()).await {
-            Err(error) if is_busy(&error) && started.elapsed() < PATIENCE => {
+        match sea_orm::Database::connect(options.clone()).await {
+            Err(error) if is_busy(&error) && started.elapsed() < TIMEOUT => {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
             outcome => return outcome.map(trace::traced),

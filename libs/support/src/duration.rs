@@ -19,7 +19,7 @@ pub struct AtLeast<const MILLIS: u64>;
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = r#"expected a duration such as "90s", "15m" or "30d""#)]
-enum Written {
+enum Input {
     Text(#[serde(with = "humantime_serde")] Duration),
     Number(u64),
 }
@@ -27,10 +27,10 @@ enum Written {
 impl<const MILLIS: u64> AtLeast<MILLIS> {
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
         let least = Duration::from_millis(MILLIS);
-        let duration = match Written::deserialize(deserializer)? {
-            Written::Text(duration) => duration,
-            Written::Number(0) => Duration::ZERO,
-            Written::Number(number) => {
+        let duration = match Input::deserialize(deserializer)? {
+            Input::Text(duration) => duration,
+            Input::Number(0) => Duration::ZERO,
+            Input::Number(number) => {
                 return Err(D::Error::custom(format!(r#"expected a unit, as in "{number}s""#)));
             }
         };

@@ -7,8 +7,30 @@ use uuid::Uuid;
 
 use crate::db;
 
-/// Names a PostgreSQL server on which tests may create databases. Without it they use SQLite alone.
+/// Names a PostgreSQL server on which tests may create databases.
 const POSTGRES: &str = "DOORWARD_TEST_POSTGRES";
+
+/// Makes two tests of an async function that takes a [`TestDatabase`], or something that is made from one:
+/// `NAME::sqlite`, and `NAME::postgres`, which runs only with `--include-ignored`.
+#[macro_export]
+macro_rules! on_each_database {
+    ($test:ident) => {
+        mod $test {
+            use $crate::testing::TestDatabase;
+
+            #[tokio::test]
+            async fn sqlite() {
+                super::$test(TestDatabase::sqlite().into()).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "needs PostgreSQL"]
+            async fn postgres() {
+                super::$test(TestDatabase::postgres().await.into()).await;
+            }
+        }
+    };
+}
 
 /// A new, empty database.
 pub enum TestDatabase {
@@ -17,22 +39,19 @@ pub enum TestDatabase {
 }
 
 impl TestDatabase {
-    /// One of each kind that is available.
-    pub async fn each() -> Vec<Self> {
-        std::iter::once(Self::sqlite()).chain(Self::postgres().await).collect()
-    }
-
     pub fn sqlite() -> Self {
         Self::Sqlite(TempDir::new().expect("a temporary directory"))
     }
 
-    pub async fn postgres() -> Option<Self> {
-        let mut url: Url = std::env::var(POSTGRES).ok()?.parse().expect("a PostgreSQL URL");
+    /// For a test that is marked `#[ignore = "needs PostgreSQL"]`.
+    pub async fn postgres() -> Self {
+        let url = std::env::var(POSTGRES).unwrap_or_else(|_| panic!("set {POSTGRES}, or run scripts/test"));
+        let mut url: Url = url.parse().expect("a PostgreSQL URL");
         let name = format!("doorward_test_{}", Uuid::new_v4().simple());
         let server = db::connect_postgres(url.as_str(), 1).await.expect("a running PostgreSQL");
         server.execute_unprepared(&format!("CREATE DATABASE {name}")).await.expect("a new database");
         url.set_path(&name);
-        Some(Self::Postgres(url))
+        Self::Postgres(url)
     }
 
     /// A pool of its own, as another replica would have.

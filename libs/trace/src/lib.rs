@@ -5,12 +5,9 @@ mod operation;
 pub mod rpc;
 pub mod shared;
 
-use http::{HeaderMap, HeaderName};
-use opentelemetry::{
-    Context, global,
-    propagation::{Extractor, Injector},
-    trace::TraceContextExt,
-};
+use http::HeaderMap;
+use opentelemetry::{Context, global, trace::TraceContextExt};
+use opentelemetry_http::{HeaderExtractor, HeaderInjector};
 
 pub use self::operation::{Operation, enable, keeps_metrics, meter, seconds};
 
@@ -25,33 +22,14 @@ pub fn current_id() -> String {
 
 /// Passes the current trace on in W3C headers.
 pub fn inject(headers: &mut HeaderMap) {
-    global::get_text_map_propagator(|propagator| propagator.inject(&mut Headers(headers)));
+    global::get_text_map_propagator(|propagator| propagator.inject(&mut HeaderInjector(headers)));
+    // The propagator writes it even when there is no state.
+    if headers.get("tracestate").is_some_and(|state| state.is_empty()) {
+        headers.remove("tracestate");
+    }
 }
 
 /// The trace that W3C headers continue.
 pub fn extract(headers: &HeaderMap) -> Context {
-    global::get_text_map_propagator(|propagator| propagator.extract(&Received(headers)))
-}
-
-struct Received<'a>(&'a HeaderMap);
-
-impl Extractor for Received<'_> {
-    fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name)?.to_str().ok()
-    }
-
-    fn keys(&self) -> Vec<&str> {
-        self.0.keys().map(HeaderName::as_str).collect()
-    }
-}
-
-struct Headers<'a>(&'a mut HeaderMap);
-
-impl Injector for Headers<'_> {
-    fn set(&mut self, name: &str, value: String) {
-        if let (false, Ok(name), Ok(value)) = (value.is_empty(), HeaderName::try_from(name), value.try_into())
-        {
-            self.0.insert(name, value);
-        }
-    }
+    global::get_text_map_propagator(|propagator| propagator.extract(&HeaderExtractor(headers)))
 }

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use doorward_proto::audit::v1::{Outcome, Record};
+use doorward_protocol::call_detail::RATE_LIMITED_EVENT;
 use doorward_support::db;
 use doorward_trace as trace;
 use opentelemetry::metrics::Histogram;
@@ -14,8 +15,8 @@ use crate::record::Model;
 
 const MAX_RECORDS: usize = 1_000;
 
-static POSTGRES: LazyLock<String> = LazyLock::new(|| insert("CAST(value ->> 0 AS uuid)"));
-static SQLITE: LazyLock<String> = LazyLock::new(|| insert("unhex(value ->> 0, '-')"));
+static POSTGRES: LazyLock<String> = LazyLock::new(|| insert(DbBackend::Postgres));
+static SQLITE: LazyLock<String> = LazyLock::new(|| insert(DbBackend::Sqlite));
 
 static BATCH_SIZE: LazyLock<Histogram<u64>> = LazyLock::new(|| {
     let meter = trace::meter();
@@ -68,16 +69,24 @@ fn cells(row: &Model) -> impl Serialize {
 }
 
 /// SQLite needs the `WHERE` to tell an upsert from a join.
-fn insert(id: &str) -> String {
+fn insert(backend: DbBackend) -> String {
+    let (id, json) = match backend {
+        DbBackend::Postgres => ("CAST(value ->> 0 AS uuid)", "jsonb"),
+        _ => ("unhex(value ->> 0, '-')", "text"),
+    };
+    let count = |row| format!("CAST(CAST({row}.detail AS {json}) ->> 'count' AS BIGINT)");
+    let (new_count, old_count) = (count("excluded"), count("audit_records"));
     let numbers: String = (1..4).map(|cell| format!(", CAST(value ->> {cell} AS BIGINT)")).collect();
     let texts: String = (4..15).map(|cell| format!(", value ->> {cell}")).collect();
     format!(
         "INSERT INTO audit_records (id, time, duration_micros, upstream_status, event, workspace_id, resource,
            subject, email, client_id, credential_id, tool, outcome, trace_id, detail)
          SELECT {id}{numbers}{texts} FROM {{rows}} WHERE true
-         ON CONFLICT (id) DO UPDATE SET position = excluded.position, outcome = excluded.outcome,
+         ON CONFLICT (id) DO UPDATE SET outcome = excluded.outcome,
+           position = CASE WHEN audit_records.outcome = 'unknown' THEN excluded.position ELSE audit_records.position END,
            duration_micros = excluded.duration_micros, upstream_status = excluded.upstream_status,
            detail = excluded.detail
-         WHERE audit_records.outcome = 'unknown'"
+         WHERE CASE WHEN audit_records.event = '{RATE_LIMITED_EVENT}' THEN {new_count} > {old_count}
+           ELSE audit_records.outcome = 'unknown' END"
     )
 }

@@ -20,24 +20,27 @@ use doorward_proto::audit::v1::{
     report_service_server::{ReportService, ReportServiceServer},
 };
 use doorward_support::{
+    Clock,
+    db::Database,
     housekeeping::{self, Job},
     time,
 };
-use sea_orm::{ColumnTrait, DatabaseConnection, ExprTrait};
+use sea_orm::{ColumnTrait, ExprTrait};
 use tonic::{Request, Response, Status, service::Routes};
 
 use crate::visibility::Reader;
 
 #[derive(Clone)]
 pub struct Audit {
-    db: DatabaseConnection,
-    writer: DatabaseConnection,
+    db: Database,
+    writer: Database,
+    clock: Clock,
     tokens: Option<Channel>,
 }
 
 impl Audit {
-    pub fn new(db: DatabaseConnection) -> Self {
-        Self { writer: doorward_support::db::for_busy_writer(&db), db, tokens: None }
+    pub fn new(db: Database, clock: Clock) -> Self {
+        Self { writer: doorward_support::db::for_busy_writer(&db), db, clock, tokens: None }
     }
 
     /// Gives it the service that knows what a person may read. Without one, only the console can query.
@@ -89,7 +92,7 @@ impl ReportService for Audit {
     ) -> Result<Response<SummarizeResponse>, Status> {
         let reader = Reader::of(self.tokens.as_ref(), &request, None).await?;
         reader.require_admin(&request.get_ref().workspace_id)?;
-        summary::of(&self.db, request.into_inner()).await.map(Response::new)
+        summary::of(&self.db, self.clock.now(), request.into_inner()).await.map(Response::new)
     }
 
     async fn list_changes(

@@ -12,16 +12,20 @@ use crate::{
     tally::{self, Column, DAY, HOUR, dimension},
 };
 
-pub async fn of(db: &DatabaseConnection, request: SummarizeRequest) -> Result<SummarizeResponse, Status> {
+pub async fn of(
+    db: &DatabaseConnection,
+    now: i64,
+    request: SummarizeRequest,
+) -> Result<SummarizeResponse, Status> {
     if !(1..=366).contains(&request.days) {
         return Err(Status::invalid_argument("a summary covers from 1 to 366 days"));
     }
-    read(db, &record::name(request.workspace_id), request.days.into()).await.map_err(db::unavailable)
+    read(db, now, &record::name(request.workspace_id), request.days.into()).await.map_err(db::unavailable)
 }
 
-async fn read(db: &DatabaseConnection, scope: &str, days: i64) -> Result<SummarizeResponse, DbErr> {
+async fn read(db: &DatabaseConnection, now: i64, scope: &str, days: i64) -> Result<SummarizeResponse, DbErr> {
     let behind = roll_up::step(db).await?;
-    let end = (time::now() / DAY + 1) * DAY;
+    let end = (now / DAY + 1) * DAY;
     let start = end - days * DAY;
     let (over_time, width) = if days == 1 { (dimension::HOURLY, HOUR) } else { (dimension::DAILY, DAY) };
     let bands = tally::Entity::find().filter(Column::Dimension.eq(over_time)).filter(Column::Scope.eq(scope));

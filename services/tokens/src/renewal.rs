@@ -3,10 +3,9 @@
 use std::time::{Duration, Instant};
 
 use doorward_support::housekeeping::Lease;
-use sea_orm::DatabaseConnection;
 use tonic::Status;
 
-use crate::error::Result;
+use crate::{Tokens, error::Result};
 
 /// Longer than a token endpoint is given to answer.
 const LEASE_TIMEOUT: Duration = Duration::from_secs(9);
@@ -15,13 +14,13 @@ const PAUSE: Duration = Duration::from_millis(50);
 /// Runs `renew` while nobody else renews the token called `id`. It must begin by reading that token again:
 /// whoever held the lease before has usually done the work.
 pub async fn with_lease<T>(
-    db: &DatabaseConnection,
+    Tokens { db, clock, .. }: &Tokens,
     id: &str,
     renew: impl Future<Output = Result<T>>,
 ) -> Result<T> {
     let (job, started) = (format!("renew {id}"), Instant::now());
     let lease = loop {
-        if let Some(lease) = Lease::acquire(db, &job, Duration::ZERO).await? {
+        if let Some(lease) = Lease::acquire(db, clock, &job, Duration::ZERO).await? {
             break lease;
         }
         if started.elapsed() > LEASE_TIMEOUT {

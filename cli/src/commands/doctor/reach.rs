@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use doorward_catalog::SourceKind;
-use doorward_grpc::{Fault, Health};
+use doorward_grpc::{Health, ReplicaError};
 use doorward_support::outbound;
 use reqwest::{Client, ClientBuilder, StatusCode, header, redirect};
 use serde_json::{Value, json};
@@ -48,17 +48,17 @@ pub async fn services(config: &Config, role: Option<Role>, report: &mut Report) 
                 Ok(Health::Serving) => report.ok(&subject, "it serves, and accepts this process's credentials"),
                 Ok(_) => report.fail(&subject, "it cannot reach the database", "Run `doorward doctor` where it runs."),
                 // One process's token is not meant for every role.
-                Err(fault @ Fault::Unauthenticated) if role.is_none() && !grpc.callers.is_empty() => {
-                    report.warn(&subject, fault, "Pass --role to check only the roles that this process calls.");
+                Err(error @ ReplicaError::Unauthenticated) if role.is_none() && !grpc.callers.is_empty() => {
+                    report.warn(&subject, error, "Pass --role to check only the roles that this process calls.");
                 }
-                Err(fault @ Fault::Unauthenticated) => report.fail(
+                Err(error @ ReplicaError::Unauthenticated) => report.fail(
                     &subject,
-                    fault,
+                    error,
                     "Give both the same secrets.service_token, or list this one in that role's grpc.callers.",
                 ),
-                Err(fault) => report.fail(
+                Err(error) => report.fail(
                     &subject,
-                    fault,
+                    error,
                     "Check that the role runs with this grpc.listen, reaches its database, and has matching [grpc.tls].",
                 ),
             }
@@ -83,7 +83,7 @@ pub async fn sources(config: &Config, report: &mut Report) {
         let catalog = catalog::served(config)?;
         let apis = catalog.sources().to_vec();
         let count = catalog.tools().len();
-        server::rehearse_tools(config, catalog)?;
+        server::validate_tools(config, catalog)?;
         anyhow::Ok((count, apis, client(config)?, builder(config)?.http2_prior_knowledge().build()?))
     };
     let (count, apis, client, http2) = match load() {

@@ -6,7 +6,7 @@ use super::Report;
 use crate::{config::Config, server};
 
 pub fn oauth(config: &Config, report: &mut Report) {
-    match server::rehearse_oauth(config) {
+    match server::validate_oauth(config) {
         Ok(()) => report.ok("oauth", "its settings can be used"),
         Err(error) => report.error("oauth", error),
     }

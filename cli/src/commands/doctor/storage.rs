@@ -6,13 +6,13 @@ use super::Report;
 use crate::{config::Config, output::explain, storage};
 
 /// Opening it would create it.
-fn is_unborn_sqlite(config: &Config) -> bool {
+fn is_sqlite_missing(config: &Config) -> bool {
     config.database.url.is_none()
         && !config.dir.join(&config.server.data_dir).join(storage::SQLITE_FILE).exists()
 }
 
 pub fn key(config: &Config, report: &mut Report) {
-    if config.secrets.key.is_none() && is_unborn_sqlite(config) {
+    if config.secrets.key.is_none() && is_sqlite_missing(config) {
         return report.ok("key", "the first start will generate it");
     }
     match storage::keyring(config) {
@@ -25,7 +25,7 @@ pub async fn database(config: &Config, is_split: bool, report: &mut Report) {
     if is_split && config.database.url.is_none() {
         return report.fail("database", "split roles share one PostgreSQL database", "Set database.url.");
     }
-    if is_unborn_sqlite(config) {
+    if is_sqlite_missing(config) {
         return report.ok("database", "the first start will create it, in SQLite");
     }
     let pending =

@@ -92,40 +92,37 @@ fn has_result(body: &str) -> bool {
     responses.iter().any(|response| response.contains_key("result"))
 }
 
-#[tokio::test]
-async fn any_mcp_message_gets_a_well_formed_answer_and_reaches_no_other_path_of_the_api() {
-    for site in Site::on_each_database().await {
-        let Stack { server, api, client, site: _site } = Stack::start(site, CONFIG).await;
-        let (http, messages, mut tally) = (Browser::new(&server).http, messages(), Tally::default());
-        for mut case in cases(600) {
-            let revision = *case.pick(&["2025-03-26", "2025-11-25", MODERN]);
-            let mut message = case.pick(&messages).clone();
-            let headers = frame(&mut message, revision);
-            if case.one_in(10) {
-                message = json!([message, case.pick(&messages)]);
-            } else if case.one_in(2) {
-                let inner =
-                    if message["params"]["arguments"].is_object() { "/params/arguments" } else { "/params" };
-                message.pointer_mut(inner).into_iter().for_each(|inner| *inner = case.json(inner));
-            }
-            let body = if case.one_in(2) { case.body(&message) } else { message.to_string().into() };
-            case.note((revision, message.to_string()));
-            let mut request = http.post(&server.url).bearer_auth(&client.token).body(body);
-            for (name, value) in headers {
-                request =
-                    request.header(name, if case.one_in(25) { case.header(&value) } else { value.into() });
-            }
+on_each_database!(any_mcp_message_gets_a_well_formed_answer_and_reaches_no_other_path_of_the_api);
+async fn any_mcp_message_gets_a_well_formed_answer_and_reaches_no_other_path_of_the_api(site: Site) {
+    let Stack { server, api, client, site: _site } = Stack::start(site, CONFIG).await;
+    let (http, messages, mut tally) = (Browser::new(&server).http, messages(), Tally::default());
+    for mut case in cases(600) {
+        let revision = *case.pick(&["2025-03-26", "2025-11-25", MODERN]);
+        let mut message = case.pick(&messages).clone();
+        let headers = frame(&mut message, revision);
+        if case.one_in(10) {
+            message = json!([message, case.pick(&messages)]);
+        } else if case.one_in(2) {
+            let inner =
+                if message["params"]["arguments"].is_object() { "/params/arguments" } else { "/params" };
+            message.pointer_mut(inner).into_iter().for_each(|inner| *inner = case.json(inner));
+        }
+        let body = if case.one_in(2) { case.body(&message) } else { message.to_string().into() };
+        case.note((revision, message.to_string()));
+        let mut request = http.post(&server.url).bearer_auth(&client.token).body(body);
+        for (name, value) in headers {
+            request = request.header(name, if case.one_in(25) { case.header(&value) } else { value.into() });
+        }
 
-            let response = request.send().await.unwrap();
-            let (status, body) = (response.status().as_u16(), response.text().await.unwrap());
-            assert!([200, 202, 400, 404, 406, 431].contains(&status), "{status} {body}");
-            tally.count(![202, 431].contains(&status) && has_result(&body));
-        }
-        tally.assert_mixed();
-        for request in api.received() {
-            let id = request.uri().path().strip_prefix("/v1/things/");
-            assert!(id.is_some_and(|id| !id.contains('/') && !["", ".", ".."].contains(&id)), "{request:?}");
-        }
-        super::assert_untroubled(&server);
+        let response = request.send().await.unwrap();
+        let (status, body) = (response.status().as_u16(), response.text().await.unwrap());
+        assert!([200, 202, 400, 404, 406, 431].contains(&status), "{status} {body}");
+        tally.count(![202, 431].contains(&status) && has_result(&body));
     }
+    tally.assert_mixed();
+    for request in api.received() {
+        let id = request.uri().path().strip_prefix("/v1/things/");
+        assert!(id.is_some_and(|id| !id.contains('/') && !["", ".", ".."].contains(&id)), "{request:?}");
+    }
+    super::assert_untroubled(&server);
 }

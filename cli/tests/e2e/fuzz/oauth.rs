@@ -45,90 +45,83 @@ fn registration() -> Value {
     })
 }
 
-#[tokio::test]
-async fn any_oauth_request_gets_a_proper_answer_and_a_token_only_for_the_whole_secret() {
-    for site in Site::on_each_database().await {
-        let deployment = Deployment::start(site, "").await;
-        let oauth = &deployment.oauth;
-        let post = |endpoint, body: Vec<u8>| {
-            ask(oauth.request(Method::POST, &format!("/oauth/{endpoint}")).body(body))
+on_each_database!(any_oauth_request_gets_a_proper_answer_and_a_token_only_for_the_whole_secret);
+async fn any_oauth_request_gets_a_proper_answer_and_a_token_only_for_the_whole_secret(site: Site) {
+    let deployment = Deployment::start(site, "").await;
+    let oauth = &deployment.oauth;
+    let post =
+        |endpoint, body: Vec<u8>| ask(oauth.request(Method::POST, &format!("/oauth/{endpoint}")).body(body));
+    let (client, mut tokens) = deployment.connect().await;
+    let (machine, secret) = deployment.add_client(&[]).await;
+    let (mut code, mut tally) = (deployment.code(&client, &[]).await, Tally::default());
+    for mut case in cases(500) {
+        let (refresh, access) =
+            (tokens.text("refresh_token").to_owned(), tokens.text("access_token").to_owned());
+        let terms = [("scope", "mcp:read"), ("resource", deployment.server.url.as_str())];
+        let (person, proof) =
+            (("client_id", client.as_str()), [("client_id", machine.as_str()), ("client_secret", &secret)]);
+        let kind = case.below(8);
+        let mut exchange = async |fields: Fields<'_>, secrets: &[&str]| {
+            let body = form(&mut case, &[fields, &terms].concat());
+            let is_sent = |secret: &&str| form_urlencoded::parse(&body).any(|(_, value)| value == *secret);
+            let reply = post("token", body.clone()).await;
+            assert!(reply.status != 200 || secrets.iter().all(is_sent), "{reply:?}");
+            reply
         };
-        let (client, mut tokens) = deployment.connect().await;
-        let (machine, secret) = deployment.add_client(&[]).await;
-        let (mut code, mut tally) = (deployment.code(&client, &[]).await, Tally::default());
-        for mut case in cases(500) {
-            let (refresh, access) =
-                (tokens.text("refresh_token").to_owned(), tokens.text("access_token").to_owned());
-            let terms = [("scope", "mcp:read"), ("resource", deployment.server.url.as_str())];
-            let (person, proof) = (
-                ("client_id", client.as_str()),
-                [("client_id", machine.as_str()), ("client_secret", &secret)],
-            );
-            let kind = case.below(8);
-            let mut exchange = async |fields: Fields<'_>, secrets: &[&str]| {
-                let body = form(&mut case, &[fields, &terms].concat());
-                let is_sent =
-                    |secret: &&str| form_urlencoded::parse(&body).any(|(_, value)| value == *secret);
-                let reply = post("token", body.clone()).await;
-                assert!(reply.status != 200 || secrets.iter().all(is_sent), "{reply:?}");
+        let reply = match kind {
+            0 => {
+                let fields = [
+                    ("code", code.as_str()),
+                    ("code_verifier", VERIFIER),
+                    ("redirect_uri", CALLBACK),
+                    person,
+                ];
+                let reply = exchange(
+                    &[&[("grant_type", "authorization_code")], &fields[..]].concat(),
+                    &[&code, VERIFIER],
+                )
+                .await;
+                code = deployment.code(&client, &[]).await;
                 reply
-            };
-            let reply = match kind {
-                0 => {
-                    let fields = [
-                        ("code", code.as_str()),
-                        ("code_verifier", VERIFIER),
-                        ("redirect_uri", CALLBACK),
-                        person,
-                    ];
-                    let reply = exchange(
-                        &[&[("grant_type", "authorization_code")], &fields[..]].concat(),
-                        &[&code, VERIFIER],
-                    )
-                    .await;
-                    code = deployment.code(&client, &[]).await;
-                    reply
-                }
-                1 => {
-                    let reply = exchange(
-                        &[("grant_type", "refresh_token"), ("refresh_token", &refresh), person],
-                        &[&refresh],
-                    )
-                    .await;
-                    tokens = if reply.status == 200 { reply.clone() } else { tokens };
-                    reply
-                }
-                2 => exchange(&[("grant_type", "client_credentials"), proof[0], proof[1]], &[&secret]).await,
-                3 => post("introspect", form(&mut case, &[("token", &access), proof[0], proof[1]])).await,
-                4 => {
-                    post("revoke", form(&mut case, &[("token", &refresh[..refresh.len() - 9]), person])).await
-                }
-                5 => post("register", case.body(&registration())).await,
-                6 => {
-                    let assertion = forged(&mut case, &tokens);
-                    let kind =
-                        ("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer");
-                    let reply = ask(oauth
+            }
+            1 => {
+                let reply = exchange(
+                    &[("grant_type", "refresh_token"), ("refresh_token", &refresh), person],
+                    &[&refresh],
+                )
+                .await;
+                tokens = if reply.status == 200 { reply.clone() } else { tokens };
+                reply
+            }
+            2 => exchange(&[("grant_type", "client_credentials"), proof[0], proof[1]], &[&secret]).await,
+            3 => post("introspect", form(&mut case, &[("token", &access), proof[0], proof[1]])).await,
+            4 => post("revoke", form(&mut case, &[("token", &refresh[..refresh.len() - 9]), person])).await,
+            5 => post("register", case.body(&registration())).await,
+            6 => {
+                let assertion = forged(&mut case, &tokens);
+                let kind =
+                    ("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer");
+                let reply =
+                    ask(oauth
                         .form("introspect", &[kind, ("client_assertion", &assertion), ("token", &access)]))
                     .await;
-                    assert_ne!(reply.status, 200);
-                    reply
-                }
-                _ => {
-                    let bearer = Client::new(&deployment.server.url, &forged(&mut case, &tokens));
-                    let reply = Reply::to(bearer.request("tools/list", json!({}))).await;
-                    assert!([401, 431].contains(&reply.status) || bearer.token == access, "{reply:?}");
-                    reply
-                }
-            };
-            tally.count(reply.status < 400);
-        }
-        tally.assert_mixed();
-        assert_eq!(
-            oauth.refresh(&client, &tokens, &[]).await.status,
-            200,
-            "no mangled request has ended the grant"
-        );
-        super::assert_untroubled(&deployment.server);
+                assert_ne!(reply.status, 200);
+                reply
+            }
+            _ => {
+                let bearer = Client::new(&deployment.server.url, &forged(&mut case, &tokens));
+                let reply = Reply::to(bearer.request("tools/list", json!({}))).await;
+                assert!([401, 431].contains(&reply.status) || bearer.token == access, "{reply:?}");
+                reply
+            }
+        };
+        tally.count(reply.status < 400);
     }
+    tally.assert_mixed();
+    assert_eq!(
+        oauth.refresh(&client, &tokens, &[]).await.status,
+        200,
+        "no mangled request has ended the grant"
+    );
+    super::assert_untroubled(&deployment.server);
 }

@@ -59,52 +59,48 @@ impl Visitor {
     }
 }
 
-#[tokio::test]
-async fn any_request_to_sign_in_or_consent_keeps_text_as_text_and_leads_only_to_the_registered_address() {
-    for site in Site::on_each_database().await {
-        let deployment = Deployment::start(site, "").await;
-        let (client, mut visitor) =
-            (deployment.oauth.client(CALLBACK).await, Visitor::new(&deployment).await);
-        let authorization = [
-            ("response_type", "code"),
-            ("client_id", &client),
-            ("redirect_uri", CALLBACK),
-            ("code_challenge", CHALLENGE),
-            ("code_challenge_method", "S256"),
-            ("state", "state"),
-            ("scope", "mcp:read mcp:write"),
-            ("resource", &deployment.server.url),
-        ];
-        for mut case in cases(400) {
-            let case = &mut case;
-            let path = format!("/oauth/authorize?{}", String::from_utf8_lossy(&form(case, &authorization)));
-            let next =
-                BASE64_URL_SAFE_NO_PAD.encode(if case.one_in(3) { case.text("/tokens") } else { path });
-            let query @ [after, code, _] = [("next", next.as_str()), ("code", "code"), ("state", "state")];
-            let decision = [
-                ("request", next.as_str()),
-                ("decision", "allow"),
-                ("workspace", "default"),
-                ("access", "read"),
-            ];
-            match case.below(8) {
-                0..=2 => visitor.get(case, "/oauth/authorize", &authorization).await,
-                3 | 4 => visitor.post(case, "/oauth/consent", &decision).await,
-                5 => visitor.post(case, "/sign-in", &[after, ("email", MARKUP), ("password", "wrong")]).await,
-                6 => visitor.post(case, "/sign-in/link", &[code, ("password", "long enough")]).await,
-                _ => {
-                    let page = case.pick(&["", "/link", "/callback", "/oidc/a%00", "/oidc/a/callback"]);
-                    visitor.get(case, &format!("/sign-in{page}"), &query).await;
-                }
+on_each_database!(
+    any_request_to_sign_in_or_consent_keeps_text_as_text_and_leads_only_to_the_registered_address
+);
+async fn any_request_to_sign_in_or_consent_keeps_text_as_text_and_leads_only_to_the_registered_address(
+    site: Site,
+) {
+    let deployment = Deployment::start(site, "").await;
+    let (client, mut visitor) = (deployment.oauth.client(CALLBACK).await, Visitor::new(&deployment).await);
+    let authorization = [
+        ("response_type", "code"),
+        ("client_id", &client),
+        ("redirect_uri", CALLBACK),
+        ("code_challenge", CHALLENGE),
+        ("code_challenge_method", "S256"),
+        ("state", "state"),
+        ("scope", "mcp:read mcp:write"),
+        ("resource", &deployment.server.url),
+    ];
+    for mut case in cases(400) {
+        let case = &mut case;
+        let path = format!("/oauth/authorize?{}", String::from_utf8_lossy(&form(case, &authorization)));
+        let next = BASE64_URL_SAFE_NO_PAD.encode(if case.one_in(3) { case.text("/tokens") } else { path });
+        let query @ [after, code, _] = [("next", next.as_str()), ("code", "code"), ("state", "state")];
+        let decision =
+            [("request", next.as_str()), ("decision", "allow"), ("workspace", "default"), ("access", "read")];
+        match case.below(8) {
+            0..=2 => visitor.get(case, "/oauth/authorize", &authorization).await,
+            3 | 4 => visitor.post(case, "/oauth/consent", &decision).await,
+            5 => visitor.post(case, "/sign-in", &[after, ("email", MARKUP), ("password", "wrong")]).await,
+            6 => visitor.post(case, "/sign-in/link", &[code, ("password", "long enough")]).await,
+            _ => {
+                let page = case.pick(&["", "/link", "/callback", "/oidc/a%00", "/oidc/a/callback"]);
+                visitor.get(case, &format!("/sign-in{page}"), &query).await;
             }
         }
-        visitor.tally.assert_mixed();
-        super::assert_untroubled(&deployment.server);
     }
+    visitor.tally.assert_mixed();
+    super::assert_untroubled(&deployment.server);
 }
 
-#[tokio::test]
-async fn any_request_for_an_account_or_administration_page_keeps_text_as_text() {
+on_each_database!(any_request_for_an_account_or_administration_page_keeps_text_as_text);
+async fn any_request_for_an_account_or_administration_page_keeps_text_as_text(site: Site) {
     let (workspace, id) = (("workspace", "default"), ("id", "id"));
     let listing = [workspace, ("q", "editor"), ("page", "1"), ("done", "enable")];
     let filters = [
@@ -151,20 +147,18 @@ async fn any_request_for_an_account_or_administration_page_keeps_text_as_text() 
         ("/admin/connections", &[id]),
         ("/admin/tokens", &[id]),
     ];
-    for site in Site::on_each_database().await {
-        let deployment = Deployment::start(site, "").await;
-        deployment.site.ok(&["user", "set", EDITOR, "--operator"]).await;
-        let mut visitor = Visitor::new(&deployment).await;
-        for mut case in cases(400) {
-            if case.one_in(2) {
-                let (path, fields) = case.pick(&views);
-                visitor.get(&mut case, path, fields).await;
-            } else {
-                let (path, fields) = case.pick(&forms);
-                visitor.post(&mut case, path, fields).await;
-            }
+    let deployment = Deployment::start(site, "").await;
+    deployment.site.ok(&["user", "set", EDITOR, "--operator"]).await;
+    let mut visitor = Visitor::new(&deployment).await;
+    for mut case in cases(400) {
+        if case.one_in(2) {
+            let (path, fields) = case.pick(&views);
+            visitor.get(&mut case, path, fields).await;
+        } else {
+            let (path, fields) = case.pick(&forms);
+            visitor.post(&mut case, path, fields).await;
         }
-        visitor.tally.assert_mixed();
-        super::assert_untroubled(&deployment.server);
     }
+    visitor.tally.assert_mixed();
+    super::assert_untroubled(&deployment.server);
 }

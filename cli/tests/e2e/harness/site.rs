@@ -38,15 +38,9 @@ impl Site {
         self
     }
 
-    pub async fn on_postgres() -> Option<Self> {
-        let database = TestDatabase::postgres().await?;
-        let TestDatabase::Postgres(url) = &database else { return None };
-        let site = Self::new().env("DOORWARD_DATABASE__URL", url.as_str());
-        Some(Self { postgres: Some(database), ..site.env("DOORWARD_SECRETS__KEY", &"k".repeat(32)) })
-    }
-
-    pub async fn on_each_database() -> Vec<Self> {
-        std::iter::once(Self::new()).chain(Self::on_postgres().await).collect()
+    /// For a test that is marked `#[ignore = "needs PostgreSQL"]`.
+    pub async fn on_postgres() -> Self {
+        TestDatabase::postgres().await.into()
     }
 
     pub fn env(mut self, name: &str, value: &str) -> Self {
@@ -138,6 +132,14 @@ impl Site {
             Some(postgres) => postgres.connect().await.unwrap(),
             None => db::connect_sqlite(&self.path(".doorward/doorward.db"), 1).await.unwrap(),
         }
+    }
+}
+
+impl From<TestDatabase> for Site {
+    fn from(database: TestDatabase) -> Self {
+        let TestDatabase::Postgres(url) = &database else { return Self::new() };
+        let site = Self::new().env("DOORWARD_DATABASE__URL", url.as_str());
+        Self { postgres: Some(database), ..site.env("DOORWARD_SECRETS__KEY", &"k".repeat(32)) }
     }
 }
 

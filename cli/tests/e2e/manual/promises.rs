@@ -8,7 +8,7 @@ use super::{files, root};
 fn every_promise_names_tests_that_exist() {
     let code = String::from_iter(files(".rs").iter().map(|file| fs::read_to_string(file).unwrap()));
     let name = |rest: &str| Some(rest.split_once("fn ")?.1.split_once('(')?.0.to_owned());
-    let tests: Vec<_> = ["#[test", "#[tokio::test"]
+    let tests: Vec<_> = ["#[test", "#[tokio::test", "\non_each_database!"]
         .iter()
         .flat_map(|mark| code.split(mark).skip(1).filter_map(name))
         .collect();

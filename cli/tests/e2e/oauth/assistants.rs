@@ -104,43 +104,40 @@ fn assistants() -> Vec<Assistant> {
     ]
 }
 
-#[tokio::test]
-async fn every_assistant_connects_calls_and_refreshes_with_its_own_requests() {
+on_each_database!(every_assistant_connects_calls_and_refreshes_with_its_own_requests);
+async fn every_assistant_connects_calls_and_refreshes_with_its_own_requests(site: Site) {
     let state = "a+b /%&=é".repeat(300);
-    for site in Site::on_each_database().await {
-        let deployment = Deployment::start(site, "").await;
-        let oauth = &deployment.oauth;
-        for assistant in assistants() {
-            let registered = oauth.register(assistant.metadata).await;
-            let client = registered.text("client_id");
-            let secret = ("client_secret", registered.body["client_secret"].as_str().unwrap_or_default());
-            let resources: Vec<_> =
-                assistant.resources.iter().map(|end| format!("{}/mcp{end}", oauth.base)).collect();
-            let mut fields: Vec<_> =
-                resources.iter().map(|resource| ("resource", resource.as_str())).collect();
-            fields.push(("redirect_uri", assistant.redirect));
+    let deployment = Deployment::start(site, "").await;
+    let oauth = &deployment.oauth;
+    for assistant in assistants() {
+        let registered = oauth.register(assistant.metadata).await;
+        let client = registered.text("client_id");
+        let secret = ("client_secret", registered.body["client_secret"].as_str().unwrap_or_default());
+        let resources: Vec<_> =
+            assistant.resources.iter().map(|end| format!("{}/mcp{end}", oauth.base)).collect();
+        let mut fields: Vec<_> = resources.iter().map(|resource| ("resource", resource.as_str())).collect();
+        fields.push(("redirect_uri", assistant.redirect));
 
-            let asked = [&fields[..], &[("scope", assistant.scope), ("state", &state)]].concat();
-            let page = deployment.authorize(client, &asked).await;
-            assert_eq!(page.status, 303, "{page:?}");
-            assert!(page.header("location").starts_with(&format!("{}?code=", assistant.redirect)));
-            assert_eq!(page.parameter("state").as_ref(), Some(&state));
-            assert_eq!(page.parameter("iss").as_ref(), Some(&oauth.base));
+        let asked = [&fields[..], &[("scope", assistant.scope), ("state", &state)]].concat();
+        let page = deployment.authorize(client, &asked).await;
+        assert_eq!(page.status, 303, "{page:?}");
+        assert!(page.header("location").starts_with(&format!("{}?code=", assistant.redirect)));
+        assert_eq!(page.parameter("state").as_ref(), Some(&state));
+        assert_eq!(page.parameter("iss").as_ref(), Some(&oauth.base));
 
-            fields.push(secret);
-            let first = oauth.redeem(client, &page.parameter("code").unwrap(), &fields).await;
-            assert_eq!((first.text("scope"), &first.body["expires_in"]), (assistant.granted, &json!(900)));
-            assert_eq!(first.headers["cache-control"], "no-store");
-            assert_eq!(jwt_part(&first, 1)["aud"], deployment.server.url);
+        fields.push(secret);
+        let first = oauth.redeem(client, &page.parameter("code").unwrap(), &fields).await;
+        assert_eq!((first.text("scope"), &first.body["expires_in"]), (assistant.granted, &json!(900)));
+        assert_eq!(first.headers["cache-control"], "no-store");
+        assert_eq!(jwt_part(&first, 1)["aud"], deployment.server.url);
 
-            let second = oauth.refresh(client, &first, &[secret]).await;
-            assert_eq!(second.text("scope"), assistant.granted);
-            let result = oauth.mcp(&second).call("get_thing", json!({"id": "1"})).await;
-            assert_ne!(result["isError"], true, "{}", text(&result));
+        let second = oauth.refresh(client, &first, &[secret]).await;
+        assert_eq!(second.text("scope"), assistant.granted);
+        let result = oauth.mcp(&second).call("get_thing", json!({"id": "1"})).await;
+        assert_ne!(result["isError"], true, "{}", text(&result));
 
-            let connections = deployment.site.list(&["connection", "list"]).await;
-            let connection = connections.iter().find(|row| row["client_id"] == client).unwrap();
-            assert_eq!(connection["assistant"].as_str(), assistant.recognised_as, "{}", assistant.redirect);
-        }
+        let connections = deployment.site.list(&["connection", "list"]).await;
+        let connection = connections.iter().find(|row| row["client_id"] == client).unwrap();
+        assert_eq!(connection["assistant"].as_str(), assistant.recognised_as, "{}", assistant.redirect);
     }
 }

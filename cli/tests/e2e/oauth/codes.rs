@@ -34,31 +34,29 @@ async fn a_bad_request_goes_back_to_the_client_only_at_a_registered_address() {
     }
 }
 
-#[tokio::test]
-async fn a_code_is_bound_to_its_client_redirect_verifier_and_minute() {
-    for site in Site::on_each_database().await {
-        let deployment = Deployment::start(site, "").await;
-        let oauth = &deployment.oauth;
-        let (client, other) =
-            (oauth.client("http://localhost/cb").await, oauth.client("http://localhost/cb").await);
-        let redirect = ("redirect_uri", "http://localhost:5000/cb");
-        let code = deployment.code(&client, &[redirect]).await;
-        for (field, error) in [
-            (("client_id", other.as_str()), "invalid_grant"),
-            (("redirect_uri", "http://localhost:5001/cb"), "invalid_grant"),
-            (("code_verifier", CHALLENGE), "invalid_grant"),
-            (("code_verifier", ""), "invalid_request"),
-            (("resource", "https://elsewhere.example.com/mcp"), "invalid_target"),
-            (("grant_type", "password"), "unsupported_grant_type"),
-        ] {
-            oauth.redeem(&client, &code, &[field]).await.assert_error(400, error);
-        }
-        assert!(oauth.works(&oauth.redeem(&client, &code, &[redirect]).await).await);
-
-        let code = deployment.code(&client, &[]).await;
-        deployment.execute("UPDATE oauth_codes SET expires_at = expires_at - 60000000").await;
-        oauth.redeem(&client, &code, &[]).await.assert_error(400, "invalid_grant");
+on_each_database!(a_code_is_bound_to_its_client_redirect_verifier_and_minute);
+async fn a_code_is_bound_to_its_client_redirect_verifier_and_minute(site: Site) {
+    let deployment = Deployment::start(site, "").await;
+    let oauth = &deployment.oauth;
+    let (client, other) =
+        (oauth.client("http://localhost/cb").await, oauth.client("http://localhost/cb").await);
+    let redirect = ("redirect_uri", "http://localhost:5000/cb");
+    let code = deployment.code(&client, &[redirect]).await;
+    for (field, error) in [
+        (("client_id", other.as_str()), "invalid_grant"),
+        (("redirect_uri", "http://localhost:5001/cb"), "invalid_grant"),
+        (("code_verifier", CHALLENGE), "invalid_grant"),
+        (("code_verifier", ""), "invalid_request"),
+        (("resource", "https://elsewhere.example.com/mcp"), "invalid_target"),
+        (("grant_type", "password"), "unsupported_grant_type"),
+    ] {
+        oauth.redeem(&client, &code, &[field]).await.assert_error(400, error);
     }
+    assert!(oauth.works(&oauth.redeem(&client, &code, &[redirect]).await).await);
+
+    let code = deployment.code(&client, &[]).await;
+    deployment.execute("UPDATE oauth_codes SET expires_at = expires_at - 60000000").await;
+    oauth.redeem(&client, &code, &[]).await.assert_error(400, "invalid_grant");
 }
 
 #[tokio::test]

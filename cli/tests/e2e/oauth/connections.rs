@@ -3,39 +3,36 @@ use serde_json::json;
 use super::deployment::*;
 use crate::harness::Site;
 
-#[tokio::test]
-async fn disconnecting_ends_every_token_and_code_of_a_connection_on_every_replica() {
-    for site in Site::on_each_database().await {
-        let deployment = Deployment::start(site, "[oauth.assistants]\nConcierge = ['example.com']").await;
-        let (site, oauth) = (&deployment.site, &deployment.oauth);
-        let (client, first) = deployment.connect().await;
-        let second = deployment.grant(&client, &[("scope", "mcp:read")]).await;
-        let on_its_way = deployment.code(&client, &[]).await;
-        assert_eq!(site.list(&["connection", "list"]).await[0]["last_used"], json!(null));
-        assert!(oauth.works(&first).await);
+on_each_database!(disconnecting_ends_every_token_and_code_of_a_connection_on_every_replica);
+async fn disconnecting_ends_every_token_and_code_of_a_connection_on_every_replica(site: Site) {
+    let deployment = Deployment::start(site, "[oauth.assistants]\nConcierge = ['example.com']").await;
+    let (site, oauth) = (&deployment.site, &deployment.oauth);
+    let (client, first) = deployment.connect().await;
+    let second = deployment.grant(&client, &[("scope", "mcp:read")]).await;
+    let on_its_way = deployment.code(&client, &[]).await;
+    assert_eq!(site.list(&["connection", "list"]).await[0]["last_used"], json!(null));
+    assert!(oauth.works(&first).await);
 
-        let [connection] = &site.list(&["connection", "list", "--user", EDITOR]).await[..] else {
-            panic!("not one")
-        };
-        assert_eq!(
-            (&connection["assistant"], &connection["scopes"]),
-            (&json!("Concierge"), &json!(["mcp:read", "mcp:write"]))
-        );
-        let used =
-            async || site.list(&["connection", "list"]).await[0]["last_used"].is_string().then_some(());
-        crate::harness::eventually("its use shows", used).await;
+    let [connection] = &site.list(&["connection", "list", "--user", EDITOR]).await[..] else {
+        panic!("not one")
+    };
+    assert_eq!(
+        (&connection["assistant"], &connection["scopes"]),
+        (&json!("Concierge"), &json!(["mcp:read", "mcp:write"]))
+    );
+    let used = async || site.list(&["connection", "list"]).await[0]["last_used"].is_string().then_some(());
+    crate::harness::eventually("its use shows", used).await;
 
-        let (_server, replica) = deployment.replica("").await;
-        assert!(replica.works(&second).await);
-        site.ok(&["connection", "disconnect", connection["id"].as_str().unwrap()]).await;
-        for (oauth, tokens) in [(oauth, &first), (&replica, &second)] {
-            assert_eq!(oauth.refusal(tokens).await["reason"], "revoked");
-            oauth.refresh(&client, tokens, &[]).await.assert_error(400, "invalid_grant");
-        }
-        oauth.redeem(&client, &on_its_way, &[]).await.assert_error(400, "invalid_grant");
-        assert!(site.list(&["connection", "list"]).await.is_empty());
-        assert!(deployment.event("grant.created").await.contains(&client));
+    let (_server, replica) = deployment.replica("").await;
+    assert!(replica.works(&second).await);
+    site.ok(&["connection", "disconnect", connection["id"].as_str().unwrap()]).await;
+    for (oauth, tokens) in [(oauth, &first), (&replica, &second)] {
+        assert_eq!(oauth.refusal(tokens).await["reason"], "revoked");
+        oauth.refresh(&client, tokens, &[]).await.assert_error(400, "invalid_grant");
     }
+    oauth.redeem(&client, &on_its_way, &[]).await.assert_error(400, "invalid_grant");
+    assert!(site.list(&["connection", "list"]).await.is_empty());
+    assert!(deployment.event("grant.created").await.contains(&client));
 }
 
 #[tokio::test]
@@ -74,27 +71,25 @@ async fn a_client_revokes_its_own_grant_with_either_token() {
     }
 }
 
-#[tokio::test]
-async fn disabling_suspends_a_grant_and_removing_ends_it_for_good() {
-    for site in Site::on_each_database().await {
-        let deployment = Deployment::start(site, "").await;
-        let (site, oauth) = (&deployment.site, &deployment.oauth);
-        let (removed, theirs) = deployment.connect().await;
-        let (client, tokens) = deployment.connect().await;
-        assert!(oauth.works(&theirs).await);
-        site.ok(&["client", "remove", &removed]).await;
-        oauth.refusal(&theirs).await;
-        oauth.refresh(&removed, &theirs, &[]).await.assert_error(401, "invalid_client");
+on_each_database!(disabling_suspends_a_grant_and_removing_ends_it_for_good);
+async fn disabling_suspends_a_grant_and_removing_ends_it_for_good(site: Site) {
+    let deployment = Deployment::start(site, "").await;
+    let (site, oauth) = (&deployment.site, &deployment.oauth);
+    let (removed, theirs) = deployment.connect().await;
+    let (client, tokens) = deployment.connect().await;
+    assert!(oauth.works(&theirs).await);
+    site.ok(&["client", "remove", &removed]).await;
+    oauth.refusal(&theirs).await;
+    oauth.refresh(&removed, &theirs, &[]).await.assert_error(401, "invalid_client");
 
-        site.ok(&["user", "disable", EDITOR]).await;
-        assert_eq!(oauth.refusal(&tokens).await["action"], "contact_operator");
-        oauth.refresh(&client, &tokens, &[]).await.assert_error(400, "invalid_grant");
-        site.ok(&["user", "enable", EDITOR]).await;
-        let tokens = oauth.refresh(&client, &tokens, &[]).await;
-        assert!(oauth.works(&tokens).await);
+    site.ok(&["user", "disable", EDITOR]).await;
+    assert_eq!(oauth.refusal(&tokens).await["action"], "contact_operator");
+    oauth.refresh(&client, &tokens, &[]).await.assert_error(400, "invalid_grant");
+    site.ok(&["user", "enable", EDITOR]).await;
+    let tokens = oauth.refresh(&client, &tokens, &[]).await;
+    assert!(oauth.works(&tokens).await);
 
-        site.ok(&["user", "remove", EDITOR, "--workspace", "default"]).await;
-        site.ok(&["user", "set", EDITOR, "--workspace", "default"]).await;
-        assert_eq!(oauth.refusal(&tokens).await["reason"], "revoked");
-    }
+    site.ok(&["user", "remove", EDITOR, "--workspace", "default"]).await;
+    site.ok(&["user", "set", EDITOR, "--workspace", "default"]).await;
+    assert_eq!(oauth.refusal(&tokens).await["reason"], "revoked");
 }

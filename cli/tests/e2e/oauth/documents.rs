@@ -82,29 +82,24 @@ async fn start(config: &str) -> (Deployment, Host) {
     (Deployment::start(site, config).await, host)
 }
 
-#[tokio::test]
-async fn a_document_is_fetched_once_and_only_for_someone_who_is_signed_in() {
-    for site in Site::on_each_database().await {
-        let host = Host::start(&site).await;
-        let deployment = Deployment::start(site, TRUSTING).await;
-        let client = host.publish("/oauth/claude-code-client-metadata", json!({
-            "redirect_uris": ["http://localhost/callback", "http://127.0.0.1/callback"],
-            "grant_types": ["authorization_code", "refresh_token", "urn:ietf:params:oauth:grant-type:jwt-bearer"],
-            "token_endpoint_auth_method": "none",
-        }));
-        let redirect = [("redirect_uri", "http://localhost:40123/callback")];
-        Browser::new(&deployment.server)
-            .open(&authorize_path(&client, &redirect))
-            .await
-            .assert(200, "password");
-        deployment.oauth.redeem(&client, "code", &[]).await.assert_error(401, "invalid_client");
-        assert_eq!(host.requests(), 0);
+on_each_database!(a_document_is_fetched_once_and_only_for_someone_who_is_signed_in);
+async fn a_document_is_fetched_once_and_only_for_someone_who_is_signed_in(site: Site) {
+    let host = Host::start(&site).await;
+    let deployment = Deployment::start(site, TRUSTING).await;
+    let client = host.publish("/oauth/claude-code-client-metadata", json!({
+        "redirect_uris": ["http://localhost/callback", "http://127.0.0.1/callback"],
+        "grant_types": ["authorization_code", "refresh_token", "urn:ietf:params:oauth:grant-type:jwt-bearer"],
+        "token_endpoint_auth_method": "none",
+    }));
+    let redirect = [("redirect_uri", "http://localhost:40123/callback")];
+    Browser::new(&deployment.server).open(&authorize_path(&client, &redirect)).await.assert(200, "password");
+    deployment.oauth.redeem(&client, "code", &[]).await.assert_error(401, "invalid_client");
+    assert_eq!(host.requests(), 0);
 
-        let tokens = deployment.grant(&client, &redirect).await;
-        assert!(deployment.oauth.works(&deployment.oauth.refresh(&client, &tokens, &[]).await).await);
-        assert_eq!(host.requests(), 1);
-        assert_eq!(deployment.site.list(&["connection", "list"]).await[0]["verified_host"], "localhost");
-    }
+    let tokens = deployment.grant(&client, &redirect).await;
+    assert!(deployment.oauth.works(&deployment.oauth.refresh(&client, &tokens, &[]).await).await);
+    assert_eq!(host.requests(), 1);
+    assert_eq!(deployment.site.list(&["connection", "list"]).await[0]["verified_host"], "localhost");
 }
 
 #[tokio::test]

@@ -22,31 +22,29 @@ fn bearing(token: &str) -> Reply {
     Reply { status: 200, headers: Default::default(), body: json!({"access_token": token}) }
 }
 
-#[tokio::test]
-async fn no_request_fails_on_any_replica_while_the_key_rotates() {
-    for site in Site::on_each_database().await {
-        let deployment = Deployment::start(site, "").await;
-        let (site, oauth) = (&deployment.site, &deployment.oauth);
-        let (_server, replica) = deployment.replica("").await;
-        let (client, oldest) = deployment.connect().await;
-        let old = verify(oauth, &oldest).await;
-        let mut tokens = oldest.clone();
-        let traffic = eventually("the new key signs", async || {
-            tokens = oauth.refresh(&client, &tokens, &[]).await;
-            assert!(replica.works(&tokens).await);
-            Some(verify(&replica, &tokens).await).filter(|kid| *kid != old)
-        });
-        let (new, printed) = tokio::join!(traffic, site.ok(&["key", "rotate"]));
-        assert_eq!(printed.trim(), new);
-        assert!(replica.works(&oldest).await && verify(&replica, &oldest).await == old);
-        let listed = site.list(&["key", "list"]).await;
-        assert_eq!(listed.iter().map(|key| &key["status"]).collect::<Vec<_>>(), ["active", "retiring"]);
-        assert!(deployment.event("key.rotated").await.contains(&new));
+on_each_database!(no_request_fails_on_any_replica_while_the_key_rotates);
+async fn no_request_fails_on_any_replica_while_the_key_rotates(site: Site) {
+    let deployment = Deployment::start(site, "").await;
+    let (site, oauth) = (&deployment.site, &deployment.oauth);
+    let (_server, replica) = deployment.replica("").await;
+    let (client, oldest) = deployment.connect().await;
+    let old = verify(oauth, &oldest).await;
+    let mut tokens = oldest.clone();
+    let traffic = eventually("the new key signs", async || {
+        tokens = oauth.refresh(&client, &tokens, &[]).await;
+        assert!(replica.works(&tokens).await);
+        Some(verify(&replica, &tokens).await).filter(|kid| *kid != old)
+    });
+    let (new, printed) = tokio::join!(traffic, site.ok(&["key", "rotate"]));
+    assert_eq!(printed.trim(), new);
+    assert!(replica.works(&oldest).await && verify(&replica, &oldest).await == old);
+    let listed = site.list(&["key", "list"]).await;
+    assert_eq!(listed.iter().map(|key| &key["status"]).collect::<Vec<_>>(), ["active", "retiring"]);
+    assert!(deployment.event("key.rotated").await.contains(&new));
 
-        site.ok(&["key", "rotate", "--revoke-previous"]).await;
-        replica.refusal(&oldest).await;
-        assert!(replica.works(&oauth.refresh(&client, &tokens, &[]).await).await);
-    }
+    site.ok(&["key", "rotate", "--revoke-previous"]).await;
+    replica.refusal(&oldest).await;
+    assert!(replica.works(&oauth.refresh(&client, &tokens, &[]).await).await);
 }
 
 #[tokio::test]

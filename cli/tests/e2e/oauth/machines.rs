@@ -17,30 +17,25 @@ async fn registered(oauth: &Endpoints) -> (String, String) {
     (reply.text("client_id").to_owned(), reply.text("client_secret").to_owned())
 }
 
-#[tokio::test]
-async fn a_machine_acts_with_its_own_role_and_ceiling_until_it_is_removed() {
-    for site in Site::on_each_database().await {
-        let deployment = Deployment::start(site, "").await;
-        let oauth = &deployment.oauth;
-        let viewer = deployment.add_client(&["--role", "viewer"]).await;
-        let tokens = ask(oauth, &viewer, &[("resource", &deployment.server.url)]).await;
-        assert_eq!(tokens.body.get("refresh_token"), None);
-        assert!(!oauth.mcp(&tokens).tool_names().await.contains(&"put_thing".to_owned()));
-        oauth.mcp(&tokens).call("get_thing", json!({"id": "1"})).await;
-        assert_eq!(deployment.site.calls().await[0]["subject"], viewer.0);
-        assert_eq!(
-            jwt_part(&ask(oauth, &viewer, &[]).await, 1)["grant_id"],
-            jwt_part(&tokens, 1)["grant_id"]
-        );
+on_each_database!(a_machine_acts_with_its_own_role_and_ceiling_until_it_is_removed);
+async fn a_machine_acts_with_its_own_role_and_ceiling_until_it_is_removed(site: Site) {
+    let deployment = Deployment::start(site, "").await;
+    let oauth = &deployment.oauth;
+    let viewer = deployment.add_client(&["--role", "viewer"]).await;
+    let tokens = ask(oauth, &viewer, &[("resource", &deployment.server.url)]).await;
+    assert_eq!(tokens.body.get("refresh_token"), None);
+    assert!(!oauth.mcp(&tokens).tool_names().await.contains(&"put_thing".to_owned()));
+    oauth.mcp(&tokens).call("get_thing", json!({"id": "1"})).await;
+    assert_eq!(deployment.site.calls().await[0]["subject"], viewer.0);
+    assert_eq!(jwt_part(&ask(oauth, &viewer, &[]).await, 1)["grant_id"], jwt_part(&tokens, 1)["grant_id"]);
 
-        let reader = deployment.add_client(&["--scope", "mcp:read"]).await;
-        ask(oauth, &reader, &[("scope", "mcp:write")]).await.assert_error(400, "invalid_scope");
-        ask(oauth, &registered(oauth).await, &[]).await.assert_error(400, "unauthorized_client");
-        ask(oauth, &(viewer.0.clone(), reader.1), &[]).await.assert_error(401, "invalid_client");
+    let reader = deployment.add_client(&["--scope", "mcp:read"]).await;
+    ask(oauth, &reader, &[("scope", "mcp:write")]).await.assert_error(400, "invalid_scope");
+    ask(oauth, &registered(oauth).await, &[]).await.assert_error(400, "unauthorized_client");
+    ask(oauth, &(viewer.0.clone(), reader.1), &[]).await.assert_error(401, "invalid_client");
 
-        deployment.site.ok(&["client", "remove", &viewer.0]).await;
-        assert_eq!(oauth.refusal(&tokens).await["reason"], "revoked");
-    }
+    deployment.site.ok(&["client", "remove", &viewer.0]).await;
+    assert_eq!(oauth.refusal(&tokens).await["reason"], "revoked");
 }
 
 #[tokio::test]

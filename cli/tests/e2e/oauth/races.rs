@@ -30,10 +30,9 @@ async fn race(site: Site, rounds: usize) {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn replicas_on_postgres_redeem_each_code_once_and_mint_one_successor() {
-    if let Some(site) = Site::on_postgres().await {
-        race(site, 100).await;
-    }
+    race(Site::on_postgres().await, 100).await;
 }
 
 #[tokio::test]

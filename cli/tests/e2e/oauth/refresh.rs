@@ -1,28 +1,26 @@
 use super::deployment::*;
 use crate::harness::Site;
 
-#[tokio::test]
-async fn within_the_grace_a_parent_gets_its_successor_and_an_older_token_ends_nothing() {
-    for site in Site::on_each_database().await {
-        let deployment = Deployment::start(site, "").await;
-        let oauth = &deployment.oauth;
-        let (client, first) = deployment.connect().await;
-        let second = oauth.refresh(&client, &first, &[]).await;
-        let again = oauth.refresh(&client, &first, &[]).await;
-        assert_ne!(second.text("refresh_token"), first.text("refresh_token"));
-        assert_eq!(again.text("refresh_token"), second.text("refresh_token"));
-        assert!(oauth.works(&again).await);
+on_each_database!(within_the_grace_a_parent_gets_its_successor_and_an_older_token_ends_nothing);
+async fn within_the_grace_a_parent_gets_its_successor_and_an_older_token_ends_nothing(site: Site) {
+    let deployment = Deployment::start(site, "").await;
+    let oauth = &deployment.oauth;
+    let (client, first) = deployment.connect().await;
+    let second = oauth.refresh(&client, &first, &[]).await;
+    let again = oauth.refresh(&client, &first, &[]).await;
+    assert_ne!(second.text("refresh_token"), first.text("refresh_token"));
+    assert_eq!(again.text("refresh_token"), second.text("refresh_token"));
+    assert!(oauth.works(&again).await);
 
-        let mut latest = second.clone();
-        for _ in 0..100 {
-            latest = oauth.refresh(&client, &latest, &[]).await;
-        }
-        for stale in [&first, &second] {
-            oauth.refresh(&client, stale, &[]).await.assert_error(400, "invalid_grant");
-        }
-        assert!(oauth.works(&oauth.refresh(&client, &latest, &[]).await).await);
-        assert_eq!(deployment.count("oauth_grants WHERE length(rotations) <= 18 * 16").await, 1);
+    let mut latest = second.clone();
+    for _ in 0..100 {
+        latest = oauth.refresh(&client, &latest, &[]).await;
     }
+    for stale in [&first, &second] {
+        oauth.refresh(&client, stale, &[]).await.assert_error(400, "invalid_grant");
+    }
+    assert!(oauth.works(&oauth.refresh(&client, &latest, &[]).await).await);
+    assert_eq!(deployment.count("oauth_grants WHERE length(rotations) <= 18 * 16").await, 1);
 }
 
 #[tokio::test]

@@ -80,50 +80,43 @@ async fn unsafe_redirects_and_unusable_metadata_are_refused() {
     assert_eq!(odd.text("client_name"), "App");
 }
 
-#[tokio::test]
-async fn only_registrations_that_nobody_approved_make_room_for_new_ones() {
-    for site in Site::on_each_database().await {
-        let deployment = Deployment::start(site, "[oauth.registration]\nmax_unused = 2").await;
-        let oauth = &deployment.oauth;
-        let (used, tokens) = deployment.connect().await;
-        let mut unused = Vec::new();
-        for _ in 0..4 {
-            unused.push(oauth.client(CALLBACK).await);
-        }
-        let listed = deployment.site.list(&["client", "list"]).await;
-        let listed: Vec<_> = listed.iter().map(|row| row["id"].as_str().unwrap()).collect();
-        assert_eq!(listed, [&unused[3], &unused[2], &used]);
-        assert_eq!(oauth.refresh(&used, &tokens, &[]).await.status, 200);
-        for gone in [&unused[0], "a\0b"] {
-            oauth.refresh(gone, &tokens, &[]).await.assert_error(401, "invalid_client");
-        }
+on_each_database!(only_registrations_that_nobody_approved_make_room_for_new_ones);
+async fn only_registrations_that_nobody_approved_make_room_for_new_ones(site: Site) {
+    let deployment = Deployment::start(site, "[oauth.registration]\nmax_unused = 2").await;
+    let oauth = &deployment.oauth;
+    let (used, tokens) = deployment.connect().await;
+    let mut unused = Vec::new();
+    for _ in 0..4 {
+        unused.push(oauth.client(CALLBACK).await);
+    }
+    let listed = deployment.site.list(&["client", "list"]).await;
+    let listed: Vec<_> = listed.iter().map(|row| row["id"].as_str().unwrap()).collect();
+    assert_eq!(listed, [&unused[3], &unused[2], &used]);
+    assert_eq!(oauth.refresh(&used, &tokens, &[]).await.status, 200);
+    for gone in [&unused[0], "a\0b"] {
+        oauth.refresh(gone, &tokens, &[]).await.assert_error(401, "invalid_client");
     }
 }
 
-#[tokio::test]
-async fn housekeeping_removes_what_has_expired_and_keeps_used_clients() {
+on_each_database!(housekeeping_removes_what_has_expired_and_keeps_used_clients);
+async fn housekeeping_removes_what_has_expired_and_keeps_used_clients(site: Site) {
     let config = "[oauth]\nrefresh_grace = '1s'\n[housekeeping]\nexpired_every = '1s'";
-    for site in Site::on_each_database().await {
-        let deployment = Deployment::start(site, config).await;
-        let (client, tokens) = deployment.connect().await;
-        let tokens = deployment.oauth.refresh(&client, &tokens, &[]).await;
-        let (lapsed, _) = deployment.connect().await;
-        deployment.oauth.client(CALLBACK).await;
-        deployment
-            .execute("UPDATE oauth_clients SET created_at = 0; UPDATE oauth_codes SET expires_at = 0")
-            .await;
-        deployment
-            .execute(&format!("UPDATE oauth_grants SET expires_at = 0 WHERE client_id = '{lapsed}'"))
-            .await;
-        for (rows, left) in [
-            ("oauth_clients", 2),
-            ("oauth_codes", 0),
-            ("oauth_grants", 1),
-            ("oauth_grants WHERE seal IS NOT NULL", 0),
-        ] {
-            crate::harness::eventually(rows, async || (deployment.count(rows).await == left).then_some(()))
-                .await;
-        }
-        assert_eq!(deployment.oauth.refresh(&client, &tokens, &[]).await.status, 200);
+    let deployment = Deployment::start(site, config).await;
+    let (client, tokens) = deployment.connect().await;
+    let tokens = deployment.oauth.refresh(&client, &tokens, &[]).await;
+    let (lapsed, _) = deployment.connect().await;
+    deployment.oauth.client(CALLBACK).await;
+    deployment
+        .execute("UPDATE oauth_clients SET created_at = 0; UPDATE oauth_codes SET expires_at = 0")
+        .await;
+    deployment.execute(&format!("UPDATE oauth_grants SET expires_at = 0 WHERE client_id = '{lapsed}'")).await;
+    for (rows, left) in [
+        ("oauth_clients", 2),
+        ("oauth_codes", 0),
+        ("oauth_grants", 1),
+        ("oauth_grants WHERE seal IS NOT NULL", 0),
+    ] {
+        crate::harness::eventually(rows, async || (deployment.count(rows).await == left).then_some(())).await;
     }
+    assert_eq!(deployment.oauth.refresh(&client, &tokens, &[]).await.status, 200);
 }

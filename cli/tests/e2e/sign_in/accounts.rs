@@ -15,52 +15,48 @@ async fn link(site: &Site, args: &[&str]) -> String {
     url[url.find("/sign-in/link").unwrap()..].trim().to_owned()
 }
 
-#[tokio::test]
-async fn a_password_signs_in_under_a_new_cookie_until_signing_out() {
-    for site in Site::on_each_database().await {
-        let server = serve(&site, "").await;
-        site.account(EDITOR, &[]).await;
-        let mut browser = Browser::new(&server);
-        assert!(!browser.is_signed_in().await);
-        let mut planted = browser.clone();
+on_each_database!(a_password_signs_in_under_a_new_cookie_until_signing_out);
+async fn a_password_signs_in_under_a_new_cookie_until_signing_out(site: Site) {
+    let server = serve(&site, "").await;
+    site.account(EDITOR, &[]).await;
+    let mut browser = Browser::new(&server);
+    assert!(!browser.is_signed_in().await);
+    let mut planted = browser.clone();
 
-        let answer = browser.sign_in(" Editor@Example.com ", PASSWORD).await;
-        assert!(answer.header("set-cookie").ends_with("HttpOnly; SameSite=Lax"));
-        let home = browser.follow(answer).await;
-        home.assert(200, EDITOR);
-        assert!(!planted.is_signed_in().await);
-        assert_eq!(event(&site, "user.signed_in").await["email"], EDITOR);
+    let answer = browser.sign_in(" Editor@Example.com ", PASSWORD).await;
+    assert!(answer.header("set-cookie").ends_with("HttpOnly; SameSite=Lax"));
+    let home = browser.follow(answer).await;
+    home.assert(200, EDITOR);
+    assert!(!planted.is_signed_in().await);
+    assert_eq!(event(&site, "user.signed_in").await["email"], EDITOR);
 
-        let mut copy = browser.clone();
-        browser.submit(&home, &[("csrf_token", "")]).await.assert(403, "expired");
-        assert!(copy.is_signed_in().await);
-        assert_eq!(browser.submit(&home, &[]).await.status, 303);
-        assert!(!copy.is_signed_in().await);
-        assert!(!server.output().contains(PASSWORD) && !server.output().contains(&copy.cookies["doorward"]));
-    }
+    let mut copy = browser.clone();
+    browser.submit(&home, &[("csrf_token", "")]).await.assert(403, "expired");
+    assert!(copy.is_signed_in().await);
+    assert_eq!(browser.submit(&home, &[]).await.status, 303);
+    assert!(!copy.is_signed_in().await);
+    assert!(!server.output().contains(PASSWORD) && !server.output().contains(&copy.cookies["doorward"]));
 }
 
-#[tokio::test]
-async fn every_refusal_reads_the_same() {
-    for site in Site::on_each_database().await {
-        let server = serve(&site, "").await;
-        site.account(EDITOR, &[]).await;
-        site.account("disabled@example.com", &[]).await;
-        site.ok(&["user", "disable", "disabled@example.com"]).await;
-        site.ok(&["user", "add", "invited@example.com"]).await;
-        let mut browser = Browser::new(&server);
-        for (email, password) in [
-            (EDITOR, "wrong horse"),
-            ("disabled@example.com", PASSWORD),
-            ("invited@example.com", ""),
-            ("\"><script>\0@example.com", PASSWORD),
-        ] {
-            let page = browser.sign_in(email, password).await;
-            page.assert(403, "The email or password is not right.");
-            assert!(!page.html.contains("<script>") && !browser.is_signed_in().await);
-        }
-        assert_eq!(event(&site, "user.sign_in_refused").await["outcome"], "denied");
+on_each_database!(every_refusal_reads_the_same);
+async fn every_refusal_reads_the_same(site: Site) {
+    let server = serve(&site, "").await;
+    site.account(EDITOR, &[]).await;
+    site.account("disabled@example.com", &[]).await;
+    site.ok(&["user", "disable", "disabled@example.com"]).await;
+    site.ok(&["user", "add", "invited@example.com"]).await;
+    let mut browser = Browser::new(&server);
+    for (email, password) in [
+        (EDITOR, "wrong horse"),
+        ("disabled@example.com", PASSWORD),
+        ("invited@example.com", ""),
+        ("\"><script>\0@example.com", PASSWORD),
+    ] {
+        let page = browser.sign_in(email, password).await;
+        page.assert(403, "The email or password is not right.");
+        assert!(!page.html.contains("<script>") && !browser.is_signed_in().await);
     }
+    assert_eq!(event(&site, "user.sign_in_refused").await["outcome"], "denied");
 }
 
 #[tokio::test]
@@ -114,35 +110,33 @@ async fn a_session_ends_with_its_lifetime_or_when_its_person_is_disabled() {
     eventually("the session is over", async || (!browser.is_signed_in().await).then_some(())).await;
 }
 
-#[tokio::test]
-async fn strangers_get_few_guesses_on_any_replica_and_cannot_lock_a_person_out() {
-    for site in Site::on_each_database().await {
-        let replicas = [serve(&site, BEHIND_PROXY).await, site.serve().await];
-        site.account(EDITOR, &[]).await;
-        let from = |n: usize, host: usize| {
-            Browser::new(&replicas[n % 2]).with("x-forwarded-for", &format!("192.0.2.{host}"))
-        };
-        let guesses = async |host| {
-            let pages = join_all((0..14).map(async |n| from(n, host).sign_in(EDITOR, "a guess").await)).await;
-            assert!(pages.iter().all(|page| page.status == 403 || page.status == 429), "{pages:?}");
-            pages.iter().filter(|page| page.status == 403).count()
-        };
+on_each_database!(strangers_get_few_guesses_on_any_replica_and_cannot_lock_a_person_out);
+async fn strangers_get_few_guesses_on_any_replica_and_cannot_lock_a_person_out(site: Site) {
+    let replicas = [serve(&site, BEHIND_PROXY).await, site.serve().await];
+    site.account(EDITOR, &[]).await;
+    let from = |n: usize, host: usize| {
+        Browser::new(&replicas[n % 2]).with("x-forwarded-for", &format!("192.0.2.{host}"))
+    };
+    let guesses = async |host| {
+        let pages = join_all((0..14).map(async |n| from(n, host).sign_in(EDITOR, "a guess").await)).await;
+        assert!(pages.iter().all(|page| page.status == 403 || page.status == 429), "{pages:?}");
+        pages.iter().filter(|page| page.status == 403).count()
+    };
 
-        assert_eq!(guesses(1).await, 10);
-        from(0, 1).sign_in(EDITOR, PASSWORD).await.assert(429, "Too many attempts");
-        let mut own = from(0, 100);
-        assert_eq!(own.sign_in(EDITOR, PASSWORD).await.status, 303);
+    assert_eq!(guesses(1).await, 10);
+    from(0, 1).sign_in(EDITOR, PASSWORD).await.assert(429, "Too many attempts");
+    let mut own = from(0, 100);
+    assert_eq!(own.sign_in(EDITOR, PASSWORD).await.status, 303);
 
-        for host in 2..=5 {
-            assert_eq!(guesses(host).await, 10);
-        }
-        assert_eq!(guesses(6).await, 0);
-        assert_eq!(own.sign_in(EDITOR, PASSWORD).await.status, 303);
-
-        let later = "UPDATE sign_in_attempts SET expires_at = expires_at - 900000000";
-        site.database().await.execute_unprepared(later).await.unwrap();
-        assert_eq!(from(1, 1).sign_in(EDITOR, PASSWORD).await.status, 303);
+    for host in 2..=5 {
+        assert_eq!(guesses(host).await, 10);
     }
+    assert_eq!(guesses(6).await, 0);
+    assert_eq!(own.sign_in(EDITOR, PASSWORD).await.status, 303);
+
+    let later = "UPDATE sign_in_attempts SET expires_at = expires_at - 900000000";
+    site.database().await.execute_unprepared(later).await.unwrap();
+    assert_eq!(from(1, 1).sign_in(EDITOR, PASSWORD).await.status, 303);
 }
 
 #[tokio::test]
@@ -154,30 +148,28 @@ async fn honest_sign_ins_are_not_throttled() {
     assert!(pages.iter().all(|page| page.status == 303), "{pages:?}");
 }
 
-#[tokio::test]
-async fn an_invitation_survives_being_looked_at_and_works_for_one_of_many_racers() {
-    for site in Site::on_each_database().await {
-        let replicas = [serve(&site, "").await, site.serve().await];
-        let link = link(&site, &["user", "invite", EDITOR, "--role", "admin"]).await;
-        let mut racers = Vec::new();
-        for n in 0..8 {
-            let mut browser = Browser::new(&replicas[n % 2]);
-            let form = browser.get(&link).await;
-            form.assert(200, "Welcome to Doorward");
-            browser.submit(&form, &[("password", "short")]).await.assert(400, "Choose another password");
-            racers.push((browser, form, format!("password {n}")));
-        }
-        let race = racers.iter_mut().map(async |(browser, form, password)| {
-            (browser.submit(form, &[("password", password)]).await.status == 303).then_some(password.clone())
-        });
-        let winners: Vec<_> = join_all(race).await.into_iter().flatten().collect();
-        assert_eq!(winners.len(), 1);
-
-        let mut browser = Browser::new(&replicas[0]);
-        browser.get(&link).await.assert(400, "no longer works");
-        assert_eq!(browser.sign_in(EDITOR, &winners[0]).await.status, 303);
-        assert!(!replicas[0].output().contains(link.split_once('=').unwrap().1));
+on_each_database!(an_invitation_survives_being_looked_at_and_works_for_one_of_many_racers);
+async fn an_invitation_survives_being_looked_at_and_works_for_one_of_many_racers(site: Site) {
+    let replicas = [serve(&site, "").await, site.serve().await];
+    let link = link(&site, &["user", "invite", EDITOR, "--role", "admin"]).await;
+    let mut racers = Vec::new();
+    for n in 0..8 {
+        let mut browser = Browser::new(&replicas[n % 2]);
+        let form = browser.get(&link).await;
+        form.assert(200, "Welcome to Doorward");
+        browser.submit(&form, &[("password", "short")]).await.assert(400, "Choose another password");
+        racers.push((browser, form, format!("password {n}")));
     }
+    let race = racers.iter_mut().map(async |(browser, form, password)| {
+        (browser.submit(form, &[("password", password)]).await.status == 303).then_some(password.clone())
+    });
+    let winners: Vec<_> = join_all(race).await.into_iter().flatten().collect();
+    assert_eq!(winners.len(), 1);
+
+    let mut browser = Browser::new(&replicas[0]);
+    browser.get(&link).await.assert(400, "no longer works");
+    assert_eq!(browser.sign_in(EDITOR, &winners[0]).await.status, 303);
+    assert!(!replicas[0].output().contains(link.split_once('=').unwrap().1));
 }
 
 #[tokio::test]

@@ -48,33 +48,28 @@ fn signed_in_to_the_app(mut browser: Browser) -> Browser {
     browser
 }
 
-#[tokio::test]
-async fn the_session_follows_the_apps() {
-    for site in Site::on_each_database().await {
-        let (said, table, _) = start(editor()).await;
-        let server = serve(&site, &table).await;
-        let mut browser = Browser::new(&server);
-        let to_login = browser.get(&format!("/?subject=7&email={EDITOR}")).await;
-        assert_eq!(to_login.parameter("from").unwrap(), "mcp");
-        let callback = to_login.parameter("callback").unwrap();
-        browser.get(&callback).await.assert(403, "You were not signed in");
+on_each_database!(the_session_follows_the_apps);
+async fn the_session_follows_the_apps(site: Site) {
+    let (said, table, _) = start(editor()).await;
+    let server = serve(&site, &table).await;
+    let mut browser = Browser::new(&server);
+    let to_login = browser.get(&format!("/?subject=7&email={EDITOR}")).await;
+    assert_eq!(to_login.parameter("from").unwrap(), "mcp");
+    let callback = to_login.parameter("callback").unwrap();
+    browser.get(&callback).await.assert(403, "You were not signed in");
 
-        let mut browser = signed_in_to_the_app(browser);
-        browser.open(&callback).await.assert(200, "Acme Inc.");
-        *said.lock().unwrap() = json!({ "subject": "8", "email": "viewer@example.com", "roles": ["guest"] });
-        browser.get("/").await.assert(200, "viewer@example.com");
-        assert_eq!(
-            people(&site).await,
-            ["editor@example.com acme:editor", "viewer@example.com default:viewer"]
-        );
+    let mut browser = signed_in_to_the_app(browser);
+    browser.open(&callback).await.assert(200, "Acme Inc.");
+    *said.lock().unwrap() = json!({ "subject": "8", "email": "viewer@example.com", "roles": ["guest"] });
+    browser.get("/").await.assert(200, "viewer@example.com");
+    assert_eq!(people(&site).await, ["editor@example.com acme:editor", "viewer@example.com default:viewer"]);
 
-        for broken in [json!(500), json!({ "email": EDITOR }), json!({ "subject": "", "email": EDITOR })] {
-            *said.lock().unwrap() = broken;
-            browser.get("/").await.assert(503, "Signing in is not working");
-        }
-        *said.lock().unwrap() = json!(401);
-        assert_eq!(browser.get("/").await.location().path(), "/login");
+    for broken in [json!(500), json!({ "email": EDITOR }), json!({ "subject": "", "email": EDITOR })] {
+        *said.lock().unwrap() = broken;
+        browser.get("/").await.assert(503, "Signing in is not working");
     }
+    *said.lock().unwrap() = json!(401);
+    assert_eq!(browser.get("/").await.location().path(), "/login");
 }
 
 #[tokio::test]
@@ -89,26 +84,24 @@ async fn a_workspace_is_joined_by_its_id_and_never_by_its_name() {
     assert_eq!(people(&site).await, ["editor@example.com 2:editor Acme:editor"]);
 }
 
-#[tokio::test]
-async fn what_the_app_changes_reaches_tokens_without_a_visit() {
-    for site in Site::on_each_database().await {
-        let (said, table, recheck) = start(editor()).await;
-        let server = serve(&site, &format!("[sign_in]\nrecheck_interval = '100ms'\n{table}{recheck}")).await;
-        let mut browser = signed_in_to_the_app(Browser::new(&server));
-        assert!(browser.is_signed_in().await);
-        let client = Client::new(&server.url, &site.token(EDITOR, "mcp:write").await);
-        assert_eq!(client.tool_names().await.len(), 2);
+on_each_database!(what_the_app_changes_reaches_tokens_without_a_visit);
+async fn what_the_app_changes_reaches_tokens_without_a_visit(site: Site) {
+    let (said, table, recheck) = start(editor()).await;
+    let server = serve(&site, &format!("[sign_in]\nrecheck_interval = '100ms'\n{table}{recheck}")).await;
+    let mut browser = signed_in_to_the_app(Browser::new(&server));
+    assert!(browser.is_signed_in().await);
+    let client = Client::new(&server.url, &site.token(EDITOR, "mcp:write").await);
+    assert_eq!(client.tool_names().await.len(), 2);
 
-        said.lock().unwrap()["workspaces"][0]["role"] = json!("viewer");
-        eventually("the role is lower", async || (client.tool_names().await.len() == 1).then_some(())).await;
-        *said.lock().unwrap() = json!(404);
-        eventually("the token is refused", async || (status(&client).await == 401).then_some(())).await;
-        assert_eq!(event(&site, "user.lapsed").await["email"], EDITOR);
+    said.lock().unwrap()["workspaces"][0]["role"] = json!("viewer");
+    eventually("the role is lower", async || (client.tool_names().await.len() == 1).then_some(())).await;
+    *said.lock().unwrap() = json!(404);
+    eventually("the token is refused", async || (status(&client).await == 401).then_some(())).await;
+    assert_eq!(event(&site, "user.lapsed").await["email"], EDITOR);
 
-        *said.lock().unwrap() = editor();
-        assert!(browser.is_signed_in().await);
-        eventually("the token works again", async || (status(&client).await == 200).then_some(())).await;
-    }
+    *said.lock().unwrap() = editor();
+    assert!(browser.is_signed_in().await);
+    eventually("the token works again", async || (status(&client).await == 200).then_some(())).await;
 }
 
 #[tokio::test]

@@ -89,33 +89,30 @@ impl Scene {
     }
 }
 
-#[tokio::test]
-async fn a_long_state_comes_back_unchanged_through_sign_in_and_consent_with_a_303_and_the_issuer() {
-    for site in Site::on_each_database().await {
-        let scene = Scene::start(site, "").await;
-        let state = "a+b c&d=é%2F\"<".repeat(200);
-        let mut browser = Browser::new(&scene.server);
-        let form = browser.get(&scene.url(&[("state", &state)])).await;
-        let signed_in = browser.submit(&form, &[("email", EDITOR), ("password", PASSWORD)]).await;
-        let consent = browser.follow(signed_in).await;
-        for shown in ["“Assistant”", "No verified host", "assistant.example", "change and delete", EDITOR]
-        {
-            consent.assert(200, shown);
-        }
-
-        let allowed = browser.submit(&consent, &[ALLOW]).await;
-        let denied = browser.submit(&consent, &[("decision", "deny")]).await;
-        for answer in [&allowed, &denied] {
-            assert_eq!((answer.status.as_u16(), answer.header("cache-control")), (303, "no-store"));
-            assert_eq!(answer.parameter("state").unwrap(), state);
-            assert_eq!(answer.parameter("iss").unwrap(), browser.base);
-        }
-        assert_eq!(
-            (denied.parameter("error").unwrap().as_str(), denied.parameter("code")),
-            ("access_denied", None)
-        );
-        assert_eq!(scene.tools(&allowed).await.len(), 2);
+on_each_database!(a_long_state_comes_back_unchanged_through_sign_in_and_consent_with_a_303_and_the_issuer);
+async fn a_long_state_comes_back_unchanged_through_sign_in_and_consent_with_a_303_and_the_issuer(site: Site) {
+    let scene = Scene::start(site, "").await;
+    let state = "a+b c&d=é%2F\"<".repeat(200);
+    let mut browser = Browser::new(&scene.server);
+    let form = browser.get(&scene.url(&[("state", &state)])).await;
+    let signed_in = browser.submit(&form, &[("email", EDITOR), ("password", PASSWORD)]).await;
+    let consent = browser.follow(signed_in).await;
+    for shown in ["“Assistant”", "No verified host", "assistant.example", "change and delete", EDITOR] {
+        consent.assert(200, shown);
     }
+
+    let allowed = browser.submit(&consent, &[ALLOW]).await;
+    let denied = browser.submit(&consent, &[("decision", "deny")]).await;
+    for answer in [&allowed, &denied] {
+        assert_eq!((answer.status.as_u16(), answer.header("cache-control")), (303, "no-store"));
+        assert_eq!(answer.parameter("state").unwrap(), state);
+        assert_eq!(answer.parameter("iss").unwrap(), browser.base);
+    }
+    assert_eq!(
+        (denied.parameter("error").unwrap().as_str(), denied.parameter("code")),
+        ("access_denied", None)
+    );
+    assert_eq!(scene.tools(&allowed).await.len(), 2);
 }
 
 #[tokio::test]

@@ -91,28 +91,26 @@ async fn an_id_token_must_be_this_providers_answer_to_this_request() {
     enter(&provider, &server, json!({})).await.assert(200, EDITOR);
 }
 
-#[tokio::test]
-async fn an_answer_works_once_and_only_in_the_browser_that_asked() {
-    for site in Site::on_each_database().await {
-        let (provider, server) = start(&site, "allow.anyone = true\nauthorize_params.audience = 'api'").await;
-        let mut browser = Browser::new(&server);
-        let mut answer = async || {
-            let to_provider = browser.get("/").await.location();
-            (browser.get(to_provider.as_str()).await.location().to_string(), browser.clone())
-        };
-        let (url, mut asker) = answer().await;
-        asker.get(&format!("{url}&iss=https://other.example")).await.assert(503, "not working");
-        let (url, mut asker) = answer().await;
-        asker.get(&url.replace("/corp/", "/other/")).await.assert(400, "has expired");
-        let (url, mut asker) = answer().await;
-        asker.get(&format!("{url}&error=access_denied")).await.assert(403, "You were not signed in");
+on_each_database!(an_answer_works_once_and_only_in_the_browser_that_asked);
+async fn an_answer_works_once_and_only_in_the_browser_that_asked(site: Site) {
+    let (provider, server) = start(&site, "allow.anyone = true\nauthorize_params.audience = 'api'").await;
+    let mut browser = Browser::new(&server);
+    let mut answer = async || {
+        let to_provider = browser.get("/").await.location();
+        (browser.get(to_provider.as_str()).await.location().to_string(), browser.clone())
+    };
+    let (url, mut asker) = answer().await;
+    asker.get(&format!("{url}&iss=https://other.example")).await.assert(503, "not working");
+    let (url, mut asker) = answer().await;
+    asker.get(&url.replace("/corp/", "/other/")).await.assert(400, "has expired");
+    let (url, mut asker) = answer().await;
+    asker.get(&format!("{url}&error=access_denied")).await.assert(403, "You were not signed in");
 
-        let (url, mut asker) = answer().await;
-        Browser::new(&server).get(&url).await.assert(400, "has expired");
-        asker.clone().open(&url).await.assert(200, EDITOR);
-        asker.get(&url).await.assert(400, "has expired");
-        assert_eq!(provider.lock().unwrap().asked["audience"], "api");
-    }
+    let (url, mut asker) = answer().await;
+    Browser::new(&server).get(&url).await.assert(400, "has expired");
+    asker.clone().open(&url).await.assert(200, EDITOR);
+    asker.get(&url).await.assert(400, "has expired");
+    assert_eq!(provider.lock().unwrap().asked["audience"], "api");
 }
 
 #[tokio::test]
@@ -166,34 +164,29 @@ async fn entras_shared_issuer_admits_the_listed_tenants_under_their_own_issuers(
     assert_eq!(people, ["editor@example.com one:editor", "editor@example.com two:editor"]);
 }
 
-#[tokio::test]
-async fn replicas_take_turns_to_recheck_and_end_access_that_the_provider_has_ended() {
-    for site in Site::on_each_database().await {
-        let (provider, server) =
-            start(&site, "allow.groups = ['staff']\n[sign_in]\nrecheck_interval = '50ms'").await;
-        let _other = site.serve().await;
-        let withdrawals: [fn(&mut provider::Script); 2] =
-            [|script| script.claims["groups"] = json!([]), |script| script.removed = true];
-        for withdraw in withdrawals {
-            enter(&provider, &server, json!({ "groups": ["staff"] })).await.assert(200, EDITOR);
-            let client = Client::new(&server.url, &site.token(EDITOR, "mcp:read").await);
-            let enough = provider.lock().unwrap().refreshes + 10;
-            eventually("ten rechecks", async || (provider.lock().unwrap().refreshes >= enough).then_some(()))
-                .await;
-            assert_eq!(status(&client).await, 200);
+on_each_database!(replicas_take_turns_to_recheck_and_end_access_that_the_provider_has_ended);
+async fn replicas_take_turns_to_recheck_and_end_access_that_the_provider_has_ended(site: Site) {
+    let (provider, server) =
+        start(&site, "allow.groups = ['staff']\n[sign_in]\nrecheck_interval = '50ms'").await;
+    let _other = site.serve().await;
+    let withdrawals: [fn(&mut provider::Script); 2] =
+        [|script| script.claims["groups"] = json!([]), |script| script.removed = true];
+    for withdraw in withdrawals {
+        enter(&provider, &server, json!({ "groups": ["staff"] })).await.assert(200, EDITOR);
+        let client = Client::new(&server.url, &site.token(EDITOR, "mcp:read").await);
+        let enough = provider.lock().unwrap().refreshes + 10;
+        eventually("ten rechecks", async || (provider.lock().unwrap().refreshes >= enough).then_some(()))
+            .await;
+        assert_eq!(status(&client).await, 200);
 
-            let db = site.database().await;
-            let stored = Statement::from_string(
-                db.get_database_backend(),
-                "SELECT sealed_tokens FROM provider_logins",
-            );
-            let stored: Vec<u8> =
-                db.query_one_raw(stored).await.unwrap().unwrap().try_get_by_index(0).unwrap();
-            assert!(!String::from_utf8_lossy(&stored).contains("refresh-"));
+        let db = site.database().await;
+        let stored =
+            Statement::from_string(db.get_database_backend(), "SELECT sealed_tokens FROM provider_logins");
+        let stored: Vec<u8> = db.query_one_raw(stored).await.unwrap().unwrap().try_get_by_index(0).unwrap();
+        assert!(!String::from_utf8_lossy(&stored).contains("refresh-"));
 
-            withdraw(&mut provider.lock().unwrap());
-            eventually("the token is refused", async || (status(&client).await == 401).then_some(())).await;
-        }
+        withdraw(&mut provider.lock().unwrap());
+        eventually("the token is refused", async || (status(&client).await == 401).then_some(())).await;
     }
 }
 

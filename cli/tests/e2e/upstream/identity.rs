@@ -51,8 +51,9 @@ async fn people_who_call_at_once_each_arrive_as_themselves() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn split_roles_pass_on_an_identity_or_the_callers_own_token_as_each_source_says() {
-    let Some(site) = Site::on_postgres().await else { return };
+    let site = Site::on_postgres().await;
     let api = Api::start().await;
     let own =
         format!("openapi = 'api.yaml'\nbase_url = '{}'\nprefix = 'own_'\nauth.kind = 'passthrough'", api.url);

@@ -52,36 +52,34 @@ async fn stored(site: &Site) -> Vec<String> {
     both.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).collect()
 }
 
-#[tokio::test]
-async fn racing_calls_on_two_replicas_refresh_a_linked_account_once() {
-    for site in Site::on_each_database().await {
-        let (api, upstream) = (Api::start().await, Server::start().await);
-        site.configure(&api.url, &upstream.auth("oauth"));
-        let (first, second) = (site.serve().await, site.serve().await);
-        let mut editor = person(&site, &first, "editor@example.com").await;
-        let link = editor.link().await;
-        assert!(api.received().is_empty());
+on_each_database!(racing_calls_on_two_replicas_refresh_a_linked_account_once);
+async fn racing_calls_on_two_replicas_refresh_a_linked_account_once(site: Site) {
+    let (api, upstream) = (Api::start().await, Server::start().await);
+    site.configure(&api.url, &upstream.auth("oauth"));
+    let (first, second) = (site.serve().await, site.serve().await);
+    let mut editor = person(&site, &first, "editor@example.com").await;
+    let link = editor.link().await;
+    assert!(api.received().is_empty());
 
-        upstream.script().expires_in = 0;
-        editor.browser.open(&link).await.assert(200, "is linked");
-        assert_eq!(upstream.script().asked["scope"], "read write");
-        upstream.script().expires_in = 600;
-        let clients = [editor.client.clone(), Client::new(&second.url, &editor.client.token)];
-        assert_eq!(race(&api, &clients).await, ["access-token-2"; 32]);
-        assert_eq!(upstream.script().grants.len(), 2);
-        let rows = stored(&site).await;
-        assert!(rows.len() == 1 && !rows[0].contains("-token-") && !rows[0].contains("s:cret"));
+    upstream.script().expires_in = 0;
+    editor.browser.open(&link).await.assert(200, "is linked");
+    assert_eq!(upstream.script().asked["scope"], "read write");
+    upstream.script().expires_in = 600;
+    let clients = [editor.client.clone(), Client::new(&second.url, &editor.client.token)];
+    assert_eq!(race(&api, &clients).await, ["access-token-2"; 32]);
+    assert_eq!(upstream.script().grants.len(), 2);
+    let rows = stored(&site).await;
+    assert!(rows.len() == 1 && !rows[0].contains("-token-") && !rows[0].contains("s:cret"));
 
-        // A refusal leads to a refresh, and a refused refresh back to the link.
-        api.reply("refused", StatusCode::UNAUTHORIZED);
-        get(&editor.client, "refused").await;
-        get(&editor.client, "again").await;
-        assert_eq!(token_for(&api, "again"), "access-token-3");
-        upstream.script().live.clear();
-        get(&editor.client, "refused").await;
-        assert_eq!(editor.link().await, link);
-        assert!(stored(&site).await.is_empty());
-    }
+    // A refusal leads to a refresh, and a refused refresh back to the link.
+    api.reply("refused", StatusCode::UNAUTHORIZED);
+    get(&editor.client, "refused").await;
+    get(&editor.client, "again").await;
+    assert_eq!(token_for(&api, "again"), "access-token-3");
+    upstream.script().live.clear();
+    get(&editor.client, "refused").await;
+    assert_eq!(editor.link().await, link);
+    assert!(stored(&site).await.is_empty());
 }
 
 #[tokio::test]

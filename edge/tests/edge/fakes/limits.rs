@@ -34,6 +34,10 @@ impl LimitService for Limits {
         Ok(Response::new(ReconcileResponse { backlog_micros: backlogs.collect() }))
     }
 
+    async fn release(&self, _: Request<ReleaseRequest>) -> Result<Response<ReleaseResponse>, Status> {
+        Err(Status::unimplemented("the edge only reconciles"))
+    }
+
     async fn take(&self, _: Request<TakeRequest>) -> Result<Response<TakeResponse>, Status> {
         Err(Status::unimplemented("the edge only reconciles"))
     }

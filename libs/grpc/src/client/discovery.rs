@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    link::{Fault, Health, Link, Target},
+    connection::{Connection, Health, ReplicaError, Target},
     replicas::Replicas,
 };
 
@@ -29,7 +29,7 @@ pub fn system_resolver() -> Resolver {
 }
 
 pub async fn follow(target: Arc<Target>, resolver: Resolver, replicas: Replicas) {
-    let mut keepers = HashMap::new();
+    let mut watchers = HashMap::new();
     let mut was_failing = false;
     loop {
         // While DNS is down, the last addresses stay in use.
@@ -39,10 +39,10 @@ pub async fn follow(target: Arc<Target>, resolver: Resolver, replicas: Replicas)
         }
         was_failing = addresses.is_err();
         if let Ok(addresses) = addresses {
-            keepers.retain(|address, _| addresses.contains(address));
+            watchers.retain(|address, _| addresses.contains(address));
             for address in addresses {
                 let keep = || tokio::spawn(keep_connected(target.clone(), address, replicas.clone()));
-                keepers.entry(address).or_insert_with(|| AbortOnDropHandle::new(keep()));
+                watchers.entry(address).or_insert_with(|| AbortOnDropHandle::new(keep()));
             }
         }
         sleep(RESOLVE_EVERY).await;
@@ -53,8 +53,8 @@ async fn keep_connected(target: Arc<Target>, address: SocketAddr, replicas: Repl
     // An outage is logged once for each cause, not at every attempt.
     let mut last_cause = String::new();
     loop {
-        let Err(fault) = watch(&target, address, &replicas, || last_cause.clear()).await;
-        let cause = fault.to_string();
+        let Err(error) = watch(&target, address, &replicas, || last_cause.clear()).await;
+        let cause = error.to_string();
         if cause != last_cause {
             tracing::warn!(cause, host = target.host, %address, "a replica cannot be used; trying again");
             last_cause = cause;
@@ -63,31 +63,32 @@ async fn keep_connected(target: Arc<Target>, address: SocketAddr, replicas: Repl
     }
 }
 
-/// Offers one connection for calls, from its first answer to a probe until it fails one.
+/// Registers one connection for calls, from its first answer to a probe until it fails one.
 async fn watch(
     target: &Arc<Target>,
     address: SocketAddr,
     replicas: &Replicas,
     mut on_answer: impl FnMut(),
-) -> Result<Infallible, Fault> {
-    let (link, connection) =
-        timeout(GIVE_UP_AFTER, Link::open(target, address)).await.map_err(|_| Fault::Silent)??;
-    let _offer = Offer { replicas, link: &link };
+) -> Result<Infallible, ReplicaError> {
+    let (connection, task) = timeout(GIVE_UP_AFTER, Connection::open(target, address))
+        .await
+        .map_err(|_| ReplicaError::Silent)??;
+    let _registration = Registration { replicas, connection: &connection };
     let mut has_answered = false;
     loop {
-        let mut probe = pin!(link.probe());
+        let mut probe = pin!(connection.probe());
         let mut answer = timeout(SUSPECT_AFTER, &mut probe).await;
         if answer.is_err() {
             if has_answered {
-                replicas.note(&link, Health::Silent);
+                replicas.set_health(&connection, Health::Silent);
             }
             answer = timeout(GIVE_UP_AFTER, probe).await;
         }
         let Ok(health) = answer else {
-            connection.abort();
-            return Err(Fault::Silent);
+            task.abort();
+            return Err(ReplicaError::Silent);
         };
-        replicas.note(&link, health?);
+        replicas.set_health(&connection, health?);
         has_answered = true;
         on_answer();
         sleep(PROBE_EVERY).await;
@@ -95,13 +96,13 @@ async fn watch(
 }
 
 /// Dropping it turns new calls elsewhere. Those under way finish, and then the connection closes.
-struct Offer<'a> {
+struct Registration<'a> {
     replicas: &'a Replicas,
-    link: &'a Arc<Link>,
+    connection: &'a Arc<Connection>,
 }
 
-impl Drop for Offer<'_> {
+impl Drop for Registration<'_> {
     fn drop(&mut self) {
-        self.replicas.remove(self.link);
+        self.replicas.remove(self.connection);
     }
 }

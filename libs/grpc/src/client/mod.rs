@@ -3,8 +3,8 @@
 //! tonic's own balancer cannot tell a call that was never sent from one that may have run, and so can neither
 //! spare a write during a restart nor notice a replica that has frozen.
 
+mod connection;
 mod discovery;
-mod link;
 mod replicas;
 
 use std::{net::SocketAddr, sync::Arc};
@@ -15,13 +15,13 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use tonic::{Status, body::Body};
 
-pub use self::{
-    discovery::{Resolver, system_resolver},
-    link::{Fault, Health},
-};
 use self::{
-    link::{Call, Failure, Link, Target},
+    connection::{Call, Connection, SendError, Target},
     replicas::Replicas,
+};
+pub use self::{
+    connection::{Health, ReplicaError},
+    discovery::{Resolver, system_resolver},
 };
 use crate::{Network, SetupError, Urls};
 
@@ -46,12 +46,13 @@ impl Network {
         &self,
         key: &str,
         urls: &Urls,
-    ) -> Result<Vec<(String, Result<Health, Fault>)>, SetupError> {
+    ) -> Result<Vec<(String, Result<Health, ReplicaError>)>, SetupError> {
         let mut findings = Vec::new();
         for target in self.targets(key, urls)? {
             let ask = async |address: SocketAddr| {
-                let health = async { Link::open(&target, address).await?.0.probe().await };
-                let health = timeout(discovery::GIVE_UP_AFTER, health).await.unwrap_or(Err(Fault::Silent));
+                let health = async { Connection::open(&target, address).await?.0.probe().await };
+                let health =
+                    timeout(discovery::GIVE_UP_AFTER, health).await.unwrap_or(Err(ReplicaError::Silent));
                 (address.to_string(), health)
             };
             match (self.resolver)(target.host.clone(), target.port).await {
@@ -89,26 +90,26 @@ impl Client {
         let call = Call::read(request).await?;
         let mut attempts = 0;
         loop {
-            let Some(link) = self.replicas.choose().await else {
-                let problem = format!("no replica at {} can be reached", self.key);
+            let Some(connection) = self.replicas.choose().await else {
+                let message = format!("no replica at {} can be reached", self.key);
                 return Err(if attempts == 0 {
-                    NotSent(problem).into()
+                    NotSent(message).into()
                 } else {
-                    Status::unavailable(problem)
+                    Status::unavailable(message)
                 });
             };
             let outcome = tokio::select! {
                 biased;
-                outcome = link.send(&call) => outcome,
-                () = self.replicas.has_better_than(&link), if call.method.is_repeatable => {
+                outcome = connection.send(&call) => outcome,
+                () = self.replicas.has_better_than(&connection), if call.method.is_repeatable => {
                     attempts += 1;
                     continue;
                 }
             };
             match outcome {
                 Ok(response) => return Ok(response),
-                Err(Failure::NotSent(_)) => self.replicas.remove(&link),
-                Err(Failure::InDoubt(cause)) => {
+                Err(SendError::NotSent(_)) => self.replicas.remove(&connection),
+                Err(SendError::InDoubt(cause)) => {
                     attempts += 1;
                     if !call.method.is_repeatable || attempts >= MAX_ATTEMPTS {
                         return Err(Status::unavailable(format!("lost a replica at {}: {cause}", self.key)));

@@ -10,12 +10,12 @@ use std::{
 
 use tokio::{sync::watch, time::timeout};
 
-use super::link::{Health, Link};
+use super::connection::{Connection, Health};
 
 /// How long a call waits when there is no replica: enough to find one that has just started.
-const PATIENCE: Duration = Duration::from_secs(2);
+const MAX_WAIT: Duration = Duration::from_secs(2);
 
-type Known = Vec<(Arc<Link>, Health)>;
+type Known = Vec<(Arc<Connection>, Health)>;
 
 #[derive(Clone)]
 pub struct Replicas {
@@ -29,41 +29,43 @@ impl Replicas {
     }
 
     /// Adds a replica, or changes what is known of its health.
-    pub fn note(&self, link: &Arc<Link>, health: Health) {
-        self.known.send_if_modified(|known| match known.iter_mut().find(|(it, _)| Arc::ptr_eq(it, link)) {
-            Some((_, before)) => std::mem::replace(before, health) != health,
-            None => {
-                known.push((link.clone(), health));
-                true
+    pub fn set_health(&self, connection: &Arc<Connection>, health: Health) {
+        self.known.send_if_modified(|known| {
+            match known.iter_mut().find(|(it, _)| Arc::ptr_eq(it, connection)) {
+                Some((_, before)) => std::mem::replace(before, health) != health,
+                None => {
+                    known.push((connection.clone(), health));
+                    true
+                }
             }
         });
     }
 
-    pub fn remove(&self, link: &Arc<Link>) {
-        self.known.send_modify(|known| known.retain(|(it, _)| !Arc::ptr_eq(it, link)));
+    pub fn remove(&self, connection: &Arc<Connection>) {
+        self.known.send_modify(|known| known.retain(|(it, _)| !Arc::ptr_eq(it, connection)));
     }
 
     /// The healthiest take turns. If none is well, one is tried anyway: its own error says more than ours could.
-    pub async fn choose(&self) -> Option<Arc<Link>> {
+    pub async fn choose(&self) -> Option<Arc<Connection>> {
         let next = |known: &Known| {
             let best = known.iter().map(|(_, health)| *health).max()?;
             let mut candidates = known.iter().filter(|(_, health)| *health == best);
             let turn = self.turn.fetch_add(1, Relaxed) % candidates.clone().count();
-            candidates.nth(turn).map(|(link, _)| link.clone())
+            candidates.nth(turn).map(|(connection, _)| connection.clone())
         };
-        if let Some(link) = next(&self.known.borrow()) {
-            return Some(link);
+        if let Some(connection) = next(&self.known.borrow()) {
+            return Some(connection);
         }
         let mut known = self.known.subscribe();
-        next(&*timeout(PATIENCE, known.wait_for(|known| !known.is_empty())).await.ok()?.ok()?)
+        next(&*timeout(MAX_WAIT, known.wait_for(|known| !known.is_empty())).await.ok()?.ok()?)
     }
 
-    /// Returns once `link` has fallen silent while another replica answers.
-    pub async fn has_better_than(&self, link: &Arc<Link>) {
-        let is_outdone = |known: &Known| {
-            known.iter().any(|(it, health)| Arc::ptr_eq(it, link) && *health == Health::Silent)
+    /// Returns once `connection` has fallen silent while another replica answers.
+    pub async fn has_better_than(&self, connection: &Arc<Connection>) {
+        let has_alternative = |known: &Known| {
+            known.iter().any(|(it, health)| Arc::ptr_eq(it, connection) && *health == Health::Silent)
                 && known.iter().any(|(_, health)| *health > Health::Silent)
         };
-        _ = self.known.subscribe().wait_for(is_outdone).await;
+        _ = self.known.subscribe().wait_for(has_alternative).await;
     }
 }

@@ -40,8 +40,8 @@ impl Callers {
             if let Some(twin) =
                 callers.iter().find(|other| caller.bearer.is_some() && other.bearer == caller.bearer)
             {
-                let problem = format!("the caller `{}` has the same one; give each its own", twin.name);
-                return Err(SetupError::at(format!("grpc.callers.{name}.token"), problem));
+                let message = format!("the caller `{}` has the same one; give each its own", twin.name);
+                return Err(SetupError::at(format!("grpc.callers.{name}.token"), message));
             }
             callers.push(caller);
         }
@@ -90,7 +90,7 @@ impl Caller {
             bearer: bearer.transpose()?,
             certificate_name: certificate_name
                 .transpose()
-                .map_err(|problem| SetupError::at(format!("{key}.certificate_name"), problem))?,
+                .map_err(|message| SetupError::at(format!("{key}.certificate_name"), message))?,
             methods: Some(settings.methods.iter().flat_map(|methods| methods.0.clone()).collect()),
         })
     }

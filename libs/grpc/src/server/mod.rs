@@ -58,14 +58,14 @@ impl Network {
 }
 
 impl Server {
-    /// Serves until `stop`, and then gives the calls under way `patience` to end.
+    /// Serves until `stop`, and then gives the calls under way `drain_timeout` to end.
     pub async fn run(
         self,
         listener: TcpListener,
         routes: Routes,
         is_ready: watch::Receiver<bool>,
         stop: &CancellationToken,
-        patience: Duration,
+        drain_timeout: Duration,
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
         let (reporter, health) = tonic_health::server::health_reporter();
         let reflection = || {
@@ -82,8 +82,8 @@ impl Server {
         let parts = Arc::new((self.callers, standard.prepare(), Handler::new(routes)));
         let service = tower::service_fn(move |request: http::Request<Body>| {
             let (callers, standard, handler) = &*parts;
-            if let Err(refusal) = callers.admit(&request) {
-                return future::ok(refusal.into_http()).boxed();
+            if let Err(status) = callers.admit(&request) {
+                return future::ok(status.into_http()).boxed();
             }
             if method_name(&request).starts_with("grpc.") {
                 return standard.clone().oneshot(request).map(|Ok(reply)| Ok(reply)).boxed();
@@ -97,7 +97,7 @@ impl Server {
             biased;
             () = report(&reporter, &self.services, is_ready) => {}
             served = self.transport.serve_with_incoming_shutdown(service, incoming, stop.cancelled()) => served?,
-            () = stop.cancelled().then(|()| sleep(patience)) => tracing::warn!("stopping with gRPC calls under way"),
+            () = stop.cancelled().then(|()| sleep(drain_timeout)) => tracing::warn!("stopping with gRPC calls under way"),
         }
         Ok(())
     }

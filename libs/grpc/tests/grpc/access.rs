@@ -2,13 +2,13 @@
 
 use std::{fs, path::Path};
 
-use doorward_grpc::{Fault, Health, Network, Settings};
+use doorward_grpc::{Health, Network, ReplicaError, Settings};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use tonic::Code;
 
 use crate::harness::*;
 
-async fn health(network: &Network, url: &str) -> Result<Health, Fault> {
+async fn health(network: &Network, url: &str) -> Result<Health, ReplicaError> {
     let settings: Settings = toml::from_str(&format!("tools = ['{url}']")).unwrap();
     network.inspect("grpc.tools", &settings.tools).await.unwrap().remove(0).1
 }
@@ -30,13 +30,13 @@ async fn each_caller_gets_its_own_methods_and_strangers_get_none() {
     until(async || read(&lister).await.code() == RAN).await;
     assert_eq!(write(&lister).await.code(), Code::PermissionDenied);
     for token in ["own", "ee", "E"] {
-        assert!(matches!(health(&holder(token), &url).await, Err(Fault::Unauthenticated)), "{token}");
+        assert!(matches!(health(&holder(token), &url).await, Err(ReplicaError::Unauthenticated)), "{token}");
     }
     let bare = tonic::transport::Channel::from_shared(url).unwrap().connect().await.unwrap();
     let call = doorward_proto::tools::v1::CallToolRequest::default();
-    let refusal =
+    let status =
         doorward_proto::tools::v1::tool_service_client::ToolServiceClient::new(bare).call_tool(call).await;
-    assert_eq!(refusal.unwrap_err().code(), Code::Unauthenticated);
+    assert_eq!(status.unwrap_err().code(), Code::Unauthenticated);
     assert_eq!(replica.calls(), 2);
 }
 
@@ -98,7 +98,7 @@ fn settings_that_would_admit_anyone_or_no_one_are_refused_by_name() {
         ("tools = 'http://user:password@tools:50051'", "expected a URL"),
     ];
     for (text, expected) in cases {
-        let problem = match toml::from_str::<Settings>(text) {
+        let message = match toml::from_str::<Settings>(text) {
             Ok(settings) => Network::new(&settings, None, Path::new(""))
                 .unwrap()
                 .server(PACKAGES)
@@ -107,6 +107,6 @@ fn settings_that_would_admit_anyone_or_no_one_are_refused_by_name() {
                 .to_string(),
             Err(error) => error.to_string(),
         };
-        assert!(problem.contains(expected), "{text}: {problem}");
+        assert!(message.contains(expected), "{text}: {message}");
     }
 }

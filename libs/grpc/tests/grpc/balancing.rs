@@ -1,12 +1,10 @@
 //! Which replica gets a call, and when a call is sent again.
 
-use std::{
-    net::SocketAddr,
-    sync::{Arc, Mutex},
-};
+use std::{net::SocketAddr, sync::Arc};
 
 use doorward_channel::{Channel, NotSent};
 use futures_util::{FutureExt, future::join_all};
+use parking_lot::Mutex;
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::watch,
@@ -57,7 +55,7 @@ async fn calls_follow_the_addresses_of_a_name_and_outlast_a_dns_outage() {
     let (dns, (failures, mut failed)) = (records.clone(), watch::channel(()));
     let network = plain().with_resolver(Arc::new(move |host, _| {
         assert_eq!(host, "tools.test");
-        let answer = dns.lock().unwrap().clone().ok_or_else(|| {
+        let answer = dns.lock().clone().ok_or_else(|| {
             failures.send_replace(());
             std::io::Error::other("DNS is down")
         });
@@ -66,12 +64,12 @@ async fn calls_follow_the_addresses_of_a_name_and_outlast_a_dns_outage() {
     let channel = connect(&network, "http://tools.test:50051");
     until(async || write(&channel).await.code() == RAN).await;
 
-    *records.lock().unwrap() = Some(vec![first.address, second.address]);
+    *records.lock() = Some(vec![first.address, second.address]);
     until(async || !is_passed_over(&first, &channel).await && !is_passed_over(&second, &channel).await).await;
-    *records.lock().unwrap() = Some(vec![second.address]);
+    *records.lock() = Some(vec![second.address]);
     until(async || is_passed_over(&first, &channel).await).await;
 
-    *records.lock().unwrap() = None;
+    *records.lock() = None;
     failed.changed().await.unwrap();
     assert!(!is_passed_over(&second, &channel).await);
 }

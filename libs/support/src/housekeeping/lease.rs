@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sea_orm::{IntoActiveModel, entity::prelude::*, sea_query::OnConflict};
 
-use crate::time;
+use crate::{Clock, db::Database, time};
 
 /// How long a holder that has died keeps others from the job.
 const TERM: Duration = Duration::from_secs(60);
@@ -25,38 +25,44 @@ pub enum Relation {}
 impl ActiveModelBehavior for ActiveModel {}
 
 pub struct Lease<'a> {
-    db: &'a DatabaseConnection,
+    db: &'a Database,
+    clock: &'a Clock,
     holder: Uuid,
 }
 
 impl<'a> Lease<'a> {
     /// `None` if the job is held, or was finished less than `every` ago.
     pub async fn acquire(
-        db: &'a DatabaseConnection,
+        db: &'a Database,
+        clock: &'a Clock,
         job: &str,
         every: Duration,
     ) -> Result<Option<Self>, DbErr> {
-        let (now, holder) = (time::now(), Uuid::new_v4());
+        let (now, holder) = (clock.now(), Uuid::new_v4());
+        // A later time than this was written by a clock that has since been corrected.
+        let plausible = now + 2 * time::micros(TERM);
         let mut if_due = OnConflict::column(Column::Job);
         if_due
             .update_columns([Column::Holder, Column::HeldUntil])
-            .action_and_where(Column::HeldUntil.lte(now))
-            .action_and_where(Column::FinishedAt.lte((now - time::micros(every)).max(0)));
+            .action_and_where(Column::HeldUntil.not_between(now + 1, plausible))
+            .action_and_where(
+                Column::FinishedAt.not_between((now - time::micros(every)).max(0) + 1, plausible),
+            );
         let row = Model { job: job.to_owned(), holder, held_until: now + time::micros(TERM), finished_at: 0 };
         let changed =
             Entity::insert(row.into_active_model()).on_conflict(if_due).exec_without_returning(db).await?;
-        Ok((changed == 1).then_some(Self { db, holder }))
+        Ok((changed == 1).then_some(Self { db, clock, holder }))
     }
 
     /// False if the lease lapsed and another replica has taken it.
     pub async fn renew(&self) -> Result<bool, DbErr> {
-        let held_until = Expr::value(time::now() + time::micros(TERM));
+        let held_until = Expr::value(self.clock.now() + time::micros(TERM));
         Ok(self.update().col_expr(Column::HeldUntil, held_until).exec(self.db).await?.rows_affected == 1)
     }
 
     pub async fn finish(self) -> Result<(), DbErr> {
         let release = self.update().col_expr(Column::HeldUntil, Expr::value(0_i64));
-        release.col_expr(Column::FinishedAt, Expr::value(time::now())).exec(self.db).await.map(drop)
+        release.col_expr(Column::FinishedAt, Expr::value(self.clock.now())).exec(self.db).await.map(drop)
     }
 
     /// Ends a job that has no schedule, and leaves no row behind.

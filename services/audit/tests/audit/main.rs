@@ -1,6 +1,9 @@
 //! The audit service through its gRPC client, on each database.
 #![cfg(test)]
 
+#[macro_use(on_each_database)]
+extern crate doorward_support;
+
 mod reports;
 
 use std::time::Duration;
@@ -11,7 +14,7 @@ use doorward_proto::{
     Timestamp,
     audit::v1::{AppendRequest, Outcome, QueryRequest, Record, audit_service_client::AuditServiceClient},
 };
-use doorward_support::testing::TestDatabase;
+use doorward_support::{Clock, testing::TestDatabase};
 use uuid::Uuid;
 
 struct Trail(AuditServiceClient<Channel>, Channel);
@@ -20,8 +23,9 @@ impl Trail {
     async fn on(database: &TestDatabase) -> Self {
         let db = database.connect().await.unwrap();
         doorward_migrations::migrate(&db).await.unwrap();
-        let channel =
-            Channel::local(Audit::new(db).routes()).for_console().with_deadline(Duration::from_secs(60));
+        let channel = Channel::local(Audit::new(db, Clock::default()).routes())
+            .for_console()
+            .with_deadline(Duration::from_secs(60));
         Self(channel.clone().audit(), channel)
     }
 
@@ -51,76 +55,68 @@ fn record(seconds: i64, outcome: Outcome) -> Record {
     }
 }
 
-#[tokio::test]
-async fn an_outcome_is_supplied_once_in_whatever_order_retries_arrive() {
-    for database in TestDatabase::each().await {
-        let mut trail = Trail::on(&database).await;
-        let intent = record(1, Outcome::Unknown);
-        let done = Record { outcome: Outcome::Ok.into(), upstream_status: 201, ..intent.clone() };
-        let forged = Record { outcome: Outcome::Denied.into(), ..intent.clone() };
+on_each_database!(an_outcome_is_supplied_once_in_whatever_order_retries_arrive);
+async fn an_outcome_is_supplied_once_in_whatever_order_retries_arrive(database: TestDatabase) {
+    let mut trail = Trail::on(&database).await;
+    let intent = record(1, Outcome::Unknown);
+    let done = Record { outcome: Outcome::Ok.into(), upstream_status: 201, ..intent.clone() };
+    let forged = Record { outcome: Outcome::Denied.into(), ..intent.clone() };
 
-        trail.append([intent.clone()]).await;
-        trail.append([intent.clone(), done.clone(), intent.clone()]).await;
-        trail.append([intent]).await;
-        trail.append([forged]).await;
-        trail.append([]).await;
+    trail.append([intent.clone()]).await;
+    trail.append([intent.clone(), done.clone(), intent.clone()]).await;
+    trail.append([intent]).await;
+    trail.append([forged]).await;
+    trail.append([]).await;
 
-        assert_eq!(trail.find(QueryRequest::default()).await, [done]);
+    assert_eq!(trail.find(QueryRequest::default()).await, [done]);
+}
+
+on_each_database!(pages_give_each_record_once_newest_first_even_when_times_tie);
+async fn pages_give_each_record_once_newest_first_even_when_times_tie(database: TestDatabase) {
+    let mut trail = Trail::on(&database).await;
+    let mut records: Vec<_> = (0..1_000).map(|n| record(n / 100, Outcome::Ok)).collect();
+    trail.append(records.clone()).await;
+
+    records.reverse();
+    assert_eq!(trail.find(QueryRequest { page_size: 70, ..Default::default() }).await, records);
+}
+
+on_each_database!(each_filter_narrows_the_trail);
+async fn each_filter_narrows_the_trail(database: TestDatabase) {
+    let mut trail = Trail::on(&database).await;
+    let wanted = Record {
+        workspace_id: "w".into(),
+        tool: "t".into(),
+        subject: "s".into(),
+        email: "Editor@example.com".into(),
+        client_id: "c".into(),
+        event: "e".into(),
+        ..record(2, Outcome::Error)
+    };
+    trail.append([record(1, Outcome::Ok), wanted.clone()]).await;
+
+    let all = QueryRequest::default;
+    for request in [
+        QueryRequest { workspace_id: "w".into(), ..all() },
+        QueryRequest { tool: "t".into(), ..all() },
+        QueryRequest { subject: "s".into(), ..all() },
+        QueryRequest { email: "editor@EXAMPLE.com".into(), ..all() },
+        QueryRequest { client_id: "c".into(), ..all() },
+        QueryRequest { event: "e".into(), ..all() },
+        QueryRequest { outcome: Outcome::Error.into(), ..all() },
+        QueryRequest { since: wanted.time, ..all() },
+    ] {
+        assert_eq!(trail.find(request).await, std::slice::from_ref(&wanted));
     }
 }
 
-#[tokio::test]
-async fn pages_give_each_record_once_newest_first_even_when_times_tie() {
-    for database in TestDatabase::each().await {
-        let mut trail = Trail::on(&database).await;
-        let mut records: Vec<_> = (0..1_000).map(|n| record(n / 100, Outcome::Ok)).collect();
-        trail.append(records.clone()).await;
+on_each_database!(a_hostile_tool_name_does_not_fail_its_group);
+async fn a_hostile_tool_name_does_not_fail_its_group(database: TestDatabase) {
+    let mut trail = Trail::on(&database).await;
+    let tool = format!("\0{}", "é".repeat(100_000));
+    trail.append([record(1, Outcome::Ok), Record { tool, ..record(2, Outcome::Denied) }]).await;
 
-        records.reverse();
-        assert_eq!(trail.find(QueryRequest { page_size: 70, ..Default::default() }).await, records);
-    }
-}
-
-#[tokio::test]
-async fn each_filter_narrows_the_trail() {
-    for database in TestDatabase::each().await {
-        let mut trail = Trail::on(&database).await;
-        let wanted = Record {
-            workspace_id: "w".into(),
-            tool: "t".into(),
-            subject: "s".into(),
-            email: "Editor@example.com".into(),
-            client_id: "c".into(),
-            event: "e".into(),
-            ..record(2, Outcome::Error)
-        };
-        trail.append([record(1, Outcome::Ok), wanted.clone()]).await;
-
-        let all = QueryRequest::default;
-        for request in [
-            QueryRequest { workspace_id: "w".into(), ..all() },
-            QueryRequest { tool: "t".into(), ..all() },
-            QueryRequest { subject: "s".into(), ..all() },
-            QueryRequest { email: "editor@EXAMPLE.com".into(), ..all() },
-            QueryRequest { client_id: "c".into(), ..all() },
-            QueryRequest { event: "e".into(), ..all() },
-            QueryRequest { outcome: Outcome::Error.into(), ..all() },
-            QueryRequest { since: wanted.time, ..all() },
-        ] {
-            assert_eq!(trail.find(request).await, std::slice::from_ref(&wanted));
-        }
-    }
-}
-
-#[tokio::test]
-async fn a_hostile_tool_name_does_not_fail_its_group() {
-    for database in TestDatabase::each().await {
-        let mut trail = Trail::on(&database).await;
-        let tool = format!("\0{}", "é".repeat(100_000));
-        trail.append([record(1, Outcome::Ok), Record { tool, ..record(2, Outcome::Denied) }]).await;
-
-        let stored = trail.find(QueryRequest::default()).await;
-        assert_eq!(stored.len(), 2);
-        assert_eq!(stored[0].tool, format!("\u{fffd}{}", "é".repeat(158)));
-    }
+    let stored = trail.find(QueryRequest::default()).await;
+    assert_eq!(stored.len(), 2);
+    assert_eq!(stored[0].tool, format!("\u{fffd}{}", "é".repeat(158)));
 }

@@ -5,7 +5,7 @@ use doorward_proto::audit::v1::{
     ListChangesRequest, Outcome, QueryRequest, Record, SummarizeRequest, SummarizeResponse,
 };
 use doorward_protocol::export::{self, Format};
-use doorward_support::{housekeeping, testing::TestDatabase, time};
+use doorward_support::{Clock, housekeeping, testing::TestDatabase, time};
 use futures_util::{TryStreamExt, future::join_all};
 
 use crate::{Trail, record};
@@ -18,7 +18,7 @@ fn call(workspace: &str, tool: &str, outcome: Outcome, duration_micros: u64) -> 
         email: "Editor@example.com".into(),
         tool: tool.into(),
         duration_micros,
-        ..record(time::now() / 1_000_000, outcome)
+        ..record(Clock::default().now() / 1_000_000, outcome)
     }
 }
 
@@ -41,143 +41,126 @@ impl Trail {
     }
 }
 
-#[tokio::test]
-async fn a_call_counts_once_whenever_its_outcome_and_retries_arrive() {
-    for database in TestDatabase::each().await {
-        let mut trail = Trail::on(&database).await;
-        let (slow, quick) = (call("a", "put", Outcome::Unknown, 0), call("b", "put", Outcome::Unknown, 0));
-        let failed = |intent: &Record| Record { outcome: Outcome::Error.into(), ..intent.clone() };
-        let event = Record { event: "token.revoked".into(), ..call("a", "", Outcome::Ok, 0) };
-        trail.append([slow.clone(), quick.clone(), event, call("a", "x", Outcome::Denied, 1)]).await;
-        trail.append([failed(&quick)]).await;
-        assert_eq!(trail.counts("").await, (3, 1, 1));
+on_each_database!(a_call_counts_once_whenever_its_outcome_and_retries_arrive);
+async fn a_call_counts_once_whenever_its_outcome_and_retries_arrive(database: TestDatabase) {
+    let mut trail = Trail::on(&database).await;
+    let (slow, quick) = (call("a", "put", Outcome::Unknown, 0), call("b", "put", Outcome::Unknown, 0));
+    let failed = |intent: &Record| Record { outcome: Outcome::Error.into(), ..intent.clone() };
+    let event = Record { event: "token.revoked".into(), ..call("a", "", Outcome::Ok, 0) };
+    trail.append([slow.clone(), quick.clone(), event, call("a", "x", Outcome::Denied, 1)]).await;
+    trail.append([failed(&quick)]).await;
+    assert_eq!(trail.counts("").await, (3, 1, 1));
 
-        trail.append([slow.clone(), failed(&quick)]).await;
-        assert_eq!(trail.counts("").await, (3, 1, 1));
-        for _ in 0..2 {
-            trail.append([failed(&slow)]).await;
-            assert_eq!(trail.counts("").await, (3, 2, 1));
+    trail.append([slow.clone(), failed(&quick)]).await;
+    assert_eq!(trail.counts("").await, (3, 1, 1));
+    for _ in 0..2 {
+        trail.append([failed(&slow)]).await;
+        assert_eq!(trail.counts("").await, (3, 2, 1));
+    }
+    assert_eq!((trail.counts("a").await, trail.counts("b").await), ((2, 1, 1), (1, 1, 0)));
+    let by_email = QueryRequest::about("editor@EXAMPLE.com".into());
+    assert_eq!(trail.find(by_email).await.len(), 4);
+}
+
+on_each_database!(a_summary_has_percentiles_and_ranks_and_is_pruned_with_the_records);
+async fn a_summary_has_percentiles_and_ranks_and_is_pruned_with_the_records(database: TestDatabase) {
+    let mut trail = Trail::on(&database).await;
+    trail
+        .append((1..=100).map(|n| call("a", if n > 70 { "slow" } else { "quick" }, Outcome::Ok, n * 1_000)))
+        .await;
+    let long_ago = Some(time::to_timestamp(Clock::default().now() - 40 * 86_400_000_000));
+    trail.append([Record { time: long_ago, ..call("a", "old", Outcome::Unknown, 0) }]).await;
+
+    let summary = trail.summary("a").await;
+    let whole = summary.whole.unwrap();
+    assert!((40_000..=62_500).contains(&whole.median_micros), "{whole:?}");
+    assert!((76_000..=100_000).contains(&whole.p95_micros), "{whole:?}");
+    let tools: Vec<_> = summary.tools.iter().map(|it| (it.name.as_str(), it.calls, it.mean_micros)).collect();
+    assert_eq!(tools, [("quick", 70, 35_500), ("slow", 30, 85_500), ("old", 1, 0)]);
+    assert_eq!((summary.people[0].name.as_str(), summary.people[0].calls), ("editor@example.com", 101));
+    assert_eq!(summary.periods.iter().map(|period| period.calls).sum::<u64>(), 101);
+
+    let db = database.connect().await.unwrap();
+    for job in Audit::new(db.clone(), Clock::default()).housekeeping(&housekeeping::Settings::default()) {
+        assert!(job.run_if_due(&db, &Clock::default(), 1_000).await.unwrap() > 0);
+    }
+    assert_eq!(trail.counts("a").await, (100, 0, 0));
+}
+
+on_each_database!(racing_replicas_neither_count_a_record_twice_nor_hide_one_from_a_follower);
+async fn racing_replicas_neither_count_a_record_twice_nor_hide_one_from_a_follower(database: TestDatabase) {
+    let follower = Trail::on(&database).await;
+    let replica = async |size: usize| {
+        let mut trail = Trail::on(&database).await;
+        for _ in 0..10 {
+            trail.append((0..size).map(|_| call("a", "get", Outcome::Ok, 1))).await;
+            trail.summary("").await;
         }
-        assert_eq!((trail.counts("a").await, trail.counts("b").await), ((2, 1, 1), (1, 1, 0)));
-        let by_email = QueryRequest::about("editor@EXAMPLE.com".into());
-        assert_eq!(trail.find(by_email).await.len(), 4);
+    };
+    let (mut position, mut seen) = (follower.changes(None).await.1, 0);
+    let mut follow = async || {
+        let records;
+        (records, position) = follower.changes(Some(position)).await;
+        seen += records.len();
+    };
+    tokio::select! {
+        _ = join_all([60, 1, 1, 1].map(&replica)) => {}
+        () = async { loop { follow().await } } => {}
+    }
+    follow().await;
+    assert_eq!((seen, follower.counts("").await.0), (630, 630));
+}
+
+on_each_database!(a_follower_gets_a_record_with_an_old_time_and_an_outcome_that_comes_later);
+async fn a_follower_gets_a_record_with_an_old_time_and_an_outcome_that_comes_later(database: TestDatabase) {
+    let mut trail = Trail::on(&database).await;
+    let late = record(1, Outcome::Unknown);
+    trail.append([record(9, Outcome::Ok)]).await;
+    let mut position = trail.changes(None).await.1;
+    for record in [late.clone(), Record { outcome: Outcome::Ok.into(), ..late }] {
+        trail.append([record.clone()]).await;
+        let records;
+        (records, position) = trail.changes(Some(position)).await;
+        assert_eq!(records, [record]);
     }
 }
 
-#[tokio::test]
-async fn a_summary_has_percentiles_and_ranks_and_is_pruned_with_the_records() {
-    for database in TestDatabase::each().await {
-        let mut trail = Trail::on(&database).await;
-        trail
-            .append(
-                (1..=100).map(|n| call("a", if n > 70 { "slow" } else { "quick" }, Outcome::Ok, n * 1_000)),
-            )
-            .await;
-        let long_ago = Some(time::to_timestamp(time::now() - 40 * 86_400_000_000));
-        trail.append([Record { time: long_ago, ..call("a", "old", Outcome::Unknown, 0) }]).await;
-
-        let summary = trail.summary("a").await;
-        let whole = summary.whole.unwrap();
-        assert!((40_000..=62_500).contains(&whole.median_micros), "{whole:?}");
-        assert!((76_000..=100_000).contains(&whole.p95_micros), "{whole:?}");
-        let tools: Vec<_> =
-            summary.tools.iter().map(|it| (it.name.as_str(), it.calls, it.mean_micros)).collect();
-        assert_eq!(tools, [("quick", 70, 35_500), ("slow", 30, 85_500), ("old", 1, 0)]);
-        assert_eq!((summary.people[0].name.as_str(), summary.people[0].calls), ("editor@example.com", 101));
-        assert_eq!(summary.periods.iter().map(|period| period.calls).sum::<u64>(), 101);
-
-        let db = database.connect().await.unwrap();
-        for job in Audit::new(db.clone()).housekeeping(&housekeeping::Settings::default()) {
-            assert!(job.run_if_due(&db, 1_000).await.unwrap() > 0);
-        }
-        assert_eq!(trail.counts("a").await, (100, 0, 0));
+on_each_database!(filters_that_seldom_meet_give_short_pages_and_still_every_match);
+async fn filters_that_seldom_meet_give_short_pages_and_still_every_match(database: TestDatabase) {
+    let mut trail = Trail::on(&database).await;
+    let meets = |n: i64| n % 1_100 == 0;
+    let records = (0..3_000).map(|n| Record {
+        tool: if n % 2 == 0 { "t" } else { "" }.into(),
+        ..record(n / 7, if n % 2 == 1 || meets(n) { Outcome::Error } else { Outcome::Ok })
+    });
+    let records: Vec<_> = records.collect();
+    for group in records.chunks(1_000) {
+        trail.append(group.to_vec()).await;
     }
+    let request =
+        QueryRequest { tool: "t".into(), outcome: Outcome::Error.into(), page_size: 5, ..Default::default() };
+    assert!(trail.0.query(request.clone()).await.unwrap().into_inner().searched_back_to.is_some());
+    assert_eq!(trail.find(request).await, [2_200, 1_100, 0].map(|n: usize| records[n].clone()));
 }
 
-#[tokio::test]
-async fn racing_replicas_neither_count_a_record_twice_nor_hide_one_from_a_follower() {
-    for database in TestDatabase::each().await {
-        let follower = Trail::on(&database).await;
-        let replica = async |size: usize| {
-            let mut trail = Trail::on(&database).await;
-            for _ in 0..10 {
-                trail.append((0..size).map(|_| call("a", "get", Outcome::Ok, 1))).await;
-                trail.summary("").await;
-            }
-        };
-        let (mut position, mut seen) = (follower.changes(None).await.1, 0);
-        let mut follow = async || {
-            let records;
-            (records, position) = follower.changes(Some(position)).await;
-            seen += records.len();
-        };
-        tokio::select! {
-            _ = join_all([60, 1, 1, 1].map(&replica)) => {}
-            () = async { loop { follow().await } } => {}
-        }
-        follow().await;
-        assert_eq!((seen, follower.counts("").await.0), (630, 630));
+on_each_database!(an_email_that_two_accounts_have_had_fills_its_page_however_long_ago_that_was);
+async fn an_email_that_two_accounts_have_had_fills_its_page_however_long_ago_that_was(
+    database: TestDatabase,
+) {
+    let mut trail = Trail::on(&database).await;
+    let by = |subject: &str, seconds| Record {
+        subject: subject.into(),
+        email: "editor@example.com".into(),
+        ..record(seconds, Outcome::Ok)
+    };
+    let theirs = [by("new", 4), by("old", 3), by("new", 2), by("old", 1)];
+    trail.append(theirs.clone()).await;
+    for start in [10, 1_010] {
+        trail.append((start..start + 1_000).map(|seconds| record(seconds, Outcome::Ok))).await;
     }
-}
-
-#[tokio::test]
-async fn a_follower_gets_a_record_with_an_old_time_and_an_outcome_that_comes_later() {
-    for database in TestDatabase::each().await {
-        let mut trail = Trail::on(&database).await;
-        let late = record(1, Outcome::Unknown);
-        trail.append([record(9, Outcome::Ok)]).await;
-        let mut position = trail.changes(None).await.1;
-        for record in [late.clone(), Record { outcome: Outcome::Ok.into(), ..late }] {
-            trail.append([record.clone()]).await;
-            let records;
-            (records, position) = trail.changes(Some(position)).await;
-            assert_eq!(records, [record]);
-        }
-    }
-}
-
-#[tokio::test]
-async fn filters_that_seldom_meet_give_short_pages_and_still_every_match() {
-    for database in TestDatabase::each().await {
-        let mut trail = Trail::on(&database).await;
-        let meets = |n: i64| n % 1_100 == 0;
-        let records = (0..3_000).map(|n| Record {
-            tool: if n % 2 == 0 { "t" } else { "" }.into(),
-            ..record(n / 7, if n % 2 == 1 || meets(n) { Outcome::Error } else { Outcome::Ok })
-        });
-        let records: Vec<_> = records.collect();
-        for group in records.chunks(1_000) {
-            trail.append(group.to_vec()).await;
-        }
-        let request = QueryRequest {
-            tool: "t".into(),
-            outcome: Outcome::Error.into(),
-            page_size: 5,
-            ..Default::default()
-        };
-        assert!(trail.0.query(request.clone()).await.unwrap().into_inner().searched_back_to.is_some());
-        assert_eq!(trail.find(request).await, [2_200, 1_100, 0].map(|n: usize| records[n].clone()));
-    }
-}
-
-#[tokio::test]
-async fn an_email_that_two_accounts_have_had_fills_its_page_however_long_ago_that_was() {
-    for database in TestDatabase::each().await {
-        let mut trail = Trail::on(&database).await;
-        let by = |subject: &str, seconds| Record {
-            subject: subject.into(),
-            email: "editor@example.com".into(),
-            ..record(seconds, Outcome::Ok)
-        };
-        let theirs = [by("new", 4), by("old", 3), by("new", 2), by("old", 1)];
-        trail.append(theirs.clone()).await;
-        for start in [10, 1_010] {
-            trail.append((start..start + 1_000).map(|seconds| record(seconds, Outcome::Ok))).await;
-        }
-        let request = QueryRequest { page_size: 3, ..QueryRequest::about("Editor@example.com".into()) };
-        assert_eq!(trail.0.query(request.clone()).await.unwrap().into_inner().records, theirs[..3]);
-        assert_eq!(trail.find(request).await, theirs);
-    }
+    let request = QueryRequest { page_size: 3, ..QueryRequest::about("Editor@example.com".into()) };
+    assert_eq!(trail.0.query(request.clone()).await.unwrap().into_inner().records, theirs[..3]);
+    assert_eq!(trail.find(request).await, theirs);
 }
 
 #[tokio::test]

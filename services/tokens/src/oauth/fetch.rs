@@ -89,8 +89,12 @@ impl Fetcher {
         }
         // An address in the URL never reaches the resolver.
         match url.host() {
-            Some(Host::Ipv4(ip)) if !address::is_public(ip.into()) => Err(address::NotPublic.to_string()),
-            Some(Host::Ipv6(ip)) if !address::is_public(ip.into()) => Err(address::NotPublic.to_string()),
+            Some(Host::Ipv4(ip)) if !address::is_public(ip.into()) => {
+                Err(address::PrivateAddressError.to_string())
+            }
+            Some(Host::Ipv6(ip)) if !address::is_public(ip.into()) => {
+                Err(address::PrivateAddressError.to_string())
+            }
             _ => self.client(&self.vetting, |client| client.no_proxy().dns_resolver(PublicResolver)),
         }
     }

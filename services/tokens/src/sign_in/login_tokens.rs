@@ -15,7 +15,7 @@ type Refreshed = Result<std::result::Result<TokenSet, ProviderError>>;
 /// Refreshes the person's tokens. Given the one that an API has `rejected`, which may be empty, it makes do with
 /// others that are fresh.
 pub async fn refresh(tokens: &Tokens, person_id: &str, rejected: Option<&str>) -> Refreshed {
-    renewal::with_lease(&tokens.db, person_id, refresh_under_lease(tokens, person_id, rejected)).await
+    renewal::with_lease(tokens, person_id, refresh_under_lease(tokens, person_id, rejected)).await
 }
 
 async fn refresh_under_lease(tokens: &Tokens, person_id: &str, rejected: Option<&str>) -> Refreshed {

@@ -138,7 +138,7 @@ pub(super) async fn obtain(request: CredentialRequest<'_>) -> Result<ObtainCrede
     let has_old_seal = account.row.sealed_tokens.as_ref().is_some_and(|it| !tokens.keys.ring.is_current(it));
     let issued = match account.held(tokens) {
         Some(held) if has_old_seal || (!request.accepts(&held) && held.refresh_token.is_some()) => {
-            renewal::with_lease(&tokens.db, id, renew(request)).await?
+            renewal::with_lease(tokens, id, renew(request)).await?
         }
         held => held,
     };

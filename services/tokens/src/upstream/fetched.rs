@@ -85,7 +85,7 @@ async fn fetch(
     grant: &[(&str, &str)],
 ) -> Result<ObtainCredentialResponse> {
     let issued =
-        renewal::with_lease(&request.tokens.db, id, fetch_under_lease(request, id, client, grant)).await?;
+        renewal::with_lease(request.tokens, id, fetch_under_lease(request, id, client, grant)).await?;
     Ok(to_response(issued, request.now(), LONGEST_REUSE))
 }
 

@@ -14,6 +14,7 @@ use doorward_proto::{
         *,
     },
 };
+use doorward_support::testing::TestDatabase;
 use tonic::Code;
 
 use crate::{harness::*, request};
@@ -59,62 +60,57 @@ async fn refresh(replica: &Replica, tokens: &IssuedTokens) -> Result<IssuedToken
     issue(replica, Grant::RefreshToken(tokens.refresh_token.clone())).await
 }
 
-#[tokio::test]
-async fn a_code_lasts_a_minute() {
-    for replica in Replica::each().await {
-        let code = authorize(&replica).await;
-        replica.clock.advance(Duration::from_mins(1));
-        assert_eq!(issue(&replica, code).await, Err(OauthErrorCode::InvalidGrant));
-    }
+on_each_database!(a_code_lasts_a_minute);
+async fn a_code_lasts_a_minute(database: TestDatabase) {
+    let replica = Replica::on(database).await;
+    let code = authorize(&replica).await;
+    replica.clock.advance(Duration::from_mins(1));
+    assert_eq!(issue(&replica, code).await, Err(OauthErrorCode::InvalidGrant));
 }
 
-#[tokio::test]
-async fn an_access_token_lasts_fifteen_minutes_and_an_idle_grant_thirty_days() {
-    for replica in Replica::each().await {
-        let first = issue(&replica, authorize(&replica).await).await.unwrap();
-        let caller = replica.caller(&first.access_token).await;
-        assert_eq!((caller.kind(), caller.credential_kind()), (CallerKind::Person, CredentialKind::Grant));
+on_each_database!(an_access_token_lasts_fifteen_minutes_and_an_idle_grant_thirty_days);
+async fn an_access_token_lasts_fifteen_minutes_and_an_idle_grant_thirty_days(database: TestDatabase) {
+    let replica = Replica::on(database).await;
+    let first = issue(&replica, authorize(&replica).await).await.unwrap();
+    let caller = replica.caller(&first.access_token).await;
+    assert_eq!((caller.kind(), caller.credential_kind()), (CallerKind::Person, CredentialKind::Grant));
 
-        replica.clock.advance(Duration::from_mins(15));
-        assert_eq!(replica.refusal(&first.access_token).await.action(), Action::Refresh);
-        let second = refresh(&replica, &first).await.unwrap();
-        assert_eq!(replica.caller(&second.access_token).await, caller);
+    replica.clock.advance(Duration::from_mins(15));
+    assert_eq!(replica.refusal(&first.access_token).await.action(), Action::Refresh);
+    let second = refresh(&replica, &first).await.unwrap();
+    assert_eq!(replica.caller(&second.access_token).await, caller);
 
-        replica.clock.advance(Duration::from_hours(30 * 24));
-        assert_eq!(refresh(&replica, &second).await, Err(OauthErrorCode::InvalidGrant));
-    }
+    replica.clock.advance(Duration::from_hours(30 * 24));
+    assert_eq!(refresh(&replica, &second).await, Err(OauthErrorCode::InvalidGrant));
 }
 
-#[tokio::test]
-async fn after_the_grace_reuse_ends_the_grant_however_recently_it_was_refreshed() {
-    for replica in Replica::each().await {
-        let first = issue(&replica, authorize(&replica).await).await.unwrap();
-        let second = refresh(&replica, &first).await.unwrap();
-        assert_eq!(refresh(&replica, &first).await.unwrap().refresh_token, second.refresh_token);
+on_each_database!(after_the_grace_reuse_ends_the_grant_however_recently_it_was_refreshed);
+async fn after_the_grace_reuse_ends_the_grant_however_recently_it_was_refreshed(database: TestDatabase) {
+    let replica = Replica::on(database).await;
+    let first = issue(&replica, authorize(&replica).await).await.unwrap();
+    let second = refresh(&replica, &first).await.unwrap();
+    assert_eq!(refresh(&replica, &first).await.unwrap().refresh_token, second.refresh_token);
 
-        replica.clock.advance(Duration::from_mins(3));
-        let third = refresh(&replica, &second).await.unwrap();
-        assert_eq!(refresh(&replica, &first).await, Err(OauthErrorCode::InvalidGrant));
-        assert_eq!(replica.refusal(&third.access_token).await.reason, "revoked");
-    }
+    replica.clock.advance(Duration::from_mins(3));
+    let third = refresh(&replica, &second).await.unwrap();
+    assert_eq!(refresh(&replica, &first).await, Err(OauthErrorCode::InvalidGrant));
+    assert_eq!(replica.refusal(&third.access_token).await.reason, "revoked");
 }
 
-#[tokio::test]
-async fn a_browser_session_and_a_link_end_on_time() {
-    for replica in Replica::each().await {
-        replica.add_person(EDITOR, Role::Editor, "").await;
-        let mut pages =
-            SignInServiceClient::new(replica.channel().for_browser(&replica.sign_in(EDITOR).await));
-        let lifetime = prost_types::Duration { seconds: 12 * 3_600, nanos: 0 };
-        let link = request!(CreateSignInLinkRequest { user: EDITOR, lifetime: lifetime });
-        let link = DescribeLinkRequest { code: ok(replica.directory().create_sign_in_link(link).await).code };
+on_each_database!(a_browser_session_and_a_link_end_on_time);
+async fn a_browser_session_and_a_link_end_on_time(database: TestDatabase) {
+    let replica = Replica::on(database).await;
+    replica.add_person(EDITOR, Role::Editor, "").await;
+    let mut pages = SignInServiceClient::new(replica.channel().for_browser(&replica.sign_in(EDITOR).await));
+    let lifetime = prost_types::Duration { seconds: 12 * 3_600, nanos: 0 };
+    let link = request!(CreateSignInLinkRequest { user: EDITOR, lifetime: lifetime });
+    let link = DescribeLinkRequest { code: ok(replica.directory().create_sign_in_link(link).await).code };
 
-        replica.clock.advance(Duration::from_hours(11));
-        assert!(ok(pages.visit(VisitRequest::default()).await).actor.is_some());
-        assert_eq!(ok(pages.describe_link(link.clone()).await).email, EDITOR);
+    replica.clock.advance(Duration::from_hours(11));
+    assert!(ok(pages.visit(VisitRequest::default()).await).actor.is_some());
+    assert_eq!(ok(pages.describe_link(link.clone()).await).email, EDITOR);
 
-        replica.clock.advance(Duration::from_hours(1));
-        assert!(ok(pages.visit(VisitRequest::default()).await).actor.is_none());
-        assert_fails(pages.describe_link(link).await, Code::InvalidArgument, "dead link");
-    }
+    replica.clock.advance(Duration::from_hours(1));
+    assert!(ok(pages.visit(VisitRequest::default()).await).actor.is_none());
+    assert_fails(pages.describe_link(link).await, Code::InvalidArgument, "dead link");
 }

@@ -26,7 +26,6 @@ use doorward_proto::{
 use doorward_protocol::Site;
 use doorward_support::{Clock, Keyring, testing::TestDatabase};
 use doorward_tokens::{OauthSettings, Settings, Tokens};
-use futures_util::future::join_all;
 use parking_lot::Mutex;
 use sea_orm::{ConnectionTrait, DatabaseConnection, Statement};
 use tonic::{Code, Request, Response, Status, service::Routes};
@@ -76,10 +75,8 @@ pub struct Replica {
 }
 
 impl Replica {
-    pub async fn each() -> Vec<Self> {
-        let databases = TestDatabase::each().await.into_iter().map(Arc::new);
-        join_all(databases.map(|database| Self::start(database, Audit::default(), Clock::default(), KEY)))
-            .await
+    pub async fn on(database: TestDatabase) -> Self {
+        Self::start(database.into(), Audit::default(), Clock::default(), KEY).await
     }
 
     /// A second process on the same database.

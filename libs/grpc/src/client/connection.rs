@@ -39,7 +39,7 @@ pub enum Health {
 
 /// Why a replica cannot be used.
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum ReplicaError {
     #[error(transparent)]
     Connection(#[from] io::Error),
     #[error("it does not answer")]
@@ -49,7 +49,7 @@ pub enum Fault {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum SendError {
     #[error(transparent)]
     NotSent(h2::Error),
     #[error(transparent)]
@@ -106,13 +106,13 @@ impl Call {
     }
 }
 
-pub struct Link {
+pub struct Connection {
     target: Arc<Target>,
     sender: SendRequest<Bytes>,
 }
 
-impl Link {
-    /// The connection ends when the link and its calls are gone, or at once through the handle.
+impl Connection {
+    /// The connection ends when this and its calls are gone, or at once through the handle.
     pub async fn open(target: &Arc<Target>, address: SocketAddr) -> io::Result<(Arc<Self>, AbortHandle)> {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
@@ -133,13 +133,13 @@ impl Link {
         Ok((Arc::new(Self { target: target.clone(), sender }), tokio::spawn(connection).abort_handle()))
     }
 
-    pub async fn probe(self: &Arc<Self>) -> Result<Health, Fault> {
-        let link = self.clone();
+    pub async fn probe(self: &Arc<Self>) -> Result<Health, ReplicaError> {
+        let connection = self.clone();
         // Not a `Channel`, so that probes stay out of traces and metrics.
         let channel = tower::service_fn(move |request| {
-            let link = link.clone();
+            let connection = connection.clone();
             async move {
-                let reply = link.send(&Call::read(request).await?).await;
+                let reply = connection.send(&Call::read(request).await?).await;
                 reply.map_err(|cause| Status::unavailable(cause.to_string()))
             }
             .boxed()
@@ -147,22 +147,22 @@ impl Link {
         match HealthClient::new(channel).check(HealthCheckRequest::default()).await {
             Ok(reply) if reply.get_ref().status() == ServingStatus::Serving => Ok(Health::Serving),
             Ok(_) => Ok(Health::NotServing),
-            Err(status) if status.code() == Code::Unauthenticated => Err(Fault::Unauthenticated),
+            Err(status) if status.code() == Code::Unauthenticated => Err(ReplicaError::Unauthenticated),
             Err(status) => Err(io::Error::other(status.message()).into()),
         }
     }
 
-    pub async fn send(&self, call: &Call) -> Result<Response<Body>, Failure> {
-        let mut sender = self.sender.clone().ready().await.map_err(Failure::NotSent)?;
-        let (response, mut body) = sender.send_request(self.head(call), false).map_err(Failure::NotSent)?;
+    pub async fn send(&self, call: &Call) -> Result<Response<Body>, SendError> {
+        let mut sender = self.sender.clone().ready().await.map_err(SendError::NotSent)?;
+        let (response, mut body) = sender.send_request(self.head(call), false).map_err(SendError::NotSent)?;
         // If this fails, the response says why.
         _ = body.send_data(call.message.clone(), true);
         let response = response.await.map_err(|cause| {
             // RFC 9113, section 8.7: both promise that the request was not processed.
             if cause.is_remote() && (cause.is_go_away() || cause.reason() == Some(Reason::REFUSED_STREAM)) {
-                Failure::NotSent(cause)
+                SendError::NotSent(cause)
             } else {
-                Failure::InDoubt(cause)
+                SendError::InDoubt(cause)
             }
         })?;
         let (mut head, body) = response.into_parts();
@@ -171,7 +171,7 @@ impl Link {
             Body::new(StreamBody::new(frames(body).map_err(|cause| Status::unavailable(cause.to_string()))))
         } else {
             // Read here, so that the deadline and any retry cover the whole reply.
-            let frames: Vec<_> = frames(body).try_collect().await.map_err(Failure::InDoubt)?;
+            let frames: Vec<_> = frames(body).try_collect().await.map_err(SendError::InDoubt)?;
             Body::new(StreamBody::new(stream::iter(frames.into_iter().map(Ok::<_, Status>))))
         };
         Ok(Response::from_parts(head, body))

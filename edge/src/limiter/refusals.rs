@@ -1,0 +1,87 @@
+//! Counts the requests of valid tokens that were refused, for the audit trail.
+
+use std::{
+    collections::HashMap,
+    convert::Infallible,
+    time::{Duration, SystemTime},
+};
+
+use doorward_channel::Channel;
+use doorward_proto::{
+    Timestamp,
+    identity::v1::Caller,
+    limits::v1::{ReconcileRequest, RefusalCount},
+};
+use parking_lot::Mutex;
+
+const INTERVAL: Duration = Duration::from_secs(1);
+const MAX_BATCH: usize = 1_000;
+/// How long a count that cannot be delivered is kept.
+const MAX_MINUTES: i64 = 10;
+
+pub struct RefusalCounter {
+    channel: Channel,
+    /// Tells this process's counts from those of other edges.
+    reporter: String,
+    /// By credential and minute.
+    counts: Mutex<HashMap<(String, i64), Entry>>,
+}
+
+struct Entry {
+    refusals: RefusalCount,
+    /// The count that the service has confirmed.
+    reported: u32,
+}
+
+impl RefusalCounter {
+    pub fn new(channel: Channel) -> Self {
+        Self { channel, reporter: uuid::Uuid::new_v4().to_string(), counts: Mutex::default() }
+    }
+
+    pub fn count(&self, caller: &Caller) {
+        let now = Timestamp::from(SystemTime::now());
+        let first = || {
+            let caller = Caller { groups: Default::default(), claims: Default::default(), ..caller.clone() };
+            Entry {
+                refusals: RefusalCount { caller: Some(caller), first_time: Some(now), count: 0 },
+                reported: 0,
+            }
+        };
+        let key = (caller.credential_id.clone(), minute(now));
+        self.counts.lock().entry(key).or_insert_with(first).refusals.count += 1;
+    }
+
+    pub async fn report_regularly(&self) -> Infallible {
+        loop {
+            tokio::time::sleep(INTERVAL).await;
+            self.report().await;
+        }
+    }
+
+    pub async fn report(&self) {
+        let (keys, refusals): (Vec<_>, Vec<_>) = {
+            let (mut counts, now) = (self.counts.lock(), minute(SystemTime::now().into()));
+            let is_pending = |entry: &Entry| entry.reported < entry.refusals.count;
+            counts.retain(|(_, minute), entry| {
+                (now - minute).abs() <= if is_pending(entry) { MAX_MINUTES } else { 1 }
+            });
+            let pending = counts.iter().filter(|(_, entry)| is_pending(entry)).take(MAX_BATCH);
+            pending.map(|(key, entry)| ((key.clone(), entry.refusals.count), entry.refusals.clone())).unzip()
+        };
+        if refusals.is_empty() {
+            return;
+        }
+        let request = ReconcileRequest { refusals, reporter: self.reporter.clone(), ..Default::default() };
+        if let Err(cause) = self.channel.clone().limits().reconcile(request).await {
+            return tracing::warn!(%cause, "refused requests are not in the audit trail yet");
+        }
+        let mut counts = self.counts.lock();
+        for (key, count) in keys {
+            counts.entry(key).and_modify(|entry| entry.reported = count);
+        }
+    }
+}
+
+fn minute(time: Timestamp) -> i64 {
+    time.seconds.div_euclid(60)
+}
