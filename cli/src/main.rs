@@ -11,7 +11,7 @@ mod signals;
 mod storage;
 mod telemetry;
 
-use std::{env, path::PathBuf, process::ExitCode, thread};
+use std::{env, ffi::OsStr, path::PathBuf, process::ExitCode, thread};
 
 use clap::Parser;
 
@@ -33,6 +33,12 @@ struct Cli {
 const STACK_BYTES: usize = 16 << 20;
 
 fn main() -> ExitCode {
+    // A child must confine itself before it has a second thread.
+    match env::args_os().nth(1).as_deref().and_then(OsStr::to_str) {
+        Some(doorward_sandbox::SUPERVISE) => return doorward_sandbox::supervise(),
+        Some(doorward_sandbox::EXEC) => return doorward_sandbox::exec(),
+        _ => {}
+    }
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     // One core is left for the database's thread and the kernel. A worker there would spend its time being woken.
     if env::var_os("TOKIO_WORKER_THREADS").is_none() {
