@@ -53,7 +53,9 @@ fn main() -> ExitCode {
 async fn run() -> ExitCode {
     let cli = Cli::parse();
     telemetry::init();
-    match cli.command.run(cli.config.as_deref()).await {
+    let outcome = cli.command.run(cli.config.as_deref()).await;
+    storage::close().await;
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => output::report(&error),
     }

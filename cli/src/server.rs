@@ -82,7 +82,7 @@ impl Server {
     /// Serves until SIGINT or SIGTERM, then finishes what has begun.
     pub async fn run(self) -> anyhow::Result<Stores> {
         tracing::info!(url = self.mcp_url(), tools = self.tools.catalog().tools().len(), "serving");
-        let Stores { tokens, db, audit } = &self.stores;
+        let Stores { tokens, db, audit, trail } = &self.stores;
         let (token_routes, mut jobs) = tokens_role(tokens, db, audit.clone(), &self.housekeeping);
         jobs.extend(self.tools.housekeeping());
         let services = Services {
@@ -97,7 +97,7 @@ impl Server {
             self.tools.drain(self.call_deadline).await;
             served
         };
-        let maintenance = drained.run_until_cancelled(maintain_audit(db, &self.housekeeping, jobs));
+        let maintenance = drained.run_until_cancelled(maintain_audit(trail, db, &self.housekeeping, jobs));
         tokio::join!(serve, tokens.run(drained.clone()), maintenance).0?;
         Ok(self.stores)
     }

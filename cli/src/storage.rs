@@ -1,5 +1,7 @@
 //! The database and the secret key, and the data directory that holds both when nothing else is configured.
 
+pub mod snapshot;
+
 use std::{
     fs,
     io::{self, Write},
@@ -8,38 +10,54 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use doorward_support::{Keyring, Secret, db};
-use sea_orm::DatabaseConnection;
+use doorward_support::{
+    Keyring, Secret,
+    db::{self, Database},
+};
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::config::Config;
 
-pub const SQLITE_FILE: &str = "doorward.db";
+pub const KEY_FILE: &str = "secret.key";
+
+/// Everything that this process has opened, for [`close`].
+static OPEN: Mutex<Vec<Database>> = Mutex::new(Vec::new());
+
+pub fn sqlite_file(config: &Config) -> PathBuf {
+    config.dir.join(&config.server.data_dir).join("doorward.db")
+}
+
+/// At the end of the process, so that SQLite leaves one file and no write-ahead log.
+pub async fn close() {
+    let open = std::mem::take(&mut *OPEN.lock());
+    for db in open {
+        db.close().await;
+    }
+}
 
 /// Connects, and applies any migrations that are due.
-pub async fn database(config: &Config) -> anyhow::Result<DatabaseConnection> {
+pub async fn database(config: &Config) -> anyhow::Result<Database> {
     let db = connect(config).await?;
-    doorward_migrations::migrate(&db).await.context("cannot migrate the database")?;
+    if let Err(error) = doorward_migrations::migrate(&db).await {
+        // A role tries again and again, and must not pile up connections.
+        close().await;
+        return Err(error).context("cannot migrate the database");
+    }
     Ok(db)
 }
 
-pub async fn connect(config: &Config) -> anyhow::Result<DatabaseConnection> {
+pub async fn connect(config: &Config) -> anyhow::Result<Database> {
     let pool_size = config.database.pool_size.get();
     let db = match &config.database.url {
         Some(url) => {
             let url = url.read(&config.dir).context("database.url")?;
-            let scheme = url::Url::parse(url.expose_secret()).map(|url| url.scheme().to_owned());
-            ensure!(
-                matches!(scheme.as_deref(), Ok("postgres" | "postgresql")),
-                "database.url must be a postgres:// URL, with special characters in the password percent-encoded; \
-                 leave it out to use SQLite"
-            );
-            db::connect_postgres(url.expose_secret(), pool_size)
-                .await
-                .context("cannot connect to database.url")?
+            let url = url.expose_secret().parse().context("database.url")?;
+            db::connect_postgres(&url, pool_size).await.context("cannot connect to database.url")?
         }
         None => {
-            let file = data_dir(config)?.join(SQLITE_FILE);
+            data_dir(config)?;
+            let file = sqlite_file(config);
             // SQLite gives its other files the permissions of this one.
             create_private(&file, "")?;
             db::connect_sqlite(&file, pool_size)
@@ -47,6 +65,7 @@ pub async fn connect(config: &Config) -> anyhow::Result<DatabaseConnection> {
                 .with_context(|| format!("cannot open {}", file.display()))?
         }
     };
+    OPEN.lock().push(db.clone());
     Ok(db)
 }
 
@@ -66,7 +85,7 @@ fn key(config: &Config) -> anyhow::Result<SecretString> {
         None => {
             let mut random = [0; 32];
             aws_lc_rs::rand::fill(&mut random)?;
-            let file = data_dir(config)?.join("secret.key");
+            let file = data_dir(config)?.join(KEY_FILE);
             create_private(&file, &BASE64_URL_SAFE_NO_PAD.encode(random))?;
             Secret::File(file).read(Path::new(""))
         }
@@ -76,7 +95,8 @@ fn key(config: &Config) -> anyhow::Result<SecretString> {
     Ok(key)
 }
 
-fn data_dir(config: &Config) -> anyhow::Result<PathBuf> {
+/// Creates it if need be.
+pub fn data_dir(config: &Config) -> anyhow::Result<PathBuf> {
     let dir = config.dir.join(&config.server.data_dir);
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]

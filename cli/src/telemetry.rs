@@ -6,9 +6,8 @@ mod scrape;
 
 use std::time::Duration;
 
-use anyhow::Context;
 use opentelemetry::{KeyValue, global};
-use opentelemetry_otlp::{MetricExporter, SpanExporter, WithTonicConfig};
+use opentelemetry_otlp::{MetricExporter, SpanExporter, WithHttpConfig, WithTonicConfig};
 use opentelemetry_sdk::{
     Resource,
     metrics::SdkMeterProvider,
@@ -39,7 +38,7 @@ pub async fn export_during(
     server: impl Future<Output = anyhow::Result<()>>,
 ) -> anyhow::Result<()> {
     let resource = resource(service_name);
-    let traces = traces()?.map(|provider| provider.with_resource(resource.clone()).build());
+    let traces = traces().map(|provider| provider.with_resource(resource.clone()).build());
     let metrics = metrics(resource).await?;
     traces.clone().into_iter().for_each(global::set_tracer_provider);
     metrics.clone().into_iter().for_each(global::set_meter_provider);
@@ -70,31 +69,42 @@ fn system_roots() -> ClientTlsConfig {
     ClientTlsConfig::new().with_native_roots()
 }
 
-fn traces() -> anyhow::Result<Option<TracerProviderBuilder>> {
-    let exporter = match Exporters::of("TRACES")?.otlp {
-        None => return Ok(None),
-        Some(Transport::GrpcOverTls) => {
-            SpanExporter::builder().with_tonic().with_tls_config(system_roots()).build()
-        }
-        Some(Transport::AsTheSdkChooses) => SpanExporter::builder().build(),
-    };
-    Ok(Some(SdkTracerProvider::builder().with_batch_exporter(exporter.context("cannot export traces")?)))
+/// The two exporters have like builders, but no trait in common.
+macro_rules! exporter {
+    ($exporter:ty, $transport:expr) => {{
+        let builder = <$exporter>::builder();
+        let exporter = match $transport {
+            Transport::GrpcOverTls => builder.with_tonic().with_tls_config(system_roots()).build(),
+            Transport::HttpOnLoopback { timeout } => match direct_client(timeout) {
+                Some(client) => builder.with_http().with_http_client(client).build(),
+                None => builder.build(),
+            },
+            Transport::Default => builder.build(),
+        };
+        exporter.inspect_err(|cause| tracing::warn!(%cause, "an OTEL_* variable is wrong, so a signal is not exported")).ok()
+    }};
+}
+
+/// A blocking client cannot be built on a thread of the runtime.
+fn direct_client(timeout: Duration) -> Option<reqwest::blocking::Client> {
+    let build = move || reqwest::blocking::Client::builder().no_proxy().timeout(timeout).build();
+    std::thread::spawn(build).join().ok()?.ok()
+}
+
+fn traces() -> Option<TracerProviderBuilder> {
+    let exporter = exporter!(SpanExporter, Exporters::of("TRACES").otlp?)?;
+    Some(SdkTracerProvider::builder().with_batch_exporter(exporter))
 }
 
 async fn metrics(resource: Resource) -> anyhow::Result<Option<SdkMeterProvider>> {
-    let Exporters { otlp, prometheus } = Exporters::of("METRICS")?;
+    let Exporters { otlp, prometheus } = Exporters::of("METRICS");
+    let otlp = otlp.and_then(|transport| exporter!(MetricExporter, transport));
     if otlp.is_none() && !prometheus {
         return Ok(None);
     }
     let mut provider = SdkMeterProvider::builder().with_resource(resource);
-    if let Some(transport) = otlp {
-        let exporter = match transport {
-            Transport::GrpcOverTls => {
-                MetricExporter::builder().with_tonic().with_tls_config(system_roots()).build()
-            }
-            Transport::AsTheSdkChooses => MetricExporter::builder().build(),
-        };
-        provider = provider.with_periodic_exporter(exporter.context("cannot export metrics")?);
+    if let Some(exporter) = otlp {
+        provider = provider.with_periodic_exporter(exporter);
     }
     if prometheus {
         provider = provider.with_reader(scrape::start().await?);

@@ -6,6 +6,7 @@
 mod approval_destination;
 mod approvals;
 mod audit;
+mod audit_positions;
 mod audit_reports;
 mod credentials;
 mod ddl;
@@ -39,4 +40,5 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &progress::Migration,
     &approval_destination::Migration,
     &limit_rates::Migration,
+    &audit_positions::Migration,
 ];

@@ -152,7 +152,14 @@ async fn follow(audit: Channel, filters: QueryRequest, limit: usize, list: List)
     let mut reports = audit.clone().reports();
     let changes = |after| ListChangesRequest { filters: Some(filters.clone()), after };
     // Taken first, so that nothing falls between the list and the changes. What is in both is printed once.
-    let mut position = reports.list_changes(changes(None)).await?.into_inner().position;
+    let mut position = loop {
+        match reports.list_changes(changes(None)).await {
+            Err(status) if status.code() == tonic::Code::Unavailable => {
+                tokio::time::sleep(POLL_INTERVAL).await
+            }
+            reply => break reply?.into_inner().position,
+        }
+    };
     let mut listed = HashSet::new();
     for record in newest(audit, filters.clone(), limit).await?.into_iter().rev() {
         list.print_line(&COLUMNS, &export::row(&record))?;

@@ -1,6 +1,7 @@
 //! The commands, one to a file.
 
 mod audit;
+mod backup;
 mod client;
 mod config;
 mod connection;
@@ -10,6 +11,7 @@ mod gates;
 mod init;
 mod key;
 mod links;
+mod restore;
 mod serve;
 mod source_flags;
 mod token;
@@ -69,6 +71,10 @@ pub enum Command {
     Config(config::Command),
     /// Bring the database up to date (other commands do so too)
     Migrate,
+    /// Write a checked copy of the SQLite database, even while a server runs
+    Backup(backup::Command),
+    /// Replace the SQLite database with a backup, and say what that undoes
+    Restore(restore::Command),
     /// Check the configuration, database, services, APIs and public URL, and say what to fix
     Doctor(doctor::Command),
     /// Print a shell's completion script
@@ -103,6 +109,8 @@ impl Command {
             Self::Gate(command) => command.run(config(), file.unwrap_or(Path::new(DEFAULT_FILE))),
             Self::Audit(command) => command.run(&config()?).await,
             Self::Config(command) => command.run(file),
+            Self::Backup(command) => command.run(&config()?).await,
+            Self::Restore(command) => command.run(&config()?).await,
             Self::Doctor(command) => command.run(&config()?).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();

@@ -81,7 +81,7 @@ pub struct Config {
     /// Allow, deny and approval rules over the caller, the tool and the arguments.
     pub rules: Vec<Rule>,
     /// Allowances that costly tools share, counted for each person.
-    pub budgets: BTreeMap<String, doorward_tools::BudgetSettings>,
+    pub budgets: BTreeMap<String, doorward_quota::Rate>,
     /// Prompts that people can pick in their client.
     pub prompts: BTreeMap<String, doorward_catalog::PromptSpec>,
     /// Files, and replies of read tools, that clients can attach.

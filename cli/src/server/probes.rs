@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::{Router, http::StatusCode, routing::get};
-use sea_orm::DatabaseConnection;
+use doorward_support::db::Database;
 use tokio::{
     net::TcpListener,
     sync::watch,
@@ -26,10 +26,10 @@ pub async fn serve(listener: TcpListener, is_ready: watch::Receiver<bool>) -> st
 }
 
 /// Runs until it is dropped.
-pub async fn follow_database(db: &DatabaseConnection, is_ready: &watch::Sender<bool>) {
+pub async fn follow_database(db: &Database, is_ready: &watch::Sender<bool>) {
     loop {
         sleep(CHECK_EVERY).await;
-        let answers = matches!(timeout(TIMEOUT, db.ping()).await, Ok(Ok(())));
+        let answers = matches!(timeout(TIMEOUT, db.check()).await, Ok(Ok(())));
         is_ready.send_if_modified(|before| std::mem::replace(before, answers) != answers);
     }
 }

@@ -7,9 +7,9 @@ use doorward_audit::Audit;
 use doorward_channel::{Channel, NotSent};
 use doorward_edge::Services;
 use doorward_grpc::Network;
-use doorward_support::{Clock, housekeeping};
+use doorward_support::{Clock, db::Database, housekeeping};
 use doorward_tokens::Tokens;
-use sea_orm::{DatabaseConnection, DbErr};
+use sea_orm::DbErr;
 use tokio::{net::TcpListener, sync::watch};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tonic::service::Routes;
@@ -132,7 +132,8 @@ async fn audit(config: &Config, network: &Network, stop: CancellationToken) -> a
     let tokens = tokens.map(|urls| network.connect("grpc.tokens", urls)).transpose()?;
     let Some(db) = backend.database(config).await? else { return Ok(()) };
     let audit = tokens.into_iter().fold(Audit::new(db.clone(), Clock::default()), Audit::with_tokens);
-    let maintenance = stop.run_until_cancelled(roles::maintain_audit(&db, &config.housekeeping, Vec::new()));
+    let maintenance =
+        stop.run_until_cancelled(roles::maintain_audit(&audit, &db, &config.housekeeping, Vec::new()));
     tokio::join!(backend.serve(&db, audit.routes(), DRAIN_TIMEOUT), maintenance).0
 }
 
@@ -163,7 +164,7 @@ impl Backend {
     }
 
     /// Waits for it as long as it takes. `None` means that a signal came first.
-    async fn database(&self, config: &Config) -> anyhow::Result<Option<DatabaseConnection>> {
+    async fn database(&self, config: &Config) -> anyhow::Result<Option<Database>> {
         let wait = async {
             loop {
                 match storage::database(config).await {
@@ -178,12 +179,7 @@ impl Backend {
         self.stop.run_until_cancelled(wait).await.transpose()
     }
 
-    async fn serve(
-        self,
-        db: &DatabaseConnection,
-        routes: Routes,
-        drain_timeout: Duration,
-    ) -> anyhow::Result<()> {
+    async fn serve(self, db: &Database, routes: Routes, drain_timeout: Duration) -> anyhow::Result<()> {
         self.is_ready.send_replace(true);
         let report = async {
             self.stop.run_until_cancelled(probes::follow_database(db, &self.is_ready)).await;

@@ -6,13 +6,16 @@ use opentelemetry_prometheus::PrometheusExporter;
 use prometheus::{Registry, TextEncoder};
 use tokio::net::TcpListener;
 
-use super::environment::var;
+use super::environment::{var, warn_unsupported};
+
+const PORT: &str = "OTEL_EXPORTER_PROMETHEUS_PORT";
 
 /// Serves `/metrics` for as long as the process runs.
 pub async fn start() -> anyhow::Result<PrometheusExporter> {
     let host = var("OTEL_EXPORTER_PROMETHEUS_HOST").unwrap_or_else(|| "127.0.0.1".to_owned());
-    let port = var("OTEL_EXPORTER_PROMETHEUS_PORT").map_or(Ok(9464), |port| port.parse::<u16>());
-    let port = port.context("OTEL_EXPORTER_PROMETHEUS_PORT must be a port number")?;
+    let parse =
+        |port: String| port.parse().inspect_err(|_| warn_unsupported(PORT, &port, "a port number")).ok();
+    let port: u16 = var(PORT).and_then(parse).unwrap_or(9464);
     let listener = TcpListener::bind((host.as_str(), port))
         .await
         .with_context(|| format!("cannot serve metrics on port {port} of {host}"))?;

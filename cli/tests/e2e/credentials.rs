@@ -145,14 +145,19 @@ async fn a_header_flag_goes_with_the_document_and_with_calls() {
 }
 
 #[tokio::test]
-async fn calls_go_through_the_proxy_unless_it_is_switched_off_for_their_host() {
-    for (no_proxy, proxied) in [("", 1), ("127.0.0.1", 0)] {
-        let proxy = Api::start().await;
-        let stack =
-            Stack::start(Site::new().env("HTTP_PROXY", &proxy.url).env("NO_PROXY", no_proxy), "").await;
-        stack.get("1").await;
-        assert_eq!((proxy.received().len(), stack.api.received().len()), (proxied, 1 - proxied));
-    }
+async fn calls_go_through_the_proxy_unless_they_are_for_this_machine() {
+    let proxy = Api::start().await;
+    let stack =
+        Stack::start(Site::new().env("HTTP_PROXY", &proxy.url).env("NO_PROXY", "other.internal"), "").await;
+    stack.get("1").await;
+    assert_eq!((proxy.received().len(), stack.api.received().len()), (0, 1));
+
+    stack.site.configure("http://api.internal", "");
+    stack
+        .site
+        .ok(&["tools", "call", "get_thing", "--user", "editor@example.com", "--args", r#"{"id":"1"}"#])
+        .await;
+    assert_eq!(proxy.last().uri(), "http://api.internal/v1/things/1");
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! What a running server removes by itself.
 
-use sea_orm::{ConnectionTrait, DatabaseConnection, Statement};
+use doorward_support::db::Database;
+use sea_orm::{ConnectionTrait, Statement};
 use serde_json::json;
 
 use crate::harness::{Site, Stack, eventually};
@@ -9,7 +10,7 @@ const OFTEN: &str = "[housekeeping]\nbatch_size = 2\nkeep_revocations = 1\n\
                      expired_every = '200ms'\naudit_every = '200ms'\nsessions_every = '200ms'";
 const HOUR: i64 = 3_600_000_000;
 
-async fn until_rows(db: &DatabaseConnection, rows: &str, expected: i64) {
+async fn until_rows(db: &Database, rows: &str, expected: i64) {
     let count = Statement::from_string(db.get_database_backend(), format!("SELECT COUNT(*) FROM {rows}"));
     eventually(&format!("{rows} has {expected} rows"), async || {
         let row = db.query_one_raw(count.clone()).await.unwrap().unwrap();

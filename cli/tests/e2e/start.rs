@@ -14,7 +14,8 @@ fn token_in(output: &str) -> Option<&str> {
 
 #[tokio::test]
 async fn the_demo_prints_a_token_that_works_until_it_stops() {
-    let site = Site::new();
+    // Loopback is never proxied.
+    let site = Site::new().env("HTTP_PROXY", "http://127.0.0.1:0").env("all_proxy", "http://127.0.0.1:0");
     let mut first = Process::start(site.command(&["demo"]), None).await;
     let client = Client::new(&first.url, token_in(&first.output()).unwrap());
     assert!(client.call("workspace_overview", json!({})).await["structuredContent"].is_object());

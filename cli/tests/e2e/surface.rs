@@ -235,11 +235,11 @@ async fn a_fact_cannot_choose_the_apis_domain() {
     words(&site, "user add editor@example.com").await;
     let call =
         ["tools", "call", "get_thing", "--user", "editor@example.com", "--args", r#"{"id":"{caller.role}"}"#];
-    site.configure("http://{caller.email}.localhost", "");
+    site.configure("http://{caller.email}.internal", "");
     assert!(site.fails(1, &call).await.contains("cannot be put into the API's address"));
-    site.configure("http://{caller.workspace}.localhost/{caller.role}", "");
+    site.configure("http://{caller.workspace}.internal/{caller.role}", "");
     site.ok(&call).await;
-    assert_eq!(proxy.last().uri(), "http://default.localhost/editor/things/%7Bcaller.role%7D");
+    assert_eq!(proxy.last().uri(), "http://default.internal/editor/things/%7Bcaller.role%7D");
 }
 
 #[tokio::test(flavor = "multi_thread")]

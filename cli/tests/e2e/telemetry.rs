@@ -209,9 +209,38 @@ async fn prometheus_scrapes_its_own_port_and_finds_no_invented_name() {
 }
 
 #[tokio::test]
-async fn an_unknown_exporter_is_named() {
-    let site = Site::new().env("OTEL_TRACES_EXPORTER", "zipkin");
-    assert!(site.fails(1, &["serve"]).await.contains("OTEL_TRACES_EXPORTER: expected otlp or none"));
+async fn a_value_that_is_not_supported_is_a_warning_and_counts_as_unset() {
+    let collector = Collector::start().await;
+    let site = Site::new()
+        .env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url)
+        .env("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", "not a URL")
+        .env("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")
+        .env("OTEL_EXPORTER_OTLP_COMPRESSION", "zstd")
+        .env("OTEL_TRACES_EXPORTER", "zipkin")
+        .env("HTTP_PROXY", "http://127.0.0.1:0");
+    let mut stack = Stack::start(site, "").await;
+    stack.get("a").await;
+    assert!(stack.server.stop(Signal::SIGTERM).await.success());
+    for value in ["zipkin", "http/json", "zstd"] {
+        assert!(
+            stack.server.logs().iter().any(|it| it["level"] == "WARN" && it.to_string().contains(value)),
+            "{value}"
+        );
+    }
+    assert!(collector.everything().contains("tools/call get_thing"));
+}
+
+#[tokio::test]
+async fn gzip_works_over_grpc() {
+    let collector = Collector::start().await;
+    let site = Site::new()
+        .env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url)
+        .env("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")
+        .env("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip");
+    let mut stack = Stack::start(site, "").await;
+    stack.get("a").await;
+    assert!(stack.server.stop(Signal::SIGTERM).await.success());
+    assert!(collector.everything().contains("tools/call get_thing") && collector.has_seen_gzip());
 }
 
 #[tokio::test]

@@ -25,7 +25,10 @@ impl Embeddings {
     /// `base_url` is such as `https://api.openai.com/v1`.
     pub fn new(base_url: &str, model: &str, key: Option<String>) -> reqwest::Result<Self> {
         let url = format!("{}/embeddings", base_url.trim_end_matches('/').trim_end_matches("/embeddings"));
-        let http = reqwest::Client::builder().build()?;
+        let host = reqwest::Url::parse(&url).ok().and_then(|url| url.host_str().map(str::to_owned));
+        let is_local = matches!(host.as_deref(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        let http = if is_local { reqwest::Client::builder().no_proxy() } else { reqwest::Client::builder() }
+            .build()?;
         Ok(Self { http, url, model: model.to_owned(), key, known: Mutex::default() })
     }
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use bytes::{Bytes, BytesMut};
-use reqwest::{Certificate, ClientBuilder, Identity, Response, StatusCode, redirect};
+use reqwest::{Certificate, ClientBuilder, Identity, NoProxy, Proxy, Response, StatusCode, redirect};
 use schemars::JsonSchema;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
@@ -63,6 +63,7 @@ impl Settings {
             .pool_idle_timeout(Duration::from_secs(4))
             .referer(false)
             .redirect(redirects(|_| true));
+        client = proxies().fold(client, ClientBuilder::proxy);
         if let Some(file) = &self.ca_file {
             let roots = Certificate::from_pem_bundle(&read(file)?).ok().filter(|roots| !roots.is_empty());
             client = client.tls_certs_merge(roots.ok_or_else(|| SetupError::NoCertificate(dir.join(file)))?);
@@ -73,6 +74,28 @@ impl Settings {
         }
         Ok(client)
     }
+}
+
+/// Those of the environment, for everything but this machine: a proxy's loopback is not ours.
+fn proxies() -> impl Iterator<Item = Proxy> {
+    let var = |name: &str| {
+        let value = std::env::var(name).or_else(|_| std::env::var(name.to_ascii_lowercase()));
+        value.ok().filter(|value| !value.trim().is_empty())
+    };
+    let exceptions = format!(
+        "localhost,127.0.0.0/8,0.0.0.0,::1,::ffff:127.0.0.0/104,{}",
+        var("NO_PROXY").unwrap_or_default()
+    );
+    let proxies = [
+        var("HTTP_PROXY").map(Proxy::http),
+        var("HTTPS_PROXY").map(Proxy::https),
+        var("ALL_PROXY").map(Proxy::all),
+    ];
+    proxies
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(move |proxy| proxy.no_proxy(NoProxy::from_string(&exceptions)))
 }
 
 /// Follows up to five redirects that stay within the origin and have a status that `follow` accepts.

@@ -1,6 +1,7 @@
 //! Throwaway databases for tests.
 
-use sea_orm::{ConnectionTrait, DatabaseConnection, DbErr};
+use sea_orm::DbErr;
+use sqlx::{AssertSqlSafe, Executor};
 use tempfile::TempDir;
 use url::Url;
 use uuid::Uuid;
@@ -48,17 +49,25 @@ impl TestDatabase {
         let url = std::env::var(POSTGRES).unwrap_or_else(|_| panic!("set {POSTGRES}, or run scripts/test"));
         let mut url: Url = url.parse().expect("a PostgreSQL URL");
         let name = format!("doorward_test_{}", Uuid::new_v4().simple());
-        let server = db::connect_postgres(url.as_str(), 1).await.expect("a running PostgreSQL");
-        server.execute_unprepared(&format!("CREATE DATABASE {name}")).await.expect("a new database");
+        let server = connect_postgres(&url).await.expect("a running PostgreSQL");
+        let mut server =
+            server.without_deadlines().get_postgres_connection_pool().acquire().await.expect("a connection");
+        // Under another name, so that no deadline applies while many tests do this at once.
+        server.execute("SET application_name = 'doorward tests'").await.expect("a name");
+        server.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.expect("a new database");
         url.set_path(&name);
         Self::Postgres(url)
     }
 
     /// A pool of its own, as another replica would have.
-    pub async fn connect(&self) -> Result<DatabaseConnection, DbErr> {
+    pub async fn connect(&self) -> Result<db::Database, DbErr> {
         match self {
             Self::Sqlite(dir) => db::connect_sqlite(&dir.path().join("doorward.db"), 4).await,
-            Self::Postgres(url) => db::connect_postgres(url.as_str(), 4).await,
+            Self::Postgres(url) => connect_postgres(url).await,
         }
     }
+}
+
+async fn connect_postgres(url: &Url) -> Result<db::Database, DbErr> {
+    db::connect_postgres(&url.as_str().parse().expect("a PostgreSQL URL"), 5).await
 }

@@ -2,15 +2,19 @@
 #![cfg(test)]
 
 use doorward_migrations::migrate;
-use doorward_support::{db::begin_write, on_each_database, testing::TestDatabase};
+use doorward_support::{
+    db::{Database, begin_write},
+    on_each_database,
+    testing::TestDatabase,
+};
 use futures_util::future::join_all;
 use sea_orm_migration::{
     prelude::*,
-    sea_orm::{DatabaseConnection, DbBackend, EntityTrait},
+    sea_orm::{DbBackend, EntityTrait},
     seaql_migrations,
 };
 
-async fn applied(db: &DatabaseConnection) -> Vec<seaql_migrations::Model> {
+async fn applied(db: &Database) -> Vec<seaql_migrations::Model> {
     seaql_migrations::Entity::find().all(db).await.expect("a history")
 }
 
@@ -66,7 +70,7 @@ async fn a_failed_migration_leaves_nothing_behind(database: TestDatabase) {
     db.execute_unprepared("CREATE TABLE sessions (theirs text)").await.unwrap();
 
     assert!(migrate(&db).await.unwrap_err().to_string().contains("sessions"));
-    assert!(!SchemaManager::new(&db).has_table("people").await.unwrap());
+    assert!(!SchemaManager::new(&db.without_deadlines()).has_table("people").await.unwrap());
 
     db.execute_unprepared("DROP TABLE sessions").await.unwrap();
     migrate(&db).await.unwrap();

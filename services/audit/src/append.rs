@@ -4,19 +4,20 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use doorward_proto::audit::v1::{Outcome, Record};
 use doorward_protocol::call_detail::RATE_LIMITED_EVENT;
-use doorward_support::db;
+use doorward_support::db::{self, Database};
 use doorward_trace as trace;
 use opentelemetry::metrics::Histogram;
-use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend};
+use sea_orm::{ConnectionTrait, DbBackend};
 use serde::Serialize;
 use tonic::Status;
 
-use crate::record::Model;
+use crate::{record::Model, upgrade::UpgradeGuard};
 
 const MAX_RECORDS: usize = 1_000;
 
-static POSTGRES: LazyLock<String> = LazyLock::new(|| insert(DbBackend::Postgres));
-static SQLITE: LazyLock<String> = LazyLock::new(|| insert(DbBackend::Sqlite));
+static POSTGRES: LazyLock<String> = LazyLock::new(|| insert(DbBackend::Postgres, true));
+static POSTGRES_IN_TURN: LazyLock<String> = LazyLock::new(|| insert(DbBackend::Postgres, false));
+static SQLITE: LazyLock<String> = LazyLock::new(|| insert(DbBackend::Sqlite, false));
 
 static BATCH_SIZE: LazyLock<Histogram<u64>> = LazyLock::new(|| {
     let meter = trace::meter();
@@ -25,7 +26,7 @@ static BATCH_SIZE: LazyLock<Histogram<u64>> = LazyLock::new(|| {
     histogram.with_description("Records in each audit commit").with_boundaries(bounds).build()
 });
 
-pub async fn commit(db: &DatabaseConnection, records: Vec<Record>) -> Result<(), Status> {
+pub async fn commit(db: &Database, upgrade: &UpgradeGuard, records: Vec<Record>) -> Result<(), Status> {
     if records.len() > MAX_RECORDS {
         return Err(Status::invalid_argument(format!(
             "at most {MAX_RECORDS} records can be appended at once"
@@ -42,7 +43,11 @@ pub async fn commit(db: &DatabaseConnection, records: Vec<Record>) -> Result<(),
         }
     }
     let rows = Vec::from_iter(rows.values().map(cells));
-    let sql = if db.get_database_backend() == DbBackend::Postgres { &POSTGRES } else { &SQLITE };
+    let sql = match db.get_database_backend() {
+        DbBackend::Postgres if upgrade.allows_concurrent_appends() => &POSTGRES,
+        DbBackend::Postgres => &POSTGRES_IN_TURN,
+        _ => &SQLITE,
+    };
     let insert = db::with_rows(db, sql, &rows, []).map_err(db::unavailable)?;
     db.execute_raw(insert).await.map(drop).map_err(db::unavailable)
 }
@@ -68,8 +73,10 @@ fn cells(row: &Model) -> impl Serialize {
     )
 }
 
-/// SQLite needs the `WHERE` to tell an upsert from a join.
-fn insert(backend: DbBackend) -> String {
+/// PostgreSQL's default for `position` waits for other writers. SQLite needs the `WHERE` to tell an upsert from a join.
+fn insert(backend: DbBackend, draws_position: bool) -> String {
+    let (position, drawn) =
+        if draws_position { (", position", ", nextval('audit_positions')") } else { ("", "") };
     let (id, json) = match backend {
         DbBackend::Postgres => ("CAST(value ->> 0 AS uuid)", "jsonb"),
         _ => ("unhex(value ->> 0, '-')", "text"),
@@ -80,8 +87,8 @@ fn insert(backend: DbBackend) -> String {
     let texts: String = (4..15).map(|cell| format!(", value ->> {cell}")).collect();
     format!(
         "INSERT INTO audit_records (id, time, duration_micros, upstream_status, event, workspace_id, resource,
-           subject, email, client_id, credential_id, tool, outcome, trace_id, detail)
-         SELECT {id}{numbers}{texts} FROM {{rows}} WHERE true
+           subject, email, client_id, credential_id, tool, outcome, trace_id, detail{position})
+         SELECT {id}{numbers}{texts}{drawn} FROM {{rows}} WHERE true
          ON CONFLICT (id) DO UPDATE SET outcome = excluded.outcome,
            position = CASE WHEN audit_records.outcome = 'unknown' THEN excluded.position ELSE audit_records.position END,
            duration_micros = excluded.duration_micros, upstream_status = excluded.upstream_status,

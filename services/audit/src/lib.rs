@@ -8,6 +8,7 @@ mod record;
 mod roll_up;
 mod summary;
 mod tally;
+mod upgrade;
 mod visibility;
 
 use std::convert::Infallible;
@@ -28,19 +29,20 @@ use doorward_support::{
 use sea_orm::{ColumnTrait, ExprTrait};
 use tonic::{Request, Response, Status, service::Routes};
 
-use crate::visibility::Reader;
+use crate::{upgrade::UpgradeGuard, visibility::Reader};
 
 #[derive(Clone)]
 pub struct Audit {
     db: Database,
     writer: Database,
     clock: Clock,
+    upgrade: UpgradeGuard,
     tokens: Option<Channel>,
 }
 
 impl Audit {
     pub fn new(db: Database, clock: Clock) -> Self {
-        Self { writer: doorward_support::db::for_busy_writer(&db), db, clock, tokens: None }
+        Self { writer: db.for_busy_writer(), db, clock, upgrade: UpgradeGuard::default(), tokens: None }
     }
 
     /// Gives it the service that knows what a person may read. Without one, only the console can query.
@@ -53,9 +55,13 @@ impl Audit {
             .add_service(ReportServiceServer::new(self.clone()))
     }
 
-    /// A server's background work: keeps the counts behind summaries up to date. Drop it at any time.
+    /// A server's background work: keeps the counts behind summaries up to date, and lets appends commit side by side.
+    /// Drop it at any time.
     pub async fn run(&self) -> Infallible {
-        roll_up::regularly(&self.db).await
+        tokio::select! {
+            never = roll_up::regularly(&self.db) => never,
+            never = self.upgrade.run(&self.db) => never,
+        }
     }
 
     pub fn housekeeping(&self, settings: &housekeeping::Settings) -> Vec<Job> {
@@ -74,7 +80,7 @@ impl Audit {
 #[tonic::async_trait]
 impl AuditService for Audit {
     async fn append(&self, request: Request<AppendRequest>) -> Result<Response<AppendResponse>, Status> {
-        append::commit(&self.writer, request.into_inner().records).await?;
+        append::commit(&self.writer, &self.upgrade, request.into_inner().records).await?;
         Ok(Response::new(AppendResponse {}))
     }
 

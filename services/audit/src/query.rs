@@ -4,10 +4,11 @@
 use std::cmp::Reverse;
 
 use doorward_proto::audit::v1::{QueryRequest, QueryResponse};
-use doorward_support::{db, time};
-use sea_orm::{
-    ColumnTrait, Condition, DatabaseConnection, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
+use doorward_support::{
+    db::{self, Database},
+    time,
 };
+use sea_orm::{ColumnTrait, Condition, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use tonic::Status;
 use uuid::Uuid;
 
@@ -22,11 +23,7 @@ use crate::{
 const EFFORT: u64 = 20;
 const LEAST_STRETCH: u64 = 1_000;
 
-pub async fn page(
-    db: &DatabaseConnection,
-    reader: &Reader,
-    request: QueryRequest,
-) -> Result<QueryResponse, Status> {
+pub async fn page(db: &Database, reader: &Reader, request: QueryRequest) -> Result<QueryResponse, Status> {
     let size = match request.page_size {
         0 => 100,
         size => size.min(1_000).into(),
@@ -49,12 +46,7 @@ struct Found {
     floor: Option<i64>,
 }
 
-async fn gather(
-    db: &DatabaseConnection,
-    filter: Filter,
-    unseen: Condition,
-    size: u64,
-) -> Result<QueryResponse, DbErr> {
+async fn gather(db: &Database, filter: Filter, unseen: Condition, size: u64) -> Result<QueryResponse, DbErr> {
     // An email has no index, but each subject that has had it does.
     let filters = match &filter.email {
         Some(email) => {
@@ -84,12 +76,7 @@ async fn gather(
     })
 }
 
-async fn search(
-    db: &DatabaseConnection,
-    filter: &Filter,
-    unseen: &Condition,
-    size: u64,
-) -> Result<Found, DbErr> {
+async fn search(db: &Database, filter: &Filter, unseen: &Condition, size: u64) -> Result<Found, DbErr> {
     let (leader, floor) = plan(db, filter, unseen, LEAST_STRETCH.max(size * EFFORT)).await?;
     // Indexes span workspaces, so where a page stopped would tell others when someone else's record was made.
     let floor = floor.filter(|_| filter.sees_everything);
@@ -102,7 +89,7 @@ async fn search(
 /// The term whose index reaches furthest back in `stretch` records, and the time that it reaches if that is not
 /// the beginning.
 async fn plan(
-    db: &DatabaseConnection,
+    db: &Database,
     filter: &Filter,
     unseen: &Condition,
     stretch: u64,

@@ -13,7 +13,7 @@ const MAX_NAME_BYTES: usize = 320;
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub id: Uuid,
-    /// In the order of commits. The database gives it, and gives a new one when the outcome is supplied.
+    /// In the order of writing, which a commit may overtake. The database gives it, and gives a new one when the outcome is supplied.
     pub position: i64,
     pub time: i64,
     pub event: String,

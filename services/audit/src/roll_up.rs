@@ -3,15 +3,15 @@
 
 use std::{collections::BTreeMap, convert::Infallible, sync::LazyLock, time::Duration};
 
-use doorward_support::db::{begin_write, with_rows};
+use doorward_support::db::{Database, Transaction, begin_write, with_rows};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbErr, EntityTrait,
-    FromQueryResult, IntoActiveModel, QueryFilter, Statement, Value,
+    ColumnTrait, ConnectionTrait, DbErr, EntityTrait, FromQueryResult, IntoActiveModel, QueryFilter,
+    Statement, Value,
 };
 use uuid::Uuid;
 
 use crate::{
-    changes,
+    changes::{self, Next},
     filter::TOOL_CALL,
     tally::{self, DAY, HOUR, dimension, open},
 };
@@ -19,7 +19,7 @@ use crate::{
 const INTERVAL: Duration = Duration::from_secs(2);
 /// Between steps, so that appends get their turn at the database.
 const PAUSE: Duration = Duration::from_millis(10);
-const STRETCH: i64 = 5_000;
+const BATCH: i64 = 5_000;
 /// Few, because each connection keeps a prepared statement for every length that it has met.
 const ROWS_IN_A_STATEMENT: usize = 32;
 
@@ -74,7 +74,7 @@ impl Group {
     }
 }
 
-pub async fn regularly(db: &DatabaseConnection) -> Infallible {
+pub async fn regularly(db: &Database) -> Infallible {
     let mut failing = false;
     loop {
         let outcome = step(db).await;
@@ -86,16 +86,20 @@ pub async fn regularly(db: &DatabaseConnection) -> Infallible {
     }
 }
 
-/// Counts the next stretch of records, and says whether more were waiting.
-pub async fn step(db: &DatabaseConnection) -> Result<bool, DbErr> {
+/// Counts the next batch of records, and says whether more were waiting.
+pub async fn step(db: &Database) -> Result<bool, DbErr> {
     let tallied = db.query_one_raw(sql(db, "SELECT position FROM audit_tallied", [])).await?;
     let after: i64 = tallied.map(|row| row.try_get_by_index(0)).transpose()?.unwrap_or_default();
-    let Some((end, has_more)) = changes::end_of_stretch(db, after, STRETCH).await? else { return Ok(false) };
+    let (end, has_more) = match changes::next(db, after, BATCH).await? {
+        Next::Nothing => return Ok(false),
+        Next::Unsettled => return Ok(true),
+        Next::Batch { end, has_more } => (end, has_more),
+    };
     let groups = Group::find_by_statement(sql(db, &GROUPS, [after.into(), end.into()])).all(db).await?;
     let tallies = tallies(&groups);
 
     let transaction = begin_write(db).await?;
-    let advance = "UPDATE audit_tallied SET position = $1 WHERE position = $2";
+    let advance = "UPDATE audit_tallied SET position = $1, settled = $1 WHERE position = $2";
     // Otherwise another replica has counted them.
     if transaction.execute_raw(sql(db, advance, [end.into(), after.into()])).await?.rows_affected() == 1 {
         add(&transaction, &tallies).await?;
@@ -140,7 +144,7 @@ fn tallies(groups: &[Group]) -> Vec<tally::Model> {
     rows.collect()
 }
 
-async fn add(db: &DatabaseTransaction, tallies: &[tally::Model]) -> Result<(), DbErr> {
+async fn add(db: &Transaction, tallies: &[tally::Model]) -> Result<(), DbErr> {
     let add_up = "INSERT INTO audit_tallies (dimension, scope, name, start, calls, errors, refusals, timed, duration_micros)
         SELECT value ->> 0, value ->> 1, value ->> 2, CAST(value ->> 3 AS BIGINT), CAST(value ->> 4 AS BIGINT),
           CAST(value ->> 5 AS BIGINT), CAST(value ->> 6 AS BIGINT), CAST(value ->> 7 AS BIGINT), CAST(value ->> 8 AS BIGINT)
@@ -165,7 +169,7 @@ async fn add(db: &DatabaseTransaction, tallies: &[tally::Model]) -> Result<(), D
     db.execute_raw(with_rows(db, add_up, &rows, [])?).await.map(drop)
 }
 
-async fn keep_open(db: &DatabaseTransaction, groups: &[Group]) -> Result<(), DbErr> {
+async fn keep_open(db: &Transaction, groups: &[Group]) -> Result<(), DbErr> {
     let (mut opened, mut closed) = (Vec::new(), Vec::new());
     for group in groups {
         match (group.open_id, group.was_counted, group.outcome == "unknown") {
@@ -184,7 +188,7 @@ async fn keep_open(db: &DatabaseTransaction, groups: &[Group]) -> Result<(), DbE
 }
 
 /// The subjects that records have named with this email, whether or not those are counted yet.
-pub async fn subjects_with(db: &DatabaseConnection, email: &str) -> Result<Vec<String>, DbErr> {
+pub async fn subjects_with(db: &Database, email: &str) -> Result<Vec<String>, DbErr> {
     // The upper bound tells a planner that the range is narrow.
     let select = "SELECT name FROM audit_tallies WHERE dimension = $1 AND scope = lower($2)
         UNION SELECT subject FROM audit_records WHERE lower(email) = lower($3)
@@ -194,6 +198,6 @@ pub async fn subjects_with(db: &DatabaseConnection, email: &str) -> Result<Vec<S
     rows.iter().map(|row| row.try_get_by_index(0)).collect()
 }
 
-pub fn sql<const N: usize>(db: &DatabaseConnection, text: &str, values: [Value; N]) -> Statement {
+pub fn sql<const N: usize>(db: &Database, text: &str, values: [Value; N]) -> Statement {
     Statement::from_sql_and_values(db.get_database_backend(), text, values)
 }

@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 
 use doorward_proto::audit::v1::{Period, Share, SummarizeRequest, SummarizeResponse};
-use doorward_support::{db, time};
-use sea_orm::{ColumnTrait, ConnectionTrait, DatabaseConnection, DbErr, EntityTrait, QueryFilter};
+use doorward_support::{
+    db::{self, Database},
+    time,
+};
+use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter};
 use tonic::Status;
 
 use crate::{
@@ -12,18 +15,14 @@ use crate::{
     tally::{self, Column, DAY, HOUR, dimension},
 };
 
-pub async fn of(
-    db: &DatabaseConnection,
-    now: i64,
-    request: SummarizeRequest,
-) -> Result<SummarizeResponse, Status> {
+pub async fn of(db: &Database, now: i64, request: SummarizeRequest) -> Result<SummarizeResponse, Status> {
     if !(1..=366).contains(&request.days) {
         return Err(Status::invalid_argument("a summary covers from 1 to 366 days"));
     }
     read(db, now, &record::name(request.workspace_id), request.days.into()).await.map_err(db::unavailable)
 }
 
-async fn read(db: &DatabaseConnection, now: i64, scope: &str, days: i64) -> Result<SummarizeResponse, DbErr> {
+async fn read(db: &Database, now: i64, scope: &str, days: i64) -> Result<SummarizeResponse, DbErr> {
     let behind = roll_up::step(db).await?;
     let end = (now / DAY + 1) * DAY;
     let start = end - days * DAY;
@@ -69,7 +68,7 @@ fn period<'a>(start: i64, tallies: impl Iterator<Item = &'a tally::Model>) -> Pe
 }
 
 async fn shares(
-    db: &DatabaseConnection,
+    db: &Database,
     dimension: &str,
     scope: &str,
     start: i64,

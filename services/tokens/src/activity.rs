@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use doorward_proto::tokens::v1::RecordActivityRequest;
-use doorward_support::time;
+use doorward_support::{db::Database, time};
 use opentelemetry::context::FutureExt;
 use sea_orm::{
-    ColumnTrait, DatabaseConnection, DbErr, EntityTrait, QueryFilter, QuerySelect, QueryTrait,
+    ColumnTrait, DbErr, EntityTrait, QueryFilter, QuerySelect, QueryTrait,
     sea_query::{Expr, ExprTrait, LockBehavior, LockType},
 };
 
@@ -24,7 +24,7 @@ const IDS_PER_STATEMENT: usize = 1_000;
 /// How long a request waits for its token's first use to be written.
 const FIRST_USE_TIMEOUT: Duration = Duration::from_millis(100);
 
-pub async fn record(db: &DatabaseConnection, now: i64, request: &RecordActivityRequest) -> Result<(), DbErr> {
+pub async fn record(db: &Database, now: i64, request: &RecordActivityRequest) -> Result<(), DbErr> {
     use grant::Column as Grant;
     use personal_token::Column as Token;
     use session::Column as Session;
@@ -47,7 +47,7 @@ pub async fn record_first_use(tokens: &Tokens, credential_id: &str) {
 }
 
 async fn touch<E: EntityTrait>(
-    db: &DatabaseConnection,
+    db: &Database,
     now: i64,
     id: E::Column,
     last_used_at: E::Column,

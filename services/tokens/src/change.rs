@@ -1,7 +1,7 @@
 //! A transaction that changes who may do what.
 
-use doorward_support::db::begin_write;
-use sea_orm::{DatabaseTransaction, DbErr};
+use doorward_support::db::{Transaction, begin_write};
+use sea_orm::DbErr;
 
 use crate::{
     Tokens,
@@ -14,7 +14,7 @@ use crate::{
 /// It holds the revocation counter's lock, so changes happen one at a time across all replicas: what one has
 /// checked stays true until it commits, and revisions commit in order. Do slow work before beginning one.
 pub struct Change<'a> {
-    pub db: DatabaseTransaction,
+    pub db: Transaction,
     /// When it got the lock.
     pub now: i64,
     outbox: &'a Outbox,

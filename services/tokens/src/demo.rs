@@ -1,8 +1,8 @@
 //! The demo prints its operator's credentials for anyone to see, so that account and a real server never share a
 //! database: a real server removes it, and the demo does not make it again where a server has run.
 
-use doorward_support::housekeeping;
-use sea_orm::{ConnectionTrait, DatabaseConnection};
+use doorward_support::{db::Database, housekeeping};
+use sea_orm::ConnectionTrait;
 use tonic::Status;
 
 use crate::{Tokens, change::Change, directory::accounts, entity::person, error::Result};
@@ -24,7 +24,7 @@ async fn account(db: &impl ConnectionTrait) -> Result<Option<person::Model>> {
     Ok(accounts::with_email(DEMO_PERSON).one(db).await?)
 }
 
-async fn is_free(db: &DatabaseConnection) -> Result<bool> {
+async fn is_free(db: &Database) -> Result<bool> {
     Ok(account(db).await?.is_some() || !housekeeping::has_ever_run(db).await?)
 }
 

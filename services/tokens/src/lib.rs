@@ -37,8 +37,7 @@ use doorward_proto::tokens::v1::{
     upstream_service_server::UpstreamServiceServer,
 };
 use doorward_protocol::Site;
-use doorward_support::Clock;
-use sea_orm::DatabaseConnection;
+use doorward_support::{Clock, db::Database};
 use tokio_util::sync::CancellationToken;
 use tonic::{Status, service::Routes};
 
@@ -53,7 +52,7 @@ use crate::{keys::Keys, oauth::Oauth, outbox::Outbox, revocations::Feed, upstrea
 /// The services of the `tokens` role. Any number of them may share one database.
 #[derive(Clone)]
 pub struct Tokens {
-    db: DatabaseConnection,
+    db: Database,
     clock: Clock,
     site: Site,
     keys: Arc<Keys>,
@@ -65,12 +64,7 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub fn new(
-        db: DatabaseConnection,
-        settings: Settings,
-        audit: Channel,
-        clock: Clock,
-    ) -> Result<Self, SetupError> {
+    pub fn new(db: Database, settings: Settings, audit: Channel, clock: Clock) -> Result<Self, SetupError> {
         Ok(Self {
             oauth: Arc::new(Oauth::new(&settings)?),
             upstream: Arc::new(Upstream::new(&settings)),

@@ -8,13 +8,13 @@ use doorward_proto::{
     audit::v1::{AppendRequest, Outcome, Record},
     tokens::v1::Actor,
 };
-use doorward_support::time;
+use doorward_support::{
+    db::{Database, Transaction},
+    time,
+};
 use doorward_trace as trace;
 use prost::Message;
-use sea_orm::{
-    ColumnTrait, DatabaseConnection, DatabaseTransaction, DbErr, EntityTrait, QueryFilter, QueryOrder,
-    QuerySelect,
-};
+use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 use serde_json::{Map, Value};
 use tokio::sync::Notify;
 use uuid::Uuid;
@@ -84,7 +84,7 @@ impl Event {
         self
     }
 
-    pub async fn enqueue(self, db: &DatabaseTransaction, now: i64) -> std::result::Result<(), DbErr> {
+    pub async fn enqueue(self, db: &Transaction, now: i64) -> std::result::Result<(), DbErr> {
         let record = Record {
             time: Some(time::to_timestamp(now)),
             detail: Value::Object(self.detail).to_string(),
@@ -96,13 +96,13 @@ impl Event {
 }
 
 pub struct Outbox {
-    db: DatabaseConnection,
+    db: Database,
     audit: Channel,
     enqueued: Notify,
 }
 
 impl Outbox {
-    pub fn new(db: DatabaseConnection, audit: Channel) -> Self {
+    pub fn new(db: Database, audit: Channel) -> Self {
         Self { db, audit, enqueued: Notify::new() }
     }
 

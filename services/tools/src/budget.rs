@@ -4,15 +4,19 @@ use std::collections::HashMap;
 
 use doorward_catalog::{Catalog, CatalogError, Tool};
 use doorward_channel::Channel;
-use doorward_proto::{identity::v1::Caller, limits::v1::TakeRequest};
+use doorward_proto::{
+    identity::v1::Caller,
+    limits::v1::{ReleaseRequest, TakeRequest},
+};
+use doorward_quota::Rate;
 use serde_json::{Map, Value};
 
-use crate::settings::{BudgetSettings, Settings};
+use crate::settings::Settings;
 
 /// A tool's claim on a budget.
 pub struct Budget {
     pub name: String,
-    settings: BudgetSettings,
+    rate: Rate,
     /// The arguments with which a call goes ahead once the budget is spent.
     pub fallback: Option<Map<String, Value>>,
 }
@@ -32,18 +36,18 @@ impl Budget {
                 return Err(error("budget", "only a tool can have one".to_owned()));
             }
             let found = settings.budgets.get(&name).copied();
-            let settings = found.ok_or_else(|| error("budget", format!("there is no `[budgets.{name}]`")))?;
+            let rate = found.ok_or_else(|| error("budget", format!("there is no `[budgets.{name}]`")))?;
             if let Some((tool, fallback)) = catalog.get(tool).zip(fallback.as_ref()) {
                 check_fallback(tool, fallback).map_err(|cause| error("over_budget", cause))?;
             }
-            budgets.insert(tool.clone(), Self { name, settings, fallback });
+            budgets.insert(tool.clone(), Self { name, rate, fallback });
         }
         Ok(budgets)
     }
 
     /// Takes one call from the budget. There is no charge if the budget cannot be reached.
     pub async fn charge(&self, limits: &Channel, caller: &Caller) -> Result<Option<Charge>, BudgetError> {
-        let BudgetSettings { rate, period_seconds, burst } = self.settings;
+        let Rate { count: rate, period_seconds, burst } = self.rate;
         let (bucket, key) = (format!("budget {}", self.name), caller.subject.clone());
         let request = TakeRequest { bucket, key, count: 1, rate, period_seconds, burst };
         match limits.clone().limits().take(request.clone()).await.map(tonic::Response::into_inner) {
@@ -71,7 +75,7 @@ pub struct Charge {
 
 impl Charge {
     pub async fn release(self) {
-        if let Err(cause) = self.limits.limits().take(TakeRequest { count: 0, ..self.request }).await {
+        if let Err(cause) = self.limits.limits().release(ReleaseRequest { taken: Some(self.request) }).await {
             tracing::warn!(%cause, "a call that was not sent has cost its budget");
         }
     }

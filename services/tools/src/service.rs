@@ -5,8 +5,7 @@ use std::{sync::Arc, time::Duration};
 use arc_swap::ArcSwap;
 use doorward_catalog::Catalog;
 use doorward_channel::Channel;
-use doorward_support::{Clock, Keyring, housekeeping::Job};
-use sea_orm::DatabaseConnection;
+use doorward_support::{Clock, Keyring, db::Database, housekeeping::Job};
 use tokio::sync::RwLock;
 use tokio_util::task::TaskTracker;
 
@@ -32,7 +31,7 @@ struct State {
 }
 
 pub struct Dependencies {
-    pub db: DatabaseConnection,
+    pub db: Database,
     pub keyring: Keyring,
     /// The tokens role, which also serves limits.
     pub tokens: Channel,

@@ -7,8 +7,7 @@ use crate::{config::Config, output::explain, storage};
 
 /// Opening it would create it.
 fn is_sqlite_missing(config: &Config) -> bool {
-    config.database.url.is_none()
-        && !config.dir.join(&config.server.data_dir).join(storage::SQLITE_FILE).exists()
+    config.database.url.is_none() && !storage::sqlite_file(config).exists()
 }
 
 pub fn key(config: &Config, report: &mut Report) {

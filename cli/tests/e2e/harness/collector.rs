@@ -18,11 +18,12 @@ use opentelemetry_proto::tonic::{
 };
 use prost::Message;
 use tokio::net::TcpListener;
-use tonic::{Request, Response, Status, service::Routes};
+use tonic::{Request, Response, Status, codec::CompressionEncoding::Gzip, service::Routes};
 
 #[derive(Clone, Default)]
 pub struct Collector {
     pub url: String,
+    has_seen_gzip: Arc<Mutex<bool>>,
     traces: Arc<Mutex<Vec<ExportTraceServiceRequest>>>,
     metrics: Arc<Mutex<Vec<ExportMetricsServiceRequest>>>,
 }
@@ -40,8 +41,8 @@ impl Collector {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let collector = Self { url: format!("http://{}", listener.local_addr().unwrap()), ..Self::default() };
         let Self { traces, metrics, .. } = collector.clone();
-        let router = Routes::new(TraceServiceServer::new(collector.clone()))
-            .add_service(MetricsServiceServer::new(collector.clone()))
+        let router = Routes::new(TraceServiceServer::new(collector.clone()).accept_compressed(Gzip))
+            .add_service(MetricsServiceServer::new(collector.clone()).accept_compressed(Gzip))
             .into_axum_router()
             .route("/v1/traces", post(async move |body: Bytes| keep(&traces, body)))
             .route("/v1/metrics", post(async move |body: Bytes| keep(&metrics, body)));
@@ -62,6 +63,10 @@ impl Collector {
             }));
         }
         found
+    }
+
+    pub fn has_seen_gzip(&self) -> bool {
+        *self.has_seen_gzip.lock().unwrap()
     }
 
     /// All that has arrived, to search.
@@ -91,6 +96,8 @@ impl TraceService for Collector {
         &self,
         request: Request<ExportTraceServiceRequest>,
     ) -> Result<Response<ExportTraceServiceResponse>, Status> {
+        *self.has_seen_gzip.lock().unwrap() |=
+            request.metadata().get("grpc-encoding").is_some_and(|it| it == "gzip");
         self.traces.lock().unwrap().push(request.into_inner());
         Ok(Response::new(Default::default()))
     }

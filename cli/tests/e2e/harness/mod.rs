@@ -5,6 +5,7 @@ mod browser;
 mod client;
 mod collector;
 mod process;
+mod relay;
 mod site;
 pub mod split;
 
@@ -15,6 +16,7 @@ pub use browser::{Browser, PASSWORD, Page, attribute};
 pub use client::{Client, text};
 pub use collector::{Collector, Span};
 pub use process::Process;
+pub use relay::Relay;
 pub use site::{Site, Stack};
 
 /// Generous, because tests share a busy machine.

@@ -6,8 +6,10 @@ use std::{
     process::{Output, Stdio},
 };
 
-use doorward_support::{db, testing::TestDatabase};
-use sea_orm::DatabaseConnection;
+use doorward_support::{
+    db::{self, Database},
+    testing::TestDatabase,
+};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::process::Command;
@@ -127,7 +129,7 @@ impl Site {
         Process::start(self.command(&["serve"]), None).await
     }
 
-    pub async fn database(&self) -> DatabaseConnection {
+    pub async fn database(&self) -> Database {
         match &self.postgres {
             Some(postgres) => postgres.connect().await.unwrap(),
             None => db::connect_sqlite(&self.path(".doorward/doorward.db"), 1).await.unwrap(),

@@ -1,6 +1,6 @@
 //! Fails each storage step in turn. With no grace period, anything that was left half done would show in the retry.
 
-use sea_orm::DbBackend;
+use sea_orm::{ConnectionTrait, DbBackend};
 use serde_json::json;
 
 use super::deployment::*;

@@ -48,7 +48,7 @@ impl Default for Settings {
             expired_every: Duration::from_hours(1),
             keep_expired: Duration::from_hours(24),
             keep_revocations: const { NonZeroU32::new(1_000).expect("it is not zero") },
-            audit_every: Duration::from_hours(6),
+            audit_every: Duration::from_hours(1),
             keep_audit: Duration::from_hours(30 * 24),
             sessions_every: Duration::from_hours(6),
             keep_idle_sessions: Duration::from_hours(24),

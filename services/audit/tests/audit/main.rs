@@ -4,6 +4,7 @@
 #[macro_use(on_each_database)]
 extern crate doorward_support;
 
+mod concurrency;
 mod reports;
 
 use std::time::Duration;
@@ -23,9 +24,11 @@ impl Trail {
     async fn on(database: &TestDatabase) -> Self {
         let db = database.connect().await.unwrap();
         doorward_migrations::migrate(&db).await.unwrap();
-        let channel = Channel::local(Audit::new(db, Clock::default()).routes())
-            .for_console()
-            .with_deadline(Duration::from_secs(60));
+        Self::of(&Audit::new(db, Clock::default()))
+    }
+
+    fn of(audit: &Audit) -> Self {
+        let channel = Channel::local(audit.routes()).for_console().with_deadline(Duration::from_secs(60));
         Self(channel.clone().audit(), channel)
     }
 

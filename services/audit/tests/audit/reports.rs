@@ -10,7 +10,7 @@ use futures_util::{TryStreamExt, future::join_all};
 
 use crate::{Trail, record};
 
-fn call(workspace: &str, tool: &str, outcome: Outcome, duration_micros: u64) -> Record {
+pub fn call(workspace: &str, tool: &str, outcome: Outcome, duration_micros: u64) -> Record {
     Record {
         event: "tool.call".into(),
         workspace_id: workspace.into(),
@@ -29,12 +29,12 @@ impl Trail {
     }
 
     /// Calls, errors and refusals.
-    async fn counts(&self, workspace: &str) -> (u64, u64, u64) {
+    pub async fn counts(&self, workspace: &str) -> (u64, u64, u64) {
         let whole = self.summary(workspace).await.whole.unwrap();
         (whole.calls, whole.errors, whole.refusals)
     }
 
-    async fn changes(&self, after: Option<i64>) -> (Vec<Record>, i64) {
+    pub async fn changes(&self, after: Option<i64>) -> (Vec<Record>, i64) {
         let reply = self.1.clone().reports().list_changes(ListChangesRequest { filters: None, after }).await;
         let reply = reply.unwrap().into_inner();
         (reply.records, reply.position)

@@ -4,8 +4,8 @@ use doorward_proto::{
     identity::v1::{Caller, CallerKind, Role},
     tokens::v1::{IssueTokensRequest, IssuedTokens, OauthErrorCode::UnauthorizedClient},
 };
-use doorward_support::time;
-use sea_orm::{ColumnTrait, DatabaseConnection, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
+use doorward_support::{db::Database, time};
+use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
 
 use super::{
     access::TokenIssuer,
@@ -68,10 +68,7 @@ pub async fn issue(tokens: &Tokens, request: &IssueTokensRequest) -> error::Resu
 }
 
 /// The part of a caller that does not depend on its token.
-pub async fn caller(
-    db: &DatabaseConnection,
-    grant: &grant::Model,
-) -> Result<Result<Caller, TokenError>, DbErr> {
+pub async fn caller(db: &Database, grant: &grant::Model) -> Result<Result<Caller, TokenError>, DbErr> {
     let client = client::Entity::find_by_id(&grant.client_id).one(db).await?;
     let workspace = workspace::Entity::find_by_id(&grant.workspace_id).one(db).await?;
     Ok(match client.zip(workspace) {

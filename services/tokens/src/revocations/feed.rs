@@ -6,9 +6,9 @@ use std::{
 };
 
 use doorward_proto::tokens::v1::WatchRevocationsResponse;
+use doorward_support::db::Database;
 use futures_util::{Stream, StreamExt, stream};
 use parking_lot::Mutex;
-use sea_orm::{DatabaseConnection, DbErr};
 use tokio::{
     sync::{Notify, watch},
     time::timeout,
@@ -19,11 +19,8 @@ use super::Delta;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
-/// A connection that has silently died would otherwise stall the feed for good.
-const POLL_DEADLINE: Duration = Duration::from_secs(5);
-
 pub struct Feed {
-    db: DatabaseConnection,
+    db: Database,
     poller: Mutex<Weak<Poller>>,
     closed: CancellationToken,
 }
@@ -37,7 +34,7 @@ struct Poller {
 }
 
 impl Feed {
-    pub fn new(db: DatabaseConnection) -> Self {
+    pub fn new(db: Database) -> Self {
         Self { db, poller: Mutex::default(), closed: CancellationToken::new() }
     }
 
@@ -77,13 +74,12 @@ impl Feed {
     }
 }
 
-async fn poll(db: DatabaseConnection, latest: watch::Sender<Option<Delta>>, hurry: Arc<Notify>) {
+async fn poll(db: Database, latest: watch::Sender<Option<Delta>>, hurry: Arc<Notify>) {
     let mut revision = None;
     let mut failing = false;
     loop {
         let _ = timeout(POLL_INTERVAL, hurry.notified()).await;
-        let outcome = timeout(POLL_DEADLINE, super::since(&db, revision)).await;
-        match outcome.unwrap_or_else(|_| Err(DbErr::Custom("no answer".to_owned()))) {
+        match super::since(&db, revision).await {
             Ok(delta) => {
                 failing = false;
                 revision = Some(delta.revision);

@@ -2,10 +2,10 @@
 
 mod feed;
 
+use doorward_support::db::{Database, Transaction};
 pub use feed::Feed;
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbErr, EntityTrait, QuerySelect,
-    Select,
+    ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QuerySelect, Select,
     sea_query::{Expr, Order, Query},
 };
 
@@ -21,12 +21,12 @@ struct Delta {
 }
 
 /// The revision with which to stamp an answer. Read it before whatever the answer is based on.
-pub async fn current(db: &DatabaseConnection) -> Result<u64, DbErr> {
+pub async fn current(db: &Database) -> Result<u64, DbErr> {
     read(db, counter::Entity::find()).await.map(i64::cast_unsigned)
 }
 
 /// Waits for other changes to commit, and returns the latest revision.
-pub async fn lock(db: &DatabaseTransaction) -> Result<i64, DbErr> {
+pub async fn lock(db: &Transaction) -> Result<i64, DbErr> {
     read(db, counter::Entity::find().lock_exclusive()).await
 }
 
@@ -39,7 +39,7 @@ fn no_counter() -> DbErr {
 }
 
 /// The transaction must hold the [`lock`].
-pub async fn append(db: &DatabaseTransaction, revision: i64, ids: &[String]) -> Result<(), DbErr> {
+pub async fn append(db: &Transaction, revision: i64, ids: &[String]) -> Result<(), DbErr> {
     counter::Entity::update_many()
         .col_expr(counter::Column::Revision, Expr::value(revision))
         .exec(db)
@@ -48,7 +48,8 @@ pub async fn append(db: &DatabaseTransaction, revision: i64, ids: &[String]) -> 
 }
 
 /// One statement reads the counter and the log, so that they agree.
-async fn since(db: &DatabaseConnection, after: Option<i64>) -> Result<Delta, DbErr> {
+async fn since(db: &Database, after: Option<i64>) -> Result<Delta, DbErr> {
+    db.require_writable()?;
     let query = Query::select()
         .column(counter::Column::Revision.as_column_ref())
         .column(revocation::Column::Ids)

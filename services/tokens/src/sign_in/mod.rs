@@ -18,9 +18,13 @@ pub mod token_endpoint;
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use doorward_proto::tokens::v1::{Provider, Ways};
-use doorward_support::{housekeeping::Job, outbound, time};
+use doorward_support::{
+    db::{Database, Transaction},
+    housekeeping::Job,
+    outbound, time,
+};
 use futures_util::future::join_all;
-use sea_orm::{ColumnTrait, DatabaseConnection, DatabaseTransaction};
+use sea_orm::ColumnTrait;
 pub use settings::{OidcSettings, SignInSettings};
 use tonic::Status;
 
@@ -100,7 +104,7 @@ impl SignIn {
     /// Signs the person in, and records in which `way`.
     async fn start_session(
         &self,
-        db: &DatabaseTransaction,
+        db: &Transaction,
         now: i64,
         browser: &Browser,
         person: &person::Model,
@@ -115,7 +119,7 @@ fn after(now: i64, duration: Duration) -> i64 {
     now.saturating_add(time::micros(duration))
 }
 
-pub fn housekeeping(db: &DatabaseConnection, every: Duration) -> [Job; 4] {
+pub fn housekeeping(db: &Database, every: Duration) -> [Job; 4] {
     [
         Job::delete::<browser_session::Entity>("browser_sessions", every, db, |now| {
             browser_session::Column::ExpiresAt.lt(now - time::micros(browser::REMEMBERED))

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use doorward_support::db::Database;
 use futures_util::{StreamExt, stream};
 use sea_orm::{
-    ColumnTrait, DatabaseConnection, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect, UpdateMany,
-    sea_query::Expr,
+    ColumnTrait, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect, UpdateMany, sea_query::Expr,
 };
 
 use super::{
@@ -72,11 +72,7 @@ fn if_untouched(login: &Model) -> UpdateMany<Entity> {
 }
 
 /// Moves the next check to `until`, which keeps other replicas from making it too.
-async fn claim(
-    db: &DatabaseConnection,
-    login: Model,
-    until: i64,
-) -> std::result::Result<Option<Model>, DbErr> {
+async fn claim(db: &Database, login: Model, until: i64) -> std::result::Result<Option<Model>, DbErr> {
     let claimed = if_untouched(&login).col_expr(Column::RecheckAt, Expr::value(until)).exec(db).await?;
     Ok((claimed.rows_affected == 1).then_some(Model { recheck_at: Some(until), ..login }))
 }

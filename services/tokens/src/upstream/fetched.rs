@@ -7,9 +7,9 @@ use doorward_proto::tokens::v1::{
     ObtainCredentialResponse,
     upstream_terms::{Client, Exchange, exchange::Subject},
 };
-use doorward_support::{housekeeping::Job, time};
+use doorward_support::{db::Database, housekeeping::Job, time};
 use prost::Message;
-use sea_orm::{ColumnTrait, DatabaseConnection, EntityTrait, IntoActiveModel, sea_query::OnConflict};
+use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, sea_query::OnConflict};
 
 use super::{CredentialRequest, identity, login, required, to_response};
 use crate::{
@@ -124,6 +124,6 @@ async fn fetch_under_lease(
     Ok(issued)
 }
 
-pub fn housekeeping(db: &DatabaseConnection, every: Duration) -> Job {
+pub fn housekeeping(db: &Database, every: Duration) -> Job {
     Job::delete::<Entity>("upstream_tokens", every, db, |now| Column::ExpiresAt.lt(now))
 }

@@ -24,10 +24,10 @@ use doorward_proto::{
     },
 };
 use doorward_protocol::Site;
-use doorward_support::{Clock, Keyring, testing::TestDatabase};
+use doorward_support::{Clock, Keyring, db::Database, testing::TestDatabase};
 use doorward_tokens::{OauthSettings, Settings, Tokens};
 use parking_lot::Mutex;
-use sea_orm::{ConnectionTrait, DatabaseConnection, Statement};
+use sea_orm::{ConnectionTrait, Statement};
 use tonic::{Code, Request, Response, Status, service::Routes};
 
 pub const EDITOR: &str = "editor@example.com";
@@ -67,7 +67,7 @@ impl AuditService for Audit {
 
 pub struct Replica {
     pub tokens: Tokens,
-    pub db: DatabaseConnection,
+    pub db: Database,
     pub audit: Audit,
     /// Shared by the replicas of one database.
     pub clock: Clock,

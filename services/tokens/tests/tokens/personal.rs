@@ -53,7 +53,7 @@ async fn junk_is_refused_without_the_database_and_a_good_token_is_never_refused_
     let replica = Replica::on(database).await;
     let token = replica.editor_token().await;
     let foreign = replica.another("the key of some other deployment").await.create_token(EDITOR, "").await;
-    replica.db.close_by_ref().await.unwrap();
+    replica.db.close().await;
 
     let mut junk = vec![foreign, format!("{token}="), format!("{token}AAAA"), token.to_uppercase()];
     for (at, original) in token.char_indices() {

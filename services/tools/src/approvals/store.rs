@@ -7,7 +7,7 @@ use aws_lc_rs::hmac;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use bytes::Bytes;
 use doorward_proto::tools::v1::{Approval, ApprovalState};
-use doorward_support::{Clock, Keyring, housekeeping::Job, time};
+use doorward_support::{Clock, Keyring, db::Database, housekeeping::Job, time};
 use prost::Message;
 use sea_orm::{
     Condition, IntoActiveModel, Iterable, QueryOrder, QuerySelect, UpdateMany, entity::prelude::*,
@@ -28,13 +28,13 @@ const MAX_LISTED_OTHERS: u64 = 100;
 const KEPT: Duration = Duration::from_hours(24);
 
 pub struct Store {
-    db: DatabaseConnection,
+    db: Database,
     keyring: Keyring,
     pub clock: Clock,
 }
 
 impl Store {
-    pub fn new(db: DatabaseConnection, keyring: Keyring, clock: Clock) -> Self {
+    pub fn new(db: Database, keyring: Keyring, clock: Clock) -> Self {
         Self { db, keyring, clock }
     }
 

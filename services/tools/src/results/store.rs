@@ -4,7 +4,12 @@ use std::time::Duration;
 
 use doorward_catalog::Tool;
 use doorward_proto::{identity::v1::Caller, tools::v1::ToolResult};
-use doorward_support::{Clock, Keyring, db::begin_write, housekeeping::Job, time};
+use doorward_support::{
+    Clock, Keyring,
+    db::{Database, begin_write},
+    housekeeping::Job,
+    time,
+};
 use prost::Message;
 use sea_orm::{IntoActiveModel, QueryOrder, QuerySelect, entity::prelude::*};
 use serde_json::json;
@@ -31,7 +36,7 @@ pub struct Origin<'a> {
 }
 
 pub struct Store {
-    db: DatabaseConnection,
+    db: Database,
     keyring: Keyring,
     clock: Clock,
 }
@@ -55,7 +60,7 @@ impl Binding {
 }
 
 impl Store {
-    pub fn new(db: DatabaseConnection, keyring: Keyring, clock: Clock) -> Self {
+    pub fn new(db: Database, keyring: Keyring, clock: Clock) -> Self {
         Self { db, keyring, clock }
     }
 

@@ -16,14 +16,12 @@ use doorward_support::{duration, outbound};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::budget::BudgetSettings;
 pub use self::{
     auth::{Auth, ClientAuth, LoginSettings, OauthClient, Subject},
     error::SetupError,
     source::{GrpcSettings, KindSettings, SourceSettings},
     table::{SourceTable, StreamLimits},
 };
-mod budget;
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -35,7 +33,7 @@ pub struct Settings {
     pub approvals: ApprovalSettings,
     pub sources: BTreeMap<String, SourceSettings>,
     pub policy: Policy,
-    pub budgets: BTreeMap<String, BudgetSettings>,
+    pub budgets: BTreeMap<String, doorward_quota::Rate>,
     pub outbound: outbound::Settings,
 }
 
