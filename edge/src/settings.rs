@@ -37,6 +37,8 @@ pub struct OauthFeatures {
     pub registration: bool,
     pub metadata_documents: bool,
     pub advertise_iss: bool,
+    /// Some identity provider's ID-JAGs are accepted.
+    pub id_jag: bool,
     /// APIs check identity tokens against the key set, so it is served even if OAuth is off.
     pub signs_identities: bool,
 }

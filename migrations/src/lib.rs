@@ -5,6 +5,7 @@
 
 mod approval_destination;
 mod approvals;
+mod assertions;
 mod audit;
 mod audit_positions;
 mod audit_reports;
@@ -41,4 +42,5 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &approval_destination::Migration,
     &limit_rates::Migration,
     &audit_positions::Migration,
+    &assertions::Migration,
 ];

@@ -19,7 +19,7 @@ impl SignInError {
             StaleForm | ProviderDeclined | NotAdmitted | NoWorkspace => Code::PermissionDenied,
             TooManyAttempts => Code::ResourceExhausted,
             UnfitPassword | DeadLink | StaleSignIn => Code::InvalidArgument,
-            UnknownClient | UnknownRedirect | UnfitRequest => Code::InvalidArgument,
+            UnknownClient | UnknownRedirect | UnfitRequest | ClientUnreachable => Code::InvalidArgument,
             ProviderFailed | Unspecified => Code::Unavailable,
         };
         let mut status = Status::new(code, message);

@@ -180,6 +180,7 @@ impl Config {
             registration: self.oauth.registration.enabled,
             metadata_documents: self.oauth.metadata_documents.enabled,
             advertise_iss: self.oauth.advertise_iss,
+            id_jag: self.sign_in.takes_id_jags(),
             signs_identities: self.has_auth(doorward_tools::Auth::signs_identities),
         }
     }

@@ -31,6 +31,7 @@ mod people;
 mod permissions;
 mod postgres;
 mod prompts;
+mod providers;
 mod reload;
 mod replies;
 mod search_mode;

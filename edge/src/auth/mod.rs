@@ -12,7 +12,7 @@ use std::{collections::HashSet, sync::Arc, time::SystemTime};
 
 use doorward_channel::Channel;
 use doorward_proto::{
-    identity::v1::Caller,
+    identity::v1::{Caller, CredentialKind},
     tokens::v1::{
         ResolveTokenRequest, resolve_token_response::Verdict, session_service_client::SessionServiceClient,
         token_service_client::TokenServiceClient,
@@ -108,7 +108,10 @@ impl Authenticator {
             Verdict::Caller(caller) => {
                 // A time that cannot be represented counts as past, so the token is asked about every time.
                 let expiry = reply.expire_time.map(|time| time.try_into().unwrap_or(SystemTime::UNIX_EPOCH));
-                let forwarded_token = if self.forwards_tokens { token.to_owned() } else { String::new() };
+                // The identity provider's token may be good elsewhere too.
+                let is_ours = caller.credential_kind() != CredentialKind::ProviderToken;
+                let forwarded_token =
+                    if self.forwards_tokens && is_ours { token.to_owned() } else { String::new() };
                 Ok(Versioned {
                     value: Identity { caller, forwarded_token, expiry },
                     revision: reply.revision,

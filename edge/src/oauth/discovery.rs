@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::{Json, Router, extract::State, routing::get};
 use doorward_protocol::{
     Base, Site,
-    oauth::{ASSERTION_ALGORITHMS, path},
+    oauth::{ASSERTION_ALGORITHMS, JWT_BEARER, path},
 };
 use http::{HeaderMap, StatusCode, Uri};
 use serde_json::{Value, json};
@@ -69,6 +69,8 @@ async fn openid(State(oauth): State<Arc<Oauth>>, headers: HeaderMap) -> Json<Val
 
 fn server_metadata(oauth: &Oauth, base: &Base) -> Value {
     let methods = ["none", "client_secret_basic", "client_secret_post", "private_key_jwt"];
+    let mut grant_types = vec!["authorization_code", "refresh_token", "client_credentials"];
+    grant_types.extend(oauth.features.id_jag.then_some(JWT_BEARER));
     let mut metadata = json!({
         "issuer": base.issuer(),
         "authorization_endpoint": base.url(path::AUTHORIZE),
@@ -76,7 +78,7 @@ fn server_metadata(oauth: &Oauth, base: &Base) -> Value {
         "scopes_supported": oauth.site.scopes(),
         "response_types_supported": ["code"],
         "response_modes_supported": ["query"],
-        "grant_types_supported": ["authorization_code", "refresh_token", "client_credentials"],
+        "grant_types_supported": grant_types,
         "code_challenge_methods_supported": ["S256"],
         "authorization_response_iss_parameter_supported": oauth.features.advertise_iss,
         "client_id_metadata_document_supported": oauth.features.metadata_documents,
@@ -89,6 +91,10 @@ fn server_metadata(oauth: &Oauth, base: &Base) -> Value {
         metadata[format!("{name}_endpoint")] = json!(base.url(path));
         metadata[format!("{name}_endpoint_auth_methods_supported")] = json!(methods);
         metadata[format!("{name}_endpoint_auth_signing_alg_values_supported")] = json!(ASSERTION_ALGORITHMS);
+    }
+    if oauth.features.id_jag {
+        metadata["authorization_grant_profiles_supported"] =
+            json!(["urn:ietf:params:oauth:grant-profile:id-jag"]);
     }
     if oauth.features.registration {
         metadata["registration_endpoint"] = json!(base.url(path::REGISTER));

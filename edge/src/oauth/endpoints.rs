@@ -75,6 +75,9 @@ pub async fn token(State(oauth): State<Arc<Oauth>>, post: PostRequest) -> Result
         "expires_in": issued.expires_in_seconds,
         "scope": issued.scope,
     });
+    if !issued.resource.is_empty() {
+        answer["resource"] = issued.resource.into();
+    }
     if !issued.refresh_token.is_empty() {
         oauth.throttle.note_issued(&issued.refresh_token);
         answer["refresh_token"] = issued.refresh_token.into();

@@ -10,7 +10,7 @@ use doorward_proto::tokens::v1::{
     OauthErrorCode::{InvalidClient, InvalidRequest, UnsupportedGrantType},
     issue_tokens_request::{AuthorizationCode, ClientCredentials, Grant},
 };
-use doorward_protocol::oauth::Form;
+use doorward_protocol::oauth::{Form, JWT_BEARER};
 use http::{HeaderMap, header};
 use percent_encoding::percent_decode_str;
 
@@ -18,7 +18,7 @@ use super::{Oauth, reply::EndpointError};
 
 const MAX_BYTES: usize = 64 << 10;
 const TIMEOUT: Duration = Duration::from_secs(30);
-const JWT_BEARER: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
+const ASSERTION_TYPE: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 
 pub struct PostRequest {
     pub from: IpAddr,
@@ -53,10 +53,10 @@ impl PostRequest {
             _ => Ok(in_header),
         };
         let assertion = optional(form, "client_assertion")?;
-        if !assertion.is_empty() && form.get("client_assertion_type")? != Some(JWT_BEARER) {
+        if !assertion.is_empty() && form.get("client_assertion_type")? != Some(ASSERTION_TYPE) {
             return Err(EndpointError::new(
                 InvalidRequest,
-                format!("The only client_assertion_type is {JWT_BEARER}."),
+                format!("The only client_assertion_type is {ASSERTION_TYPE}."),
             ));
         }
         Ok(ClientProof {
@@ -95,8 +95,9 @@ pub fn grant(form: &Form<'_>) -> Result<Grant, EndpointError> {
         }),
         "refresh_token" => Grant::RefreshToken(required(form, "refresh_token")?),
         "client_credentials" => Grant::ClientCredentials(ClientCredentials {}),
+        JWT_BEARER => Grant::IdJag(required(form, "assertion")?),
         _ => {
-            let advice = "The grant types are authorization_code, refresh_token and client_credentials.";
+            let advice = "See grant_types_supported in this server's metadata.";
             return Err(EndpointError::new(UnsupportedGrantType, advice));
         }
     })

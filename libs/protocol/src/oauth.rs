@@ -19,6 +19,9 @@ pub mod path {
     pub const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
 }
 
+/// The grant type of RFC 7523, section 2.1.
+pub const JWT_BEARER: &str = "urn:ietf:params:oauth:grant-type:jwt-bearer";
+
 /// What a client may sign an assertion with.
 pub const ASSERTION_ALGORITHMS: [&str; 9] =
     ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "EdDSA"];

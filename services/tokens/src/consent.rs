@@ -2,7 +2,7 @@
 
 use doorward_channel::browser::{Intent, Proof};
 use doorward_proto::tokens::v1::{consent_service_server::ConsentService, review_response::Outcome, *};
-use doorward_support::db::{begin_write, unavailable};
+use doorward_support::db::unavailable;
 use tonic::{Request, Response, Status};
 
 use crate::{
@@ -11,8 +11,9 @@ use crate::{
     error::Result,
     oauth::{
         authorization::{self, AuthorizeError, FatalClientError},
-        clients::Kind,
+        clients::{Kind, documents::DocumentError},
         codes::{self, Approval},
+        grants,
     },
     outbox::Event,
     sign_in::browser::{self, Browser},
@@ -35,8 +36,10 @@ async fn review(tokens: &Tokens, proof: &Proof, asked: &ReviewRequest) -> Result
     if request.client.pre_approved && actor.seats.len() == 1 {
         return Ok(Some(Outcome::Redirect(approve(tokens, &request, &actor, workspace_id, false).await?)));
     }
+    let wider = grants::wider_than_reading(&actor.id, &request.client.id, tokens.clock.now());
     let destination = request.redirect.destination();
     Ok(Some(Outcome::Consent(Consent {
+        has_wider_access: wider.one(&tokens.db).await?.is_some(),
         verified_host: request.client.verified_host().unwrap_or_default(),
         added_by_operator: request.client.kind == Kind::Added,
         client_name: request.client.name,
@@ -56,14 +59,12 @@ async fn decide(tokens: &Tokens, proof: &Proof, intent: Intent, decision: &Decid
         Err(error) => return Ok(redirect(error)?),
     };
     if !decision.allow {
-        let db = begin_write(&tokens.db).await?;
         Event::new("consent.denied")
             .by(&actor)
             .for_client(&request.client.id)
             .refused()
-            .enqueue(&db, tokens.clock.now())
+            .commit(tokens)
             .await?;
-        db.commit().await?;
         return Ok(request.denied());
     }
     let workspace_id = match decision.workspace_id.as_str() {
@@ -98,6 +99,9 @@ fn redirect(error: AuthorizeError) -> std::result::Result<String, Status> {
         AuthorizeError::Database(cause) => unavailable(cause),
         AuthorizeError::Page(FatalClientError::Disabled) => Status::not_found(error.to_string()),
         AuthorizeError::Page(FatalClientError::UnknownClient) => SignInError::UnknownClient.into(),
+        AuthorizeError::Page(FatalClientError::Document(DocumentError::Unreachable(_))) => {
+            SignInError::ClientUnreachable.into()
+        }
         AuthorizeError::Page(FatalClientError::UnknownRedirect) => SignInError::UnknownRedirect.into(),
         AuthorizeError::Page(problem) => SignInError::UnfitRequest.because(problem.to_string()),
     })

@@ -9,7 +9,7 @@ use doorward_proto::{
     tokens::v1::Actor,
 };
 use doorward_support::{
-    db::{Database, Transaction},
+    db::{Database, Transaction, begin_write},
     time,
 };
 use doorward_trace as trace;
@@ -20,6 +20,7 @@ use tokio::sync::Notify;
 use uuid::Uuid;
 
 use crate::{
+    Tokens,
     entity::{self, outbox_event, person},
     error::Result,
 };
@@ -82,6 +83,15 @@ impl Event {
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.detail.insert(key.to_owned(), value.into());
         self
+    }
+
+    /// For an event that no other write goes with.
+    pub async fn commit(self, tokens: &Tokens) -> std::result::Result<(), DbErr> {
+        let db = begin_write(&tokens.db).await?;
+        self.enqueue(&db, tokens.clock.now()).await?;
+        db.commit().await?;
+        tokens.outbox.wake();
+        Ok(())
     }
 
     pub async fn enqueue(self, db: &Transaction, now: i64) -> std::result::Result<(), DbErr> {

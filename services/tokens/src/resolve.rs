@@ -9,7 +9,13 @@ use futures_util::{StreamExt, stream::BoxStream};
 use sea_orm::DbErr;
 use tonic::{Request, Response, Status};
 
-use crate::{Tokens, activity, oauth::access, personal, revocations};
+use crate::{
+    Tokens, activity,
+    error::ServiceError,
+    oauth::access,
+    personal, revocations,
+    sign_in::enterprise::{AssertionError, access_token},
+};
 
 /// What a good token stands for.
 pub struct ResolvedToken {
@@ -26,6 +32,8 @@ pub enum TokenError {
     NeedsRefresh,
     NoSigningKey,
     WrongResource,
+    NotAnAccessToken,
+    NotAdmitted,
     NotAMember,
     AccountDisabled,
     SignInLapsed,
@@ -45,6 +53,10 @@ impl From<TokenError> for Refusal {
             }
             TokenError::WrongResource => {
                 ("wrong_resource", Reconnect, "The token is for a different endpoint.")
+            }
+            TokenError::NotAnAccessToken => ("invalid_token", Reconnect, "The token is not an access token."),
+            TokenError::NotAdmitted => {
+                ("not_admitted", ContactOperator, "This account may not use this server.")
             }
             TokenError::NotAMember => {
                 ("not_a_member", ContactOperator, "The account has left this workspace.")
@@ -66,7 +78,7 @@ impl From<TokenError> for Refusal {
     }
 }
 
-/// Decides on a token that was presented at `resource`, or at any endpoint. The verdict holds as of the revision.
+/// Decides on a token of ours that was presented at `resource`, or at any endpoint. The verdict holds as of the revision.
 pub async fn validate(
     tokens: &Tokens,
     token: &str,
@@ -83,8 +95,18 @@ pub async fn validate(
     }
 }
 
-async fn resolve(tokens: &Tokens, request: &ResolveTokenRequest) -> Result<ResolveTokenResponse, DbErr> {
-    let (revision, verdict) = validate(tokens, &request.token, Some(&request.resource)).await?;
+async fn resolve(
+    tokens: &Tokens,
+    request: &ResolveTokenRequest,
+) -> Result<ResolveTokenResponse, ServiceError> {
+    let (revision, verdict) = match access_token::recognise(tokens, &request.token) {
+        Some(token) => match access_token::validate(tokens, token, &request.resource).await {
+            Ok((revision, resolved)) => (revision, Ok(resolved)),
+            Err(AssertionError::Token(error)) => (0, Err(error)),
+            Err(AssertionError::Service(error)) => return Err(error),
+        },
+        None => validate(tokens, &request.token, Some(&request.resource)).await?,
+    };
     let (verdict, expires_at) = match verdict {
         Ok(ResolvedToken { caller, expires_at }) => (Verdict::Caller(caller), expires_at),
         Err(error) => (Verdict::Refusal(error.into()), None),
@@ -104,7 +126,7 @@ impl TokenService for Tokens {
         &self,
         request: Request<ResolveTokenRequest>,
     ) -> Result<Response<ResolveTokenResponse>, Status> {
-        resolve(self, request.get_ref()).await.map(Response::new).map_err(unavailable)
+        Ok(Response::new(resolve(self, request.get_ref()).await?))
     }
 
     async fn watch_revocations(

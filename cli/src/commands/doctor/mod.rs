@@ -26,7 +26,7 @@ impl Command {
         report.ok("config", "every key is known");
         if runs(Role::Tokens) || runs(Role::Tools) {
             storage::key(config, &mut report);
-            sign_in::oauth(config, &mut report);
+            sign_in::oauth(config, &mut report).await;
             sign_in::ways(config, &mut report).await;
         }
         if self.role != Some(Role::Edge) {

@@ -5,10 +5,23 @@ use doorward_edge::Branding;
 use super::Report;
 use crate::{config::Config, server};
 
-pub fn oauth(config: &Config, report: &mut Report) {
-    match server::validate_oauth(config) {
-        Ok(()) => report.ok("oauth", "its settings can be used"),
-        Err(error) => report.error("oauth", error),
+pub async fn oauth(config: &Config, report: &mut Report) {
+    let tokens = match server::validate_oauth(config) {
+        Ok(tokens) => tokens,
+        Err(error) => return report.error("oauth", error),
+    };
+    report.ok("oauth", "its settings can be used");
+    let subject = "oauth.metadata_documents";
+    let fetches = tokens.check_client_documents().await;
+    match fetches.iter().find_map(|(url, outcome)| Some((url, outcome.as_ref().err()?))) {
+        Some((url, cause)) => report.warn(
+            subject,
+            format!("{url} cannot be fetched from here: {cause}"),
+            "Claude, Claude Code, Codex and VS Code connect with built-in copies. For other clients, allow outbound \
+             HTTPS or set HTTPS_PROXY, add `copies`, or set `enabled = false` so that they register instead.",
+        ),
+        None if fetches.is_empty() => {}
+        None => report.ok(subject, "clients' documents can be fetched"),
     }
 }
 

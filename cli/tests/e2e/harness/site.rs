@@ -77,6 +77,10 @@ impl Site {
         let words = [self.wrapper, &[env!("CARGO_BIN_EXE_doorward")], args].concat();
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).current_dir(&self.dir).env_clear().envs(self.env.clone());
+        if args.contains(&"doctor") && self.env.iter().all(|(name, _)| name != "HTTPS_PROXY") {
+            // It would fetch clients' documents from the internet. Nothing listens on port 0.
+            command.env("HTTPS_PROXY", "http://127.0.0.1:0").env("NO_PROXY", "localhost,127.0.0.1");
+        }
         command.stdin(Stdio::null()).kill_on_drop(true);
         command
     }

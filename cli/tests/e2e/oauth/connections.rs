@@ -93,3 +93,27 @@ async fn disabling_suspends_a_grant_and_removing_ends_it_for_good(site: Site) {
     site.ok(&["user", "set", EDITOR, "--workspace", "default"]).await;
     assert_eq!(oauth.refusal(&tokens).await["reason"], "revoked");
 }
+
+#[tokio::test]
+async fn choosing_read_only_takes_writing_from_the_whole_connection_and_no_other() {
+    let deployment = Deployment::start(Site::new(), "").await;
+    let oauth = &deployment.oauth;
+    let can_write =
+        async |tokens: &Reply| oauth.mcp(tokens).tool_names().await.contains(&"put_thing".to_owned());
+    let ((client, earlier), (_, unrelated)) = (deployment.connect().await, deployment.connect().await);
+    let on_its_way = deployment.code(&client, &[]).await;
+    assert!(can_write(&earlier).await);
+
+    let mut browser = deployment.browser.clone();
+    let page = browser.get(&authorize_path(&client, &[])).await;
+    page.assert(200, "earlier sign-ins");
+    browser.submit(&page, &[("decision", "allow"), ("access", "read")]).await;
+    crate::harness::eventually("it only reads", async || (!can_write(&earlier).await).then_some(())).await;
+    assert_eq!(
+        oauth.refresh(&client, &earlier, &[("scope", "mcp:read mcp:write")]).await.text("scope"),
+        "mcp:read"
+    );
+    assert_eq!(oauth.redeem(&client, &on_its_way, &[]).await.text("scope"), "mcp:read");
+    assert!(can_write(&unrelated).await);
+    deployment.event("grant.narrowed").await;
+}

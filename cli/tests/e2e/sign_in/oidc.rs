@@ -56,7 +56,8 @@ async fn only_a_verified_domain_or_a_group_lets_someone_in() {
     let (provider, server) = start(&site, "allow = { domains = ['Example.com'], groups = ['staff'] }").await;
     for (claims, status) in [
         (json!({}), 403),
-        (json!({ "email_verified": false, "groups": ["staff"] }), 403),
+        (json!({ "email_verified": false }), 403),
+        (json!({ "email_verified": false, "groups": ["staff"] }), 200),
         (json!({ "email_verified": true, "email": "editor@notexample.com" }), 403),
         (json!({ "email_verified": true, "email": "editor@example.com.other.example" }), 403),
         (json!({ "groups": ["staffing"] }), 403),

@@ -23,6 +23,10 @@ pub async fn lookup(db: &impl ConnectionTrait, user: &str) -> Result<Option<pers
     let folded = text::fold(user);
     let matches = person::Column::Id.eq(&folded).or(person::Column::FoldedEmail.eq(&folded));
     let mut people = person::Entity::find().filter(matches).all(db).await?;
+    // Anyone can claim an unverified address, so it does not stand in the way of its owner.
+    if people.iter().any(|person| !person.profile().email_unverified) {
+        people.retain(|person| !person.profile().email_unverified);
+    }
     // Different issuers may vouch for different people under one email.
     if people.len() > 1 {
         let advice = format!("several people have the email {user:?}; use an id from `doorward user list`");
@@ -37,6 +41,16 @@ pub async fn find(db: &impl ConnectionTrait, user: &str) -> Result<person::Model
         Err(_) => format!("nobody has the email or id {user:?}; see `doorward user list`"),
     };
     Ok(lookup(db, user).await?.ok_or_else(|| Status::not_found(unknown()))?)
+}
+
+/// For giving rights to whoever `user` names. An unverified address may be anyone's.
+pub fn require_identified(person: &person::Model, user: &str) -> Result<()> {
+    let profile = person.profile();
+    if !profile.email_unverified || profile.is_workload || text::fold(user) == person.id {
+        return Ok(());
+    }
+    let advice = format!("{} is not a verified address; if you know who this is, use their id", person.email);
+    Err(Status::failed_precondition(advice).into())
 }
 
 /// The query for the built-in account with this email.
@@ -59,6 +73,7 @@ pub fn built_in(email: &str, now: i64) -> person::Model {
         operator: false,
         disabled: false,
         created_at: now,
+        asserted_at: None,
         profile: None,
         vouched_until: None,
     }
@@ -93,6 +108,8 @@ pub async fn update(change: &mut Change<'_>, old: &person::Model, new: &person::
         links::void(&change.db, &new.id).await?;
     }
     if new.email != old.email {
+        // A link that went to the old address may be in a stranger's hands.
+        links::void(&change.db, &new.id).await?;
         change.record(event("user.email_changed").with("previous", old.email.as_str())).await?;
     }
     if new.operator != old.operator {

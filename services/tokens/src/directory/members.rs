@@ -51,6 +51,24 @@ impl Member {
         })
     }
 
+    /// For someone who cannot be asked: the default workspace, or else their first that is not disabled.
+    pub async fn load_usual(
+        db: &impl ConnectionTrait,
+        now: i64,
+        person: &person::Model,
+    ) -> Result<Result<Self, TokenError>, DbErr> {
+        let mut held = memberships(db, person).await?;
+        held.sort_by_key(|membership| membership.workspace_id != workspaces::DEFAULT);
+        let mut outcome = Err(TokenError::NotAMember);
+        for membership in held {
+            outcome = Self::load(db, now, &person.id, &membership.workspace_id).await?;
+            if !matches!(outcome, Err(TokenError::WorkspaceDisabled)) {
+                break;
+            }
+        }
+        Ok(outcome)
+    }
+
     /// The member that a request names, if the actor may act for them.
     pub async fn find(
         db: &impl ConnectionTrait,
@@ -86,13 +104,15 @@ impl Member {
 
     /// The part of a caller that does not depend on their credential.
     pub fn into_caller(self) -> Caller {
-        let person::Profile { groups, claims } = self.person.profile();
+        let person::Profile { groups, claims, groups_unknown, email_unverified, is_workload, .. } =
+            self.person.profile();
         Caller {
-            kind: CallerKind::Person.into(),
+            kind: if is_workload { CallerKind::Machine } else { CallerKind::Person }.into(),
+            groups_unknown,
             groups,
             claims,
             subject: self.person.id,
-            email: self.person.email,
+            email: if email_unverified { String::new() } else { self.person.email },
             workspace_id: self.workspace.id,
             workspace_name: self.workspace.name,
             role: self.role.into(),

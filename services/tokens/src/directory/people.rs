@@ -53,6 +53,7 @@ pub async fn add(
                 let advice = format!("{email} already exists; change them with `doorward user set {email}`");
                 return Err(Status::already_exists(advice).into());
             }
+            accounts::require_identified(&person, email)?;
             person
         }
     };
@@ -103,6 +104,9 @@ pub async fn update(
 
     let mut change = Change::begin(tokens, authority.name()).await?;
     let old = accounts::find(&change.db, &request.user).await?;
+    if operator == Some(true) || role > Some(Role::Viewer) || !request.workspace.is_empty() {
+        accounts::require_identified(&old, &request.user)?;
+    }
     let email = email.unwrap_or(&old.email);
     let person = person::Model {
         email: email.to_owned(),

@@ -1,6 +1,6 @@
 //! A person, known by who vouches for them (`issuer`) and what that party calls them (`subject`).
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sea_orm::entity::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -21,6 +21,8 @@ pub struct Model {
     pub operator: bool,
     pub disabled: bool,
     pub created_at: i64,
+    /// When the issuer made its latest statement about the person. A token from before then changes nothing.
+    pub asserted_at: Option<i64>,
     /// A [`Profile`] as JSON.
     pub profile: Option<String>,
     /// When access ends unless the issuer vouches for the person again. Absent for a built-in account.
@@ -34,9 +36,29 @@ impl ActiveModelBehavior for ActiveModel {}
 
 /// What the issuer last said about a person.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Profile {
     pub groups: Vec<String>,
     pub claims: BTreeMap<String, String>,
+    /// The issuer did not list the groups, so an empty list does not mean none.
+    pub groups_unknown: bool,
+    /// The email only labels the person, and is no fact about them.
+    pub email_unverified: bool,
+    /// A program that acts for itself, with the issuer's access tokens.
+    pub is_workload: bool,
+    /// For an issuer whose subjects are unique only within a tenant.
+    pub tenant: Option<String>,
+    /// Where each claim was found, which tells one that is gone from one whose source was not returned.
+    pub sources: BTreeMap<String, BTreeSet<ClaimSource>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClaimSource {
+    IdToken,
+    UserInfo,
+    IdJag,
+    AccessToken,
 }
 
 impl Model {

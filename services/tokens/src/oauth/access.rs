@@ -94,6 +94,7 @@ impl<'a> TokenIssuer<'a> {
             expires_in_seconds: (claims.exp - claims.iat).try_into().unwrap_or_default(),
             refresh_token,
             scope: claims.scope,
+            resource: String::new(),
         }
     }
 }
@@ -141,10 +142,12 @@ pub async fn validate(
     if caller.is_ok() && grant.last_used_at.is_none() {
         activity::record_first_use(tokens, &grant.id).await;
     }
+    let granted = if grant.person_id.is_some() { &grant.scopes } else { &claims.scope };
+    let scopes = parameters::remaining(&claims.scope, granted);
     Ok(caller.map(|caller| ResolvedToken {
         expires_at: Some(expires_at),
         caller: Caller {
-            scopes: claims.scope.split(' ').map(String::from).collect(),
+            scopes,
             credential_id: grant.id,
             credential_kind: CredentialKind::Grant.into(),
             client_id: grant.client_id,

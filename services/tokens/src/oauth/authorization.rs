@@ -13,7 +13,10 @@ use sea_orm::DbErr;
 
 pub use super::redirect::Redirect;
 use super::{
-    clients::{self, Client, Kind, documents},
+    clients::{
+        self, Client, Kind,
+        documents::{self, DocumentError},
+    },
     parameters,
 };
 use crate::Tokens;
@@ -60,7 +63,7 @@ pub enum FatalClientError {
     #[error("This server does not know the app. Remove the server from the app, and add it again.")]
     UnknownClient,
     #[error("The app's description of itself cannot be used: {0}.")]
-    Document(String),
+    Document(DocumentError),
     #[error("The app asked to be sent to an address that it has not registered.")]
     UnknownRedirect,
 }

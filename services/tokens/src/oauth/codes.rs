@@ -22,7 +22,7 @@ use crate::{
     Tokens,
     change::Change,
     directory::members::Member,
-    entity::{self, client, code, grant},
+    entity::{self, code, grant},
     keys,
 };
 
@@ -34,6 +34,9 @@ pub struct Approval<'a> {
 
 /// The URL that gives the client its code.
 pub async fn issue(tokens: &Tokens, request: &Request, approval: Approval<'_>) -> Result<String, DbErr> {
+    if approval.read_only {
+        grants::narrow_to_reading(tokens, approval.member, &request.client).await?;
+    }
     let secret = keys::new_secret("dw_ac_");
     let now = tokens.clock.now();
     let code = code::Model {
@@ -50,13 +53,7 @@ pub async fn issue(tokens: &Tokens, request: &Request, approval: Approval<'_>) -
         redeemed_at: None,
     };
     let db = begin_write(&tokens.db).await?;
-    // From here on the client is never pruned: some keep presenting a dead id for ever.
-    client::Entity::update_many()
-        .col_expr(client::Column::FirstUsedAt, Expr::value(now))
-        .filter(client::Column::Id.eq(&code.client_id))
-        .filter(client::Column::FirstUsedAt.is_null())
-        .exec(&db)
-        .await?;
+    clients::mark_used(&db, &code.client_id, now).await?;
     entity::insert(&db, code).await?;
     db.commit().await?;
     Ok(request.response.respond(&request.redirect, &[("code", &secret)]))
@@ -91,6 +88,8 @@ pub async fn redeem(
         .col_expr(code::Column::RedeemedAt, Expr::value(now))
         .filter(code::Column::Hash.eq(code.hash))
         .filter(code::Column::RedeemedAt.is_null())
+        // The person may have narrowed it since it was read.
+        .filter(code::Column::Scopes.eq(&code.scopes))
         .filter(code::Column::ExpiresAt.gt(now));
     if claim.exec(&change.db).await?.rows_affected != 1 {
         return Err(dead());

@@ -40,6 +40,8 @@ pub enum FetchError {
     #[error("it is no longer published")]
     Gone,
     #[error("{0}")]
+    Unreachable(String),
+    #[error("{0}")]
     Failed(String),
 }
 
@@ -66,7 +68,7 @@ impl Fetcher {
         let client = self.client_for(url).map_err(FetchError::Failed)?;
         let request = client.get(url.clone()).header(header::ACCEPT, "application/json").timeout(DEADLINE);
         let response =
-            request.send().await.map_err(|cause| FetchError::Failed(outbound::describe(&cause)))?;
+            request.send().await.map_err(|cause| FetchError::Unreachable(outbound::describe(&cause)))?;
         match response.status() {
             StatusCode::OK => {}
             StatusCode::NOT_FOUND | StatusCode::GONE => return Err(FetchError::Gone),

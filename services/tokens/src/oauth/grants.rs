@@ -1,16 +1,21 @@
 //! The beginning and the end of a grant, each with its record.
 
-use doorward_proto::tokens::v1::{OauthErrorCode::InvalidGrant, Refusal};
+use doorward_proto::{
+    scope,
+    tokens::v1::{OauthErrorCode::InvalidGrant, Refusal},
+};
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QuerySelect, QueryTrait,
-    sea_query::IntoCondition,
+    Select,
+    sea_query::{Expr, IntoCondition},
 };
 
 use super::error::{self, refuse};
 use crate::{
+    Tokens,
     change::Change,
     directory::members::Member,
-    entity::{self, code, grant, person, session},
+    entity::{self, client, code, grant, person, session},
     outbox::Event,
 };
 
@@ -28,6 +33,69 @@ pub async fn create(
 ) -> Result<(), DbErr> {
     entity::insert(&change.db, grant.clone()).await?;
     change.record(event("grant.created", grant, owner).with("scopes", grant.scopes.as_str())).await
+}
+
+/// For tokens that come without a refresh token. They share one grant, so that sessions, approvals and rate limits
+/// carry over from each to the next.
+pub async fn renew_or_create(
+    tokens: &Tokens,
+    grant: grant::Model,
+    owner: Option<&person::Model>,
+) -> Result<grant::Model, DbErr> {
+    let alike = Condition::all()
+        .add(grant::Column::ConnectionId.eq(&grant.connection_id))
+        .add(grant::Column::Resource.eq(&grant.resource))
+        .add(grant::Column::FamilyHash.is_null())
+        .add_option(owner.map(|_| grant::Column::Scopes.eq(&grant.scopes)));
+    let renew = grant::Entity::update_many()
+        .col_expr(grant::Column::ExpiresAt, Expr::value(grant.expires_at))
+        .filter(alike);
+    let mut existing = renew.clone().exec_with_returning(&tokens.db).await?.pop();
+    if existing.is_none() {
+        let change = Change::begin(tokens, &grant.client_id).await?;
+        existing = renew.exec_with_returning(&change.db).await?.pop();
+        if existing.is_none() {
+            create(&change, &grant, owner).await?;
+        }
+        change.commit().await?;
+    }
+    Ok(existing.unwrap_or(grant))
+}
+
+/// The live grants with which a client can do more for a person than read.
+pub fn wider_than_reading(person_id: &str, client_id: &str, now: i64) -> Select<grant::Entity> {
+    grant::Entity::find()
+        .filter(grant::Column::PersonId.eq(person_id))
+        .filter(grant::Column::ClientId.eq(client_id))
+        .filter(grant::Column::Scopes.ne(scope::READ))
+        .filter(grant::Column::ExpiresAt.gt(now))
+}
+
+/// Takes back all but reading from a connection, with its access tokens and the codes on their way.
+pub async fn narrow_to_reading(
+    tokens: &Tokens,
+    member: &Member,
+    client: &client::Model,
+) -> Result<(), DbErr> {
+    let Member { person, workspace, .. } = member;
+    let mut change = Change::begin(tokens, &person.id).await?;
+    code::Entity::update_many()
+        .col_expr(code::Column::Scopes, Expr::value(scope::READ))
+        .filter(code::Column::PersonId.eq(&person.id))
+        .filter(code::Column::WorkspaceId.eq(&workspace.id))
+        .filter(code::Column::ClientId.eq(&client.id))
+        .exec(&change.db)
+        .await?;
+    let wider = wider_than_reading(&person.id, &client.id, change.now);
+    for grant in wider.filter(grant::Column::WorkspaceId.eq(&workspace.id)).all(&change.db).await? {
+        let narrow = grant::Entity::update_many().col_expr(grant::Column::Scopes, Expr::value(scope::READ));
+        narrow.filter(grant::Column::Id.eq(&grant.id)).exec(&change.db).await?;
+        change.invalidate(&grant.id);
+        change
+            .record(event("grant.narrowed", &grant, Some(person)).with("previous", grant.scopes.as_str()))
+            .await?;
+    }
+    change.commit().await
 }
 
 /// Ends the grants that match, and with them their refresh tokens, seals, access tokens and sessions.

@@ -5,7 +5,7 @@ use doorward_proto::{
     tokens::v1::{IssueTokensRequest, IssuedTokens, OauthErrorCode::UnauthorizedClient},
 };
 use doorward_support::{db::Database, time};
-use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter, sea_query::Expr};
+use sea_orm::{DbErr, EntityTrait};
 
 use super::{
     access::TokenIssuer,
@@ -16,7 +16,6 @@ use super::{
 };
 use crate::{
     Tokens,
-    change::Change,
     entity::{self, client, grant, workspace},
     resolve::TokenError,
 };
@@ -31,7 +30,7 @@ pub async fn issue(tokens: &Tokens, request: &IssueTokensRequest) -> error::Resu
     };
     let site = &tokens.site;
     let now = tokens.clock.now();
-    let mut grant = grant::Model {
+    let grant = grant::Model {
         id: entity::new_id("grt"),
         connection_id: connections::id("", &workspace_id, &client.id),
         client_id: client.id,
@@ -48,22 +47,7 @@ pub async fn issue(tokens: &Tokens, request: &IssueTokensRequest) -> error::Resu
         return Err(refuse(UnauthorizedClient, "The client's workspace is disabled."));
     }
     let issuer = TokenIssuer::prepare(tokens, request, &grant).await?;
-
-    // Its tokens share one grant, so that its sessions and its rate limit carry over from each to the next.
-    let renew = grant::Entity::update_many()
-        .col_expr(grant::Column::ExpiresAt, Expr::value(grant.expires_at))
-        .filter(grant::Column::ConnectionId.eq(&grant.connection_id))
-        .filter(grant::Column::Resource.eq(&grant.resource));
-    let mut existing = renew.clone().exec_with_returning(&tokens.db).await?.pop();
-    if existing.is_none() {
-        let change = Change::begin(tokens, &grant.client_id).await?;
-        existing = renew.exec_with_returning(&change.db).await?.pop();
-        if existing.is_none() {
-            grants::create(&change, &grant, None).await?;
-        }
-        change.commit().await?;
-    }
-    grant = existing.unwrap_or(grant);
+    let grant = grants::renew_or_create(tokens, grant, None).await?;
     Ok(issuer.issue(&grant, String::new()))
 }
 

@@ -11,6 +11,7 @@ mod fetch;
 pub mod grants;
 pub mod housekeeping;
 mod introspection;
+mod jwt_bearer;
 mod machines;
 mod parameters;
 mod redirect;
@@ -20,7 +21,7 @@ mod settings;
 pub mod signing;
 
 pub use self::settings::OauthSettings;
-use self::{assistants::Assistants, clients::documents::Copies, fetch::Fetcher, signing::SigningKeys};
+use self::{assistants::Assistants, clients::copies::Copies, fetch::Fetcher, signing::SigningKeys};
 use crate::{Settings, SetupError};
 
 pub struct Oauth {

@@ -10,7 +10,7 @@ use doorward_proto::{
 use doorward_protocol::Site;
 
 /// Whether a list that is separated by spaces holds `wanted`, or a scope that implies it.
-fn covers(held: &str, wanted: &str) -> bool {
+pub fn covers(held: &str, wanted: &str) -> bool {
     held.split(' ').any(|held| held == wanted || (held == scope::WRITE && wanted == scope::READ))
 }
 
@@ -27,6 +27,13 @@ pub fn within(site: &Site, asked: &str, granted: &str) -> Result<String, OauthEr
     let asked = if names_any(site, asked) { asked } else { granted };
     let scope = Some(narrow(site, asked, Some(granted)).join(" ")).filter(|scope| !scope.is_empty());
     scope.ok_or_else(|| OauthError::new(InvalidScope, format!("The most that can be had is {granted}.")))
+}
+
+/// What is left of a token's scopes, now that its grant may have been narrowed.
+pub fn remaining(issued: &str, granted: &str) -> Vec<String> {
+    let is_kept = |scope: &&str| covers(granted, scope);
+    let kept: Vec<_> = issued.split(' ').filter(is_kept).map(String::from).collect();
+    if kept.is_empty() { vec![scope::READ.to_owned()] } else { kept }
 }
 
 fn names(asked: &str, scope: &str) -> bool {

@@ -13,7 +13,7 @@ use tonic::{Request, Response, Status};
 use super::{
     access, clients, codes,
     error::{EndpointError, Result, refuse},
-    grants, introspection, machines, refresh, signing,
+    grants, introspection, jwt_bearer, machines, refresh, signing,
 };
 use crate::{Tokens, change::Change, entity::grant, personal, revocations};
 
@@ -28,6 +28,7 @@ async fn issue(tokens: &Tokens, request: &IssueTokensRequest) -> Result<IssuedTo
         Some(Grant::AuthorizationCode(code)) => codes::redeem(tokens, request, code).await,
         Some(Grant::RefreshToken(token)) => refresh::exchange(tokens, request, token).await,
         Some(Grant::ClientCredentials(_)) => machines::issue(tokens, request).await,
+        Some(Grant::IdJag(assertion)) => jwt_bearer::issue(tokens, request, assertion).await,
         None => Err(refuse(InvalidRequest, "Send a grant_type.")),
     }
 }

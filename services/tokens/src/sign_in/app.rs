@@ -9,9 +9,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
+    ProviderError,
     browser::Browser,
     claims, http,
-    provisioning::{self, Assignment, ExternalIdentity, Memberships, ProviderError},
+    provisioning::{self, Assignment, ExternalIdentity, Memberships},
     settings::AppSettings,
 };
 use crate::{
@@ -69,7 +70,7 @@ impl App {
         };
         let sign_in = &tokens.sign_in;
         let mut change = Change::begin(tokens, ISSUER).await?;
-        let person = provisioning::accept(&mut change, sign_in, identity).await?;
+        let person = provisioning::accept(&mut change, sign_in, identity, tokens.clock.now()).await?;
         if person.disabled {
             return Err(SignInError::NotAdmitted.into());
         }
@@ -138,17 +139,18 @@ impl Answer {
             (None, None) => Memberships::Local(Role::Editor),
         };
         let kept = self.claims.into_iter().flatten();
-        let identity = ExternalIdentity {
+        Ok(ExternalIdentity {
             issuer: ISSUER.to_owned(),
-            subject: claims::text(&self.subject).unwrap_or_default(),
-            email: self.email,
+            subject: provisioning::read_subject(&self.subject)?,
+            email: provisioning::read_email(&self.email)?,
             profile: Profile {
                 groups: claims::list(&self.groups),
                 claims: kept.filter_map(|(name, value)| Some((name, claims::text(&value)?))).collect(),
+                ..Profile::default()
             },
             operator: self.operator,
             memberships,
-        };
-        identity.checked()
+            is_current: true,
+        })
     }
 }

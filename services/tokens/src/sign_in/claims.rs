@@ -21,6 +21,21 @@ pub fn text(claim: &Value) -> Option<String> {
     }
 }
 
+/// Entra sends `"1"` and Cognito `"true"`, as well as `true`.
+pub fn is_true(claim: &Value) -> bool {
+    text(claim).is_some_and(|text| text == "1" || text.eq_ignore_ascii_case("true"))
+}
+
+/// Scopes come as a list, or as one string with spaces.
+pub fn words(claim: &Value) -> Vec<String> {
+    list(claim).iter().flat_map(|text| text.split_whitespace()).map(String::from).collect()
+}
+
+/// A date in a JWT, in microseconds.
+pub fn time(claim: &Value) -> Option<i64> {
+    claim.as_f64().map(|seconds| (seconds * 1e6) as i64)
+}
+
 /// A list of one often comes without its brackets.
 pub fn list(claim: &Value) -> Vec<String> {
     claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice).iter().filter_map(text).collect()

@@ -6,7 +6,7 @@ use doorward_support::outbound;
 use reqwest::{RequestBuilder, StatusCode, header};
 use serde::de::DeserializeOwned;
 
-use super::provisioning::ProviderError;
+use super::ProviderError;
 
 const TIMEOUT: Duration = Duration::from_secs(8);
 const MAX_REPLY_BYTES: usize = 1 << 20;

@@ -2,7 +2,7 @@
 
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, sea_query::Expr};
 
-use super::{provisioning::ProviderError, token_endpoint::TokenSet};
+use super::{ProviderError, token_endpoint::TokenSet};
 use crate::{
     Tokens,
     entity::provider_login::{Column, Entity},

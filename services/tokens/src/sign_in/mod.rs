@@ -3,6 +3,8 @@
 mod app;
 pub mod browser;
 mod claims;
+pub mod enterprise;
+mod error;
 pub mod http;
 pub mod links;
 pub mod login_tokens;
@@ -14,6 +16,7 @@ mod service;
 mod settings;
 pub mod throttle;
 pub mod token_endpoint;
+mod token_response;
 
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
@@ -23,12 +26,13 @@ use doorward_support::{
     housekeeping::Job,
     outbound, time,
 };
+pub use error::ProviderError;
 use futures_util::future::join_all;
 use sea_orm::ColumnTrait;
 pub use settings::{OidcSettings, SignInSettings};
 use tonic::Status;
 
-use self::{app::App, browser::Browser, provisioning::ProviderError};
+use self::{app::App, browser::Browser};
 use crate::{
     entity::{browser_session, person, provider_request, sign_in_attempt, sign_in_link},
     error::Result,
@@ -65,14 +69,23 @@ impl SignIn {
         self.providers.contains_key(id)
     }
 
+    pub(crate) fn takes_id_jags(&self) -> bool {
+        self.settings.takes_id_jags()
+    }
+
+    /// The id of the provider that issues tokens under this name.
+    pub(crate) fn provider_of(&self, issuer: &str) -> Option<&str> {
+        self.providers
+            .iter()
+            .find(|(_, provider)| provider.settings.matches_issuer(issuer))
+            .map(|(id, _)| &**id)
+    }
+
     /// Fetches each provider's metadata and keys, and says by its id how that went.
     pub async fn ask_providers(&self) -> Vec<(&str, std::result::Result<(), String>)> {
         let answers = self.providers.iter().map(|(id, provider)| async move {
             let answer = provider.metadata().await.map(drop);
-            (
-                id.as_str(),
-                answer.map_err(|(ProviderError::Failed(cause) | ProviderError::Refused(cause))| cause),
-            )
+            (id.as_str(), answer.map_err(|cause| cause.to_string()))
         });
         join_all(answers).await
     }

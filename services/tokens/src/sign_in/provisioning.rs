@@ -1,13 +1,14 @@
 //! Brings the directory into line with what a provider or the team's app says about a person.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
-use doorward_proto::{identity::v1::Role, tokens::v1::SignInError};
+use doorward_proto::identity::v1::Role;
 use sea_orm::{
     ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, Set,
 };
+use serde_json::Value;
 
-use super::{SignIn, browser};
+use super::{ProviderError, SignIn, browser, claims};
 use crate::{
     change::Change,
     directory::{accounts, members, workspaces},
@@ -16,7 +17,7 @@ use crate::{
         person::{self, Profile},
         provider_login,
     },
-    error::{Result, ServiceError},
+    error::Result,
     outbox::Event,
     text,
 };
@@ -34,6 +35,8 @@ pub struct ExternalIdentity {
     /// Absent where operators are named here.
     pub operator: Option<bool>,
     pub memberships: Memberships,
+    /// False if some of this is carried over from an earlier answer. It then stands only for the rest of `max_age`.
+    pub is_current: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -50,51 +53,30 @@ pub struct Assignment {
     pub role: Role,
 }
 
-/// Why there is no [`ExternalIdentity`]. The text is for the operator's log.
-#[derive(Debug)]
-pub enum ProviderError {
-    /// A clear no.
-    Refused(String),
-    /// No usable answer, which says nothing about the person.
-    Failed(String),
+pub fn read_subject(claim: &Value) -> std::result::Result<String, ProviderError> {
+    let is_fit = |it: &String| (1..=MAX_SUBJECT_BYTES).contains(&it.len()) && !it.contains(char::is_control);
+    let unfit = || ProviderError::Failed(format!("a subject is one line of 1 to {MAX_SUBJECT_BYTES} bytes"));
+    claims::text(claim).filter(is_fit).ok_or_else(unfit)
 }
 
-impl From<ProviderError> for ServiceError {
-    fn from(error: ProviderError) -> Self {
-        let (error, cause) = match error {
-            ProviderError::Refused(cause) => (SignInError::NotAdmitted, cause),
-            ProviderError::Failed(cause) => (SignInError::ProviderFailed, cause),
-        };
-        tracing::warn!(cause, "a person could not be signed in");
-        error.into()
-    }
+pub fn read_email(text: &str) -> std::result::Result<String, ProviderError> {
+    text::email(text).map(String::from).map_err(|status| ProviderError::Failed(status.message().to_owned()))
 }
 
-impl ExternalIdentity {
-    pub fn checked(self) -> std::result::Result<Self, ProviderError> {
-        let subject = &self.subject;
-        if subject.is_empty() || subject.len() > MAX_SUBJECT_BYTES || subject.contains(char::is_control) {
-            return Err(ProviderError::Failed(format!(
-                "a subject is one line of 1 to {MAX_SUBJECT_BYTES} bytes"
-            )));
-        }
-        let email =
-            text::email(&self.email).map_err(|status| ProviderError::Failed(status.message().to_owned()))?;
-        Ok(Self { email: email.to_owned(), ..self })
-    }
+pub async fn find(db: &impl ConnectionTrait, issuer: &str, subject: &str) -> Result<Option<person::Model>> {
+    let of_issuer = person::Entity::find().filter(person::Column::Issuer.eq(issuer));
+    Ok(of_issuer.filter(person::Column::Subject.eq(subject)).one(db).await?)
 }
 
-/// Creates or updates the person, and extends their access by `max_age`.
+/// Creates or updates the person, whose access then lasts until `max_age` after `asserted_at`.
 pub async fn accept(
     change: &mut Change<'_>,
     sign_in: &SignIn,
     identity: ExternalIdentity,
+    asserted_at: i64,
 ) -> Result<person::Model> {
-    let ExternalIdentity { issuer, subject, email, profile, operator, memberships } = identity;
-    let known = person::Entity::find()
-        .filter(person::Column::Issuer.eq(&issuer))
-        .filter(person::Column::Subject.eq(&subject));
-    let known = known.one(&change.db).await?;
+    let ExternalIdentity { issuer, subject, email, profile, operator, memberships, is_current } = identity;
+    let known = find(&change.db, &issuer, &subject).await?;
     let is_new = known.is_none();
     let old =
         known.unwrap_or_else(|| person::Model { issuer, subject, ..accounts::built_in(&email, change.now) });
@@ -123,7 +105,9 @@ pub async fn accept(
     if person.has_lapsed(change.now) {
         change.invalidate(&person.id);
     }
-    set_valid_until(&change.db, person, super::after(change.now, sign_in.settings.max_age)).await
+    let renewed = super::after(asserted_at, sign_in.settings.max_age);
+    let until = person.vouched_until.filter(|_| !is_current).unwrap_or(renewed);
+    set_times(&change.db, person, Some(asserted_at), until).await
 }
 
 async fn sync_memberships(
@@ -151,21 +135,31 @@ async fn sync_memberships(
     Ok(())
 }
 
-/// Suspends the person's credentials until they sign in again.
-pub async fn lapse(change: &mut Change<'_>, person: person::Model, reason: &str) -> Result<()> {
+/// Suspends the person's credentials until they sign in again. `refused_at` is when their issuer said no, if it did.
+pub async fn lapse(
+    change: &mut Change<'_>,
+    person: person::Model,
+    reason: &str,
+    refused_at: Option<i64>,
+) -> Result<()> {
     change.invalidate(&person.id);
     change.record(Event::new("user.lapsed").about(&person).with("reason", reason)).await?;
     browser::sign_out_everywhere(change, &person.id).await?;
     provider_login::Entity::delete_by_id(&person.id).exec(&change.db).await?;
-    set_valid_until(&change.db, person, person::LAPSED).await.map(drop)
+    // Tokens are dated in whole seconds, and one of this very second may be from before the refusal.
+    let asserted_at =
+        refused_at.map(|time| super::after(time, Duration::from_secs(1))).or(person.asserted_at);
+    set_times(&change.db, person, asserted_at, person::LAPSED).await.map(drop)
 }
 
-async fn set_valid_until(
+async fn set_times(
     db: &impl ConnectionTrait,
     person: person::Model,
+    asserted_at: Option<i64>,
     until: i64,
 ) -> Result<person::Model> {
     let mut row = person.into_active_model();
+    row.asserted_at = Set(asserted_at);
     row.vouched_until = Set(Some(until));
     Ok(row.update(db).await?)
 }

@@ -9,8 +9,9 @@ use sea_orm::{
 };
 
 use super::{
-    login_tokens,
-    provisioning::{self, ExternalIdentity, ProviderError},
+    ProviderError, login_tokens,
+    oidc::Record,
+    provisioning::{self, ExternalIdentity},
 };
 use crate::{
     Tokens,
@@ -51,7 +52,7 @@ async fn expire(tokens: &Tokens) -> Result<()> {
     }
     let mut change = Change::begin(tokens, ACTOR).await?;
     for person in overdue.all(&change.db).await? {
-        provisioning::lapse(&mut change, person, "not vouched for within sign_in.max_age").await?;
+        provisioning::lapse(&mut change, person, "not vouched for within sign_in.max_age", None).await?;
     }
     Ok(change.commit().await?)
 }
@@ -87,31 +88,28 @@ async fn recheck(tokens: &Tokens, login: Model) -> Result<()> {
     let Some(person) = person::Entity::find_by_id(&login.person_id).one(&tokens.db).await? else {
         return Ok(());
     };
-    let answer = ask(tokens, &login, &person).await?.and_then(|identity| {
-        let is_same = identity.issuer == person.issuer && identity.subject == person.subject;
-        if is_same {
+    let answer = match ask(tokens, &login, &person).await? {
+        Ok(identity) if identity.issuer == person.issuer && identity.subject == person.subject => {
             Ok(identity)
-        } else {
-            Err(ProviderError::Failed("the answer is about someone else".to_owned()))
         }
-    });
-    let answer = match answer {
-        Ok(identity) => Ok(identity),
         Err(ProviderError::Refused(reason)) => Err(reason),
-        Err(ProviderError::Failed(cause)) => {
+        outcome => {
+            let cause =
+                outcome.err().map_or("the answer is about someone else".to_owned(), |it| it.to_string());
             tracing::warn!(cause, person = person.id, "a person could not be rechecked");
             return Ok(());
         }
     };
 
     let mut change = Change::begin(tokens, ACTOR).await?;
-    let next = Expr::value(tokens.sign_in.next_recheck(change.now));
+    let now = change.now;
+    let next = Expr::value(tokens.sign_in.next_recheck(now));
     if if_untouched(&login).col_expr(Column::RecheckAt, next).exec(&change.db).await?.rows_affected == 0 {
         return Ok(());
     }
     match answer {
-        Ok(identity) => drop(provisioning::accept(&mut change, &tokens.sign_in, identity).await?),
-        Err(reason) => provisioning::lapse(&mut change, person, &reason).await?,
+        Ok(identity) => drop(provisioning::accept(&mut change, &tokens.sign_in, identity, now).await?),
+        Err(reason) => provisioning::lapse(&mut change, person, &reason, Some(now)).await?,
     }
     Ok(change.commit().await?)
 }
@@ -127,8 +125,14 @@ async fn ask(
     let Some(provider) = tokens.sign_in.providers.get(&login.provider) else {
         return Ok(Err(ProviderError::Failed("their provider is no longer configured".to_owned())));
     };
-    Ok(match login_tokens::refresh(tokens, &person.id, None).await? {
-        Ok(issued) => provider.recheck(&person.issuer, &person.subject, &issued).await,
+    let claims = match login_tokens::refresh(tokens, &person.id, None).await? {
+        Ok(issued) => provider.recheck(&tokens.clock, person, &issued).await,
+        Err(error) => Err(error),
+    };
+    Ok(match claims {
+        Ok(claims) => {
+            provider.settings.identity(&claims, &Record::load(&tokens.db, tokens.clock.now(), &claims).await?)
+        }
         Err(error) => Err(error),
     })
 }

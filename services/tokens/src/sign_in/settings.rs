@@ -45,6 +45,10 @@ impl SignInSettings {
         self.passwords.unwrap_or(self.oidc.is_empty() && self.app.is_none())
     }
 
+    pub fn takes_id_jags(&self) -> bool {
+        self.oidc.values().any(|provider| provider.id_jag)
+    }
+
     pub(super) fn check(&self) -> Result<(), String> {
         let is_plain =
             |id: &str| id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
@@ -111,18 +115,40 @@ pub struct OidcSettings {
     /// Claims to keep about the caller, as `{ our_name = "their_name" }`.
     #[serde(default)]
     pub claims: BTreeMap<String, String>,
+    /// Whether clients may connect people with this provider's ID-JAGs (enterprise-managed authorization), with
+    /// no consent page.
+    #[serde(default)]
+    pub id_jag: bool,
+    /// The provider's own access tokens, at the MCP endpoints.
+    #[serde(default)]
+    pub access_tokens: AccessTokens,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct AccessTokens {
+    /// Whether they are accepted.
+    pub enabled: bool,
+    /// For an endpoint's path, the `aud` that stands for it, as `{ "/mcp" = "their_audience" }`. An endpoint's own
+    /// URL always does.
+    pub audiences: BTreeMap<String, String>,
+    /// What the token's scopes, or a workload's roles, allow here, as `{ their_scope = "mcp:write" }`. Without a
+    /// match, a token may only read.
+    pub scopes: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Allow {
     /// People with an email at exactly one of these domains, if `email_verified` (or Entra's `xms_edov`) is
-    /// true.
+    /// true. With Google, `hd` must name one of them too.
     pub domains: Vec<String>,
     /// Members of one of these groups.
     pub groups: Vec<String>,
     /// Everyone whom the provider signs in.
     pub anyone: bool,
+    /// Programs that act for themselves with `access_tokens`, by client id or subject. No other rule admits them.
+    pub workloads: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

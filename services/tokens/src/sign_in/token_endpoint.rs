@@ -5,10 +5,9 @@ use std::time::Duration;
 use doorward_support::{Clock, Keyring};
 use reqwest::Client;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use url::form_urlencoded;
 
-use super::{after, claims, http, provisioning::ProviderError};
+use super::{ProviderError, after, claims, http, token_response::TokenResponse};
 
 /// How long before its end a token is renewed, at most, so that it does not expire on its way to an API.
 const MARGIN: Duration = Duration::from_secs(30);
@@ -83,15 +82,6 @@ impl TokenEndpoint<'_> {
     }
 
     pub async fn ask(&self, grant: &[(&str, &str)]) -> Result<TokenSet, ProviderError> {
-        #[derive(Deserialize)]
-        struct Reply {
-            access_token: String,
-            #[serde(default)]
-            expires_in: Value,
-            refresh_token: Option<String>,
-            id_token: Option<String>,
-        }
-
         let mut form = grant.to_vec();
         form.extend(self.resource.map(|resource| ("resource", resource)));
         let mut request = self.http.post(self.url);
@@ -106,18 +96,12 @@ impl TokenEndpoint<'_> {
             None => form.push(("client_id", self.client_id)),
         }
         let reply = http::ask("the token endpoint", request.form(&form)).await?;
-        // Entra says `interaction_required` when its policies want to see the person again, and GitHub says
-        // `bad_refresh_token`, under a status of 200.
-        if (reply.status.is_client_error() || reply.status.is_success())
-            && let Some(error @ ("invalid_grant" | "interaction_required" | "bad_refresh_token")) =
-                reply.error().as_deref()
-        {
-            return Err(ProviderError::Refused(format!("the provider answered {error}")));
-        }
-        let Reply { access_token, expires_in, refresh_token, id_token } = reply.json()?;
-        if access_token.is_empty() {
-            return Err(ProviderError::Failed("the token endpoint issued an empty token".to_owned()));
-        }
+        let is_refresh = grant.contains(&("grant_type", "refresh_token"));
+        let TokenResponse { access_token, expires_in, refresh_token, id_token, .. } =
+            TokenResponse::read(&reply, is_refresh)?;
+        let access_token = access_token.filter(|token| !token.is_empty());
+        let access_token = access_token
+            .ok_or_else(|| ProviderError::Failed("the token endpoint issued no access_token".to_owned()))?;
         let refresh_token = refresh_token.filter(|token| !token.is_empty());
         let seconds = claims::text(&expires_in).and_then(|seconds| seconds.parse::<f64>().ok());
         // Zero, with no way to renew, can only mean "never".

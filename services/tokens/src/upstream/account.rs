@@ -24,7 +24,7 @@ use crate::{
     error::Result,
     outbox::Event,
     renewal,
-    sign_in::{provisioning::ProviderError, token_endpoint::TokenSet},
+    sign_in::{ProviderError, token_endpoint::TokenSet},
 };
 
 pub struct Account {

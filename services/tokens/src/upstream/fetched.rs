@@ -7,6 +7,7 @@ use doorward_proto::tokens::v1::{
     ObtainCredentialResponse,
     upstream_terms::{Client, Exchange, exchange::Subject},
 };
+use doorward_protocol::oauth::JWT_BEARER;
 use doorward_support::{db::Database, housekeeping::Job, time};
 use prost::Message;
 use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, sea_query::OnConflict};
@@ -37,7 +38,7 @@ pub(super) async fn for_doorward(
     }
 }
 
-/// RFC 8693, section 2.1.
+/// RFC 8693, section 2.1, or Entra's on-behalf-of flow.
 pub(super) async fn by_exchange(
     request: CredentialRequest<'_>,
     exchange: &Exchange,
@@ -53,13 +54,17 @@ pub(super) async fn by_exchange(
     if subject.token.is_empty() {
         return Ok(subject);
     }
-    let grant = [
-        ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),
-        ("subject_token", subject.token.as_str()),
-        ("subject_token_type", subject_type),
-        ("requested_token_type", ACCESS_TOKEN),
-    ];
-    fetch(request, &id, required(&exchange.client)?, &grant).await
+    let grant: &[_] = if exchange.on_behalf_of {
+        &[("grant_type", JWT_BEARER), ("assertion", &*subject.token), ("requested_token_use", "on_behalf_of")]
+    } else {
+        &[
+            ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),
+            ("subject_token", &*subject.token),
+            ("subject_token_type", subject_type),
+            ("requested_token_type", ACCESS_TOKEN),
+        ]
+    };
+    fetch(request, &id, required(&exchange.client)?, grant).await
 }
 
 /// Any change to the terms, or to whom the token is for, makes it another token.

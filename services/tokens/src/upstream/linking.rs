@@ -23,8 +23,8 @@ use crate::{
     error::Result,
     keys,
     sign_in::{
+        ProviderError,
         browser::{self, Browser},
-        provisioning::ProviderError,
         token_endpoint::TokenSet,
     },
     text,
@@ -105,17 +105,23 @@ async fn begin(tokens: &Tokens, proof: &Proof, request: BeginLinkRequest) -> Res
 
     let mut url =
         Url::parse(&oauth.authorize_url).map_err(|_| Status::internal("authorize_url is no URL"))?;
-    url.query_pairs_mut()
-        .extend_pairs(&oauth.authorize_params)
-        .extend_pairs(&client.parameters)
-        .extend_pairs([
-            ("response_type", "code"),
-            ("client_id", &client.id),
-            ("redirect_uri", &callback(tokens, &account.row.source)),
-            ("state", &state),
-            ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(keys::hash(verifier))),
-            ("code_challenge_method", "S256"),
-        ]);
+    let mut parameters = client.parameters.clone();
+    // At Slack, `scope` is for the app's bot, and a person's own token needs `user_scope`.
+    if matches!(url.host_str(), Some("slack.com" | "slack-gov.com"))
+        && url.path() == "/oauth/v2/authorize"
+        && !oauth.authorize_params.contains_key("user_scope")
+        && let Some(scope) = parameters.remove("scope")
+    {
+        parameters.insert("user_scope".to_owned(), scope.replace(' ', ","));
+    }
+    url.query_pairs_mut().extend_pairs(&oauth.authorize_params).extend_pairs(&parameters).extend_pairs([
+        ("response_type", "code"),
+        ("client_id", &client.id),
+        ("redirect_uri", &callback(tokens, &account.row.source)),
+        ("state", &state),
+        ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(keys::hash(verifier))),
+        ("code_challenge_method", "S256"),
+    ]);
     Ok(BeginLinkResponse { url: url.into() })
 }
 
@@ -140,8 +146,8 @@ async fn finish(tokens: &Tokens, proof: &Proof, answer: FinishLinkRequest) -> Re
             Err(ProviderError::Failed(format!("the authorization server answered {}", text::clip(error))))
         }
     };
-    let issued = redeemed.map_err(|(ProviderError::Refused(cause) | ProviderError::Failed(cause))| {
-        tracing::warn!(source = account.row.source, cause, "an account could not be linked");
+    let issued = redeemed.map_err(|cause| {
+        tracing::warn!(source = account.row.source, %cause, "an account could not be linked");
         Status::failed_precondition("the authorization server gave no token")
     })?;
     link(tokens, &actor, &account, TokenSet { id_token: None, ..issued }).await?;

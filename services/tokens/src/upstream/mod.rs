@@ -27,7 +27,7 @@ use crate::{
     Settings, Tokens,
     error::{Result, ServiceError},
     sign_in::{
-        provisioning::ProviderError,
+        ProviderError,
         token_endpoint::{TokenEndpoint, TokenSet},
     },
 };
@@ -98,17 +98,17 @@ impl CredentialRequest<'_> {
 
     /// Logs why an authorization server gave no token. The caller hears only whether to try again.
     fn failed(self, error: ProviderError) -> ServiceError {
-        let (status, cause) = match error {
-            ProviderError::Refused(cause) => (
-                Status::failed_precondition("the API's authorization server refused to issue a token"),
-                cause,
-            ),
-            ProviderError::Failed(cause) => {
-                (Status::unavailable("the authorization server gave no token"), cause)
+        tracing::warn!(source = self.terms.source, cause = %error, "no token could be obtained for an API");
+        ServiceError::Status(match error {
+            ProviderError::Refused(_) | ProviderError::Inconclusive(_) => {
+                Status::failed_precondition("the API's authorization server refused to issue a token")
             }
-        };
-        tracing::warn!(source = self.terms.source, cause, "no token could be obtained for an API");
-        status.into()
+            ProviderError::Misconfigured(_) => Status::failed_precondition(
+                "the API's authorization server does not accept this server's client settings, which its \
+                 operator must correct",
+            ),
+            ProviderError::Failed(_) => Status::unavailable("the authorization server gave no token"),
+        })
     }
 
     /// A renewal that fails costs nothing while the token that is `held` still works.

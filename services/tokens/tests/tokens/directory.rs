@@ -166,3 +166,18 @@ async fn an_email_that_two_issuers_share_names_neither_person(database: TestData
         "idp.example.com",
     );
 }
+
+on_each_database!(a_link_dies_with_the_address_that_it_was_sent_to);
+async fn a_link_dies_with_the_address_that_it_was_sent_to(database: TestDatabase) {
+    let replica = Replica::on(database).await;
+    replica.add_person("typo@example.com", Role::Editor, "").await;
+    let link =
+        CreateSignInLinkRequest { user: "typo@example.com".to_owned(), lifetime: PATIENCE.try_into().ok() };
+    let link = DescribeLinkRequest { code: ok(replica.directory().create_sign_in_link(link).await).code };
+    let mut pages = sign_in_service_client::SignInServiceClient::new(replica.channel());
+    ok(pages.describe_link(link.clone()).await);
+    replica
+        .update_person(request!(UpdatePersonRequest { user: "typo@example.com", email: EDITOR.to_owned() }))
+        .await;
+    assert_fails(pages.describe_link(link).await, Code::InvalidArgument, "dead link");
+}

@@ -64,7 +64,11 @@ pub fn of(auth: &Auth, audience: String, dir: &Path) -> Result<Option<Kind>, Str
                 }),
             };
             let client = settings.client(settings.resource.is_none().then_some(audience), dir)?;
-            Kind::TokenExchange(terms::Exchange { client: Some(client), subject: Some(subject) })
+            Kind::TokenExchange(terms::Exchange {
+                client: Some(client),
+                subject: Some(subject),
+                ..Default::default()
+            })
         }
     }))
 }

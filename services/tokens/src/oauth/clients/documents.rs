@@ -1,9 +1,11 @@
 //! Clients whose id is the URL of their metadata (Client ID Metadata Documents). The last good copy of a document is
 //! the client's row, so all replicas share it.
 
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
+use doorward_proto::tokens::v1::OauthErrorCode;
 use doorward_support::time;
+use futures_util::future::join_all;
 use sea_orm::{
     ActiveModelTrait, ColumnTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter,
     sea_query::{Expr, OnConflict},
@@ -11,13 +13,17 @@ use sea_orm::{
 use url::Url;
 
 use super::{
-    Client, Kind,
+    Client, Kind, copies,
     metadata::{self, Metadata},
 };
 use crate::{
-    Settings, SetupError, Tokens,
+    Tokens,
     entity::client::{Column, Entity},
-    oauth::{fetch::FetchError, redirect::Redirect},
+    oauth::{
+        error::{EndpointError, refuse},
+        fetch::FetchError,
+        redirect::Redirect,
+    },
 };
 
 /// Also how soon a failed fetch is tried again.
@@ -25,19 +31,42 @@ const MIN_AGE: Duration = Duration::from_mins(1);
 const USUAL_AGE: Duration = Duration::from_hours(1);
 const MAX_AGE: Duration = Duration::from_hours(24);
 
-/// The documents of `oauth.metadata_documents.copies`.
-pub struct Copies(HashMap<String, Client>);
+#[derive(Debug, thiserror::Error)]
+pub enum DocumentError {
+    /// This server's network is the likely cause, and not the client.
+    #[error("its host cannot be reached: {0}")]
+    Unreachable(String),
+    #[error("{0}")]
+    Invalid(String),
+}
 
-impl Copies {
-    pub fn read(settings: &Settings) -> Result<Self, SetupError> {
-        let copies = settings.oauth.metadata_documents.copies.iter().map(|(id, file)| {
-            let json = std::fs::read(settings.dir.join(file)).map_err(|cause| cause.to_string());
-            let client = json.and_then(|json| read(id, &Metadata::parse(&json)?)).map_err(|problem| {
-                SetupError(format!("oauth.metadata_documents.copies: {}: {problem}", file.display()))
-            })?;
-            Ok((id.clone(), client))
-        });
-        copies.collect::<Result<_, _>>().map(Self)
+impl From<FetchError> for DocumentError {
+    fn from(error: FetchError) -> Self {
+        match error {
+            FetchError::Unreachable(cause) => Self::Unreachable(cause),
+            error => Self::Invalid(error.to_string()),
+        }
+    }
+}
+
+impl From<DocumentError> for EndpointError {
+    fn from(error: DocumentError) -> Self {
+        refuse(
+            OauthErrorCode::InvalidClient,
+            format!("The client's metadata document cannot be used: {error}."),
+        )
+    }
+}
+
+impl Tokens {
+    /// Tries to fetch the documents of the best-known clients, and says for each URL how that went.
+    pub async fn check_client_documents(&self) -> Vec<(&'static str, Result<(), String>)> {
+        let accepted = copies::BUILT_IN.iter().filter(|_| self.oauth.settings.enabled);
+        let fetches =
+            accepted.filter_map(|(id, ..)| Some((*id, locate(self, id)?))).map(|(id, url)| async move {
+                (id, self.oauth.fetcher.get(&url).await.map(drop).map_err(|error| error.to_string()))
+            });
+        join_all(fetches).await
     }
 }
 
@@ -52,9 +81,8 @@ pub async fn current(
     tokens: &Tokens,
     url: &Url,
     stored: Option<Client>,
-) -> Result<Result<Client, String>, DbErr> {
-    let usable =
-        |client: Client| if client.withdrawn { Err(FetchError::Gone.to_string()) } else { Ok(client) };
+) -> Result<Result<Client, DocumentError>, DbErr> {
+    let usable = |client: Client| if client.withdrawn { Err(FetchError::Gone.into()) } else { Ok(client) };
     let now = tokens.clock.now();
     let this = || Entity::update_many().filter(Column::Id.eq(url.as_str()));
     if let Some(stored) = &stored {
@@ -74,12 +102,12 @@ pub async fn current(
         Ok((metadata, age)) => read(url.as_str(), &metadata).map(|client| (client, age.unwrap_or(USUAL_AGE))),
         Err(gone @ FetchError::Gone) => Err(gone.to_string()),
         // Some hosts answer data centres with a challenge for bots.
-        Err(FetchError::Failed(cause)) => {
-            tracing::warn!(client_id = url.as_str(), cause, "could not fetch a client's metadata document");
-            match (&stored, tokens.oauth.copies.0.get(url.as_str())) {
+        Err(cause) => {
+            tracing::warn!(client_id = url.as_str(), %cause, "could not fetch a client's metadata document");
+            match (&stored, tokens.oauth.copies.get(url.as_str())) {
                 (Some(stored), _) => return Ok(usable(stored.clone())),
-                (None, Some(copy)) => Ok((copy.clone(), MIN_AGE)),
-                (None, None) => return Ok(Err(cause)),
+                (None, Some(copy)) => Ok((copy, MIN_AGE)),
+                (None, None) => return Ok(Err(cause.into())),
             }
         }
     };
@@ -95,7 +123,7 @@ pub async fn current(
         }
         Err(problem) => {
             this().col_expr(Column::Withdrawn, Expr::value(true)).exec(&tokens.db).await?;
-            Ok(Err(problem))
+            Ok(Err(DocumentError::Invalid(problem)))
         }
     }
 }
@@ -110,7 +138,7 @@ async fn store(tokens: &Tokens, client: Client) -> Result<(), DbErr> {
         .map(drop)
 }
 
-fn read(id: &str, metadata: &Metadata) -> Result<Client, String> {
+pub(super) fn read(id: &str, metadata: &Metadata) -> Result<Client, String> {
     if metadata.client_id.as_deref() != Some(id) {
         return Err("its client_id is not its own URL".to_owned());
     }

@@ -1,6 +1,7 @@
 //! OAuth clients: those that register, those that publish a document, and those that an operator adds.
 
 pub mod administration;
+pub mod copies;
 pub mod documents;
 mod metadata;
 mod proof;
@@ -42,6 +43,14 @@ impl Client {
 pub async fn stored(tokens: &Tokens, id: &str) -> Result<Option<Client>, DbErr> {
     let client = client::Entity::find_by_id(text::searchable(id)).one(&tokens.db).await?;
     Ok(client.filter(|client| client.id == id))
+}
+
+/// From here on the client is never pruned: some keep presenting a dead id for ever.
+pub async fn mark_used(db: &impl ConnectionTrait, id: &str, now: i64) -> Result<(), DbErr> {
+    let unused = client::Entity::update_many()
+        .filter(client::Column::Id.eq(id))
+        .filter(client::Column::FirstUsedAt.is_null());
+    unused.col_expr(client::Column::FirstUsedAt, Expr::value(now)).exec(db).await.map(drop)
 }
 
 /// As they are stored.

@@ -71,9 +71,7 @@ pub async fn authenticate(
     let is_approved = client.first_used_at.is_some();
     if client.kind == Kind::Document {
         let url = documents::locate(tokens, &id).ok_or_else(unknown)?;
-        client = documents::current(tokens, &url, Some(client)).await?.map_err(|problem| {
-            refuse(InvalidClient, format!("The client's metadata document cannot be used: {problem}."))
-        })?;
+        client = documents::current(tokens, &url, Some(client)).await??;
     }
     let proved = if assertion.is_empty() {
         let is_right =
@@ -167,8 +165,8 @@ async fn fetch_keys(tokens: &Tokens, client: &Client) -> Result<Option<String>> 
     let jwks = match fetched {
         Ok(set) => set.to_string(),
         Err(FetchError::Gone) => r#"{"keys":[]}"#.to_owned(),
-        Err(FetchError::Failed(cause)) => {
-            tracing::warn!(client_id = client.id, cause, "could not fetch a client's keys");
+        Err(cause) => {
+            tracing::warn!(client_id = client.id, %cause, "could not fetch a client's keys");
             return copy();
         }
     };

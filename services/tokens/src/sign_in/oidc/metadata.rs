@@ -1,4 +1,4 @@
-//! What a provider publishes about itself, and checking its ID tokens against that.
+//! What a provider publishes about itself, and checking its tokens against that.
 
 use doorward_support::PrivateUrl;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation, jwk::Jwk};
@@ -6,10 +6,11 @@ use reqwest::Client;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::sign_in::{http, provisioning::ProviderError, settings::OidcSettings};
+use crate::sign_in::{ProviderError, http, settings::OidcSettings};
 
 /// Stands in the issuer that Entra publishes for its multi-tenant endpoints.
 const TENANT: &str = "{tenantid}";
+const SHARED_TENANTS: [&str; 2] = ["common", "organizations"];
 
 #[derive(Deserialize)]
 pub struct Metadata {
@@ -40,7 +41,7 @@ impl Metadata {
         let metadata: Self = http::ask("the provider's discovery document", client.get(url)).await?.json()?;
         // OpenID Connect Discovery, section 4.3.
         let published = metadata.issuer.trim_end_matches('/');
-        if !["common", "organizations"].iter().any(|shared| published.replace(TENANT, shared) == issuer) {
+        if !SHARED_TENANTS.iter().any(|shared| published.replace(TENANT, shared) == issuer) {
             return Err(ProviderError::Failed(format!(
                 "the provider's issuer is {published:?}, not {issuer:?}"
             )));
@@ -61,38 +62,38 @@ impl Metadata {
         }
     }
 
-    /// The claims of an ID token (OpenID Connect Core, section 3.1.3.7).
-    pub fn verify(&self, settings: &OidcSettings, id_token: &str) -> Result<Value, ProviderError> {
-        let invalid = |cause: &dyn std::fmt::Display| {
-            ProviderError::Failed(format!("the ID token is invalid: {cause}"))
-        };
-        let header = jsonwebtoken::decode_header(id_token).map_err(|cause| invalid(&cause))?;
+    /// The claims of a JWT that one of the provider's keys has signed. What they say is not checked.
+    pub fn verify(&self, jwt: &str) -> Option<Value> {
+        let header = jsonwebtoken::decode_header(jwt).ok()?;
         let mut validation = Validation::new(header.alg);
-        validation.set_audience(&[&settings.client_id]);
-        validation.set_required_spec_claims(&["exp", "aud", "iss", "sub"]);
-        validation.validate_nbf = true;
-
+        validation.required_spec_claims.clear();
+        (validation.validate_exp, validation.validate_aud) = (false, false);
         let named = self.keys.iter().filter(|key| header.kid.is_none() || key.common.key_id == header.kid);
         let keys = named.filter_map(|key| DecodingKey::from_jwk(key).ok());
-        let outcome = keys
-            .filter(|key| key.family() != AlgorithmFamily::Hmac)
-            .map(|key| jsonwebtoken::decode::<Value>(id_token, &key, &validation))
-            .reduce(|first, next| first.or(next))
-            .ok_or_else(|| invalid(&"the provider publishes no key for it"))?;
-        let claims = outcome.map_err(|cause| invalid(&cause))?.claims;
+        let mut public = keys.filter(|key| key.family() != AlgorithmFamily::Hmac);
+        public.find_map(|key| Some(jsonwebtoken::decode(jwt, &key, &validation).ok()?.claims))
+    }
 
-        let tenant = claims["tid"].as_str().unwrap_or_default();
+    /// Whether the claims name this provider, and one of its tenants that may enter.
+    pub fn check_issuer(&self, settings: &OidcSettings, claims: &Value) -> Result<(), ProviderError> {
+        let tenant = claims["tid"].as_str().or(claims["tenant"].as_str()).unwrap_or_default();
         if claims["iss"] != self.issuer.replace(TENANT, tenant) {
-            return Err(invalid(&"it names another issuer"));
-        }
-        if claims.get("azp").is_some_and(|party| *party != settings.client_id) {
-            return Err(invalid(&"it was issued to another client"));
+            return Err(ProviderError::Failed("the token names another issuer".to_owned()));
         }
         let is_listed =
             settings.tenants.iter().any(|listed| listed == "*" || listed.eq_ignore_ascii_case(tenant));
         if !is_listed && (self.issuer.contains(TENANT) || !settings.tenants.is_empty()) {
             return Err(ProviderError::Refused(format!("the tenant {tenant:?} is not in `tenants`")));
         }
-        Ok(claims)
+        Ok(())
+    }
+}
+
+impl OidcSettings {
+    /// Whether `iss` could be this provider, as far as can be told without asking it.
+    pub fn matches_issuer(&self, iss: &str) -> bool {
+        let (own, iss) = (self.issuer.0.as_str().trim_end_matches('/'), iss.trim_end_matches('/'));
+        let is_shared = |(own, named): (&str, &str)| own == named || SHARED_TENANTS.contains(&own);
+        own.split('/').count() == iss.split('/').count() && own.split('/').zip(iss.split('/')).all(is_shared)
     }
 }

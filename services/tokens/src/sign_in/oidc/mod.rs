@@ -1,21 +1,29 @@
 //! Signing in at an OpenID Connect provider: there and back.
 
+mod allow;
+mod claim_set;
+mod discovery;
+mod mapping;
 mod metadata;
 mod provider;
-mod rules;
+mod validation;
 
 use std::time::Duration;
 
 use doorward_proto::tokens::v1::*;
-use doorward_support::db::begin_write;
-pub use provider::Provider;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use tonic::Status;
 
 use self::provider::Binding;
+pub use self::{
+    claim_set::ClaimSet,
+    mapping::Record,
+    provider::{LEEWAY, Provider},
+};
 use super::{
+    ProviderError,
     browser::Browser,
-    provisioning::{self, ProviderError},
+    provisioning,
     throttle::{self, Budget},
     token_endpoint::TokenSet,
 };
@@ -97,7 +105,7 @@ pub async fn finish(
     if !provider.metadata().await?.sent(&answer.iss) {
         return Err(ProviderError::Failed("the answer names another issuer, or none".to_owned()).into());
     }
-    let (identity, issued) =
+    let (claims, issued) =
         match provider.redeem(&tokens.clock, &answer.code, &request.callback, &binding).await {
             Err(ProviderError::Refused(reason)) => {
                 return refuse(tokens, refusal(&text::clip(&reason)), ProviderError::Refused(reason)).await;
@@ -106,7 +114,17 @@ pub async fn finish(
         };
 
     let mut change = Change::begin(tokens, &way).await?;
-    let person = provisioning::accept(&mut change, sign_in, identity).await?;
+    let record = Record::load(&change.db, change.now, &claims).await?;
+    let identity = match provider.settings.identity(&claims, &record) {
+        Err(error @ (ProviderError::Refused(_) | ProviderError::Inconclusive(_))) => {
+            change.db.rollback().await?;
+            let email = provider.settings.claimed_email(&claims);
+            return refuse(tokens, refusal(&text::clip(&error.to_string())).with("email", email), error)
+                .await;
+        }
+        outcome => outcome?,
+    };
+    let person = provisioning::accept(&mut change, sign_in, identity, tokens.clock.now()).await?;
     if person.disabled {
         change.db.rollback().await?;
         return refuse(tokens, refusal("the person is disabled").about(&person), SignInError::NotAdmitted)
@@ -133,10 +151,7 @@ pub async fn finish(
 }
 
 async fn refuse<T>(tokens: &Tokens, event: Event, answer: impl Into<ServiceError>) -> Result<T> {
-    let db = begin_write(&tokens.db).await?;
-    event.enqueue(&db, tokens.clock.now()).await?;
-    db.commit().await?;
-    tokens.outbox.wake();
+    event.commit(tokens).await?;
     Err(answer.into())
 }
 

@@ -1,34 +1,32 @@
 //! Doorward as the client of one OpenID provider.
 
-use std::{
-    path::Path,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{path::Path, sync::Arc, time::Duration};
 
-use arc_swap::ArcSwapOption;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use doorward_support::Clock;
+use doorward_support::{Clock, time};
 use reqwest::{Client, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
-use super::metadata::Metadata;
-use crate::keys;
+use super::{claim_set::ClaimSet, discovery::Discovery, metadata::Metadata};
 use crate::sign_in::{
-    http,
-    provisioning::{ExternalIdentity, ProviderError},
+    ProviderError, claims, http,
     settings::OidcSettings,
     token_endpoint::{TokenEndpoint, TokenSet},
 };
+use crate::{
+    entity::person::{self, ClaimSource},
+    keys,
+};
 
-const METADATA_LIFETIME: Duration = Duration::from_mins(10);
+/// Allows for clocks that differ.
+pub const LEEWAY: Duration = Duration::from_mins(1);
 
 pub struct Provider {
     pub settings: OidcSettings,
     secret: Option<SecretString>,
     http: Client,
-    metadata: ArcSwapOption<(Instant, Arc<Metadata>)>,
+    pub discovery: Discovery,
 }
 
 /// The values that tie a provider's answer to one request from one browser.
@@ -44,20 +42,11 @@ impl Provider {
         settings.check()?;
         let secret = settings.client_secret.as_ref().map(|secret| secret.read(dir)).transpose();
         let secret = secret.map_err(|cause| format!("client_secret: {cause}"))?;
-        Ok(Self { settings: settings.clone(), secret, http, metadata: ArcSwapOption::empty() })
+        Ok(Self { settings: settings.clone(), secret, discovery: Discovery::new(http.clone()), http })
     }
 
     pub async fn metadata(&self) -> Result<Arc<Metadata>, ProviderError> {
-        match self.metadata.load_full().as_deref() {
-            Some((fetched, metadata)) if fetched.elapsed() < METADATA_LIFETIME => Ok(metadata.clone()),
-            _ => self.fetch_metadata().await,
-        }
-    }
-
-    async fn fetch_metadata(&self) -> Result<Arc<Metadata>, ProviderError> {
-        let metadata = Arc::new(Metadata::fetch(&self.http, &self.settings).await?);
-        self.metadata.store(Some(Arc::new((Instant::now(), metadata.clone()))));
-        Ok(metadata)
+        self.discovery.get(&self.settings).await
     }
 
     pub async fn authorization_url(
@@ -103,14 +92,14 @@ impl Provider {
         code: &str,
         callback: &str,
         binding: &Binding,
-    ) -> Result<(ExternalIdentity, TokenSet), ProviderError> {
+    ) -> Result<(ClaimSet, TokenSet), ProviderError> {
         let metadata = self.metadata().await?;
         let issued = self.token_endpoint(clock, &metadata).redeem(code, callback, &binding.verifier).await?;
-        let claims = self.verify(issued.id_token.as_deref().unwrap_or_default()).await?;
+        let claims = self.verify(clock, issued.id_token.as_deref().unwrap_or_default()).await?;
         if claims["nonce"] != binding.nonce {
             return Err(ProviderError::Failed("the ID token answers another request".to_owned()));
         }
-        Ok((self.identity(claims, &issued).await?, issued))
+        Ok((self.with_user_info(ClaimSet::new(ClaimSource::IdToken, claims)?, &issued).await?, issued))
     }
 
     pub async fn refresh(&self, clock: &Clock, refresh_token: &str) -> Result<TokenSet, ProviderError> {
@@ -121,51 +110,67 @@ impl Provider {
     /// What refreshed tokens say about a person. They need not include an ID token.
     pub async fn recheck(
         &self,
-        issuer: &str,
-        subject: &str,
+        clock: &Clock,
+        person: &person::Model,
         issued: &TokenSet,
-    ) -> Result<ExternalIdentity, ProviderError> {
-        let claims = match &issued.id_token {
-            Some(id_token) => self.verify(id_token).await?,
-            None => serde_json::json!({ "iss": issuer, "sub": subject }),
+    ) -> Result<ClaimSet, ProviderError> {
+        let set = match &issued.id_token {
+            Some(id_token) => ClaimSet::new(ClaimSource::IdToken, self.verify(clock, id_token).await?)?,
+            None => {
+                let (issuer, subject) = (person.issuer.clone(), person.subject.clone());
+                ClaimSet { issuer, subject, workload: None, documents: Vec::new() }
+            }
         };
-        self.identity(claims, issued).await
+        self.with_user_info(set, issued).await
     }
 
-    async fn verify(&self, id_token: &str) -> Result<Value, ProviderError> {
-        match self.metadata().await?.verify(&self.settings, id_token) {
+    /// The claims of an ID token (OpenID Connect Core, section 3.1.3.7).
+    async fn verify(&self, clock: &Clock, id_token: &str) -> Result<Value, ProviderError> {
+        let invalid = |cause| ProviderError::Failed(format!("the ID token is invalid: {cause}"));
+        let mut metadata = self.metadata().await?;
+        let mut claims = metadata.verify(id_token);
+        if claims.is_none() {
             // The provider may have changed its keys.
-            Err(ProviderError::Failed(_)) => self.fetch_metadata().await?.verify(&self.settings, id_token),
-            outcome => outcome,
+            metadata = self.discovery.fetch(&self.settings).await?;
+            claims = metadata.verify(id_token);
         }
+        let claims = claims.ok_or_else(|| invalid("no key of the provider's has signed it"))?;
+        let client_id = &self.settings.client_id;
+        if !claims::list(&claims["aud"]).contains(client_id)
+            || claims.get("azp").is_some_and(|party| party != client_id)
+        {
+            return Err(invalid("it was issued to another client"));
+        }
+        let (now, leeway) = (clock.now(), time::micros(LEEWAY));
+        if claims::time(&claims["exp"]) < Some(now - leeway)
+            || claims::time(&claims["nbf"]) > Some(now + leeway)
+        {
+            return Err(invalid("it has expired, or is not valid yet"));
+        }
+        metadata.check_issuer(&self.settings, &claims)?;
+        Ok(claims)
     }
 
     /// Many providers leave everything but the subject to their UserInfo endpoint.
-    async fn identity(
-        &self,
-        mut claims: Value,
-        issued: &TokenSet,
-    ) -> Result<ExternalIdentity, ProviderError> {
-        let Some(url) = self.metadata().await?.userinfo_endpoint.clone() else {
-            return self.settings.identity(&claims);
-        };
+    async fn with_user_info(&self, mut set: ClaimSet, issued: &TokenSet) -> Result<ClaimSet, ProviderError> {
+        let Some(url) = self.metadata().await?.userinfo_endpoint.clone() else { return Ok(set) };
         let request = self.http.get(url.0).bearer_auth(&issued.access_token);
         let reply = http::ask("the provider's UserInfo endpoint", request).await?;
         // An access token for an API's audience is not good there.
-        if !matches!(reply.status, StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+        if matches!(reply.status, StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
         {
-            let mut more: serde_json::Map<String, Value> = reply.json()?;
-            // OpenID Connect Core, section 5.3.2.
-            if more.get("sub") != claims.get("sub") {
-                return Err(ProviderError::Failed("the UserInfo endpoint spoke of someone else".to_owned()));
-            }
-            if claims.get("email").is_some_and(|email| more.get("email") != Some(email)) {
-                more.remove("email_verified");
-            }
-            more.extend(claims.as_object().cloned().unwrap_or_default());
-            claims = more.into();
+            return Ok(set);
         }
-        self.settings.identity(&claims)
+        let mut more: serde_json::Map<String, Value> = reply.json()?;
+        // OpenID Connect Core, section 5.3.2.
+        if more.get("sub").and_then(claims::text).as_ref() != Some(&set.subject) {
+            return Err(ProviderError::Failed("the UserInfo endpoint spoke of someone else".to_owned()));
+        }
+        if !set.get("email").is_null() && more.get("email") != Some(set.get("email")) {
+            more.remove("email_verified");
+        }
+        set.documents.push((ClaimSource::UserInfo, more.into()));
+        Ok(set)
     }
 
     fn token_endpoint<'a>(&'a self, clock: &'a Clock, metadata: &'a Metadata) -> TokenEndpoint<'a> {
