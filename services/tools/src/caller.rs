@@ -25,6 +25,7 @@ pub fn facts<'a>(caller: &'a Caller, main_endpoint: &str) -> catalog::Caller<'a>
         role: endpoint.and(role(caller.role())),
         scopes: &caller.scopes,
         groups: &caller.groups,
+        groups_unknown: caller.groups_unknown,
         claims: Some(&caller.claims),
     }
 }

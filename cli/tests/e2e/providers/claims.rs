@@ -9,7 +9,13 @@ use super::{
 };
 use crate::harness::{Site, eventually};
 
-const NO_CONTRACTORS: &str = "\n[[rules]]\nallow = \"!('contractors' in caller.groups)\"\n";
+const NO_CONTRACTORS: &str = "
+    [[rules]]
+    tools = ['get_thing']
+    allow = \"!('contractors' in caller.groups)\"
+    [[rules]]
+    tools = ['put_thing']
+    deny = \"has(caller.groups) && 'contractors' in caller.groups\"";
 
 fn overage() -> Value {
     json!({ "groups": null, "_claim_names": { "groups": "src1" }, "_claim_sources": { "src1": { "endpoint": "" } } })
@@ -54,19 +60,22 @@ async fn hd_is_required_from_google_and_wherever_it_is_asked_for() {
 #[tokio::test]
 async fn a_rule_that_reads_unknown_groups_denies_and_absent_groups_are_none() {
     let setup =
-        Setup::start(Site::new(), profiles::entra(), &format!("default_role = 'viewer'{NO_CONTRACTORS}"))
+        Setup::start(Site::new(), profiles::entra(), &format!("default_role = 'editor'{NO_CONTRACTORS}"))
             .await;
     setup.provider.claim(overage());
     let client = setup.enter().await;
-    assert_eq!(client.tool_names().await, [""; 0]);
+    let ruled = async || {
+        client.tool_names().await.iter().filter(|name| ["get_thing", "put_thing"].contains(&&***name)).count()
+    };
+    assert_eq!(ruled().await, 0);
 
     setup.provider.claim(json!({ "_claim_names": null }));
     setup.sign_in().await;
-    eventually("the tools appear", async || client.tool_names().await.pop()).await;
+    eventually("the tools appear", async || (ruled().await == 2).then_some(())).await;
 
     setup.provider.claim(json!({ "hasgroups": true }));
     setup.sign_in().await;
-    eventually("the tools go", async || client.tool_names().await.is_empty().then_some(())).await;
+    eventually("the tools go", async || (ruled().await == 0).then_some(())).await;
 }
 
 /// Has `max_age` pass for everyone.

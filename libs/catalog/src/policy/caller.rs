@@ -45,6 +45,8 @@ pub struct Caller<'a> {
     pub role: Option<Role>,
     pub scopes: &'a [String],
     pub groups: &'a [String],
+    /// The identity provider did not list them, so a rule that reads `groups` cannot be evaluated.
+    pub groups_unknown: bool,
     pub claims: Option<&'a BTreeMap<String, String>>,
 }
 

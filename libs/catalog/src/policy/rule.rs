@@ -62,10 +62,21 @@ impl Condition {
         self.rule.approval.is_some()
     }
 
+    fn evaluate(&self, caller: &Caller<'_>, context: &Context<'_, '_>) -> Option<bool> {
+        // Leaving the groups out is not enough: `has(caller.groups)` would take that for none.
+        if caller.groups_unknown && selections(self.program.expression()).contains(&("caller", "groups")) {
+            return None;
+        }
+        match self.program.execute(context) {
+            Ok(cel::Value::Bool(verdict)) => Some(verdict),
+            _ => None,
+        }
+    }
+
     /// One that fails to evaluate, or gives no boolean, asks.
     pub fn asks_about(&self, caller: &Caller<'_>, tool: &Tool, arguments: &Map<String, Value>) -> bool {
-        let verdict = || self.program.execute(&variables(caller, tool, arguments));
-        self.asks() && !matches!(verdict(), Ok(cel::Value::Bool(false)))
+        let verdict = || self.evaluate(caller, &variables(caller, tool, arguments));
+        self.asks() && !matches!(verdict(), Some(false))
     }
 
     /// Passes `conditions` in turn. One that fails to evaluate, or gives no boolean, refuses.
@@ -79,9 +90,9 @@ impl Condition {
         for condition in conditions.filter(|condition| !condition.asks()) {
             let context = context.get_or_insert_with(|| variables(caller, tool, arguments));
             let Rule { name, allow, message, .. } = &condition.rule;
-            let usual = match condition.program.execute(context) {
-                Ok(cel::Value::Bool(verdict)) if verdict == allow.is_some() => continue,
-                Ok(cel::Value::Bool(_)) => "a rule of this server forbids the call as it is.",
+            let usual = match condition.evaluate(caller, context) {
+                Some(verdict) if verdict == allow.is_some() => continue,
+                Some(_) => "a rule of this server forbids the call as it is.",
                 // The library's error may quote an argument.
                 _ => "a rule of this server could not be evaluated for the call, which forbids it.",
             };
@@ -232,7 +243,9 @@ fn variables(caller: &Caller<'_>, tool: &Tool, arguments: &Map<String, Value>) -
     attributes.insert("endpoint", caller.endpoint.into());
     attributes.insert("claims", claims.into());
     attributes.insert("scopes", caller.scopes.to_vec().into());
-    attributes.insert("groups", caller.groups.to_vec().into());
+    if !caller.groups_unknown {
+        attributes.insert("groups", caller.groups.to_vec().into());
+    }
 
     let exposure = tool.exposure();
     let about: [cel::Value; 6] = [
