@@ -2,7 +2,7 @@
 
 use doorward_edge::McpSettings;
 use doorward_tokens::{OidcSettings, SignInSettings};
-use doorward_tools::{Auth, LoginSettings, SetupError, Subject};
+use doorward_tools::{Auth, LoginSettings, SetupError};
 
 use super::Config;
 
@@ -29,7 +29,7 @@ impl Config {
                         settings.oidc.get_mut(id).map_or(Ok(()), |provider| ask_for(provider, login, usual))
                     })
                 }
-                Some(Auth::TokenExchange(client)) if client.subject == Some(Subject::Login) => {
+                Some(auth @ Auth::TokenExchange(client)) if auth.uses_login() => {
                     provider(&self.sign_in, client.provider.as_ref()).map(drop)
                 }
                 _ => Ok(()),

@@ -143,3 +143,18 @@ async fn slacks_bot_token_is_never_taken_for_the_persons() {
     assert!(person.setup.provider.state().asked.contains_key("scope"));
     assert_eq!(person.token().await, "person-token-2");
 }
+
+#[tokio::test]
+async fn entra_exchanges_the_token_from_signing_in_on_the_persons_behalf() {
+    let setup =
+        Setup::start(Site::new(), Profile { heading: "Entra on behalf of", ..profiles::entra() }, "").await;
+    get_thing(&setup.enter().await).await;
+    assert_eq!(setup.api.last().headers()["authorization"], "Bearer person-token-2");
+    let expected = json!({
+        "grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer",
+        "assertion": "person-token-1",
+        "requested_token_use": "on_behalf_of",
+        "scope": "https://graph.microsoft.com/.default",
+    });
+    assert_eq!(json!(setup.provider.state().grant), expected);
+}

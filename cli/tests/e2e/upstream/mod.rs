@@ -48,6 +48,7 @@ async fn settings_that_cannot_work_are_refused_at_the_start() {
         (format!("kind = 'client_credentials', subject = 'login', {client}"), "`subject` goes only with"),
         ("kind = 'client_credentials', token_url = 'http://id.example', client_id = 'c'".into(), "https"),
         ("kind = 'user_key', header = 'no good'".into(), "not a header name"),
+        (format!("kind = 'token_exchange', on_behalf_of = true, {client}"), "[sign_in.oidc"),
         ("kind = 'passthrough', audience = 'a'".into(), "audience"),
         ("kind = 'login'".into(), "[sign_in.oidc"),
     ] {

@@ -55,7 +55,10 @@ pub fn of(auth: &Auth, audience: String, dir: &Path) -> Result<Option<Kind>, Str
         }
         Auth::TokenExchange(settings) => {
             settings.refuse_linking_keys()?;
-            let subject = match (settings.subject, &settings.subject_audience, &settings.provider) {
+            settings.check_on_behalf_of()?;
+            let on_behalf_of = settings.on_behalf_of;
+            let subject = if on_behalf_of { Some(Subject::Login) } else { settings.subject };
+            let subject = match (subject, &settings.subject_audience, &settings.provider) {
                 (Some(Subject::Login), None, provider) => exchange::Subject::Login(login(provider)),
                 (Some(Subject::Login), ..) => return Err(only("subject_audience", "subject = \"identity\"")),
                 (_, _, Some(_)) => return Err(only("provider", "subject = \"login\"")),
@@ -63,11 +66,12 @@ pub fn of(auth: &Auth, audience: String, dir: &Path) -> Result<Option<Kind>, Str
                     audience: named.clone().unwrap_or_else(|| settings.token_url.0.to_string()),
                 }),
             };
-            let client = settings.client(settings.resource.is_none().then_some(audience), dir)?;
+            let client =
+                settings.client((settings.resource.is_none() && !on_behalf_of).then_some(audience), dir)?;
             Kind::TokenExchange(terms::Exchange {
                 client: Some(client),
                 subject: Some(subject),
-                ..Default::default()
+                on_behalf_of,
             })
         }
     }))
@@ -93,8 +97,23 @@ impl OauthClient {
             ("subject", self.subject.is_some()),
             ("subject_audience", self.subject_audience.is_some()),
             ("provider", self.provider.is_some()),
+            ("on_behalf_of", self.on_behalf_of),
         ];
         refuse(&given, "token_exchange")
+    }
+
+    fn check_on_behalf_of(&self) -> Result<(), String> {
+        let advice = match self {
+            Self { on_behalf_of: false, .. } => return Ok(()),
+            Self { subject: Some(Subject::Identity), .. } => {
+                "exchanges the `login` token, so leave `subject` out"
+            }
+            Self { audience: None, resource: None, scopes, .. } if !scopes.is_empty() => return Ok(()),
+            _ => {
+                "names the API with `scopes`, such as api://API_ID/.default, and not with `audience` or `resource`"
+            }
+        };
+        Err(format!("`on_behalf_of` {advice}"))
     }
 
     fn client(&self, usual_audience: Option<String>, dir: &Path) -> Result<terms::Client, String> {

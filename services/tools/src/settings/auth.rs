@@ -111,6 +111,9 @@ pub struct OauthClient {
     pub subject: Option<Subject>,
     /// With `token_exchange` of `identity`: that token's `aud`. By default `token_url`.
     pub subject_audience: Option<String>,
+    /// With `token_exchange`: whether to speak Entra's on-behalf-of flow, which exchanges the `login` token.
+    #[serde(default)]
+    pub on_behalf_of: bool,
     /// With `token_exchange` of `login`: the provider, if there are several.
     pub provider: Option<String>,
 }
@@ -167,7 +170,11 @@ impl Auth {
     pub fn uses_login(&self) -> bool {
         matches!(
             self,
-            Self::Login(_) | Self::TokenExchange(OauthClient { subject: Some(Subject::Login), .. })
+            Self::Login(_)
+                | Self::TokenExchange(
+                    OauthClient { subject: Some(Subject::Login), .. }
+                        | OauthClient { on_behalf_of: true, .. }
+                )
         )
     }
 
