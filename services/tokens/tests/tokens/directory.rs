@@ -1,5 +1,11 @@
 use argon2::{Argon2, PasswordVerifier, password_hash::phc::PasswordHash};
-use doorward_proto::{identity::v1::Role, scope, tokens::v1::Membership};
+use doorward_proto::{
+    identity::v1::Role,
+    scope,
+    tokens::v1::{
+        CreateSignInLinkRequest, DescribeLinkRequest, Membership, sign_in_service_client::SignInServiceClient,
+    },
+};
 use doorward_support::testing::TestDatabase;
 use futures_util::future::join_all;
 use tonic::Code;
@@ -174,7 +180,7 @@ async fn a_link_dies_with_the_address_that_it_was_sent_to(database: TestDatabase
     let link =
         CreateSignInLinkRequest { user: "typo@example.com".to_owned(), lifetime: PATIENCE.try_into().ok() };
     let link = DescribeLinkRequest { code: ok(replica.directory().create_sign_in_link(link).await).code };
-    let mut pages = sign_in_service_client::SignInServiceClient::new(replica.channel());
+    let mut pages = SignInServiceClient::new(replica.channel());
     ok(pages.describe_link(link.clone()).await);
     replica
         .update_person(request!(UpdatePersonRequest { user: "typo@example.com", email: EDITOR.to_owned() }))
