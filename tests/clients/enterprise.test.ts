@@ -71,6 +71,7 @@ test("the TypeScript SDK connects with an ID-JAG, and no browser", async () => {
   const added = JSON.parse(sandbox.run(doorward, ["client", "add", "Assistant", "--json", ...flags]));
 
   const authProvider = new CrossAppAccessProvider({
+    expectedIssuer: new URL(url).origin,
     clientId: CLIENT_ID,
     clientSecret: added.client_secret,
     async assertion({ authorizationServerUrl, resourceUrl, scope }) {
@@ -89,7 +90,7 @@ test("the TypeScript SDK connects with an ID-JAG, and no browser", async () => {
   after(() => client.close());
   await client.connect(new StreamableHTTPClientTransport(new URL(url), { authProvider }));
 
-  assert.notEqual((await client.callTool({ name: "list_notes", arguments: {} })).isError, true);
+  assert.notEqual((await client.callTool({ name: "workspace_overview", arguments: {} })).isError, true);
   const [connection] = JSON.parse(sandbox.run(doorward, ["connection", "list", "--json"]));
   assert.deepEqual([connection.email, connection.scopes], [EDITOR, ["mcp:read", "mcp:write"]]);
 });
