@@ -4,6 +4,7 @@ mod auth;
 mod capacity;
 mod connections;
 mod cors;
+mod files;
 mod fingerprint;
 mod limiter;
 mod mcp;
@@ -21,7 +22,7 @@ use http::StatusCode;
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{auth::Authenticator, mcp::Endpoint, origin::OriginPolicy};
+use crate::{auth::Authenticator, files::Files, mcp::Endpoint, origin::OriginPolicy};
 pub use crate::{
     limiter::{Limit, LimitKey, LimitSettings, Limiter, RateLimitError},
     pages::{AdminSettings, Branding, BrandingSettings, path as page_path},
@@ -44,6 +45,13 @@ pub async fn serve(
     let pages = pages::routes(&settings, &services, limiter.clone());
     let oauth = oauth::routes(&settings, services.tokens.clone(), authenticator.clone(), limiter.clone());
     let site = settings.site.clone();
+    let files = Files {
+        site: site.clone(),
+        authenticator: authenticator.clone(),
+        limiter: limiter.clone(),
+        tools: services.tools.clone(),
+    };
+    let pages = files.around(pages);
     let capacity = capacity::Capacity::new(settings.max_requests);
     let tasks = TaskTracker::new();
     let endpoints = site.resources().iter().map(|resource| {

@@ -16,7 +16,7 @@ use opentelemetry::{
     global,
     trace::{TraceContextExt, Tracer},
 };
-use serde_json::{Map, Value, json, value::RawValue};
+use serde_json::{Map, Value, json};
 
 use super::{token::check_scopes, workspace::Choice};
 use crate::{
@@ -83,7 +83,7 @@ impl Token {
 }
 
 fn parse_arguments(json: &str) -> serde_json::Result<Map<String, Value>> {
-    serde_json::from_str(json)
+    doorward_json::parse_object(json)
 }
 
 impl Command {
@@ -107,7 +107,7 @@ impl Command {
 
 fn print_tools<'a>(list: List, tools: impl Iterator<Item = &'a Tool>) -> anyhow::Result<()> {
     if list.json {
-        let definitions = tools.map(|tool| serde_json::from_slice::<&RawValue>(tool.definition()));
+        let definitions = tools.map(|tool| doorward_json::parse(tool.definition()));
         return list.print(&[], definitions.collect::<Result<Vec<_>, _>>()?);
     }
     let row = |tool: &Tool| {

@@ -34,7 +34,6 @@ impl Config {
                 endpoints: self.endpoints.clone(),
                 prompts: self.prompts.clone(),
                 resources: self.resources.iter().map(placed).collect(),
-                keep_responses: false,
             },
             budgets: self.budgets.clone(),
             outbound: self.outbound.clone(),

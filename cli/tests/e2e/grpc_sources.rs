@@ -205,6 +205,8 @@ async fn a_stream_is_bounded_by_count_bytes_and_time_and_says_so() {
         whole["structuredContent"],
         json!({ "complete": true, "messages": [{ "name": "a" }, { "name": "b" }] })
     );
+    let narrowed = shop.client.call("Shop_Watch", json!({ "_fields": ["messages.taxId"] })).await;
+    assert_eq!(narrowed["content"][0]["text"], r#"{"complete":true,"messages":[{},{}]}"#);
     for (items, kept, limit) in [
         (vec![item("a"); 3], 2, "2 messages"),
         (vec![item("a"), item(&"x".repeat(200))], 1, "200 bytes"),

@@ -47,8 +47,8 @@ async fn another_replica_gives_every_element_of_ten_megabytes_once(site: Site) {
     let items = rows(10_000);
     stack.api.reply("a", Json(json!({ "items": items, "total": 10_000 })));
     let first = stack.get("a").await;
-    assert_eq!(first["structuredContent"]["total"], 10_000);
-    let pages = pages(&Client::new(&replica.url, &stack.client.token), first, 65_536).await;
+    assert_eq!(text(&first).parse::<Value>().unwrap()["total"], 10_000);
+    let pages = pages(&Client::new(&replica.url, &stack.client.token), first, 30_000).await;
     assert!(joined(&pages, "/items") == items);
     assert_eq!((stack.api.received().len(), stack.site.calls().await.len()), (1, pages.len()));
 }
@@ -147,11 +147,10 @@ async fn a_write_whose_result_cannot_be_stored_says_that_it_was_carried_out() {
 
 #[tokio::test]
 async fn a_first_page_meets_the_output_schema_or_is_an_error_that_can_be_read_on() {
-    for (least, is_error) in [(1, false), (60, true)] {
+    for (schema, is_error) in [("array, minItems: 60", false), ("object", true)] {
         let (site, api) = (Site::new(), Api::start().await);
         site.configure(&api.url, &format!("output_schema = true\n{SMALL}"));
-        let content =
-            format!("content: {{ application/json: {{ schema: {{ type: array, minItems: {least} }} }} }}");
+        let content = format!("content: {{ application/json: {{ schema: {{ type: {schema} }} }} }}");
         site.write("api.yaml", Api::DOCUMENT.replace("description: The thing.", &content));
         api.reply("a", Json(rows(60)));
         let token = site.person("editor", "mcp:write").await;

@@ -12,6 +12,7 @@ use axum::{
 use serde_json::{Value, json};
 
 use crate::{
+    files::PNG,
     harness::{Api, Client, Process, Site, text},
     large_results::pages,
 };
@@ -113,6 +114,26 @@ async fn pages_hold_each_thing_once_however_the_server_lays_it_out() {
     }
     let spacious = say(json!({ "content": [{ "type": "text", "text": format!("[{:2000}]", 1) }] })).await;
     assert_eq!(spacious["content"], json!([{ "type": "text", "text": "[1]" }]));
+}
+
+#[tokio::test]
+async fn fields_narrow_its_json_and_its_files_are_checked() {
+    let (client, _server, _site) = gateway(routes(), "").await;
+    let say = async |result: Value| {
+        client.call("say", json!({ "as": "given", "result": result, "_fields": ["id"] })).await
+    };
+    let (rows, ids) = (json!([{ "id": 1, "name": "a" }]), json!([{ "id": 1 }]));
+    let content = json!([{ "type": "text", "text": format!("{rows:#}") }]);
+    assert_eq!(text(&say(json!({ "content": content })).await), ids.to_string());
+    let wrapped = say(json!({ "content": content, "structuredContent": { "result": rows } })).await;
+    assert_eq!(wrapped["structuredContent"], json!({ "result": ids }));
+    assert!(!wrapped.to_string().contains("name\\"), "{wrapped}");
+
+    let image = |data: &str| json!({ "type": "image", "mimeType": "image/jpeg", "data": data });
+    let pdf = json!({ "type": "resource", "resource": { "uri": "a://b", "mimeType": "application/pdf", "blob": "JVBERg==" } });
+    let files = say(json!({ "content": [image(PNG), image("SUkqAA=="), pdf] })).await["content"].take();
+    assert_eq!(files[0]["mimeType"], "image/png");
+    assert!([1, 2].iter().all(|at| files[at]["text"].as_str().unwrap().contains("/files/")), "{files}");
 }
 
 #[tokio::test]

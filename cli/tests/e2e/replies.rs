@@ -6,7 +6,7 @@ use axum::{
     http::{StatusCode, header},
     response::Redirect,
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::harness::{Api, Site, Stack, text};
 
@@ -55,13 +55,6 @@ async fn a_reply_is_read_by_its_media_type() {
 
     stack.api.reply("1", gzip(b"[1, 2]"));
     assert_eq!(text(&stack.get("1").await), "[1,2]");
-    stack.api.reply("1", (typed("image/png"), &b"\x89PNG"[..]));
-    assert_eq!(
-        stack.get("1").await["content"],
-        json!([{ "type": "image", "data": "iVBORw==", "mimeType": "image/png" }])
-    );
-    stack.api.reply("1", (typed("application/zip"), &b"PK\xff\0"[..]));
-    assert_eq!(stack.get("1").await["content"][0]["resource"]["blob"], "UEv/AA==");
 }
 
 #[tokio::test]

@@ -66,7 +66,7 @@ async fn nothing_reveals_a_tool_that_the_caller_may_not_call() {
         assert_eq!(hidden.replace("put_thing", "no_thing"), absent);
     }
     let (all, few) = (instructions(&stack.client).await, instructions(&viewer).await);
-    assert!(all.starts_with("Be kind.") && all.ends_with("things (2)."), "{all}");
+    assert!(all.contains("\n\nBe kind.\n\n") && all.ends_with("things (2)."), "{all}");
     assert!(few.ends_with("things (1)."), "{few}");
 }
 

@@ -117,7 +117,7 @@ async fn a_named_endpoint_has_its_own_tools_and_tokens() {
         );
         assert_eq!(listed(&site, "--endpoint desk").await, ["get_thing"]);
         let discovered = Client::send(desk.request("server/discover", json!({}))).await;
-        assert_eq!(discovered["result"]["instructions"], "For the desk.");
+        assert!(discovered["result"]["instructions"].as_str().unwrap().ends_with("\n\nFor the desk."));
         assert!(
             Client::send(desk.call_request("put_thing", json!({ "id": "1" }))).await["error"].is_object()
         );

@@ -54,6 +54,7 @@ impl Endpoint {
             _ => (text(params.name, "`params.name` must be a string.")?, context.object("arguments", params.arguments)?),
         };
         let mut client = client(context, message)?;
+        client.public_url = self.public_url.clone();
         let links = LinkPresenter::of(&mut client);
         let request = CallToolRequest {
             caller: Some(identity.caller.clone()),

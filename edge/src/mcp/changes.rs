@@ -6,13 +6,14 @@ use std::{
     time::Duration,
 };
 
+use doorward_json::RawJson;
 use doorward_proto::tools::v1::{FeatureKind, GetListTagRequest};
 use futures_util::{
     StreamExt as _,
     stream::{self, BoxStream},
 };
 use http::HeaderMap;
-use serde_json::{Map, Value, json, value::RawValue};
+use serde_json::{Map, Value, json};
 use tokio::{sync::watch, time::Instant};
 
 use super::{
@@ -44,10 +45,10 @@ impl Endpoint {
     pub(super) async fn subscribe(
         self: &Arc<Self>,
         context: RequestContext<'_>,
-        id: &RawValue,
+        id: RawJson<'_>,
         filter: &[u8],
     ) -> Result<BoxStream<'static, Output>, RequestError> {
-        let filter: Value = serde_json::from_slice(filter).unwrap_or_default();
+        let filter = doorward_json::parse(filter).unwrap_or_default();
         let granted: Vec<_> = LISTS.into_iter().filter(|(_, asked)| filter[asked] == true).collect();
         let meta = json!({ SUBSCRIPTION_ID: id });
         let notifications: Map<_, _> =

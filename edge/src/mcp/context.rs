@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use doorward_json::RawJson;
 use http::HeaderMap;
-use serde_json::value::RawValue;
 
 use super::{
     error::RequestError,
@@ -30,7 +30,7 @@ pub struct RequestContext<'a> {
 }
 
 impl RequestContext<'_> {
-    pub fn share(&self, part: &RawValue) -> Bytes {
+    pub fn share(&self, part: RawJson<'_>) -> Bytes {
         self.body.slice_ref(part.get().as_bytes())
     }
 

@@ -34,6 +34,8 @@ pub struct Endpoint {
     pub(super) resource: String,
     /// What links to pages are under.
     pub(super) base: Arc<doorward_protocol::Base>,
+    /// That of `base`, in the form in which each call shares it.
+    pub(super) public_url: Bytes,
     pub(super) revisions: Revisions,
     pub(super) anonymous_discovery: bool,
     pub(super) challenger: Challenger,
@@ -68,6 +70,7 @@ impl Endpoint {
             challenger: Challenger::new(settings),
             results: ResultWriter::new(&settings.server, resource, &settings.mcp.revisions),
             base: settings.site.public().clone().into(),
+            public_url: settings.site.public().issuer().to_owned().into(),
             revisions: settings.mcp.revisions.clone(),
             anonymous_discovery: settings.mcp.anonymous_discovery,
             origins,

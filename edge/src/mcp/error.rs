@@ -160,7 +160,7 @@ impl RequestError {
             }
             Self::ResourceNotFound(uri) => json!({"uri": uri}),
             Self::Relayed(Fault { data, .. }) if !data.is_empty() => {
-                serde_json::from_slice(data).unwrap_or_default()
+                doorward_json::parse(data).unwrap_or_default()
             }
             _ => return error,
         };

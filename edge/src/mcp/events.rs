@@ -3,6 +3,7 @@
 use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc};
 
 use doorward_channel::{Channel, FinishOnDrop, NotSent};
+use doorward_json::RawJson;
 use doorward_proto::tools::v1::{CallToolRequest, CallToolResponse, tool_service_client::ToolServiceClient};
 use futures_util::{
     StreamExt as _, TryFutureExt as _, TryStreamExt as _,
@@ -11,7 +12,6 @@ use futures_util::{
 };
 use opentelemetry::context::FutureExt as _;
 use parking_lot::Mutex;
-use serde_json::value::RawValue;
 use tokio::sync::Notify;
 use tokio_util::task::TaskTracker;
 
@@ -61,13 +61,13 @@ pub async fn next(events: &mut Events) -> Result<CallToolResponse, RequestError>
 }
 
 impl Cancellations {
-    pub fn register(&self, session: &str, id: &RawValue) -> Cancellable {
+    pub fn register(&self, session: &str, id: RawJson<'_>) -> Cancellable {
         let (key, cancelled) = (key(session, id), Arc::new(Notify::new()));
         self.0.lock().insert(key.clone(), Arc::clone(&cancelled));
         Cancellable { all: self.clone(), key, cancelled }
     }
 
-    pub fn cancel(&self, session: &str, id: &RawValue) {
+    pub fn cancel(&self, session: &str, id: RawJson<'_>) {
         if let Some(cancelled) = self.0.lock().get(&key(session, id)) {
             cancelled.notify_one();
         }
@@ -80,6 +80,6 @@ impl Drop for Cancellable {
     }
 }
 
-fn key(session: &str, id: &RawValue) -> String {
+fn key(session: &str, id: RawJson<'_>) -> String {
     [session, id.get()].join(" ")
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use doorward_json::RawJson;
 use doorward_proto::tools::v1::{CallToolResponse, call_tool_response::Answer};
 use futures_util::{
     StreamExt as _,
@@ -12,7 +13,6 @@ use futures_util::{
 };
 use http::{HeaderValue, StatusCode, request::Parts};
 use opentelemetry::context::FutureExt as _;
-use serde_json::value::RawValue;
 
 use super::{
     calls::{Reply, StreamingCall},
@@ -129,7 +129,7 @@ impl Endpoint {
         self: &Arc<Self>,
         call: StreamingCall,
         revision: Revision,
-        id: &RawValue,
+        id: RawJson<'_>,
     ) -> BoxStream<'static, Output> {
         let StreamingCall { first, events, call_context } = call;
         let whole = |json: &Bytes| {
@@ -137,7 +137,7 @@ impl Endpoint {
             output.share(json);
             output
         };
-        let state = Some((events, call_context, Arc::clone(self), id.to_owned()));
+        let state = Some((events, call_context, Arc::clone(self), id.to_string()));
         let rest = stream::unfold(state, move |state| async move {
             let (mut events, call_context, endpoint, id) = state?;
             let last = match events::next(&mut events).await {
@@ -148,8 +148,9 @@ impl Endpoint {
                 last => last.and_then(|last| call_context.shape(last)),
             };
             events.next().await;
-            let response = last.and_then(|result| endpoint.results.write(&result, revision, Some(&id)));
-            Some((response.unwrap_or_else(|error| results::error(&error, revision.era(), Some(&id))), None))
+            let id = RawJson::parse(&id);
+            let response = last.and_then(|result| endpoint.results.write(&result, revision, id));
+            Some((response.unwrap_or_else(|error| results::error(&error, revision.era(), id)), None))
         });
         stream::iter([whole(&first)]).chain(rest).with_current_context().boxed()
     }

@@ -17,8 +17,10 @@ use crate::revision::Era;
 
 const JSON: &str = "application/json";
 const EVENT_STREAM: &str = "text/event-stream";
+/// An event stream is always UTF-8, but some HTTP libraries take any `text/*` with no charset for Latin-1.
+const EVENT_STREAM_IN_UTF_8: &str = "text/event-stream; charset=utf-8";
 const STREAM_HEADERS: [(&str, &str); 3] =
-    [("content-type", EVENT_STREAM), ("cache-control", "no-store"), ("x-accel-buffering", "no")];
+    [("content-type", EVENT_STREAM_IN_UTF_8), ("cache-control", "no-store"), ("x-accel-buffering", "no")];
 /// Proxies drop a stream that says nothing.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const COMMENT: &[u8] = b":\n\n";

@@ -2,14 +2,14 @@
 
 use std::{borrow::Cow, fmt, marker::PhantomData};
 
+use doorward_json::RawJson;
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, SeqAccess, Visitor, value::MapAccessDeserializer},
 };
-use serde_json::value::RawValue;
 
 /// A member that is left unparsed. Absent and `null` are both `None`.
-pub type Raw<'a> = Option<&'a RawValue>;
+pub type Raw<'a> = Option<RawJson<'a>>;
 
 /// The member's text, if it is a string.
 pub fn text(member: Raw<'_>) -> Option<Cow<'_, str>> {
@@ -18,7 +18,7 @@ pub fn text(member: Raw<'_>) -> Option<Cow<'_, str>> {
     if inner.contains('\\') { serde_json::from_str(json).ok().map(Cow::Owned) } else { Some(inner.into()) }
 }
 
-pub fn is_object(value: &RawValue) -> bool {
+pub fn is_object(value: RawJson<'_>) -> bool {
     value.get().starts_with('{')
 }
 
@@ -84,14 +84,14 @@ pub fn object<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 }
 
 /// The elements of an array, or `None` if there are more than `MAX`.
-pub struct AtMost<'a, const MAX: usize>(pub Option<Vec<&'a RawValue>>);
+pub struct AtMost<'a, const MAX: usize>(pub Option<Vec<RawJson<'a>>>);
 
 impl<'de, const MAX: usize> Deserialize<'de> for AtMost<'de, MAX> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Elements(usize);
 
         impl<'de> Visitor<'de> for Elements {
-            type Value = Option<Vec<&'de RawValue>>;
+            type Value = Option<Vec<RawJson<'de>>>;
 
             fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
                 formatter.write_str("an array")

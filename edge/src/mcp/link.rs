@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use doorward_proto::tools::v1::{Client, Fault, Link};
 use doorward_protocol::mcp::URL_ELICITATION_REQUIRED;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
 use super::{error::RequestError, results::MethodResult};
 use crate::{
@@ -24,7 +24,7 @@ impl LinkPresenter {
     /// Takes the answer to a link out of `client`, since no source asked for it.
     pub fn of(client: &mut Client) -> Self {
         let responses = Some(&client.input_responses).filter(|it| !it.is_empty());
-        let responses = responses.and_then(|it| serde_json::from_slice::<Map<_, _>>(it).ok());
+        let responses = responses.and_then(|it| doorward_json::parse_object(it).ok());
         let answered =
             responses.into_iter().flatten().map(|(key, _)| key).find(|key| key.starts_with(KEY_PREFIX));
         if answered.is_some() {
@@ -39,7 +39,7 @@ impl LinkPresenter {
         Link { url, message }: Link,
         revision: Revision,
     ) -> Result<Result<MethodResult, RequestError>, String> {
-        let capabilities: Value = serde_json::from_slice(&self.capabilities).unwrap_or_default();
+        let capabilities = doorward_json::parse(&self.capabilities).unwrap_or_default();
         let can_open = capabilities["elicitation"]["url"].is_object() && revision >= Revision::V2025_11_25;
         let id = fingerprint(url.as_bytes());
         let key = format!("{KEY_PREFIX}{id}");

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use doorward_json::RawJson;
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::value::RawValue;
 
 use super::{
     error::RequestError,
@@ -31,7 +31,7 @@ pub enum Kind<'a> {
     Request(Cow<'a, str>),
     Notification(Cow<'a, str>),
     /// `result` or `error`, and that member.
-    Response(&'static str, &'a RawValue),
+    Response(&'static str, RawJson<'a>),
     Malformed(RequestError),
 }
 
@@ -164,7 +164,7 @@ impl<'a> Message<'a> {
 }
 
 impl<'a, P> Envelope<'a, P> {
-    fn valid_id(&self) -> Option<&'a RawValue> {
+    fn valid_id(&self) -> Option<RawJson<'a>> {
         let is_integer = |json: &str| json.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
         self.id.filter(|id| id.get().starts_with('"') || is_integer(id.get()))
     }

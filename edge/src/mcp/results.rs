@@ -55,7 +55,14 @@ impl ResultWriter {
     /// The members that `initialize` and `server/discover` share.
     fn describe_server<'a>(&self, out: &'a mut Output, offered: &GetCapabilitiesResponse) -> &'a mut Output {
         out.raw(&capabilities(offered));
-        match format!("{}\n\n{}", self.instructions, offered.outline).trim() {
+        match [&offered.preface, &self.instructions, &offered.outline]
+            .map(|part| part.trim())
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n\n")
+            .as_str()
+        {
             "" => out,
             instructions => out.raw(r#","instructions":"#).string(instructions),
         }

@@ -1,7 +1,5 @@
 //! Tool lists, serialised once for each set of permissions and each revision.
 
-use std::borrow::Cow;
-
 use bytes::Bytes;
 use doorward_channel::Channel;
 use doorward_proto::{
@@ -9,11 +7,10 @@ use doorward_proto::{
     tools::v1::{GetListTagRequest, ListToolsRequest, tool_service_client::ToolServiceClient},
 };
 use quick_cache::sync::Cache;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, value::RawValue};
+use serde_json::{Map, Value, json};
 use tonic::{Code, Status};
 
-use super::{error::RequestError, json::Raw};
+use super::error::RequestError;
 use crate::revision::{Era, Revision};
 
 const MAX_LISTS: usize = 64;
@@ -77,68 +74,55 @@ fn serialise(tools: &[Bytes], revision: Revision) -> serde_json::Result<Bytes> {
         }
         match revision.era() {
             Era::Modern => array.extend_from_slice(tool),
-            Era::Legacy => serde_json::to_writer(&mut array, &LegacyTool::new(tool, revision)?)?,
+            Era::Legacy => serde_json::to_writer(&mut array, &legacy_tool(tool, revision)?)?,
         }
     }
     array.push(b']');
     Ok(array.into())
 }
 
-/// The members that a tool can have in the 2025 revisions.
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct LegacyTool<'a> {
-    name: &'a RawValue,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    title: Raw<'a>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    description: Raw<'a>,
-    input_schema: &'a RawValue,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    output_schema: Option<Cow<'a, RawValue>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    annotations: Raw<'a>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    icons: Raw<'a>,
-    #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
-    meta: Raw<'a>,
-}
+/// The members that a tool can have in the 2025 revisions, each with the first revision that has it.
+const LEGACY_MEMBERS: [(&str, Revision); 8] = [
+    ("name", Revision::V2025_03_26),
+    ("title", Revision::V2025_06_18),
+    ("description", Revision::V2025_03_26),
+    ("inputSchema", Revision::V2025_03_26),
+    ("outputSchema", Revision::V2025_06_18),
+    ("annotations", Revision::V2025_03_26),
+    ("icons", Revision::V2025_11_25),
+    ("_meta", Revision::V2025_06_18),
+];
 
-impl<'a> LegacyTool<'a> {
-    fn new(newest: &'a [u8], revision: Revision) -> serde_json::Result<Self> {
-        let mut tool: Self = serde_json::from_slice(newest)?;
-        tool.output_schema =
-            tool.output_schema.filter(|_| revision.has_structured_content()).and_then(as_object);
-        if revision < Revision::V2025_11_25 {
-            tool.icons = None;
-        }
-        if revision < Revision::V2025_06_18 {
-            (tool.title, tool.meta) = (None, None);
-        }
-        Ok(tool)
-    }
+fn legacy_tool(newest: &[u8], revision: Revision) -> serde_json::Result<Map<String, Value>> {
+    let mut tool = doorward_json::parse_object(newest)?;
+    let members =
+        LEGACY_MEMBERS.into_iter().filter(|(_, since)| revision >= *since).filter_map(|(name, _)| {
+            let member = tool.swap_remove(name).filter(|member| !member.is_null())?;
+            Some((name.to_owned(), if name == "outputSchema" { as_object(member)? } else { member }))
+        });
+    Ok(members.collect())
 }
 
 /// A result that is no object is sent as `{"result": …}`, so its schema is wrapped likewise, and one that admits
 /// both kinds becomes a choice of the two forms. Wrapping would misdirect a `$ref`; such a schema is left out.
-fn as_object(schema: Cow<'_, RawValue>) -> Option<Cow<'_, RawValue>> {
-    #[derive(Deserialize)]
-    struct Root {
-        #[serde(default)]
-        r#type: Value,
-    }
-
-    let Root { r#type } = serde_json::from_str(schema.get()).ok()?;
-    if r#type == "object" {
+fn as_object(mut schema: Value) -> Option<Value> {
+    if schema["type"] == "object" {
         return Some(schema);
     }
-    if schema.get().contains(r#""$ref""#) {
+    if schema.to_string().contains(r#""$ref""#) {
         return None;
     }
-    let mut wrapped =
-        format!(r#"{{"type":"object","properties":{{"result":{schema}}},"required":["result"]}}"#);
-    if r#type.is_null() || r#type.as_array().is_some_and(|types| types.iter().any(|name| name == "object")) {
-        wrapped = format!(r#"{{"type":"object","anyOf":[{schema},{wrapped}]}}"#);
+    let mut properties = json!({});
+    // The newest revision wraps a result only to put a note beside it.
+    if let Some([bare, noted]) = schema["anyOf"].as_array().map(Vec::as_slice)
+        && noted["required"] == json!(["result", "_note"])
+    {
+        (schema, properties) = (bare.clone(), noted["properties"].clone());
     }
-    RawValue::from_string(wrapped).ok().map(Cow::Owned)
+    properties["result"] = schema.clone();
+    let wrapped = json!({ "type": "object", "properties": properties, "required": ["result"] });
+    let types = &schema["type"];
+    let may_be_object =
+        types.is_null() || types.as_array().is_some_and(|all| all.iter().any(|it| it == "object"));
+    Some(if may_be_object { json!({ "type": "object", "anyOf": [schema, wrapped] }) } else { wrapped })
 }

@@ -12,6 +12,7 @@ mod connect;
 mod consent;
 mod context;
 mod cookie;
+mod download;
 mod error;
 mod files;
 mod format;
@@ -126,6 +127,7 @@ pub fn routes(settings: &crate::Settings, services: &crate::Services, limiter: A
             get(linked_accounts::show).post(linked_accounts::submit),
         )
         .route(&format!("{}/{{source}}", oauth::path::LINK_CALLBACK), get(linked_accounts::back_from_server))
+        .route(&format!("{}/{{handle}}", doorward_protocol::FILES_PATH), get(download::open))
         .route(path::APP_CALLBACK, get(sign_in::back_from_app))
         .route("/sign-in/oidc/{provider}", get(sign_in::to_provider))
         .route("/sign-in/oidc/{provider}/callback", get(sign_in::back_from_provider));

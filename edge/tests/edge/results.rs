@@ -213,7 +213,7 @@ async fn the_reply_is_of_a_type_that_accept_allows() {
     }
     for accept in ["text/event-stream", "text/*", "*/*, application/json; q=0.0"] {
         let reply = edge.list(MODERN).header("accept", accept).send().await;
-        assert_eq!(reply.header("content-type"), Some("text/event-stream"));
+        assert_eq!(reply.header("content-type"), Some("text/event-stream; charset=utf-8"));
         assert_eq!(reply.header("x-accel-buffering"), Some("no"));
         let lines: Vec<_> = reply.text.split('\n').collect();
         let ["event: message", data, "", ""] = lines[..] else { panic!("{}", reply.text) };

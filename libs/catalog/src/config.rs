@@ -146,6 +146,8 @@ pub struct ToolRules {
     pub over_budget: Option<serde_json::Map<String, serde_json::Value>>,
     /// Dotted paths of the fields to remove from every reply.
     pub redact: Vec<String>,
+    /// Dotted paths of the only fields that a call gets, unless it gives `_fields`.
+    pub fields: Vec<String>,
     /// Whether to publish an `outputSchema`. By default, as the source says.
     pub output_schema: Option<bool>,
     /// Whether audit rows hold the arguments. By default, as the source says.

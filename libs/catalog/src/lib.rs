@@ -3,12 +3,13 @@
 //! The crate does no I/O: the caller reads documents and sends requests. Data flows one way:
 //! `document` (text to JSON) → `openapi`, `grpc` or `mcp` (to `operation`s) → `policy` and `tool`
 //! (operations to tools), and on each call `policy` (bind, rules) → `arguments` (check) → `request` (encode) →
-//! `redaction`.
+//! `redaction` and `reply`.
 
 mod annotations;
 mod arguments;
 mod catalog;
 mod config;
+mod describe;
 pub mod digest;
 mod document;
 mod error;
@@ -19,16 +20,17 @@ mod mcp;
 mod names;
 mod openapi;
 mod operation;
-mod output;
 mod pages;
 mod policy;
 mod provenance;
 mod redaction;
+mod reply;
 mod request;
 mod schema;
 mod search;
 pub mod text;
 mod tool;
+mod typescript;
 
 pub use annotations::Annotations;
 pub use arguments::ArgumentsError;
@@ -44,7 +46,6 @@ pub use kind::OperationKind;
 pub use mcp::{McpDescription, McpKind, McpOperation, McpRequest, ServerCapabilities};
 pub use names::BUILT_IN_TOOLS;
 pub use operation::Request;
-pub use output::OutputSchema;
 pub use pages::{Page, Selection, SelectionError};
 pub use policy::{
     Access, BoundValue, Caller, CallerAttribute, EndpointSpec, Excluded, Exposure, Policy, PolicyError, Role,
@@ -52,7 +53,12 @@ pub use policy::{
 };
 pub use provenance::Provenance;
 pub use redaction::{Paths, WRAPPER};
+pub use reply::{
+    Exchange, FIELDS_ARGUMENT, FieldTree, Fields, OutputSchema, Projection, ReplyMetadata, ReplyPolicy,
+    UnmatchedPath,
+};
 pub use request::HttpRequest;
 pub use schema::MAX_SCHEMA_BYTES;
 pub use search::SearchIndex;
 pub use tool::{Arguments, Tool};
+pub use typescript::TypeScript;

@@ -1,6 +1,7 @@
 //! What a source hands to the policy layer. A new kind of source yields a [`ParsedSource`] and adds a variant to
 //! each enum here; everything else then applies to it unchanged.
 
+use http::HeaderName;
 use serde_json::{Map, Value};
 
 use crate::grpc::{GrpcEncoderBuilder, GrpcOperation, GrpcRequest};
@@ -28,7 +29,6 @@ pub(crate) struct Operation {
     pub annotations: Annotations,
     /// What the source itself asks to have redacted.
     pub redact: Vec<String>,
-    /// Empty unless [`Policy::needs_responses`](crate::Policy::needs_responses) or `redact` asks for it.
     pub responses: Responses,
     pub builder: EncoderBuilder,
 }
@@ -71,6 +71,22 @@ pub(crate) struct Responses {
     pub is_published: bool,
     /// Whether a result that is no object may come inside a [`WRAPPER`](crate::WRAPPER) field.
     pub may_be_wrapped: bool,
+    pub content: Content,
+    /// Those that it declares on a successful reply, and that a model may see.
+    pub headers: Vec<HeaderName>,
+    /// Fields that say whether a reply is whole, which no `_fields` leaves out.
+    pub always_kept: &'static [&'static str],
+}
+
+/// What the body of a successful reply is said to be. Of several, the first here counts.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Content {
+    /// It may be JSON, or nothing is said.
+    #[default]
+    Json,
+    /// Only text or files.
+    Other,
+    Empty,
 }
 
 /// An [`Encoder`] that waits for its tool's settings.

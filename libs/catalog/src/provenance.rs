@@ -31,6 +31,7 @@ impl Provenance {
             output_schema,
             allow_empty_path,
             over_budget,
+            fields,
             budget: _,
             role: _,
             scopes: _,
@@ -53,6 +54,7 @@ impl Provenance {
             "output_schema": output_schema.unwrap_or(spec.policy.output_schema),
             "allow_empty_path": allow_empty_path,
             "over_budget": over_budget,
+            "fields": fields,
             "portable_schemas": spec.portable_schemas,
             "filled": self.filled,
         })))

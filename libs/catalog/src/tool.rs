@@ -6,18 +6,17 @@ use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
 use crate::digest::Digest;
-use crate::operation::{Encoder, Operation, Responses};
-use crate::policy::{Bindings, Condition, PolicyResolver};
+use crate::operation::{Encoder, Operation};
+use crate::policy::{ArgumentInfo, Bindings, Condition, PolicyResolver};
 use crate::provenance::Provenance;
 use crate::schema::Schema;
 use crate::{
     Access, ArgumentsError, Caller, CatalogError, Exposure, McpOperation, OperationKind, OutputSchema, Paths,
-    PolicyError, Request, Role, SourceSpec, ToolRules,
+    PolicyError, ReplyPolicy, Request, Role, SourceSpec, ToolRules,
 };
 
 /// A call goes through [`access`](Self::access), [`arguments`](Self::arguments), [`permit`](Self::permit) and
-/// [`request`](Self::request), and its reply through [`redactions`](Self::redactions) and
-/// [`output_schema`](Self::output_schema).
+/// [`request`](Self::request), and its reply through [`reply`](Self::reply).
 #[derive(Debug)]
 pub struct Tool {
     name: String,
@@ -31,11 +30,8 @@ pub struct Tool {
     bindings: Bindings,
     conditions: Vec<Arc<Condition>>,
     encoder: Encoder,
-    response: Option<Schema>,
-    redactions: Paths,
-    unchecked_redactions: Vec<String>,
     argument_redactions: Paths,
-    output_schema: Option<OutputSchema>,
+    reply: ReplyPolicy,
 }
 
 impl Tool {
@@ -62,24 +58,7 @@ impl Tool {
         encoder.hide(&input_schema, bindings.constants()).map_err(error("bind"))?;
         let conditions = resolver.conditions(&identity, &infos);
 
-        let Responses { success: response, failure, is_complete, is_published, may_be_wrapped } = responses;
-        let declared = [response.as_ref(), failure.as_ref()];
-        Paths::checked(&redact, &declared).map_err(|cause| {
-            let place = format!("{}: {} {}", spec.document, identity.kind, identity.path);
-            CatalogError::document(place, format!("x-mcp-redact-response: {cause}"))
-        })?;
-        let checked = if may_be_wrapped { Paths::checked_in_wrapper } else { Paths::checked };
-        let (redactions, unchecked_redactions) =
-            checked(&[&redact[..], &rules.redact].concat(), &declared).map_err(error("redact"))?;
-        if rules.output_schema == Some(true) && response.is_none() {
-            return Err(error("output_schema")(
-                "the source declares no JSON schema for a successful reply".into(),
-            ));
-        }
-        let by_default = is_complete && (shared.output_schema || is_published);
-        let output = response.as_ref().filter(|_| rules.output_schema.unwrap_or(by_default));
-        let (output_schema, published_output) =
-            output.map(|declared| OutputSchema::new(declared, &redactions, spec.portable_schemas)).unzip();
+        let (mut reply, published_output) = ReplyPolicy::new(&identity, responses, &redact, rules, spec)?;
 
         let mut annotations = rules.annotations.clone().or(annotations).or_implied_by(&identity.kind);
         annotations.title = rules.title.clone().or(annotations.title);
@@ -92,6 +71,7 @@ impl Tool {
         }
         definition["annotations"] = json!(annotations);
         encoder.adapt_definition(&mut definition);
+        reply.publish(&mut definition, &infos);
 
         if *name != identity.original_name {
             provenance.id = Some(name.clone());
@@ -109,7 +89,7 @@ impl Tool {
             approval: rules.approval,
             validation: rules.validation,
             allow_empty_path: sorted(rules.allow_empty_path.clone()),
-            redact: redactions.texts(),
+            redact: reply.redactions().texts(),
             audit_arguments: rules.audit_arguments.unwrap_or(shared.audit_arguments),
             redact_arguments: argument_redactions.texts(),
             source: identity.source,
@@ -128,11 +108,8 @@ impl Tool {
             bindings,
             conditions,
             encoder,
-            response,
-            redactions,
-            unchecked_redactions,
             argument_redactions,
-            output_schema,
+            reply,
         })
     }
 
@@ -188,7 +165,7 @@ impl Tool {
     /// Changes with what a client is told of the tool, with its policy, and with how its requests are written.
     pub fn version(&self) -> Value {
         let Provenance { request, base_path, .. } = &self.provenance;
-        json!([String::from_utf8_lossy(&self.definition), self.exposure, self.settings, request, base_path])
+        json!([self.essential_definition().to_string(), self.exposure, self.settings, request, base_path])
     }
 
     /// Whether `caller` sees the tool, and may call it.
@@ -239,9 +216,26 @@ impl Tool {
         self.encoder.encode(arguments.0)
     }
 
+    pub fn reply(&self) -> &ReplyPolicy {
+        &self.reply
+    }
+
+    pub(crate) fn reply_mut(&mut self) -> &mut ReplyPolicy {
+        &mut self.reply
+    }
+
+    /// The definition without `_fields`, and with the `outputSchema` of a whole result.
+    pub fn essential_definition(&self) -> Value {
+        self.reply.essential_definition(&self.definition)
+    }
+
+    pub(crate) fn argument_infos(&self) -> Vec<ArgumentInfo> {
+        self.encoder.argument_infos()
+    }
+
     /// What is removed from every reply.
     pub fn redactions(&self) -> &Paths {
-        &self.redactions
+        self.reply.redactions()
     }
 
     /// What is removed from arguments that are audited.
@@ -251,17 +245,17 @@ impl Tool {
 
     /// The redactions that no declared schema could confirm.
     pub fn unchecked_redactions(&self) -> &[String] {
-        &self.unchecked_redactions
+        self.reply.unchecked_redactions()
     }
 
     /// Present if the tool publishes one.
     pub fn output_schema(&self) -> Option<&OutputSchema> {
-        self.output_schema.as_ref()
+        self.reply.output_schema()
     }
 
-    /// The dotted paths of a successful reply's unredacted fields. It needs [`Policy::keep_responses`](crate::Policy).
+    /// The dotted paths of a successful reply's unredacted fields.
     pub fn response_fields(&self) -> Vec<String> {
-        self.response.iter().flat_map(|declared| self.redactions.kept_fields(declared)).collect()
+        self.reply.field_paths()
     }
 }
 

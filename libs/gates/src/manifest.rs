@@ -41,6 +41,7 @@ pub(super) struct Item {
     pub inputs: BTreeMap<String, String>,
     /// Where a call goes, who may make it, and what is kept from them.
     pub exposure: Value,
+    #[serde(deserialize_with = "doorward_json::value")]
     pub definition: Value,
 }
 
@@ -108,7 +109,7 @@ impl Item {
 
     fn of(tool: &Tool) -> Self {
         let (exposure, inputs) = (exposure(tool), inputs(tool));
-        let mut definition = serde_json::from_slice(tool.definition()).unwrap_or_default();
+        let mut definition = tool.essential_definition();
         normalise(&mut definition);
         Self {
             name: tool.name().into(),

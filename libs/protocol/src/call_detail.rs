@@ -1,8 +1,8 @@
 //! The `detail` of a call's audit row.
 
+use doorward_json::Json;
 use doorward_proto::audit::v1::Outcome;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use uuid::Uuid;
 
 /// The event of a row that counts the requests of one credential which were refused within one minute.
@@ -19,7 +19,7 @@ pub struct CallDetail {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub arguments: Option<Box<RawValue>>,
+    pub arguments: Option<Json>,
     /// The least role that may use the tool.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<String>,

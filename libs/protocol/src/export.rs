@@ -87,7 +87,7 @@ pub fn row(record: &Record) -> Value {
         "duration_ms": record.duration_micros as f64 / 1e3,
         "upstream_status": (record.upstream_status > 0).then_some(record.upstream_status),
         "trace_id": some(&record.trace_id),
-        "detail": serde_json::from_str::<Value>(&record.detail).ok(),
+        "detail": doorward_json::parse(&record.detail).ok(),
     })
 }
 

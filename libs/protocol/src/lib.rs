@@ -6,4 +6,4 @@ pub mod mcp;
 pub mod oauth;
 mod site;
 
-pub use site::{Base, Site};
+pub use site::{Base, FILES_PATH, Site};

@@ -6,6 +6,9 @@ use std::sync::Arc;
 use http::{HeaderMap, header};
 use url::{Position, Url};
 
+/// The link to a stored file is under it.
+pub const FILES_PATH: &str = "/files";
+
 #[derive(Clone, Debug)]
 pub struct Site {
     /// The public URL, and then the same path at each trusted origin.
@@ -139,6 +142,7 @@ const RESERVED: &[&str] = &[
     "assets",
     "connect",
     "disconnect",
+    "files",
     "healthz",
     "linked-accounts",
     "oauth",

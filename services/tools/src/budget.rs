@@ -83,7 +83,7 @@ impl Charge {
 
 /// Finds a mistake now, rather than when somebody has spent the budget.
 fn check_fallback(tool: &Tool, fallback: &Map<String, Value>) -> Result<(), String> {
-    let definition: Value = serde_json::from_slice(tool.definition()).unwrap_or_default();
+    let definition = tool.essential_definition();
     for (name, value) in fallback {
         let schema = definition["inputSchema"]["properties"].get(name);
         let schema = schema.ok_or_else(|| format!("the tool has no argument `{name}`"))?;

@@ -120,7 +120,7 @@ impl Command {
                 Ok(findings)
             }
             Self::Lint { strict, .. } => {
-                let mut findings = gates::lint(&catalog(config, &committed, true)?, &config.lint);
+                let mut findings = gates::lint(&catalog(config, &committed)?, &config.lint);
                 let warnings =
                     findings.iter_mut().filter(|finding| strict && finding.level == Level::Warning);
                 warnings.for_each(|finding| finding.level = Level::Error);
@@ -128,16 +128,15 @@ impl Command {
             }
             Self::Coverage { routes, next, .. } => {
                 let app = app::read(config, routes, next)?;
-                Ok(gates::coverage(&catalog(config, &committed, false)?, &config.coverage, app.as_ref()))
+                Ok(gates::coverage(&catalog(config, &committed)?, &config.coverage, app.as_ref()))
             }
         }
     }
 }
 
 /// Before the first `generate` there is no snapshot to run against.
-fn catalog(config: &Config, committed: &CommittedFiles, keep_responses: bool) -> anyhow::Result<Catalog> {
-    let mut settings = config.tool_settings()?;
-    settings.policy.keep_responses = keep_responses;
+fn catalog(config: &Config, committed: &CommittedFiles) -> anyhow::Result<Catalog> {
+    let settings = config.tool_settings()?;
     Ok(load(config, &settings, committed, matches!(committed.manifest, Err(gates::FileError::Missing)))?.0)
 }
 

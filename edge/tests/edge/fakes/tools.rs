@@ -77,6 +77,10 @@ impl ToolService for Tools {
         Ok(Response::new(GetVersionResponse::default()))
     }
 
+    async fn get_file(&self, _: Request<GetFileRequest>) -> Result<Response<GetFileResponse>> {
+        Err(Status::not_found("there is no such file"))
+    }
+
     async fn respond(&self, _: Request<RespondRequest>) -> Result<Response<RespondResponse>> {
         Ok(Response::new(RespondResponse {}))
     }

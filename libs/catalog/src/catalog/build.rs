@@ -7,7 +7,9 @@ use crate::features::{Backing, Feature};
 use crate::operation::ParsedSource;
 use crate::policy::{OperationFilter, PolicyResolver};
 use crate::text::suggestion;
-use crate::{CatalogError, Location, Policy, Read, SourceKind, SourceSpec, Tool, grpc, mcp, names, openapi};
+use crate::{
+    CatalogError, Location, Policy, Read, SourceKind, SourceSpec, Tool, grpc, mcp, names, openapi, reply,
+};
 
 /// The largest file that a resource serves.
 const MAX_FILE_MEBIBYTES: usize = 16;
@@ -41,7 +43,7 @@ impl Catalog {
         let mut resolver = PolicyResolver::new(policy, sources)?;
         let mut down = Vec::new();
         for spec in sources {
-            match catalog.read_source(spec, policy, read) {
+            match catalog.read_source(spec, read) {
                 Ok(parsed) => catalog.add_source(spec, parsed, &mut resolver)?,
                 Err(error) if on_source_down == OnSourceDown::Skip && error.is_in_remote_document(spec) => {
                     let info = SourceInfo { down: Some(error.to_string()), ..SourceInfo::new(spec) };
@@ -68,12 +70,7 @@ impl Catalog {
         Ok(catalog)
     }
 
-    fn read_source(
-        &mut self,
-        spec: &SourceSpec,
-        policy: &Policy,
-        read: ReadFor<'_>,
-    ) -> Result<ParsedSource, CatalogError> {
+    fn read_source(&mut self, spec: &SourceSpec, read: ReadFor<'_>) -> Result<ParsedSource, CatalogError> {
         let mut read_and_note = |location: &Location| {
             let content = read(spec, location);
             let copy = matches!(location, Location::Url(_)).then(|| content.clone());
@@ -85,8 +82,8 @@ impl Catalog {
             content.map(Vec::from)
         };
         match &spec.kind {
-            SourceKind::OpenApi(options) => openapi::read(spec, options, policy, &mut read_and_note),
-            SourceKind::Grpc(descriptors) => grpc::read(spec, descriptors, policy, &mut read_and_note),
+            SourceKind::OpenApi(options) => openapi::read(spec, options, &mut read_and_note),
+            SourceKind::Grpc(descriptors) => grpc::read(spec, descriptors, &mut read_and_note),
             SourceKind::Mcp => mcp::read(spec, &mut read_and_note),
         }
     }
@@ -97,7 +94,7 @@ impl Catalog {
         parsed: ParsedSource,
         resolver: &mut PolicyResolver<'_>,
     ) -> Result<(), CatalogError> {
-        let (source, excluded) = (self.sources.len(), self.excluded.len());
+        let (source, excluded, first) = (self.sources.len(), self.excluded.len(), self.tools.len());
         self.sources.push(parsed.info.clone());
         let filter = OperationFilter { excluded: &mut self.excluded, skipped: &mut self.skipped };
         for operation in filter.choose(spec, parsed)? {
@@ -118,6 +115,7 @@ impl Catalog {
             self.by_name.insert(name, self.tools.len());
             self.tools.push(tool);
         }
+        reply::apply_source_settings(spec, &mut self.tools[first..])?;
         self.excluded[excluded..].iter().for_each(|it| self.features.close(&it.name));
         let is_used = |key: &&String| {
             self.operations().any(|tool| tool.source() == source && tool.exposure().bind.contains_key(*key))

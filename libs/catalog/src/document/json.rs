@@ -4,14 +4,12 @@
 
 use std::fmt;
 
+use doorward_json::Key;
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 use super::parse::{SyntaxError, duplicate_key};
-
-/// `serde_json` hands over a number that needs all its digits as a map with a key that starts so.
-const NUMBER_MARK: &str = "$serde_json::";
 
 pub(super) fn parse(text: &str) -> Result<Value, SyntaxError> {
     serde_json::from_str(text).map(|Exact(value)| value).map_err(|error| {
@@ -61,10 +59,10 @@ impl<'de> Visitor<'de> for Builder {
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let mut fields = Map::new();
-        while let Some(key) = access.next_key::<String>()? {
-            if key.starts_with(NUMBER_MARK) {
+        while let Some(key) = access.next_key()? {
+            let Key::Member(key) = key else {
                 return access.next_value::<String>()?.parse().map(Value::Number).map_err(A::Error::custom);
-            }
+            };
             if fields.contains_key(&key) {
                 return Err(A::Error::custom(duplicate_key(&key)));
             }

@@ -89,7 +89,7 @@ impl ResourceSpec {
         if !tool.is_read_only() {
             return Err(format!("`{}` may change something, so it cannot back a resource", tool.name()));
         }
-        let definition: Value = serde_json::from_slice(tool.definition()).unwrap_or_default();
+        let definition = tool.essential_definition();
         let (schema, template) = (&definition["inputSchema"], self.uri.parse::<UriTemplate>()?);
         let known = || schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
         let given = || template.variables().chain(self.arguments.keys().map(String::as_str));

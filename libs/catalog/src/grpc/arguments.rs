@@ -127,7 +127,7 @@ fn message(descriptor: &MessageDescriptor, value: &mut Value, depth: usize) -> O
 /// Some clients send objects and lists as JSON text.
 fn unquote(value: &mut Value) {
     if let Some(parsed @ (Value::Object(_) | Value::Array(_))) =
-        value.as_str().and_then(|it| serde_json::from_str(it).ok())
+        value.as_str().and_then(|it| doorward_json::parse(it).ok())
     {
         *value = parsed;
     }

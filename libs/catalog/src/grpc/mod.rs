@@ -28,9 +28,7 @@ use self::schemas::Converter;
 use crate::operation::{EncoderBuilder, Operation, OperationInfo, ParsedSource, Responses};
 use crate::schema::{Direction, Schema};
 use crate::text::shorten;
-use crate::{
-    Annotations, CatalogError, Descriptors, OperationKind, Policy, Read, SourceInfo, SourceSpec, names,
-};
+use crate::{Annotations, CatalogError, Descriptors, OperationKind, Read, SourceInfo, SourceSpec, names};
 
 const MAX_DESCRIPTION_BYTES: usize = 2048;
 
@@ -38,19 +36,13 @@ const MAX_DESCRIPTION_BYTES: usize = 2048;
 pub(crate) fn read(
     spec: &SourceSpec,
     descriptors: &Descriptors,
-    policy: &Policy,
     read: Read<'_>,
 ) -> Result<ParsedSource, CatalogError> {
-    catch_unwind(AssertUnwindSafe(|| parse(spec, descriptors, policy, read)))
+    catch_unwind(AssertUnwindSafe(|| parse(spec, descriptors, read)))
         .unwrap_or_else(|_| Err(CatalogError::document(&spec.document, "its descriptors are not valid")))
 }
 
-fn parse(
-    spec: &SourceSpec,
-    descriptors: &Descriptors,
-    policy: &Policy,
-    read: Read<'_>,
-) -> Result<ParsedSource, CatalogError> {
+fn parse(spec: &SourceSpec, descriptors: &Descriptors, read: Read<'_>) -> Result<ParsedSource, CatalogError> {
     let base =
         spec.base_url.as_ref().ok_or_else(|| CatalogError::config(spec.key("grpc"), "give an address"))?;
     let (pool, services) = descriptors::load(spec, descriptors, read)?;
@@ -70,7 +62,7 @@ fn parse(
             unsupported.push((identity, "it takes a stream of requests, and a tool call is one".to_owned()));
             continue;
         }
-        let reply = policy.needs_responses(spec, &identity.name).then(|| result(method, &mut replies));
+        let reply = result(method, &mut replies);
         usable.push((method, id, identity, requests.inputs(&method.input()), reply));
     }
 
@@ -79,7 +71,8 @@ fn parse(
     for (method, id, identity, inputs, reply) in usable {
         let mut url = base.clone();
         url.set_path(&format!("{}{}", base.path().trim_end_matches('/'), identity.path));
-        let success = reply.map(|root| Schema { root, store: Arc::clone(&reply_schemas) });
+        let success = Some(Schema { root: reply, store: Arc::clone(&reply_schemas) });
+        let always_kept: &[_] = if method.is_server_streaming() { &["complete", "note"] } else { &[] };
         let builder =
             GrpcEncoderBuilder { method: method.clone(), url, inputs, schemas: Arc::clone(&schemas) };
         operations.push(Operation {
@@ -87,7 +80,7 @@ fn parse(
             description: description(method, &identity, &comments),
             annotations: annotations(method),
             redact: Vec::new(),
-            responses: Responses { success, is_complete: true, ..Responses::default() },
+            responses: Responses { success, is_complete: true, always_kept, ..Responses::default() },
             builder: EncoderBuilder::Grpc(builder.into()),
             identity,
         });

@@ -15,7 +15,7 @@ pub use self::operation::{McpOperation, McpRequest};
 use crate::digest::Digest;
 use crate::document::{self, Files};
 use crate::features::UriTemplate;
-use crate::operation::{EncoderBuilder, Operation, OperationInfo, ParsedSource, Responses};
+use crate::operation::{Content, EncoderBuilder, Operation, OperationInfo, ParsedSource, Responses};
 use crate::provenance::Provenance;
 use crate::schema::{Converter, Direction, Schema};
 use crate::{Annotations, CatalogError, Location, OperationKind, Read, SourceInfo, SourceSpec, names};
@@ -32,9 +32,13 @@ pub struct McpDescription {
     pub capabilities: ServerCapabilities,
     pub title: Option<String>,
     pub instructions: Option<String>,
+    #[serde(deserialize_with = "doorward_json::values")]
     pub tools: Vec<Value>,
+    #[serde(deserialize_with = "doorward_json::values")]
     pub prompts: Vec<Value>,
+    #[serde(deserialize_with = "doorward_json::values")]
     pub resources: Vec<Value>,
+    #[serde(deserialize_with = "doorward_json::values")]
     pub resource_templates: Vec<Value>,
 }
 
@@ -162,12 +166,18 @@ impl McpKind {
             responses: Responses {
                 is_complete: success.is_some(),
                 success,
-                failure: None,
                 is_published: true,
                 may_be_wrapped: true,
+                content: self.content(definition),
+                ..Responses::default()
             },
             builder: EncoderBuilder::Mcp(Box::new(builder)),
         })
+    }
+
+    fn content(self, definition: &Value) -> Content {
+        let is_json = definition["mimeType"].as_str().is_none_or(|it| it.to_lowercase().contains("json"));
+        if self != Self::Prompt && is_json { Content::Json } else { Content::Other }
     }
 
     fn input_schema(self, definition: &Value) -> Result<Value, String> {

@@ -188,7 +188,7 @@ impl McpOperation {
         sent: impl Fn(&str) -> Result<Option<String>, ()>,
     ) -> Option<&HeaderName> {
         self.published_headers.first()?;
-        let arguments = serde_json::from_slice(arguments).unwrap_or_default();
+        let arguments = doorward_json::parse_object(arguments).unwrap_or_default();
         let agrees = |it: &&ParamHeader| {
             sent(it.header.as_str()).is_ok_and(|sent| it.agrees(&arguments, sent.as_deref()))
         };

@@ -12,7 +12,7 @@ use crate::request::{BodyFormat, Field, Fields};
 use crate::schema::{Object, Types};
 use crate::{CatalogError, ParameterPlace};
 
-const FILE_NOTE: &str = "To give a file a type and a name, write data:image/png;name=photo.png;base64,…";
+const FILE_NOTE: &str = "To give a file a type and a name, write data:text/csv;name=a.csv,TEXT or data:image/png;name=a.png;base64,…";
 
 /// A body in the one media type that will be sent.
 struct Body<'d> {

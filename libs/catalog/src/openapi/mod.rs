@@ -22,7 +22,7 @@ use crate::provenance::Provenance;
 use crate::request::Reserved;
 use crate::schema::{Converter, Direction};
 use crate::{
-    CatalogError, OpenApiOptions, OperationKind, ParameterPlace, Policy, Read, SourceInfo, SourceSpec, names,
+    CatalogError, OpenApiOptions, OperationKind, ParameterPlace, Read, SourceInfo, SourceSpec, names,
 };
 
 /// Of all a document's operations together, which can share one long list. GitHub's document has under 6,000.
@@ -49,7 +49,6 @@ struct Reader<'d> {
 pub(crate) fn read(
     spec: &SourceSpec,
     options: &OpenApiOptions,
-    policy: &Policy,
     read: Read<'_>,
 ) -> Result<ParsedSource, CatalogError> {
     let files = Files::load(spec, options, read)?;
@@ -75,7 +74,7 @@ pub(crate) fn read(
             entry.path,
             entry.tags(),
         );
-        match reader.operation(entry, policy.needs_responses(spec, &identity.name)) {
+        match reader.operation(entry) {
             Ok(operation) => {
                 arguments += operation.inputs.list.len();
                 if arguments > MAX_ARGUMENTS {

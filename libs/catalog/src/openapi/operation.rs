@@ -24,11 +24,7 @@ pub(super) struct ParsedOperation {
 }
 
 impl<'d> Reader<'d> {
-    pub(super) fn operation(
-        &mut self,
-        entry: &Entry<'d>,
-        needs_responses: bool,
-    ) -> Result<ParsedOperation, CatalogError> {
+    pub(super) fn operation(&mut self, entry: &Entry<'d>) -> Result<ParsedOperation, CatalogError> {
         let node = entry.node.resolved()?;
         node.fields()?;
         if entry.method == Method::TRACE || entry.method == Method::CONNECT {
@@ -47,10 +43,9 @@ impl<'d> Reader<'d> {
             .map(|line| shorten(line, MAX_TITLE_BYTES).into());
         let accept = self.accept(node);
         let redact = responses::redactions(entry, node)?;
-        let responses = (needs_responses || !redact.is_empty()).then(|| self.responses(node));
         Ok(ParsedOperation {
             redact,
-            responses: responses.unwrap_or_default(),
+            responses: self.responses(entry, node),
             description: description(entry, summary, text("description"), node.is("deprecated")),
             annotations: annotations(node)?.or(Annotations { title, ..Annotations::default() }),
             endpoint: Endpoint::new(

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use http::{HeaderName, Method};
 use serde_json::{Value, json};
 
 use super::{Entry, Reader, Version, media};
-use crate::CatalogError;
 use crate::document::Node;
-use crate::operation::Responses;
+use crate::operation::{Content, Responses};
+use crate::reply::may_pass;
 use crate::schema::{Schema, Schemas};
+use crate::{CatalogError, ParameterPlace};
 
 const REDACT: &str = "x-mcp-redact-response";
 const MAX_SLIPS: usize = 4;
@@ -19,6 +21,8 @@ pub(super) struct Declared {
     success: Vec<Value>,
     failure: Vec<Value>,
     is_complete: bool,
+    content: Content,
+    headers: Vec<HeaderName>,
 }
 
 impl Declared {
@@ -31,6 +35,8 @@ impl Declared {
             success: any_of(self.success),
             failure: any_of(self.failure),
             is_complete: self.is_complete,
+            content: self.content,
+            headers: self.headers,
             ..Responses::default()
         }
     }
@@ -38,16 +44,19 @@ impl Declared {
 
 impl<'d> Reader<'d> {
     /// A schema with an error counts as none, since it does not stop a call from working.
-    pub(super) fn responses(&mut self, operation: Node<'d>) -> Declared {
+    pub(super) fn responses(&mut self, entry: &Entry<'d>, operation: Node<'d>) -> Declared {
         let replies = replies(operation);
         let has_success = replies.iter().any(|(status, _)| status.starts_with('2'));
         let mut declared = Declared { is_complete: true, ..Declared::default() };
+        let mut contents = Vec::new();
         for (status, reply) in replies {
             let schemas = self.json_schemas(reply).into_iter();
             let schemas: Vec<_> =
                 schemas.filter_map(|it| self.response_converter.convert(Some(it)).ok()).collect();
             let list = if status.starts_with('2') || (status == "default" && !has_success) {
                 declared.is_complete &= !schemas.is_empty();
+                declared.headers.extend(self.headers(reply));
+                contents.push(self.content(operation, status, reply));
                 &mut declared.success
             } else {
                 &mut declared.failure
@@ -58,7 +67,38 @@ impl<'d> Reader<'d> {
                 }
             }
         }
+        declared.content = match contents.into_iter().min() {
+            _ if entry.method == Method::HEAD => Content::Empty,
+            content => content.unwrap_or_default(),
+        };
         declared
+    }
+
+    fn content(&self, operation: Node<'d>, status: &str, reply: Node<'d>) -> Content {
+        let media_types = match self.version {
+            Version::Swagger2 if reply.get("schema").is_some_and(|it| it.text("type") == Some("file")) => {
+                return Content::Other;
+            }
+            Version::Swagger2 => self.swagger_media_types(operation, "produces"),
+            _ => reply
+                .map("content")
+                .unwrap_or_default()
+                .into_iter()
+                .map(|(media_type, _)| media_type)
+                .collect(),
+        };
+        let is_json = media_types.iter().any(|it| media::kind(it) <= media::Kind::Anything);
+        match status {
+            "204" | "205" => Content::Empty,
+            _ if is_json || media_types.is_empty() => Content::Json,
+            _ => Content::Other,
+        }
+    }
+
+    fn headers(&self, reply: Node<'d>) -> Vec<HeaderName> {
+        let names = reply.map("headers").unwrap_or_default().into_iter().map(|(name, _)| name);
+        let names = names.filter(|name| !self.reserved.contains(ParameterPlace::Header, name));
+        names.filter_map(|name| name.parse().ok()).filter(may_pass).collect()
     }
 
     fn json_schemas(&self, reply: Node<'d>) -> Vec<Node<'d>> {

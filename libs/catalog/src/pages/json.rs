@@ -1,7 +1,7 @@
 //! Walks compact JSON as text, so that no number is rounded and no tree is built.
 
+use doorward_json::RawJson;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 /// An array's element, or an object's member.
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ pub fn children(container: &str) -> impl Iterator<Item = Option<Child<'_>>> {
 }
 
 fn value_length(text: &str) -> Option<usize> {
-    Some(<&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()?.get().len())
+    Some(RawJson::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()?.get().len())
 }
 
 /// The longest start of a string's `contents` that fits in `room` and ends between characters.

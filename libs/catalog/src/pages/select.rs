@@ -1,6 +1,5 @@
 //! The part of JSONPath (RFC 9535) whose cost is proportional to the document.
 
-use serde_json::Value;
 use serde_json_path::JsonPath;
 
 const MAX_BYTES: usize = 256;
@@ -45,7 +44,7 @@ impl Selection {
 
     /// The matches, as a compact JSON array.
     pub fn apply(&self, json: &[u8]) -> Result<String, SelectionError> {
-        let document: Value = serde_json::from_slice(json).map_err(|_| SelectionError::NotJson)?;
+        let document = doorward_json::parse(json).map_err(|_| SelectionError::NotJson)?;
         let mut matches = String::from("[");
         for (at, node) in self.0.query(&document).into_iter().enumerate() {
             matches.extend([if at > 0 { "," } else { "" }, &node.to_string()]);

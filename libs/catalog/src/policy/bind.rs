@@ -232,7 +232,7 @@ impl Binding {
         };
         let text = attribute.of(caller)?;
         let spells_one =
-            || serde_json::from_str(text).is_ok_and(|value| self.types.contains(Types::of(&value)));
+            || doorward_json::parse(text).is_ok_and(|value| self.types.contains(Types::of(&value)));
         if self.types.contains(Types::STRING) || spells_one() {
             return Ok(Cow::Owned(text.into()));
         }
@@ -258,7 +258,7 @@ fn put_within(parent: &mut Value, name: &str, path: &[String], value: &Value) ->
     match parent {
         Value::Null => *parent = Map::new().into(),
         // Some clients send objects as JSON text.
-        Value::String(text) => *parent = serde_json::from_str(text).unwrap_or(Value::Bool(false)),
+        Value::String(text) => *parent = doorward_json::parse(&*text).unwrap_or(Value::Bool(false)),
         _ => {}
     }
     match parent {

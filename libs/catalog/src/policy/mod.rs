@@ -41,16 +41,6 @@ pub struct Policy {
     pub endpoints: BTreeMap<String, EndpointSpec>,
     pub prompts: BTreeMap<String, PromptSpec>,
     pub resources: BTreeMap<String, ResourceSpec>,
-    /// Keeps every tool's response schema, and not only those that serving needs.
-    pub keep_responses: bool,
-}
-
-impl Policy {
-    /// Reading response schemas takes time and memory, and most tools have no use for theirs.
-    pub(crate) fn needs_responses(&self, spec: &SourceSpec, tool: &str) -> bool {
-        let asks = |rules: &ToolRules| !rules.redact.is_empty() || rules.output_schema == Some(true);
-        self.keep_responses || spec.policy.output_schema || self.tools.get(tool).is_some_and(asks)
-    }
 }
 
 /// What a `[sources.NAME]` table says about all its tools.
@@ -62,6 +52,7 @@ pub struct SourcePolicy {
     pub role: Role,
     pub scopes: Vec<String>,
     pub bind: BTreeMap<String, BoundValue>,
+    pub redact: Vec<String>,
     pub output_schema: bool,
     pub audit_arguments: bool,
     /// The headers and base URL that are filled from the caller, in words, for [`Exposure`].

@@ -16,7 +16,7 @@ impl Paths {
     /// Like [`Self::strip`], but the last name of each path is removed at any depth, and so is each copy of a
     /// removed value.
     pub fn strip_error_reply(&self, json: &Bytes) -> Option<Bytes> {
-        let mut reply: Value = serde_json::from_slice(json).ok()?;
+        let mut reply = doorward_json::parse(json).ok()?;
         self.strip(json)?;
         let names: Vec<_> = self.0.iter().filter_map(Path::last_name).collect();
         let mut removed = BTreeSet::new();
@@ -27,7 +27,8 @@ impl Paths {
         // Longest first, in case one holds another.
         let mut removed = Vec::from_iter(removed);
         removed.sort_by_key(|text| std::cmp::Reverse(text.len()));
-        Some(mask(reply, &names, &removed).to_string().into())
+        // Once more, for JSON inside its strings.
+        self.strip(&mask(reply, &names, &removed).to_string().into())
     }
 }
 

@@ -1,12 +1,15 @@
 //! One list of paths narrows a schema and strips the data, so that the two cannot disagree.
 
+mod cursor;
+mod detector;
+mod embedded;
 mod error_reply;
 mod filter;
 mod narrow;
 mod path;
+mod strings;
 
-use self::path::Step;
-pub(crate) use self::path::{Finding, Path};
+pub(crate) use self::path::{Finding, Path, Step};
 use crate::schema::{Schema, Types};
 
 /// The one field of the object in which MCP's SDKs return any other kind of value.
@@ -91,6 +94,10 @@ impl Paths {
             .collect()
     }
 
+    pub(crate) fn into_vec(self) -> Vec<Path> {
+        self.0
+    }
+
     fn rests(&self) -> Vec<&[Step]> {
         self.0.iter().map(Path::steps).collect()
     }
@@ -102,21 +109,34 @@ impl FromIterator<Path> for Paths {
     }
 }
 
+impl Extend<Path> for Paths {
+    fn extend<I: IntoIterator<Item = Path>>(&mut self, paths: I) {
+        self.0.extend(paths);
+    }
+}
+
 /// `rests[from..]` are what remains of each path at some object. This pushes what remains of them inside its
 /// field `key`, and says whether one of them ends there.
+#[inline]
 fn advance(rests: &mut Vec<&[Step]>, from: usize, key: &str) -> bool {
     let mut is_end = false;
     for index in from..rests.len() {
-        let mut rest = rests[index];
-        if let [Step::AnyDepth, deeper @ ..] = rest {
-            rests.push(rest);
-            rest = deeper;
-        }
-        match rest {
-            [step] => is_end |= step.matches(key),
-            [step, deeper @ ..] if step.matches(key) => rests.push(deeper),
-            _ => {}
-        }
+        is_end |= follow(rests[index], key, |deeper| rests.push(deeper));
     }
     is_end
+}
+
+/// Gives `push` what remains of `rest` inside the field `key`, and says whether it ends there.
+#[inline]
+fn follow<'a>(mut rest: &'a [Step], key: &str, mut push: impl FnMut(&'a [Step])) -> bool {
+    if let [Step::AnyDepth, deeper @ ..] = rest {
+        push(rest);
+        rest = deeper;
+    }
+    match rest {
+        [step] => return step.matches(key),
+        [step, deeper @ ..] if step.matches(key) => push(deeper),
+        _ => {}
+    }
+    false
 }

@@ -8,8 +8,8 @@ use crate::schema::{Level, Schema};
 #[derive(Debug, Clone)]
 pub(crate) struct Path(Vec<Step>);
 
-#[derive(Debug, Clone, PartialEq)]
-pub(super) enum Step {
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Step {
     Field(String),
     /// `*`
     AnyField,
@@ -37,11 +37,21 @@ impl Path {
     }
 
     /// The same path, from one field further out.
-    pub(super) fn within(&self, name: &str) -> Self {
+    pub fn within(&self, name: &str) -> Self {
         Self([&[Step::Field(name.to_owned())], &self.0[..]].concat())
     }
 
-    pub(super) fn steps(&self) -> &[Step] {
+    /// The same path, from inside its first field, if that is `name`.
+    pub fn outside(&self, name: &str) -> Option<Self> {
+        matches!(&self.0[..], [Step::Field(first), _, ..] if first == name)
+            .then(|| Self(self.0[1..].to_vec()))
+    }
+
+    pub fn is_at_any_depth(&self) -> bool {
+        self.0.first() == Some(&Step::AnyDepth)
+    }
+
+    pub fn steps(&self) -> &[Step] {
         &self.0
     }
 
@@ -71,15 +81,33 @@ impl Path {
         }
     }
 
-    /// The declared field whose own name, and then whose whole path, is most like this one's.
-    pub(super) fn nearest_in(&self, schema: &Schema) -> Option<Self> {
-        let distance =
-            |one: &str, other: &str| strsim::osa_distance(&one.to_lowercase(), &other.to_lowercase());
-        let (name, whole) = (self.last_name()?, self.to_string());
-        let rank = |names: &Vec<&str>| {
-            (distance(name, names.last().unwrap_or(&"")), distance(&whole, &names.join(".")))
+    /// The declared field that is most like this one.
+    pub fn nearest_in(&self, schema: &Schema) -> Option<Self> {
+        self.nearest(schema.field_paths().iter().map(|names| Self::exactly(names)), 1).pop()
+    }
+
+    /// The `count` of `candidates` whose own name, and then whose whole path, is most like this one's. A name that
+    /// holds the other, as `user_id` holds `id`, is as near as a slip of two letters.
+    pub fn nearest(&self, candidates: impl Iterator<Item = Self>, count: usize) -> Vec<Self> {
+        let fold = |path: &Self| {
+            (path.last_name().unwrap_or_default().to_lowercase(), path.to_string().to_lowercase())
         };
-        schema.field_paths().into_iter().min_by_key(rank).map(|names| Self::exactly(&names))
+        let (name, whole) = fold(self);
+        let mut candidates: Vec<_> = candidates.collect();
+        candidates.sort_by_cached_key(|candidate| {
+            let (other_name, other_whole) = fold(candidate);
+            let is_part = other_name.len() > 1 && (other_name.contains(&name) || name.contains(&other_name));
+            let slips = strsim::osa_distance(&name, &other_name).min(if is_part { 2 } else { usize::MAX });
+            (slips, strsim::osa_distance(&whole, &other_whole))
+        });
+        candidates.truncate(count);
+        candidates
+    }
+}
+
+impl FromIterator<Step> for Path {
+    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
+        Self(steps.into_iter().collect())
     }
 }
 

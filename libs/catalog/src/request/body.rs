@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
 use http::HeaderValue;
 use serde_json::Value;
 
+use super::file::File;
 use super::pairs::Pairs;
 use super::style::text;
 use super::{Encoding, Style, multipart};
@@ -19,7 +18,7 @@ pub(crate) enum BodyFormat {
     Form(Fields),
     Multipart(Fields),
     Text,
-    /// Given as base64, sent as bytes.
+    /// Given as a [`File`], sent as bytes.
     Binary,
 }
 
@@ -74,36 +73,5 @@ pub(super) fn form_encoding<'f>(field: Option<&'f Field>, value: &Value) -> Cow<
             Cow::Owned(Encoding { style: Style::Json, ..Encoding::SIMPLE })
         }
         _ => Cow::Owned(Encoding::FORM),
-    }
-}
-
-/// A file that an argument holds as base64, or as a `data:` URL, which can also give its type and name.
-#[derive(Default)]
-pub(super) struct File {
-    pub bytes: Vec<u8>,
-    pub media_type: Option<String>,
-    pub name: Option<String>,
-}
-
-impl File {
-    pub fn decode(argument: &str) -> Result<Self, String> {
-        let data_url = argument.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,"));
-        let (header, encoded) = data_url.unwrap_or(("", argument));
-        // Takes both alphabets, wrapped or not, padded or not.
-        let symbols = encoded.trim_end().trim_end_matches('=').bytes().filter(|byte| !b"\r\n".contains(byte));
-        let standard = symbols.map(|symbol| match symbol {
-            b'-' => b'+',
-            b'_' => b'/',
-            symbol => symbol,
-        });
-        let bytes = STANDARD_NO_PAD.decode(standard.collect::<Vec<_>>());
-        let mut header = header.split(';');
-        Ok(Self {
-            bytes: bytes.map_err(|_| "must be the file's content as base64")?,
-            media_type: header.next().filter(|media| media.parse::<mime::Mime>().is_ok()).map(String::from),
-            name: header
-                .find_map(|parameter| parameter.strip_prefix("name="))
-                .map(|name| percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned()),
-        })
     }
 }

@@ -1,6 +1,7 @@
 //! From checked values to an HTTP request.
 
 mod body;
+mod file;
 mod multipart;
 mod pairs;
 mod path;

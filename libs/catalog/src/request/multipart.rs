@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use http::HeaderValue;
 use serde_json::{Map, Value};
 
-use super::body::File;
+use super::file::File;
 use super::style::{Escape, members, text};
 use super::{Field, Fields, MAX_FORM_BYTES, TOO_LARGE};
 use crate::ArgumentsError;

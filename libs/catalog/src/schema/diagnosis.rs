@@ -168,7 +168,7 @@ impl Report {
 
 /// What a string holds, if that is JSON for something other than a string.
 pub(super) fn parsed(value: &Value) -> Option<Value> {
-    match serde_json::from_str(value.as_str()?).ok()? {
+    match doorward_json::parse(value.as_str()?).ok()? {
         Value::String(_) => None,
         Value::Number(number) => Some(plain_integer(&number).unwrap_or(number).into()),
         parsed => Some(parsed),

@@ -41,7 +41,7 @@ pub(super) fn assertions(parts: &[&Keywords], portable: bool) -> Keywords {
             ("pattern", Value::String(text)) if !pattern::is_portable(text) => {}
             ("default", _) if !types.contains(Types::of(value)) => {}
             ("format", _) if value == "binary" => {
-                add_note(&mut schema, "File content, as base64.");
+                add_note(&mut schema, "File content, as base64, or as plain text after `data:,`.");
                 schema.extend((!portable).then(|| ("contentEncoding".into(), "base64".into())));
             }
             ("format", Value::String(format)) if portable && format != "date-time" => {

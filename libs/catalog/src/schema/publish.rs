@@ -63,9 +63,9 @@ pub(crate) fn publish(schemas: &Schemas, properties: &[Property<'_>], portable: 
     drafts.sort_by_key(|(_, draft)| draft.as_ref().map_or(usize::MAX, |(_, bytes)| *bytes));
 
     let mut published = vec![Value::Null; properties.len()];
-    // A name is written as a key, and perhaps again under `required`.
+    // A name is written as a key, and perhaps again under `required`. The rest is for the root and `_fields`.
     let names: usize = properties.iter().map(|property| 2 * property.name.len() + 7).sum();
-    let mut bytes_left = MAX_SCHEMA_BYTES.saturating_sub(names + 100);
+    let mut bytes_left = MAX_SCHEMA_BYTES.saturating_sub(names + 160);
     for (served, (index, draft)) in drafts.into_iter().enumerate() {
         let (property, share) = (&properties[index], bytes_left / (properties.len() - served));
         // Nested descriptions go before the structure that they describe.

@@ -117,8 +117,8 @@ impl LazyValidator {
     }
 
     /// Too deep a schema does not parse; `null` then fails to compile, so nothing passes unchecked.
-    fn parse(&self) -> Value {
-        serde_json::from_str(&self.text).unwrap_or_default()
+    pub fn parse(&self) -> Value {
+        doorward_json::parse(&*self.text).unwrap_or_default()
     }
 
     fn compile(&self, mut schema: Value) -> Result<Validator, String> {

@@ -28,7 +28,7 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(tool: &Tool) -> Self {
-        let definition: Value = serde_json::from_slice(tool.definition()).unwrap_or_default();
+        let definition = tool.essential_definition();
         let (description, schema) = (&definition["description"], &definition["inputSchema"]);
         let required = Vec::from_iter(texts(&schema["required"]));
         let optional = fields(schema).map(|(name, _)| name).filter(|name| !required.contains(name));

@@ -111,6 +111,22 @@ fn raw_bytes_are_given_as_base64() {
 }
 
 #[test]
+fn text_is_uploaded_without_being_encoded() {
+    let fixture = sending("application/octet-stream", json!({ "type": "string", "format": "binary" }));
+    for (given, sent) in [
+        ("data:,test", "test"),
+        ("data:text/plain;name=a.txt,100%25 of 北京;base64,", "100%25 of 北京;base64,"),
+        ("data:text/plain,a%20b%0A", "a b\n"),
+        ("id,name\n1,a\n", "id,name\n1,a\n"),
+        ("apple\nbanana\nfig", "apple\nbanana\nfig"),
+    ] {
+        assert_eq!(fixture.sent(json!({ "body": given })), sent);
+    }
+    let damaged = format!("{0}\n{0}…", "A".repeat(76));
+    assert_has(&fixture.refusal(json!({ "body": damaged })), "or its text after `data:,`");
+}
+
+#[test]
 fn a_form_follows_its_encoding_object() {
     let mut content = body(
         "application/x-www-form-urlencoded",

@@ -4,7 +4,8 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::Value;
 
 use bytes::Bytes;
-use doorward_catalog::Paths;
+use doorward_catalog::{Page, Paths};
+use doorward_json::{Json, RawJson};
 
 fn compacted(json: &str) -> Option<String> {
     Paths::default()
@@ -49,12 +50,35 @@ proptest! {
 }
 
 #[test]
-fn numbers_and_escapes_are_kept_as_written() {
+fn numbers_are_kept_as_written() {
     assert_eq!(
-        compacted("[ 12345678901234567890123, 1.10, 1E400, -0, \"a \\\" \\ud83d\\ude00 \\ud7ff\" ]\r\n")
-            .unwrap(),
-        r#"[12345678901234567890123,1.10,1E400,-0,"a \" \ud83d\ude00 \ud7ff"]"#
+        compacted("[ 12345678901234567890123, 1.10, 1E400, -0 ]\r\n").unwrap(),
+        r#"[12345678901234567890123,1.10,1E400,-0]"#
     );
+}
+
+#[test]
+fn an_escape_stays_only_where_json_needs_it_or_the_character_cannot_be_seen() {
+    assert_eq!(
+        compacted(r#"{"\u5317\u4EAC": "\ud83d\ude00 a\/b \u003c \\u5317"}"#).unwrap(),
+        r#"{"北京":"😀 a/b < \\u5317"}"#
+    );
+    let kept = r#""\" \u0022 \u005c \n \u001b \u0085 \u202e \udb40\udc41""#;
+    assert_eq!(compacted(kept).unwrap(), kept);
+}
+
+#[test]
+fn serde_jsons_own_keys_are_ordinary_keys() {
+    for key in ["$serde_json::private::Number", "$serde_json::private::RawValue"] {
+        for value in [r#""1""#, r#""x""#, "[1e400,-123456789012345678901234567890.0]"] {
+            let json = format!(r#"[{{"{key}":{value}}},{{"{key}":{value},"a":null}}]"#);
+            let parsed = doorward_json::parse(&json).unwrap();
+            assert_eq!(parsed.to_string().replace("e+", "e"), json);
+            assert_eq!(serde_json::from_value::<Json>(parsed.clone()).unwrap().0, parsed);
+            assert_eq!(RawJson::parse(&json).map(RawJson::get), Some(json.as_str()));
+            assert!(Page::of_json(&format!("[{}]", [json.as_str(); 9].join(",")), 400)[0].is_json);
+        }
+    }
 }
 
 #[test]

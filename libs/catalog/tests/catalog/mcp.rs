@@ -31,8 +31,7 @@ fn resolve(catalog: &Catalog, uri: &str) -> Option<Value> {
 fn a_schema_is_published_as_it_was_written() {
     let schema = json!({"type": "object", "$defs": {"id": {"type": "string"}}, "properties": {"id": {"$ref": "#/$defs/id"}}});
     let catalog = build(json!({"tools": [{"name": "get", "inputSchema": schema}]}), &[]);
-    let definition: Value = serde_json::from_slice(catalog.tools()[0].definition()).unwrap();
-    assert_eq!(definition["inputSchema"], schema);
+    assert_eq!(catalog.tools()[0].essential_definition()["inputSchema"], schema);
     assert!(!catalog.tools()[0].is_read_only());
 }
 

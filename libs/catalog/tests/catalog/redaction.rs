@@ -1,16 +1,12 @@
 //! Redaction, of schemas and of data.
 
 use bytes::Bytes;
-use doorward_catalog::{Catalog, Policy};
+use doorward_catalog::{Catalog, OutputSchema};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use crate::support::{Fixture, assert_has, component, definition, keys};
-
-fn replying(schema: Value) -> Value {
-    json!({ "responses": { "200": { "content": { "application/json": { "schema": schema } } } } })
-}
+use crate::support::{Fixture, assert_has, component, definition, keys, parse, published, replying};
 
 fn redacting(schema: Value, paths: &[&str]) -> Fixture {
     Fixture::operation(replying(schema)).rules(json!({ "op": { "redact": paths, "output_schema": true } }))
@@ -44,7 +40,7 @@ fn a_field_goes_however_it_is_written_and_the_rest_stays_as_written() {
     let catalog = redacting(json!({}), &["data.tax", "**.pin", "by_id.*.key", r"a\.b"]).build();
     for (reply, expected) in [
         (r#"{"data":{"tax":1,"n":1.10,"t\u0061x":{"a":[2]},"tax":3}}"#, r#"{"data":{"n":1.10}}"#),
-        (r#" [ [ { "d\u0061ta" : [ { "tax" : 1 } , null ] } ] ] "#, r#"[[{"d\u0061ta":[{},null]}]]"#),
+        (r#" [ [ { "d\u0061ta" : [ { "tax" : 1 } , null ] } ] ] "#, r#"[[{"data":[{},null]}]]"#),
         (r#"{"data":{"tax":1},"tax":2,"data":{"tax":3,"Tax":4}}"#, r#"{"data":{},"tax":2,"data":{"Tax":4}}"#),
         (r#"{"pin":1,"a":[{"b":{"pin":2,"c":1E400}}]}"#, r#"{"a":[{"b":{"c":1E400}}]}"#),
         (
@@ -54,9 +50,7 @@ fn a_field_goes_however_it_is_written_and_the_rest_stays_as_written() {
     ] {
         assert_eq!(strip(&catalog, reply).as_deref(), Some(expected));
     }
-    for unreadable in
-        [r#"{"data":{"tax":1}"#, "{} {}", "tax: 1", "123456789", r#""123""#, r#"{"data":"{\"tax\":1}"}"#]
-    {
+    for unreadable in [r#"{"data":{"tax":1}"#, "{} {}", "tax: 1", "123456789", r#""123""#] {
         assert_eq!(strip(&catalog, unreadable), None, "{unreadable}");
     }
 }
@@ -74,6 +68,75 @@ fn a_complaint_loses_the_field_at_any_depth_and_every_echo_of_it() {
             catalog.tools()[0].redactions().strip_error_reply(&complaint.to_string().into()).unwrap();
         let stripped = String::from_utf8_lossy(&stripped);
         assert!(!stripped.contains("SECRET") && stripped.contains("taken"), "{stripped}");
+    }
+}
+
+#[test]
+fn json_inside_a_string_loses_the_field_or_the_string_is_withheld() {
+    let catalog = redacting(json!({}), &["**.pin", "data.tax"]).build();
+    let within =
+        |text: &str| parse(&strip(&catalog, &json!({ "data": text }).to_string()).unwrap())["data"].take();
+    for (text, expected) in [
+        (r#"{"pin": 1, "a": 2}"#, r#"{"a":2}"#),
+        (r#"[{"t\u0061x":1}, {"b":{"pin":2}}]"#, r#"[{}, {"b":{}}]"#),
+        ("{\"pin\":1}\n{\"a\":\"é\"} {é", "{}\n{\"a\":\"é\"} {é"),
+        (r#"got {"a":"{\"pin\":1}"} back"#, r#"got {"a":"{}"} back"#),
+        (r#"{ "untouched": "\u00e9" } and a "pin""#, r#"{ "untouched": "\u00e9" } and a "pin""#),
+    ] {
+        assert_eq!(within(text), expected);
+    }
+    let encoded =
+        |times| (0..times).fold(r#"{"pin":"SECRET"}"#.to_owned(), |text, _| json!({ "a": text }).to_string());
+    for text in [
+        r#"{"a":1,"pin":"SECRET"#,
+        r#""{\"p\\u0069n\":\"SECRET\"}""#,
+        r#"{"a":{"pin" : "SECRET"},"#,
+        &encoded(8),
+    ] {
+        assert!(!within(text).to_string().contains("SECRET"), "{text}");
+    }
+}
+
+#[test]
+fn a_sources_paths_cover_every_tool_and_must_match_in_one() {
+    let with_email =
+        replying(json!({ "properties": { "owner": { "properties": { "email": {}, "id": {} } } } }));
+    let text = json!({ "responses": { "200": { "content": { "text/plain": {} } } } });
+    let (without, count) =
+        (replying(json!({ "properties": { "id": {} } })), replying(json!({ "type": "integer" })));
+    let paths = json!({ "/x": { "get": with_email, "put": without, "post": text, "patch": count } });
+    let source =
+        |path: &str| Fixture::paths(paths.clone()).with(|spec| spec.policy.redact = vec![path.into()]);
+    let catalog = source("**.email").build();
+    assert!(catalog.tools().iter().all(|tool| tool.exposure().redact == ["**.email"]));
+    let passes_text = Vec::from_iter(catalog.tools().iter().map(|tool| tool.reply().passes_text()));
+    assert_eq!(passes_text, [false, false, true, true]);
+    assert_has(
+        &source("**.emial").error(),
+        "sources.api.redact: `**.emial` matches no field of any tool; did you mean `owner.email`?",
+    );
+    let undeclared = Fixture::operation(json!({})).with(|spec| spec.policy.redact = vec!["a".into()]).build();
+    assert_eq!(undeclared.tools()[0].unchecked_redactions(), ["a"]);
+}
+
+#[test]
+fn a_published_schema_admits_part_of_a_result_and_its_note() {
+    let row = json!({ "type": "object", "required": ["a", "b"], "properties": { "a": { "type": "integer" }, "b": {} }, "additionalProperties": false });
+    let list = json!({ "type": "array", "items": row, "minItems": 3, "uniqueItems": true });
+    let choice = json!({ "oneOf": [row, list] });
+    for (schema, part) in [(row, r#"{"a":1}"#), (list, r#"[{"a":1},{"a":1}]"#), (choice, "{}")] {
+        let catalog = redacting(schema, &[]).build();
+        let (tool, noted) =
+            (&catalog.tools()[0], OutputSchema::with_note(part.as_bytes(), r#"{"note":"n"}"#));
+        let (checks, schema) = (tool.output_schema().unwrap(), published(tool)["outputSchema"].take());
+        assert!(checks.accepts_part(part.as_bytes()) && !checks.accepts(part.as_bytes()));
+        let noted = doorward_json::parse(noted).unwrap();
+        assert!(
+            jsonschema::is_valid(&schema, &parse(part)) && jsonschema::is_valid(&schema, &noted),
+            "{schema}"
+        );
+        assert_eq!(noted["_note"]["note"], "n");
+        assert!(!jsonschema::is_valid(&schema, &parse(&part.replace('1', "true").replace("{}", "1"))));
     }
 }
 
@@ -132,9 +195,7 @@ fn a_path_that_matches_nothing_is_refused_with_the_nearest() {
 
 #[test]
 fn an_output_schema_is_opt_in_and_needs_a_declared_one() {
-    let mut fixture = Fixture::operation(replying(json!({ "type": "array" })));
-    assert!(definition(&fixture.build().tools()[0]).get("outputSchema").is_none());
-    fixture.policy = Policy { keep_responses: true, ..Policy::default() };
+    let fixture = Fixture::operation(replying(json!({ "type": "array" })));
     assert!(definition(&fixture.build().tools()[0]).get("outputSchema").is_none());
 
     let mut sometimes_empty = replying(json!({ "type": "object" }));
@@ -214,7 +275,7 @@ impl Writer {
                     let path = [path, &[name]].concat();
                     let (value, kept_value) = self.write(field, &path);
                     given.push(format!("{space}\"{key}\"{space}:{value}"));
-                    kept.extend((!self.paths.contains(&path)).then(|| format!("\"{key}\":{kept_value}")));
+                    kept.extend((!self.paths.contains(&path)).then(|| format!("\"{name}\":{kept_value}")));
                 }
                 ('{', '}')
             }

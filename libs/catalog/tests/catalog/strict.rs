@@ -3,7 +3,7 @@
 use doorward_catalog::{Catalog, MAX_SCHEMA_BYTES, Tool};
 use serde_json::Value;
 
-use crate::support::{definition, keys};
+use crate::support::{keys, published};
 
 const FORBIDDEN: [&str; 8] = ["$ref", "$defs", "definitions", "nullable", "allOf", "oneOf", "not", "example"];
 
@@ -14,7 +14,7 @@ pub fn check_catalog(catalog: &Catalog) {
 
 pub fn check_tool(tool: &Tool) {
     let name = tool.name();
-    let definition = definition(tool);
+    let definition = published(tool);
     let schema = &definition["inputSchema"];
     assert!(is_name(name, "_-"), "{name}");
     assert_ne!(definition["description"], "", "{name}");

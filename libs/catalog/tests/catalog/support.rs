@@ -167,8 +167,19 @@ pub fn call_as(caller: &Caller<'_>, tool: &Tool, arguments: Value) -> Result<Htt
     }
 }
 
+/// Without `_fields`, which nearly every tool has.
 pub fn definition(tool: &Tool) -> Value {
-    serde_json::from_slice(tool.definition()).unwrap()
+    tool.essential_definition()
+}
+
+/// As clients get it.
+pub fn published(tool: &Tool) -> Value {
+    doorward_json::parse(tool.definition()).unwrap()
+}
+
+/// An operation that answers with this JSON.
+pub fn replying(schema: Value) -> Value {
+    json!({ "responses": { "200": { "content": { "application/json": { "schema": schema } } } } })
 }
 
 pub fn body_text(request: &HttpRequest) -> String {
@@ -188,7 +199,7 @@ pub fn keys(object: &Value) -> Vec<&str> {
 }
 
 pub fn parse(json: &str) -> Value {
-    serde_json::from_str(json).unwrap()
+    doorward_json::parse(json).unwrap()
 }
 
 #[track_caller]

@@ -1,7 +1,5 @@
 //! The rules about a tool's own definition.
 
-use serde_json::Value;
-
 use super::{LintSettings, words};
 use crate::{Finding, Level};
 use doorward_catalog::Tool;
@@ -16,7 +14,7 @@ const WRITE_VERBS: &str = "add apply approve archive cancel clear close create d
     reset restart restore revoke run save send set start stop store submit sync trigger update upload upsert write";
 
 pub(super) fn lint(tool: &Tool, settings: &LintSettings) -> Vec<Finding> {
-    let definition: Value = serde_json::from_slice(tool.definition()).unwrap_or_default();
+    let definition = doorward_json::parse(tool.definition()).unwrap_or_default();
     let (name, method) = (tool.name(), tool.kind().as_str());
     let hint = |name: &str| definition["annotations"][name].as_bool();
     let mut found = Vec::new();

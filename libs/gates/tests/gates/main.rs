@@ -24,7 +24,7 @@ struct Project {
 impl Project {
     fn new(paths: Value) -> Self {
         let document = json!({ "openapi": "3.1.0", "paths": paths });
-        let policy = Policy { keep_responses: true, ..Policy::default() };
+        let policy = Policy::default();
         Self {
             document,
             spec: SourceSpec::new("api", Location::new("api.json", "".as_ref())),

@@ -1,11 +1,9 @@
 //! Stage 2: binds and validates the arguments, applies the rules that read them, and builds the request.
 
-use doorward_catalog::{Arguments, ArgumentsError, PolicyError, Request, Tool};
+use doorward_catalog::{Arguments, ArgumentsError, Fields, PolicyError, Request, Tool};
+use doorward_json::Json;
 use doorward_protocol::call_detail::{CallDetail, Reason};
-use serde_json::{
-    Map, Value,
-    value::{RawValue, to_raw_value},
-};
+use serde_json::{Map, Value};
 
 use super::{
     authorize::{Authorized, UNKNOWN_FEATURE, unknown},
@@ -22,6 +20,8 @@ pub struct Checked<'a> {
     pub request: Request,
     /// Present if a person must approve the call.
     pub approval: Option<Box<ApprovalRequest<'a>>>,
+    /// What the caller's `_fields` asks for.
+    pub fields: Option<Box<Fields>>,
     authorized: Authorized<'a>,
     /// The arguments as the caller wrote them.
     given: &'a [u8],
@@ -49,6 +49,7 @@ fn check_with<'a>(
     detail: &mut CallDetail,
 ) -> Result<Checked<'a>, CallError> {
     let (Authorized { call: Call { input, tool }, facts, .. }, mut values) = (authorized, parse(given)?);
+    let fields = tool.reply().take_fields(&mut values).map_err(|invalid| explain(invalid.into(), detail))?;
     values.extend(imposed);
     let arguments = bind(authorized, values, detail)?;
     let to_approve = tool.needs_approval(&arguments, &facts).then(|| arguments.canonical());
@@ -57,14 +58,14 @@ fn check_with<'a>(
         let destination = checked.source.destination(&checked.request);
         Box::new(ApprovalRequest { caller: &input.caller, tool, arguments, destination })
     });
-    Ok(Checked { approval, given, ..checked })
+    Ok(Checked { approval, fields: fields.map(Box::new), given, ..checked })
 }
 
 pub fn parse(arguments: &[u8]) -> Result<Map<String, Value>, CallError> {
     if arguments.is_empty() {
         return Ok(Map::new());
     }
-    serde_json::from_slice(arguments)
+    doorward_json::parse_object(arguments)
         .map_err(|error| CallError::invalid(format!("The arguments must be a JSON object: {error}")))
 }
 
@@ -95,7 +96,7 @@ pub fn address<'a>(
     let source = source.ok_or_else(|| unknown(Reason::UnknownTool, UNKNOWN_FEATURE))?;
     let mut request = request.map_err(|invalid| explain(invalid.into(), detail))?;
     source.address(&mut request, &facts).map_err(|error| explain(error, detail))?;
-    Ok(Checked { call, source, request, approval: None, authorized, given: b"" })
+    Ok(Checked { call, source, request, approval: None, fields: None, authorized, given: b"" })
 }
 
 fn explain(error: PolicyError, detail: &mut CallDetail) -> CallError {
@@ -113,14 +114,11 @@ fn explain(error: PolicyError, detail: &mut CallDetail) -> CallError {
     }
 }
 
-fn audited(tool: &Tool, arguments: &Arguments) -> Option<Box<RawValue>> {
+fn audited(tool: &Tool, arguments: &Arguments) -> Option<Json> {
     let json = serde_json::to_vec(arguments).ok()?.into();
-    match tool.argument_redactions().strip(&json) {
-        Some(json) if json.len() > MAX_AUDITED_BYTES => {
-            to_raw_value(&format!("left out: {} bytes", json.len()))
-        }
-        Some(json) => serde_json::from_slice(&json),
-        None => to_raw_value("left out: they could not be redacted"),
-    }
-    .ok()
+    Some(Json(match tool.argument_redactions().strip(&json) {
+        Some(json) if json.len() > MAX_AUDITED_BYTES => format!("left out: {} bytes", json.len()).into(),
+        Some(json) => doorward_json::parse(json).ok()?,
+        None => "left out: they could not be redacted".into(),
+    }))
 }

@@ -13,7 +13,7 @@ use super::{
     resource::contents,
 };
 use crate::{
-    content::{self, Part},
+    content::{self, Part, Reading},
     input::CallInput,
     surface::Surface,
 };
@@ -98,13 +98,10 @@ pub fn plan<'a>(
                 media_type: resource.media_type().and_then(|it| it.parse().ok()),
                 bytes: bytes.clone(),
             };
-            let withheld = || {
-                CallError::forbidden(
-                    Reason::ReplyWithheld,
-                    "The file is not JSON from which private fields could be removed.",
-                )
-            };
-            Plan::Answer(contents(resource, uri, [content::read(tool, part, false).ok_or_else(withheld)?]))
+            let body = content::read(tool, part, Reading::Success(None));
+            let body =
+                body.map_err(|error| CallError::forbidden(error.reason(), format!("The file {error}.")))?;
+            Plan::Answer(contents(resource, uri, [body.kind]))
         }
         Backing::Tool(resource) => Plan::Call(resource, tool_arguments(resource, &arguments)),
     })

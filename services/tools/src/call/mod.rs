@@ -7,6 +7,7 @@ mod arguments;
 mod authorize;
 mod built_in;
 mod credential;
+mod download;
 mod error;
 mod features;
 mod intent;
@@ -18,11 +19,14 @@ mod resource;
 mod send;
 mod shape;
 
+use doorward_catalog::Fields;
 use doorward_channel::Channel;
 use doorward_proto::tools::v1::{Action, Reason, call_tool_response::Answer};
 use doorward_support::Clock;
+use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
+pub use self::download::Downloader;
 use self::{
     arguments::Checked,
     authorize::Permitted,
@@ -38,6 +42,7 @@ use crate::{
     input::CallInput,
     results,
     surface::{BuiltIn, Surface},
+    upstream::Wanted,
 };
 
 /// What the stages need that outlives a reload.
@@ -58,12 +63,18 @@ impl Pipeline {
         let mut call = Call { pipeline: self, surface, input, record: CallRecord::begin(input, &self.clock) };
         let endpoint = surface.facts(&input.caller).endpoint;
         let shaped = match (input.action, surface.listing.built_in(&input.name, endpoint)) {
-            (Action::CallTool, None) => call.tool(&input.name, &input.arguments, Permitted::Any).await,
+            (Action::CallTool, None) => call.tool(&input.name, &input.arguments, None, Permitted::Any).await,
             // Boxed, so that other calls do not pay for the size of their state.
             (Action::CallTool, Some(tool)) => Box::pin(call.built_in(tool)).await,
             _ => Box::pin(call.feature()).await,
         };
         outcome::record(shaped, call.record, &self.recorder, &self.tasks).await
+    }
+
+    /// Opens the link to a stored file.
+    pub async fn download(&self, surface: &Surface, downloader: &Downloader, handle: &str) -> Option<Answer> {
+        let (file, record) = download::open(surface, &self.results, &self.clock, downloader, handle).await?;
+        Some(outcome::record(file, record, &self.recorder, &self.tasks).await)
     }
 }
 
@@ -75,15 +86,22 @@ struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    /// `fields` is a `_fields` that was given beside the arguments.
     async fn tool(
         &mut self,
         name: &str,
         arguments: &[u8],
+        fields: Option<Value>,
         permitted: Permitted,
     ) -> Result<Shaped, CallError> {
-        let checked = self.admit(name, arguments, permitted)?;
-        let redacted = self.exchange(checked).await?;
-        Ok(self.shape(redacted).await)
+        let mut checked = self.admit(name, arguments, permitted)?;
+        let policy = checked.call.tool.reply();
+        let beside = fields.map(|fields| policy.fields(fields)).transpose();
+        let beside = beside.map_err(|invalid| CallError::invalid(invalid.to_string()))?.flatten();
+        let chosen = checked.fields.take().or(beside.map(Box::new));
+        let fields = chosen.as_deref().or(policy.default_fields());
+        let redacted = self.exchange(checked, Wanted { arguments, fields }).await?;
+        Ok(self.shape(redacted, fields).await)
     }
 
     /// The stages that have no effect.
@@ -102,7 +120,11 @@ impl<'a> Call<'a> {
     }
 
     /// The stages from a request that may be sent to a reply that may be shown.
-    async fn exchange<'b>(&mut self, checked: Checked<'b>) -> Result<Redacted<'b>, CallError>
+    async fn exchange<'b>(
+        &mut self,
+        checked: Checked<'b>,
+        wanted: Wanted<'_>,
+    ) -> Result<Redacted<'b>, CallError>
     where
         'a: 'b,
     {
@@ -114,11 +136,11 @@ impl<'a> Call<'a> {
             reserve::take(placed, surface, tokens, approvals, recorder, &mut record.detail).await?;
         let recorded = intent::record(reserved, record, recorder).await?;
         let sent = send::send(recorded, recorder, tasks, &mut record.detail).await;
-        Ok(redact::redact(sent).await)
+        Ok(redact::redact(sent, wanted).await)
     }
 
-    async fn shape(&self, redacted: Redacted<'_>) -> Shaped {
-        shape::result(redacted, &self.pipeline.results, self.surface.max_result_bytes).await
+    async fn shape(&self, redacted: Redacted<'_>, fields: Option<&Fields>) -> Shaped {
+        shape::result(redacted, fields, &self.pipeline.results, self.surface.max_result_bytes).await
     }
 
     async fn built_in(&mut self, tool: BuiltIn) -> Result<Shaped, CallError> {
@@ -135,8 +157,9 @@ impl<'a> Call<'a> {
 
     /// From here on, the call is one of the real tool.
     async fn forward(&mut self, permitted: Permitted) -> Result<Shaped, CallError> {
-        let call: Forwarded = built_in::parse(&self.input.arguments)?;
-        let mut shaped = self.tool(&call.name, call.arguments().as_bytes(), permitted).await;
+        let call: Forwarded<'_> = built_in::parse(&self.input.arguments)?;
+        let mut shaped =
+            self.tool(&call.name, call.arguments().as_bytes(), call.fields.clone(), permitted).await;
         // The tool that the client called exists, so this is a mistake for the model to correct.
         if let Err(CallError::Refused(_, answer)) = &mut shaped
             && let Answer::Rejection(unknown) = answer.as_ref()
@@ -156,14 +179,15 @@ impl<'a> Call<'a> {
         match features::plan(authorized, feature, given, &mut self.record.detail)? {
             Plan::Answer(result) => Ok(Shaped::local(answer::members(&result))),
             Plan::Send(checked) => {
-                let redacted = self.exchange(*checked).await?;
-                Ok(self.shape(redacted).await)
+                let redacted = self.exchange(*checked, Wanted::default()).await?;
+                Ok(self.shape(redacted, None).await)
             }
             Plan::Call(resource, arguments) => {
                 let tool = resource.tool.as_deref().unwrap_or_default();
                 let checked = self.admit(tool, arguments.as_bytes(), Permitted::Reads)?;
-                let redacted = self.exchange(checked).await?.into_resource(resource, &input.name);
-                Ok(self.shape(redacted).await)
+                let redacted =
+                    self.exchange(checked, Wanted::default()).await?.into_resource(resource, &input.name);
+                Ok(self.shape(redacted, None).await)
             }
         }
     }

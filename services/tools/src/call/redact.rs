@@ -1,12 +1,14 @@
-//! Stage 8: removes private fields and the credential from the reply. No later stage sees the reply as it came.
+//! Stage 8: removes private fields, unwanted fields and the credential from the reply. No later stage sees the reply as it came.
 
 use doorward_catalog::ResourceSpec;
 use doorward_proto::tools::v1::{ToolResult, call_tool_response::Answer};
 use doorward_protocol::call_detail::Reason;
-use serde_json::Value;
 
 use super::{resource, send::Sent};
-use crate::upstream::{Call, Delivery, RedactedReply, Status};
+use crate::{
+    results::fields,
+    upstream::{Call, Delivery, RedactedReply, Status, Wanted},
+};
 
 pub struct Redacted<'a> {
     pub call: Call<'a>,
@@ -16,20 +18,30 @@ pub struct Redacted<'a> {
     _stage: (),
 }
 
-pub async fn redact(Sent { call, source, reply, approval, .. }: Sent<'_>) -> Redacted<'_> {
+pub async fn redact<'a>(
+    Sent { call, source, reply, approval, .. }: Sent<'a>,
+    wanted: Wanted<'_>,
+) -> Redacted<'a> {
     let delivery = reply.as_ref().map_or(Delivery::InDoubt, Delivery::of);
-    let (status, reply) = match reply {
-        Some(Ok(reply)) => (Some(reply.status), source.upstream.redact(reply, call)),
+    let (status, mut reply) = match reply {
+        Some(Ok(reply)) => (Some(reply.status), source.upstream.redact(reply, call, wanted)),
         Some(Err(error)) => (None, RedactedReply::of_error(call.tool, &error, delivery)),
         None => {
             let answer = Answer::Result(ToolResult::default());
-            (None, RedactedReply { answer, delivery, reason: Some(Reason::Cancelled) })
+            (None, RedactedReply::new(answer, delivery, Some(Reason::Cancelled)))
         }
     };
+    // A body was narrowed as it was redacted. Here are the results that came as several blocks.
+    if let (Some(fields), Answer::Result(result)) = (wanted.fields, &mut reply.answer)
+        && !reply.facts.has_body
+        && !result.is_error
+    {
+        let (narrowed, projection) = fields::narrow(std::mem::take(result), fields);
+        (*result, reply.facts.projection) = (narrowed, projection.map(Box::new));
+    }
     // Only now is it known what the client will bring back with its reply to the source's question.
     if let (Some(approval), Answer::InputRequired(question)) = (approval, &reply.answer)
-        && let Some(round) =
-            serde_json::from_slice::<Value>(question).unwrap_or_default()["requestState"].as_str()
+        && let Some(round) = doorward_json::parse(question).unwrap_or_default()["requestState"].as_str()
     {
         Box::pin(approval.pass_on(round)).await;
     }

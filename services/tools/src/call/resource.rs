@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     answer::{json_rpc_error, members},
-    results::Pieces,
+    results::Contents,
     upstream::Status,
 };
 
@@ -18,13 +18,13 @@ pub fn of_result(resource: &ResourceSpec, uri: &str, result: ToolResult, status:
         let is_missing = status.is_some_and(Status::is_not_found);
         return if is_missing { json_rpc_error(RESOURCE_NOT_FOUND, "") } else { Answer::Result(result) };
     }
-    let Pieces { json, text, files } = Pieces::of(result);
+    let Contents { json, text, files } = Contents::of(result);
     let Some(path) = &resource.field else {
         let kinds = json.into_iter().map(Kind::Json).chain((!text.is_empty()).then_some(Kind::Text(text)));
         return members(&contents(resource, uri, kinds.chain(files)));
     };
     let field = json.iter().find_map(|json| {
-        let whole: Value = serde_json::from_slice(json).ok()?;
+        let whole = doorward_json::parse(json).ok()?;
         Some(match path.split('.').try_fold(&whole, |value, name| value.get(name))? {
             Value::String(text) => Kind::Text(text.clone()),
             other => Kind::Json(other.to_string().into()),
@@ -45,7 +45,7 @@ pub fn contents(resource: &ResourceSpec, uri: &str, kinds: impl IntoIterator<Ite
         }
         Kind::Blob(blob) => one(&blob.media_type, "blob", &BASE64_STANDARD.encode(&blob.data)),
         Kind::Block(block) => {
-            let whole: Value = serde_json::from_slice(&block.json).unwrap_or_default();
+            let whole = doorward_json::parse(&block.json).unwrap_or_default();
             let file = whole.get("resource").unwrap_or(&whole);
             match file["data"].as_str().or(file["blob"].as_str()) {
                 Some(data) => {

@@ -1,16 +1,19 @@
-//! Stage 9: makes a tool's result fit for a model: true to its schema, and no larger than a page.
+//! Stage 9: makes a tool's result fit for a model: true to its schema, no larger than a page, and with a note
+//! of whatever qualifies it.
 
-use doorward_catalog::Tool;
+use doorward_catalog::{FIELDS_ARGUMENT, Fields, OutputSchema, ReplyMetadata, Tool};
 use doorward_proto::{
     audit::v1::Outcome,
     tools::v1::{Content, ToolResult, call_tool_response::Answer, content::Kind},
 };
 use doorward_protocol::call_detail::Reason;
+use futures_util::future::OptionFuture;
+use http::StatusCode;
 
 use super::redact::Redacted;
 use crate::{
-    results::{self, Origin, Promises},
-    upstream::{Call, RedactedReply, Status},
+    results::{self, Note, Origin, Paging, fields::explain_unmatched, files},
+    upstream::{Call, RedactedReply, ReplyFacts, Status},
 };
 
 pub struct Shaped {
@@ -28,32 +31,104 @@ impl Shaped {
     }
 }
 
-pub async fn result(redacted: Redacted<'_>, results: &results::Store, max_bytes: usize) -> Shaped {
-    let Redacted {
-        call: Call { input, tool },
-        reply: RedactedReply { answer, delivery, reason },
-        status,
-        ..
-    } = redacted;
+/// `fields` are those that the reply was to be narrowed to.
+pub async fn result(
+    redacted: Redacted<'_>,
+    fields: Option<&Fields>,
+    results: &results::Store,
+    max_bytes: usize,
+) -> Shaped {
+    let Redacted { call, reply: RedactedReply { answer, delivery, reason, facts }, status, .. } = redacted;
     let answer = match answer {
-        Answer::Result(result) if results::size(&result) <= max_bytes => {
-            Answer::Result(conform(tool, result))
+        Answer::Result(result)
+            if is_plain(&result, &facts, status) && results::size(&result) <= max_bytes =>
+        {
+            Answer::Result(conform(call.tool, result, false))
         }
         Answer::Result(result) => {
-            let changed_something = !tool.is_read_only() && !result.is_error;
-            let promises = Promises { schema: tool.output_schema(), changed_something };
-            let origin = Origin { caller: &input.caller, tool, selected: None };
-            Answer::Result(results.fit(result, max_bytes, origin, promises).await)
+            let qualified = Qualified { call, facts, status, fields };
+            // Boxed, so that other results do not pay for the size of its state.
+            Answer::Result(Box::pin(qualified.fit(result, results, max_bytes)).await)
         }
         other => other,
     };
-    Shaped { answer, outcome: delivery.outcome(tool, reason), reason, status, _stage: () }
+    Shaped { answer, outcome: delivery.outcome(call.tool, reason), reason, status, _stage: () }
+}
+
+/// Whether there can be nothing to say of a result that fits on a page.
+fn is_plain(result: &ToolResult, facts: &ReplyFacts, status: Option<Status>) -> bool {
+    facts.metadata == ReplyMetadata::default()
+        && facts.projection.is_none()
+        && !is_accepted(status)
+        && !files::has_files(result)
+}
+
+fn is_accepted(status: Option<Status>) -> bool {
+    matches!(status, Some(Status::Http(StatusCode::ACCEPTED)))
+}
+
+/// What a result's note is made from.
+struct Qualified<'a> {
+    call: Call<'a>,
+    facts: ReplyFacts,
+    status: Option<Status>,
+    fields: Option<&'a Fields>,
+}
+
+impl Qualified<'_> {
+    async fn fit(mut self, mut result: ToolResult, results: &results::Store, max_bytes: usize) -> ToolResult {
+        let Call { input, tool } = self.call;
+        let mut note = self.note(&result);
+        let public_url = str::from_utf8(&input.client.public_url).unwrap_or_default();
+        if files::has_files(&result) && !public_url.is_empty() {
+            result = results.present_files(result, &mut note, &input.caller, tool, public_url).await;
+        }
+        let origin = Origin { caller: &input.caller, tool, selected: None };
+        let changed_something = !tool.is_read_only() && !result.is_error;
+        // A write cannot be repeated with other fields, so its whole reply stays at hand.
+        let whole =
+            self.facts.projection.as_mut().and_then(|it| it.whole.take()).filter(|_| changed_something);
+        if let Some(handle) = OptionFuture::from(whole.map(|json| results.keep(json, origin))).await.flatten()
+        {
+            note.remark(results::CARRIED_OUT);
+            note.set_handle(handle);
+        }
+        if results::size(&result) <= max_bytes {
+            result = conform(tool, result, self.facts.projection.is_some());
+        }
+        // A forwarding tool has no output schema of its own.
+        let schema = tool.output_schema().filter(|_| input.name == tool.name());
+        results.fit(result, note, Paging { origin, max_bytes, schema, changed_something }).await
+    }
+
+    fn note(&mut self, result: &ToolResult) -> Note {
+        let (tool, mut metadata) = (self.call.tool, std::mem::take(&mut self.facts.metadata));
+        let takes_fields = tool.reply().takes_fields();
+        let chosen = self.fields.filter(|fields| !fields.is_default() && takes_fields);
+        if let Some((next, fields)) = metadata.next.as_mut().zip(chosen) {
+            next.insert(FIELDS_ARGUMENT.to_owned(), fields.to_argument());
+        }
+        let mut note = Note::of(metadata, tool.name());
+        if is_accepted(self.status) && self.facts.has_body && !result.is_error {
+            note.remark(
+                "The API answered 202 Accepted: it has taken the work on, and may not have done it yet.",
+            );
+        }
+        let Some((projection, fields)) = self.facts.projection.as_ref().zip(self.fields) else { return note };
+        if fields.is_default() && projection.is_narrowed {
+            let others = if takes_fields { " For others, give `_fields`; `[\"*\"]` keeps all." } else { "" };
+            note.remark(format!("Only this tool's default fields are shown.{others}"));
+        }
+        explain_unmatched(&projection.unmatched).into_iter().for_each(|sentence| note.remark(sentence));
+        note
+    }
 }
 
 /// Clients reject any result of a tool with an output schema that neither meets it nor is an error.
-fn conform(tool: &Tool, mut result: ToolResult) -> ToolResult {
+fn conform(tool: &Tool, mut result: ToolResult, is_narrowed: bool) -> ToolResult {
     let Some(schema) = tool.output_schema().filter(|_| !result.is_error) else { return result };
-    let meets_it = |content: &Content| matches!(&content.kind, Some(Kind::Json(json) | Kind::Structured(json)) if schema.accepts(json));
+    let accepts = if is_narrowed { OutputSchema::accepts_part } else { OutputSchema::accepts };
+    let meets_it = |content: &Content| matches!(&content.kind, Some(Kind::Json(json) | Kind::Structured(json)) if accepts(schema, json));
     if !result.content.iter().any(meets_it) {
         let advice = if tool.is_read_only() { "" } else { " Do not repeat it." };
         let note = format!(

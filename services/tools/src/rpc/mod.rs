@@ -3,6 +3,7 @@
 mod abilities;
 mod approvals;
 mod catalog;
+mod files;
 mod respond;
 mod sources;
 mod tools;

@@ -18,7 +18,7 @@ pub async fn respond(
     clients: &Clients,
     tokens: &Channel,
 ) -> Option<()> {
-    let (caller, response) = (caller?, serde_json::from_slice(&response).ok()?);
+    let (caller, response) = (caller?, doorward_json::parse_object(&response).ok()?);
     let asked = clients.mcp.server_request(&caller, &id)?;
     let (catalog, facts) = (&surface.catalog, surface.facts(&caller));
     let tool = catalog.get(&asked.tool).or_else(|| Some(&catalog.features().named(&asked.tool)?.tool));

@@ -65,6 +65,7 @@ impl ToolService for Tools {
         let relays = surface.catalog.sources().iter().any(|source| source.kind == SourceKind::Mcp);
         let outline = surface.listing.outline(&surface.catalog, surface.facts(&caller));
         Ok(Response::new(GetCapabilitiesResponse {
+            preface: surface.listing.preface(&surface.catalog, surface.facts(&caller)).to_owned(),
             outline,
             prompts: has(true),
             resources: has(false),
@@ -125,6 +126,10 @@ impl ToolService for Tools {
         Ok(Response::new(
             answers.map(move |answer| Ok(CallToolResponse { answer: Some(answer), tool_exists })).boxed(),
         ))
+    }
+
+    async fn get_file(&self, request: Request<GetFileRequest>) -> Result<Response<GetFileResponse>, Status> {
+        super::files::get_file(self, request).await.map(Response::new)
     }
 
     async fn respond(&self, request: Request<RespondRequest>) -> Result<Response<RespondResponse>, Status> {

@@ -63,7 +63,7 @@ impl Default for SurfaceSettings {
             version: 1,
             mode: Mode::Auto,
             pinned: BTreeSet::new(),
-            max_result_bytes: 64 << 10,
+            max_result_bytes: 30_000,
         }
     }
 }

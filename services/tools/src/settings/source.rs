@@ -84,6 +84,7 @@ impl SourceSettings {
                 role: table.role,
                 scopes: table.scopes,
                 bind: table.bind,
+                redact: table.redact.clone(),
                 output_schema: table.output_schema,
                 audit_arguments: table.audit_arguments,
                 from_caller: Vec::new(),

@@ -57,6 +57,8 @@ pub struct SourceTable {
     pub scopes: Vec<String>,
     /// Fixes an argument in every tool that has it.
     pub bind: BTreeMap<String, BoundValue>,
+    /// Dotted paths of the fields to remove from the replies of all its tools.
+    pub redact: Vec<String>,
     /// Publishes an `outputSchema` for each tool that declares JSON for every success.
     pub output_schema: bool,
     /// Whether audit rows hold the arguments of calls.
@@ -99,6 +101,7 @@ impl Default for SourceTable {
             role: Role::Viewer,
             scopes: Vec::new(),
             bind: BTreeMap::new(),
+            redact: Vec::new(),
             output_schema: false,
             audit_arguments: false,
             overlays: Vec::new(),

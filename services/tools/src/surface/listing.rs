@@ -70,6 +70,14 @@ impl Listing {
         finders.into_iter().flatten().chain(listed).chain(built_in(BuiltIn::ReadResult, true)).collect()
     }
 
+    /// Empty unless the caller has a tool with `_fields`, which is explained here and not in each schema.
+    pub fn preface<'a>(&self, catalog: &'a Catalog, caller: Caller<'a>) -> &'static str {
+        const PREFACE: &str = "To read less, give any tool that returns JSON `_fields`: the paths to keep, such as \
+            [\"id\",\"items.user.name\"]. Lists need no index. If a result is cut, or the API has more, its note says \
+            how to go on.";
+        if catalog.visible_to(caller).any(|tool| tool.reply().publishes_fields()) { PREFACE } else { "" }
+    }
+
     /// Empty where the list speaks for itself.
     pub fn outline<'a>(&self, catalog: &'a Catalog, caller: Caller<'a>) -> String {
         let mut visible = catalog.visible_to(caller).peekable();

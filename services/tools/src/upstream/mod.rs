@@ -19,7 +19,7 @@ use self::error::ConnectError;
 pub use self::{
     call::Call,
     error::UpstreamError,
-    redacted::RedactedReply,
+    redacted::{RedactedReply, ReplyFacts, Wanted},
     reply::{Delivery, Reply, Status},
 };
 use crate::{
@@ -95,11 +95,11 @@ impl Upstream {
         }
     }
 
-    pub fn redact(&self, mut reply: Reply, call: Call<'_>) -> RedactedReply {
+    pub fn redact(&self, mut reply: Reply, call: Call<'_>, wanted: Wanted<'_>) -> RedactedReply {
         reply.parts.iter_mut().flatten().for_each(|part| reply.credential.conceal(&mut part.bytes));
         match self {
             Self::Mcp(server) => server.redact(reply, call),
-            Self::Grpc(_) | Self::Http(_) => RedactedReply::of_bodies(call.tool, reply),
+            Self::Grpc(_) | Self::Http(_) => RedactedReply::of_bodies(call.tool, reply, wanted),
         }
     }
 }

@@ -1,34 +1,64 @@
 //! Turns a reply's bodies into a result that holds no private field and no credential.
 
-use doorward_catalog::Tool;
+use doorward_catalog::{Exchange, Fields, Projection, ReplyMetadata, Tool};
 use doorward_proto::tools::v1::{call_tool_response::Answer, content::Kind};
 use doorward_protocol::call_detail::Reason;
 
 use super::{
     error::UpstreamError,
-    reply::{Delivery, Reply},
+    reply::{Delivery, Head, Reply},
 };
-use crate::{answer, content};
+use crate::{
+    answer,
+    content::{self, Reading},
+    credential::Credential,
+};
 
+/// What the caller asked for, as far as that bears on reading the reply.
+#[derive(Default, Clone, Copy)]
+pub struct Wanted<'a> {
+    /// As the caller wrote them.
+    pub arguments: &'a [u8],
+    /// The only ones to keep.
+    pub fields: Option<&'a Fields>,
+}
+
+/// The whole result, before it is cut into pages or given a note.
 pub struct RedactedReply {
     pub answer: Answer,
     pub delivery: Delivery,
     /// Present if the call failed.
     pub reason: Option<Reason>,
+    pub facts: ReplyFacts,
+}
+
+/// What qualifies a successful result.
+#[derive(Default)]
+pub struct ReplyFacts {
+    /// The headers that may be passed on, and the API's next page.
+    pub metadata: ReplyMetadata,
+    /// Present if fields were chosen from it.
+    pub projection: Option<Box<Projection>>,
+    /// Whether the result is the API's own data, and not a sentence with its status.
+    pub has_body: bool,
 }
 
 impl RedactedReply {
+    pub fn new(answer: Answer, delivery: Delivery, reason: Option<Reason>) -> Self {
+        Self { answer, delivery, reason, facts: ReplyFacts::default() }
+    }
+
     pub fn of_error(tool: &Tool, error: &UpstreamError, delivery: Delivery) -> Self {
         let advice = match delivery {
             Delivery::NotSent => "Nothing was sent; try again later.",
             _ => delivery.warning(tool).unwrap_or("Try again later."),
         };
         let answer = Answer::Result(answer::error(format!("The API gave no answer: {error}. {advice}")));
-        Self { answer, delivery, reason: Some(error.reason()) }
+        Self::new(answer, delivery, Some(error.reason()))
     }
 
-    pub fn of_bodies(tool: &Tool, reply: Reply) -> Self {
-        let Reply { delivery, status, summary, hints, parts, credential } = reply;
+    pub fn of_bodies(tool: &Tool, reply: Reply, wanted: Wanted<'_>) -> Self {
+        let Reply { delivery, status, summary, hints, head, parts, credential } = reply;
         let succeeded = delivery == Delivery::Succeeded;
         let summary = || {
             // An address can hold any field of a record, under no name.
@@ -36,17 +66,27 @@ impl RedactedReply {
             let warning = delivery.warning(tool).map(|warning| format!(" {warning}")).unwrap_or_default();
             format!("{summary}{warning}{}", credential.scrub(hints))
         };
-        let contents =
-            parts.map_err(|error| (error.reason(), format!("was not read: {error}"))).and_then(|parts| {
-                let contents = parts.into_iter().map(|part| content::read(tool, part, !succeeded));
-                let withheld = "was withheld: it is not JSON from which private fields could be removed";
-                contents
-                    .collect::<Option<Vec<_>>>()
-                    .ok_or_else(|| (Reason::ReplyWithheld, withheld.to_owned()))
-            });
+        let mut facts = ReplyFacts::default();
+        if let Some(head) = head.as_ref().filter(|_| succeeded) {
+            let body = parts.iter().flatten().next().map_or(&[][..], |part| &part.bytes);
+            facts.metadata = metadata(tool, head, wanted.arguments, body, &credential);
+        }
+        let reading = if succeeded { Reading::Success(wanted.fields) } else { Reading::Error };
+        let read = |part| {
+            let body =
+                content::read(tool, part, reading).map_err(|error| (error.reason(), error.to_string()))?;
+            facts.projection = body.projection.map(Box::new);
+            Ok(body.kind)
+        };
+        let contents: Result<Vec<_>, _> = parts
+            .map_err(|error| (error.reason(), format!("was not read: {error}")))
+            .and_then(|parts| parts.into_iter().map(read).collect());
         let failed = (!succeeded).then(|| status.reason());
         let (reason, result) = match contents {
-            Ok(contents) if succeeded && !contents.is_empty() => (None, answer::result(false, contents)),
+            Ok(contents) if succeeded && !contents.is_empty() => {
+                facts.has_body = true;
+                (None, answer::result(false, contents))
+            }
             Ok(contents) => {
                 let texts = contents.iter().filter_map(|kind| match kind {
                     Kind::Text(text) => Some(credential.scrub(text)),
@@ -65,6 +105,23 @@ impl RedactedReply {
                 (failed.or(Some(reason)), answer::error(format!("{}\nIts reply {why}.", summary())))
             }
         };
-        Self { answer: Answer::Result(result), delivery, reason }
+        Self { answer: Answer::Result(result), delivery, reason, facts }
     }
+}
+
+fn metadata(
+    tool: &Tool,
+    head: &Head,
+    arguments: &[u8],
+    body: &[u8],
+    credential: &Credential,
+) -> ReplyMetadata {
+    let mut metadata =
+        tool.reply_metadata(Exchange { arguments, url: head.url.as_ref(), headers: &head.headers, body });
+    for (_, value) in &mut metadata.headers {
+        *value = credential.scrub(value);
+    }
+    let is_clean = |text: String| credential.scrub(&text) == text;
+    metadata.next = metadata.next.filter(|next| next.values().all(|value| is_clean(value.to_string())));
+    metadata
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use doorward_catalog::Tool;
 use doorward_proto::audit::v1::Outcome;
 use doorward_protocol::call_detail::Reason;
-use http::StatusCode;
+use http::{HeaderMap, StatusCode};
 use tonic::Code;
+use url::Url;
 
 use super::error::UpstreamError;
 use crate::{content::Part, credential::Credential};
@@ -18,9 +19,18 @@ pub struct Reply {
     pub summary: String,
     /// Lines that may help a model and that no redaction can see into, such as where a redirect points.
     pub hints: String,
+    /// Only HTTP has one.
+    pub head: Option<Head>,
     pub parts: Result<Vec<Part>, UpstreamError>,
     /// What the request carried, which an error may quote.
     pub credential: Arc<Credential>,
+}
+
+/// An HTTP reply's headers, as they came.
+pub struct Head {
+    pub headers: HeaderMap,
+    /// What was asked for, if a `Link` header refers to it.
+    pub url: Option<Url>,
 }
 
 /// What became of a request. The model's advice, the audit row's outcome and the release of a reservation all follow

@@ -41,6 +41,18 @@ fn visit(
     }
 }
 
+/// Fields go from JSON inside a string too, which has tests of its own.
+fn without_encoded_json(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(without_encoded_json).collect(),
+        Value::Object(fields) => {
+            fields.into_iter().map(|(key, it)| (key, without_encoded_json(it))).collect()
+        }
+        Value::String(text) if text.contains(['{', ':']) => Value::Null,
+        value => value,
+    }
+}
+
 /// JSON as another writer might have spaced and escaped it.
 fn respelled(case: &mut Case, value: &Value) -> Bytes {
     let mut json = if case.one_in(2) { value.to_string() } else { format!("{value:#}") };
@@ -60,14 +72,13 @@ fn any_reply_is_withheld_or_loses_exactly_the_redacted_fields() {
         let body = Bytes::from(case.body(&reply()));
         let stripped = catalog.tools()[0].redactions().strip(&body);
         tally.count(stripped.is_some());
-        // `serde_json` gives keys of its own a meaning, so it is no judge of them.
-        let Some(stripped) = stripped.filter(|_| !String::from_utf8_lossy(&body).contains("$serde_json"))
-        else {
-            continue;
-        };
-        let mut expected: Value = serde_json::from_slice(&body).unwrap();
+        let Some(stripped) = stripped else { continue };
+        let mut expected = doorward_json::parse(&body).unwrap();
         visit(&mut expected, &[], &mut |fields, name| _ = fields.shift_remove(name));
-        assert_eq!(serde_json::from_slice::<Value>(&stripped).unwrap(), expected);
+        assert_eq!(
+            without_encoded_json(doorward_json::parse(&stripped).unwrap()),
+            without_encoded_json(expected)
+        );
     }
     tally.assert_mixed();
 }

@@ -1,27 +1,31 @@
 //! Reads the arguments of a built-in tool, as models write them.
 
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::{Value, value::RawValue};
+use doorward_json::RawJson;
+use serde::Deserialize;
+use serde_json::Value;
 
 use crate::call::error::CallError;
 
 /// The arguments of `call_read_tool` and `call_write_tool`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Forwarded {
+pub struct Forwarded<'a> {
     pub name: String,
-    arguments: Option<Box<RawValue>>,
+    #[serde(borrow)]
+    arguments: Option<RawJson<'a>>,
+    #[serde(rename = "_fields")]
+    pub fields: Option<Value>,
 }
 
-impl Forwarded {
+impl Forwarded<'_> {
     /// Models often write an object that has no schema as a string of JSON.
     pub fn arguments(&self) -> String {
-        let given = self.arguments.as_deref().map_or("", RawValue::get);
+        let given = self.arguments.map_or("", RawJson::get);
         serde_json::from_str(given).unwrap_or_else(|_| given.to_owned())
     }
 }
 
-pub fn parse<T: DeserializeOwned>(arguments: &[u8]) -> Result<T, CallError> {
+pub fn parse<'a, T: Deserialize<'a>>(arguments: &'a [u8]) -> Result<T, CallError> {
     let arguments = if arguments.is_empty() { b"{}" } else { arguments };
     serde_json::from_slice(arguments)
         .map_err(|error| CallError::invalid(format!("Invalid arguments: {:.300}", error.to_string())))

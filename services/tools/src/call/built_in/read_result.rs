@@ -1,6 +1,7 @@
 //! `read_result`: one stored page, or a selection from the whole.
 
-use doorward_catalog::{Access, Selection, SelectionError};
+use bytes::Bytes;
+use doorward_catalog::{Access, ArgumentsError, Fields, Paths, Selection, SelectionError};
 use doorward_proto::{
     identity::v1::Caller,
     tools::v1::{ToolResult, content::Kind},
@@ -17,7 +18,7 @@ use crate::{
     answer,
     call::error::CallError,
     input::CallInput,
-    results::{self, Origin, Promises, WHOLE},
+    results::{self, Note, Origin, Paging, WHOLE, fields::explain_unmatched, note},
     surface::Surface,
 };
 
@@ -30,10 +31,12 @@ struct Arguments {
     handle: String,
     cursor: Option<Value>,
     select: Option<String>,
+    #[serde(default, rename = "_fields")]
+    fields: Value,
 }
 
 #[derive(thiserror::Error, Debug)]
-enum ReadError {
+pub enum ReadError {
     /// One answer for every cause, so that nobody learns of another's results.
     #[error(
         "That result has expired, was displaced by newer ones, or is not yours to read. If it came from a read, \
@@ -42,10 +45,30 @@ enum ReadError {
     Gone,
     #[error("`cursor` must be one that a page of this result gave.")]
     Cursor,
+    #[error("This result is not JSON, so it has no fields to choose from. Read it by pages.")]
+    NotJson,
     #[error("`select` was refused: {:.300}.", .0.to_string())]
     Selection(#[from] SelectionError),
     #[error(transparent)]
+    Fields(#[from] ArgumentsError),
+    #[error(transparent)]
     Store(#[from] DbErr),
+}
+
+impl From<ReadError> for CallError {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::Gone => Self::forbidden(Reason::ResultGone, error.to_string()),
+            ReadError::Store(cause) => {
+                tracing::error!(%cause, "a stored result could not be read");
+                Self::failed(
+                    Reason::StoreUnavailable,
+                    "Stored results are unavailable. Retry in a few seconds.",
+                )
+            }
+            mistake => Self::invalid(mistake.to_string()),
+        }
+    }
 }
 
 pub async fn run(
@@ -54,24 +77,13 @@ pub async fn run(
     results: &results::Store,
     detail: &mut CallDetail,
 ) -> Result<ToolResult, CallError> {
-    match read(surface, &input.caller, parse(&input.arguments)?, results, detail).await {
-        Ok(result) => Ok(result),
-        Err(gone @ ReadError::Gone) => Err(CallError::forbidden(Reason::ResultGone, gone.to_string())),
-        Err(ReadError::Store(cause)) => {
-            tracing::error!(%cause, "a stored result could not be read");
-            Err(CallError::failed(
-                Reason::StoreUnavailable,
-                "Stored results are unavailable. Retry in a few seconds.",
-            ))
-        }
-        Err(mistake) => Err(CallError::invalid(mistake.to_string())),
-    }
+    Ok(read(surface, &input.caller, parse(&input.arguments)?, results, detail).await?)
 }
 
 async fn read(
     surface: &Surface,
     caller: &Caller,
-    Arguments { handle, cursor, select }: Arguments,
+    Arguments { handle, cursor, select, fields }: Arguments,
     results: &results::Store,
     detail: &mut CallDetail,
 ) -> Result<ToolResult, ReadError> {
@@ -82,23 +94,62 @@ async fn read(
     let tool =
         tool.filter(|tool| tool.access(&surface.facts(caller)) == Access::Allowed).ok_or(ReadError::Gone)?;
     let selected = results.selection(&stored, caller, tool).ok_or(ReadError::Gone)?;
+    let selected = String::from_utf8_lossy(&selected);
 
     // A model that pages through a selection tends to send its `select` again.
-    let Some(path) = select.filter(|path| !path.is_empty() && path.as_bytes() != selected) else {
-        let number =
-            cursor.as_ref().filter(|cursor| *cursor != "").map_or(Some(1), whole_number).map(i64::from);
+    let select = select.filter(|path| !path.is_empty() && *path != selected);
+    let (fields, cursor) = (Fields::from_argument(fields)?, cursor.filter(|cursor| *cursor != ""));
+    if select.is_none() && (cursor.is_some() || (fields.is_none() && stored.pages > 0)) {
+        let number = cursor.as_ref().map_or(Some(1), whole_number).map(i64::from);
         let number = number.filter(|number| (1..=stored.pages).contains(number)).ok_or(ReadError::Cursor)?;
-        return results.page(id, number, caller, tool).await?.ok_or(ReadError::Gone);
-    };
-    let selection = Selection::parse(&path)?;
+        let page = results.page(id, number, caller, tool).await?.ok_or(ReadError::Gone)?;
+        return Ok(show_page(page, fields.as_ref()));
+    }
+    let selection = select.as_deref().map(Selection::parse).transpose()?;
     let turn = SELECTING.acquire().await;
     let whole = results.page(id, WHOLE, caller, tool).await?;
-    let Some(Kind::Json(json)) = whole.and_then(|mut whole| whole.content.pop()?.kind) else {
-        return Err(SelectionError::NotJson.into());
-    };
-    let select = move || (selection.apply(&json), turn).0;
-    let matches = tokio::task::spawn_blocking(select).await.unwrap_or(Err(SelectionError::NotJson))?;
-    let origin = Origin { caller, tool, selected: Some((&path, stored.expires_at)) };
-    let matches = answer::result(false, [Kind::Json(matches.into())]);
-    Ok(results.fit(matches, surface.max_result_bytes, origin, Promises::default()).await)
+    let (json, note) = whole.and_then(results::read_whole).ok_or(ReadError::NotJson)?;
+    let choose = move || (choose(json, note, selection, fields), turn).0;
+    let (json, note) = tokio::task::spawn_blocking(choose).await.unwrap_or(Err(ReadError::NotJson))?;
+    let origin =
+        Origin { caller, tool, selected: Some((select.as_deref().unwrap_or(&selected), stored.expires_at)) };
+    let paging =
+        Paging { origin, max_bytes: surface.max_result_bytes, schema: None, changed_something: false };
+    Ok(results.fit(answer::result(false, [Kind::Json(json)]), note, paging).await)
+}
+
+/// `fields` are those of each match of `selection`.
+fn choose(
+    mut json: Bytes,
+    mut note: Note,
+    selection: Option<Selection>,
+    fields: Option<Fields>,
+) -> Result<(Bytes, Note), ReadError> {
+    if let Some(selection) = selection {
+        json = selection.apply(&json)?.into();
+    }
+    if let Some(fields) = fields {
+        let projection = Paths::default().project(&json, &fields).ok_or(ReadError::NotJson)?;
+        if let Some(unmatched) = explain_unmatched(&projection.unmatched) {
+            note.remark(unmatched + " A stored result has only the fields that its call kept.");
+        }
+        json = projection.json;
+    }
+    Ok((json, note))
+}
+
+/// A stored page is one block, and then any note.
+fn show_page(page: ToolResult, fields: Option<&Fields>) -> ToolResult {
+    let mut blocks = page.content.into_iter().filter_map(|it| it.kind);
+    let (mut data, note) = (blocks.next(), blocks.next());
+    let mut note = note.and_then(|kind| if let Kind::Text(note) = kind { Some(note) } else { None });
+    if let (Some(Kind::Json(json)), Some(fields)) = (&mut data, fields)
+        && let Some(projection) = Paths::default().project(json, fields)
+    {
+        *json = projection.json;
+        if let Some(unmatched) = explain_unmatched(&projection.unmatched) {
+            note = Some(note::prefixed(note.as_deref(), &format!("{unmatched} That is on this page alone.")));
+        }
+    }
+    note::attach(answer::result(false, data), note, None)
 }

@@ -10,13 +10,14 @@ use crate::{
     answer,
     call::error::CallError,
     input::CallInput,
-    results::{self, Origin, Promises},
+    results::{self, Note, Origin, Paging},
     surface::Surface,
 };
 
 const MAX_QUERY_CHARS: usize = 1000;
 const DEFAULT_LIMIT: u32 = 10;
 const MAX_LIMIT: u32 = 50;
+const MAX_DESCRIPTION_BYTES: usize = 8000;
 
 pub async fn search(
     surface: &Surface,
@@ -59,15 +60,21 @@ pub async fn describe(
     #[serde(deny_unknown_fields)]
     struct Arguments {
         name: String,
+        argument: Option<String>,
     }
 
-    let Arguments { name } = parse(arguments)?;
+    let Arguments { name, argument } = parse(arguments)?;
     let tool =
         surface.catalog.get(&name).filter(|tool| tool.access(&surface.facts(caller)) == Access::Allowed);
     let tool = tool.ok_or_else(|| {
         CallError::invalid(format!("Unknown tool: {name:.128}. Find one with search_tools."))
     })?;
-    let definition = answer::result(false, [Kind::Json(tool.definition().clone())]);
+    let max_bytes = surface.max_result_bytes;
+    let described = match argument.filter(|name| !name.is_empty()) {
+        Some(argument) => tool.describe_argument(&argument).map_err(CallError::invalid)?,
+        None => tool.describe(MAX_DESCRIPTION_BYTES.min(max_bytes)),
+    };
     let origin = Origin { caller, tool, selected: None };
-    Ok(results.fit(definition, surface.max_result_bytes, origin, Promises::default()).await)
+    let paging = Paging { origin, max_bytes, schema: None, changed_something: false };
+    Ok(results.fit(answer::result(false, [Kind::Json(described.into())]), Note::default(), paging).await)
 }

@@ -153,6 +153,7 @@ fn reply(
         delivery: Delivery::Succeeded,
         status: reply::Status::Grpc(Code::Ok),
         summary: "The API answered.".to_owned(),
+        head: None,
         hints: String::new(),
         parts,
         credential: Arc::clone(credential),

@@ -98,5 +98,5 @@ impl Status {
 fn in_json(detail: &Any, pool: &DescriptorPool) -> Option<Value> {
     let any =
         DynamicMessage::decode(pool.get_message_by_name("google.protobuf.Any")?, &*detail.encode_to_vec());
-    serde_json::from_slice(&json::write(&any.ok()?)?).ok()
+    doorward_json::parse(&json::write(&any.ok()?)?).ok()
 }

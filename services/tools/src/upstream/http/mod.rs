@@ -15,7 +15,7 @@ use url::Url;
 
 use super::{
     error::UpstreamError,
-    reply::{Delivery, Reply, Status},
+    reply::{Delivery, Head, Reply, Status},
 };
 use crate::{
     content::Part,
@@ -147,11 +147,12 @@ impl Api {
         Ok((response, exchange))
     }
 
-    async fn read(&self, response: Response, credential: Arc<Credential>) -> Reply {
-        let (status, headers) = (response.status(), response.headers());
+    async fn read(&self, mut response: Response, credential: Arc<Credential>) -> Reply {
+        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+        let url = headers.contains_key(header::LINK).then(|| response.url().clone());
         let media_type =
             headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse().ok());
-        let (delivery, hints) = (status::delivery(status, headers), status::hints(headers));
+        let (delivery, hints) = (status::delivery(status, &headers), status::hints(&headers));
         let parts = match outbound::read_body(response, self.max_reply_bytes).await {
             Ok(bytes) if bytes.is_empty() => Ok(Vec::new()),
             Ok(bytes) => Ok(vec![Part { media_type, bytes }]),
@@ -163,6 +164,7 @@ impl Api {
             status: Status::Http(status),
             summary: status::summary(status),
             hints,
+            head: Some(Head { headers, url }),
             parts,
             credential,
         }

@@ -9,10 +9,11 @@ use std::{
 };
 
 use bytes::Bytes;
+use doorward_json::RawJson;
 use doorward_support::outbound::{self, BodyError, Exchange};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, json};
 use url::Url;
 
 use super::events::Events;
@@ -42,11 +43,11 @@ pub struct McpConnection {
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Message<'a> {
-    pub id: Option<&'a RawValue>,
+    pub id: Option<RawJson<'a>>,
     pub method: Option<String>,
-    pub params: Option<&'a RawValue>,
-    pub result: Option<&'a RawValue>,
-    pub error: Option<&'a RawValue>,
+    pub params: Option<RawJson<'a>>,
+    pub result: Option<RawJson<'a>>,
+    pub error: Option<RawJson<'a>>,
 }
 
 pub struct Response {
@@ -62,12 +63,12 @@ pub struct Response {
 
 impl Response {
     pub fn result(&self) -> Option<Value> {
-        serde_json::from_slice(self.outcome.as_ref()?.as_ref().ok()?).ok()
+        doorward_json::parse(self.outcome.as_ref()?.as_ref().ok()?).ok()
     }
 
     pub fn error(&self) -> Value {
         let error = self.outcome.as_ref().and_then(|outcome| outcome.as_ref().err());
-        error.and_then(|json| serde_json::from_slice(json).ok()).unwrap_or_default()
+        error.and_then(|json| doorward_json::parse(json).ok()).unwrap_or_default()
     }
 }
 
@@ -131,7 +132,7 @@ impl McpConnection {
                 continue;
             };
             let message: Message<'_> = serde_json::from_slice(&bytes).unwrap_or_default();
-            let share = |json: &RawValue| bytes.slice_ref(json.get().as_bytes());
+            let share = |json: RawJson<'_>| bytes.slice_ref(json.get().as_bytes());
             has_request_id = message.id.is_some_and(|its| its.get().trim_matches('"').parse() == Ok(id));
             if !incoming.is_stream() {
                 body = bytes.clone();

@@ -221,6 +221,7 @@ fn reply(Response { status, outcome, .. }: Response, credential: &Arc<Credential
         _ => format!("The MCP server answered {status}, with no result."),
     };
     Reply {
+        head: None,
         delivery,
         status: Status::Http(status),
         summary,

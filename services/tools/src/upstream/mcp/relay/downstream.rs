@@ -92,7 +92,7 @@ impl<'a> Downstream<'a> {
     pub fn capabilities(&self, is_modern: bool) -> Value {
         let mut declared = Map::new();
         if is_modern == self.is_modern() && (!is_modern || self.tool.redactions().is_empty()) {
-            declared = serde_json::from_slice(&self.client.capabilities).unwrap_or_default();
+            declared = doorward_json::parse_object(&self.client.capabilities).unwrap_or_default();
         }
         declared.retain(|name, value| {
             value.is_object() && SERVER_REQUESTS.iter().any(|(_, known)| known == name)
@@ -123,7 +123,7 @@ impl<'a> Downstream<'a> {
         }
         if is_modern && !input_responses.is_empty() {
             params.extend(
-                serde_json::from_slice(input_responses).ok().map(|it| ("inputResponses".to_owned(), it)),
+                doorward_json::parse(input_responses).ok().map(|it| ("inputResponses".to_owned(), it)),
             );
         }
         if is_modern {
@@ -136,7 +136,7 @@ impl<'a> Downstream<'a> {
         let redactor = Redactor { tool: self.tool, credential: &connection.credential, is_error: true };
         let method = message.method.as_deref()?;
         let given: Map<String, Value> =
-            message.params.map_or(Some(Map::new()), |it| serde_json::from_str(it.get()).ok())?;
+            message.params.map_or(Some(Map::new()), |it| doorward_json::parse_object(it.get()).ok())?;
         let mut params = Map::new();
         match (method, message.id) {
             ("notifications/progress", None) => {
@@ -168,7 +168,7 @@ impl<'a> Downstream<'a> {
                 params.insert("data".to_owned(), redactor.value(given.get("data")?)?);
             }
             (_, Some(id)) => {
-                return self.server_request(method, serde_json::from_str(id.get()).ok()?, given, connection);
+                return self.server_request(method, id.to_value()?, given, connection);
             }
             _ => return None,
         }

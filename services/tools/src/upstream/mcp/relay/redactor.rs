@@ -7,7 +7,7 @@ use doorward_proto::tools::v1::content::Kind;
 use serde_json::{Value, json};
 
 use crate::{
-    content::{self, Part},
+    content::{self, Part, Reading},
     credential::Credential,
 };
 
@@ -27,8 +27,14 @@ impl Redactor<'_> {
         !self.tool.redactions().is_empty()
     }
 
+    /// Only a tool that declares no JSON gives anything but JSON here.
+    fn read(self, bytes: Bytes) -> Option<Kind> {
+        let reading = if self.is_error { Reading::Error } else { Reading::Success(None) };
+        content::read(self.tool, Part { media_type: None, bytes }, reading).ok().map(|body| body.kind)
+    }
+
     fn json(self, bytes: Bytes) -> Option<Bytes> {
-        match content::read(self.tool, Part { media_type: None, bytes }, self.is_error)? {
+        match self.read(bytes)? {
             Kind::Json(json) if self.is_error => {
                 Some(self.credential.scrub(&String::from_utf8_lossy(&json)).into())
             }
@@ -38,18 +44,20 @@ impl Redactor<'_> {
     }
 
     pub fn text(self, text: &str) -> Option<String> {
-        match (self.redacts(), self.is_error) {
-            (true, _) => String::from_utf8(self.json(text.to_owned().into())?.into()).ok(),
-            (false, true) => Some(self.credential.scrub(text)),
-            (false, false) => Some(text.to_owned()),
-        }
+        let text = match self.redacts().then(|| self.read(text.to_owned().into())) {
+            None => text.to_owned(),
+            Some(Some(Kind::Json(json))) => String::from_utf8(json.into()).ok()?,
+            Some(Some(Kind::Text(text))) => text,
+            Some(_) => return None,
+        };
+        Some(if self.is_error { self.credential.scrub(&text) } else { text })
     }
 
     /// A string counts as the text that it holds.
     pub fn value(self, value: &Value) -> Option<Value> {
         match value {
             Value::String(text) => self.text(text).map(Value::from),
-            _ => serde_json::from_slice(&self.json(value.to_string().into())?).ok(),
+            _ => doorward_json::parse(self.json(value.to_string().into())?).ok(),
         }
     }
 
@@ -58,7 +66,7 @@ impl Redactor<'_> {
             return self.json(json);
         }
         // A path may be written for the wrapper, or for what is in it.
-        let mut value: Value = serde_json::from_slice(&json).ok()?;
+        let mut value = doorward_json::parse(&json).ok()?;
         if let Some(wrapped) =
             value.as_object_mut().filter(|it| it.len() == 1).and_then(|it| it.get_mut(WRAPPER))
         {

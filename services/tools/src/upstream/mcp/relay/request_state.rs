@@ -2,7 +2,7 @@
 
 use aws_lc_rs::digest::{SHA256, digest};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::seal::Sealer;
 use crate::input::CallInput;
@@ -18,7 +18,7 @@ pub fn open(sealer: &Sealer, input: &CallInput) -> Option<Option<String>> {
 }
 
 fn purpose(CallInput { action, name, arguments, .. }: &CallInput) -> String {
-    let mut arguments = Value::from(serde_json::from_slice::<Map<_, _>>(arguments).unwrap_or_default());
+    let mut arguments = Value::from(doorward_json::parse_object(arguments).unwrap_or_default());
     arguments.sort_all_objects();
     let call = digest(&SHA256, format!("{action:?} {name:?} {arguments}").as_bytes());
     format!("state {}", BASE64_STANDARD.encode(call))

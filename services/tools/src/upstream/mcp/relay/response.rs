@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use doorward_catalog::McpKind;
+use doorward_json::{Json, RawJson};
 use doorward_proto::tools::v1::{
     Action, Block, Fault, ToolResult, call_tool_response::Answer, content::Kind,
 };
@@ -12,7 +13,7 @@ use doorward_protocol::{
     mcp::{INTERNAL_ERROR, INVALID_PARAMS, MISSING_CAPABILITY, RESOURCE_NOT_FOUND, URL_ELICITATION_REQUIRED},
 };
 use serde::Deserialize;
-use serde_json::{Map, Value, json, value::RawValue};
+use serde_json::{Map, Value, json};
 
 use super::{
     downstream::Downstream,
@@ -24,6 +25,7 @@ use crate::{
     input::CallInput,
     upstream::{
         redacted::RedactedReply,
+        redacted::Wanted,
         reply::{Delivery, Reply},
     },
 };
@@ -36,15 +38,15 @@ const HAS_LINKS: &str = "2025-06-18";
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Members<'a> {
     result_type: Option<String>,
-    input_requests: Option<&'a RawValue>,
+    input_requests: Option<RawJson<'a>>,
     request_state: Option<String>,
-    content: Option<Vec<&'a RawValue>>,
-    structured_content: Option<&'a RawValue>,
+    content: Option<Vec<RawJson<'a>>>,
+    structured_content: Option<RawJson<'a>>,
     is_error: Option<bool>,
     description: Option<String>,
-    messages: Option<Vec<Value>>,
-    contents: Option<Vec<Value>>,
-    completion: Option<Value>,
+    messages: Option<Vec<Json>>,
+    contents: Option<Vec<Json>>,
+    completion: Option<Json>,
 }
 
 #[derive(Deserialize)]
@@ -52,16 +54,16 @@ struct Members<'a> {
 struct BlockHead<'a> {
     r#type: Cow<'a, str>,
     text: Option<String>,
-    resource: Option<&'a RawValue>,
-    annotations: Option<&'a RawValue>,
+    resource: Option<RawJson<'a>>,
+    annotations: Option<RawJson<'a>>,
     #[serde(rename = "_meta")]
-    meta: Option<&'a RawValue>,
+    meta: Option<RawJson<'a>>,
 }
 
 pub fn redact(downstream: &Downstream<'_>, reply: Reply) -> RedactedReply {
     let (tool, mut delivery) = (downstream.call.tool, reply.delivery);
     let Some(json) = reply.parts.iter().flatten().next().map(|part| part.bytes.clone()) else {
-        return RedactedReply::of_bodies(tool, reply);
+        return RedactedReply::of_bodies(tool, reply, Wanted::default());
     };
     let redactor =
         Redactor { tool, credential: &reply.credential, is_error: delivery != Delivery::Succeeded };
@@ -81,7 +83,7 @@ pub fn redact(downstream: &Downstream<'_>, reply: Reply) -> RedactedReply {
     {
         text.extend([" ", warning]);
     }
-    RedactedReply { answer, delivery, reason }
+    RedactedReply::new(answer, delivery, reason)
 }
 
 fn result(downstream: &Downstream<'_>, redactor: Redactor<'_>, json: &Bytes) -> Option<Answer> {
@@ -92,7 +94,7 @@ fn result(downstream: &Downstream<'_>, redactor: Redactor<'_>, json: &Bytes) -> 
         (_, None) => return tool_result(input, redactor, members, json).map(Answer::Result),
         _ if input.action == Action::Complete => json!({ "completion": members.completion? }),
         (_, Some(McpKind::Prompt)) => {
-            let message = |it: &Value| json!({ "role": it["role"], "content": for_client(input, redactor.block(&it["content"])) });
+            let message = |Json(it): &Json| json!({ "role": it["role"], "content": for_client(input, redactor.block(&it["content"])) });
             let mut prompt = json!({ "messages": Value::from_iter(members.messages?.iter().map(message)) });
             if let Some(description) = members.description.and_then(|text| redactor.text(&text)) {
                 prompt["description"] = description.into();
@@ -102,7 +104,7 @@ fn result(downstream: &Downstream<'_>, redactor: Redactor<'_>, json: &Bytes) -> 
         _ => match members
             .contents?
             .iter()
-            .map(|it| redactor.resource(it, &input.name))
+            .map(|Json(it)| redactor.resource(it, &input.name))
             .collect::<Option<Vec<_>>>()
         {
             Some(contents) if contents.is_empty() => {
@@ -125,7 +127,7 @@ fn input_required(
         members
             .input_requests
             .filter(|_| !redactor.redacts())
-            .and_then(|it| Some(("inputRequests".to_owned(), serde_json::from_str(it.get()).ok()?))),
+            .and_then(|it| Some(("inputRequests".to_owned(), it.to_value()?))),
     );
     // An approval passes to whoever returns the state, so there is one even if the server needs none.
     if members.request_state.is_some() || (!round.is_empty() && redactor.tool.may_need_approval()) {
@@ -147,7 +149,7 @@ fn tool_result(
 ) -> Option<ToolResult> {
     let is_error = members.is_error == Some(true);
     let redactor = Redactor { is_error, ..redactor };
-    let share = |raw: &RawValue| json.slice_ref(raw.get().as_bytes());
+    let share = |raw: RawJson<'_>| json.slice_ref(raw.get().as_bytes());
     let structured = members.structured_content.map(|raw| redactor.structured(share(raw)));
     let blocks = members.content.unwrap_or_default();
     // Text beside structured content says the same in a shape that the redaction was not written for.
@@ -161,9 +163,7 @@ fn tool_result(
     let is_untouched = !redactor.redacts() && !is_error && input.client.revision.as_str() >= HAS_LINKS;
     let blocks = blocks.into_iter().map(|raw| match is_untouched {
         true => block(share(raw)),
-        false => block(
-            for_client(input, redactor.block(&serde_json::from_str(raw.get()).ok()?)).to_string().into(),
-        ),
+        false => block(for_client(input, redactor.block(&raw.to_value()?)).to_string().into()),
     });
     let blocks = blocks.collect::<Option<Vec<_>>>()?;
     let is_lost = redactor.redacts()
@@ -176,9 +176,8 @@ fn tool_result(
 
 fn block(json: Bytes) -> Option<Kind> {
     let BlockHead { r#type, text, resource, annotations, meta } = serde_json::from_slice(&json).ok()?;
-    let embeds_text = resource.is_some_and(|it| {
-        serde_json::from_str::<Map<_, _>>(it.get()).is_ok_and(|it| it.contains_key("text"))
-    });
+    let embeds_text = resource
+        .is_some_and(|it| doorward_json::parse_object(it.get()).is_ok_and(|it| it.contains_key("text")));
     Some(match text {
         Some(text) if r#type == "text" && annotations.or(meta).is_none() => Kind::Text(text),
         text => {
@@ -196,7 +195,7 @@ fn for_client(input: &CallInput, block: Value) -> Value {
 /// Only an error that the client can act on stays one. A model is shown the rest.
 fn error(input: &CallInput, redactor: Redactor<'_>, json: &Bytes, summary: &str) -> Answer {
     let CallInput { action, client, .. } = input;
-    let error: Value = serde_json::from_slice(json).unwrap_or_default();
+    let error = doorward_json::parse(json).unwrap_or_default();
     let Some(code) = error["code"].as_i64().and_then(|code| i32::try_from(code).ok()) else {
         return Answer::Result(answer::error(summary));
     };

@@ -13,6 +13,7 @@ pub struct ServerRequest {
     pub tool: String,
     pub session_id: Option<String>,
     pub version: Option<String>,
+    #[serde(deserialize_with = "doorward_json::value")]
     pub id: Value,
 }
 

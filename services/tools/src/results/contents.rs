@@ -5,26 +5,42 @@ use doorward_catalog::{Paths, WRAPPER};
 use doorward_proto::tools::v1::{Block, ToolResult, content::Kind};
 use serde_json::Value;
 
+/// Files do not count: they cannot be cut, and clients do not read them as text.
+pub fn size(result: &ToolResult) -> usize {
+    let (mut shown, mut structured) = (0, 0);
+    for kind in result.content.iter().filter_map(|content| content.kind.as_ref()) {
+        match kind {
+            Kind::Text(text) => shown += text.len(),
+            Kind::Json(json) => shown += json.len(),
+            Kind::Block(block) if block.is_text => shown += block.json.len(),
+            // It repeats what is shown.
+            Kind::Structured(json) => structured = json.len(),
+            Kind::Blob(_) | Kind::Block(_) => {}
+        }
+    }
+    shown.max(structured)
+}
+
 #[derive(Default)]
-pub struct Pieces {
+pub struct Contents {
     /// Structured content comes first, since a schema is about it.
     pub json: Vec<Bytes>,
     pub text: String,
     pub files: Vec<Kind>,
 }
 
-impl Pieces {
+impl Contents {
     pub fn of(result: ToolResult) -> Self {
-        let (mut pieces, mut texts, is_alone) = (Self::default(), Vec::new(), result.content.len() == 1);
+        let (mut contents, mut texts, is_alone) = (Self::default(), Vec::new(), result.content.len() == 1);
         for kind in result.content.into_iter().filter_map(|content| content.kind) {
             match kind {
-                Kind::Json(json) | Kind::Structured(json) => pieces.json.push(json),
+                Kind::Json(json) | Kind::Structured(json) => contents.json.push(json),
                 Kind::Text(text) => texts.push(text),
                 Kind::Block(Block { json, is_text: true }) => texts.push(text_of(&json, is_alone)),
-                file => pieces.files.push(file),
+                file => contents.files.push(file),
             }
         }
-        if let Some(structured) = pieces.json.first().filter(|_| !texts.is_empty()) {
+        if let Some(structured) = contents.json.first().filter(|_| !texts.is_empty()) {
             drop_repeats(&mut texts, structured);
         }
         let mut json: Vec<_> = texts.iter().map(|text| as_json(text)).collect();
@@ -33,24 +49,36 @@ impl Pieces {
             1 => {
                 let mut is_prose = json.iter().map(Option::is_none);
                 texts.retain(|_| is_prose.next() == Some(true));
-                pieces.json.extend(json.drain(..).flatten());
+                contents.json.extend(json.drain(..).flatten());
             }
             // SDKs give each element of a list a block of its own.
             all if all == texts.len() => {
                 let elements = Vec::from_iter(json.into_iter().flatten()).join(&b',');
-                pieces.json.push([b"[", &elements[..], b"]"].concat().into());
+                contents.json.push([b"[", &elements[..], b"]"].concat().into());
                 texts.clear();
             }
             // The prose between them may say which is which.
             _ => {}
         }
-        Self { text: texts.join("\n"), ..pieces }
+        Self { text: texts.join("\n"), ..contents }
+    }
+
+    /// Only the first piece of JSON can be structured content.
+    pub fn into_kinds(self) -> Vec<Kind> {
+        let mut json = self.json.into_iter();
+        let first = json.next().map(Kind::Json);
+        let texts = json.map(|json| String::from_utf8_lossy(&json).into_owned()).chain([self.text]);
+        first
+            .into_iter()
+            .chain(texts.filter(|text| !text.is_empty()).map(Kind::Text))
+            .chain(self.files)
+            .collect()
     }
 }
 
 /// Among others, an embedded resource keeps its address as a heading.
 fn text_of(json: &[u8], is_alone: bool) -> String {
-    let block: Value = serde_json::from_slice(json).unwrap_or_default();
+    let block = doorward_json::parse(json).unwrap_or_default();
     match (block["text"].as_str().or(block["resource"]["text"].as_str()), block["resource"]["uri"].as_str()) {
         (Some(text), Some(uri)) if !is_alone => format!("{uri}\n{text}"),
         (Some(text), _) => text.to_owned(),
@@ -65,12 +93,12 @@ fn as_json(text: &str) -> Option<Bytes> {
 /// Text usually repeats structured content: all of it, what its wrapper holds, or each element of that in turn.
 fn drop_repeats(texts: &mut Vec<String>, structured: &[u8]) {
     texts.retain(|text| text.as_bytes() != structured);
-    let parsed = (!texts.is_empty()).then(|| serde_json::from_slice::<Value>(structured).ok());
+    let parsed = (!texts.is_empty()).then(|| doorward_json::parse(structured).ok());
     let Some(whole) = parsed.flatten() else { return };
     let value = whole.as_object().filter(|it| it.len() == 1).and_then(|it| it.get(WRAPPER)).unwrap_or(&whole);
     let mut elements = value.as_array().into_iter().flatten().peekable();
     texts.retain(|text| {
-        let parsed = serde_json::from_str::<Value>(text).ok();
+        let parsed = doorward_json::parse(text).ok();
         let is_said = |value: &&Value| value.as_str() == Some(text) || parsed.as_ref() == Some(value);
         elements.next_if(is_said).is_none() && ![&whole, value].iter().any(is_said)
     });

@@ -1,0 +1,213 @@
+//! What a result's note tells a model, and `_fields`.
+
+use axum::{Json, http::StatusCode};
+use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpListener,
+};
+
+use crate::harness::{Api, Client, Site, Stack, text};
+
+const NEXT: [(&str, &str); 2] = [("link", "</v1/things/a?page=2>; rel=\"next\""), ("x-total-count", "65")];
+
+/// The note of a result that must have one, where every client shows it.
+pub fn note(result: &Value) -> Value {
+    assert!(result.get("structuredContent").is_none(), "{result}");
+    let last =
+        result["content"].as_array().unwrap()[1..].last().unwrap_or_else(|| panic!("no note in {result}"));
+    last["text"].as_str().unwrap().parse().unwrap()
+}
+
+#[track_caller]
+fn assert_says(result: &Value, words: &str) {
+    assert!(note(result)["note"].as_str().unwrap().contains(words), "no {words:?} in {}", note(result));
+}
+
+fn rows(count: usize) -> Value {
+    (0..count).map(|id| json!({ "id": id, "body": "x".repeat(40), "secret": "SECRET" })).collect()
+}
+
+fn ids(range: std::ops::Range<usize>) -> String {
+    range.map(|id| json!({ "id": id })).collect::<Value>().to_string()
+}
+
+#[tokio::test]
+async fn the_apis_next_page_and_its_total_reach_the_model_on_our_last_page() {
+    let stack = Stack::start(Site::new(), "[surface]\nmax_result_bytes = 3000").await;
+    stack.api.reply("a", (NEXT, Json(rows(3))));
+    let expected = |result: &Value, next: Value| {
+        assert_says(result, "The API has more");
+        assert_eq!(
+            (&note(result)["next"], &note(result)["headers"]),
+            (&next, &json!({ "x-total-count": "65" }))
+        );
+    };
+    let narrowed = stack.client.call("get_thing", json!({ "id": "a", "_fields": ["id"] })).await;
+    expected(&narrowed, json!({ "id": "a", "_fields": ["id"], "page": 2 }));
+    stack.client.call("get_thing", note(&narrowed)["next"].take()).await;
+    assert_eq!(stack.api.last().uri().query(), Some("page=2"));
+
+    stack.api.reply("a", (NEXT, Json(rows(45))));
+    let first = stack.get("a").await;
+    assert_says(&first, "Page 1 of 2");
+    assert_says(&first, "The largest: body (6");
+    let handle = note(&first)["handle"].take();
+    assert!(note(&first).get("next").is_none());
+    let read = |more: Value| {
+        let mut arguments = more;
+        arguments["handle"] = handle.clone();
+        stack.client.call("read_result", arguments)
+    };
+    let next = json!({ "id": "a", "page": 2 });
+    expected(&read(json!({ "cursor": "2" })).await, next.clone());
+    let whole = read(json!({ "_fields": ["id"] })).await;
+    expected(&whole, next);
+    assert_eq!(text(&whole), ids(0..45));
+    let shown = text(&first).parse::<Value>().unwrap().as_array().unwrap().len();
+    assert_eq!(text(&read(json!({ "cursor": "2", "_fields": ["id"] })).await), ids(shown..45));
+    assert_eq!(text(&read(json!({ "select": "$[?@.id>42]", "_fields": ["id"] })).await), ids(43..45));
+}
+
+#[tokio::test]
+async fn a_location_is_passed_on_and_a_plain_result_is_left_alone() {
+    let stack = Stack::start(Site::new(), "").await;
+    let headers = [("location", "/jobs/7"), ("set-cookie", "a=b"), ("etag", "\"1\"")];
+    stack.api.reply("job", (StatusCode::ACCEPTED, headers, Json(json!({ "state": "queued" }))));
+    let accepted = stack.put("job").await;
+    assert_says(&accepted, "202 Accepted");
+    assert_eq!(note(&accepted)["headers"], json!({ "location": "/jobs/7" }));
+
+    stack.api.reply(
+        "a",
+        ([("etag", "\"1\""), ("content-type", "application/json")], r#"{"city": "\u5317\u4eac"}"#),
+    );
+    let plain = stack.get("a").await;
+    assert_eq!(plain["content"], json!([{ "type": "text", "text": r#"{"city":"北京"}"# }]));
+    assert_eq!(plain["structuredContent"], json!({ "city": "北京" }));
+}
+
+#[tokio::test]
+async fn fields_narrow_a_result_and_are_never_sent() {
+    let settings = "redact = ['**.secret']\n[tools.get_thing]\nfields = ['id']\n[surface]\nmode = 'search'";
+    let stack = Stack::start(Site::new(), settings).await;
+    stack.api.reply("a", Json(rows(2)));
+    let by_default = stack.get("a").await;
+    assert_says(&by_default, "default fields");
+    assert_eq!(text(&by_default), ids(0..2));
+    let all = stack.client.call("get_thing", json!({ "id": "a", "_fields": ["*"] })).await;
+    assert_eq!(all["structuredContent"][1], json!({ "id": 1, "body": "x".repeat(40) }));
+    for forwarded in [
+        json!({ "name": "put_thing", "arguments": { "id": "a", "count": 1, "_fields": ["id"] } }),
+        json!({ "name": "put_thing", "arguments": { "id": "a", "count": 1 }, "_fields": ["id"] }),
+    ] {
+        assert_eq!(
+            stack.client.call("call_write_tool", forwarded).await["structuredContent"].to_string(),
+            ids(0..2)
+        );
+        assert_eq!(
+            (stack.api.last().uri().query(), &stack.api.last().body()[..]),
+            (None, &br#"{"count":1}"#[..])
+        );
+    }
+
+    let misspelt = stack.client.call("put_thing", json!({ "id": "a", "_fields": ["idd", "secret"] })).await;
+    assert_says(&misspelt, "nothing matches `idd` (nearest: `id`, `body`) or `secret`");
+    assert_eq!((&misspelt["isError"], text(&misspelt)), (&json!(false), "[{},{}]"));
+    let kept = stack.client.call("read_result", json!({ "handle": note(&misspelt)["handle"] })).await;
+    assert_eq!(kept["structuredContent"], all["structuredContent"]);
+
+    let hello = Client::send(stack.client.request("server/discover", json!({}))).await;
+    assert!(hello["result"]["instructions"].as_str().unwrap()[..100].contains("`_fields`"), "{hello}");
+}
+
+#[tokio::test]
+async fn an_output_schema_gets_the_note_in_its_structured_content() {
+    let (site, api) = (Site::new(), Api::start().await);
+    site.configure(&api.url, "output_schema = true");
+    let schema =
+        "content: { application/json: { schema: { type: array, items: { required: [id, body] } } } }";
+    site.write("api.yaml", Api::DOCUMENT.replace("description: The thing.", schema));
+    api.reply("a", (NEXT, Json(rows(2))));
+    let token = site.person("editor", "mcp:write").await;
+    let server = site.serve().await;
+    let client = Client::new(&server.url, &token);
+    let result = client.call("get_thing", json!({ "id": "a", "_fields": ["id"] })).await;
+    let note: Value = result["content"][1]["text"].as_str().unwrap().parse().unwrap();
+    assert_eq!(result["structuredContent"], json!({ "result": [{ "id": 0 }, { "id": 1 }], "_note": note }));
+}
+
+#[tokio::test]
+async fn json_that_breaks_off_is_not_passed_on() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let site = Site::new();
+    site.configure(&format!("http://{}", listener.local_addr().unwrap()), "");
+    tokio::spawn(async move {
+        for body in [r#"{"items":[1,"#, r#"{"items":[1.5,2."#, r#"{"items":["a"#] {
+            let (mut socket, _) = listener.accept().await.unwrap();
+            _ = socket.read(&mut [0; 4096]).await;
+            let reply = format!(
+                "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\nconnection: close\r\n\r\n{body}"
+            );
+            socket.write_all(reply.as_bytes()).await.unwrap();
+        }
+    });
+    let token = site.person("editor", "mcp:write").await;
+    let server = site.serve().await;
+    let client = Client::new(&server.url, &token);
+    for (tool, is_error) in [("get_thing", true), ("get_thing", true), ("put_thing", false)] {
+        let result = client.call(tool, json!({ "id": "a" })).await;
+        assert!(text(&result).contains("broke off") && !text(&result).contains("items"), "{result}");
+        assert_eq!(
+            (&result["isError"], text(&result).contains("carried out")),
+            (&json!(is_error), !is_error)
+        );
+    }
+    assert_eq!(site.calls().await[0]["outcome"], "error");
+}
+
+#[tokio::test]
+async fn serde_jsons_own_keys_are_sent_audited_and_paged_like_any_other() {
+    let settings =
+        "audit_arguments = true\n[tools.put_thing]\nvalidation = 'off'\n[surface]\nmax_result_bytes = 1000";
+    let stack = Stack::start(Site::new(), settings).await;
+    for key in ["$serde_json::private::Number", "$serde_json::private::RawValue"] {
+        let odd = json!({ key: "1" });
+        stack.api.reply("a", Json(vec![odd.clone(); 50]));
+        let first = stack.client.call("put_thing", json!({ "id": "a", "count": odd })).await;
+        assert_eq!(stack.api.last().body(), &json!({ "count": odd }).to_string());
+        assert!(text(&first).starts_with(&format!("[{odd},")) && text(&first).ends_with("}]"), "{first}");
+        let select = json!({ "handle": note(&first)["handle"], "select": "$[49]" });
+        let last =
+            stack.client.call_request("read_result", select).send().await.unwrap().text().await.unwrap();
+        assert!(last.contains(&format!(r#""structuredContent":[{odd}]"#)), "{last}");
+        assert!(
+            stack
+                .site
+                .ok(&["audit", "export", "--format", "jsonl"])
+                .await
+                .contains(&format!(r#""count":{odd}"#))
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_sources_redaction_reaches_into_strings_and_lets_declared_text_pass() {
+    let (site, api) = (Site::new(), Api::start().await);
+    site.configure(&api.url, "redact = ['**.password']");
+    site.write(
+        "api.yaml",
+        Api::DOCUMENT.replacen("description: The thing.", "content: { text/plain: {} }", 1),
+    );
+    let token = site.person("editor", "mcp:write").await;
+    let server = site.serve().await;
+    let client = Client::new(&server.url, &token);
+    let call = async |tool, id| text(&client.call(tool, json!({ "id": id })).await).to_owned();
+    api.reply("text", "plain words\n{\"a\":1,\"password\":\"x\"}\n");
+    api.reply("json", Json(json!({ "settings": r#"{"password":"x"}"# })));
+    assert_eq!(call("get_thing", "text").await, "plain words\n{\"a\":1}\n");
+    assert!(call("put_thing", "text").await.contains("withheld"));
+    for tool in ["get_thing", "put_thing"] {
+        assert_eq!(call(tool, "json").await, r#"{"settings":"{}"}"#);
+    }
+}

@@ -1,0 +1,96 @@
+//! Judges whether a value that an API gave outside its reply's body, such as a cursor, is a redacted one.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde_json::Value;
+
+use super::{Path, Paths, Step, advance};
+
+/// A shorter value counts only as the whole text.
+const SHORTEST_PART: usize = 4;
+
+impl Paths {
+    /// A test of a parameter's name and value. It holds if either names a redacted field, or if the value, plain or
+    /// in base64 or hexadecimal, has or resembles a value that `reply` loses: a cursor may be the next record's.
+    pub(crate) fn detector<'a>(&'a self, reply: &'a [u8]) -> impl Fn(&str, &str) -> bool + 'a {
+        let removed = LazyCell::new(move || {
+            let mut removed = HashSet::new();
+            collect(&doorward_json::parse(reply).unwrap_or_default(), Some(&self.rests()), &mut removed);
+            removed
+        });
+        move |name, value| {
+            if self.is_empty() {
+                return false;
+            }
+            let names_one = |text: &str| {
+                self.0.iter().filter_map(Path::last_name).any(|it| fold(text).contains(&fold(it)))
+            };
+            let reveals = |text: &str| {
+                let text = text.to_lowercase();
+                let form = form(&text);
+                names_one(&text)
+                    || text.contains('@')
+                    || removed.iter().any(|value| {
+                        *value == text
+                            || (value.len() >= SHORTEST_PART
+                                && (text.contains(value) || self::form(value) == form))
+                    })
+            };
+            names_one(name) || reveals(value) || decodings(value).any(|text| reveals(&text))
+        }
+    }
+}
+
+/// With no `rests`, all of `value` is removed.
+fn collect(value: &Value, rests: Option<&[&[Step]]>, removed: &mut HashSet<String>) {
+    match (value, rests) {
+        (_, Some([])) | (Value::Null | Value::Bool(_), _) => {}
+        (Value::Array(items), _) => items.iter().for_each(|item| collect(item, rests, removed)),
+        (Value::Object(fields), None) => fields.values().for_each(|field| collect(field, None, removed)),
+        (Value::Object(fields), Some(rests)) => {
+            for (key, field) in fields {
+                let mut inner = rests.to_vec();
+                let is_removed = advance(&mut inner, 0, key);
+                collect(field, (!is_removed).then(|| &inner[rests.len()..]), removed);
+            }
+        }
+        (Value::String(text), None) => _ = removed.insert(text.to_lowercase()),
+        (Value::Number(number), None) => _ = removed.insert(number.to_string()),
+        (_, Some(_)) => {}
+    }
+}
+
+fn fold(name: &str) -> String {
+    name.to_lowercase().replace(['_', '-'], "")
+}
+
+/// `078-05-1120` has the form `999-99-9999`.
+fn form(text: &str) -> String {
+    text.chars()
+        .map(|it| {
+            if it.is_ascii_digit() {
+                '9'
+            } else if it.is_alphabetic() {
+                'a'
+            } else {
+                it
+            }
+        })
+        .collect()
+}
+
+/// The text that `value`, or a part of it between dots or colons, encodes.
+fn decodings(value: &str) -> impl Iterator<Item = String> {
+    let decoded = value.split(['.', ':', ',', '|']).flat_map(|part| {
+        let symbols = part.trim_end_matches('=').replace('+', "-").replace('/', "_");
+        [URL_SAFE_NO_PAD.decode(symbols).ok(), hex::decode(part).ok()]
+    });
+    // Bytes around the text, as protobuf writes, do not hide it. Noise that happens to hold an `@` is no address.
+    decoded.flatten().flat_map(|bytes| {
+        let runs = bytes.split(|byte| byte.is_ascii_control()).filter_map(|run| str::from_utf8(run).ok());
+        Vec::from_iter(runs.filter(|run| run.len() >= SHORTEST_PART).map(String::from))
+    })
+}

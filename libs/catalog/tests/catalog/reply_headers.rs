@@ -1,0 +1,130 @@
+//! The headers of a reply that reach a model, and the arguments for an API's next page.
+
+use doorward_catalog::{Exchange, ReplyMetadata};
+use http::HeaderMap;
+use serde_json::{Value, json};
+
+use crate::support::{BASE, Fixture, call};
+
+fn listing(declared: &[&str]) -> Value {
+    let parameter = |name, schema| json!({ "name": name, "in": "query", "schema": schema });
+    let (text, integer) = (json!({ "type": "string" }), json!({ "type": "integer" }));
+    let range = json!({ "type": "object", "properties": { "offset": integer } });
+    let parameters = [
+        parameter("page", &integer),
+        parameter("per_page", &integer),
+        parameter("cursor", &text),
+        parameter("after_email", &text),
+        parameter("$skiptoken", &text),
+        parameter("state", &text),
+        parameter("tenant", &text),
+        json!({ "name": "range", "in": "query", "style": "deepObject", "schema": range }),
+    ];
+    let headers: Value = declared.iter().map(|name| (*name, json!({}))).collect();
+    json!({ "/x": { "get": { "operationId": "op", "parameters": parameters, "responses": { "200": { "headers": headers } } } } })
+}
+
+fn read(fixture: &Fixture, arguments: &Value, headers: &[(&str, &str)], body: &str) -> ReplyMetadata {
+    let catalog = fixture.build();
+    let tool = &catalog.tools()[0];
+    let url = call(tool, arguments.clone()).unwrap().url;
+    let headers: HeaderMap = headers
+        .iter()
+        .map(|(name, value)| (name.parse::<http::HeaderName>().unwrap(), value.parse().unwrap()))
+        .collect();
+    let arguments = arguments.to_string();
+    tool.reply_metadata(Exchange {
+        arguments: arguments.as_bytes(),
+        url: Some(&url),
+        headers: &headers,
+        body: body.as_bytes(),
+    })
+}
+
+fn passed(fixture: &Fixture, headers: &[(&str, &str)]) -> Vec<String> {
+    read(fixture, &json!({}), headers, "[]").headers.into_iter().map(|(name, _)| name).collect()
+}
+
+fn next(fixture: &Fixture, arguments: Value, query: &str, body: &str) -> Option<Value> {
+    let link =
+        format!(r#"<{BASE}/x?page=9>; title="a, <b>; rel=next"; rel=last, </x?{query}>; REL="up next""#);
+    let metadata = read(fixture, &arguments, &[("link", &link)], body);
+    assert!(metadata.has_more);
+    metadata.next.map(Value::from)
+}
+
+#[test]
+fn totals_locations_and_declared_headers_pass_and_credentials_never_do() {
+    let declared = ["X-Job", "Set-Cookie", "X-Auth-Token", "X-Api-Key", "Content-Type", "ETag"];
+    let mut headers = declared.map(|name| (name, "1")).to_vec();
+    headers.extend([
+        ("x-total-count", "65"),
+        ("location", "/a"),
+        ("x-request-id", "r"),
+        ("x-ratelimit-total", "5"),
+    ]);
+    headers.extend([("link", "</style.css>; rel=preload"), ("x-next-page", ""), ("last-modified", "today")]);
+    let fixture = Fixture::paths(listing(&declared));
+    assert_eq!(passed(&fixture, &headers), ["x-job", "x-total-count", "location"]);
+    assert!(!read(&fixture, &json!({}), &headers, "[]").has_more);
+    assert_eq!(passed(&fixture.rules(json!({ "op": { "redact": ["a"] } })), &headers), ["x-total-count"]);
+}
+
+#[test]
+fn an_etag_passes_if_some_operation_takes_it_back() {
+    let mut paths = listing(&[]);
+    paths["/y"] = json!({ "put": { "parameters": [{ "name": "If-Match", "in": "header" }] } });
+    assert_eq!(passed(&Fixture::paths(paths), &[("etag", "\"1\""), ("last-modified", "today")]), ["etag"]);
+}
+
+#[test]
+fn a_link_becomes_the_arguments_of_the_next_call() {
+    let fixture = Fixture::paths(listing(&[]));
+    for (query, expected) in [
+        ("state=open&page=2&per_page=30", Some(json!({ "state": "open", "page": 2, "per_page": 30 }))),
+        ("cursor=a%2Bb&undeclared=1", Some(json!({ "state": "open", "cursor": "a+b" }))),
+        ("%24skiptoken=7", Some(json!({ "state": "open", "skiptoken": "7" }))),
+        ("range[offset]=20", Some(json!({ "state": "open", "range": { "offset": 20 } }))),
+        // Each of these would ask for the same page again.
+        ("per_page=30&marker=x", None),
+        ("state=open", None),
+    ] {
+        assert_eq!(next(&fixture, json!({ "state": "open" }), query, "[]"), expected, "{query}");
+    }
+    let by_header = read(&fixture, &json!({}), &[("x-next-page", "2")], "[]");
+    assert_eq!(Value::from(by_header.next.unwrap()), json!({ "page": 2 }));
+}
+
+#[test]
+fn next_holds_no_bound_argument_and_nor_does_a_link_that_is_passed_on() {
+    let fixture =
+        Fixture::paths(listing(&[])).rules(json!({ "op": { "bind": { "tenant": { "value": "acme" } } } }));
+    assert_eq!(next(&fixture, json!({}), "tenant=acme&page=2", "[]"), Some(json!({ "page": 2 })));
+    assert_eq!(next(&fixture, json!({}), "tenant=other&page=2", "[]"), Some(json!({ "page": 2 })));
+    let unmapped = [("link", "</x?tenant=acme&marker=2>; rel=next")];
+    assert!(passed(&fixture, &unmapped).is_empty());
+    assert_eq!(passed(&Fixture::paths(listing(&[])), &[("link", "</x?marker=2>; rel=next")]), ["link"]);
+}
+
+#[test]
+fn next_holds_no_redacted_value() {
+    let fixture =
+        Fixture::paths(listing(&[])).rules(json!({ "op": { "redact": ["email", "ssn", "level"] } }));
+    let body = r#"[{"email":"a@b.example","ssn":"078-05-1120","level":2}]"#;
+    assert_eq!(next(&fixture, json!({}), "page=2", body), Some(json!({ "page": 2 })));
+    assert_eq!(
+        next(&fixture, json!({}), "cursor=Y3Vyc29yOjQy", body),
+        Some(json!({ "cursor": "Y3Vyc29yOjQy" }))
+    );
+    for query in [
+        "after_email=x",
+        "cursor=a%40b.example",
+        "cursor=next%40b.example",
+        "cursor=219-09-9999",
+        "cursor=MDc4LTA1LTExMjA=",
+        "cursor=3037382d30352d31313230",
+        "page=2&cursor=id:1,078-05-1120",
+    ] {
+        assert_eq!(next(&fixture, json!({}), query, body), None, "{query}");
+    }
+}

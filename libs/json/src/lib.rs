@@ -1,0 +1,36 @@
+//! Reads JSON from outside, in which any key is an ordinary key.
+//!
+//! `serde_json` passes exact numbers and raw values through serde as objects with the keys
+//! `$serde_json::private::Number` and `$serde_json::private::RawValue`. Its `Value` and `RawValue` take an object
+//! that really has such a key for one of those, and then change or refuse it. So JSON that Doorward did not write
+//! itself is read with [`parse`] or [`parse_object`], or into a struct that holds it as [`Json`], [`JsonObject`]
+//! or [`RawJson`]. None of them works under `#[serde(flatten)]` or `untagged`, which buffer their input.
+
+mod raw;
+mod value;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+
+pub use self::{
+    raw::RawJson,
+    value::{Json, JsonObject, Key},
+};
+
+pub fn parse(json: impl AsRef<[u8]>) -> serde_json::Result<Value> {
+    serde_json::from_slice(json.as_ref()).map(|Json(value)| value)
+}
+
+pub fn parse_object(json: impl AsRef<[u8]>) -> serde_json::Result<Map<String, Value>> {
+    serde_json::from_slice(json.as_ref()).map(|JsonObject(members)| members)
+}
+
+/// For `#[serde(deserialize_with)]` on a [`Value`].
+pub fn value<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
+    Json::deserialize(deserializer).map(|Json(value)| value)
+}
+
+/// For `#[serde(deserialize_with)]` on a list of [`Value`]s.
+pub fn values<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Value>, D::Error> {
+    Ok(Vec::deserialize(deserializer)?.into_iter().map(|Json(value)| value).collect())
+}

@@ -1,0 +1,62 @@
+//! Cuts a result into pages, and says on each how to go on.
+
+use bytes::Bytes;
+use doorward_catalog::{FieldTree, Page, text::shorten};
+use doorward_proto::tools::v1::{ToolResult, content::Kind};
+
+use super::contents::{Contents, size};
+
+#[derive(Default)]
+pub struct Pages {
+    pub pages: Vec<Page>,
+    /// What goes with the first page.
+    pub beside: Vec<Kind>,
+    /// The JSON that `select` and `_fields` read.
+    pub whole: Option<Bytes>,
+    bytes: usize,
+    /// Each path, with its percentage.
+    largest: Vec<(String, usize)>,
+}
+
+impl Pages {
+    /// Each has at most `room` bytes.
+    pub fn of(result: ToolResult, mut room: usize) -> Self {
+        let bytes = size(&result);
+        let Contents { json, mut text, files: mut beside } = Contents::of(result);
+        // A few words about the data must not wait for its last page.
+        if !json.is_empty() && (1..=room / 4).contains(&text.len()) {
+            room -= text.len();
+            beside.insert(0, Kind::Text(std::mem::take(&mut text)));
+        }
+        let pages = json.iter().flat_map(|json| Page::of_json(&String::from_utf8_lossy(json), room));
+        let pages = pages.chain(Page::of_text(&text, room)).collect();
+        let whole = json.into_iter().max_by_key(Bytes::len);
+        let largest = whole.as_ref().map(|json| FieldTree::of(json).largest()).unwrap_or_default();
+        Self { pages, beside, whole, bytes, largest }
+    }
+
+    /// What the note of page `number` says of the paging, in at most `room` bytes of a JSON string.
+    pub fn explain(&self, number: usize, room: usize) -> String {
+        let count = self.pages.len();
+        let Some(page) = self.pages.get(number - 1).filter(|_| number < count) else {
+            return format!("Page {number} of {count}.");
+        };
+        let mut text = format!(
+            "Page {number} of {count} ({} bytes in all). For the next, call read_result with this handle and cursor.",
+            self.bytes
+        );
+        if number == 1 && !self.largest.is_empty() {
+            let fields = self.largest.iter().map(|(path, percent)| format!("{path} ({percent}%)"));
+            text += " For all of it with fewer fields, give it the handle and `_fields`. The largest: ";
+            text += &(Vec::from_iter(fields).join(", ") + ".");
+        }
+        text += &format!(" Left out: {}.", if page.rest.is_empty() { "more blocks" } else { &page.rest });
+        let escapes =
+            serde_json::Value::from(shorten(&text, room)).to_string().len().saturating_sub(room + 2);
+        shorten(&text, room.saturating_sub(escapes)).into()
+    }
+}
+
+pub fn block(page: &Page) -> Kind {
+    if page.is_json { Kind::Json(page.text.clone().into()) } else { Kind::Text(page.text.clone()) }
+}

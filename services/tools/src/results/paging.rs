@@ -1,0 +1,125 @@
+//! Keeps results within `max_result_bytes`: the first page is sent, and all are stored for `read_result`.
+
+use bytes::Bytes;
+use doorward_catalog::OutputSchema;
+use doorward_proto::tools::v1::{ToolResult, content::Kind};
+use uuid::Uuid;
+
+use super::{
+    contents::size,
+    note::{self, Handle, Note},
+    pages::{self, Pages},
+    store::{Origin, Store, WHOLE},
+};
+use crate::answer;
+
+pub const CARRIED_OUT: &str = "The call was carried out; do not repeat it.";
+const BREAKS_SCHEMA: &str = "Marked as an error only because this part does not meet the output schema.";
+/// What a page's note takes besides its sentences: the handle, the cursor and their names.
+const NOTE_FRAME_BYTES: usize = 80;
+
+/// How a result is to be sent.
+#[derive(Clone, Copy)]
+pub struct Paging<'a> {
+    pub origin: Origin<'a>,
+    pub max_bytes: usize,
+    /// That of the tool which the client called.
+    pub schema: Option<&'a OutputSchema>,
+    /// The result is that of a write which succeeded.
+    pub changed_something: bool,
+}
+
+impl Store {
+    /// The result with its note, or else its first page.
+    pub async fn fit(&self, result: ToolResult, note: Note, paging: Paging<'_>) -> ToolResult {
+        let written = note.on_whole();
+        if size(&result) + written.as_ref().map_or(0, String::len) <= paging.max_bytes {
+            return note::attach(result, written, paging.schema);
+        }
+        // Boxed, so that small results do not pay for the size of its state.
+        Box::pin(self.cut(result, note, paging)).await
+    }
+
+    /// Stores JSON for `read_result` to choose from, and returns its handle.
+    pub async fn keep(&self, json: Bytes, origin: Origin<'_>) -> Option<Handle> {
+        let id = Uuid::now_v7();
+        let is_stored = self.try_put(id, origin, vec![whole(json, &Note::default())]).await;
+        is_stored.then_some(Handle { id, cursor: None })
+    }
+
+    async fn cut(&self, result: ToolResult, mut note: Note, paging: Paging<'_>) -> ToolResult {
+        let Paging { origin, max_bytes, schema, changed_something } = paging;
+        let uncut_note = note.clone();
+        if changed_something {
+            note.remark(CARRIED_OUT);
+        }
+        let paging_room = (max_bytes / 2).clamp(200, 640);
+        let remarks_room =
+            note.on_first_page("", None).len().max(note.on_last_page("").map_or(0, |it| it.len()));
+        let spare = schema.map_or(0, |_| BREAKS_SCHEMA.len());
+        let room = max_bytes.saturating_sub(paging_room + remarks_room + spare).max(max_bytes / 4);
+        let is_error = result.is_error;
+        let mut pages =
+            tokio::task::spawn_blocking(move || Pages::of(result, room)).await.unwrap_or_default();
+        let beside = std::mem::take(&mut pages.beside);
+        let Some(first) = pages.pages.first() else {
+            note.remark("The result could not be cut.");
+            return note::attach(answer::result(true, []), note.on_whole(), None);
+        };
+        let meets = |schema: &OutputSchema| first.is_json && schema.accepts_part(first.text.as_bytes());
+        let breaks_schema = !is_error && !schema.is_none_or(meets);
+        if breaks_schema {
+            note.remark(BREAKS_SCHEMA);
+        }
+        let first =
+            answer::result(is_error || breaks_schema, [pages::block(first)].into_iter().chain(beside));
+        let (id, count) = (Uuid::now_v7(), pages.pages.len());
+        // Without white space and repeats, it fits after all.
+        if count == 1 {
+            return note::attach(first, if breaks_schema { note } else { uncut_note }.on_whole(), schema);
+        }
+        let note_on = |number: usize| {
+            let text = pages.explain(number, paging_room - NOTE_FRAME_BYTES);
+            let handle = Handle { id, cursor: Some(number + 1) };
+            match number {
+                1 => Some(note.on_first_page(&text, Some(handle))),
+                _ if number < count => Some(Note::on_middle_page(&text, handle)),
+                _ => note.on_last_page(&text),
+            }
+        };
+        let numbered = (1..).zip(&pages.pages).map(|(number, page)| {
+            let blocks = [pages::block(page)].into_iter().chain(note_on(number).map(Kind::Text));
+            (number as i64, answer::result(false, blocks))
+        });
+        let stored = numbered.chain(pages.whole.clone().map(|json| whole(json, &uncut_note))).collect();
+        let first_note = note_on(1);
+        drop(pages);
+        if self.try_put(id, origin, stored).await {
+            return note::attach(first, first_note, schema);
+        }
+        let text = format!("This is page 1 of {count}; the rest could not be stored.");
+        note::attach(first, Some(note.on_first_page(&text, None)), schema)
+    }
+
+    /// Says whether it was stored.
+    pub(super) async fn try_put(&self, id: Uuid, origin: Origin<'_>, pages: Vec<(i64, ToolResult)>) -> bool {
+        let stored = self.put(id, origin, pages).await;
+        stored.inspect_err(|cause| tracing::error!(%cause, "a result could not be stored")).is_ok()
+    }
+}
+
+/// The page from which `select` and `_fields` choose: a note, and then the JSON.
+fn whole(json: Bytes, note: &Note) -> (i64, ToolResult) {
+    let note = serde_json::to_string(note).unwrap_or_default();
+    (WHOLE, answer::result(false, [Kind::Text(note), Kind::Json(json)]))
+}
+
+/// The JSON and the note in a [`WHOLE`] page.
+pub fn read_whole(mut page: ToolResult) -> Option<(Bytes, Note)> {
+    let Kind::Json(json) = page.content.pop()?.kind? else { return None };
+    let note = match page.content.pop().and_then(|it| it.kind) {
+        Some(Kind::Text(note)) => serde_json::from_str(&note).ok()?,
+        _ => Note::default(),
+    };
+    Some((json, note))
+}
