@@ -1,12 +1,16 @@
 //! Swaps the catalogue when a source's definitions change, and reads the configuration again on SIGHUP. A version that
 //! cannot be served is reported, and the one before it goes on serving.
 
+mod redactions;
+
 use std::time::{Duration, Instant};
 
-use doorward_catalog::Catalog;
+use doorward_catalog::{Catalog, Location};
+use doorward_gates::LOCK_FILE;
 use doorward_tools::{DocumentCache, FileWatcher, Poller, Settings, Tools, Update};
 use tokio_util::task::AbortOnDropHandle;
 
+use self::redactions::Redactions;
 use crate::{catalog, config::Config, server, signals};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
@@ -25,6 +29,7 @@ struct Reloader {
     watch: FileWatcher,
     poller: Poller,
     failed: Option<Instant>,
+    redactions: Redactions,
 }
 
 /// Reloads until the handle is dropped.
@@ -38,6 +43,7 @@ pub fn start(config: &Config, tools: &Tools) -> anyhow::Result<AbortOnDropHandle
         watch,
         poller,
         failed: None,
+        redactions: Redactions::of(&tools.catalog()),
     };
     let (mut held_lists, started) = (Some(tools.hold_lists()), Instant::now());
     Ok(AbortOnDropHandle::new(tokio::spawn(async move {
@@ -64,21 +70,21 @@ pub fn start(config: &Config, tools: &Tools) -> anyhow::Result<AbortOnDropHandle
 impl Reloader {
     fn look(&mut self, is_asked: bool) -> anyhow::Result<()> {
         if is_asked {
-            return self.reread(self.config.reloaded()?);
+            return self.reread(self.config.reloaded()?, true);
         }
         let is_retry = self.failed.is_some_and(|at| at.elapsed() >= RETRY_AFTER);
         if self.watch.has_changed() || is_retry {
             self.failed = Some(Instant::now());
-            return self.reread(self.config.clone());
+            return self.reread(self.config.clone(), false);
         }
         let Some(update) = self.poller.next(&self.settings) else { return Ok(()) };
         self.adopt(&update).inspect_err(|error| self.poller.refuse(update, format!("{error:#}")))
     }
 
-    fn reread(&mut self, config: Config) -> anyhow::Result<()> {
+    fn reread(&mut self, config: Config, is_asked: bool) -> anyhow::Result<()> {
         let cache = catalog::fetched(&config, DocumentCache::of(&self.tools.catalog()))?;
         let catalog = catalog::served_from(&config, &cache)?;
-        self.swap(config, catalog)?;
+        self.swap(config, catalog, is_asked)?;
         (self.poller, self.failed) = (Poller::new(&self.tools), None);
         Ok(())
     }
@@ -91,13 +97,23 @@ impl Reloader {
         if let Some(cause) = source.and_then(|source| source.down.as_ref()) {
             anyhow::bail!("{cause}");
         }
-        self.swap(self.config.clone(), catalog)
+        self.swap(self.config.clone(), catalog, false)
     }
 
-    fn swap(&mut self, config: Config, catalog: Catalog) -> anyhow::Result<()> {
+    fn swap(&mut self, config: Config, catalog: Catalog, is_asked: bool) -> anyhow::Result<()> {
+        // Under a lock, only reviewed tools are served.
+        let lock = Location::File(config.dir.join(LOCK_FILE));
+        let is_approved = is_asked || catalog.documents().iter().any(|document| document.location == lock);
+        if !is_approved {
+            self.redactions.check(&catalog)?;
+        }
         let (watch, tools) = (FileWatcher::new(&catalog), catalog.tools().len());
         let settings = config.tool_settings()?;
         self.tools.replace(&settings, catalog).map_err(|error| config.locate(error))?;
+        if is_asked {
+            self.redactions = Redactions::default();
+        }
+        self.redactions.note(&self.tools.catalog());
         if (config.resources(), config.scopes()) != (self.config.resources(), self.config.scopes())
             || server::call_deadline(&config) > server::call_deadline(&self.config)
         {

@@ -68,6 +68,31 @@ async fn the_tools_role_reloads_by_itself_and_the_edge_follows() {
 }
 
 #[tokio::test]
+async fn half_a_file_never_drops_a_redaction_and_sighup_can() {
+    let (site, api) = (Site::new(), Api::start().await);
+    let whole = format!("{}      x-mcp-redact-response: [ok]\n", Api::DOCUMENT);
+    site.configure(&api.url, "");
+    site.write("api.yaml", &whole);
+    let token = site.person("editor", "mcp:write").await;
+    let server = site.serve().await;
+    let client = Client::new(&server.url, &token);
+    let put = async || client.call("put_thing", json!({ "id": "1" })).await["structuredContent"].take();
+
+    site.write("api.yaml", &whole[..whole.find("    put:").unwrap()]);
+    serves(&client, &["get_thing"]).await;
+    site.write("api.yaml", Api::DOCUMENT);
+    reports(&server, "would no longer redact `ok`").await;
+    assert_eq!(client.tool_names().await, ["get_thing"]);
+    site.write("api.yaml", &whole);
+    serves(&client, &["get_thing", "put_thing"]).await;
+    assert_eq!(put().await, json!({}));
+
+    site.write("api.yaml", Api::DOCUMENT);
+    server.signal(Signal::SIGHUP);
+    eventually("the redaction is gone", async || (put().await["ok"] == true).then_some(())).await;
+}
+
+#[tokio::test]
 async fn a_url_is_polled() {
     let (site, api) = (Site::new(), Api::start().await);
     api.reply("api.yaml", Api::DOCUMENT);
