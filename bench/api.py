@@ -19,6 +19,7 @@ REPORT = {
     ]
 }
 REDACTED_REPORT = {"rows": [{"id": row["id"], "html": row["html"]} for row in REPORT["rows"]]}
+REPORT_IDS = {"rows": [{"id": row["id"]} for row in REPORT["rows"]]}
 
 
 def compact(value: object) -> str:
@@ -31,6 +32,8 @@ class Api:
     document: Path
     mode: str = "list"
     """Doorward's `surface.mode` for it."""
+    page_bytes: int | None = 1_000_000
+    """Doorward's `surface.max_result_bytes`, or `None` for its default."""
 
 
 def start_api(sandbox: Sandbox) -> Api:

@@ -7,9 +7,9 @@ from functools import partial
 import gateways
 import grants
 import trail
-from api import CUSTOMER, REDACTED_REPORT, REPORT
+from api import CUSTOMER, REDACTED_REPORT, REPORT, REPORT_IDS
 from gateways import ONE_PROCESS, Layout
-from workloads import LEGACY, Call, Workload, list_tools, plain_get, search_github
+from workloads import LEGACY, Call, CutCall, Workload, list_tools, plain_get, search_github
 
 MAX_GROWTH = 1.3
 """How many times the usual cost a call may have with many tools or a long audit trail."""
@@ -17,10 +17,13 @@ MAX_GROWTH = 1.3
 READ = Call("get_customer", {"id": "cus_1"}, CUSTOMER)
 WRITE = Call("update_customer", {"id": "cus_1", "name": "Example", "notes": "note " * 200}, CUSTOMER)
 LARGE = Call("get_report", {"id": "rep_1"}, REPORT)
+NARROWED = Call("get_report", {"id": "rep_1", "_fields": ["rows.id"]}, REPORT_IDS)
+CUT = CutCall("get_report", {"id": "rep_1"}, REPORT)
 REDACTED = Call("get_redacted_report", {"id": "rep_1"}, REDACTED_REPORT)
 
 SQLITE = "Doorward, SQLite"
 SPLIT: dict[str, Layout] = {"Doorward, split": gateways.doorward_split}
+DEFAULT_PAGES = {name: gateways.with_default_pages(layout) for name, layout in ONE_PROCESS.items()}
 PEER: dict[str, Layout] = {"FastMCP": gateways.fastmcp}
 
 
@@ -83,6 +86,8 @@ CASES = [
     *in_both_eras("100 KB call", ONE_PROCESS, LARGE, 20),
     *each("100 KB call", PEER, LARGE),
     *each("redacted 100 KB call", ONE_PROCESS, REDACTED, 45),
+    *each("100 KB call with _fields", DEFAULT_PAGES, NARROWED, 20),
+    *each("100 KB call, cut into default pages", DEFAULT_PAGES, CUT),
     *each("list of 500 tools", ONE_PROCESS, list_tools, 7),
     *each(f"list of 500 tools, {LEGACY}", ONE_PROCESS, partial(list_tools, revision=LEGACY), 7),
     *each("list of 500 tools", PEER, list_tools),

@@ -1,9 +1,10 @@
 -- A wrk script. It sends the file `request`, and compares every reply with the file `reply`, byte for byte but for the
 -- JSON-RPC id. The id varies because a session may not have two requests with the same id in flight.
+-- The handle of a cut result varies too.
 -- If the file `tokens` has any, each request ends with a refresh token instead, and each reply must bring another.
 -- If the file `bearers` has any, they take turns as the access token.
 
-local main_thread, request_tail, reply_head, reply_tail, first_id, id_width, sent, form, tokens
+local main_thread, request_tail, reply_head, reply_tail, first_id, id_width, sent, form, tokens, is_cut
 local request_heads = {}
 
 -- The text before and after `id`; with no id in it, the whole text and nil.
@@ -14,6 +15,8 @@ local function split(text, id)
 end
 
 local function read(path) return assert(io.open(path)):read("*a") end
+
+local function without_handle(text) return text:gsub('\\"handle\\":\\"%x+', "", 1) end
 
 function setup(thread) main_thread = thread end
 
@@ -29,7 +32,9 @@ function init(args)
     add_request()
   end
   if #request_heads == 0 then add_request() end
-  reply_head, reply_tail = split(read("reply"), id)
+  local reply, handles = without_handle(read("reply"))
+  is_cut = handles > 0
+  reply_head, reply_tail = split(reply, id)
   first_id, id_width, sent, wrong = tonumber(id), #id, 0, 0
   for token in read("tokens"):gmatch("%S+") do
     form, tokens = body, tokens or {}
@@ -50,6 +55,7 @@ local function is_expected(body)
     table.insert(tokens, successor)
     return successor
   end
+  if is_cut then body = without_handle(body) end
   if not reply_tail then return body == reply_head end
   return body:sub(1, #reply_head) == reply_head and body:sub(#reply_head + id_width + 1) == reply_tail
 end

@@ -129,6 +129,10 @@ def with_tracing(ratio: float, layout: Layout) -> Layout:
     return start
 
 
+def with_default_pages(layout: Layout) -> Layout:
+    return lambda sandbox, api: layout(sandbox, replace(api, page_bytes=None))
+
+
 def doorward(
     sandbox: Sandbox, api: Api, config: str, database: Database, start: Start = one_process
 ) -> Gateway:
@@ -137,7 +141,8 @@ def doorward(
         {config}
         server.listen = "127.0.0.1:{port}"
         server.public_url = "http://127.0.0.1:{port}"
-        surface = {{ mode = "{api.mode}", max_result_bytes = 1_000_000 }}
+        surface.mode = "{api.mode}"
+        {f"surface.max_result_bytes = {api.page_bytes}" if api.page_bytes else ""}
         limits.token = {{ per_minute = 1_000_000_000, burst = 1_000_000_000 }}
         limits.register = {{ per_hour = 1_000_000, burst = 1_000_000 }}
         limits.mcp = {{ per_minute = 1_000_000_000, burst = 1_000_000_000 }}

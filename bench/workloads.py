@@ -40,6 +40,20 @@ class Call:
         return replace(exchange, bearers=grants.access_tokens(gateway, self.grants) if self.grants else ())
 
 
+@dataclass(frozen=True)
+class CutCall(Call):
+    """A call whose result is cut, so that its pages are stored and the first comes back."""
+
+    def __call__(self, gateway: Gateway) -> Exchange:
+        params = {"name": self.tool, "arguments": self.arguments}
+        exchange = ask(gateway, self.revision, "tools/call", params)
+        blocks = [json.loads(block["text"]) for block in json.loads(exchange.reply)["result"]["content"]]
+        start = compact(blocks[0]).removesuffix("]}")
+        if "handle" not in blocks[-1] or not compact(self.expected).startswith(start):
+            raise SystemExit(f"{self.tool} did not return the first page: {exchange.reply[:500]}")
+        return exchange
+
+
 def list_tools(gateway: Gateway, revision: str = MODERN) -> Exchange:
     exchange = ask(gateway, revision, "tools/list", {})
     tools = json.loads(exchange.reply).get("result", {}).get("tools", [])
