@@ -3,7 +3,7 @@
 use doorward_catalog::{Catalog, SearchIndex};
 use serde_json::json;
 
-use crate::real_documents::load;
+use crate::real_documents::vendor;
 use crate::support::{Fixture, parse};
 
 fn first(catalog: &Catalog, index: &SearchIndex, request: &str, count: usize) -> Vec<String> {
@@ -58,12 +58,13 @@ fn a_card_has_one_line_and_the_names_of_the_arguments() {
 }
 
 #[test]
+#[ignore = "needs vendors' documents"]
 fn the_right_tool_is_among_the_first_five_for_most_held_out_requests() {
     let rows = include_str!("requests.tsv").lines().filter(|line| !line.starts_with('#'));
     let rows: Vec<Vec<_>> = rows.map(|row| row.split('\t').collect()).collect();
     let (mut found, mut asked) = ([0, 0], [0, 0]);
     for rows in rows.chunk_by(|a, b| a[0] == b[0]) {
-        let Some(catalog) = load(rows[0][0], json!({}), None) else { continue };
+        let catalog = vendor(rows[0][0]).try_build().unwrap();
         let index = SearchIndex::new(catalog.tools());
         for row in rows {
             let (half, right) = (usize::from(row[1] == "held"), row[3].split(' ').collect::<Vec<_>>());
@@ -74,5 +75,5 @@ fn the_right_tool_is_among_the_first_five_for_most_held_out_requests() {
         }
     }
     eprintln!("tuning: {} of {}; held out: {} of {}", found[0], asked[0], found[1], asked[1]);
-    assert!(found[1] * 100 >= asked[1] * 85);
+    assert!(asked[1] > 100 && found[1] * 100 >= asked[1] * 85);
 }
