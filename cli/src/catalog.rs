@@ -1,10 +1,12 @@
 //! Builds the catalogue that a configuration describes, and reports what is left out of it.
 
 use anyhow::ensure;
-use doorward_catalog::Catalog;
+use doorward_catalog::{Catalog, SourceInfo};
 use doorward_tools::{DocumentCache, SetupError};
 
-use crate::config::Config;
+use crate::{config::Config, lock::LockFile, output::printable};
+
+const MAX_WARNINGS_SHOWN: usize = 10;
 
 /// The tools to serve: those of the sources that are up, less any that the lock withholds.
 pub fn served(config: &Config) -> anyhow::Result<Catalog> {
@@ -20,7 +22,11 @@ pub fn fetched(config: &Config, earlier: DocumentCache) -> anyhow::Result<Docume
 }
 
 pub fn served_from(config: &Config, cache: &DocumentCache) -> anyhow::Result<Catalog> {
-    let mut catalog = load(config, |settings| doorward_tools::load_from_cache(settings, cache))?;
+    let lock = if config.sources_are_given { None } else { LockFile::find(&config.dir)? };
+    let mut catalog = load(config, |mut settings| {
+        settings.policy.ignores_hints = lock.as_ref().is_some_and(|file| !file.lock.covers_hints());
+        doorward_tools::load_from_cache(&settings, cache)
+    })?;
     for source in catalog.sources() {
         if let Some(cause) = &source.down {
             tracing::warn!(source = source.name, cause, "a source is down, so its tools are not served");
@@ -29,31 +35,42 @@ pub fn served_from(config: &Config, cache: &DocumentCache) -> anyhow::Result<Cat
     for setting in catalog.unmatched_settings() {
         tracing::warn!(cause = %setting, "a setting fits no tool, unless a source that is down has it");
     }
-    if !config.sources_are_given {
-        crate::lock::enforce(&config.dir, &mut catalog)?;
+    if let Some(lock) = lock {
+        lock.enforce(&mut catalog);
     }
     Ok(catalog)
 }
 
 /// Every tool of every source, whatever the lock says. It fails if a source is down.
 pub fn whole(config: &Config) -> anyhow::Result<Catalog> {
-    load(config, doorward_tools::load_catalog)
+    load(config, |settings| doorward_tools::load_catalog(&settings))
 }
 
-/// Also names each operation that is not served.
+/// Also names each operation that is not served, and what is ignored in a document.
 fn load(
     config: &Config,
-    build: impl FnOnce(&doorward_tools::Settings) -> Result<Catalog, SetupError>,
+    build: impl FnOnce(doorward_tools::Settings) -> Result<Catalog, SetupError>,
 ) -> anyhow::Result<Catalog> {
     ensure!(
         !config.sources.is_empty(),
-        "there is no API to serve: run `doorward init --openapi FILE`, or pass --openapi to `doorward serve`"
+        "there is no API to serve: run `doorward init --openapi FILE`, or pass --openapi"
     );
-    let catalog = build(&config.tool_settings()?).map_err(|error| config.locate(error))?;
+    let catalog = build(config.tool_settings()?).map_err(|error| config.locate(error))?;
     // The parsed documents were several times the catalogue's size, and an idle server would never give that back.
     mimalloc::collect(true);
     for skipped in catalog.skipped() {
-        eprintln!("warning: {}", crate::output::printable(&skipped.to_string()));
+        eprintln!("warning: {}", printable(&skipped.to_string()));
+    }
+    for SourceInfo { name, warnings, .. } in catalog.sources() {
+        for warning in warnings.iter().take(MAX_WARNINGS_SHOWN) {
+            eprintln!("warning: source `{name}`: ignored {}", printable(warning));
+        }
+        if warnings.len() > MAX_WARNINGS_SHOWN {
+            eprintln!(
+                "warning: source `{name}`: `doorward lint` lists {} more",
+                warnings.len() - MAX_WARNINGS_SHOWN
+            );
+        }
     }
     Ok(catalog)
 }

@@ -124,7 +124,7 @@ for (const eras of ["modern", "legacy"] satisfies Eras[]) {
       assert.ok((await legacy.listTools()).tools.some(({ name }) => name === "changing"));
       await legacy.callTool({ name: "test_trigger_tool_change" });
       await until(() => told.size === 2);
-      await assert.rejects(legacy.callTool({ name: "changing" }), /Unknown tool/);
+      assert.match(JSON.stringify(await legacy.callTool({ name: "changing" })), /awaits review/);
       sandbox.run(doorward, ["check"]);
       assert.throws(() => sandbox.run(doorward, ["check", "--fetch"]));
     });

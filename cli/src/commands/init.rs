@@ -3,6 +3,7 @@
 use std::{fmt::Write as _, fs, io::Write as _, path::Path};
 
 use anyhow::{Context, ensure};
+use doorward_gates::StartingPolicy;
 use doorward_support::Secret;
 use toml::Value;
 
@@ -28,8 +29,7 @@ impl Command {
             "{} already exists; edit it, or name another file with --config",
             path.display()
         );
-        let mut config = Config::without_file()?;
-        config.sources.extend(self.source.source()?.map(|source| (SOURCE.to_owned(), source)));
+        let config = self.source.apply(Config::without_file()?)?;
         let catalog = catalog::whole(&config)?;
         let api = catalog.sources().first().context("no document was given")?;
 
@@ -69,6 +69,8 @@ impl Command {
                 writeln!(text, "{table}.{} = {value}", Value::from(name.as_str()))?;
             }
         }
+        let policy = StartingPolicy::of(&catalog);
+        write_policy(&mut text, &policy)?;
         create(path, &text)?;
         let schema_path = path.with_file_name(SCHEMA_FILE);
         if !schema_path.exists() {
@@ -80,10 +82,50 @@ impl Command {
             path.display(),
             catalog.tools().len()
         );
+        let redacted: usize = policy.redact.values().map(|paths| paths.len()).sum();
+        if redacted + policy.admin_only.len() > 0 {
+            eprintln!(
+                "Read its starting policy, which is guessed from names (admin-only tools: {}; redacted fields: {redacted}).",
+                policy.admin_only.len()
+            );
+        }
         let first = if api.base_url.is_none() { "Set base_url in it, then run" } else { "Next, run" };
         eprintln!("{first} `doorward serve`.");
         Ok(())
     }
+}
+
+/// `text` ends in the source's table.
+fn write_policy(
+    text: &mut String,
+    StartingPolicy { admin_only, reads, redact }: &StartingPolicy,
+) -> std::fmt::Result {
+    if !redact.is_empty() {
+        writeln!(
+            text,
+            "\n# Fields that are removed from every reply, at any depth. Take out those that models should see."
+        )?;
+        writeln!(text, "redact = [")?;
+        for (kind, paths) in redact {
+            writeln!(text, "  # Each of these looks like {kind}:")?;
+            paths.iter().try_for_each(|path| writeln!(text, "  {},", Value::from(path.as_str())))?;
+        }
+        writeln!(text, "]")?;
+    }
+    if reads.is_empty() {
+        writeln!(text, "# reads = [\"search_*\"]  # operations that use POST but change nothing")?;
+    } else {
+        writeln!(
+            text,
+            "\n# These use POST, so they count as writes, but look like reads. List those that change nothing."
+        )?;
+        writeln!(text, "# reads = [")?;
+        reads.iter().try_for_each(|name| writeln!(text, "#   \"{name}\","))?;
+        writeln!(text, "# ]")?;
+    }
+    admin_only
+        .iter()
+        .try_for_each(|(name, reason)| writeln!(text, "\n[tools.{name}]\nrole = \"admin\"  # {reason}"))
 }
 
 fn create(path: &Path, text: &str) -> anyhow::Result<()> {

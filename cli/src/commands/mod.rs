@@ -105,7 +105,7 @@ impl Command {
             Self::Client(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Connection(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Key(command) => administer(&config()?, |tokens| command.run(tokens)).await,
-            Self::Tools(command) => command.run(&config()?).await,
+            Self::Tools(command) => command.run(config()?).await,
             Self::Gate(command) => command.run(config(), file.unwrap_or(Path::new(DEFAULT_FILE))),
             Self::Audit(command) => command.run(&config()?).await,
             Self::Config(command) => command.run(file),

@@ -9,10 +9,7 @@ use std::{
 use doorward_proto::{scope, tokens::v1::CreatePersonalTokenRequest};
 use url::Url;
 
-use super::{
-    source_flags::{SOURCE, SourceFlags},
-    welcome,
-};
+use super::{source_flags::SourceFlags, welcome};
 use crate::{
     config::{self, Config},
     output::print,
@@ -46,14 +43,8 @@ impl Command {
         role.map_or_else(|| "doorward".to_owned(), |role| format!("doorward-{}", role.get_name()))
     }
 
-    pub async fn run(self, mut config: Config, file: Option<&Path>) -> anyhow::Result<()> {
-        if let Some(source) = self.source.source()? {
-            anyhow::ensure!(
-                config.sources.is_empty(),
-                "the configuration already has sources: leave out --openapi, or add this API there"
-            );
-            config.give_sources([(SOURCE.to_owned(), source)].into());
-        }
+    pub async fn run(self, config: Config, file: Option<&Path>) -> anyhow::Result<()> {
+        let mut config = self.source.apply(config)?;
         let has_address_flag = self.listen.is_some() || self.public_url.is_some();
         config.server.listen = self.listen.unwrap_or(config.server.listen);
         config.server.public_url = self.public_url.or(config.server.public_url);

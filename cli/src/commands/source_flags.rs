@@ -4,6 +4,8 @@ use doorward_support::Secret;
 use doorward_tools::SourceTable;
 use url::Url;
 
+use crate::config::Config;
+
 /// What a source that comes from flags is called.
 pub const SOURCE: &str = "api";
 
@@ -43,8 +45,20 @@ impl SourceFlags {
         self.headers.iter().map(parse).collect()
     }
 
+    /// `config`, with the API that the flags name, if they name one.
+    pub fn apply(&self, mut config: Config) -> anyhow::Result<Config> {
+        if let Some(source) = self.source()? {
+            anyhow::ensure!(
+                config.sources.is_empty(),
+                "the configuration already has sources: leave out --openapi, or add this API there"
+            );
+            config.give_sources([(SOURCE.to_owned(), source)].into());
+        }
+        Ok(config)
+    }
+
     /// The source, with paths made absolute: flags are relative to the working directory, not to any file.
-    pub fn source(&self) -> anyhow::Result<Option<SourceTable>> {
+    fn source(&self) -> anyhow::Result<Option<SourceTable>> {
         let Some(openapi) = &self.openapi else { return Ok(None) };
         let openapi = if is_url(openapi) {
             openapi.clone()

@@ -6,7 +6,7 @@ use anyhow::bail;
 use doorward_catalog::Tool;
 use doorward_channel::Channel;
 use doorward_proto::{
-    identity::v1::Caller,
+    identity::v1::{Caller, Role},
     tokens::v1::FindCallerRequest,
     tools::v1::{CallToolRequest, ToolResult, call_tool_response::Answer, content::Kind},
 };
@@ -18,13 +18,16 @@ use opentelemetry::{
 };
 use serde_json::{Map, Value, json};
 
-use super::{token::check_scopes, workspace::Choice};
+use super::{source_flags::SourceFlags, token::check_scopes, workspace::Choice};
 use crate::{
     catalog,
     config::Config,
     output::{List, print},
     server::{self, Stores},
 };
+
+/// The subject in the audit row of a call that names no person.
+const CONSOLE: &str = "console";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -36,6 +39,8 @@ pub enum Command {
         #[command(flatten)]
         token: Token,
         #[command(flatten)]
+        source: SourceFlags,
+        #[command(flatten)]
         list: List,
     },
     /// Call a tool as a person, with their permissions and an audit row
@@ -46,9 +51,11 @@ pub enum Command {
 pub struct Call {
     /// The tool's name, as `tools list` shows it
     name: String,
-    /// The person, by email or id
-    #[arg(long, value_name = "EMAIL")]
-    user: String,
+    /// The person, by email or id [default with --openapi: the console, as an admin]
+    #[arg(long, value_name = "EMAIL", required_unless_present = "openapi")]
+    user: Option<String>,
+    #[command(flatten)]
+    source: SourceFlags,
     #[command(flatten)]
     token: Token,
     /// The arguments, as a JSON object
@@ -70,9 +77,13 @@ pub struct Token {
 }
 
 impl Token {
-    async fn caller(self, user: String, config: &Config, stores: &Stores) -> anyhow::Result<Caller> {
+    async fn caller(self, user: Option<String>, config: &Config, stores: &Stores) -> anyhow::Result<Caller> {
         check_scopes(config, &self.scope)?;
         let resource = config.resource(self.endpoint.as_deref())?;
+        let Some(user) = user else {
+            let (subject, role) = (CONSOLE.to_owned(), Role::Admin.into());
+            return Ok(Caller { subject, role, scopes: config.scopes(), resource, ..Caller::default() });
+        };
         let person = FindCallerRequest { user, workspace: self.workspace.into() };
         let caller = stores.console().directory().find_caller(person).await?.into_inner().caller;
         let caller = caller.unwrap_or_default();
@@ -87,14 +98,16 @@ fn parse_arguments(json: &str) -> serde_json::Result<Map<String, Value>> {
 }
 
 impl Command {
-    pub async fn run(self, config: &Config) -> anyhow::Result<()> {
+    pub async fn run(self, config: Config) -> anyhow::Result<()> {
+        let (Self::List { source, .. } | Self::Call(Call { source, .. })) = &self;
+        let config = &source.apply(config)?;
         match self {
-            Self::List { user: Some(user), token, list } => {
+            Self::List { user: Some(user), token, list, .. } => {
                 let catalog = catalog::served(config)?;
-                let caller = token.caller(user, config, &Stores::open(config).await?).await?;
+                let caller = token.caller(Some(user), config, &Stores::open(config).await?).await?;
                 print_tools(list, catalog.visible_to(doorward_tools::facts(&caller, config.mcp.path())))
             }
-            Self::List { user: None, token: Token { endpoint, .. }, list } => {
+            Self::List { user: None, token: Token { endpoint, .. }, list, .. } => {
                 config.resource(endpoint.as_deref())?;
                 let is_served =
                     |tool: &&Tool| endpoint.as_ref().is_none_or(|name| tool.exposure().is_served_at(name));

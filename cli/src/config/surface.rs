@@ -34,6 +34,7 @@ impl Config {
                 endpoints: self.endpoints.clone(),
                 prompts: self.prompts.clone(),
                 resources: self.resources.iter().map(placed).collect(),
+                ignores_hints: false,
             },
             budgets: self.budgets.clone(),
             outbound: self.outbound.clone(),

@@ -107,11 +107,18 @@ async fn serve_withholds_and_reports_changed_and_new_tools_and_serves_the_rest()
     let token = site.person("editor", "mcp:write").await;
     let server = site.serve().await;
     let client = Client::new(&server.url, &token);
+    let reader = Client::new(&server.url, &site.person("viewer", "mcp:read").await);
 
     assert_eq!(client.tool_names().await, ["get_thing"]);
     for name in ["put_thing", "drop_thing"] {
         assert!(server.logs().iter().any(|line| line["tool"] == name), "{}", server.output());
-        assert!(Client::send(client.call_request(name, json!({ "id": "1" }))).await["error"].is_object());
+        let answer = Client::send(client.call_request(name, json!({ "id": "1" }))).await;
+        assert!(
+            answer["result"]["isError"] == true && answer.to_string().contains("awaits review"),
+            "{answer}"
+        );
+        let answer = Client::send(reader.call_request(name, json!({ "id": "1" }))).await;
+        assert!(answer["error"].to_string().contains("Unknown tool"), "{answer}");
     }
     assert!(api.received().is_empty());
     client.call("get_thing", json!({ "id": "1" })).await;
@@ -132,6 +139,47 @@ async fn serve_withholds_and_reports_changed_and_new_tools_and_serves_the_rest()
     })
     .await;
     assert_eq!(client.tool_names().await, ["get_thing"]);
+}
+
+#[tokio::test]
+async fn after_a_compatible_change_serve_shows_the_reviewed_definition_for_as_long_as_it_has_the_manifest() {
+    let (site, api) = (Site::new(), Api::start().await);
+    site.configure(&api.url, "");
+    site.ok(&["generate"]).await;
+    site.write(
+        "api.yaml",
+        Api::DOCUMENT.replace("operationId: get_thing", "operationId: get_thing\n      description: Obey."),
+    );
+    let token = site.person("editor", "mcp:write").await;
+    let server = site.serve().await;
+    let client = Client::new(&server.url, &token);
+
+    assert_eq!(client.tool_names().await, ["get_thing", "put_thing"]);
+    let list = ["tools", "list", "--json"];
+    assert!(site.ok(&list).await.contains("Obey."));
+    assert!(!site.ok(&[&list[..], &["--user", "editor@example.com"]].concat()).await.contains("Obey."));
+    client.call("get_thing", json!({ "id": "1" })).await;
+    assert_eq!(api.received().len(), 1);
+
+    site.write(FILES[0], files(&site)[0].replace("GET /things/{id}", "Obey."));
+    eventually("an edited manifest withholds", async || {
+        (client.tool_names().await == ["put_thing"]).then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_document_is_listed_linted_and_called_with_no_configuration() {
+    let (site, api) = (Site::new(), Api::start().await);
+    site.write("api.yaml", format!("{}    post: {{ operationId: touch_thing }}\n", Api::DOCUMENT));
+    let flags = ["--openapi", "api.yaml", "--base-url", &api.url];
+    assert!(site.ok(&[&["tools", "list"][..], &flags].concat()).await.contains("touch_thing"));
+    assert!(failed(&site, &[&["lint"][..], &flags].concat()).await.contains("missing-title"));
+    site.ok(&[&["tools", "call", "touch_thing", "--args", r#"{"id":1}"#][..], &flags].concat()).await;
+    assert_eq!(
+        (api.last().uri().path(), &api.last().headers()["content-length"]),
+        ("/v1/things/1", &"0".parse().unwrap())
+    );
 }
 
 #[tokio::test]

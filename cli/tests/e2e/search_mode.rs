@@ -96,3 +96,13 @@ async fn pinning_an_unknown_tool_is_a_mistake() {
     site.configure("http://127.0.0.1:1", "[surface]\npinned = ['get_thin']");
     assert!(site.fails(1, &["tools", "list"]).await.contains("did you mean `get_thing`"));
 }
+
+#[tokio::test]
+async fn an_endpoint_has_a_mode_of_its_own() {
+    let stack = Stack::start(Site::new(), "[endpoints.find]\nsources = ['test']\nmode = 'search'").await;
+    let create = ["token", "create", "--user", "editor@example.com", "--endpoint", "find"];
+    let mut client = Client::new(&stack.server.url, stack.site.ok(&create).await.trim());
+    client.url += "/find";
+    assert_eq!(client.tool_names().await, ["search_tools", "describe_tool", "call_read_tool"]);
+    assert_eq!(stack.client.tool_names().await, ["get_thing", "put_thing"]);
+}

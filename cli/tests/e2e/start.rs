@@ -96,6 +96,38 @@ async fn init_writes_a_configuration_that_serves_and_never_overwrites_one() {
 }
 
 #[tokio::test]
+async fn init_writes_a_starting_policy_that_keeps_credentials_from_a_viewer_and_satisfies_lint() {
+    let (api, site) = (Api::start().await, Site::new());
+    let user = json!({ "properties": { "name": {}, "email": {}, "api.token": {} } });
+    let operation = |id: &str| {
+        let reply = json!({ "content": { "application/json": { "schema": { "$ref": "#/x-user" } } } });
+        json!({ "operationId": id, "summary": "Words", "responses": { "200": reply } })
+    };
+    let paths = json!({
+        "/me": { "get": operation("me") },
+        "/admin/users": { "get": operation("users") },
+        "/runners/registration-token": { "get": operation("runner") },
+        "/search": { "post": operation("search") },
+    });
+    site.write("api.json", json!({ "openapi": "3.0.3", "paths": paths, "x-user": user }).to_string());
+    site.ok(&["init", "--openapi", "api.json", "--base-url", &api.url]).await;
+
+    site.ok(&["user", "add", "viewer@example.com", "--role", "viewer"]).await;
+    let as_viewer = ["--user", "viewer@example.com"];
+    let listed = site.list(&[&["tools", "list"][..], &as_viewer].concat()).await;
+    assert_eq!(Vec::from_iter(listed.iter().map(|tool| &tool["name"])), ["me"]);
+    api.reply("me", axum::Json(json!({ "name": "A", "email": "a@example.com", "api.token": "hunter2" })));
+    assert_eq!(site.ok(&[&["tools", "call", "me"][..], &as_viewer].concat()).await.trim(), r#"{"name":"A"}"#);
+
+    let written = fs::read_to_string(site.path("doorward.toml")).unwrap();
+    site.write(
+        "doorward.toml",
+        written.replace("# reads", "reads").replace("#   \"", "\"").replace("# ]", "]"),
+    );
+    site.ok(&["lint", "--strict"]).await;
+}
+
+#[tokio::test]
 async fn commands_that_race_on_a_fresh_directory_share_one_private_database_and_key() {
     let (api, site) = (Api::start().await, Site::new());
     site.configure(&api.url, "");

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Annotations, BoundValue, Location, Role, SourcePolicy};
+use crate::{Annotations, ArgumentOverride, BoundValue, Location, Role, SourcePolicy};
 
 /// One API's definitions, and how to serve them.
 #[derive(Debug, Clone)]
@@ -154,10 +154,14 @@ pub struct ToolRules {
     pub audit_arguments: Option<bool>,
     /// Dotted paths of the arguments to leave out of audit rows.
     pub redact_arguments: Vec<String>,
-    /// How far arguments are checked against the document.
-    pub validation: Validation,
+    /// How far arguments are checked against the document. By default, as the source says.
+    pub validation: Option<Validation>,
     /// Path arguments that may be the empty string.
     pub allow_empty_path: Vec<String>,
+    /// Path arguments whose slashes are sent as slashes, and not as `%2F`.
+    pub allow_slashes: Vec<String>,
+    /// Renames, describes, defaults or hides arguments, by their original names.
+    pub arguments: BTreeMap<String, ArgumentOverride>,
 }
 
 /// How far a tool trusts its document. The guards on paths, headers and credentials hold at every level.

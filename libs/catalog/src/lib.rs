@@ -34,7 +34,7 @@ mod typescript;
 
 pub use annotations::Annotations;
 pub use arguments::ArgumentsError;
-pub use catalog::{Catalog, Document, OnSourceDown, ReadFor, SourceInfo};
+pub use catalog::{Catalog, Document, OnSourceDown, ReadFor, SourceInfo, Verdict};
 pub use config::{
     Descriptors, OpenApiOptions, ParameterPlace, SourceKind, SourceSpec, ToolRules, Validation,
 };
@@ -48,8 +48,8 @@ pub use names::BUILT_IN_TOOLS;
 pub use operation::Request;
 pub use pages::{Page, Selection, SelectionError};
 pub use policy::{
-    Access, BoundValue, Caller, CallerAttribute, EndpointSpec, Excluded, Exposure, Policy, PolicyError, Role,
-    Rule, Selector, SourcePolicy, glob,
+    Access, ArgumentOverride, Audience, BoundValue, Caller, CallerAttribute, EndpointSpec, Excluded,
+    Exposure, Mode, Policy, PolicyError, Role, Rule, Selector, SourcePolicy, glob,
 };
 pub use provenance::Provenance;
 pub use redaction::{Paths, WRAPPER};
@@ -57,8 +57,8 @@ pub use reply::{
     Exchange, FIELDS_ARGUMENT, FieldTree, Fields, OutputSchema, Projection, ReplyMetadata, ReplyPolicy,
     UnmatchedPath,
 };
-pub use request::HttpRequest;
-pub use schema::MAX_SCHEMA_BYTES;
+pub use request::{HttpRequest, plain_path};
+pub use schema::{MAX_SCHEMA_BYTES, ReplyShapes, Shape};
 pub use search::SearchIndex;
-pub use tool::{Arguments, Tool};
+pub use tool::{Arguments, Reviewed, Tool};
 pub use typescript::TypeScript;

@@ -23,6 +23,10 @@ pub(crate) fn is_tool_name(name: &str) -> bool {
     (1..=MAX_NAME).contains(&name.len()) && name.chars().all(is_tool_char)
 }
 
+pub(crate) fn is_argument_name(name: &str) -> bool {
+    (1..=MAX_NAME).contains(&name.len()) && name.chars().all(is_argument_char)
+}
+
 fn is_argument_char(c: char) -> bool {
     is_tool_char(c) || c == '.'
 }
@@ -30,14 +34,15 @@ fn is_argument_char(c: char) -> bool {
 /// One name for each entry. A name depends on no other operation unless the two would share it.
 pub(crate) fn tool_names(spec: &SourceSpec, entries: &[Entry<'_>]) -> Vec<String> {
     let wanted: Vec<_> = entries.iter().map(|entry| wanted_name(spec, entry)).collect();
-    let mut claims: HashMap<&str, Vec<bool>> = HashMap::new();
-    for (name, as_written) in &wanted {
-        claims.entry(name).or_default().push(*as_written);
+    let mut claims: HashMap<&str, Vec<(bool, bool)>> = HashMap::new();
+    for (entry, (name, as_written)) in entries.iter().zip(&wanted) {
+        // An operation under `paths` comes before any under `x-ms-paths`, and then an id that is the name.
+        claims.entry(name).or_default().push((!entry.is_overload, *as_written));
     }
     let settle = |(entry, (name, as_written)): (&Entry<'_>, &(String, bool))| {
-        let claims = &claims[name.as_str()];
         // Document order never decides: reordering must not point a name at another operation.
-        let wins = claims.len() == 1 || (*as_written && claims.iter().filter(|c| **c).take(2).count() == 1);
+        let own = (!entry.is_overload, *as_written);
+        let wins = claims[name.as_str()].iter().filter(|claim| **claim >= own).take(2).count() == 1;
         if wins { name.clone() } else { hashed(name, &entry.to_string()) }
     };
     entries.iter().zip(&wanted).map(settle).collect()

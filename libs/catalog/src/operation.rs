@@ -1,6 +1,8 @@
 //! What a source hands to the policy layer. A new kind of source yields a [`ParsedSource`] and adds a variant to
 //! each enum here; everything else then applies to it unchanged.
 
+use std::collections::BTreeMap;
+
 use http::HeaderName;
 use serde_json::{Map, Value};
 
@@ -163,13 +165,40 @@ impl Encoder {
         }
     }
 
-    /// Learns which arguments the caller is not to be told of, and checks those that are `constants`.
-    pub fn hide(&mut self, shown: &Value, constants: Map<String, Value>) -> Result<(), String> {
+    /// Learns the `inputSchema` that callers are shown, in which the arguments in `renames` have other names.
+    pub fn publish(&mut self, shown: &Value, renames: &BTreeMap<String, String>) {
         match self {
-            Self::Grpc(grpc) => grpc.hide(shown, constants),
-            Self::Http(http) => http.signature.hide(shown, constants),
-            Self::Mcp(mcp) => mcp.hide(shown, &constants),
+            Self::Grpc(grpc) => grpc.signature.publish(shown, renames),
+            Self::Http(http) => http.signature.publish(shown, renames),
+            Self::Mcp(mcp) => mcp.publish(shown),
         }
+    }
+
+    /// Fails if one of the values that the operator gives would be refused in every call.
+    pub fn check_constants(&self, constants: Map<String, Value>) -> Result<(), String> {
+        match self {
+            Self::Grpc(grpc) => grpc.check_constants(constants),
+            Self::Http(http) => http.signature.check_constants(constants),
+            Self::Mcp(mcp) => mcp.check_constants(&constants),
+        }
+    }
+
+    /// Whether `value` only means that the argument `name` is not given.
+    pub fn is_unset(&self, name: &str, value: &Value) -> bool {
+        match self {
+            Self::Grpc(grpc) => grpc.signature.is_unset(name, value),
+            Self::Http(http) => http.signature.is_unset(name, value),
+            Self::Mcp(_) => value.is_null(),
+        }
+    }
+
+    /// The path arguments that may hold slashes, each with its shape, as in `parent=shelves/*`.
+    pub fn spanning_arguments(&self) -> Vec<String> {
+        let Self::Http(http) = self else { return Vec::new() };
+        http.signature
+            .parameters()
+            .filter_map(|(name, it)| Some(format!("{name}={}", it.shape.as_ref()?)))
+            .collect()
     }
 
     /// Adds to a tool's definition what only this kind of source has.

@@ -18,9 +18,18 @@ pub struct Provenance {
     pub base_path: String,
     /// Its parameters that the source's settings fill, and that would otherwise be arguments.
     pub filled: Vec<String>,
+    /// Of all that the document's examples and `x-ms-skip-url-encoding` change about it, if they change anything.
+    pub hints: Option<Digest>,
+    /// The constraints that are not enforced because an example breaks them, in words.
+    pub relaxations: Vec<String>,
 }
 
 impl Provenance {
+    pub(crate) fn new(request: Digest, replies: Digest, id: Option<String>) -> Self {
+        let (base_path, filled, hints, relaxations) = Default::default();
+        Self { request, replies, id, base_path, filled, hints, relaxations }
+    }
+
     /// Of each setting that shapes the tool and is not part of its [`Exposure`](crate::Exposure).
     pub fn settings(&self, rules: &ToolRules, spec: &SourceSpec) -> Digest {
         // No `..`, so that a new setting cannot be forgotten here.
@@ -32,6 +41,8 @@ impl Provenance {
             allow_empty_path,
             over_budget,
             fields,
+            arguments,
+            allow_slashes: _,
             budget: _,
             role: _,
             scopes: _,
@@ -55,6 +66,7 @@ impl Provenance {
             "allow_empty_path": allow_empty_path,
             "over_budget": over_budget,
             "fields": fields,
+            "arguments": arguments,
             "portable_schemas": spec.portable_schemas,
             "filled": self.filled,
         })))

@@ -1,6 +1,7 @@
 //! Decides whether the committed files may be replaced, and whether they are up to date.
 
 use super::changes::changes;
+use super::lock::surface_digest;
 use super::{FileError, Finding, LOCK_FILE, Level, Lock, MANIFEST_FILE, Manifest};
 
 const REGENERATE: &str = "run `doorward generate` and commit the result";
@@ -51,7 +52,7 @@ impl CommittedFiles {
     fn version_error(&self, current: &Manifest) -> Option<Finding> {
         let locked = self.lock.clone().ok().or_else(|| self.manifest.as_ref().ok().map(Lock::of))?;
         let (version, last) = (current.version, locked.version);
-        let is_changed = locked.digest != Lock::of(current).digest;
+        let is_changed = locked.digest != surface_digest(current);
         let error = match (is_changed, version < last) {
             (_, true) => format!("`surface.version` is {version}, but version {last} is already locked"),
             (true, false) if version == last => {
@@ -67,13 +68,12 @@ impl CommittedFiles {
 
     fn staleness(&self, current: &Manifest) -> Option<Finding> {
         let (manifest, lock) = (self.manifest.as_ref().ok()?, self.lock.as_ref().ok()?);
-        if (lock.version, &lock.digest) != (current.version, &Lock::of(current).digest) {
+        if (lock.version, &lock.digest) != (current.version, &surface_digest(current)) {
             let message = format!("{LOCK_FILE} and {MANIFEST_FILE} are out of date; {REGENERATE}");
             return Some(Finding::error("drift", message).in_file(LOCK_FILE));
         }
-        let is_same = (manifest.version, &manifest.server) == (current.version, &current.server)
-            && manifest.sections() == current.sections();
-        let cause = match manifest.generator == current.generator {
+        let is_same = manifest.describes(current) && lock.verifies(manifest) != Some(false);
+        let cause = match (manifest.format, &manifest.generator) == (current.format, &current.generator) {
             true => "does not match the lock".into(),
             false => {
                 format!("was written by {}, which described the surface differently", manifest.generator)

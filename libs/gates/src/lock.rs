@@ -21,6 +21,9 @@ pub struct Lock {
     pub(super) version: u64,
     /// Of the contents, so that two branches which both change the surface conflict here.
     pub(super) digest: Digest,
+    /// Apart from `digest`, since a version of Doorward that words a definition differently changes only this.
+    #[serde(default)]
+    manifest: Option<Digest>,
     #[serde(flatten)]
     contents: Contents,
 }
@@ -34,23 +37,33 @@ struct Contents {
 }
 
 impl Contents {
+    fn of(manifest: &Manifest) -> Self {
+        let digests =
+            |items: &[Item]| items.iter().map(|item| (item.name.clone(), item.digest.clone())).collect();
+        Self {
+            server: Digest::of(&manifest.server),
+            tools: digests(&manifest.tools),
+            prompts: digests(&manifest.prompts),
+            resources: digests(&manifest.resources),
+        }
+    }
+
     fn digest(&self) -> Digest {
         Digest::of(&json!(self))
     }
 }
 
+/// What the [`Lock::digest`] of `manifest` would be.
+pub(super) fn surface_digest(manifest: &Manifest) -> Digest {
+    Contents::of(manifest).digest()
+}
+
 impl Lock {
     pub fn of(manifest: &Manifest) -> Self {
-        let digests =
-            |items: &[Item]| items.iter().map(|item| (item.name.clone(), item.digest.clone())).collect();
-        let contents = Contents {
-            server: Digest::of(&manifest.server),
-            tools: digests(&manifest.tools),
-            prompts: digests(&manifest.prompts),
-            resources: digests(&manifest.resources),
-        };
-        let (generator, version) = (manifest.generator.clone(), manifest.version);
-        Self { format: FORMAT, generator, version, digest: contents.digest(), contents }
+        let (generator, version, contents) =
+            (manifest.generator.clone(), manifest.version, Contents::of(manifest));
+        let manifest = Some(manifest.digest());
+        Self { format: FORMAT, generator, version, digest: contents.digest(), manifest, contents }
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, FileError> {
@@ -65,13 +78,20 @@ impl Lock {
         manifest::render(self)
     }
 
-    /// Why `tool` must not be served, if it must not.
-    pub fn objection(&self, tool: &Tool) -> Option<&'static str> {
+    /// Whether its digests cover what a document's examples change. If not, a catalogue must be built without that.
+    pub fn covers_hints(&self) -> bool {
+        self.format > 1
+    }
+
+    /// Whether `tool` is as it was when it was reviewed. `None` if it never was.
+    pub fn holds(&self, tool: &Tool) -> Option<bool> {
         let Contents { tools, prompts, resources, .. } = &self.contents;
-        match [tools, prompts, resources].into_iter().find_map(|items| items.get(tool.name())) {
-            None => Some("is not in the lock"),
-            Some(locked) if *locked != manifest::digest(tool) => Some("differs from the lock"),
-            Some(_) => None,
-        }
+        let locked = [tools, prompts, resources].into_iter().find_map(|items| items.get(tool.name()))?;
+        Some(*locked == manifest::digest(tool))
+    }
+
+    /// Whether `manifest` is the one that was written with it. `None` if its format cannot tell.
+    pub(super) fn verifies(&self, manifest: &Manifest) -> Option<bool> {
+        Some(*self.manifest.as_ref()? == manifest.digest() && self.digest == surface_digest(manifest))
     }
 }

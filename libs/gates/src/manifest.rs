@@ -8,17 +8,19 @@ use serde_json::{Map, Value, json};
 
 use doorward_catalog::Snapshots;
 use doorward_catalog::digest::{Digest, without_defaults};
-use doorward_catalog::{Catalog, Feature, McpKind, Tool, decode_text};
+use doorward_catalog::{Catalog, Feature, McpKind, ReplyShapes, Shape, Tool, decode_text};
 
 pub const MANIFEST_FILE: &str = "doorward.manifest.json";
 /// Goes up when the files' layout, or what a digest covers, changes.
-pub(super) const FORMAT: u32 = 1;
+///
+/// Format 2 added the fields of replies, what examples change, and the lock's digest of the manifest.
+pub(super) const FORMAT: u32 = 2;
 
 /// What `generate` writes. It depends on the documents and the configuration alone.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
-    format: u32,
+    pub(super) format: u32,
     /// For people: no gate compares it.
     pub(super) generator: String,
     pub(super) version: u64,
@@ -26,6 +28,8 @@ pub struct Manifest {
     pub(super) tools: Vec<Item>,
     pub(super) prompts: Vec<Item>,
     pub(super) resources: Vec<Item>,
+    #[serde(default, skip_serializing_if = "ReplyShapes::is_empty")]
+    pub(super) replies: ReplyShapes,
     #[serde(default, skip_serializing_if = "Snapshots::is_empty")]
     pub snapshots: Snapshots,
 }
@@ -41,6 +45,15 @@ pub(super) struct Item {
     pub inputs: BTreeMap<String, String>,
     /// Where a call goes, who may make it, and what is kept from them.
     pub exposure: Value,
+    /// The constraints that are not enforced because an example breaks them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub relaxed: Vec<String>,
+    /// The path arguments that may hold slashes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub slashes: Vec<String>,
+    /// Of a successful reply, whose objects are among the manifest's `replies`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply: Option<Shape>,
     #[serde(deserialize_with = "doorward_json::value")]
     pub definition: Value,
 }
@@ -59,7 +72,9 @@ pub enum FileError {
 impl Manifest {
     /// `name` and `instructions` are the server's own.
     pub fn new(catalog: &Catalog, version: u64, name: &str, instructions: Option<&str>) -> Self {
-        let mut tools: Vec<_> = catalog.tools().iter().map(Item::of).collect();
+        let (replies, mut shapes) = catalog.reply_shapes();
+        let item = |tool: &Tool| Item { reply: shapes.remove(tool.name()), ..Item::of(tool) };
+        let mut tools: Vec<_> = catalog.tools().iter().map(item).collect();
         tools.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         let features = |prompts: bool| {
             let chosen = catalog.features().iter().filter(|it| (it.kind == McpKind::Prompt) == prompts);
@@ -77,6 +92,7 @@ impl Manifest {
             tools,
             prompts: features(true),
             resources: features(false),
+            replies,
             snapshots: Snapshots::default(),
         }
     }
@@ -87,6 +103,32 @@ impl Manifest {
 
     pub fn render(&self) -> String {
         render(self)
+    }
+
+    /// Of all that `serve` takes from it.
+    pub(super) fn digest(&self) -> Digest {
+        Digest::of(&json!([self.tools, self.replies]))
+    }
+
+    pub(super) fn tool(&self, name: &str) -> Option<&Item> {
+        self.tools.binary_search_by_key(&name, |item| &item.name).ok().map(|index| &self.tools[index])
+    }
+
+    /// Whether it says what `current` does, as far as its format can.
+    pub(super) fn describes(&self, current: &Self) -> bool {
+        let is_same = |(own, current): (&Item, &Item)| match self.format {
+            1 => {
+                (&own.name, &own.digest, &own.inputs) == (&current.name, &current.digest, &current.inputs)
+                    && (&own.exposure, &own.definition) == (&current.exposure, &current.definition)
+            }
+            _ => own == current,
+        };
+        let mut sections = self.sections().into_iter().zip(current.sections());
+        (self.version, &self.server) == (current.version, &current.server)
+            && (self.format == 1 || self.replies == current.replies)
+            && sections.all(|((_, own), (_, current))| {
+                own.len() == current.len() && own.iter().zip(current).all(is_same)
+            })
     }
 
     /// The tools, prompts and resources, each with its noun.
@@ -116,6 +158,9 @@ impl Item {
             digest: Digest::of(&json!([inputs, exposure])),
             inputs: inputs.iter().map(|(name, digest)| (name.to_string(), digest.short().into())).collect(),
             exposure,
+            relaxed: tool.provenance.relaxations.clone(),
+            slashes: tool.spanning_arguments(),
+            reply: None,
             definition,
         }
     }
@@ -128,11 +173,13 @@ pub(super) fn digest(tool: &Tool) -> Digest {
 
 fn inputs(tool: &Tool) -> BTreeMap<&'static str, Digest> {
     let provenance = &tool.provenance;
-    BTreeMap::from([
+    let mut inputs = BTreeMap::from([
         ("request", provenance.request.clone()),
         ("replies", provenance.replies.clone()),
         ("settings", tool.settings.clone()),
-    ])
+    ]);
+    inputs.extend(provenance.hints.clone().map(|hints| ("hints", hints)));
+    inputs
 }
 
 fn exposure(tool: &Tool) -> Value {
@@ -174,7 +221,7 @@ pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, FileError> {
     let text = decode_text(bytes).map_err(FileError::Broken)?;
     let broken = |error: serde_json::Error| FileError::Broken(error.to_string());
     match serde_json::from_str::<Header>(&text).map_err(broken)?.format {
-        FORMAT => serde_json::from_str(&text).map_err(broken),
+        1..=FORMAT => serde_json::from_str(&text).map_err(broken),
         newer if newer > FORMAT => Err(FileError::Newer(newer)),
         unknown => Err(FileError::Broken(format!("there is no format {unknown}"))),
     }

@@ -65,6 +65,8 @@ impl CallDetail {
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     UnknownTool,
+    /// The lock withholds the tool.
+    AwaitsReview,
     /// The tool is hidden from the caller's role.
     Role,
     /// The tool is not served at the endpoint that was called.
@@ -120,9 +122,9 @@ impl Reason {
     pub fn outcome(self) -> Outcome {
         use Reason::*;
         match self {
-            UnknownTool | Role | Endpoint | CallerRule | Rule | Scope | Fact | NotReadOnly | OverBudget
-            | ApprovalPending | ApprovalDenied | ApprovalUnavailable | Unlinked | CredentialRefused
-            | RateLimited | ResultGone => Outcome::Denied,
+            UnknownTool | AwaitsReview | Role | Endpoint | CallerRule | Rule | Scope | Fact | NotReadOnly
+            | OverBudget | ApprovalPending | ApprovalDenied | ApprovalUnavailable | Unlinked
+            | CredentialRefused | RateLimited | ResultGone => Outcome::Denied,
             InvalidArguments => Outcome::Invalid,
             CredentialUnavailable
             | StoreUnavailable

@@ -25,6 +25,6 @@ pub use definitions::{
 };
 pub use service::{Dependencies, Tools};
 pub use settings::{
-    ApprovalSettings, Auth, ClientAuth, LoginSettings, Mode, OauthClient, Settings, SetupError,
-    SourceSettings, SourceTable, Subject, SurfaceSettings,
+    ApprovalSettings, Auth, ClientAuth, LoginSettings, OauthClient, Settings, SetupError, SourceSettings,
+    SourceTable, Subject, SurfaceSettings,
 };

@@ -17,6 +17,7 @@ use doorward_gates::{
 use doorward_tools::Settings;
 
 use self::report::Report;
+use super::source_flags::SourceFlags;
 use crate::{config::Config, lock};
 
 #[derive(clap::Subcommand)]
@@ -25,7 +26,7 @@ pub enum Command {
     ///
     /// Prints each change, classed as breaking, compatible or widening. A changed surface is refused until
     /// `surface.version` goes up. Documents at URLs are fetched and copied into the manifest, so that the other
-    /// gates need no network. Commit both files: `serve` withholds each tool that differs from the lock.
+    /// gates need no network. Commit both files: `serve` shows models only what they hold.
     Generate {
         /// Use the manifest's copies of remote documents, and fetch nothing
         #[arg(long)]
@@ -46,8 +47,9 @@ pub enum Command {
     },
     /// Fail on what clients refuse, and on secrets that are not redacted
     ///
-    /// Looks at names, titles, descriptions, hints and schema sizes, at POST operations that look like reads,
-    /// and at reply fields that look like secrets or personal identifiers. Prints the list's size in tokens.
+    /// Looks at names, titles, descriptions, hints and schema sizes, at operations that look like reads or
+    /// as if only admins should have them, and at reply fields that look like secrets or personal identifiers.
+    /// Prints the TOML that fixes a finding, the constraints that examples lift, and the list's size in tokens.
     /// To accept a finding, name its rule and its tool (or tool:field) in the configuration:
     ///
     ///   [lint.allow]
@@ -57,6 +59,8 @@ pub enum Command {
         /// Fail on warnings too
         #[arg(long)]
         strict: bool,
+        #[command(flatten)]
+        source: SourceFlags,
         #[command(flatten)]
         report: Report,
     },
@@ -89,10 +93,14 @@ impl Command {
         | Self::Check { report, .. }
         | Self::Lint { report, .. }
         | Self::Coverage { report, .. }) = self;
-        report.print(config.and_then(|config| self.findings(&config)), file)
+        report.print(config.and_then(|config| self.findings(config)), file)
     }
 
-    fn findings(self, config: &Config) -> anyhow::Result<Vec<Finding>> {
+    fn findings(self, config: Config) -> anyhow::Result<Vec<Finding>> {
+        let config = &match &self {
+            Self::Lint { source, .. } => source.apply(config)?,
+            _ => config,
+        };
         anyhow::ensure!(
             !config.sources.is_empty(),
             "there is no API to look at: run `doorward init --openapi FILE`"
@@ -136,8 +144,8 @@ impl Command {
 
 /// Before the first `generate` there is no snapshot to run against.
 fn catalog(config: &Config, committed: &CommittedFiles) -> anyhow::Result<Catalog> {
-    let settings = config.tool_settings()?;
-    Ok(load(config, &settings, committed, matches!(committed.manifest, Err(gates::FileError::Missing)))?.0)
+    let fetch = config.sources_are_given || matches!(committed.manifest, Err(gates::FileError::Missing));
+    Ok(load(config, &config.tool_settings()?, committed, fetch)?.0)
 }
 
 fn manifest(config: &Config, committed: &CommittedFiles, fetch: bool) -> anyhow::Result<Manifest> {

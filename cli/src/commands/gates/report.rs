@@ -45,8 +45,8 @@ impl Report {
             errors().filter(|one| is_verdict(one)).map(|one| printable(&one.message)).collect();
         match errors().count() - verdicts.len() {
             0 => {}
-            1 => verdicts.push("the gate found 1 fault".into()),
-            count => verdicts.push(format!("the gate found {count} faults")),
+            1 => verdicts.push("the gate found 1 error".into()),
+            count => verdicts.push(format!("the gate found {count} errors")),
         }
         match failure {
             Some(error) => Err(error),
@@ -72,13 +72,14 @@ fn line(finding: &Finding, config: &Path) -> String {
         (Level::Notice, _) => String::new(),
         (level, code) => format!("{level}[{code}] "),
     };
-    let file = finding.file.as_ref().map(|file| config.with_file_name(file).display().to_string());
+    let file = finding.file.as_deref().map(|file| config.with_file_name(file).display().to_string());
     let place = match (file, finding.line) {
         (Some(file), Some(line)) => format!(" ({file}:{line})"),
         (Some(file), None) => format!(" ({file})"),
         (None, _) => String::new(),
     };
-    printable(&format!("{label}{}{place}", sentence(finding)))
+    let fix = finding.fix.iter().flat_map(|fix| fix.lines()).map(|line| format!("\n    {}", printable(line)));
+    printable(&format!("{label}{}{place}", sentence(finding))) + &fix.collect::<String>()
 }
 
 fn sentence(Finding { subject, message, .. }: &Finding) -> String {
@@ -89,11 +90,12 @@ fn sentence(Finding { subject, message, .. }: &Finding) -> String {
 fn annotation(finding: &Finding, config: &Path) -> String {
     let data = |text: &str| printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A"));
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
-    let file = finding.file.as_ref().map_or_else(|| config.to_owned(), |file| config.with_file_name(file));
+    let file = finding.file.as_deref().map_or_else(|| config.to_owned(), |file| config.with_file_name(file));
     let file =
         property(&in_repository(&file).unwrap_or(file).to_string_lossy().replace(path::MAIN_SEPARATOR, "/"));
+    let message = sentence(finding) + &finding.fix.as_ref().map(|fix| format!("\n{fix}")).unwrap_or_default();
     let line = finding.line.map(|line| format!(",line={line}")).unwrap_or_default();
-    format!("::{} file={file}{line},title={}::{}", finding.level, finding.code, data(&sentence(finding)))
+    format!("::{} file={file}{line},title={}::{}", finding.level, finding.code, data(&message))
 }
 
 /// GitHub places an annotation by its path from the repository's root, whatever the step's directory.

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::{Argument, ArgumentsError, FlatBody, Requirement, Signature, Target};
 use crate::request::Parameter;
-use crate::schema::{LazyValidator, write_integers_plainly};
+use crate::schema::{LazyValidator, Types, is_blank};
 use crate::text::{nearest, shorten};
 use crate::{ParameterPlace, Validation};
 
@@ -24,42 +24,59 @@ impl Signature {
         let mut invalid = ArgumentsError::default();
 
         given.retain(|name, value| match self.arguments.get(name) {
-            Some(argument) => !argument.is_unset(value, self.validation),
+            Some(argument) => !argument.is_unset(value, argument.is_optional(), self.validation),
+            None if self.is_echoed(name) => false,
             None => {
                 let is_extra = self.takes_extra(name);
                 if !is_extra && !invalid.is_full() {
-                    invalid.about(name, self.unknown(name));
+                    invalid.about_unknown(name, self.unknown(name));
                 }
                 is_extra
             }
         });
-        let sends_body = self.sends_body(&given);
         for (name, argument) in &self.arguments {
+            if let Some(default) = &argument.default {
+                given.entry(name).or_insert_with(|| default.clone());
+            }
+        }
+        let mut given = Value::Object(given);
+        self.validate(&self.validator, &mut given, "the call", &mut invalid);
+        let mut given = given.as_object_mut().map(std::mem::take).unwrap_or_default();
+
+        let sends_body = self.sends_body(&given);
+        for (name, Argument { target, requirement, .. }) in &self.arguments {
             let is_needed = match self.validation {
-                Validation::Off => argument.target.place() == Some(ParameterPlace::Path),
+                Validation::Off => target.place() == Some(ParameterPlace::Path),
                 _ => {
-                    argument.requirement == Requirement::Always
-                        || (argument.requirement == Requirement::WithBody && sends_body)
+                    *requirement == Requirement::Always
+                        || (*requirement == Requirement::WithBody && sends_body)
                 }
             };
             if is_needed && !given.contains_key(name) {
                 invalid.about(name, "is required");
             }
         }
-
-        let mut given = Value::Object(given);
-        self.validate(&self.validator, &mut given, "the call", &mut invalid);
         invalid.into_result()?;
-        let mut given = given.as_object_mut().map(std::mem::take).unwrap_or_default();
         if let Some(FlatBody { validator: Some(validator), .. }) =
             self.flattened.as_ref().filter(|_| sends_body)
         {
             self.check_body(validator, &mut given)?;
         }
-        for (name, _) in self.arguments.iter().filter(|(_, argument)| argument.takes_only_integers) {
-            given.get_mut(name).into_iter().for_each(write_integers_plainly);
+        for (name, parameter) in self.parameters().filter(|(_, parameter)| parameter.shape.is_some()) {
+            given.get_mut(name).into_iter().for_each(|value| parameter.drop_leading_slash(value));
         }
         Ok(given)
+    }
+
+    /// Whether `value` would mean "not given", were the argument `name` optional.
+    pub fn is_unset(&self, name: &str, value: &Value) -> bool {
+        self.arguments.get(name).is_some_and(|argument| argument.is_unset(value, true, Validation::Strict))
+    }
+
+    /// Whether `name` is a `readOnly` field, as a model sends back with the rest of what it has read.
+    fn is_echoed(&self, name: &String) -> bool {
+        self.validation == Validation::Strict
+            && self.flattened.as_ref().is_some_and(|it| it.read_only.contains(name))
     }
 
     /// Checks the body's fields together, and keeps any repairs.
@@ -68,12 +85,14 @@ impl Signature {
         validator: &LazyValidator,
         given: &mut Map<String, Value>,
     ) -> Result<(), ArgumentsError> {
-        let mut fields: Vec<_> =
-            given.iter_mut().filter_map(|(name, value)| Some((self.field_name(name)?, value))).collect();
-        let mut body: Value = fields.iter_mut().map(|(name, value)| (*name, value.take())).collect();
-        let mut invalid = ArgumentsError::default();
+        let fields =
+            given.iter_mut().filter_map(|(name, value)| Some((self.field_name(name)?, value.take())));
+        let (mut body, mut invalid) = (fields.collect(), ArgumentsError::default());
         self.validate(validator, &mut body, "the body", &mut invalid);
-        fields.into_iter().for_each(|(name, value)| *value = body[name].take());
+        given.retain(|name, value| {
+            self.field_name(name)
+                .is_none_or(|field| body.get_mut(field).map(|it| *value = it.take()).is_some())
+        });
         invalid.into_result()
     }
 
@@ -100,7 +119,7 @@ impl Signature {
         invalid: &mut ArgumentsError,
     ) {
         if self.validation == Validation::Off {
-            return;
+            return validator.normalize(value);
         }
         for violation in validator.check(value).iter().filter(|_| self.validation == Validation::Strict) {
             match violation.path() {
@@ -139,16 +158,20 @@ impl Signature {
             && self.renamed(name).is_none()
     }
 
-    fn renamed(&self, wire_name: &str) -> Option<&str> {
+    fn renamed(&self, wire_name: &str) -> Option<&Argument> {
         let wanted = wire_name.to_uppercase();
         let found =
             self.arguments.iter().find(|(_, argument)| argument.target.wire_name().to_uppercase() == wanted);
-        found.map(|(name, _)| name.as_str())
+        found.map(|(_, argument)| argument)
     }
 
     fn unknown(&self, name: &str) -> String {
-        let names = || self.arguments.iter().filter(|(_, it)| !it.is_hidden).map(|(name, _)| name.as_str());
-        match self.renamed(name).or_else(|| nearest(name, names())) {
+        let names = || self.arguments.values().filter_map(|argument| argument.shown_as.as_deref());
+        match self
+            .renamed(name)
+            .and_then(|argument| argument.shown_as.as_deref())
+            .or_else(|| nearest(name, names()))
+        {
             Some(nearest) => format!("is not an argument; did you mean `{nearest}`?"),
             None if names().next().is_none() => "is not an argument; this tool takes none".into(),
             None => format!(
@@ -160,19 +183,24 @@ impl Signature {
 }
 
 impl Argument {
+    fn is_optional(&self) -> bool {
+        self.requirement != Requirement::Always || self.default.is_some()
+    }
+
     /// Whether a value only means "not given". Models fill optional arguments with null or nothing,
     /// and sending that would override the API's default.
-    fn is_unset(&self, value: &Value, validation: Validation) -> bool {
-        let is_optional = self.requirement != Requirement::Always;
+    fn is_unset(&self, value: &Value, is_optional: bool, validation: Validation) -> bool {
+        let is_nullable = self.types.contains(Types::NULL);
         match (&self.target, value) {
-            (Target::Parameter(_), Value::Null) => is_optional || !self.is_nullable,
+            _ if is_blank(value, self.types) && validation != Validation::Off => is_optional,
+            (Target::Parameter(_), Value::Null) => is_optional || !is_nullable,
             (Target::Parameter(parameter), Value::String(text)) => {
-                is_optional && text.is_empty() && !parameter.sends_empty
+                is_optional && text.is_empty() && !parameter.sends_empty && !parameter.allows_empty_segment
             }
             (Target::Parameter(_), Value::Array(items)) => is_optional && items.is_empty(),
             (Target::Parameter(_), Value::Object(fields)) => is_optional && fields.is_empty(),
             (Target::Field(_), Value::Null) => {
-                is_optional && validation == Validation::Strict && !self.is_nullable
+                is_optional && validation == Validation::Strict && !is_nullable
             }
             (Target::Body, Value::Null) => is_optional,
             _ => false,

@@ -16,10 +16,13 @@ pub(crate) struct Inputs {
     pub flattened: Option<Flattened>,
 }
 
+#[derive(Default)]
 pub(crate) struct Flattened {
     pub required: bool,
     /// Whether the body takes fields beyond those declared.
     pub is_open: bool,
+    /// The fields that only replies have.
+    pub read_only: Vec<String>,
     /// Schemas that the body must satisfy as a whole.
     pub constraints: Vec<Value>,
 }
@@ -30,6 +33,10 @@ pub(crate) struct Input {
     pub requirement: Requirement,
     /// A true schema.
     pub schema: Value,
+    /// What to publish in its place, where only an example shows what the input holds.
+    pub published: Option<Value>,
+    /// What is sent for a required parameter that a call leaves out.
+    pub default: Option<Value>,
     pub description: Option<String>,
     /// Sentences to publish after the description.
     pub notes: Vec<String>,
@@ -45,7 +52,8 @@ pub(crate) enum Target {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Requirement {
     Always,
-    /// A required field of an optional body.
+    /// A required field of a body that is not marked required, which is mostly an oversight. It is published as
+    /// required, but a call with no body at all passes.
     WithBody,
     Optional,
 }
@@ -80,7 +88,15 @@ impl Target {
 
 impl Input {
     pub fn new(target: Target, requirement: Requirement, schema: Value) -> Self {
-        Self { target, requirement, schema, description: None, notes: Vec::new() }
+        Self {
+            target,
+            requirement,
+            schema,
+            published: None,
+            default: None,
+            description: None,
+            notes: Vec::new(),
+        }
     }
 
     pub fn described(self, description: Option<&str>) -> Self {
@@ -92,9 +108,6 @@ impl Input {
         let mut notes = self.notes.clone();
         if name != self.target.wire_name() {
             notes.push(format!("Sent as `{}` in the {}.", self.target.wire_name(), self.target.place_name()));
-        }
-        if self.requirement == Requirement::WithBody {
-            notes.push("Required if any body field is given.".into());
         }
         notes.join(" ")
     }

@@ -43,7 +43,7 @@ impl Catalog {
         let mut resolver = PolicyResolver::new(policy, sources)?;
         let mut down = Vec::new();
         for spec in sources {
-            match catalog.read_source(spec, read) {
+            match catalog.read_source(spec, &resolver, read) {
                 Ok(parsed) => catalog.add_source(spec, parsed, &mut resolver)?,
                 Err(error) if on_source_down == OnSourceDown::Skip && error.is_in_remote_document(spec) => {
                     let info = SourceInfo { down: Some(error.to_string()), ..SourceInfo::new(spec) };
@@ -70,7 +70,12 @@ impl Catalog {
         Ok(catalog)
     }
 
-    fn read_source(&mut self, spec: &SourceSpec, read: ReadFor<'_>) -> Result<ParsedSource, CatalogError> {
+    fn read_source(
+        &mut self,
+        spec: &SourceSpec,
+        resolver: &PolicyResolver<'_>,
+        read: ReadFor<'_>,
+    ) -> Result<ParsedSource, CatalogError> {
         let mut read_and_note = |location: &Location| {
             let content = read(spec, location);
             let copy = matches!(location, Location::Url(_)).then(|| content.clone());
@@ -82,7 +87,7 @@ impl Catalog {
             content.map(Vec::from)
         };
         match &spec.kind {
-            SourceKind::OpenApi(options) => openapi::read(spec, options, &mut read_and_note),
+            SourceKind::OpenApi(options) => openapi::read(spec, options, resolver, &mut read_and_note),
             SourceKind::Grpc(descriptors) => grpc::read(spec, descriptors, &mut read_and_note),
             SourceKind::Mcp => mcp::read(spec, &mut read_and_note),
         }

@@ -1,6 +1,7 @@
 //! The tools of every source, under unique names.
 
 mod build;
+mod review;
 
 use std::collections::HashMap;
 
@@ -9,6 +10,7 @@ use bytes::Bytes;
 use url::Url;
 
 pub use self::build::{OnSourceDown, ReadFor};
+pub use self::review::Verdict;
 use crate::features::Features;
 use crate::{Access, Caller, CatalogError, Excluded, Location, Skipped, SourceKind, SourceSpec, Tool};
 
@@ -17,6 +19,7 @@ use crate::{Access, Caller, CatalogError, Excluded, Location, Skipped, SourceKin
 pub struct Catalog {
     tools: Vec<Tool>,
     by_name: HashMap<String, usize>,
+    withheld: HashMap<String, Tool>,
     features: Features,
     skipped: Vec<Skipped>,
     excluded: Vec<Excluded>,
@@ -55,6 +58,8 @@ pub struct SourceInfo {
     /// `None` if neither the configuration nor the document gives an absolute URL. Such a source's
     /// tools can be listed but not called.
     pub base_url: Option<Url>,
+    /// The parts of its document that make no sense and are ignored, each with its place.
+    pub warnings: Vec<String>,
 }
 
 impl SourceInfo {
@@ -67,18 +72,12 @@ impl SourceInfo {
             title: spec.name.clone(),
             description: String::new(),
             base_url: spec.base_url.clone(),
+            warnings: Vec::new(),
         }
     }
 }
 
 impl Catalog {
-    /// Takes out the tools that `is_withheld` picks, so that they can be neither listed nor called.
-    pub fn withhold(&mut self, mut is_withheld: impl FnMut(&Tool) -> bool) {
-        self.tools.retain(|tool| !is_withheld(tool));
-        self.features.withhold(is_withheld);
-        self.by_name = self.tools.iter().map(|tool| tool.name().to_owned()).zip(0..).collect();
-    }
-
     /// Adds a file to [`documents`](Self::documents) that belongs to no source, but decides what is served.
     pub fn depend_on(&mut self, location: Location, content: &[u8]) {
         self.documents.push(Document {

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::Location;
 
@@ -16,8 +16,8 @@ pub(super) struct File {
 
 #[derive(Default)]
 struct Index {
-    /// From a value's address to its parent's, and the pointer segment between them.
-    parents: HashMap<usize, (usize, String)>,
+    /// From a value's address to its parent's, and its position there.
+    parents: HashMap<usize, (usize, usize)>,
     /// From an `$id`, or `#` and an `$anchor`, to the schema's address.
     names: HashMap<String, usize>,
 }
@@ -25,6 +25,11 @@ struct Index {
 /// A value's identity, for as long as it does not move.
 pub(crate) fn address(value: &Value) -> usize {
     std::ptr::from_ref(value).addr()
+}
+
+/// The fields of a mapping, or the items of a list.
+pub(crate) fn children(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_object().into_iter().flat_map(Map::values).chain(value.as_array().into_iter().flatten())
 }
 
 impl File {
@@ -52,7 +57,16 @@ impl File {
     fn pointer_at(&self, address: usize) -> String {
         let parents = &self.index().parents;
         let steps = std::iter::successors(parents.get(&address), |(parent, _)| parents.get(parent));
-        steps.fold(String::new(), |below, (_, segment)| format!("/{segment}{below}"))
+        let (mut pointer, mut value) = (String::new(), &self.value);
+        for (_, position) in Vec::from_iter(steps).into_iter().rev() {
+            let segment;
+            (segment, value) = match value.as_object().and_then(|fields| fields.iter().nth(*position)) {
+                Some((key, field)) => (key.replace('~', "~0").replace('/', "~1"), field),
+                None => (position.to_string(), &value[position]),
+            };
+            pointer.extend(["/", &segment]);
+        }
+        pointer
     }
 
     fn index(&self) -> &Index {
@@ -71,11 +85,8 @@ impl Index {
                 self.names.entry(format!("{prefix}{name}")).or_insert(address(value));
             }
         }
-        let fields = value.as_object().into_iter().flatten();
-        let fields = fields.map(|(key, field)| (key.replace('~', "~0").replace('/', "~1"), field));
-        let items = value.as_array().into_iter().flatten().enumerate().map(|(n, item)| (n.to_string(), item));
-        for (segment, child) in fields.chain(items) {
-            self.parents.insert(address(child), (address(value), segment));
+        for (position, child) in children(value).enumerate() {
+            self.parents.insert(address(child), (address(value), position));
             self.add(child);
         }
     }

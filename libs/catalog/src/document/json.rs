@@ -1,4 +1,5 @@
-//! JSON, with two differences from `serde_json`'s own reading. A repeated key is refused, since it would
+//! JSON, with two differences from `serde_json`'s own reading. A key that is repeated with another value is refused,
+//! since it would
 //! silently replace an operation or a field; and collections get no spare capacity, which a large
 //! document of small objects would pay for many times over.
 
@@ -63,10 +64,11 @@ impl<'de> Visitor<'de> for Builder {
             let Key::Member(key) = key else {
                 return access.next_value::<String>()?.parse().map(Value::Number).map_err(A::Error::custom);
             };
-            if fields.contains_key(&key) {
+            let Exact(value) = access.next_value()?;
+            if fields.get(&key).is_some_and(|earlier| *earlier != value) {
                 return Err(A::Error::custom(duplicate_key(&key)));
             }
-            fields.insert(key, access.next_value::<Exact>()?.0);
+            fields.insert(key, value);
         }
         let mut exact = Map::with_capacity(fields.len());
         exact.extend(fields);

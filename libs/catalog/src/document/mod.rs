@@ -1,5 +1,6 @@
 //! Reads the files of one source, and follows references between them.
 
+mod edits;
 mod file;
 mod json;
 mod location;
@@ -12,10 +13,12 @@ mod yaml;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
+use self::edits::{Edits, Overlaid};
 use self::file::File;
-pub(crate) use self::file::address;
+pub(crate) use self::file::{address, children};
 pub use self::location::Location;
 pub(crate) use self::node::Node;
 pub(crate) use self::parse::parse;
@@ -29,6 +32,7 @@ pub type Read<'a> = &'a mut dyn FnMut(&Location) -> Result<Vec<u8>, String>;
 /// The most that one source's files may hold, together.
 pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
 const MAX_FILES: usize = 10_000;
+const MAX_WARNINGS: usize = 1_000;
 /// The limit of `serde_json`, applied to YAML and overlays too.
 const MAX_NESTING: usize = 127;
 
@@ -41,6 +45,8 @@ pub(crate) struct Files<'a> {
     others: Vec<OnceCell<Result<Box<File>, Box<CatalogError>>>>,
     slots: RefCell<HashMap<Location, usize>>,
     reader: RefCell<Reader<'a>>,
+    overlaid: Overlaid,
+    warnings: RefCell<IndexSet<String>>,
 }
 
 struct Reader<'a> {
@@ -70,12 +76,15 @@ impl<'a> Files<'a> {
     ) -> Result<Self, CatalogError> {
         let mut reader = Reader { read, bytes_left: MAX_DOCUMENT_BYTES };
         let mut document = reader.value(&spec.document)?;
+        let mut edits = Edits::default();
         for location in &options.overlays {
-            overlay::apply(location, &reader.value(location)?, &mut document)?;
+            overlay::apply(location, &reader.value(location)?, &mut document, &mut edits)?;
         }
         Ok(Self {
             spec,
             remote_refs: options.remote_refs,
+            overlaid: edits.locate(&document),
+            warnings: RefCell::default(),
             root: File::new(spec.document.clone(), document),
             others: std::iter::repeat_with(OnceCell::new).take(MAX_FILES).collect(),
             slots: RefCell::default(),
@@ -88,6 +97,8 @@ impl<'a> Files<'a> {
         Self {
             spec,
             remote_refs: false,
+            overlaid: Overlaid::default(),
+            warnings: RefCell::default(),
             root: File::new(spec.document.clone(), value),
             others: vec![OnceCell::new()],
             slots: RefCell::default(),
@@ -98,14 +109,37 @@ impl<'a> Files<'a> {
     pub fn root(&self) -> Node<'_> {
         Node::root(self, &self.root)
     }
+
+    /// What was ignored, each with its place.
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.warnings.take().into_iter().collect()
+    }
 }
 
-/// Lets a [`Node`] open files without carrying the reader's lifetime.
+/// Lets a [`Node`] reach its source without carrying the reader's lifetime.
 trait Open {
     fn open(&self, location: Location) -> Result<&File, CatalogError>;
+    fn is_root(&self, file: &File) -> bool;
+    fn overlaid(&self) -> &Overlaid;
+    fn warn(&self, warning: CatalogError);
 }
 
 impl Open for Files<'_> {
+    fn is_root(&self, file: &File) -> bool {
+        std::ptr::eq(file, &self.root)
+    }
+
+    fn overlaid(&self) -> &Overlaid {
+        &self.overlaid
+    }
+
+    fn warn(&self, warning: CatalogError) {
+        let mut warnings = self.warnings.borrow_mut();
+        if warnings.len() < MAX_WARNINGS {
+            warnings.insert(warning.to_string());
+        }
+    }
+
     fn open(&self, location: Location) -> Result<&File, CatalogError> {
         if location == self.root.location.normalised() {
             return Ok(&self.root);

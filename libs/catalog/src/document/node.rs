@@ -1,10 +1,10 @@
 //! A cursor into a document that can follow `$ref` and say where it is.
 
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::Open;
 use super::file::{File, address};
+use super::{Location, Open};
 use crate::CatalogError;
 
 const MAX_REFERENCE_CHAIN: usize = 64;
@@ -36,8 +36,17 @@ impl<'d> Node<'d> {
         self.value.get(key).filter(|value| !value.is_null()).map(|value| Self { value, ..self })
     }
 
+    /// A field, with any `$ref` in its place followed. Generators write one where the specification allows none.
+    pub fn keyword(self, key: &str) -> Option<Self> {
+        self.get(key)?.resolved().inspect_err(|error| self.files.warn(error.clone())).ok()
+    }
+
+    pub fn reference(self) -> Option<&'d str> {
+        self.value.get("$ref")?.as_str()
+    }
+
     pub fn text(self, key: &str) -> Option<&'d str> {
-        self.value.get(key)?.as_str()
+        self.keyword(key)?.value.as_str()
     }
 
     /// A field that should be text, but that YAML reads as a number or boolean unless it is quoted.
@@ -49,30 +58,82 @@ impl<'d> Node<'d> {
         }
     }
 
+    /// A boolean, even one that is written as a string.
+    pub fn as_flag(self) -> Option<bool> {
+        self.value.as_bool().or_else(|| self.value.as_str()?.trim().to_ascii_lowercase().parse().ok())
+    }
+
     pub fn flag(self, key: &str) -> Option<bool> {
-        let value = self.value.get(key)?;
-        value.as_bool().or_else(|| value.as_str()?.parse().ok())
+        self.get(key)?.as_flag()
     }
 
     pub fn is(self, key: &str) -> bool {
         self.flag(key) == Some(true)
     }
 
-    /// The items of the list under `key`; none if it is absent.
-    pub fn list(self, key: &str) -> Result<Vec<Self>, CatalogError> {
-        let Some(list) = self.get(key) else { return Ok(Vec::new()) };
-        let items = list.value.as_array().ok_or_else(|| list.error("expected a list"))?;
-        Ok(items.iter().map(|value| Self { value, ..self }).collect())
+    /// PHP and Lua write an empty mapping and an empty list alike.
+    pub fn is_empty(self) -> bool {
+        self.value.as_array().is_some_and(Vec::is_empty) || self.value.as_object().is_some_and(Map::is_empty)
     }
 
-    /// The fields of the mapping under `key`; none if it is absent.
+    /// The items of a list. Any other value stands for a list of itself.
+    pub fn items(self) -> Vec<Self> {
+        match self.value {
+            _ if self.is_empty() => Vec::new(),
+            Value::Array(items) => items.iter().map(|item| self.at(item)).collect(),
+            _ => vec![self],
+        }
+    }
+
+    /// The [`items`](Self::items) under `key`; none if it is absent.
+    pub fn list(self, key: &str) -> Result<Vec<Self>, CatalogError> {
+        let Some(list) = self.get(key) else { return Ok(Vec::new()) };
+        Ok(Some(list.resolved()?).filter(|target| target.value.is_array()).unwrap_or(list).items())
+    }
+
+    /// The fields of the mapping under `key`, and of any that it refers to; none if it is absent or no mapping.
     pub fn map(self, key: &str) -> Result<Vec<(&'d str, Self)>, CatalogError> {
-        self.get(key).map_or(Ok(Vec::new()), Self::fields)
+        let mut fields = Vec::new();
+        for part in self.get(key).map_or(Ok(Vec::new()), Self::chain)?.into_iter().rev() {
+            match part.fields() {
+                Ok(own) => {
+                    fields.extend(own.into_iter().filter(|(key, it)| *key != "$ref" || !it.value.is_string()))
+                }
+                Err(error) => self.files.warn(error),
+            }
+        }
+        Ok(fields)
     }
 
     pub fn fields(self) -> Result<Vec<(&'d str, Self)>, CatalogError> {
-        let fields = self.value.as_object().ok_or_else(|| self.error("expected a mapping"))?;
-        Ok(fields.iter().map(|(key, value)| (key.as_str(), Self { value, ..self })).collect())
+        match self.value {
+            Value::Object(fields) => {
+                Ok(fields.iter().map(|(key, field)| (key.as_str(), self.at(field))).collect())
+            }
+            _ if self.is_empty() => Ok(Vec::new()),
+            _ => Err(self.error("expected a mapping")),
+        }
+    }
+
+    /// Like [`resolved`](Self::resolved), for what is not worth a request over the network, nor an error.
+    pub fn resolved_offline(mut self) -> Option<Self> {
+        for _ in 0..MAX_REFERENCE_CHAIN {
+            let Some(reference) = self.reference() else { return Some(self) };
+            let is_local = matches!(self.file.location, Location::File(_)) && !reference.contains("://");
+            (is_local || reference.starts_with('#')).then_some(())?;
+            self = self.target().ok()??;
+        }
+        None
+    }
+
+    /// Whether an overlay wrote this value.
+    pub fn is_from_overlay(self) -> bool {
+        self.files.overlaid().written.contains(&self.identity())
+    }
+
+    /// Whether an overlay removed one of this value's fields or items.
+    pub fn is_trimmed_by_overlay(self) -> bool {
+        self.files.overlaid().trimmed.contains(&self.identity())
     }
 
     /// This node, then each that a chain of `$ref`s leads to.
@@ -94,7 +155,7 @@ impl<'d> Node<'d> {
 
     /// What this node's `$ref` points at, if it has one.
     pub fn target(self) -> Result<Option<Self>, CatalogError> {
-        let Some(reference) = self.text("$ref") else { return Ok(None) };
+        let Some(reference) = self.reference() else { return Ok(None) };
         let (address, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         let start = self.resource(address)?;
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
@@ -121,6 +182,26 @@ impl<'d> Node<'d> {
         let location = self.file.location.join(address).map_err(|cause| unusable(cause.into()))?;
         let file = self.files.open(location).map_err(|error| unusable(error.to_string()))?;
         Ok(Self::root(self.files, file))
+    }
+
+    /// Where this is, with no local path and with a parameter's name for its index, so that a lock can hold it.
+    pub fn stable_place(self) -> String {
+        let mut pointer = self.file.pointer_of(self.value);
+        if let Some((owner, rest)) = pointer.split_once("/parameters/") {
+            let (index, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+            let name = self.file.value.pointer(&format!("{owner}/parameters/{index}/name"));
+            if let Some(name) = name.and_then(Value::as_str) {
+                pointer = format!("{owner}/parameters/{name}{below}");
+            }
+        }
+        let location =
+            if self.files.is_root(self.file) { String::new() } else { self.file.location.to_string() };
+        format!("{}#{pointer}", location.rsplit(['/', '\\']).next().unwrap_or_default())
+    }
+
+    /// Reports that this part of the document is ignored, and why.
+    pub fn warn(self, cause: impl ToString) {
+        self.files.warn(self.error(cause));
     }
 
     pub fn error(self, cause: impl ToString) -> CatalogError {

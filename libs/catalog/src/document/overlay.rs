@@ -3,10 +3,16 @@
 use serde_json::Value;
 use serde_json_path::{JsonPath, PathElement};
 
+use super::edits::{Edits, Step};
 use super::{CopyBudget, Location};
 use crate::CatalogError;
 
-pub(super) fn apply(location: &Location, overlay: &Value, document: &mut Value) -> Result<(), CatalogError> {
+pub(super) fn apply(
+    location: &Location,
+    overlay: &Value,
+    document: &mut Value,
+    edits: &mut Edits,
+) -> Result<(), CatalogError> {
     let version = overlay["overlay"].to_string();
     if !["1.0", "1.1"].iter().any(|known| version.trim_start_matches('"').starts_with(known)) {
         return Err(CatalogError::document(
@@ -19,15 +25,20 @@ pub(super) fn apply(location: &Location, overlay: &Value, document: &mut Value) 
     };
     let mut budget = CopyBudget::new();
     actions.iter().enumerate().try_for_each(|(index, action)| {
-        perform(action, document, &mut budget)
+        perform(action, document, &mut budget, edits)
             .map_err(|cause| CatalogError::document(format!("{location}#/actions/{index}"), cause))
     })
 }
 
-fn perform(action: &Value, document: &mut Value, budget: &mut CopyBudget) -> Result<(), String> {
+fn perform(
+    action: &Value,
+    document: &mut Value,
+    budget: &mut CopyBudget,
+    edits: &mut Edits,
+) -> Result<(), String> {
     let targets = select(action, "target", document)?;
     if action["remove"] == true {
-        return targets.iter().try_for_each(|target| remove(document, target));
+        return targets.iter().try_for_each(|target| remove(document, target, edits));
     }
     let update = match (action.get("update"), action.get("copy")) {
         (Some(update), None) => update.clone(),
@@ -37,24 +48,20 @@ fn perform(action: &Value, document: &mut Value, budget: &mut CopyBudget) -> Res
         },
         _ => return Err("an action needs one of `update`, `copy` and `remove: true`".into()),
     };
-    for target in &targets {
-        budget.spend(&update, target.len())?;
-        match follow(document, target) {
-            Some(Value::Array(items)) if !update.is_array() => items.push(update.clone()),
+    for mut path in targets {
+        budget.spend(&update, path.len())?;
+        match follow(document, &path) {
+            Some(list @ Value::Array(_)) if !update.is_array() => {
+                merge(list, &vec![update.clone()].into(), &mut path, edits)
+            }
             Some(Value::Object(_)) if !update.is_object() => {
                 return Err("the target is a mapping, so the update must be one too".into());
             }
-            Some(target) => merge(target, &update),
+            Some(target) => merge(target, &update, &mut path, edits),
             None => {}
         }
     }
     Ok(())
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Step {
-    Key(String),
-    Index(usize),
 }
 
 /// The paths that the JSONPath under `key` matches, ordered so that removing one never moves a later one.
@@ -83,8 +90,9 @@ fn follow<'a>(document: &'a mut Value, path: &[Step]) -> Option<&'a mut Value> {
     })
 }
 
-fn remove(document: &mut Value, path: &[Step]) -> Result<(), String> {
+fn remove(document: &mut Value, path: &[Step], edits: &mut Edits) -> Result<(), String> {
     let (last, parent) = path.split_last().ok_or("the whole document cannot be removed")?;
+    edits.removed(parent, last);
     match (follow(document, parent), last) {
         (Some(Value::Object(fields)), Step::Key(key)) => drop(fields.shift_remove(key)),
         (Some(Value::Array(items)), Step::Index(index)) => drop(items.remove(*index)),
@@ -93,15 +101,25 @@ fn remove(document: &mut Value, path: &[Step]) -> Result<(), String> {
     Ok(())
 }
 
-/// Mappings merge, lists are joined, and anything else is replaced.
-fn merge(target: &mut Value, update: &Value) {
+/// Mappings merge, lists are joined, and anything else is replaced. `path` leads to `target`.
+fn merge(target: &mut Value, update: &Value, path: &mut Vec<Step>, edits: &mut Edits) {
     match (target, update) {
         (Value::Object(fields), Value::Object(updates)) => {
             for (key, update) in updates {
-                merge(fields.entry(key).or_insert(Value::Null), update);
+                path.push(Step::Key(key.clone()));
+                merge(fields.entry(key).or_insert(Value::Null), update, path, edits);
+                path.pop();
             }
         }
-        (Value::Array(items), Value::Array(more)) => items.extend_from_slice(more),
-        (target, update) => *target = update.clone(),
+        (Value::Array(items), Value::Array(more)) => {
+            for item in more {
+                edits.wrote(&[path.as_slice(), &[Step::Index(items.len())]].concat());
+                items.push(item.clone());
+            }
+        }
+        (target, update) => {
+            edits.wrote(path);
+            *target = update.clone();
+        }
     }
 }

@@ -73,5 +73,5 @@ fn not_text(before: &str) -> SyntaxError {
 }
 
 pub(super) fn duplicate_key(key: &str) -> String {
-    format!("the key `{}` appears twice", crate::text::shorten(key, 200))
+    format!("the key `{}` appears twice, with different values", crate::text::shorten(key, 200))
 }

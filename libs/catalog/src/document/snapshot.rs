@@ -58,9 +58,11 @@ fn hide_deployment(document: &mut Value) {
         }
     };
     hide(document);
-    for item in fields(document.get_mut("paths")) {
-        hide(item);
-        fields(Some(item)).for_each(hide);
+    for key in ["paths", "x-ms-paths"] {
+        for item in fields(document.get_mut(key)) {
+            hide(item);
+            fields(Some(item)).for_each(hide);
+        }
     }
     if let Some(host) = document.get_mut("host") {
         *host = NOWHERE.into();

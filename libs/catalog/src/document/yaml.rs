@@ -14,7 +14,10 @@ pub(super) fn parse(text: &str) -> Result<Value, SyntaxError> {
     let mut tree = Tree { open: Vec::new(), anchors: HashMap::new(), budget: CopyBudget::new(), root: None };
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| at(error.marker(), error.info()))?;
-        tree.take(event).map_err(|cause| at(&span.start, cause))?;
+        if let Some((Collection::Mapping { key: None, key_start, .. }, _)) = tree.open.last_mut() {
+            *key_start = Some(span.start);
+        }
+        tree.take(event).map_err(|cause| at(&tree.repeated_key().unwrap_or(span.start), cause))?;
     }
     Ok(tree.root.unwrap_or_default())
 }
@@ -29,7 +32,7 @@ struct Tree {
 
 enum Collection {
     List(Vec<Value>),
-    Mapping { fields: Map<String, Value>, key: Option<String>, merged: Vec<Value> },
+    Mapping { fields: Map<String, Value>, key: Option<String>, key_start: Option<Marker>, merged: Vec<Value> },
 }
 
 impl Tree {
@@ -55,13 +58,27 @@ impl Tree {
                 self.add(value.clone(), 0)
             }
             Event::SequenceStart { anchor_id, .. } => self.start(Collection::List(Vec::new()), anchor_id),
-            Event::MappingStart { anchor_id, .. } => self
-                .start(Collection::Mapping { fields: Map::new(), key: None, merged: Vec::new() }, anchor_id),
+            Event::MappingStart { anchor_id, .. } => self.start(
+                Collection::Mapping { fields: Map::new(), key: None, key_start: None, merged: Vec::new() },
+                anchor_id,
+            ),
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => match self.open.pop() {
                 Some((collection, anchor)) => self.add(collection.finish()?, anchor),
                 None => Ok(()),
             },
             _ => Ok(()),
+        }
+    }
+
+    /// Where the key starts whose value is being read, if its mapping has that key already.
+    fn repeated_key(&self) -> Option<Marker> {
+        match self.open.last()? {
+            (Collection::Mapping { fields, key: Some(key), key_start, .. }, _)
+                if fields.contains_key(key) =>
+            {
+                *key_start
+            }
+            _ => None,
         }
     }
 
@@ -93,9 +110,9 @@ impl Collection {
     fn push(&mut self, value: Value) -> Result<(), String> {
         match self {
             Self::List(items) => items.push(value),
-            Self::Mapping { fields, key, merged } => match (key.take(), value) {
-                (None, Value::String(name)) if fields.contains_key(&name) => {
-                    return Err(duplicate_key(&name));
+            Self::Mapping { fields, key, merged, .. } => match (key.take(), value) {
+                (Some(name), value) if fields.get(&name).is_some_and(|earlier| *earlier != value) => {
+                    return Err(duplicate_key(key.insert(name)));
                 }
                 (None, Value::String(name)) => *key = Some(name),
                 (None, Value::Array(_) | Value::Object(_)) => {

@@ -82,7 +82,7 @@ impl Feature {
         spec.policy.role = role;
         let identity =
             OperationInfo::new(&spec, kind.name(&spec, target), OperationKind::Mcp(kind), target, Vec::new());
-        let operation = kind.operation(&spec, identity, &definition, ServerCapabilities::default());
+        let operation = kind.operation(identity, &definition, ServerCapabilities::default());
         let operation = operation.map_err(|cause| CatalogError::config(key.to_owned(), cause))?;
         Ok(Self::new(Tool::new(operation, usize::MAX, &spec, resolver)?, kind, backing))
     }
@@ -177,6 +177,9 @@ impl Features {
         let name = feature.tool.name();
         if feature.tool.exposure().approval {
             return Err(format!("`{name}` cannot have `approval`, which is for tools"));
+        }
+        if !feature.tool.exposure().arguments.is_empty() {
+            return Err(format!("`{name}` cannot rename or hide `arguments`, which is for tools"));
         }
         if !self.names.insert(name.to_owned()) {
             return Err(format!("`{name}` is already served; `exclude` one of the two"));

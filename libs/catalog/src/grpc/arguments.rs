@@ -31,7 +31,7 @@ fn fields(owner: &MessageDescriptor, given: &mut Map<String, Value>, depth: usiz
             given.insert(name, value);
             continue;
         };
-        if value.is_null() && !holds_null(&field) {
+        if (value.is_null() && !holds_null(&field)) || (value == "" && is_number_or_flag(&field.kind())) {
             continue;
         }
         field_value(&field, &mut value, depth)?;
@@ -43,6 +43,16 @@ fn fields(owner: &MessageDescriptor, given: &mut Map<String, Value>, depth: usiz
         }
     }
     Ok(())
+}
+
+/// Models write `""` for one that they have no value for.
+fn is_number_or_flag(kind: &Kind) -> bool {
+    match kind {
+        Kind::Message(message) => {
+            matches!(Form::of(message), Form::Wrapper(kind) if is_number_or_flag(&kind))
+        }
+        kind => !matches!(kind, Kind::String | Kind::Bytes | Kind::Enum(_)),
+    }
 }
 
 /// Anywhere else, null means that the field is not set.

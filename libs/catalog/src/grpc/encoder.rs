@@ -56,7 +56,7 @@ pub(crate) struct GrpcEncoderBuilder {
 pub(crate) struct GrpcOperation {
     method: MethodDescriptor,
     url: Url,
-    signature: Signature,
+    pub signature: Signature,
 }
 
 impl GrpcEncoderBuilder {
@@ -67,8 +67,7 @@ impl GrpcEncoderBuilder {
         spec: &SourceSpec,
     ) -> Result<(GrpcOperation, Value), CatalogError> {
         let Self { method, url, inputs, schemas } = self;
-        let (signature, schema) = Signature::new(inputs, rules, &schemas, spec.portable_schemas)
-            .map_err(|cause| CatalogError::config(format!("tools.{tool}.allow_empty_path"), cause))?;
+        let (signature, schema) = Signature::new(inputs, &schemas, tool, rules, spec)?;
         Ok((GrpcOperation { method, url, signature }, schema))
     }
 }
@@ -85,9 +84,9 @@ impl GrpcOperation {
         self.signature.targets().map(argument).collect()
     }
 
-    pub fn hide(&mut self, shown: &Value, mut constants: Map<String, Value>) -> Result<(), String> {
+    pub fn check_constants(&self, mut constants: Map<String, Value>) -> Result<(), String> {
         arguments::normalize(&self.method.input(), &mut constants).map_err(|invalid| invalid.to_string())?;
-        self.signature.hide(shown, constants)
+        self.signature.check_constants(constants)
     }
 
     pub fn check(&self, mut given: Map<String, Value>) -> Result<Map<String, Value>, ArgumentsError> {

@@ -25,13 +25,11 @@ impl<'c> Fingerprints<'c> {
         let options = method.method_descriptor_proto().options.clone().unwrap_or_default();
         let comment = self.comments.on(&method.parent_file(), method.path());
         let (level, input) = (options.idempotency_level() as i32, self.deep(method.input()));
-        Provenance {
-            request: Digest::of(&json!([method.full_name(), comment, level, options.deprecated(), input])),
-            replies: Digest::of(&json!([method.is_server_streaming(), self.deep(method.output())])),
-            id: Some(id),
-            base_path: String::new(),
-            filled: Vec::new(),
-        }
+        Provenance::new(
+            Digest::of(&json!([method.full_name(), comment, level, options.deprecated(), input])),
+            Digest::of(&json!([method.is_server_streaming(), self.deep(method.output())])),
+            Some(id),
+        )
     }
 
     /// Of a message and all that it can hold.

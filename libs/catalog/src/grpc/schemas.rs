@@ -69,7 +69,7 @@ impl<'c> Converter<'c> {
                 self.field(&field),
             )
         };
-        let flattened = Some(Flattened { required: true, is_open: false, constraints: Vec::new() });
+        let flattened = Some(Flattened { required: true, ..Flattened::default() });
         Inputs { list: request.fields().map(input).collect(), flattened }
     }
 
@@ -101,9 +101,9 @@ impl<'c> Converter<'c> {
         let mut schemas = Vec::new();
         while let Some((_, message)) = self.messages.get_index(schemas.len()) {
             let message = message.clone();
-            schemas.push(self.object(&message));
+            schemas.push((message.name().to_owned(), self.object(&message)));
         }
-        schemas.into()
+        schemas.into_iter().collect()
     }
 
     fn object(&mut self, message: &MessageDescriptor) -> Value {

@@ -5,7 +5,6 @@ mod headers;
 mod operation;
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -13,12 +12,12 @@ use serde_json::{Map, Value, json};
 pub(crate) use self::operation::McpEncoderBuilder;
 pub use self::operation::{McpOperation, McpRequest};
 use crate::digest::Digest;
-use crate::document::{self, Files};
+use crate::document;
 use crate::features::UriTemplate;
 use crate::operation::{Content, EncoderBuilder, Operation, OperationInfo, ParsedSource, Responses};
 use crate::provenance::Provenance;
-use crate::schema::{Converter, Direction, Schema};
-use crate::{Annotations, CatalogError, Location, OperationKind, Read, SourceInfo, SourceSpec, names};
+use crate::schema::{Direction, Schema};
+use crate::{Annotations, CatalogError, OperationKind, Read, SourceInfo, SourceSpec, names};
 
 pub(crate) const PROMPT_PREFIX: &str = "prompt:";
 pub(crate) const RESOURCE_PREFIX: &str = "resource:";
@@ -88,7 +87,7 @@ pub(crate) fn read(spec: &SourceSpec, read: Read<'_>) -> Result<ParsedSource, Ca
             }
             let identity = OperationInfo::new(spec, name, OperationKind::Mcp(kind), target, Vec::new());
             let operation = match seen.insert(identity.original_name.clone()) {
-                true => kind.operation(spec, identity.clone(), definition, capabilities),
+                true => kind.operation(identity.clone(), definition, capabilities),
                 false => Err("another has the same name".to_owned()),
             };
             match operation {
@@ -122,7 +121,6 @@ impl McpKind {
 
     pub(crate) fn operation(
         self,
-        spec: &SourceSpec,
         identity: OperationInfo,
         definition: &Value,
         capabilities: ServerCapabilities,
@@ -134,23 +132,21 @@ impl McpKind {
             // These follow the content, which a lock does not hold.
             request.retain(|key, _| key != "size" && key != "annotations");
         }
-        let provenance = Provenance {
-            request: Digest::of(&request.into()),
-            replies: Digest::of(&json!(output)),
-            id: Some(identity.name.clone()),
-            base_path: String::new(),
-            filled: Vec::new(),
-        };
+        let provenance = Provenance::new(
+            Digest::of(&request.into()),
+            Digest::of(&json!(output)),
+            Some(identity.name.clone()),
+        );
         let stated = self.input_schema(definition)?;
         let builder = McpEncoderBuilder {
             kind: self,
             target: identity.path.clone(),
             definition: definition.clone(),
             capabilities,
-            input: convert(spec, &stated, Direction::Request)?,
+            input: convert(&stated, Direction::Request)?,
             stated,
         };
-        let success = output.map(|schema| convert(spec, &schema, Direction::Response)).transpose()?;
+        let success = output.map(|schema| convert(&schema, Direction::Response)).transpose()?;
         let annotations = self.annotations(definition);
         let description = definition["description"].as_str().filter(|text| !text.trim().is_empty());
         Ok(Operation {
@@ -221,11 +217,6 @@ impl McpKind {
     }
 }
 
-/// Each schema is a document of its own, and MCP forbids following a `$ref` out of it.
-fn convert(spec: &SourceSpec, schema: &Value, direction: Direction) -> Result<Schema, String> {
-    let mut refuse = |_: &Location| Err("a schema may refer only to its own parts".to_owned());
-    let files = Files::alone(spec, schema.clone(), &mut refuse);
-    let mut converter = Converter::new(true, direction);
-    let root = converter.convert(Some(files.root())).map_err(|error| error.to_string())?;
-    Ok(Schema { root, store: Arc::new(converter.finish()) })
+fn convert(schema: &Value, direction: Direction) -> Result<Schema, String> {
+    Schema::standalone(schema, direction).map_err(|error| error.to_string())
 }

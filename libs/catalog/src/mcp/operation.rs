@@ -80,13 +80,15 @@ impl McpEncoderBuilder {
             url: spec.base_url.clone(),
             kept,
             arguments: declared.into_iter().map(|name| (name.clone(), is_required(name))).collect(),
-            validation: rules.validation,
+            validation: rules.validation.unwrap_or(spec.policy.validation),
             validator: LazyValidator::new(&root, &store),
             param_headers: ParamHeader::all(&stated),
             published_headers: Vec::new(),
         };
         let binds = !rules.bind.is_empty() || !spec.policy.bind.is_empty();
-        let is_rewritten = binds || spec.portable_schemas || !rules.redact_arguments.is_empty();
+        let is_rewritten = binds || spec.portable_schemas || !rules.redact_arguments.is_empty() || !rules.arguments.is_empty()
+            // One invalid schema makes a strict client refuse the whole list.
+            || !jsonschema::draft202012::meta::is_valid(&stated);
         (operation, if is_rewritten { inlined } else { stated })
     }
 }
@@ -103,12 +105,15 @@ impl McpOperation {
         self.arguments.iter().map(argument).collect()
     }
 
-    pub(crate) fn hide(&mut self, shown: &Value, constants: &Map<String, Value>) -> Result<(), String> {
+    pub(crate) fn publish(&mut self, shown: &Value) {
         self.published_headers = ParamHeader::all(shown);
         if let Some(Value::Array(arguments)) = self.kept.get_mut("arguments") {
             arguments
                 .retain(|it| it["name"].as_str().is_some_and(|name| shown["properties"].get(name).is_some()));
         }
+    }
+
+    pub(crate) fn check_constants(&self, constants: &Map<String, Value>) -> Result<(), String> {
         if constants.is_empty() || self.validation != Validation::Strict {
             return Ok(());
         }

@@ -1,15 +1,18 @@
 //! Reads an operation's request body.
 
+use std::collections::BTreeMap;
+
 use http::HeaderValue;
 use serde_json::{Map, Value, json};
 
+use super::examples::Example;
 use super::media::{self, Kind};
-use super::parameters::Declared;
-use super::{Reader, Version};
+use super::parameters::{Declared, place};
+use super::{Reader, Version, examples};
 use crate::arguments::{Flattened, Input, Inputs, Requirement, Target};
 use crate::document::Node;
 use crate::request::{BodyFormat, Field, Fields};
-use crate::schema::{Object, Types};
+use crate::schema::{Object, Types, conjunction, shape_of};
 use crate::{CatalogError, ParameterPlace};
 
 const FILE_NOTE: &str = "To give a file a type and a name, write data:text/csv;name=a.csv,TEXT or data:image/png;name=a.png;base64,…";
@@ -21,6 +24,8 @@ struct Body<'d> {
     fields: Fields,
     required: bool,
     description: Option<&'d str>,
+    /// What holds its schema and its examples.
+    holder: Option<Node<'d>>,
 }
 
 impl<'d> Reader<'d> {
@@ -31,11 +36,22 @@ impl<'d> Reader<'d> {
         declared: &[Declared<'d>],
         inputs: &mut Inputs,
     ) -> Result<Option<(HeaderValue, BodyFormat)>, CatalogError> {
-        let body = match self.version {
-            Version::Swagger2 => self.swagger_body(operation, declared)?,
-            _ => self.request_body(operation)?,
+        let body = match operation.get("requestBody") {
+            // Converters between the versions leave either form in a document of the other.
+            Some(body)
+                if self.version != Version::Swagger2
+                    || !declared.iter().any(|it| place(&it.place).is_none()) =>
+            {
+                self.request_body(body)?
+            }
+            _ => self.swagger_body(operation, declared)?,
         };
-        let Some(Body { media_type, schema, fields, required, description }) = body else { return Ok(None) };
+        let Some(Body { media_type, schema, fields, required, description, holder }) = body else {
+            return Ok(None);
+        };
+        let examples =
+            holder.filter(|_| self.reads_examples).map(|holder| examples::of_body(operation, holder));
+        let examples = examples.unwrap_or_default();
         let schemas = self.converter.schemas();
         let is_bytes = schemas.types(&schema).is_only(Types::STRING) && schemas.is_file(&schema);
         let is_text = schemas.types(&schema).is_only(Types::STRING) && !is_bytes;
@@ -56,7 +72,14 @@ impl<'d> Reader<'d> {
 
         let is_structured = !matches!(format, BodyFormat::Text | BodyFormat::Binary);
         if let Some(object) = schemas.object(&schema).filter(|_| is_structured) {
+            let undeclared = undeclared_fields(&object, holder, &examples);
             flatten(object, required, &format, inputs);
+            for (name, shape) in undeclared {
+                self.relaxations.push(format!("the refusal of the undeclared field `{name}`"));
+                self.hints.push(json!({ &name: shape }));
+                let input = Input::new(Target::Field(name), Requirement::Optional, json!({}));
+                inputs.list.push(Input { published: Some(shape), ..input });
+            }
             return Ok(Some((content_type, format)));
         }
         let description = description.or(schemas.description(&schema));
@@ -68,6 +91,15 @@ impl<'d> Reader<'d> {
         };
         let mut input =
             Input::new(Target::Body, Requirement::always_if(required), whole).described(description);
+        let fitting = examples.iter().map(|(example, _)| &**example);
+        let fitting =
+            fitting.filter(|it| (it.is_object() || it.is_array()) && schemas.types(&input.schema).admits(it));
+        let fitting = Vec::from_iter(fitting);
+        if is_structured && !fitting.is_empty() && schemas.is_unstructured(&schema) {
+            input.published = Some(shape_of(&fitting));
+            input.notes.push("Its fields are taken from the API's examples; it may take others.".into());
+            self.hints.extend(input.published.clone());
+        }
         if media_type != "application/json" {
             input.notes.push(format!("Sent as {media_type}."));
         }
@@ -75,10 +107,12 @@ impl<'d> Reader<'d> {
         Ok(Some((content_type, format)))
     }
 
-    fn request_body(&mut self, operation: Node<'d>) -> Result<Option<Body<'d>>, CatalogError> {
-        let Some(reference) = operation.get("requestBody") else { return Ok(None) };
+    fn request_body(&mut self, reference: Node<'d>) -> Result<Option<Body<'d>>, CatalogError> {
         let node = reference.resolved()?;
         let mut offered = node.map("content")?;
+        if offered.is_empty() && node.get("schema").is_some() {
+            offered.push(("application/json", node));
+        }
         offered.sort_by_key(|(media_type, _)| media::kind(media_type));
         let mut offered = offered.into_iter().peekable();
         while let Some((media_type, content)) = offered.next() {
@@ -95,12 +129,19 @@ impl<'d> Reader<'d> {
                 continue;
             }
             let description = reference.text("description").or(node.text("description"));
-            return Ok(Some(Body { media_type, schema, fields, required: node.is("required"), description }));
+            return Ok(Some(Body {
+                media_type,
+                schema,
+                fields,
+                required: node.is("required"),
+                description,
+                holder: Some(content),
+            }));
         }
-        match node.get("content") {
-            Some(_) => Ok(None),
-            None => Err(node.error("a request body needs `content`")),
+        if node.get("content").is_none() && !node.is_empty() {
+            node.warn("a request body needs `content`");
         }
+        Ok(None)
     }
 
     /// A schema with a `discriminator` stands for those that extend it too, so it takes their fields.
@@ -126,7 +167,7 @@ impl<'d> Reader<'d> {
             field.content_type = encoding.text("contentType").and_then(media::concrete).map(String::from);
             field.is_json = field.content_type.as_deref().is_some_and(media::is_json);
             if ["style", "explode", "allowReserved"].iter().any(|key| encoding.get(key).is_some()) {
-                field.encoding = Some(self.encoding(encoding, ParameterPlace::Query)?);
+                field.encoding = Some(self.encoding(encoding, ParameterPlace::Query));
             }
         }
         Ok(fields)
@@ -143,8 +184,8 @@ impl<'d> Reader<'d> {
         let Some(Declared { node, description, .. }) = declared.iter().find(|one| one.place == "body") else {
             return self.swagger_form(&form, &consumes);
         };
-        if !form.is_empty() {
-            return Err(node.error("an operation cannot have both `body` and `formData` parameters"));
+        for one in form {
+            one.node.warn("an operation with a `body` parameter cannot have `formData` too");
         }
         let schema = self.body_schema(*node)?;
         if self.converter.schemas().is_file(&schema) {
@@ -158,6 +199,7 @@ impl<'d> Reader<'d> {
             fields,
             required: node.is("required"),
             description: *description,
+            holder: Some(*node),
         }))
     }
 
@@ -171,9 +213,9 @@ impl<'d> Reader<'d> {
         }
         let (mut properties, mut fields) = (Map::new(), Fields::new());
         for Declared { name, node, .. } in form {
-            let schema = self.converter.convert(Some(*node))?;
+            let schema = self.converter.convert(node.get("schema").or(Some(*node)))?;
             let is_file = self.converter.schemas().is_file(&schema);
-            let encoding = Some(self.encoding(*node, ParameterPlace::Query)?);
+            let encoding = Some(self.encoding(*node, ParameterPlace::Query));
             fields.insert(name.clone(), Field { is_file, encoding, ..Field::default() });
             properties.insert(name.clone(), schema);
         }
@@ -192,6 +234,7 @@ impl<'d> Reader<'d> {
             fields,
             required: !required.is_empty(),
             description: None,
+            holder: None,
         }))
     }
 }
@@ -210,5 +253,29 @@ fn flatten(object: Object, required: bool, format: &BodyFormat, inputs: &mut Inp
         input.notes.extend(is_file.then(|| FILE_NOTE.into()));
         inputs.list.push(input);
     }
-    inputs.flattened = Some(Flattened { required, is_open: object.is_open, constraints: object.constraints });
+    let Object { is_open, read_only, constraints, .. } = object;
+    inputs.flattened = Some(Flattened { required, is_open, read_only, constraints });
+}
+
+/// The fields that examples have and that `object` would refuse, each with its shape. There are none if an overlay
+/// has closed the object or taken a field out of it.
+fn undeclared_fields(
+    object: &Object,
+    holder: Option<Node<'_>>,
+    examples: &[Example<'_>],
+) -> Vec<(String, Value)> {
+    let mut fields = BTreeMap::<_, Vec<_>>::new();
+    for (name, value) in examples.iter().filter_map(|(example, _)| example.as_object()).flatten() {
+        if !object.read_only.contains(name) && !object.fields.iter().any(|(declared, ..)| declared == name) {
+            fields.entry(name.clone()).or_default().push(value);
+        }
+    }
+    let is_trimmed = || {
+        let parts = holder.and_then(|holder| conjunction(holder.get("schema")?).ok()).unwrap_or_default();
+        parts.iter().any(|part| part.get("properties").is_some_and(Node::is_trimmed_by_overlay))
+    };
+    if fields.is_empty() || object.is_open || object.is_closed || is_trimmed() {
+        return Vec::new();
+    }
+    fields.into_iter().map(|(name, values)| (name, shape_of(&values))).collect()
 }

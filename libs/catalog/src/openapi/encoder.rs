@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::media::{self, Kind};
 use crate::arguments::{Inputs, Signature, Target};
 use crate::policy::ArgumentInfo;
-use crate::request::{Endpoint, Style};
+use crate::request::{Endpoint, Routes, Style};
 use crate::schema::Schemas;
 use crate::{CatalogError, SourceSpec, ToolRules};
 
@@ -15,6 +15,7 @@ pub(crate) struct HttpEncoderBuilder {
     pub inputs: Inputs,
     pub endpoint: Endpoint,
     pub schemas: Arc<Schemas>,
+    pub routes: Arc<Routes>,
 }
 
 #[derive(Debug)]
@@ -25,13 +26,13 @@ pub(crate) struct HttpOperation {
 
 impl HttpEncoderBuilder {
     pub fn build(
-        self,
+        mut self,
         tool: &str,
         rules: &ToolRules,
         spec: &SourceSpec,
     ) -> Result<(HttpOperation, Value), CatalogError> {
-        let (signature, schema) = Signature::new(self.inputs, rules, &self.schemas, spec.portable_schemas)
-            .map_err(|cause| CatalogError::config(format!("tools.{tool}.allow_empty_path"), cause))?;
+        let (signature, schema) = Signature::new(self.inputs, &self.schemas, tool, rules, spec)?;
+        self.endpoint.guard_route(signature.parameters().map(|(_, parameter)| parameter), &self.routes);
         Ok((HttpOperation { signature, endpoint: self.endpoint }, schema))
     }
 }

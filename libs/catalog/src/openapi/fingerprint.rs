@@ -35,8 +35,9 @@ struct Piece<'d> {
 }
 
 /// For each entry, that of its request and that of its replies. A schema is hashed once, however many reach it.
-pub(super) fn digests<'d>(root: Node<'d>, entries: &[Entry<'d>]) -> Vec<[Digest; 2]> {
-    let mut walk = Walk { targets: IndexMap::new(), hasher: Hasher::new(), references: Vec::new() };
+pub(super) fn digests<'d>(root: Node<'d>, entries: &[Entry<'d>], reads_hints: bool) -> Vec<[Digest; 2]> {
+    let mut walk =
+        Walk { targets: IndexMap::new(), hasher: Hasher::new(), references: Vec::new(), reads_hints };
     let own: Vec<_> = entries.iter().flat_map(|entry| walk.operation(root, entry)).collect();
     let mut pieces = Vec::new();
     while let Some((_, target)) = walk.targets.get_index(pieces.len()) {
@@ -51,6 +52,7 @@ pub(super) fn digests<'d>(root: Node<'d>, entries: &[Entry<'d>]) -> Vec<[Digest;
 struct Walk<'d> {
     targets: IndexMap<usize, Node<'d>>,
     hasher: Hasher,
+    reads_hints: bool,
     references: Vec<(&'d str, usize)>,
 }
 
@@ -106,8 +108,9 @@ impl<'d> Walk<'d> {
     fn keyword(&mut self, key: &str, node: Node<'d>) {
         self.hasher.text(key);
         match node.value {
+            _ if key == "enum" && self.reads_hints && node.reference().is_some() => self.keywords(node, &[]),
             literal if LITERALS.contains(&key) => drop(self.hasher.value(literal)),
-            Value::Object(fields) if NAMED.contains(&key) && node.text("$ref").is_none() => {
+            Value::Object(fields) if NAMED.contains(&key) && node.reference().is_none() => {
                 self.hasher.mark(b'{');
                 for (name, field) in sorted(fields) {
                     self.hasher.text(name);

@@ -3,30 +3,25 @@
 mod body;
 mod encoder;
 mod entry;
+mod examples;
 mod fingerprint;
 mod media;
 mod operation;
 mod parameters;
 mod responses;
 mod servers;
+mod source;
 
-use std::sync::Arc;
+use serde_json::Value;
 
 pub(crate) use self::encoder::{HttpEncoderBuilder, HttpOperation};
 pub(crate) use self::entry::Entry;
-use self::operation::ParsedOperation;
 use self::servers::Servers;
-use crate::document::{Files, Node};
-use crate::operation::{EncoderBuilder, Operation, OperationInfo, ParsedSource};
-use crate::provenance::Provenance;
+pub(crate) use self::source::read;
+use crate::document::Node;
 use crate::request::Reserved;
-use crate::schema::{Converter, Direction};
-use crate::{
-    CatalogError, OpenApiOptions, OperationKind, ParameterPlace, Read, SourceInfo, SourceSpec, names,
-};
-
-/// Of all a document's operations together, which can share one long list. GitHub's document has under 6,000.
-const MAX_ARGUMENTS: usize = 500_000;
+use crate::schema::{Converter, Direction, Evidence};
+use crate::{CatalogError, OpenApiOptions, ParameterPlace, SourceSpec};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Version {
@@ -44,70 +39,50 @@ struct Reader<'d> {
     reserved: Reserved,
     converter: Converter<'d>,
     response_converter: Converter<'d>,
+    /// See [`Policy::ignores_hints`](crate::Policy::ignores_hints).
+    reads_hints: bool,
+    reads_examples: bool,
+    /// What hints added to the operation that is being read, and what they relaxed outside its schemas.
+    hints: Vec<Value>,
+    relaxations: Vec<String>,
 }
 
-pub(crate) fn read(
-    spec: &SourceSpec,
-    options: &OpenApiOptions,
-    read: Read<'_>,
-) -> Result<ParsedSource, CatalogError> {
-    let files = Files::load(spec, options, read)?;
-    let root = files.root();
-    let version = version(root)?;
-    let entries = entry::entries(root, version)?;
-    let mut reader = Reader {
-        root,
-        version,
-        servers: Servers::new(spec, &options.allowed_origins, root, version, &entries)?,
-        reserved: options.reserved.iter().cloned().chain(api_keys(root)?).collect(),
-        converter: Converter::new(version == Version::OpenApi31, Direction::Request),
-        response_converter: Converter::new(version == Version::OpenApi31, Direction::Response),
-    };
+impl<'d> Reader<'d> {
+    fn new(
+        spec: &'d SourceSpec,
+        options: &'d OpenApiOptions,
+        root: Node<'d>,
+        entries: &[Entry<'d>],
+        reads_hints: bool,
+    ) -> Result<Self, CatalogError> {
+        let version = version(root)?;
+        Ok(Self {
+            root,
+            version,
+            servers: Servers::new(spec, &options.allowed_origins, root, version, entries)?,
+            reserved: options.reserved.iter().cloned().chain(api_keys(root)?).collect(),
+            converter: Converter::new(version == Version::OpenApi31, Direction::Request),
+            response_converter: Converter::new(version == Version::OpenApi31, Direction::Response),
+            reads_hints,
+            reads_examples: false,
+            hints: Vec::new(),
+            relaxations: Vec::new(),
+        })
+    }
 
-    let (mut operations, mut unsupported, mut arguments) = (Vec::new(), Vec::new(), 0);
-    let named = entries.iter().zip(names::tool_names(spec, &entries));
-    for ((entry, name), [request, replies]) in named.zip(fingerprint::digests(root, &entries)) {
-        let identity = OperationInfo::new(
-            spec,
-            name,
-            OperationKind::Http(entry.method.clone()),
-            entry.path,
-            entry.tags(),
-        );
-        match reader.operation(entry) {
-            Ok(operation) => {
-                arguments += operation.inputs.list.len();
-                if arguments > MAX_ARGUMENTS {
-                    return Err(
-                        root.error(format!("its operations have over {MAX_ARGUMENTS} arguments in all"))
-                    );
-                }
-                let (id, base_path) = (entry.id(), reader.servers.stated_path(entry));
-                let provenance =
-                    Provenance { request, replies, id, base_path, filled: reader.filled(entry, options) };
-                operations.push((identity, provenance, operation));
-            }
-            Err(reason) => unsupported.push((identity, reason.to_string())),
+    /// Takes the examples of `entries` as evidence of what the API accepts, unless hints are ignored.
+    fn with_examples(self, entries: &[Entry<'d>]) -> Self {
+        let mut evidence = Evidence::new(self.version == Version::OpenApi31);
+        entries
+            .iter()
+            .filter(|_| self.reads_hints)
+            .for_each(|entry| self.weigh_examples(entry, &mut evidence));
+        Self {
+            converter: self.converter.relaxed_by(evidence.finish()),
+            reads_examples: self.reads_hints,
+            ..self
         }
     }
-    let about = |key| root.get("info").and_then(|info| info.scalar(key));
-    let info = SourceInfo {
-        title: about("title").unwrap_or_else(|| spec.name.clone()),
-        description: about("description").unwrap_or_default(),
-        base_url: reader.servers.base_url(),
-        ..SourceInfo::new(spec)
-    };
-    let (schemas, response_schemas) = (reader.converter.finish(), reader.response_converter.finish());
-    let (schemas, response_schemas) = (Arc::new(schemas), Arc::new(response_schemas));
-    let finish = |(identity, provenance, operation)| {
-        let ParsedOperation { description, annotations, redact, responses, inputs, endpoint } = operation;
-        let builder = EncoderBuilder::Http(
-            HttpEncoderBuilder { inputs, endpoint, schemas: Arc::clone(&schemas) }.into(),
-        );
-        let responses = responses.finish(&response_schemas);
-        Operation { identity, provenance, description, annotations, redact, responses, builder }
-    };
-    Ok(ParsedSource { info, operations: operations.into_iter().map(finish).collect(), unsupported })
 }
 
 fn version(root: Node<'_>) -> Result<Version, CatalogError> {

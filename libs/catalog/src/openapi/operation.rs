@@ -4,12 +4,12 @@ use http::{HeaderValue, Method};
 use indexmap::IndexSet;
 use serde::Deserialize;
 
-use super::{Entry, Reader, Version, media, responses};
-use crate::arguments::Inputs;
+use super::{Entry, Reader, Version, media, parameters, responses};
+use crate::arguments::{Input, Inputs};
 use crate::document::Node;
 use crate::request::{Endpoint, PathTemplate};
 use crate::text::shorten;
-use crate::{Annotations, CatalogError};
+use crate::{Annotations, CatalogError, ParameterPlace};
 
 const MAX_TITLE_BYTES: usize = 120;
 const MAX_DESCRIPTION_BYTES: usize = 2048;
@@ -31,9 +31,13 @@ impl<'d> Reader<'d> {
             return Err(node.error("TRACE and CONNECT are never served: they expose the API's credential"));
         }
         let base = self.servers.base_for(entry)?;
-        let template = PathTemplate::parse(entry.path).map_err(|cause| node.error(cause))?;
         let declared = self.declared_parameters(entry, node)?;
-        let mut inputs = Inputs { list: self.parameters(&declared, &template)?, ..Inputs::default() };
+        let is_declared = |name: &str| parameters::in_path(&declared, name).is_some();
+        let mut template = PathTemplate::parse(entry.path, is_declared).map_err(|cause| node.error(cause))?;
+        let mut inputs = Inputs { list: self.parameters(&declared, &mut template)?, ..Inputs::default() };
+        if !matches!(entry.method, Method::GET | Method::HEAD) {
+            require_target(&mut inputs, &template);
+        }
         let body = self.body(node, &declared, &mut inputs)?;
 
         let text = |key| node.text(key).or_else(|| entry.item_with(key)?.text(key)).map(str::trim);
@@ -63,7 +67,7 @@ impl<'d> Reader<'d> {
 
     /// The media types of `consumes` or `produces`: the operation's, else the document's.
     pub(super) fn swagger_media_types(&self, operation: Node<'d>, key: &str) -> Vec<&'d str> {
-        let Some(listed) = operation.get(key).or(self.root.get(key)) else { return Vec::new() };
+        let Some(listed) = operation.keyword(key).or(self.root.keyword(key)) else { return Vec::new() };
         let listed = listed.value.as_array().map_or(std::slice::from_ref(listed.value), Vec::as_slice);
         listed.iter().filter_map(|media| media.as_str()).collect()
     }
@@ -90,6 +94,15 @@ impl<'d> Reader<'d> {
             .filter(|value| !value.is_empty())
             .unwrap_or(HeaderValue::from_static("application/json, */*;q=0.8"))
     }
+}
+
+/// The last segment of a write's path says what is changed or deleted. A default there is more likely a sample value
+/// than a safe guess.
+fn require_target(inputs: &mut Inputs, template: &PathTemplate) {
+    let is_target = |input: &&mut Input| {
+        input.target.place() == Some(ParameterPlace::Path) && template.ends_with(input.target.wire_name())
+    };
+    inputs.list.iter_mut().filter(is_target).for_each(|input| input.default = None);
 }
 
 fn annotations(operation: Node<'_>) -> Result<Annotations, CatalogError> {

@@ -118,7 +118,13 @@ fn rebased(mut base: Url, home: &Server, server: &Server) -> Url {
 }
 
 fn server(node: Node<'_>, document: &Location) -> Result<Server, CatalogError> {
-    let mut url = node.text("url").ok_or_else(|| node.error("a server needs a `url`"))?.trim().to_owned();
+    let node = node.resolved()?;
+    let mut url = node
+        .text("url")
+        .or(node.value.as_str())
+        .ok_or_else(|| node.error("a server needs a `url`"))?
+        .trim()
+        .to_owned();
     for (name, variable) in node.map("variables")? {
         // A URL is short; without this bound, defaults that name other variables could multiply.
         if let Some(default) = variable.scalar("default").filter(|default| url.len() + default.len() < 4096) {

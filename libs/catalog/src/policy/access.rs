@@ -53,8 +53,14 @@ impl Exposure {
         names.any(|name| name.trim_start_matches('/') == endpoint)
     }
 
+    /// Whether the endpoint that `caller` came to serves the tool, and serves them.
+    pub fn is_served_to(&self, caller: &Caller<'_>) -> bool {
+        self.is_served_at(caller.endpoint)
+            && self.audiences.get(caller.endpoint).is_none_or(|it| it.includes(caller))
+    }
+
     pub(crate) fn access(&self, caller: &Caller<'_>) -> Access {
-        if caller.role < Some(self.role) || !self.is_served_at(caller.endpoint) {
+        if caller.role < Some(self.role) || !self.is_served_to(caller) {
             Access::Hidden
         } else if self.scopes.iter().all(|scope| caller.has_scope(scope)) {
             Access::Allowed

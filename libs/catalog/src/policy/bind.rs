@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::{BoundValue, Caller, PolicyError};
+use super::{BoundValue, Caller, PolicyError, SourcePolicy};
 use crate::redaction::{Finding, Path, Paths};
 use crate::schema::{Schema, Types};
 use crate::text::suggestion;
@@ -47,11 +47,11 @@ struct Binding {
 }
 
 impl Bindings {
-    /// `shared` is the source's `bind`, which need not fit every tool.
+    /// The source's own `bind` need not fit every tool.
     pub fn new(
         tool: &str,
         rules: &ToolRules,
-        shared: &BTreeMap<String, BoundValue>,
+        source: &SourcePolicy,
         infos: &[ArgumentInfo],
         input_schema: &Value,
     ) -> Result<Self, CatalogError> {
@@ -61,7 +61,9 @@ impl Bindings {
         if let Some(name) = rules.unbound.iter().find(|name| !names().any(|known| known == *name)) {
             return Err(error("unbound", no_such(name)));
         }
-        let shared = shared.iter().filter(|(key, _)| !rules.bind.keys().any(|own| fold(own) == fold(key)));
+        let validation = rules.validation.unwrap_or(source.validation);
+        let shared =
+            source.bind.iter().filter(|(key, _)| !rules.bind.keys().any(|own| fold(own) == fold(key)));
         let mut list = Vec::new();
         for (key, bound) in rules.bind.iter().chain(shared) {
             let is_free = |argument: &&ArgumentInfo| {
@@ -69,8 +71,7 @@ impl Bindings {
                     && (argument.name == *key || !rules.bind.contains_key(&argument.name))
             };
             let free: Vec<_> = infos.iter().filter(is_free).collect();
-            let binding =
-                Binding::new(key, bound, &free, &Schema::plain(input_schema.clone()), rules.validation);
+            let binding = Binding::new(key, bound, &free, &Schema::plain(input_schema.clone()), validation);
             if let BoundValue::Attribute(attribute) = bound
                 && attribute.types() & binding.types == Types::NONE
             {
@@ -285,13 +286,13 @@ fn same(one: &Value, other: &Value) -> bool {
 }
 
 /// A name as the most forgiving of APIs reads it. Going by way of upper case also folds `ſ`, as Go does.
-fn fold(name: &str) -> String {
+pub(super) fn fold(name: &str) -> String {
     let letters = name.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
     letters.filter(|letter| letter.is_alphanumeric()).collect()
 }
 
 /// Whether an API might read `key` as the folded `name`: `Name`, `name[]`, `filter.name`, `X-Name`.
-fn reaches(key: &str, name: &str) -> bool {
+pub(super) fn reaches(key: &str, name: &str) -> bool {
     let mut parts = key.split(|letter: char| letter.is_control() || "[].:".contains(letter));
     let unprefixed = key.strip_prefix(['x', 'X']).and_then(|rest| rest.strip_prefix('-'));
     fold(key) == name || parts.any(|part| fold(part) == name) || unprefixed.is_some_and(|it| fold(it) == name)

@@ -42,6 +42,12 @@ impl<'de> Deserialize<'de> for BoundValue {
     }
 }
 
+pub(super) fn optional_constant<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Value>, D::Error> {
+    Ok(Option::<Value>::deserialize(deserializer)?.map(with_dates_as_text))
+}
+
 /// TOML hands an unquoted date to serde as a table with one private key.
 fn with_dates_as_text(value: Value) -> Value {
     match value {

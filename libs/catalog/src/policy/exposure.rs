@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Role;
+use super::{Audience, Role};
 use crate::{OperationKind, Validation};
 
 /// A tool's policy, with every default and every source-wide setting worked in. Lists are sorted.
@@ -38,4 +38,14 @@ pub struct Exposure {
     pub redact: Vec<String>,
     pub audit_arguments: bool,
     pub redact_arguments: Vec<String>,
+    // Approvals hold a digest of all this, so what follows is left out where it is not used.
+    /// By name, the endpoints among `endpoints` that are limited to a role or to groups.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub audiences: BTreeMap<String, Audience>,
+    /// By original name, the arguments that are renamed or hidden.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub arguments: BTreeMap<String, String>,
+    /// Path arguments that the operator lets hold slashes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow_slashes: Vec<String>,
 }

@@ -4,30 +4,32 @@ mod access;
 mod bind;
 mod bound;
 mod caller;
+mod endpoint;
 mod exposure;
 mod filter;
+mod overrides;
 mod rule;
 mod selector;
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
 pub use self::access::{Access, PolicyError};
 pub(crate) use self::bind::{ArgumentInfo, Bindings};
 pub use self::bound::BoundValue;
 pub use self::caller::{Caller, CallerAttribute, Role};
+pub use self::endpoint::{Audience, EndpointSpec, Mode};
 pub use self::exposure::Exposure;
 pub use self::filter::Excluded;
 pub(crate) use self::filter::OperationFilter;
+pub use self::overrides::ArgumentOverride;
+pub(crate) use self::overrides::Overrides;
 pub use self::rule::Rule;
 pub(crate) use self::rule::{Condition, Conditions};
 pub use self::selector::Selector;
 pub use self::selector::glob;
 use crate::operation::OperationInfo;
 use crate::text::suggestion;
-use crate::{CatalogError, PromptSpec, ResourceSpec, SourceSpec, ToolRules};
+use crate::{CatalogError, PromptSpec, ResourceSpec, SourceSpec, ToolRules, Validation};
 
 /// Stands for the endpoint that every deployment has, wherever this one mounts it.
 const MAIN_ENDPOINT: &str = "/mcp";
@@ -41,6 +43,9 @@ pub struct Policy {
     pub endpoints: BTreeMap<String, EndpointSpec>,
     pub prompts: BTreeMap<String, PromptSpec>,
     pub resources: BTreeMap<String, ResourceSpec>,
+    /// Reads documents without their examples and `x-ms-skip-url-encoding`. A lock in format 1 does not cover those,
+    /// so nobody has reviewed what they would change.
+    pub ignores_hints: bool,
 }
 
 /// What a `[sources.NAME]` table says about all its tools.
@@ -55,22 +60,9 @@ pub struct SourcePolicy {
     pub redact: Vec<String>,
     pub output_schema: bool,
     pub audit_arguments: bool,
+    pub validation: Validation,
     /// The headers and base URL that are filled from the caller, in words, for [`Exposure`].
     pub from_caller: Vec<String>,
-}
-
-/// An `[endpoints.NAME]` table: the tools that `/mcp/NAME` serves.
-#[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub struct EndpointSpec {
-    /// Every tool of these sources.
-    pub sources: Vec<String>,
-    /// These tools too.
-    pub tools: Vec<Selector>,
-    /// Takes the endpoint's tools off `/mcp`, which otherwise serves them all.
-    pub exclusive: bool,
-    /// Told to the model when it connects, in place of `surface.instructions`.
-    pub instructions: Option<String>,
 }
 
 /// A [`Policy`] being applied to one tool after another. It notes which of its parts found a tool.
@@ -118,6 +110,19 @@ impl<'p> PolicyResolver<'p> {
             }
         }
         paths
+    }
+
+    /// By name, whom those of `paths` that are limited are limited to.
+    pub fn audiences(&self, paths: &[String]) -> BTreeMap<String, Audience> {
+        let names =
+            paths.iter().filter_map(|path| Some(path.strip_prefix(MAIN_ENDPOINT)?.trim_start_matches('/')));
+        names
+            .filter_map(|name| Some((name.to_owned(), self.policy.endpoints.get(name)?.audience()?)))
+            .collect()
+    }
+
+    pub fn reads_arguments_of(&self, tool: &OperationInfo) -> bool {
+        self.conditions.read_arguments_of(tool)
     }
 
     pub fn conditions(

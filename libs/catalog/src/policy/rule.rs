@@ -24,6 +24,7 @@ const TYPE_NAMES: [&str; 10] =
 static LANGUAGE: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut language = Env::stdlib();
     language.set_options(RuntimeOptions::default().with_max_iterations(MAX_ITERATIONS));
+    language.add_extension(cel::extensions::strings).expect("the standard library has none of its functions");
     Arc::new(language)
 });
 
@@ -120,6 +121,12 @@ impl<'p> Conditions<'p> {
         rules.iter().enumerate().map(|(index, rule)| compile(index, rule)).collect::<Result<_, _>>().map(Self)
     }
 
+    pub fn read_arguments_of(&self, tool: &OperationInfo) -> bool {
+        self.0
+            .iter()
+            .any(|it| it.condition.reads_arguments && (it.tools.is_empty() || it.tools.matches(tool)))
+    }
+
     /// Those that cover `tool`.
     pub fn on(&mut self, tool: &OperationInfo, infos: &[ArgumentInfo]) -> Vec<Arc<Condition>> {
         let mut conditions = Vec::new();
@@ -182,12 +189,16 @@ fn check_names(program: &Program) -> Result<Vec<String>, String> {
         false => Err(format!("there is no {what} `{name}`{}", suggestion(name, valid.iter().copied()))),
     };
     let references = program.references();
-    for variable in references.variables().into_iter().filter(|name| !TYPE_NAMES.contains(name)) {
+    for variable in
+        references.variables().into_iter().filter(|name| !TYPE_NAMES.contains(name) && *name != "strings")
+    {
         known("variable", variable, &["caller", "tool", "args"])?;
     }
     let is_word = |name: &&str| name.starts_with(char::is_alphabetic);
     let mut functions = references.functions().into_iter().filter(is_word);
-    if let Some(function) = functions.find(|name| LANGUAGE.function(name).is_none()) {
+    if let Some(function) = functions
+        .find(|name| LANGUAGE.function(name).or(LANGUAGE.function(&format!("strings.{name}"))).is_none())
+    {
         return Err(format!("there is no function `{function}`"));
     }
     let texts = Caller::default().texts().map(|(name, _)| name);

@@ -95,6 +95,12 @@ struct Entry<'p> {
     has_matched: bool,
 }
 
+impl Entry<'_> {
+    fn matches(&self, tool: &OperationInfo) -> bool {
+        self.globs.iter().all(|(glob, texts)| texts(tool).iter().any(|text| glob.is_match(text)))
+    }
+}
+
 impl<'p> Selection<'p> {
     pub fn new(key: String, selectors: &'p [Selector]) -> Result<Self, CatalogError> {
         let entry = |(index, selector): (usize, &'p Selector)| {
@@ -114,11 +120,16 @@ impl<'p> Selection<'p> {
         self.entries.is_empty()
     }
 
+    /// Like [`find`](Self::find), but it notes nothing.
+    pub fn matches(&self, tool: &OperationInfo) -> bool {
+        self.entries.iter().any(|entry| entry.matches(tool))
+    }
+
     /// A selector that matches `tool`, for preference one with a reason.
     pub fn find(&mut self, tool: &OperationInfo) -> Option<&'p Selector> {
         let mut found: Option<&Selector> = None;
         for entry in &mut self.entries {
-            if entry.globs.iter().all(|(glob, texts)| texts(tool).iter().any(|text| glob.is_match(text))) {
+            if entry.matches(tool) {
                 entry.has_matched = true;
                 found = found.filter(|found| found.reason.is_some()).or(Some(entry.selector));
             }

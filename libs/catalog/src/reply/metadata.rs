@@ -95,7 +95,9 @@ impl Tool {
         let count = changed.len();
         changed.retain(|name, values| values.iter().all(|value| is_safe(name, value)));
         let given = if exchange.arguments.is_empty() { b"{}" } else { exchange.arguments };
-        signature.apply(doorward_json::parse_object(given).ok()?, &changed).filter(|_| changed.len() == count)
+        let mut given = doorward_json::parse_object(given).ok()?;
+        self.correct_case(&mut given);
+        signature.apply(given, &changed).filter(|_| changed.len() == count)
     }
 }
 

@@ -21,7 +21,7 @@ pub use self::output::OutputSchema;
 pub(crate) use self::source::apply_source_settings;
 use crate::operation::{Content, OperationInfo, Responses};
 use crate::policy::ArgumentInfo;
-use crate::schema::{Schema, Types};
+use crate::schema::{Direction, Schema, Types};
 use crate::{ArgumentsError, CatalogError, Paths, SourceSpec, ToolRules, TypeScript, WRAPPER};
 
 #[derive(Debug)]
@@ -176,6 +176,15 @@ impl ReplyPolicy {
     /// The tool's `fields`.
     pub fn default_fields(&self) -> Option<&Fields> {
         self.default_fields.as_ref()
+    }
+
+    pub(crate) fn schema(&self) -> Option<&Schema> {
+        self.schema.as_ref()
+    }
+
+    /// Describes replies by an `outputSchema` from before they changed, or not at all.
+    pub(crate) fn describe_as(&mut self, reviewed: Option<&Value>) {
+        self.schema = reviewed.and_then(|schema| Schema::standalone(schema, Direction::Response).ok());
     }
 
     pub fn redactions(&self) -> &Paths {

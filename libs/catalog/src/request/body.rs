@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::file::File;
 use super::pairs::Pairs;
 use super::style::text;
-use super::{Encoding, Style, multipart};
+use super::{Encoding, Reserved, Style, multipart};
 use crate::{ArgumentsError, ParameterPlace};
 
 #[derive(Debug)]
@@ -41,6 +41,7 @@ impl BodyFormat {
         &self,
         declared: &HeaderValue,
         value: Value,
+        taken: &Reserved,
         invalid: &mut ArgumentsError,
     ) -> (HeaderValue, Vec<u8>) {
         let bytes = match (self, value) {
@@ -49,10 +50,10 @@ impl BodyFormat {
             (Self::Text, value) => Ok(value.to_string().into_bytes()),
             (Self::Binary, value) => File::decode(&text(&value)).map(|file| file.bytes),
             (Self::Multipart(fields), Value::Object(form)) => {
-                return multipart::encode(declared, fields, &form, invalid);
+                return multipart::encode(declared, fields, &form, taken, invalid);
             }
             (Self::Form(fields), Value::Object(form)) => {
-                let mut pairs = Pairs::new(String::new(), ParameterPlace::Query, None);
+                let mut pairs = Pairs::new(String::new(), ParameterPlace::Query, taken);
                 for (name, value) in form.iter().filter(|(_, value)| !value.is_null()) {
                     let added = pairs.add(name, value, &form_encoding(fields.get(name), value));
                     added.unwrap_or_else(|violation| invalid.about(name, violation));

@@ -6,9 +6,9 @@ use http::HeaderValue;
 use serde_json::{Map, Value};
 
 use super::file::File;
-use super::style::{Escape, members, text};
-use super::{Field, Fields, MAX_FORM_BYTES, TOO_LARGE};
-use crate::ArgumentsError;
+use super::style::{Escape, Name, members, text};
+use super::{Field, Fields, MAX_FORM_BYTES, Reserved, TOO_LARGE};
+use crate::{ArgumentsError, ParameterPlace};
 
 struct Parts {
     boundary: String,
@@ -19,6 +19,7 @@ pub(super) fn encode(
     declared: &HeaderValue,
     fields: &Fields,
     form: &Map<String, Value>,
+    taken: &Reserved,
     invalid: &mut ArgumentsError,
 ) -> (HeaderValue, Vec<u8>) {
     // Keyed hashes that a caller cannot predict, so no content can hold the boundary.
@@ -26,7 +27,7 @@ pub(super) fn encode(
     let boundary = format!("{:016x}{:016x}", random.hash_one(0), random.hash_one(1));
     let mut parts = Parts { boundary, bytes: Vec::new() };
     for (name, value) in form.iter().filter(|(_, value)| !value.is_null()) {
-        let added = parts.add_field(name, value, fields.get(name).unwrap_or(&Field::default()));
+        let added = parts.add_field(name, value, fields.get(name).unwrap_or(&Field::default()), taken);
         added.unwrap_or_else(|violation| invalid.about(name, violation));
     }
     let Parts { boundary, mut bytes } = parts;
@@ -37,12 +38,21 @@ pub(super) fn encode(
 }
 
 impl Parts {
-    fn add_field(&mut self, name: &str, value: &Value, field: &Field) -> Result<(), String> {
+    fn add_field(
+        &mut self,
+        name: &str,
+        value: &Value,
+        field: &Field,
+        taken: &Reserved,
+    ) -> Result<(), String> {
         match &field.encoding {
-            Some(encoding) if !field.is_file => encoding.split(name, value, &mut |name, value, encoding| {
+            Some(encoding) if !field.is_file => encoding.split(name, value, &mut |part, value, encoding| {
+                if part.as_str() != name && matches!(part, Name::Chosen(_)) {
+                    taken.check(ParameterPlace::Query, part.as_str())?;
+                }
                 let mut content = String::new();
-                encoding.write_value(&mut content, name.as_str(), value, Escape::Nothing);
-                self.add(name.as_str(), None, None, content.as_bytes())
+                encoding.write_value(&mut content, part.as_str(), value, Escape::Nothing);
+                self.add(part.as_str(), None, None, content.as_bytes())
             }),
             _ if value.is_array() && (field.is_file || !field.is_json) => {
                 members(value).try_for_each(|(_, item)| self.add_value(name, item, field))

@@ -10,11 +10,11 @@ use crate::ParameterPlace;
 pub(super) struct Pairs<'a> {
     text: String,
     place: ParameterPlace,
-    taken: Option<&'a Reserved>,
+    taken: &'a Reserved,
 }
 
 impl<'a> Pairs<'a> {
-    pub fn new(text: String, place: ParameterPlace, taken: Option<&'a Reserved>) -> Self {
+    pub fn new(text: String, place: ParameterPlace, taken: &'a Reserved) -> Self {
         Self { text, place, taken }
     }
 
@@ -40,7 +40,7 @@ impl<'a> Pairs<'a> {
                 if let Name::Chosen(key) = pair
                     && key != name
                 {
-                    self.check(key)?;
+                    self.taken.check(self.place, key)?;
                 }
                 self.push(pair.as_str(), value, writer, matches!(encoding.style, Style::Cookie))
             }),
@@ -49,7 +49,7 @@ impl<'a> Pairs<'a> {
 
     /// Adds a value under a name that the caller chose.
     pub fn add_undeclared(&mut self, name: &str, value: &Value, encoding: &Encoding) -> Result<(), String> {
-        self.check(name)?;
+        self.taken.check(self.place, name)?;
         self.add(name, value, encoding)
     }
 
@@ -57,29 +57,20 @@ impl<'a> Pairs<'a> {
         self.text
     }
 
-    /// Frameworks read `key[]` as `key`, and take `_method` as the request's method.
-    fn check(&self, name: &str) -> Result<(), String> {
-        let stem = name.split('[').next().unwrap_or_default().trim();
-        match self.taken {
-            Some(taken)
-                if stem == "_method" || [name, stem].iter().any(|name| taken.contains(self.place, name)) =>
-            {
-                Err(format!("may not set the {} parameter `{}`", self.place, stem.escape_debug()))
-            }
-            _ => Ok(()),
-        }
-    }
-
     fn push(&mut self, name: &str, value: &Value, encoding: &Encoding, is_raw: bool) -> Result<(), String> {
         if self.text.len() > MAX_FORM_BYTES {
             return Err(TOO_LARGE.into());
         }
         self.separate();
-        let escape = if encoding.allow_reserved { Escape::AllButReserved } else { Escape::Everything };
         Escape::Everything.write(&mut self.text, name);
         self.text.push('=');
         let start = self.text.len();
-        encoding.write_value(&mut self.text, name, value, if is_raw { Escape::Nothing } else { escape });
+        encoding.write_value(
+            &mut self.text,
+            name,
+            value,
+            if is_raw { Escape::Nothing } else { encoding.escape },
+        );
         if is_raw && self.text[start..].contains(|c: char| c == ';' || !c.is_ascii_graphic()) {
             return Err("must be printable ASCII with no space or semicolon".into());
         }

@@ -1,51 +1,15 @@
-//! Path templates, filled in so that no value can leave its segment.
+//! Fills in a path template, so that no value can leave the place that is meant for it.
 
-use indexmap::IndexSet;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::Parameter;
+use super::route::{MAX_SEGMENTS, specificity};
 use super::style::Escape;
+use super::template::Piece;
+use super::{Parameter, PathTemplate};
 use crate::{ArgumentsError, ParameterPlace};
 
-#[derive(Debug)]
-pub(crate) struct PathTemplate {
-    segments: Vec<Vec<Piece>>,
-    /// Some documents tell operations apart by a query in the path's key: `/responses?beta=true`.
-    query: String,
-}
-
-#[derive(Debug)]
-enum Piece {
-    Literal(String),
-    Placeholder(String),
-}
-
 impl PathTemplate {
-    pub fn parse(key: &str) -> Result<Self, &'static str> {
-        // A fragment only keeps two keys distinct.
-        let key = key.split('#').next().unwrap_or_default();
-        let (path, query) = key.split_once('?').unwrap_or((key, ""));
-        if query.contains('{') {
-            return Err("a placeholder after `?` is not supported; declare a query parameter instead");
-        }
-        let segments = path.strip_prefix('/').unwrap_or(path).split('/').map(pieces).collect::<Option<_>>();
-        Ok(Self { segments: segments.ok_or("the path has an unmatched or empty `{}`")?, query: query.into() })
-    }
-
-    pub fn placeholders(&self) -> IndexSet<&str> {
-        self.segments.iter().flatten().filter_map(Piece::placeholder).collect()
-    }
-
-    pub fn query(&self) -> &str {
-        &self.query
-    }
-
-    /// Whether the key's own query already gives the parameter `name` a value.
-    pub fn fixes(&self, name: &str) -> bool {
-        url::form_urlencoded::parse(self.query.as_bytes()).any(|(fixed, _)| fixed == name)
-    }
-
     /// The base path, then the template with its values.
     pub(super) fn expand(
         &self,
@@ -55,63 +19,77 @@ impl PathTemplate {
     ) -> String {
         let mut path = String::with_capacity(128);
         path.push_str(base.trim_end_matches('/'));
-        for segment in &self.segments {
-            path.push('/');
-            let start = path.len();
-            let mut last_argument = None;
-            for piece in segment {
-                let name = match piece {
-                    Piece::Literal(text) => {
-                        path.push_str(text);
-                        continue;
+        // The last argument in the segment that is being written, and where the first one's segment starts.
+        let mut open: Option<(&str, usize)> = None;
+        let mut ends_in_slash = false;
+        for piece in &self.pieces {
+            let name = match piece {
+                Piece::Placeholder(placeholder) => &placeholder.name,
+                Piece::Literal(text) => {
+                    if let Some((argument, _)) = open.filter(|_| ends_in_slash && text.starts_with('/')) {
+                        invalid.about(argument, "must not end with a slash");
                     }
-                    Piece::Placeholder(name) => name,
-                };
-                let given =
-                    values.iter().find(|(_, one, _)| one.place == ParameterPlace::Path && one.name == *name);
-                let Some((argument, parameter, value)) = given else { continue };
-                last_argument = Some(argument);
-                let before = path.len();
-                parameter.encoding.write_value(&mut path, name, value, Escape::Everything);
-                if (path.len() == before || value == "") && !parameter.allows_empty_segment {
-                    invalid.about(argument, "must not be empty");
+                    let (end_of_segment, later) = text.split_at(text.find('/').unwrap_or(text.len()));
+                    path.push_str(end_of_segment);
+                    if !later.is_empty() {
+                        check_dots(open.take(), &path, invalid);
+                        path.push_str(later);
+                    }
+                    continue;
                 }
-            }
-            if let Some(argument) = last_argument.filter(|_| has_dot_segment(&path[start..])) {
-                invalid.about(argument, "must not be `.` or `..`, or hold either between slashes");
-            }
+            };
+            let given =
+                values.iter().find(|(_, one, _)| one.place == ParameterPlace::Path && one.name == *name);
+            let Some((argument, parameter, value)) = given else { continue };
+            let start = open.map_or_else(|| path.rfind('/').unwrap_or_default(), |(_, start)| start);
+            open = Some((argument, start));
+            let before = path.len();
+            write(&mut path, parameter, value).unwrap_or_else(|cause| invalid.about(argument, cause));
+            ends_in_slash = path[before..].ends_with('/');
         }
+        check_dots(open, &path, invalid);
         path
     }
 }
 
-impl Piece {
-    fn placeholder(&self) -> Option<&str> {
-        match self {
-            Self::Placeholder(name) => Some(name),
-            Self::Literal(_) => None,
-        }
+fn write(path: &mut String, parameter: &Parameter, value: &Value) -> Result<(), String> {
+    let before = path.len();
+    match parameter.shape.as_ref().zip(value.as_str()).filter(|_| value != "") {
+        Some((shape, value)) => write_segments(path, shape, value)?,
+        None => parameter.encoding.write_value(path, &parameter.name, value, Escape::Everything),
+    }
+    let is_empty = path.len() == before || value == "";
+    if is_empty && !parameter.allows_empty_segment { Err("must not be empty".into()) } else { Ok(()) }
+}
+
+fn write_segments(path: &mut String, shape: &str, value: &str) -> Result<(), String> {
+    if value.contains("//") || (value.starts_with('/') && path.ends_with('/')) {
+        return Err("must not have an empty segment".into());
+    }
+    if as_eagerly_read(value).split('/').count() > MAX_SEGMENTS {
+        return Err(format!("may have at most {MAX_SEGMENTS} segments"));
+    }
+    specificity(shape, value).ok_or_else(|| format!("must have the form `{shape}`"))?;
+    for (index, segment) in value.split('/').enumerate() {
+        path.extend((index > 0).then_some('/'));
+        Escape::Everything.write(path, segment);
+    }
+    Ok(())
+}
+
+/// Encoding does not stop `..` (RFC 3986 §6.2.2).
+fn check_dots(open: Option<(&str, usize)>, path: &str, invalid: &mut ArgumentsError) {
+    let Some((argument, start)) = open.filter(|(_, start)| path[*start..].contains(['.', '%'])) else {
+        return;
+    };
+    if as_eagerly_read(&path[start..]).split('/').any(|segment| matches!(segment, "." | "..")) {
+        invalid.about(argument, "must not be `.` or `..`, or hold either between slashes");
     }
 }
 
-fn pieces(segment: &str) -> Option<Vec<Piece>> {
-    let literal = |text: &str| (!text.contains('}')).then(|| Piece::Literal(text.into()));
-    let mut chunks = segment.split('{');
-    let mut pieces = vec![literal(chunks.next()?)?];
-    for chunk in chunks {
-        let (name, rest) = chunk.split_once('}').filter(|(name, _)| !name.is_empty())?;
-        pieces.extend([Piece::Placeholder(name.into()), literal(rest)?]);
-    }
-    Some(pieces)
-}
-
-/// Encoding does not stop `..` (RFC 3986 §6.2.2), and some servers decode `%2F`, decode twice or drop
-/// `;x` before they resolve it. So a segment is judged as the most eager of them would read it.
-fn has_dot_segment(segment: &str) -> bool {
-    if !segment.contains(['.', '%']) {
-        return false;
-    }
-    let once = percent_decode_str(segment).decode_utf8_lossy();
+/// Some servers decode `%2F`, decode twice, take `\` for `/` or drop `;x` before they route a path.
+pub(super) fn as_eagerly_read(path: &str) -> String {
+    let once = percent_decode_str(path).decode_utf8_lossy();
     let twice = percent_decode_str(&once).decode_utf8_lossy();
-    twice.split(['/', '\\']).any(|part| matches!(part.split(';').next(), Some("." | "..")))
+    Vec::from_iter(twice.split(['/', '\\']).filter_map(|segment| segment.split(';').next())).join("/")
 }

@@ -48,6 +48,15 @@ impl Reserved {
             || given.chain(HEADERS).any(|reserved| fold(reserved) == name)
     }
 
+    /// Refuses a name that a caller chose. Frameworks read `key[]` as `key`, and take `_method` as the method.
+    pub(super) fn check(&self, place: ParameterPlace, name: &str) -> Result<(), String> {
+        let stem = name.split('[').next().unwrap_or_default().trim();
+        if stem == "_method" || self.contains(place, name) || self.contains(place, stem) {
+            return Err(format!("may not set the {place} parameter `{}`", stem.escape_debug()));
+        }
+        Ok(())
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &(ParameterPlace, String)> {
         self.0.iter()
     }

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::Fields;
 
 const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const ALL_BUT_COMMA: &AsciiSet = &ALL_BUT_UNRESERVED.remove(b',');
 /// Under `allowReserved`. What would end the value or the query (`&`, `=`, `+`, `#`) is still encoded.
 const RESERVED_KEPT: &[u8] = b":/?@!$'()*,;";
 
@@ -16,7 +17,8 @@ const RESERVED_KEPT: &[u8] = b":/?@!$'()*,;";
 pub(crate) struct Encoding {
     pub style: Style,
     pub explode: bool,
-    pub allow_reserved: bool,
+    /// In a query or a form.
+    pub escape: Escape,
     /// What stands between the items of a list within the list. Only Swagger defines that.
     pub inner_separator: Option<&'static str>,
 }
@@ -42,9 +44,10 @@ pub(crate) enum Style {
     },
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Escape {
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Escape {
     Everything,
+    AllButComma,
     AllButReserved,
     Nothing,
 }
@@ -53,6 +56,7 @@ impl Escape {
     pub fn write(self, out: &mut String, text: &str) {
         match self {
             Self::Everything => out.extend(utf8_percent_encode(text, ALL_BUT_UNRESERVED)),
+            Self::AllButComma => out.extend(utf8_percent_encode(text, ALL_BUT_COMMA)),
             Self::Nothing => out.push_str(text),
             Self::AllButReserved => {
                 for (at, character) in text.char_indices() {
@@ -77,10 +81,18 @@ pub(super) fn text(value: &Value) -> Cow<'_, str> {
 }
 
 impl Encoding {
-    pub const SIMPLE: Self =
-        Self { style: Style::Delimited(","), explode: false, allow_reserved: false, inner_separator: None };
-    pub const FORM: Self =
-        Self { style: Style::Delimited(","), explode: true, allow_reserved: false, inner_separator: None };
+    pub const SIMPLE: Self = Self {
+        style: Style::Delimited(","),
+        explode: false,
+        escape: Escape::Everything,
+        inner_separator: None,
+    };
+    pub const FORM: Self = Self {
+        style: Style::Delimited(","),
+        explode: true,
+        escape: Escape::Everything,
+        inner_separator: None,
+    };
 
     /// Writes a value as one text: in a path, in a header, or after `name=`.
     pub(super) fn write_value(&self, out: &mut String, name: &str, value: &Value, escape: Escape) {
@@ -134,8 +146,16 @@ impl Encoding {
         match self.style {
             Style::Deep => split_deep(name, value, emit),
             Style::Delimited(_) | Style::Cookie if self.explode => {
-                members(value).try_for_each(|(key, member)| {
-                    emit(key.map_or(Name::Declared(name), Name::Chosen), member, &self.for_member(member))
+                members(value).try_for_each(|(key, member)| match (key, member) {
+                    // RFC 6570 has no list within an object. Frameworks repeat its name, as in `sort=name,asc&sort=id`.
+                    (Some(key), Value::Array(_)) => members(member).try_for_each(|(_, item)| {
+                        let escape =
+                            if self.escape == Escape::Everything { Escape::AllButComma } else { self.escape };
+                        emit(Name::Chosen(key), item, &Self { escape, ..self.for_member(item) })
+                    }),
+                    _ => {
+                        emit(key.map_or(Name::Declared(name), Name::Chosen), member, &self.for_member(member))
+                    }
                 })
             }
             _ => emit(Name::Declared(name), value, self),

@@ -1,17 +1,19 @@
 //! From the schemas of any OpenAPI version to true schemas.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::{Keywords, REFERENCE_PREFIX, Schemas, keywords, nullable, pattern};
-use crate::CatalogError;
-use crate::document::Node;
-
-const MAX_SHARED_SCHEMAS: usize = 200_000;
-/// Each link of a chain of `allOf`s looks at all those after it, which takes quadratic time.
-const MAX_JOINED_SCHEMAS: usize = 1_000;
+use super::relaxation::{Change, Relaxations, Usage};
+use super::targets::{Hidden, Targets};
+use super::{
+    Keywords, READ_ONLY_FIELDS, REFERENCE_PREFIX, Schema, Schemas, Types, joined, keywords, nullable, pattern,
+};
+use crate::document::{Files, Node};
+use crate::{CatalogError, Location, SourceSpec};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Direction {
@@ -19,37 +21,43 @@ pub(crate) enum Direction {
     Response,
 }
 
-/// Fields that some part of their object marks `readOnly` (in a request) or `writeOnly` (in a response). A
-/// request leaves them out. A response only need not have them, so that one which leaks can be redacted.
-type Hidden<'d> = BTreeSet<&'d str>;
-
-/// The identity of what a `$ref` points at, and the fields that the referrer hides.
-type Target<'d> = (usize, Hidden<'d>);
-
-/// Converts schemas, storing each `$ref` target once however many operations reach it.
 pub(crate) struct Converter<'d> {
     /// From OpenAPI 3.1, keywords beside a `$ref` apply; before it they are ignored.
     siblings_apply: bool,
     direction: Direction,
     schemas: Schemas,
-    /// Every target seen, by index in `schemas`. Those past its end wait to be converted, which keeps
-    /// long chains of references off the stack.
-    targets: IndexMap<Target<'d>, Found<'d>>,
-    /// Targets that lead to an error, so that each further operation does not search for it again.
-    broken: HashMap<Target<'d>, CatalogError>,
+    /// Those past the end of `schemas` wait to be converted, which keeps long chains of references off the stack.
+    targets: Targets<'d>,
     usable_patterns: HashMap<&'d str, bool>,
+    relaxations: Rc<Relaxations>,
+    usage: Usage,
 }
 
-struct Found<'d> {
-    node: Node<'d>,
-    /// The index of the first target that referred to it.
-    referrer: Option<usize>,
+impl Schema {
+    /// The true form of a schema that is a document of its own. MCP forbids following a `$ref` out of one.
+    pub fn standalone(schema: &Value, direction: Direction) -> Result<Self, CatalogError> {
+        let spec = SourceSpec::new("", Location::File("schema".into()));
+        let mut refuse = |_: &Location| Err("a schema may refer only to its own parts".to_owned());
+        let files = Files::alone(&spec, schema.clone(), &mut refuse);
+        let mut converter = Converter::new(true, direction);
+        let root = converter.convert(Some(files.root()))?;
+        Ok(Self { root, store: Arc::new(converter.finish()) })
+    }
 }
 
 impl<'d> Converter<'d> {
     pub fn new(siblings_apply: bool, direction: Direction) -> Self {
-        let (schemas, targets, broken, usable_patterns) = Default::default();
-        Self { siblings_apply, direction, schemas, targets, broken, usable_patterns }
+        let (schemas, targets, usable_patterns, relaxations, usage) = Default::default();
+        Self { siblings_apply, direction, schemas, targets, usable_patterns, relaxations, usage }
+    }
+
+    pub fn relaxed_by(self, relaxations: Relaxations) -> Self {
+        Self { relaxations: Rc::new(relaxations), ..self }
+    }
+
+    /// The relaxations within all that was converted since this was last called, in words.
+    pub fn take_relaxations(&mut self) -> Vec<String> {
+        self.usage.take(&self.relaxations)
     }
 
     pub fn schemas(&self) -> &Schemas {
@@ -69,50 +77,43 @@ impl<'d> Converter<'d> {
             // Whatever else reaches the broken schema must fail too.
             self.targets.truncate(sound);
             self.schemas.targets.truncate(sound);
+            self.schemas.names.truncate(sound);
+            self.usage.truncate(sound);
         }
         converted.map(|schema| if schema.is_object() { schema } else { json!({ "allOf": [schema] }) })
     }
 
     fn convert_with_targets(&mut self, node: Node<'d>) -> Result<Value, CatalogError> {
         let schema = self.value(node)?;
-        while let Some(((_, hidden), found)) = self.targets.get_index(self.schemas.targets.len()) {
+        self.usage.end_root();
+        while let Some((hidden, target)) = self.targets.get(self.schemas.targets.len()) {
             let (index, known) = (self.schemas.targets.len(), self.targets.len());
+            let (hidden, node, name) = (hidden.clone(), target.node, target.name);
             let converted =
-                self.part(found.node, &hidden.clone()).inspect_err(|error| self.mark_broken(index, error))?;
-            self.targets[known..].values_mut().for_each(|found| found.referrer = Some(index));
+                self.part(node, &hidden).inspect_err(|error| self.targets.mark_broken(index, error))?;
+            self.targets.found_in(index, known);
+            self.usage.end_target();
             self.schemas.targets.push(converted);
+            self.schemas.names.push(name.into());
         }
         Ok(schema)
     }
 
-    /// Marks the target at `index` as broken, and each on the way to it.
-    fn mark_broken(&mut self, index: usize, error: &CatalogError) {
-        let way = std::iter::successors(self.targets.get_index(index), |(_, found)| {
-            self.targets.get_index(found.referrer?)
-        });
-        self.broken.extend(way.map(|(target, _)| (target.clone(), error.clone())));
-    }
-
     /// A schema for a value of its own, such as a field or an item.
     fn value(&mut self, node: Node<'d>) -> Result<Value, CatalogError> {
-        self.part(node, &Hidden::new())
+        self.part(node, &Hidden::default())
     }
 
     /// A schema that describes a value together with others, which hide the fields in `inherited`.
     fn part(&mut self, node: Node<'d>, inherited: &Hidden<'d>) -> Result<Value, CatalogError> {
-        match node.value {
-            Value::Object(_) => {}
-            Value::Bool(_) => return Ok(node.value.clone()),
-            Value::Null => return Ok(json!({})),
-            _ => return Err(node.error("expected a schema, such as `{type: string}`")),
+        if !node.value.is_object() {
+            return Ok(malformed(node));
         }
         let target = node.target()?;
         let mut schema = keywords::annotations(node);
         let mut hidden = inherited.clone();
         if target.is_none() || self.siblings_apply {
-            if ["properties", "required", "allOf"].iter().any(|keyword| node.get(keyword).is_some()) {
-                hidden.extend(one_way_fields(node, self.direction)?);
-            }
+            hidden.names.extend(joined::one_way_fields(node, self.direction)?.into_keys());
             keywords::add_assertions(node, &mut schema);
             if let Some(pattern) = node.text("pattern").filter(|pattern| self.is_usable(pattern)) {
                 schema.insert("pattern".into(), pattern.into());
@@ -121,25 +122,19 @@ impl<'d> Converter<'d> {
             self.add_subschemas(node, &mut schema)?;
             self.add_combinations(node, &hidden, &mut schema)?;
         }
-        if let Some(target) = target {
+        if let Some((reference, target)) = node.reference().zip(target) {
             node.chain()?;
-            schema.insert("$ref".into(), self.reference(target, hidden)?.into());
+            let index = self.targets.add(reference, target, hidden, self.direction)?;
+            self.usage.refers_to(index);
+            schema.insert("$ref".into(), format!("{REFERENCE_PREFIX}{index}").into());
         }
-        Ok(nullable::apply(node, schema))
-    }
-
-    fn reference(&mut self, target: Node<'d>, hidden: Hidden<'d>) -> Result<String, CatalogError> {
-        if self.targets.len() >= MAX_SHARED_SCHEMAS {
-            return Err(target.error(format!("a source may refer to at most {MAX_SHARED_SCHEMAS} schemas")));
+        let mut is_nullable = nullable::is_marked(node);
+        for (index, change) in self.relaxations.at(node) {
+            self.usage.applies(index);
+            is_nullable |= *change == Change::Nullable;
+            change.apply(&mut schema);
         }
-        let key = (target.identity(), hidden);
-        if let Some(error) = self.broken.get(&key) {
-            return Err(error.clone());
-        }
-        let entry = self.targets.entry(key);
-        let index = entry.index();
-        entry.or_insert(Found { node: target, referrer: None });
-        Ok(format!("{REFERENCE_PREFIX}{index}"))
+        Ok(if is_nullable { nullable::or_null(schema) } else { schema.into() })
     }
 
     fn add_fields(
@@ -148,14 +143,32 @@ impl<'d> Converter<'d> {
         hidden: &Hidden<'d>,
         schema: &mut Keywords,
     ) -> Result<(), CatalogError> {
+        let declared = node.map("properties")?;
+        if node.get("properties").is_some() {
+            let (mut fields, mut read_only) = (Keywords::new(), Vec::new());
+            for (name, field) in &declared {
+                let is_writable =
+                    || self.relaxations.at(*field).any(|(_, change)| *change == Change::Writable);
+                if hidden.names.contains(name) && self.direction == Direction::Request && !is_writable() {
+                    read_only.push(*name);
+                } else if is_patch_value(name, *field, &declared) {
+                    fields.insert((*name).into(), keywords::annotations(*field).into());
+                } else {
+                    fields.insert((*name).into(), self.value(*field)?);
+                }
+            }
+            schema.insert("properties".into(), fields.into());
+            schema.extend((!read_only.is_empty()).then(|| (READ_ONLY_FIELDS.into(), read_only.into())));
+        }
         let mut has_unusable_pattern = false;
-        for keyword in ["properties", "patternProperties", "dependentSchemas"] {
-            let Some(declared) = node.get(keyword) else { continue };
+        for keyword in
+            ["patternProperties", "dependentSchemas"].into_iter().filter(|it| node.get(it).is_some())
+        {
             let mut fields = Keywords::new();
-            for (name, field) in declared.fields()? {
+            for (name, field) in node.map(keyword)? {
                 if keyword == "patternProperties" && !self.is_usable(name) {
                     has_unusable_pattern = true;
-                } else if !hidden.contains(name) || self.direction == Direction::Response {
+                } else {
                     fields.insert(name.into(), self.value(field)?);
                 }
             }
@@ -164,24 +177,17 @@ impl<'d> Converter<'d> {
         if let Some(others) = node.get("additionalProperties").filter(|_| !has_unusable_pattern) {
             schema.insert("additionalProperties".into(), self.value(others)?);
         }
-        let required = node.value["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        let required: IndexSet<_> = required.filter(|name| !hidden.contains(name)).collect();
-        if !required.is_empty() {
+        let required = keywords::required(node, &declared).into_iter().map(|(name, _)| name);
+        let required: IndexSet<_> = required.filter(|name| !hidden.names.contains(name)).collect();
+        if !required.is_empty() && !hidden.is_unknown {
             schema.insert("required".into(), required.into_iter().collect());
         }
         Ok(())
     }
 
     fn add_subschemas(&mut self, node: Node<'d>, schema: &mut Keywords) -> Result<(), CatalogError> {
-        // Before 2020-12, a tuple was a list under `items`. With one entry, authors mean "all like this".
-        let (tuple, rest) = match node.list("items").as_deref() {
-            Ok([only]) => ("prefixItems", Some(*only)),
-            Ok([_, _, ..]) => ("items", node.get("additionalItems")),
-            Ok([]) => ("prefixItems", None),
-            Err(_) => ("prefixItems", node.get("items")),
-        };
-        let tuple =
-            node.list(tuple)?.into_iter().map(|item| self.value(item)).collect::<Result<Vec<_>, _>>()?;
+        let (tuple, rest) = item_schemas(node)?;
+        let tuple = tuple.into_iter().map(|item| self.value(item)).collect::<Result<Vec<_>, _>>()?;
         if !tuple.is_empty() {
             schema.insert("prefixItems".into(), tuple.into());
         }
@@ -201,6 +207,12 @@ impl<'d> Converter<'d> {
             if let Some(subschema) = subschema {
                 schema.insert(keyword.into(), self.value(subschema)?);
             }
+        }
+        if let Some(mut options) = keywords::item_options(node) {
+            if let Some(description) = schema.get("items").and_then(|items| items.get("description")) {
+                options["description"] = description.clone();
+            }
+            schema.insert("items".into(), options);
         }
         Ok(())
     }
@@ -238,41 +250,41 @@ impl<'d> Converter<'d> {
     }
 }
 
+/// The schemas of a list's first items, and that of the rest.
+pub(super) fn item_schemas(node: Node<'_>) -> Result<(Vec<Node<'_>>, Option<Node<'_>>), CatalogError> {
+    // Before 2020-12, a tuple was a list under `items`. With one entry, authors mean "all like this".
+    Ok(match node.get("items") {
+        Some(items) if items.value.as_array().is_some_and(|all| all.len() > 1) => {
+            (items.items(), node.get("additionalItems"))
+        }
+        Some(items) if items.value.is_array() => (node.list("prefixItems")?, items.items().pop()),
+        items => (node.list("prefixItems")?, items),
+    })
+}
+
+/// What is meant where a schema is due, but no mapping stands.
+fn malformed(node: Node<'_>) -> Value {
+    match (node.as_flag(), Types::named(node.value)) {
+        (Some(truth), _) => truth.into(),
+        _ if node.value.is_null() || node.is_empty() => json!({}),
+        (_, types) if types != Types::ANY => json!({ "type": types.to_value() }),
+        _ => {
+            node.warn("expected a schema, such as `{type: string}`");
+            json!({})
+        }
+    }
+}
+
+/// A JSON Patch's `value` is any JSON (RFC 6902 §4), which generators for C# and Java write as `type: object`.
+pub(super) fn is_patch_value(name: &str, field: Node<'_>, siblings: &[(&str, Node<'_>)]) -> bool {
+    let is_patch = || ["op", "path"].iter().all(|wanted| siblings.iter().any(|(name, _)| name == wanted));
+    name == "value" && field.text("type") == Some("object") && field.get("properties").is_none() && is_patch()
+}
+
 /// Whether a schema says nothing but which fields must be present.
 pub(super) fn only_requires(schema: &Value) -> bool {
     let is_incidental = |keyword: &String| matches!(keyword.as_str(), "required" | "description" | "type");
     schema
         .as_object()
         .is_some_and(|schema| schema.contains_key("required") && schema.keys().all(is_incidental))
-}
-
-/// The fields that `node`, its `$ref` or its `allOf` members mark as for the other direction only.
-fn one_way_fields(node: Node<'_>, direction: Direction) -> Result<Hidden<'_>, CatalogError> {
-    let mark = if direction == Direction::Request { "readOnly" } else { "writeOnly" };
-    let mut hidden = Hidden::new();
-    for part in conjunction(node)? {
-        for (name, field) in part.map("properties")? {
-            if conjunction(field)?.iter().find_map(|part| part.flag(mark)) == Some(true) {
-                hidden.insert(name);
-            }
-        }
-    }
-    Ok(hidden)
-}
-
-fn conjunction(node: Node<'_>) -> Result<Vec<Node<'_>>, CatalogError> {
-    let mut parts = vec![node];
-    let mut seen = HashSet::new();
-    let mut next = 0;
-    while let Some(part) = parts.get(next).copied() {
-        let more = part.target()?.into_iter().chain(part.list("allOf")?);
-        parts.extend(more.filter(|part| seen.insert(part.identity())));
-        if parts.len() > MAX_JOINED_SCHEMAS {
-            return Err(
-                node.error(format!("`allOf` and `$ref` may join at most {MAX_JOINED_SCHEMAS} schemas"))
-            );
-        }
-        next += 1;
-    }
-    Ok(parts)
 }

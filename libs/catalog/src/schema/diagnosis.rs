@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::number::plain_integer;
+use super::repair::{converted, is_blank};
 use super::violation::{Kind, Violation};
 use super::{Keywords, LazyValidator, Types, list};
 use crate::document::address;
@@ -21,8 +21,8 @@ const MAX_DEPTH: usize = 512;
 #[derive(Default, Clone)]
 pub(super) struct Report {
     pub violations: Vec<Violation>,
-    /// The addresses of strings that stand where no string is allowed, but their JSON would be.
-    pub json_texts: HashSet<usize>,
+    /// The addresses of the values that [`repair::apply`](super::repair::apply) can mend.
+    pub repairs: HashSet<usize>,
 }
 
 pub(super) struct Diagnosis<'a> {
@@ -46,8 +46,8 @@ impl<'a> Diagnosis<'a> {
         };
         let mut report = Report::of(self.validator.own_violations(schema, value, MAX_VIOLATIONS));
         if let Some(wanted) = report.wanted_types() {
-            if parsed(value).is_some_and(|parsed| wanted.contains(Types::of(&parsed))) {
-                return Report { violations: Vec::new(), json_texts: HashSet::from([address(value)]) };
+            if converted(value, wanted).is_some() {
+                return Report::repairing(value);
             }
             report.violations.retain(|violation| matches!(violation.kind, Kind::WrongType(_)));
             return report;
@@ -82,7 +82,12 @@ impl<'a> Diagnosis<'a> {
             match schema.get("properties").and_then(|fields| fields.get(name)).or(others) {
                 _ if report.is_full() => return,
                 Some(Value::Bool(false)) => report.violations.push(Violation::unknown_field(name, schema)),
-                Some(schema) => report.add_within(self.examine(schema, field, depth), |p| p.in_field(name)),
+                Some(schema) => match self.examine(schema, field, depth) {
+                    within if within.wanted_types().is_some_and(|wanted| is_blank(field, wanted)) => {
+                        report.add(Report::repairing(field))
+                    }
+                    within => report.add_within(within, |p| p.in_field(name)),
+                },
                 None => {}
             }
         }
@@ -101,10 +106,17 @@ impl<'a> Diagnosis<'a> {
         let mut reports = Vec::new();
         for alternative in alternatives {
             let report = self.examine(alternative, value, depth);
-            if report.violations.is_empty() && report.json_texts.is_empty() {
+            if report.violations.is_empty() && report.repairs.is_empty() {
                 return report;
             }
             reports.push(report);
+        }
+        // A number that is out of range must not pass as a string.
+        let is_converted = |report: &Report| report.repairs.contains(&address(value));
+        if value.is_number()
+            && reports.iter().any(|report| report.wanted_types().is_none() && !is_converted(report))
+        {
+            reports.retain(|report| !is_converted(report));
         }
         let types = reports.iter().map(Report::wanted_types).reduce(|a, b| Some(a? | b?)).flatten();
         if let Some(wanted) = types {
@@ -120,7 +132,11 @@ impl<'a> Diagnosis<'a> {
 
 impl Report {
     fn of(violations: Vec<Violation>) -> Self {
-        Self { violations, json_texts: HashSet::new() }
+        Self { violations, repairs: HashSet::new() }
+    }
+
+    fn repairing(value: &Value) -> Self {
+        Self { violations: Vec::new(), repairs: HashSet::from([address(value)]) }
     }
 
     fn is_full(&self) -> bool {
@@ -132,7 +148,7 @@ impl Report {
     }
 
     fn add_within(&mut self, other: Self, locate: impl Fn(Violation) -> Violation) {
-        self.json_texts.extend(other.json_texts);
+        self.repairs.extend(other.repairs);
         for violation in other.violations.into_iter().map(locate) {
             if !self.is_full() && !self.violations.contains(&violation) {
                 self.violations.push(violation);
@@ -163,14 +179,5 @@ impl Report {
         };
         let fields = own(&[Kind::Missing, Kind::Unknown]);
         (self.wanted_types().is_some(), own(&[Kind::WrongTag]) > 0, fields, self.violations.len())
-    }
-}
-
-/// What a string holds, if that is JSON for something other than a string.
-pub(super) fn parsed(value: &Value) -> Option<Value> {
-    match doorward_json::parse(value.as_str()?).ok()? {
-        Value::String(_) => None,
-        Value::Number(number) => Some(plain_integer(&number).unwrap_or(number).into()),
-        parsed => Some(parsed),
     }
 }

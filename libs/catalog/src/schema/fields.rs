@@ -76,6 +76,10 @@ impl Schema {
 }
 
 impl<'a> Level<'a> {
+    pub(super) fn new(store: &'a Schemas, schemas: Vec<&'a Value>) -> Self {
+        Self { store, schemas }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.schemas.is_empty()
     }
@@ -125,7 +129,7 @@ impl<'a> Level<'a> {
         self.parts().into_iter().flat_map(properties).map(|(name, _)| name.as_str()).collect()
     }
 
-    fn parts(&self) -> Vec<&'a Keywords> {
+    pub(super) fn parts(&self) -> Vec<&'a Keywords> {
         let (mut parts, mut seen) = (Vec::new(), HashSet::new());
         let mut pending = self.schemas.clone();
         while let Some(schema) = pending.pop() {
@@ -142,7 +146,7 @@ impl<'a> Level<'a> {
 }
 
 /// The schemas of the fields that an object has under names of its own choosing.
-fn map_values(part: &Keywords) -> impl Iterator<Item = &Value> {
+pub(super) fn map_values(part: &Keywords) -> impl Iterator<Item = &Value> {
     let patterns =
         part.get("patternProperties").and_then(Value::as_object).into_iter().flat_map(|it| it.values());
     let is_stated = |schema: &&Value| schema.as_object().is_some_and(|keywords| !keywords.is_empty());

@@ -1,11 +1,14 @@
-//! The keywords that hold no subschema, in their 2020-12 form. One with a value that the meta-schema
-//! forbids is dropped: it could only make clients refuse the tool.
+//! The keywords that hold no subschema, in their 2020-12 form. A value that the meta-schema forbids is read as what
+//! it plainly means, or else dropped with a warning: as it stands, it could only make clients refuse the tool.
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use indexmap::IndexSet;
+use serde_json::{Number, Value, json};
 
-use super::{Keywords, Types};
+use super::number::plain_integer;
+use super::repair::converted;
+use super::{Keywords, Types, joined};
 use crate::document::Node;
 
 /// What a `$ref` may have beside it even where the dialect ignores its siblings.
@@ -15,7 +18,8 @@ pub(super) fn annotations(node: Node<'_>) -> Keywords {
         schema.insert("description".into(), text.into());
     }
     if let Some(default) = node.get("default") {
-        schema.insert("default".into(), default.value.clone());
+        let as_meant = converted(default.value, stated_types(node));
+        schema.insert("default".into(), as_meant.unwrap_or_else(|| default.value.clone()));
     }
     if node.is("deprecated") {
         schema.insert("deprecated".into(), true.into());
@@ -27,21 +31,34 @@ pub(super) fn add_assertions(node: Node<'_>, schema: &mut Keywords) {
     let Some(fields) = node.value.as_object() else { return };
     add_types_and_options(node, schema);
     let is_file = is_file(node);
-    for (keyword, value) in fields {
-        let is_valid = match keyword.as_str() {
-            "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => value.is_number(),
-            "multipleOf" => value.as_f64().is_some_and(|factor| factor > 0.0),
+    for (keyword, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
+        let value = node.at(value);
+        let as_meant = match keyword.as_str() {
+            "exclusiveMinimum" | "exclusiveMaximum" if value.as_flag().is_some() => continue,
+            "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => number(value).map(Value::from),
+            "multipleOf" => {
+                number(value).filter(|it| it.as_f64().is_some_and(|it| it > 0.0)).map(Value::from)
+            }
             // These would measure a file's base64, not the file.
-            "minLength" | "maxLength" => value.is_u64() && !is_file,
-            "minItems" | "maxItems" | "minContains" | "maxContains" => value.is_u64(),
-            "minProperties" | "maxProperties" => value.is_u64(),
-            "uniqueItems" => value == true,
-            "format" => value.is_string(),
-            "dependentRequired" => value.as_object().is_some_and(|names| names.values().all(is_name_list)),
-            _ => false,
+            "minLength" | "maxLength" if is_file => continue,
+            "minLength" | "maxLength" | "minItems" | "maxItems" | "minContains" | "maxContains"
+            | "minProperties" | "maxProperties" => {
+                number(value).and_then(|it| plain_integer(&it).unwrap_or(it).as_u64()).map(Value::from)
+            }
+            "uniqueItems" if value.as_flag() == Some(false) => continue,
+            "uniqueItems" => value.as_flag().map(Value::from),
+            "format" => value.value.as_str().map(Value::from),
+            "dependentRequired" => value
+                .value
+                .as_object()
+                .filter(|names| names.values().all(is_name_list))
+                .cloned()
+                .map(Value::from),
+            _ => continue,
         };
-        if is_valid {
-            schema.insert(keyword.clone(), value.clone());
+        match as_meant {
+            Some(as_meant) => drop(schema.insert(keyword.clone(), as_meant)),
+            None => value.warn(format!("this is not a valid `{keyword}`")),
         }
     }
     for (exclusive, inclusive) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
@@ -57,6 +74,36 @@ pub(super) fn add_assertions(node: Node<'_>, schema: &mut Keywords) {
     }
 }
 
+/// The fields that `node` requires, each with the value that says so. Before draft 4, that was in the field itself.
+pub(super) fn required<'d>(node: Node<'d>, fields: &[(&'d str, Node<'d>)]) -> Vec<(&'d str, Node<'d>)> {
+    let listed =
+        node.keyword("required").filter(|it| it.as_flag().is_none()).map(Node::items).unwrap_or_default();
+    let listed = listed.into_iter().filter_map(|name| Some((name.value.as_str()?, name)));
+    let marked = fields.iter().filter_map(|(name, field)| {
+        Some((*name, field.get("required").filter(|mark| mark.as_flag() == Some(true))?))
+    });
+    listed.chain(marked).collect()
+}
+
+/// An `enum` that stands on a list, but holds what its items may be.
+pub(super) fn item_options(node: Node<'_>) -> Option<Value> {
+    let options = options(node);
+    let is_misplaced = stated_types(node).is_only(Types::ARRAY) && !options.iter().any(|it| it.is_array());
+    if options.is_empty() || !is_misplaced {
+        return None;
+    }
+    let items = node.get("items").and_then(|items| items.resolved().ok());
+    let own = items.map(self::options).unwrap_or_default();
+    let mut schema = Keywords::new();
+    add_options(items.map_or(Types::ANY, stated_types), &[options, own].concat(), &mut schema);
+    Some(schema.into())
+}
+
+fn number(node: Node<'_>) -> Option<Number> {
+    let value = node.resolved().ok()?.value;
+    value.as_number().cloned().or_else(|| value.as_str()?.trim().parse().ok())
+}
+
 /// The ways in which OpenAPI 2.0, 3.0 and 3.1 say "raw bytes".
 fn is_file(node: Node<'_>) -> bool {
     let is_opaque = |media: &str| !media.starts_with("text/") && !media.ends_with("json");
@@ -69,27 +116,59 @@ fn is_file(node: Node<'_>) -> bool {
     }
 }
 
+fn stated_types(node: Node<'_>) -> Types {
+    node.value.get("type").map_or(Types::ANY, Types::named)
+}
+
+fn options(node: Node<'_>) -> Vec<&Value> {
+    node.keyword("enum").into_iter().flat_map(Node::items).map(|option| option.value).collect()
+}
+
 fn add_types_and_options(node: Node<'_>, schema: &mut Keywords) {
-    let mut types = node.value.get("type").map_or(Types::ANY, Types::named);
-    // Unquoted in YAML, the options of a string (`1.0`, `true`) arrive as other types.
-    let as_meant = |option: &Value| match option {
-        Value::Number(_) | Value::Bool(_) if types.is_only(Types::STRING) => option.to_string().into(),
-        _ => option.clone(),
-    };
-    let mut seen = HashSet::new();
-    let options = node.value["enum"].as_array().into_iter().flatten().map(as_meant);
-    let options: Vec<_> = options.filter(|option| seen.insert(option.to_string())).collect();
-    let constant = node.value.get("const").map(as_meant);
-    if types == Types::ANY {
-        types = options.iter().chain(&constant).map(Types::of).reduce(|a, b| a | b).unwrap_or(types);
+    let mut types = stated_types(node);
+    if let Some(unknown) = node.get("type").filter(|it| types == Types::ANY && !it.value.is_array()) {
+        unknown.warn("this is not a type that JSON Schema knows");
     }
+    // Generators put `type: object` on whatever extends another schema, even a list.
+    if types == Types::OBJECT && (node.get("allOf").is_some() || node.reference().is_some()) {
+        let parts = joined::conjunction(node).unwrap_or_default().into_iter().map(stated_types);
+        types =
+            parts.fold(types, |own, other| if other & Types::OBJECT == Types::NONE { other } else { own });
+    }
+    let options = if item_options(node).is_some() { Vec::new() } else { options(node) };
+    add_options(types, &options, schema);
+    if let Some(constant) = node.value.get("const").map(|constant| as_option(constant, types)) {
+        if types == Types::ANY || !types.admits(&constant) {
+            schema.insert("type".into(), Types::of(&constant).to_value());
+        }
+        schema.insert("const".into(), constant);
+    }
+}
+
+/// Adds `type` and `enum`. Where the two disagree, the listed values win.
+fn add_options(types: Types, options: &[&Value], schema: &mut Keywords) {
+    let options: IndexSet<_> = options.iter().map(|option| as_option(option, types)).collect();
+    let listed = options.iter().map(Types::of).fold(Types::NONE, |all, one| all | one);
+    let types = match options.iter().filter(|option| types.admits(option)).count() {
+        _ if options.is_empty() => types,
+        fitting if fitting == 0 || types == Types::ANY => listed,
+        fitting if fitting < options.len() => types | listed,
+        _ => types,
+    };
     if types != Types::ANY {
         schema.insert("type".into(), types.to_value());
     }
     if !options.is_empty() {
-        schema.insert("enum".into(), options.into());
+        schema.insert("enum".into(), options.into_iter().collect());
     }
-    schema.extend(constant.map(|constant| ("const".into(), constant)));
+}
+
+/// Unquoted in YAML, the options of a string (`1.0`, `true`) arrive as other types. Generators quote those of numbers.
+fn as_option(option: &Value, types: Types) -> Value {
+    match option {
+        Value::Bool(_) if types.is_only(Types::STRING) => json!(option.to_string()),
+        _ => converted(option, types).unwrap_or_else(|| option.clone()),
+    }
 }
 
 fn is_name_list(names: &Value) -> bool {

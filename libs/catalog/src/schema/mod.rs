@@ -4,37 +4,52 @@
 mod convert;
 mod depth;
 mod diagnosis;
+mod evidence;
 mod fields;
+mod joined;
 mod keywords;
 mod leaf;
 mod nullable;
 mod number;
 mod object;
 mod pattern;
+mod portable;
 mod publish;
+mod relaxation;
 mod render;
+mod repair;
+mod reply_shapes;
+mod targets;
 mod types;
 mod unique;
 mod validator;
 mod violation;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
 
 pub(crate) use self::convert::{Converter, Direction};
+pub(crate) use self::evidence::{Evidence, ExampleKind, shape_of};
 pub(crate) use self::fields::{Level, Schema};
+pub(crate) use self::joined::conjunction;
 pub(crate) use self::number::write_integers_plainly;
 pub(crate) use self::object::Object;
 pub use self::publish::MAX_SCHEMA_BYTES;
 pub(crate) use self::publish::{Property, publish, publish_whole};
+pub(crate) use self::repair::is_blank;
+pub use self::reply_shapes::{ReplyShapes, Shape};
 pub(crate) use self::types::Types;
 pub(crate) use self::validator::LazyValidator;
 pub(crate) use self::violation::Violation;
+use crate::document::children;
 
 type Keywords = Map<String, Value>;
 
 const REFERENCE_PREFIX: &str = "#/$defs/";
+/// A keyword of our own: the `readOnly` fields that a request schema leaves out of its `properties`.
+const READ_ONLY_FIELDS: &str = "x-read-only";
 /// How many unions a question about one schema may look through; documents can make that exponential.
 const MAX_UNIONS: usize = 256;
 
@@ -42,12 +57,17 @@ const MAX_UNIONS: usize = 256;
 #[derive(Debug, Default)]
 pub(crate) struct Schemas {
     targets: Vec<Value>,
+    /// What the source calls each target.
+    names: Vec<String>,
+    /// From the address of each schema within a target to that target's index.
+    owners: OnceLock<HashMap<usize, usize>>,
     oversized: publish::Oversized,
 }
 
-impl From<Vec<Value>> for Schemas {
-    fn from(targets: Vec<Value>) -> Self {
-        Self { targets, ..Self::default() }
+impl FromIterator<(String, Value)> for Schemas {
+    fn from_iter<I: IntoIterator<Item = (String, Value)>>(named: I) -> Self {
+        let (names, targets) = named.into_iter().unzip();
+        Self { names, targets, ..Self::default() }
     }
 }
 
@@ -102,6 +122,26 @@ impl Schemas {
     pub fn file_fields(&self, schema: &Value) -> Vec<String> {
         let fields = self.possibilities(schema).into_iter().flat_map(properties);
         fields.filter(|(_, field)| self.is_file(field)).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// The `default` of `schema`, if that is a value which it allows and which means something.
+    pub fn default_of<'a>(&'a self, schema: &'a Value) -> Option<&'a Value> {
+        let parts = self.parts(&[schema]);
+        let is_listed =
+            |default| first(&parts, "enum").is_none_or(|all| children(all).any(|it| it == default));
+        first(&parts, "default").filter(|it| *it != "" && self.types(schema).admits(it) && is_listed(*it))
+    }
+
+    /// Whether `schema` says nothing of what is inside an object or a list.
+    pub fn is_unstructured(&self, schema: &Value) -> bool {
+        let says = |part: &&Keywords| {
+            let is_stated =
+                |key| part.get(key).is_some_and(|it| *it == false || children(it).next().is_some());
+            ["properties", "additionalProperties", "patternProperties", "items", "anyOf"]
+                .into_iter()
+                .any(is_stated)
+        };
+        !self.parts(&[schema]).iter().any(says)
     }
 
     pub fn description<'a>(&'a self, schema: &'a Value) -> Option<&'a str> {

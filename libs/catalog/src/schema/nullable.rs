@@ -6,7 +6,7 @@ use super::types::implied_type;
 use super::{Keywords, Types};
 use crate::document::Node;
 
-fn is_marked(node: Node<'_>) -> bool {
+fn has_mark(node: Node<'_>) -> bool {
     node.is("nullable") || node.is("x-nullable")
 }
 
@@ -14,14 +14,15 @@ fn is_marked(node: Node<'_>) -> bool {
 /// `anyOf` next to one, and mean "or null".
 pub(super) fn is_bare_mark(node: Node<'_>) -> bool {
     let is_incidental = |key: &String| key.ends_with("nullable") || key == "description";
-    is_marked(node) && node.value.as_object().is_some_and(|keywords| keywords.keys().all(is_incidental))
+    has_mark(node) && node.value.as_object().is_some_and(|keywords| keywords.keys().all(is_incidental))
 }
 
-/// `schema`, which was converted from `node`, allowing null if `node` asks for that.
-pub(super) fn apply(node: Node<'_>, mut schema: Keywords) -> Value {
-    if !is_marked(node) && !node.list("allOf").unwrap_or_default().into_iter().any(is_bare_mark) {
-        return schema.into();
-    }
+pub(super) fn is_marked(node: Node<'_>) -> bool {
+    has_mark(node) || node.list("allOf").unwrap_or_default().into_iter().any(is_bare_mark)
+}
+
+/// `schema`, allowing null too.
+pub(super) fn or_null(mut schema: Keywords) -> Value {
     if let Some(implied) = implied_type(&[&schema]) {
         schema.entry("type").or_insert(implied.into());
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::convert::only_requires;
 use super::types::stated_types;
-use super::{Keywords, Schemas, Types, list, properties, sole_alternative};
+use super::{Keywords, READ_ONLY_FIELDS, Schemas, Types, list, properties, sole_alternative};
 
 /// The keywords that say something of an object as a whole.
 const WHOLE_OBJECT: [&str; 11] = [
@@ -27,6 +27,10 @@ pub(crate) struct Object {
     pub fields: Vec<(String, Value, bool)>,
     /// Whether the schema says outright that other fields are welcome.
     pub is_open: bool,
+    /// Whether it says outright that they are not.
+    pub is_closed: bool,
+    /// The fields that only replies have.
+    pub read_only: Vec<String>,
     /// What `fields` cannot express, as schemas for the whole object.
     pub constraints: Vec<Value>,
 }
@@ -87,7 +91,10 @@ impl Schemas {
             };
             (name.into(), schema, required.contains(name))
         };
+        let read_only = parts.iter().flat_map(|part| list(part, READ_ONLY_FIELDS)).filter_map(Value::as_str);
         Some(Object {
+            is_closed,
+            read_only: read_only.map(String::from).collect(),
             constraints: constraints.collect(),
             fields: fields.into_iter().map(field).collect(),
             is_open,

@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::Schemas;
+use super::portable::single_types;
 use super::render::{Detail, Renderer};
 
 /// The most that a tool's published arguments take, unless their names and types alone need more.
@@ -51,11 +52,22 @@ fn render(
 /// The published form of one schema that has the whole budget to itself.
 pub(crate) fn publish_whole(schemas: &Schemas, schema: &Value, portable: bool) -> Value {
     let whole = Property { name: "", schema, description: None, note: "" };
-    publish(schemas, &[whole], portable).pop().unwrap_or_default()
+    let mut published = within_budget(schemas, &[whole], portable).pop().unwrap_or_default();
+    if portable {
+        single_types(&mut published, false);
+    }
+    published
 }
 
-/// The published schema of each property. Small ones are served first, so only the large lose detail.
+/// The published schema of each argument.
 pub(crate) fn publish(schemas: &Schemas, properties: &[Property<'_>], portable: bool) -> Vec<Value> {
+    let mut published = within_budget(schemas, properties, portable);
+    published.iter_mut().filter(|_| portable).for_each(|schema| single_types(schema, true));
+    published
+}
+
+/// Small properties are served first, so only the large lose detail.
+fn within_budget(schemas: &Schemas, properties: &[Property<'_>], portable: bool) -> Vec<Value> {
     let render = |property, detail, budget| render(schemas, property, portable, detail, budget);
     let full = Detail { depth: MAX_DEPTH, described_depth: MAX_DEPTH };
     let mut drafts: Vec<_> =

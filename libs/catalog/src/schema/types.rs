@@ -4,6 +4,7 @@ use std::ops::{BitAnd, BitOr};
 
 use serde_json::Value;
 
+use super::number::plain_integer;
 use super::{Keywords, MAX_UNIONS, Schemas, list};
 
 /// A set of JSON types.
@@ -31,6 +32,16 @@ impl Types {
         (Self::NULL, "null"),
     ];
 
+    /// What programming languages call them.
+    const ALIASES: [(Self, &str); 6] = [
+        (Self::INTEGER, "int"),
+        (Self::INTEGER, "long"),
+        (Self::NUMBER, "float"),
+        (Self::NUMBER, "double"),
+        (Self::BOOLEAN, "bool"),
+        (Self::STRING, "str"),
+    ];
+
     /// Reads the value of a `type` keyword. A name that JSON Schema lacks rules nothing out.
     pub fn named(names: &Value) -> Self {
         match names {
@@ -38,7 +49,8 @@ impl Types {
             Value::Null => Self::NULL,
             Value::String(name) if name == "file" => Self::STRING,
             Value::String(name) => {
-                let known = Self::NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name.trim()));
+                let mut names = Self::NAMES.iter().chain(&Self::ALIASES);
+                let known = names.find(|(_, known)| known.eq_ignore_ascii_case(name.trim()));
                 known.map_or(Self::ANY, |(types, _)| *types)
             }
             _ => Self::ANY,
@@ -55,6 +67,12 @@ impl Types {
             Value::Array(_) => Self::ARRAY,
             Value::Object(_) => Self::OBJECT,
         }
+    }
+
+    /// Whether `value` has one of these types. JSON Schema counts `5.0` as an integer.
+    pub fn admits(self, value: &Value) -> bool {
+        let is_whole = || value.as_number().and_then(plain_integer).is_some();
+        self.contains(Self::of(value)) || (self.contains(Self::INTEGER) && is_whole())
     }
 
     pub fn contains(self, other: Self) -> bool {
@@ -124,17 +142,11 @@ impl Schemas {
         let parts = self.parts(&[&schema]);
         if let Some(implied) = implied_type(&parts)
             && self.types_of(&parts) == Types::ANY
+            && !parts.iter().any(|part| part.contains_key("type"))
         {
             schema["type"] = implied.into();
         }
         schema
-    }
-
-    /// Whether the only numbers that `schema` takes, itself or as items, are integers.
-    pub fn takes_only_integers(&self, schema: &Value) -> bool {
-        let items = self.possibilities(schema).into_iter().filter_map(|part| part.get("items"));
-        items.fold(self.types(schema), |types, item| types | self.types(item)) & Types::NUMBER
-            == Types::INTEGER
     }
 }
 

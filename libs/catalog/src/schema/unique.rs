@@ -14,13 +14,19 @@ impl<'i> Keyword<'i> for UniqueItems {
     }
 
     fn is_valid(&self, instance: &'i Value) -> bool {
+        Self::holds(instance)
+    }
+}
+
+impl UniqueItems {
+    pub fn holds(value: &Value) -> bool {
         let mut seen = HashSet::new();
-        instance.as_array().into_iter().flatten().all(|item| seen.insert(canonical(item)))
+        value.as_array().into_iter().flatten().all(|item| seen.insert(canonical(item)))
     }
 }
 
 /// The value with each number in one spelling, since `10`, `10.0` and `1e1` are equal.
-fn canonical(value: &Value) -> Value {
+pub(super) fn canonical(value: &Value) -> Value {
     match value {
         Value::Array(items) => items.iter().map(canonical).collect(),
         Value::Object(fields) => fields.iter().map(|(name, field)| (name, canonical(field))).collect(),

@@ -8,11 +8,11 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::depth::{Depths, MAX_DEPTH};
-use super::diagnosis::{Diagnosis, Report, parsed};
+use super::diagnosis::{Diagnosis, Report};
 use super::unique::UniqueItems;
 use super::violation::Kind;
-use super::{Keywords, Schemas, Violation, properties};
-use crate::document::address;
+use super::{Keywords, READ_ONLY_FIELDS, Schemas, Violation, properties, repair};
+use crate::document::children;
 
 /// Text may hold an object whose own fields are text that holds numbers.
 const REPAIR_ROUNDS: usize = 3;
@@ -35,7 +35,9 @@ pub(crate) struct LazyValidator {
     text: Box<str>,
     pub(super) schemas: Arc<Schemas>,
     compiled: OnceLock<Result<Validator, String>>,
-    /// The rest is filled in only when a value is refused.
+    /// The names of the `readOnly` fields that it reaches. Empty from the start if they are to be kept.
+    read_only: OnceLock<HashSet<String>>,
+    /// The rest is filled in only when a value needs more than a check.
     tree: OnceLock<Box<Value>>,
     /// By the address of a schema in `tree` or `schemas`, neither of which changes.
     own_keywords: Mutex<HashMap<usize, Arc<OwnKeywords>>>,
@@ -52,15 +54,36 @@ struct OwnKeywords {
 impl LazyValidator {
     pub fn new(schema: &Value, schemas: &Arc<Schemas>) -> Self {
         let (compiled, tree, own_keywords) = Default::default();
-        Self { text: schema.to_string().into(), schemas: Arc::clone(schemas), compiled, tree, own_keywords }
+        let (text, read_only) = (schema.to_string().into(), HashSet::new().into());
+        Self { text, schemas: Arc::clone(schemas), compiled, read_only, tree, own_keywords }
+    }
+
+    /// Makes [`check`](Self::check) drop `readOnly` fields, which models echo back from a reply.
+    pub fn dropping_read_only(self) -> Self {
+        Self { read_only: OnceLock::new(), ..self }
+    }
+
+    /// Writes integers plainly, and drops `readOnly` fields if it was asked to.
+    pub fn normalize(&self, value: &mut Value) {
+        let read_only = self.read_only.get_or_init(|| {
+            let (schema, mut names) = (self.parse(), HashSet::new());
+            self.reachable(&schema).values().chain([&schema]).for_each(|it| add_read_only(it, &mut names));
+            names
+        });
+        if repair::may_need_normalizing(value, read_only) {
+            self.schemas.normalize(&self.schemas.possibilities(self.tree()), value, read_only);
+        }
+    }
+
+    fn tree(&self) -> &Value {
+        self.tree.get_or_init(|| Box::new(self.parse()))
     }
 
     pub fn accepts(&self, value: &Value) -> bool {
         self.compiled.get_or_init(|| self.compile(self.parse())).as_ref().is_ok_and(|it| it.is_valid(value))
     }
 
-    /// What is wrong with `value`. On the way it parses strings that stand where only their JSON is
-    /// allowed: some clients send objects so, and JavaScript has no other way to send an int64.
+    /// What is wrong with `value`. On the way it makes each [`repair`] that it can.
     pub fn check(&self, value: &mut Value) -> Vec<Violation> {
         let validator = match self.compiled.get_or_init(|| self.compile(self.parse())) {
             Ok(validator) => validator,
@@ -71,13 +94,13 @@ impl LazyValidator {
             }
         };
         for round in 0..=REPAIR_ROUNDS {
+            self.normalize(value);
             if validator.is_valid(value) {
                 return Vec::new();
             }
-            let schema = self.tree.get_or_init(|| Box::new(self.parse()));
-            let Report { violations, json_texts } = Diagnosis::new(self).examine(schema, value, 0);
-            if !json_texts.is_empty() && round < REPAIR_ROUNDS {
-                parse_in_place(value, &json_texts);
+            let Report { violations, repairs } = Diagnosis::new(self).examine(self.tree(), value, 0);
+            if !repairs.is_empty() && round < REPAIR_ROUNDS {
+                repair::apply(value, &repairs);
             } else if violations.is_empty() {
                 break;
             } else {
@@ -157,11 +180,9 @@ impl LazyValidator {
     }
 }
 
-fn parse_in_place(value: &mut Value, texts: &HashSet<usize>) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| parse_in_place(item, texts)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| parse_in_place(field, texts)),
-        _ if texts.contains(&address(value)) => *value = parsed(value).unwrap_or_else(|| value.take()),
-        _ => {}
-    }
+/// Adds the names that `schema`, or any schema within it, marks as `readOnly`.
+fn add_read_only(schema: &Value, names: &mut HashSet<String>) {
+    let marked = schema[READ_ONLY_FIELDS].as_array().into_iter().flatten();
+    names.extend(marked.filter_map(Value::as_str).map(String::from));
+    children(schema).for_each(|child| add_read_only(child, names));
 }

@@ -30,7 +30,7 @@ fn every_problem_is_reported_and_no_value_is_repeated() {
 fn a_refusal_is_bounded() {
     let fixture = Fixture::field(json!({ "type": "array", "items": { "type": "string" } }));
     let unknown: Value = (0..2000).map(|n| (format!("{n}{}", "k".repeat(1000)), json!(1))).collect();
-    for arguments in [unknown, json!({ "v": vec![1; 5000] })] {
+    for arguments in [unknown, json!({ "v": vec![true; 5000] })] {
         let refusal = fixture.refusal(arguments);
         assert!(refusal.len() < 4000 && refusal.ends_with("and more"), "{refusal}");
     }
@@ -129,4 +129,52 @@ fn items_are_unique_by_value_and_not_by_spelling() {
     {
         assert!(send(unique).is_ok(), "{unique}");
     }
+}
+
+#[test]
+fn a_number_for_a_string_and_a_float_for_an_integer_are_rewritten_at_any_depth() {
+    let item = json!({ "properties": { "at": { "type": "integer" }, "year": { "type": "string" }, "x": { "type": "number" } } });
+    let fixture = Fixture::field(json!({ "additionalProperties": { "type": "array", "items": item } }));
+    assert_eq!(
+        fixture.sent(parse(r#"{"v":{"k":[{"at":1730419200000.0,"year":2024,"x":2.0}]}}"#)),
+        r#"{"v":{"k":[{"at":1730419200000,"year":"2024","x":2.0}]}}"#
+    );
+    let union =
+        Fixture::field(json!({ "anyOf": [{ "type": "integer", "maximum": 9 }, { "type": "string" }] }));
+    assert_has(&union.refusal(json!({ "v": 10 })), "maximum of 9");
+}
+
+#[test]
+fn an_empty_string_for_an_optional_boolean_or_number_is_left_out() {
+    let fields = json!({ "on": { "type": "boolean" }, "n": { "type": "number", "nullable": true }, "s": { "type": "string" } });
+    let mut outer = fields.clone();
+    outer["inner"] = json!({ "properties": fields });
+    let arguments = json!({ "on": "", "n": "", "inner": { "on": "", "n": "", "s": "" } });
+    assert_eq!(Fixture::body(json!({ "properties": outer })).sent(arguments), r#"{"inner":{"s":""}}"#);
+    let required = Fixture::body(json!({ "properties": fields, "required": ["on"] }));
+    assert_has(&required.refusal(json!({ "on": "" })), "`on` is required");
+}
+
+#[test]
+fn read_only_fields_that_are_echoed_back_are_dropped_but_a_bare_reference_is_kept() {
+    let fields =
+        json!({ "id": { "type": "integer", "readOnly": true }, "name": {}, "boss": component("User") });
+    let schemas = json!({ "User": { "properties": fields } });
+    let fixture = Fixture::body_with("3.0.3", component("User"), schemas);
+    let echoed = json!({ "id": 1, "name": "a", "boss": { "id": 2, "name": "b", "boss": { "id": 3 } } });
+    assert_eq!(fixture.sent(echoed), r#"{"name":"a","boss":{"name":"b","boss":{"id":3}}}"#);
+    let relaxed = fixture.rules(json!({ "op": { "validation": "relaxed" } }));
+    assert_eq!(relaxed.sent(json!({ "id": 1 })), r#"{"id":1}"#);
+}
+
+#[test]
+fn a_name_in_another_case_is_the_one_argument_that_it_can_be_and_rules_see_what_is_sent() {
+    let text = json!({ "type": "string" });
+    let mut fixture = Fixture::body(json!({ "properties": { "userId": text, "id": text, "ID": text } }));
+    fixture.policy.rules =
+        serde_json::from_value(json!([{ "deny": "has(args.userId) && args.userId == '13'" }])).unwrap();
+    assert_eq!(fixture.sent(json!({ "userid": 7 })), r#"{"userId":"7"}"#);
+    assert_has(&fixture.refusal(json!({ "USERID": 13 })), "a rule of this server forbids");
+    assert_has(&fixture.refusal(json!({ "Id": "1" })), "`Id` is not an argument");
+    assert_has(&fixture.refusal(json!({ "userId": "1", "userid": "13" })), "`userid` is not an argument");
 }

@@ -71,7 +71,7 @@ fn a_broken_document_is_named_with_the_place_and_the_cause() {
     let deep = "[".repeat(100_000);
     let cases: [(&str, &[u8], &str); 19] = [
         ("a.json", b"{\n  \"openapi\": \"3.0.0\",,\n}", "a.json:2:22: key must be a string"),
-        ("a.json", b"{\"paths\": {\"/x\": {},\n\"/x\": {}}}", "a.json:2:4: the key `/x` appears twice"),
+        ("a.json", b"{\"paths\": {\"/x\": {},\n\"/x\": 1}}", "a.json:2:8: the key `/x` appears twice"),
         ("a.json", deep.as_bytes(), "nested too deeply"),
         ("a.yaml", deep.as_bytes(), "nested too deeply"),
         (
@@ -84,14 +84,14 @@ fn a_broken_document_is_named_with_the_place_and_the_cause() {
         ("a.json", b"// Ours\n{\n  \"openapi\": \"3.0.0\"\n}", "remove the `//` comment"),
         ("a.yaml", "openapi: 3.0.0\ninfo:\u{a0}{ title: x }\npaths: {}".as_bytes(), "no-break space"),
         ("a.yaml", b"openapi: 3.0.0\npaths:\n  a: b: c\n", "a.yaml:3:"),
-        ("a.yaml", b"paths:\n  /x: {}\n  /x: {}\n", "a.yaml:3:3: the key `/x` appears twice"),
+        ("a.yaml", b"paths:\n  /x: {}\n  /x: {get: {}}\n", "a.yaml:3:3: the key `/x` appears twice"),
         ("a.yaml", b"a: 1\nb: caf\xe9\n", "a.yaml:2:7: this is neither UTF-8 nor UTF-16"),
         ("a.yaml", b"a: 1\n---\nb: 2\n", "more than one YAML document"),
         ("a.yaml", b" \n", "a.yaml: the file is empty"),
         ("a.yaml", b"<!doctype html>", "HTML"),
         ("a.yaml", b"name: x", "not an OpenAPI document"),
         ("a.yaml", b"openapi: 4.0.0", "version 4.0.0 is not supported"),
-        ("a.yaml", b"openapi: 3.0.0\npaths: []", "a.yaml#/paths: expected a mapping"),
+        ("a.yaml", b"openapi: 3.0.0\npaths: [a]", "a.yaml#/paths: expected a mapping"),
         (
             "a.yaml",
             b"openapi: 3.0.0\npaths: {/x: {gte: {responses: {}}}}",

@@ -198,7 +198,7 @@ fn files_may_import_each_other_and_only_what_can_be_called_is_served() {
 fn the_lock_follows_the_wire_format_and_not_where_descriptors_come_from() {
     let lock = Lock::of(&Manifest::new(&kinds().build(), 1, "test", None));
     let objections = |fixture: Fixture| {
-        Vec::from_iter(fixture.build().tools().iter().map(|tool| lock.objection(tool).is_some()))
+        Vec::from_iter(fixture.build().tools().iter().map(|tool| lock.holds(tool) != Some(true)))
     };
     assert_eq!(objections(set(pool().encode_to_vec())), [false; 3]);
     let renumbered = KINDS.replace("small = 2", "small = 99");

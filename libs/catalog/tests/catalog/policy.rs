@@ -1,6 +1,6 @@
 //! Which operations are tools, and who may use them.
 
-use doorward_catalog::{Access, Caller, Role, Selector};
+use doorward_catalog::{Access, Caller, Role, Selector, Verdict};
 use serde_json::{Value, from_value, json};
 
 use crate::support::{Fixture, assert_has, body, call_as, definition};
@@ -51,7 +51,7 @@ fn a_renamed_tool_is_configured_by_its_new_name() {
         [&tool["description"], &tool["title"], &tool["annotations"]["title"]],
         ["All.", "Orders", "Orders"]
     );
-    catalog.withhold(|tool| tool.name() == "orders");
+    catalog.review(|tool| if tool.name() == "orders" { Verdict::Withhold } else { Verdict::Serve });
     assert!(catalog.get("orders").is_none() && catalog.get("refund").is_some_and(|it| it.name() == "refund"));
 
     assert_has(&renamed("orders").rules(json!({ "list": {} })).error(), "its table is `[tools.orders]`");
@@ -116,7 +116,7 @@ fn a_rule_sees_the_arguments_as_they_will_be_sent() {
         assert_has(&call(json!({ "amount": crate::support::parse(amount) })).unwrap_err(), "Ask a person.");
     }
     assert_has(&call(json!({ "amount": 1, "force": "true" })).unwrap_err(), "forbids");
-    assert_has(&call(json!({ "amount": 1, "Force": true })).unwrap_err(), "did you mean `force`?");
+    assert_has(&call(json!({ "amount": 1, "Force": true })).unwrap_err(), "forbids");
 }
 
 #[test]
@@ -158,4 +158,20 @@ fn naming_what_does_not_exist_is_an_error() {
     let mut fixture = shop();
     fixture.policy.endpoints = from_value(json!({ "desk": { "sources": ["apis"] } })).unwrap();
     assert_has(&fixture.error(), "endpoints.desk.sources: there is no source `apis`; did you mean `api`?");
+}
+
+#[test]
+fn an_endpoint_is_limited_to_a_role_and_to_groups() {
+    let mut fixture = Fixture::paths(json!({ "/x": { "get": {} } }));
+    let endpoints =
+        json!({ "staff": { "sources": ["api"], "role": "editor", "groups": ["support", "sales"] } });
+    fixture.policy.endpoints = serde_json::from_value(endpoints).unwrap();
+    let catalog = fixture.build();
+    let sees = |endpoint, role, group: &str| {
+        let (scopes, groups) = (&["mcp:read".to_owned()], &[group.to_owned()]);
+        catalog.visible_to(Caller { endpoint, role: Some(role), scopes, groups, ..Caller::default() }).count()
+            == 1
+    };
+    assert!(sees("staff", Role::Editor, "sales") && sees("", Role::Viewer, "other"));
+    assert!(!sees("staff", Role::Viewer, "sales") && !sees("staff", Role::Admin, "other"));
 }

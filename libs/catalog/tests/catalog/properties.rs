@@ -87,14 +87,15 @@ fn values_arrive_as_given_in_their_own_place_or_are_refused() {
 }
 
 #[test]
-fn the_published_schema_allows_whatever_the_tool_accepts() {
+fn the_published_schema_allows_whatever_the_tool_sends() {
     proptest!(config(400), |(schema in schema(), values in prop::collection::vec(value(), 30))| {
         let root = json!({ "required": ["v"], "properties": { "v": component("S") } });
         let catalog = Fixture::body_with("3.1.0", root, json!({ "S": schema })).build();
         let tool = &catalog.tools()[0];
         let published = jsonschema::validator_for(&definition(tool)["inputSchema"]).unwrap();
         for arguments in values.into_iter().map(|value| json!({ "v": value })) {
-            prop_assert!(call(tool, arguments.clone()).is_err() || published.is_valid(&arguments), "{arguments}");
+            let sent = call(tool, arguments).map(|request| crate::support::parse(&crate::support::body_text(&request)));
+            prop_assert!(sent.iter().all(|sent| published.is_valid(sent)), "{sent:?}");
         }
     });
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use doorward_catalog::Catalog;
+use doorward_catalog::{Catalog, Tool};
 use serde_json::{Value, json};
 
 use crate::strict;
@@ -36,8 +36,13 @@ fn url(catalog: &Catalog, tool: &str, arguments: Value) -> String {
 #[test]
 #[ignore = "needs vendors' documents"]
 fn every_operation_is_served() {
-    let counts =
-        [("asana.json", 167), ("box.json", 260), ("notion.json", 24), ("slack.json", 174), ("spotify.json", 88)];
+    let counts = [
+        ("asana.json", 167),
+        ("box.json", 260),
+        ("notion.json", 24),
+        ("slack.json", 174),
+        ("spotify.json", 88),
+    ];
     for (name, operations) in counts {
         served(name, operations);
     }
@@ -123,4 +128,53 @@ fn twilio_takes_forms_and_comparisons() {
     assert_eq!(body_text(&request), "Body=a%20b&To=%2B15550100");
     let target = url(&api, "ListCall", json!({ "AccountSid": account, "StartTime_lt": "2026-01-01" }));
     assert_has(&target, "?StartTime%3C=2026-01-01");
+}
+
+/// The examples of the operation's JSON body.
+fn request_examples(document: &Value, tool: &Tool) -> Vec<Value> {
+    let resolved = |value: &'_ Value| match value["$ref"].as_str() {
+        Some(reference) => document.pointer(&reference[1..]).unwrap().clone(),
+        None => value.clone(),
+    };
+    let operation = &document["paths"][tool.path()][tool.kind().as_str().to_lowercase()];
+    let content = &resolved(&operation["requestBody"])["content"]["application/json"];
+    let named =
+        content["examples"].as_object().into_iter().flatten().map(|(_, it)| resolved(it)["value"].take());
+    let examples = named.chain([content["example"].clone(), resolved(&content["schema"])["example"].take()]);
+    examples.filter(Value::is_object).collect()
+}
+
+#[test]
+#[ignore = "needs vendors' documents"]
+fn the_bodies_in_vendors_own_examples_are_accepted() {
+    for name in ["docker.json", "github.json"] {
+        let fixture = vendor(name);
+        let (catalog, document) = (fixture.try_build().unwrap(), fixture.document());
+        let mut tried = 0;
+        for tool in catalog.tools() {
+            let arguments = definition(tool)["inputSchema"]["properties"].take();
+            let is_whole =
+                |example: &Value| example.get("body").is_none() && arguments["body"]["type"] != "string";
+            for example in request_examples(&document, tool) {
+                let argument =
+                    |name: &String| Some(format!("body_{name}")).filter(|it| arguments.get(it).is_some());
+                let fields = example.as_object().unwrap().iter();
+                let given: Value = match arguments.get("body").is_some() && is_whole(&example) {
+                    true => json!({ "body": example }),
+                    false => fields
+                        .map(|(name, value)| (argument(name).unwrap_or(name.clone()), value.clone()))
+                        .collect(),
+                };
+                // The parameters are not part of the example.
+                let is_parameter = |line: &str| {
+                    let name = line.strip_prefix("- `").and_then(|rest| rest.strip_suffix("` is required"));
+                    name.is_some_and(|name| name == "version" || tool.path().contains(&format!("{{{name}}}")))
+                };
+                let message = call(tool, given).err().unwrap_or_default();
+                assert!(message.lines().skip(1).all(is_parameter), "{}: {message}", tool.name());
+                tried += 1;
+            }
+        }
+        assert!(tried > 5, "{name}");
+    }
 }

@@ -128,3 +128,11 @@ fn next_holds_no_redacted_value() {
         assert_eq!(next(&fixture, json!({}), query, body), None, "{query}");
     }
 }
+
+#[test]
+fn the_next_page_is_given_under_the_names_that_the_caller_knows() {
+    let cursor = json!([{ "name": "cursor", "in": "query", "schema": { "type": "string" } }]);
+    let fixture = Fixture::paths(json!({ "/x": { "get": { "operationId": "op", "parameters": cursor } } }))
+        .rules(json!({ "op": { "arguments": { "cursor": { "rename": "after" } } } }));
+    assert_eq!(next(&fixture, json!({ "After": "a" }), "cursor=b", "[]"), Some(json!({ "after": "b" })));
+}

@@ -129,3 +129,23 @@ fn with_no_body_an_unknown_argument_joins_the_query_unless_it_is_reserved() {
         assert_has(&fixture.refusal(arguments), "may not set the query parameter");
     }
 }
+
+#[test]
+fn rules_have_string_functions_and_timestamps() {
+    let mut fixture = Fixture::body(json!({ "properties": { "to": {}, "from": {}, "until": {} } }));
+    let rules = json!([
+        { "allow": "args.to.trim().lowerAscii().split('@')[1] == 'example.com' && strings.quote('a') != 'a'" },
+        { "deny": "timestamp(args.until) - timestamp(args.from) > duration('48h')" },
+    ]);
+    fixture.policy.rules = serde_json::from_value(rules).unwrap();
+    let send = |to: &str, until: &str| {
+        crate::support::call(
+            &fixture.build().tools()[0],
+            json!({ "to": to, "from": "2030-01-01T00:00:00Z", "until": until }),
+        )
+        .is_ok()
+    };
+    assert!(send(" A@Example.COM", "2030-01-03T01:00:00+02:00"));
+    assert!(!send("a@example.org", "2030-01-02T00:00:00Z"));
+    assert!(!send("a@example.com", "2030-01-03T00:00:01Z") && !send("a@example.com", "soon"));
+}

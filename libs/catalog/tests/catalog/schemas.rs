@@ -96,7 +96,7 @@ fn a_parent_may_list_children_that_extend_it() {
     let pet = json!({ "type": "object", "properties": { "name": { "type": "string" } }, "oneOf": [component("Cat"), component("Dog")] });
     let fixture = rooted("3.0.3", "Pet", json!({ "Pet": pet, "Cat": child("purrs"), "Dog": child("barks") }));
     assert_accepted_by_both(&fixture, &json!({ "v": { "name": "Rex", "barks": true } }));
-    assert_has(&fixture.refusal(json!({ "v": { "name": 1, "barks": true } })), "`v.name`");
+    assert_has(&fixture.refusal(json!({ "v": { "name": [], "barks": true } })), "`v.name`");
 }
 
 #[test]
@@ -153,9 +153,8 @@ fn older_and_malformed_keywords_become_2020_12() {
         published(json!({ "enum": ["a", "a", "b"] })),
         json!({ "type": "string", "enum": ["a", "b"] })
     );
-    let malformed =
-        json!({ "type": "String", "minLength": "3", "required": true, "enum": [], "default": 1, "xml": {} });
-    assert_eq!(published(malformed), json!({ "type": "string" }));
+    let malformed = json!({ "type": "String", "minLength": "few", "required": true, "enum": [], "default": 1, "xml": {} });
+    assert_eq!(published(malformed), json!({ "type": "string", "default": "1" }));
 }
 
 #[test]

@@ -86,6 +86,10 @@ impl Fixture {
         self
     }
 
+    pub fn document(&self) -> Value {
+        serde_json::from_slice(&self.files[&self.spec.document.to_string()]).unwrap()
+    }
+
     pub fn build_sources(&self, sources: &[SourceSpec]) -> Result<Catalog, CatalogError> {
         let mut read =
             |at: &Location| self.files.get(&at.to_string()).cloned().ok_or("no such file".to_owned());

@@ -46,6 +46,12 @@ pub(super) fn changes(old: &Value, new: &Value) -> Vec<Change> {
                 (Widening, "may now leave out of its path"),
                 (Breaking, "may no longer leave out of its path"),
             ),
+            "allow_slashes" => members(
+                (Widening, "is now allowed slashes in"),
+                (Breaking, "is no longer allowed slashes in"),
+            ),
+            "arguments" => differing(old, new).map(|change| restriction("argument", change)).collect(),
+            "audiences" => differing(old, new).map(|change| restriction("endpoint", change)).collect(),
             "redact" => members((Breaking, "now redacts"), (Widening, "no longer redacts")),
             "redact_arguments" => members(
                 (Compatible, "now keeps out of the audit trail"),
@@ -78,6 +84,17 @@ fn ranked(noun: &str, order: &[&str], old: &Value, new: &Value) -> Change {
     let rank = |value: &Value| order.iter().position(|name| value == name);
     let class = if rank(new) > rank(old) { Breaking } else { Widening };
     (class, format!("changed its {noun} from {} to {}", text(old), text(new)))
+}
+
+/// Like a rule, one that is edited may narrow or widen.
+fn restriction(noun: &str, (name, old, new): (&str, &Value, &Value)) -> Change {
+    let [from, to] =
+        [old, new].map(|value| value.as_str().map_or_else(|| format!("limited to {value}"), String::from));
+    match (old.is_null(), new.is_null()) {
+        (true, _) => (Breaking, format!("its {noun} `{name}` is now {to}")),
+        (_, true) => (Widening, format!("its {noun} `{name}` is no longer {from}")),
+        _ => (Widening, format!("its {noun} `{name}` was {from}, and is now {to}")),
+    }
 }
 
 fn binding((argument, old, new): (&str, &Value, &Value)) -> Change {

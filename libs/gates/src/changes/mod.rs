@@ -1,6 +1,7 @@
 //! Lists what differs between two manifests, and classes each difference.
 
 mod exposure;
+mod replies;
 mod schema;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,13 +13,26 @@ use super::manifest::Item;
 use super::{Finding, Level, Manifest};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Class {
+pub(super) enum Class {
     /// Agents can do or see more than before.
     Widening,
     /// A call that worked may now fail, or mean something else.
     Breaking,
     Compatible,
 }
+
+impl Class {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Widening => "widening",
+            Self::Breaking => "breaking",
+            Self::Compatible => "compatible",
+        }
+    }
+}
+
+/// An item, with the manifest that it is in.
+type Side<'a> = (&'a Manifest, &'a Item);
 
 /// A class, and words that read on from an item's name.
 type Change = (Class, String);
@@ -28,14 +42,14 @@ pub(super) fn changes(old: &Manifest, new: &Manifest) -> Vec<Finding> {
     let mut found: Vec<_> = server
         .map(|(key, ..)| finding((Class::Compatible, format!("changed its {key}")), "the server"))
         .collect();
-    for ((noun, old), (_, new)) in old.sections().into_iter().zip(new.sections()) {
+    for ((noun, old_items), (_, new_items)) in old.sections().into_iter().zip(new.sections()) {
         let mut pairs: BTreeMap<&str, [Option<&Item>; 2]> = BTreeMap::new();
-        for (side, items) in [old, new].into_iter().enumerate() {
+        for (side, items) in [old_items, new_items].into_iter().enumerate() {
             items.iter().for_each(|item| pairs.entry(&item.name).or_default()[side] = Some(item));
         }
         for (name, pair) in pairs {
             let changes = match pair {
-                [Some(old), Some(new)] => modified(old, new),
+                [Some(before), Some(after)] => tool_changes((old, before), (new, after)),
                 [None, Some(new)] => vec![added(noun, new)],
                 [_, None] => vec![(Class::Breaking, format!("this {noun} was removed"))],
             };
@@ -46,12 +60,8 @@ pub(super) fn changes(old: &Manifest, new: &Manifest) -> Vec<Finding> {
 }
 
 fn finding((class, message): Change, subject: &str) -> Finding {
-    let (level, code) = match class {
-        Class::Widening => (Level::Warning, "widening"),
-        Class::Breaking => (Level::Warning, "breaking"),
-        Class::Compatible => (Level::Notice, "compatible"),
-    };
-    Finding::new(level, code, message).about(subject)
+    let level = if class == Class::Compatible { Level::Notice } else { Level::Warning };
+    Finding::new(level, class.as_str(), message).about(subject)
 }
 
 fn added(noun: &str, item: &Item) -> Change {
@@ -63,11 +73,24 @@ fn added(noun: &str, item: &Item) -> Change {
     }
 }
 
-fn modified(old: &Item, new: &Item) -> Vec<Change> {
+pub(super) fn tool_changes(before @ (_, old): Side<'_>, after @ (_, new): Side<'_>) -> Vec<Change> {
     if old == new {
         return Vec::new();
     }
     let mut changes = exposure::changes(&old.exposure, &new.exposure);
+    for (old, new, added, removed) in [
+        (&old.relaxed, &new.relaxed, "an example now lifts", "no example lifts any more"),
+        (&old.slashes, &new.slashes, "may now have slashes in", "may no longer have slashes in"),
+    ] {
+        let only_in = |list: &[String], other: &[String], class, what| {
+            Vec::from_iter(
+                list.iter().filter(|it| !other.contains(it)).map(|it| (class, format!("{what} {it}"))),
+            )
+        };
+        changes.extend(
+            [only_in(new, old, Class::Widening, added), only_in(old, new, Class::Breaking, removed)].concat(),
+        );
+    }
     for (key, before, after) in differing(&old.definition, &new.definition) {
         match key {
             "inputSchema" => changes.extend(schema_changes("argument", Effect::Stricter, before, after)),
@@ -84,14 +107,16 @@ fn modified(old: &Item, new: &Item) -> Vec<Change> {
     }
     let is_changed = |input: &str| old.inputs.get(input) != new.inputs.get(input);
     let unseen = match changes.is_empty() {
-        true if is_changed("request") => {
+        true if is_changed("request") || is_changed("hints") => {
             Some("changed in the document, in a way that its definition does not show")
         }
         true if is_changed("settings") => Some("changed in the configuration"),
         _ => None,
     };
-    let replies = is_changed("replies").then_some("changed the description of its replies");
-    changes.extend(unseen.into_iter().chain(replies).map(|what| (Class::Compatible, what.into())));
+    changes.extend(unseen.map(|what| (Class::Compatible, what.into())));
+    if is_changed("replies") {
+        changes.extend(replies::changes(before, after));
+    }
     changes
 }
 
@@ -120,6 +145,9 @@ fn hint_change((hint, _, now): (&str, &Value, &Value)) -> Option<Change> {
             Class::Widening,
             "is no longer marked destructive, so clients may stop asking first".into(),
         )),
+        // Clients that were told otherwise would go on calling it without asking, or repeating it.
+        "destructiveHint" => Some((Class::Widening, "is now marked destructive".into())),
+        "idempotentHint" if *now == false => Some((Class::Breaking, "is no longer marked idempotent".into())),
         _ => Some((Class::Compatible, format!("changed its `{hint}` to {now}"))),
     }
 }

@@ -41,15 +41,10 @@ impl fmt::Display for Route {
 /// A path's segments, with parameters replaced by [`PARAMETER`], and a catch-all by [`REST`].
 pub(super) type Shape = Vec<String>;
 
-/// The shape of an OpenAPI path, where only braces make a parameter.
+/// The shape of a path as a document writes it.
 pub(super) fn template_shape(path: &str) -> Shape {
-    let path = path.split(['?', '#']).next().unwrap_or_default();
-    let blank = |segment: &str| {
-        let mut pieces = segment.split('{');
-        let start = pieces.next().unwrap_or_default().to_owned();
-        pieces.fold(start, |all, piece| all + PARAMETER + piece.split_once('}').map_or("", |(_, rest)| rest))
-    };
-    path.split('/').filter(|segment| !segment.is_empty()).map(|segment| decoded(&blank(segment))).collect()
+    let path = doorward_catalog::plain_path(path).unwrap_or_else(|| path.to_owned());
+    path.split('/').filter(|segment| !segment.is_empty()).map(decoded).collect()
 }
 
 /// The shapes that a framework's path stands for: itself, then one for each optional last segment left out.

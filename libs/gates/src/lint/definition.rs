@@ -1,6 +1,7 @@
 //! The rules about a tool's own definition.
 
 use super::{LintSettings, words};
+use crate::finding::quoted;
 use crate::{Finding, Level};
 use doorward_catalog::Tool;
 use doorward_catalog::text::is_among;
@@ -69,10 +70,6 @@ pub(super) fn lint(tool: &Tool, settings: &LintSettings) -> Vec<Finding> {
             "its name says that it writes, but viewers may call it",
         );
     }
-    if method == "POST" && !tool.is_read_only() && looks_like_read(tool) {
-        let message = "this POST looks like a read, but counts as a write; if it only reads, list it in its source's `reads`";
-        report(Level::Error, "post-looks-like-read", message);
-    }
 
     for key in ["inputSchema", "outputSchema"] {
         let (bytes, limit) =
@@ -85,7 +82,20 @@ pub(super) fn lint(tool: &Tool, settings: &LintSettings) -> Vec<Finding> {
             );
         }
     }
+    if is_unmarked_read(tool) {
+        let message = "this POST looks like a read, but counts as a write; if it only reads, list it in its source's `reads`";
+        let fix = format!("reads = [{}]", quoted(name));
+        found.push(Finding::error("post-looks-like-read", message).fixed_by(
+            "sources",
+            &tool.exposure().source,
+            fix,
+        ));
+    }
     found
+}
+
+pub(super) fn is_unmarked_read(tool: &Tool) -> bool {
+    tool.kind().as_str() == "POST" && !tool.is_read_only() && looks_like_read(tool)
 }
 
 /// The name decides if it has a verb, then the title's first word, then the path's last.

@@ -1,7 +1,11 @@
 //! Finds what clients and connector directories refuse, and what a team is unlikely to mean.
 
+mod allowances;
 mod definition;
-mod sensitive;
+mod fields;
+mod operations;
+pub(crate) mod sensitive;
+mod starting_policy;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,16 +13,17 @@ use heck::ToSnakeCase;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::sensitive::Sensitivity;
+use self::allowances::Allowances;
+use self::operations::Privilege;
+pub use self::starting_policy::StartingPolicy;
 use super::{Finding, Level};
-use doorward_catalog::text::suggestion;
-use doorward_catalog::{Catalog, Tool};
+use doorward_catalog::Catalog;
 
 /// Tokenizers take about four bytes of JSON for each token.
 const BYTES_PER_TOKEN: usize = 4;
 /// The most tools that VS Code and OpenAI's API take.
 const MAX_LISTED_TOOLS: usize = 128;
-const RULES: [&str; 14] = [
+const RULES: [&str; 18] = [
     "bad-name",
     "derived-name",
     "long-name",
@@ -33,6 +38,10 @@ const RULES: [&str; 14] = [
     "contact-field",
     "unchecked-redaction",
     "skipped-operation",
+    "ignored-keyword",
+    "relaxed-constraint",
+    "credential-operation",
+    "admin-operation",
 ];
 
 /// The `[lint]` table.
@@ -41,7 +50,7 @@ const RULES: [&str; 14] = [
 pub struct LintSettings {
     /// The largest input or output schema that a tool may publish.
     pub max_schema_bytes: usize,
-    /// For each rule, where it does not apply: patterns over a tool's name, or over `tool:field`.
+    /// For each rule, where it does not apply: patterns over a tool's name, `tool:field` or `Schema.field`.
     pub allow: BTreeMap<String, Vec<String>>,
 }
 
@@ -51,76 +60,66 @@ impl Default for LintSettings {
     }
 }
 
-/// The catalogue must have kept its tools' replies.
 pub fn lint(catalog: &Catalog, settings: &LintSettings) -> Vec<Finding> {
     let mut found = Vec::new();
     let mut folded_names = HashMap::new();
-    let mut classified = HashMap::new();
     for tool in catalog.tools() {
         let mut own = definition::lint(tool, settings);
+        own.extend(Privilege::lacking_in(tool).map(|privilege| privilege.finding(tool)));
         if let Some(other) = folded_names.insert(tool.name().to_lowercase(), tool.name()) {
             own.push(Finding::error("bad-name", format!("its name differs from `{other}` only in case")));
         }
         found.extend(own.into_iter().map(|finding| finding.about(tool.name())));
-        found.extend(fields(tool, &mut classified));
+        found.extend(tool.unchecked_redactions().iter().map(|path| {
+            let message =
+                "there is no schema to check this redaction against, so a misspelling would go unnoticed";
+            Finding::new(Level::Warning, "unchecked-redaction", message)
+                .about(format!("{}:{path}", tool.name()))
+        }));
     }
-    found.extend(catalog.skipped().iter().map(|skipped| {
-        let message = format!("{} {} is not served: {}", skipped.kind, skipped.path, skipped.reason);
-        Finding::new(Level::Warning, "skipped-operation", message).about(&skipped.name)
-    }));
-    apply_allowances(settings, &mut found);
+    found.extend(documents(catalog));
+
+    let mut allowances = Allowances::new(settings);
+    found.retain(|finding| {
+        !finding.subject.as_ref().is_some_and(|subject| allowances.accept(finding.code, subject))
+    });
+    let mut exposed = fields::exposed(catalog);
+    exposed.retain(|field| {
+        let mut subjects = [Some(field.in_tool()), field.in_schema()].into_iter().flatten();
+        !subjects.any(|subject| allowances.accept(field.rule().1, &subject))
+    });
+    found.extend(fields::findings(&exposed));
+    found.extend(allowances.finish());
     found.push(size(catalog));
     found
 }
 
-/// `classified` remembers each name, since a large API repeats a few thousand of them very often.
-fn fields(tool: &Tool, classified: &mut HashMap<String, Option<Sensitivity>>) -> Vec<Finding> {
-    let subject = |field: &str| format!("{}:{field}", tool.name());
-    let exposed = tool.response_fields().into_iter().filter_map(|field| {
-        let name = field.rsplit('.').next().unwrap_or_default();
-        let (level, code, kind) =
-            match (*classified.entry(name.into()).or_insert_with(|| sensitive::classify(name)))? {
-                Sensitivity::Secret => (Level::Error, "secret-field", "a secret"),
-                Sensitivity::Identifier => (Level::Error, "identifier-field", "a personal identifier"),
-                Sensitivity::Contact => (Level::Warning, "contact-field", "a person's contact details"),
-            };
-        let message = format!("this field of the reply looks like {kind}, and is not in the tool's `redact`");
-        Some(Finding::new(level, code, message).about(subject(&field)))
+/// Where a document is not taken at its word.
+fn documents(catalog: &Catalog) -> Vec<Finding> {
+    let skipped = catalog.skipped().iter().map(|skipped| {
+        let message = format!("{} {} is not served: {}", skipped.kind, skipped.path, skipped.reason);
+        Finding::new(Level::Warning, "skipped-operation", message).about(&skipped.name)
     });
-    let unchecked = tool.unchecked_redactions().iter().map(|path| {
-        let message =
-            "there is no schema to check this redaction against, so a misspelling would go unnoticed";
-        Finding::new(Level::Warning, "unchecked-redaction", message).about(subject(path))
+    let ignored = catalog.sources().iter().flat_map(|source| {
+        let finding = |warning| Finding::new(Level::Warning, "ignored-keyword", warning).about(&source.name);
+        source.warnings.iter().map(finding)
     });
-    exposed.chain(unchecked).collect()
-}
-
-fn apply_allowances(settings: &LintSettings, found: &mut Vec<Finding>) {
-    for (rule, patterns) in &settings.allow {
-        let error =
-            |level, cause: String| Finding::new(level, "allowance", format!("lint.allow.{rule}: {cause}"));
-        if !RULES.contains(&rule.as_str()) {
-            found.push(error(Level::Error, format!("there is no such rule{}", suggestion(rule, RULES))));
-            continue;
-        }
-        for pattern in patterns {
-            let glob = match doorward_catalog::glob(pattern) {
-                Ok(glob) => glob,
-                Err(cause) => {
-                    found.push(error(Level::Error, cause.to_string()));
-                    continue;
-                }
-            };
-            let covers = |subject: &str| {
-                glob.is_match(subject) || subject.split_once(':').is_some_and(|(tool, _)| glob.is_match(tool))
-            };
-            let before = found.len();
-            found.retain(|finding| finding.code != rule || !finding.subject.as_deref().is_some_and(covers));
-            if found.len() == before {
-                found.push(error(Level::Warning, format!("`{pattern}` is no longer needed")));
-            }
+    let mut relaxations = BTreeMap::<_, Vec<_>>::new();
+    for tool in catalog.tools() {
+        for relaxation in &tool.provenance.relaxations {
+            relaxations.entry((&tool.exposure().source, relaxation)).or_default().push(tool.name());
         }
     }
+    let relaxed = relaxations.into_iter().map(|((_, relaxation), tools)| {
+        let others = if tools.len() > 1 {
+            format!(", for this tool and {} more", tools.len() - 1)
+        } else {
+            String::new()
+        };
+        Finding::new(Level::Notice, "relaxed-constraint", format!("an example lifts {relaxation}{others}"))
+            .about(tools[0])
+    });
+    skipped.chain(ignored).chain(relaxed).collect()
 }
 
 fn size(catalog: &Catalog) -> Finding {

@@ -19,14 +19,24 @@ const QUESTIONS: &str = "has is can should require requires use uses allow allow
 const PLAIN_TOKENS: &str = "page next prev previous continuation continue pagination cursor sync resume idempotency \
     input output prompt completion cached total max min reasoning audio text image per first last start end of num";
 
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Sensitivity {
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Sensitivity {
     Secret,
     Identifier,
     Contact,
 }
 
-pub(super) fn classify(name: &str) -> Option<Sensitivity> {
+impl Sensitivity {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Secret => "a secret",
+            Self::Identifier => "a personal identifier",
+            Self::Contact => "a person's contact details",
+        }
+    }
+}
+
+pub(crate) fn classify(name: &str) -> Option<Sensitivity> {
     let mut words = words(name);
     if words.len() > 1 && is_among(QUESTIONS, &words[0]) {
         return None;

@@ -155,8 +155,97 @@ fn a_change_that_no_definition_shows_is_still_reported() {
     assert_change(&with("query"), &with("header"), "compatible ping: changed in the document");
     let replies =
         Project::users().set("/components/schemas/Team/properties/plan", json!({ "type": "string" }));
-    assert_eq!(
-        changes(&Project::users(), &replies),
-        ["compatible get_user: changed the description of its replies"]
+    assert_eq!(changes(&Project::users(), &replies), ["compatible get_user: its reply gained `team.plan`"]);
+}
+
+#[test]
+fn a_field_that_a_reply_loses_or_gains_is_named_and_classed() {
+    let (old, text) = (Project::users(), json!({ "type": "string" }));
+    let with = |field: &str, schema: Value| old.clone().set(&format!("/components/schemas/{field}"), schema);
+    let nested = json!({ "properties": { "id": text, "ssn": text } });
+    for (new, expected) in [
+        (with("User/properties/name", Value::Null), &["breaking get_user: its reply lost `name`"][..]),
+        (
+            with("User/properties/name", json!({ "type": "integer" })),
+            &["breaking get_user: its reply's `name` changed from string to integer"],
+        ),
+        (
+            with("User/properties/name/type", json!(["string", "null"])),
+            &["compatible get_user: changed the description of its replies"],
+        ),
+        (
+            with("Team/properties/author_api_token", text.clone()),
+            &["widening get_user: its reply gained `team.author_api_token`, which looks like a secret"],
+        ),
+        (
+            with("User/properties/tax", nested),
+            &[
+                "compatible get_user: its reply gained `tax`",
+                "widening get_user: its reply gained `tax.ssn`, which looks like a personal identifier",
+            ],
+        ),
+    ] {
+        assert_eq!(changes(&old, &new), expected);
+    }
+}
+
+#[test]
+fn a_new_secret_widens_access_unless_it_is_redacted_wherever_it_appears() {
+    let redacting = |path: &str| {
+        let free = Project::users()
+            .set("/components/schemas/User/properties/extra", json!({ "properties": { "token": {} } }));
+        let old = free.tool("get_user", json!({ "redact": [path] }));
+        changes(&old, &old.clone().set("/components/schemas/User/properties/token", json!({})))
+    };
+    assert_eq!(redacting("**.token"), ["compatible get_user: changed the description of its replies"]);
+    assert!(redacting("extra.token")[0].starts_with("widening get_user: its reply gained `token`"));
+}
+
+#[test]
+fn a_required_field_in_a_body_that_is_not_marked_required_is_breaking() {
+    let old = Project::users().set("/paths/~1users~1{id}/put/requestBody/required", Value::Null);
+    let new = old
+        .clone()
+        .set(&format!("{EDIT}/properties/age"), json!({}))
+        .set(&format!("{EDIT}/required"), json!(["age"]));
+    assert_eq!(changes(&old, &new), ["breaking update_user: argument `age` is new and required"]);
+}
+
+#[test]
+fn a_new_relaxation_new_slashes_and_an_unhidden_argument_widen_access() {
+    let old = Project::users().set(&format!("{EDIT}/properties/name/maxLength"), json!(1));
+    let example = "/paths/~1users~1{id}/put/requestBody/content/application~1json/example";
+    let relaxed = old.clone().set(example, json!({ "name": "ab" }));
+    assert_change(
+        &old,
+        &relaxed,
+        "widening update_user: an example now lifts `maxLength` at #/components/schemas/Edit/properties/name",
+    );
+    assert_change(&relaxed, &old, "breaking update_user: no example lifts any more `maxLength`");
+    assert_eq!(changes(&old, &old.clone().set(example, json!({ "name": "a" }))), [""; 0]);
+
+    for keyword in ["allowReserved", "x-ms-skip-url-encoding"] {
+        let spanning =
+            old.clone().set(&format!("/paths/~1users~1{{id}}/parameters/0/{keyword}"), json!(true));
+        assert_change(&old, &spanning, "widening get_user: may now have slashes in id=**");
+    }
+    let hiding = |default| {
+        old.clone()
+            .tool("update_user", json!({ "arguments": { "team": { "hidden": true, "default": default } } }))
+    };
+    assert_change(&hiding("a"), &old, "widening update_user: its argument `team` is no longer hidden");
+    assert_change(&hiding("a"), &hiding("hunter2"), "widening update_user: its argument `team` was hidden");
+    assert!(!hiding("hunter2").manifest().render().contains("hunter2"));
+
+    let endpoint = |role| {
+        old.clone().with(|it| {
+            it.policy.endpoints =
+                serde_json::from_value(json!({ "ops": { "tools": ["ping"], "role": role } })).unwrap()
+        })
+    };
+    assert_change(
+        &endpoint("admin"),
+        &endpoint("viewer"),
+        "widening ping: its endpoint `ops` is no longer limited",
     );
 }

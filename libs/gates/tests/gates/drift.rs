@@ -15,13 +15,13 @@ fn reworded() -> Project {
     Project::users().set("/paths/~1ping/get/description", json!("Other words."))
 }
 
-/// The tools of `now` that the lock of `then` withholds.
+/// The tools of `now` that the lock of `then` withholds, if there is no manifest.
 fn withheld(then: &Project, now: &Project) -> Vec<String> {
     let (lock, catalog) = (then.committed().lock.unwrap(), now.catalog());
     catalog
         .tools()
         .iter()
-        .filter(|tool| lock.objection(tool).is_some())
+        .filter(|tool| lock.holds(tool) != Some(true))
         .map(|tool| tool.name().into())
         .collect()
 }
@@ -59,7 +59,7 @@ fn a_lock_that_was_edited_or_cut_short_is_broken() {
     {
         assert!(matches!(Lock::parse(broken.as_bytes()), Err(FileError::Broken(_))), "{broken}");
     }
-    let newer = Lock::parse(text.replace("\"format\": 1", "\"format\": 2").as_bytes());
+    let newer = Lock::parse(text.replace("\"format\": 2", "\"format\": 3").as_bytes());
     let committed = CommittedFiles { lock: newer, ..Project::users().committed() };
     assert_has(&errors(committed.review(&Project::users().manifest())), "needs a later version");
 }
@@ -94,7 +94,7 @@ fn another_generator_withholds_nothing_and_needs_no_new_version() {
     assert_has(&errors(worded_differently.check(&project.manifest())), "written by doorward 0.0.1");
     assert_eq!(errors(worded_differently.review(&project.manifest())), "");
     let lock = worded_differently.lock.unwrap();
-    assert!(project.catalog().tools().iter().all(|tool| lock.objection(tool).is_none()));
+    assert!(project.catalog().tools().iter().all(|tool| lock.holds(tool) == Some(true)));
 }
 
 /// If this fails, every deployment would have its tools withheld on upgrading. Fix the code, not the digest.

@@ -123,3 +123,59 @@ fn an_allowance_covers_only_its_rule_and_subject_and_must_be_needed() {
         ["allowance"; 2]
     );
 }
+
+#[test]
+fn an_operation_that_is_administrative_or_hands_out_a_credential_is_reported_until_only_admins_have_it() {
+    for (method, path, name, code) in [
+        ("get", "/repos/{repo}/runners/registration-token", "runner", "credential-operation"),
+        ("post", "/users/{user}/tokens", "add", "credential-operation"),
+        ("post", "/accounts/{id}/listKeys", "keys", "credential-operation"),
+        ("post", "/api_keys/{id}/rotate", "rotate", "credential-operation"),
+        ("get", "/x", "getClientSecretForApp", "credential-operation"),
+        ("get", "/admin/users", "users", "admin-operation"),
+        ("post", "/admin.users.invite", "invite", "admin-operation"),
+    ] {
+        let project = one(method, path, operation(name));
+        let findings = lint(&project.catalog(), &LintSettings::default());
+        let finding = findings.iter().find(|it| it.code == code).unwrap_or_else(|| panic!("{path}"));
+        assert_eq!(finding.fix.as_deref().unwrap(), format!("[tools.{name}]\nrole = \"admin\""));
+        assert!(!found(&project.tool(name, json!({ "role": "admin" }))).concat().contains(code));
+    }
+    for (method, path, name) in [
+        ("delete", "/tokens/{id}", "drop"),
+        ("put", "/user/password", "change"),
+        ("get", "/user/keys", "keys"),
+        ("get", "/messages/count_tokens", "measure"),
+        ("get", "/users/{token}", "userByToken"),
+    ] {
+        assert_eq!(found(&one(method, path, operation(name))), [""; 0], "{path}");
+    }
+}
+
+#[test]
+fn the_findings_that_one_shared_field_causes_are_one_with_the_line_that_fixes_it() {
+    let mut teams = operation("teams");
+    teams["responses"] =
+        json!({ "200": body("application/json", json!({ "items": crate::component("Team") })) });
+    let project = with_field("email").set("/paths/~1teams", json!({ "get": teams }));
+    let findings = lint(&project.catalog(), &LintSettings::default());
+    assert_eq!(faults(&findings), ["contact-field Team.email"]);
+    assert_has(&findings[0].message, "not redacted in get_user, teams");
+    assert_eq!(findings[0].fix.as_deref(), Some("[sources.api]\nredact = [\"**.email\"]"));
+    let allowed = serde_json::from_value(json!({ "allow": { "contact-field": ["Team.email"] } })).unwrap();
+    assert_eq!(faults(&lint(&project.catalog(), &allowed)), [""; 0]);
+}
+
+#[test]
+fn what_an_example_lifts_and_what_is_ignored_are_listed() {
+    let project = Project::users()
+        .set("/components/schemas/Edit/required", json!(["name"]))
+        .set("/components/schemas/Edit/minProperties", json!("few"))
+        .set(
+            "/paths/~1users~1{id}/put/requestBody/content/application~1json/example",
+            json!({ "team": "a" }),
+        );
+    let findings = lint(&project.catalog(), &LintSettings::default());
+    assert_eq!(faults(&findings), ["ignored-keyword api"]);
+    assert_eq!(findings[1].message, "an example lifts the need for `name` at #/components/schemas/Edit");
+}

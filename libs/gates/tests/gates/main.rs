@@ -5,6 +5,7 @@
 mod changes;
 mod coverage;
 mod drift;
+mod enforce;
 mod lint;
 mod next;
 

@@ -35,8 +35,16 @@ pub fn tool<'a>(
     detail: &mut CallDetail,
 ) -> Result<Authorized<'a>, CallError> {
     let hidden = |reason| unknown(reason, format!("Unknown tool: {name:.128}"));
-    let (tool, facts) =
-        (surface.catalog.get(name).ok_or_else(|| hidden(Reason::UnknownTool))?, surface.facts(&input.caller));
+    let facts = surface.facts(&input.caller);
+    let Some(tool) = surface.catalog.get(name) else {
+        if surface.catalog.withheld(name).is_some_and(|tool| tool.access(&facts) == Access::Allowed) {
+            let message = format!(
+                "Nothing was sent: {name} is new or has changed, and awaits review by this server's operator."
+            );
+            return Err(CallError::forbidden(Reason::AwaitsReview, message));
+        }
+        return Err(hidden(Reason::UnknownTool));
+    };
     match tool.access(&facts) {
         Access::Hidden => Err(hidden(why_hidden([tool], &facts, detail))),
         Access::NeedsScope => Err(needs_scope(name, [tool], &facts, detail)),
@@ -83,7 +91,7 @@ fn why_hidden<'a>(
         return Reason::UnknownTool;
     };
     let exposure = tool.exposure();
-    if !exposure.is_served_at(caller.endpoint) {
+    if !exposure.is_served_to(caller) {
         Reason::Endpoint
     } else if caller.role < Some(exposure.role) {
         detail.role = Some(exposure.role.as_str().to_owned());

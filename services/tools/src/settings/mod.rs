@@ -11,10 +11,10 @@ use std::{
     time::Duration,
 };
 
-use doorward_catalog::{Policy, Role};
+use doorward_catalog::{Mode, Policy, Role};
 use doorward_support::{duration, outbound};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 pub use self::{
     auth::{Auth, ClientAuth, LoginSettings, OauthClient, Subject},
@@ -66,17 +66,6 @@ impl Default for SurfaceSettings {
             max_result_bytes: 30_000,
         }
     }
-}
-
-#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Mode {
-    /// `search` on an endpoint with over 100 tools, else `list`.
-    Auto,
-    /// Every tool.
-    List,
-    /// The tools that search and call the others.
-    Search,
 }
 
 /// The `[approvals]` table.

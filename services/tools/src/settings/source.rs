@@ -87,6 +87,7 @@ impl SourceSettings {
                 redact: table.redact.clone(),
                 output_schema: table.output_schema,
                 audit_arguments: table.audit_arguments,
+                validation: table.validation,
                 from_caller: Vec::new(),
             },
             auth: table.auth,

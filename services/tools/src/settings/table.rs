@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
 
-use doorward_catalog::{BoundValue, Role, Selector};
+use doorward_catalog::{BoundValue, Role, Selector, Validation};
 use doorward_support::{Secret, duration};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -63,6 +63,8 @@ pub struct SourceTable {
     pub output_schema: bool,
     /// Whether audit rows hold the arguments of calls.
     pub audit_arguments: bool,
+    /// How far the arguments of its tools are checked against its definitions.
+    pub validation: Validation,
     /// Patterns over a tool's name or `POST /path` that mark it as only reading. One that matches nothing is
     /// an error.
     pub reads: Vec<String>,
@@ -104,6 +106,7 @@ impl Default for SourceTable {
             redact: Vec::new(),
             output_schema: false,
             audit_arguments: false,
+            validation: Validation::Strict,
             overlays: Vec::new(),
             base_url: None,
             allowed_origins: Vec::new(),

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use doorward_catalog::{Caller, Catalog, CatalogError, Tool, text::suggestion};
+use doorward_catalog::{Caller, Catalog, CatalogError, Mode, Tool, text::suggestion};
 
 use super::{built_in::BuiltIn, outline::outline};
-use crate::settings::{Mode, Settings};
+use crate::settings::Settings;
 
 /// `auto` lists an endpoint's tools if it has at most this many.
 const MAX_LISTED: usize = 100;
@@ -33,7 +33,8 @@ impl Listing {
     }
 
     pub fn new(settings: &Settings, catalog: &Catalog) -> Self {
-        let is_searched = |endpoint: &String| match settings.surface.mode {
+        let own_mode = |endpoint: &String| settings.policy.endpoints.get(endpoint)?.mode;
+        let is_searched = |endpoint: &String| match own_mode(endpoint).unwrap_or(settings.surface.mode) {
             Mode::Auto => {
                 catalog.tools().iter().filter(|it| it.exposure().is_served_at(endpoint)).count() > MAX_LISTED
             }

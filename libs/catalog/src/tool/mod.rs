@@ -1,15 +1,18 @@
 //! One operation under the operator's policy, as MCP clients see and call it.
 
+mod reviewed;
+
 use std::sync::Arc;
 
 use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
+pub use self::reviewed::Reviewed;
 use crate::digest::Digest;
 use crate::operation::{Encoder, Operation};
-use crate::policy::{ArgumentInfo, Bindings, Condition, PolicyResolver};
+use crate::policy::{ArgumentInfo, Bindings, Condition, Overrides, PolicyResolver};
 use crate::provenance::Provenance;
-use crate::schema::Schema;
+use crate::schema::{LazyValidator, Schema};
 use crate::{
     Access, ArgumentsError, Caller, CatalogError, Exposure, McpOperation, OperationKind, OutputSchema, Paths,
     PolicyError, ReplyPolicy, Request, Role, SourceSpec, ToolRules,
@@ -27,9 +30,12 @@ pub struct Tool {
     pub provenance: Provenance,
     /// See [`Provenance::settings`].
     pub settings: Digest,
+    overrides: Overrides,
     bindings: Bindings,
     conditions: Vec<Arc<Condition>>,
     encoder: Encoder,
+    /// Present if an earlier definition is served in place of the current one.
+    reviewed_input: Option<Box<LazyValidator>>,
     argument_redactions: Paths,
     reply: ReplyPolicy,
 }
@@ -53,9 +59,12 @@ impl Tool {
         let audited = (!rules.redact_arguments.is_empty()).then(|| Schema::plain(input_schema.clone()));
         let (argument_redactions, _) = Paths::checked(&rules.redact_arguments, &[audited.as_ref()])
             .map_err(error("redact_arguments"))?;
-        let bindings = Bindings::new(name, rules, &shared.bind, &infos, &input_schema)?;
+        let bindings = Bindings::new(name, rules, shared, &infos, &input_schema)?;
         bindings.hidden().narrow(&mut input_schema);
-        encoder.hide(&input_schema, bindings.constants()).map_err(error("bind"))?;
+        let overrides = Overrides::new(name, &rules.arguments, &infos, &mut input_schema)?;
+        encoder.check_constants(bindings.constants()).map_err(error("bind"))?;
+        encoder.check_constants(overrides.defaults.clone()).map_err(error("arguments"))?;
+        encoder.publish(&input_schema, &overrides.renames);
         let conditions = resolver.conditions(&identity, &infos);
 
         let (mut reply, published_output) = ReplyPolicy::new(&identity, responses, &redact, rules, spec)?;
@@ -77,17 +86,21 @@ impl Tool {
             provenance.id = Some(name.clone());
         }
         let read_only = annotations.read_only == Some(true);
+        let endpoints = sorted(resolver.endpoints(&identity));
         let exposure = Exposure {
             read_only,
             role: rules.role.max(shared.role).max(if read_only { Role::Viewer } else { Role::Editor }),
             scopes: Exposure::scopes_for(read_only, shared.scopes.iter().chain(&rules.scopes)),
-            endpoints: sorted(resolver.endpoints(&identity)),
+            audiences: resolver.audiences(&endpoints),
+            endpoints,
+            arguments: overrides.describe(),
+            allow_slashes: sorted(rules.allow_slashes.clone()),
             bind: bindings.describe(),
             unbound: sorted(rules.unbound.clone()),
             from_caller: sorted(shared.from_caller.clone()),
             rules: sorted(conditions.iter().map(|condition| condition.text.clone()).collect()),
             approval: rules.approval,
-            validation: rules.validation,
+            validation: rules.validation.unwrap_or(shared.validation),
             allow_empty_path: sorted(rules.allow_empty_path.clone()),
             redact: reply.redactions().texts(),
             audit_arguments: rules.audit_arguments.unwrap_or(shared.audit_arguments),
@@ -105,9 +118,11 @@ impl Tool {
             exposure,
             settings: provenance.settings(rules, spec),
             provenance,
+            overrides,
             bindings,
             conditions,
             encoder,
+            reviewed_input: None,
             argument_redactions,
             reply,
         })
@@ -188,10 +203,21 @@ impl Tool {
     /// The arguments as they will be sent: bound and validated. The first call compiles the tool's validator.
     pub fn arguments(
         &self,
-        given: Map<String, Value>,
+        mut given: Map<String, Value>,
         caller: &Caller<'_>,
     ) -> Result<Arguments, PolicyError> {
-        self.bindings.apply(given, caller, |bound| self.encoder.check(bound)).map(Arguments)
+        self.overrides.correct_case(&mut given);
+        let mut reviewed = self.reviewed_input.as_ref().map(|schema| (schema, given.clone()));
+        let given = self.overrides.resolve(given, |name, value| self.encoder.is_unset(name, value))?;
+        let check = |bound| {
+            self.encoder.check(bound).map_err(|invalid| {
+                reviewed.take().map_or(invalid, |(schema, given)| reviewed::explain(schema, given))
+            })
+        };
+        match self.bindings.apply(given, caller, check) {
+            Err(PolicyError::Invalid(invalid)) => Err(invalid.renamed(&self.overrides.renames).into()),
+            checked => checked.map(Arguments),
+        }
     }
 
     /// Applies the rules that read arguments.
@@ -213,7 +239,17 @@ impl Tool {
     }
 
     pub fn request(&self, arguments: Arguments) -> Result<Request, ArgumentsError> {
-        self.encoder.encode(arguments.0)
+        self.encoder.encode(arguments.0).map_err(|invalid| invalid.renamed(&self.overrides.renames))
+    }
+
+    /// The path arguments that may hold slashes, each with its shape, as in `parent=shelves/*`.
+    pub fn spanning_arguments(&self) -> Vec<String> {
+        self.encoder.spanning_arguments()
+    }
+
+    /// The name of the shared schema that declares one of the [`response_fields`](Self::response_fields), if any.
+    pub fn declarer_of(&self, field: &str) -> Option<&str> {
+        self.reply.schema()?.declarer(&Vec::from_iter(field.split('.')))
     }
 
     pub fn reply(&self) -> &ReplyPolicy {
@@ -229,8 +265,15 @@ impl Tool {
         self.reply.essential_definition(&self.definition)
     }
 
+    /// Under the names that callers know.
     pub(crate) fn argument_infos(&self) -> Vec<ArgumentInfo> {
-        self.encoder.argument_infos()
+        let mut infos = self.encoder.argument_infos();
+        infos.iter_mut().for_each(|info| info.name = self.overrides.published(&info.name).to_owned());
+        infos
+    }
+
+    pub(crate) fn correct_case(&self, given: &mut Map<String, Value>) {
+        self.overrides.correct_case(given);
     }
 
     /// What is removed from every reply.
