@@ -36,9 +36,6 @@ PAGES = [
     "/audit?event=token.revoked",
     "/audit?outcome=error",
     "/audit?outcome=ok&event=tool.call",
-    "/audit?user=7@example.com&tool=get_record_5&outcome=denied",
-    # These two never meet.
-    "/audit?workspace=w3&client=c2",
 ]
 
 

@@ -29,6 +29,9 @@ expires = Expires
 client-token = Personal token
 client-unknown = An app
 client-admin = An administrator’s test
+client-named-token = Token “{ $name }”
+access-viewer = Where you are a viewer, an assistant can only read.
+workspace-disabled = Workspace disabled
 
 ## Signing in
 
@@ -53,9 +56,14 @@ link-submit = Save and sign in
 
 nav-linked-accounts = Linked accounts
 linked-lead = Your assistants use these accounts of yours when they call other services through { $product }.
-linked-none = There are none. If a tool needs an account, your assistant will give you a link.
+linked-none = None of your tools needs an account of your own.
 linked-yes = Linked
 linked-no = Not linked
+linked-refused = Not accepted
+linked-link = Link
+linked-unused = No longer used
+linked-rejected-title = { $source } did not accept your account
+linked-rejected = What you linked may have expired or been revoked. Replace it, and then ask your assistant to try again.
 linked-remove = Remove
 linked-remove-hint = Removing an account deletes its key or tokens here. To cancel them at the service too, use its own settings.
 linked-ask-title = Link your { $source } account
@@ -200,6 +208,8 @@ outcome-invalid = Not understood
 outcome-cancelled = Cancelled
 outcome-unknown = Outcome unknown
 outcome-held = Asked for approval
+activity-see-approval = See the approval
+activity-rate-limited = Rate limit reached
 
 ## Approvals
 
@@ -223,6 +233,23 @@ approval-used = Allowed and used
 approval-used-lead = The assistant has used this approval. Doing the same again needs a new one.
 approval-expired = Expired
 approval-expired-lead = The action did not run. If you still want it, ask the assistant to try again.
+approvals-count = waiting
+approvals-waiting = Waiting for you
+approvals-others = Others
+approvals-cut = Open it to see the rest.
+approvals-select-all = Select all
+approvals-allow-chosen = Allow selected
+approvals-deny-chosen = Deny selected
+approvals-none-chosen = Nothing was selected, so nothing was decided.
+approvals-some-too-late = Not decided, because they had already run, expired or been denied: { $name }. Any others are decided.
+done-allowed-several = Calls allowed: { $name }. The assistants can now continue.
+done-denied-several = Calls denied: { $name }.
+approval-too-late = Your decision came too late to change this. It is in the audit log.
+approval-withdraw = Withdraw the approval
+approval-second-person = Waiting for someone else
+approval-second-person-lead = Nothing has been done yet. You cannot decide your own call: send this page’s address to someone who approves calls in this workspace.
+approval-ended = How it ended: { $outcome }.
+approval-not-ended = The call was sent, and how it ended is not known yet.
 problem-no-approval-title = This approval is not here
 problem-no-approval = It is old, or it is for someone else. Check that you are signed in with the account that the assistant uses.
 
@@ -246,7 +273,19 @@ problem-stale-form = Nothing was changed. Check that cookies are allowed, and tr
 problem-wrong-password-title = That did not work
 problem-wrong-password = The email or password is not right.
 problem-too-many-attempts-title = Too many attempts
-problem-too-many-attempts = Wait 15 minutes, or use a browser in which you have signed in before.
+problem-too-many-attempts = Wait 15 minutes, use a browser in which you have signed in before, or ask your administrator for a link to reset your password.
+problem-too-many-attempts-here-title = Too many attempts
+problem-too-many-attempts-here = Wait 15 minutes, or ask your administrator for a link to reset your password.
+problem-wrong-current-password-title = Your password was not changed
+problem-wrong-current-password = The current password is not right.
+problem-form-already-sent-title = This form was already sent
+problem-form-already-sent = Nothing was done a second time. A token, secret or link is shown only once: if you did not copy it, make a new one and remove the old.
+problem-form-already-sent-retry = Continue
+problem-signed-out-retry = Sign in
+problem-wrong-method-title = This address cannot be opened that way
+problem-wrong-method = Nothing was changed. Start again from one of the pages.
+problem-bad-address-title = This address could not be read
+problem-bad-address = Part of it is missing or damaged. If it was sent to you, copy all of it and try again.
 problem-unfit-password-title = Choose another password
 problem-unfit-password = A password is one line of 8 to 1,024 characters.
 problem-dead-link-title = This link no longer works
@@ -259,6 +298,11 @@ problem-provider-failed-title = Signing in is not working
 problem-provider-failed = The service that signs you in gave no usable answer. If this goes on, tell your administrator.
 problem-not-admitted-title = This account has no access
 problem-not-admitted = You may not use { $product } with this account. Ask your administrator for access.
+refused-account = You signed in as { $email }.
+refused-not-allowed = This account is not from an organization or a group that may use { $product }. If it is the right one, ask your administrator for access.
+refused-claim-missing = The sign-in provider did not confirm this account's email or groups. If it is the right one, tell your administrator.
+refused-disabled = This account has been disabled. Your administrator can enable it again.
+refused-back = Back to signing in
 problem-no-workspace-title = You need a workspace
 problem-no-workspace = You are not in a workspace that can be used here. Ask your administrator to add you to one.
 problem-unknown-client-title = This app is not known here
@@ -279,3 +323,80 @@ problem-not-found-title = There is no such page
 problem-not-found = Check the address.
 problem-unavailable-title = Something went wrong here
 problem-unavailable = { $product } cannot answer right now. Try again in a moment.
+
+## Your account
+
+nav-account = Account
+account-title = Your account
+account-change-password = Change password
+account-current-password = Current password
+account-password-effect = Your other browsers will be signed out. Assistants and tokens keep working.
+account-no-password = You sign in through another service, so change your password there.
+account-sessions = Where you are signed in
+account-browser-on = { $browser } on { $system }
+account-unknown-browser = A browser
+account-this-browser = This browser
+account-end-session = End session
+account-end-sessions = End all other sessions
+account-app-sessions = These sessions end when you sign out of the app that signed you in.
+
+## What a form did. Each may name { $name }.
+
+done-disconnect = { $name } is disconnected.
+done-revoke = The token “{ $name }” is revoked.
+done-unlink = Your { $name } account is removed.
+done-already = { $name }: this has already ended, so nothing was changed.
+done-password = Your password is changed, and your other browsers are signed out.
+done-session = { $name } is signed out.
+done-sessions = Your other browsers are signed out.
+
+## Why a call was refused or failed, and the way out
+
+reason-unknown-tool = There is no such tool for this account.
+reason-role = This tool needs the role { $role }.
+reason-endpoint = This tool is not offered at the address that was used.
+reason-caller-rule = A rule keeps this account from using this tool.
+reason-rule = A rule does not allow this call.
+reason-read-only = The token or connection is read only.
+reason-scope = The token or connection was not given “{ $scopes }”.
+reason-fact = The tool needs a detail that this account lacks: { $fact }.
+reason-not-read-only = A change was asked for where only reading is allowed.
+reason-arguments = The details that were sent were not understood.
+reason-budget = The allowance for these calls is used up.
+reason-awaits-review = This tool is new or has changed, and has not been reviewed yet.
+reason-rate-limited = Too many requests in a short time. Refused in this minute: { $count }.
+reason-approval-pending = It was held for a person’s approval.
+reason-approval-denied = A person denied this call.
+reason-approval-unavailable = It needs approval, and nobody could be asked.
+reason-unlinked = The service needs an account that is not linked.
+reason-credential = { $product } could not get a credential for the service.
+reason-result-gone = The stored result has expired.
+reason-store = { $product } could not reach its own storage.
+reason-busy = Too many calls were under way.
+reason-unreachable = The service could not be reached.
+reason-tls = No secure connection could be made to the service.
+reason-timeout = The service did not answer in time.
+reason-broken = The connection to the service broke.
+reason-too-large = The service’s answer was too large.
+reason-unreadable = The service’s answer could not be read, or could not be shown safely.
+reason-api-unauthorized = The service did not accept the credential ({ $status }).
+reason-api-forbidden = The service does not allow this ({ $status }).
+reason-api-not-found = The service did not find what was asked for ({ $status }).
+reason-api-busy = The service is getting too many requests ({ $status }).
+reason-api-refused = The service turned the request down ({ $status }).
+reason-api-failed = The service had an error of its own ({ $status }).
+reason-tool-error = The tool reported an error.
+reason-cancelled = The assistant stopped waiting.
+advice-refresh = Have your assistant reload its tools, or ask your administrator for access.
+advice-ask = If you need it, ask your administrator.
+advice-rule = Change what you ask for, or ask your administrator about the rule.
+advice-reconnect = Connect again or make a new token, and allow it more.
+advice-correct = Ask your assistant to check the details and try again.
+advice-later = Try again later.
+advice-approve = Once it is allowed, ask your assistant to continue.
+advice-denied = If that was a mistake, ask again when the denial has expired.
+advice-tell = Try again later, and tell your administrator if it goes on.
+advice-link = Link your account if the service needs one, or else tell your administrator.
+advice-repeat = Ask your assistant to fetch it again.
+advice-narrow = Ask for less at a time.
+advice-check = The change may have been made, so check before you repeat it.

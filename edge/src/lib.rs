@@ -42,7 +42,7 @@ pub async fn serve(
         .map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
     let limiter = Arc::new(Limiter::new(settings.limits.clone(), services.tokens.clone()));
     let authenticator = Arc::new(Authenticator::new(services.tokens.clone(), settings.mcp.forwards_tokens));
-    let pages = pages::routes(&settings, &services, limiter.clone());
+    let (pages, not_found) = pages::routes(&settings, &services, limiter.clone());
     let oauth = oauth::routes(&settings, services.tokens.clone(), authenticator.clone(), limiter.clone());
     let site = settings.site.clone();
     let files = Files {
@@ -70,7 +70,7 @@ pub async fn serve(
     let router = endpoints
         .fold(probes(authenticator.clone()), Router::merge)
         .merge(traced::traced(oauth.merge(pages)));
-    let router = under_prefix(site.public().prefix(), router);
+    let router = under_prefix(site.public().prefix(), router, not_found);
 
     tokio::select! {
         () = connections::serve(listener, router, capacity, settings.max_connections, &tasks, &shutdown) => {}
@@ -84,11 +84,11 @@ pub async fn serve(
 }
 
 /// Some proxies strip the public URL's path and some pass it on, so both are served.
-fn under_prefix(prefix: &str, router: Router) -> Router {
+fn under_prefix(prefix: &str, router: Router, not_found: Router) -> Router {
     if prefix.is_empty() {
-        router
+        router.fallback_service(not_found)
     } else {
-        Router::new().nest(prefix, router.clone()).fallback_service(router)
+        Router::new().nest(prefix, router.clone()).fallback_service(router.fallback_service(not_found))
     }
 }
 

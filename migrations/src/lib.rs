@@ -3,6 +3,7 @@
 //! A migration must leave a schema that the previous release can run on: add tables, and columns that are
 //! nullable or have a default. Times are microseconds since the Unix epoch.
 
+mod approval_decisions;
 mod approval_destination;
 mod approvals;
 mod assertions;
@@ -19,6 +20,7 @@ mod progress;
 mod results;
 mod revocations;
 mod runner;
+mod self_service;
 mod sign_in;
 mod upstream;
 
@@ -43,4 +45,6 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &limit_rates::Migration,
     &audit_positions::Migration,
     &assertions::Migration,
+    &self_service::Migration,
+    &approval_decisions::Migration,
 ];

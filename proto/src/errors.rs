@@ -1,8 +1,9 @@
 //! Constructors of the errors that the contracts define.
 
+use prost::Message;
 use tonic::{Code, Status};
 
-use crate::tokens::v1::{OauthError, OauthErrorCode, SignInError};
+use crate::tokens::v1::{OauthError, OauthErrorCode, RefusedAccount, SignInError};
 
 const METADATA_KEY: &str = "doorward-obstacle";
 
@@ -17,7 +18,8 @@ impl SignInError {
         let code = match self {
             SignedOut | WrongPassword => Code::Unauthenticated,
             StaleForm | ProviderDeclined | NotAdmitted | NoWorkspace => Code::PermissionDenied,
-            TooManyAttempts => Code::ResourceExhausted,
+            TooManyAttempts | TooManyAttemptsHere => Code::ResourceExhausted,
+            FormAlreadySent => Code::AlreadyExists,
             UnfitPassword | DeadLink | StaleSignIn => Code::InvalidArgument,
             UnknownClient | UnknownRedirect | UnfitRequest | ClientUnreachable => Code::InvalidArgument,
             ProviderFailed | Unspecified => Code::Unavailable,
@@ -33,6 +35,21 @@ impl SignInError {
 impl From<SignInError> for Status {
     fn from(error: SignInError) -> Self {
         error.because(error.to_string().replace('_', " "))
+    }
+}
+
+impl RefusedAccount {
+    pub fn of(status: &Status) -> Option<Self> {
+        let is_refusal = SignInError::of(status) == Some(SignInError::NotAdmitted);
+        Self::decode(status.details()).ok().filter(|account| is_refusal && account.reason != 0)
+    }
+}
+
+impl From<RefusedAccount> for Status {
+    fn from(account: RefusedAccount) -> Self {
+        let bare = Self::from(SignInError::NotAdmitted);
+        let details = account.encode_to_vec().into();
+        Self::with_details_and_metadata(bare.code(), bare.message(), details, bare.metadata().clone())
     }
 }
 

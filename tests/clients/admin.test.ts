@@ -11,7 +11,16 @@ import { inspect, MARKUP } from "./inspect.ts";
 import { freePort, listen, Sandbox } from "./sandbox.ts";
 import { PASSWORD } from "./sign-in.ts";
 
-const SECTIONS = ["Overview", "Audit log", "Catalogue", "People", "Clients", "Connections", "Tokens"];
+const SECTIONS = [
+  "Overview",
+  "Audit log",
+  "Catalogue",
+  "People",
+  "Workspaces",
+  "Clients",
+  "Connections",
+  "Tokens",
+];
 
 async function start() {
   const api = await listen((request, response) => {
@@ -71,7 +80,8 @@ test("an operator sees what happened, tries a tool and takes access away", async
     await open(section);
     await page.getByRole("heading", { name: section, level: 1 }).waitFor();
     await inspect(page, `admin-${section.toLowerCase().replace(" ", "-")}`);
-    if (!["Catalogue", "People", "Tokens"].includes(section)) await page.getByText(MARKUP).first().waitFor();
+    if (!["Catalogue", "People", "Workspaces", "Tokens"].includes(section))
+      await page.getByText(MARKUP).filter({ visible: true }).first().waitFor();
   }
 
   await open("Overview");
@@ -80,7 +90,7 @@ test("an operator sees what happened, tries a tool and takes access away", async
   await page.getByRole("button", { name: "Filter" }).click();
   await page.waitForURL(/outcome=error/);
   await page.locator("summary", { hasText: "Details" }).click();
-  await page.getByText('{"arguments":{"id":"broken"}}').waitFor();
+  await page.getByText('"arguments":{"id":"broken"}').waitFor();
   assert.equal(await page.locator('a[href^="https://traces.example.com/"]').count(), 1);
   await inspect(page, "admin-filtered");
   const download = page.waitForEvent("download");

@@ -45,6 +45,7 @@ export async function inspect(page: Page, name: string): Promise<void> {
     );
   }
   assert.equal(await page.locator("main img").count(), 0, `${name} shows someone's text as markup`);
-  const lineId = /\b(activity|admin|approvals?|connect|home|nav|outcome|time|tokens?)-[a-z]+\b/;
+  const lineId =
+    /\b(account|activity|admin|advice|approvals?|connect|done|home|linked|nav|outcome|problem|reason|time|tokens?)-[a-z]+\b/;
   assert.doesNotMatch(await page.locator("body").innerText(), lineId, `${name} lacks a line`);
 }

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { call, connect } from "./assistant.ts";
+import { authorization, call, connect } from "./assistant.ts";
 import { launch } from "./browser.ts";
 import { inspect, MARKUP } from "./inspect.ts";
 import { listen } from "./sandbox.ts";
@@ -109,7 +109,7 @@ test("a person's pages", async (t) => {
     await follow("Activity");
     await see("workspace_overview");
     await inspect(page, "activity");
-    await follow("Asked for approval");
+    await follow("See the approval");
     await see("will not run");
     await page.goBack();
     await follow("Tokens");
@@ -120,6 +120,11 @@ test("a person's pages", async (t) => {
   });
 
   await t.test("have a card for each connection, in either language, and disconnect it", async () => {
+    await page.goto(
+      (await authorization(origin, MARKUP, "cursor://anysphere.cursor-mcp/oauth/callback")).url,
+    );
+    await inspect(page, "consent");
+    await page.goBack();
     await connect(page, origin, "Cursor", "cursor://anysphere.cursor-mcp/oauth/callback");
     await follow("Assistants");
     await page.getByRole("link", { name: /Cursor.*Connected/ }).waitFor();

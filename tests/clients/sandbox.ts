@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import http from "node:http";
@@ -22,8 +22,11 @@ export class Sandbox {
     HOME: this.directory,
     // Tests call faster than people do.
     DOORWARD_LIMITS__MCP__BURST: "1000000",
+    DOORWARD_LIMITS__REGISTER__BURST: "1000",
   };
   readonly #stops: (() => Promise<unknown>)[] = [];
+
+  readonly #children: ChildProcess[] = [];
 
   constructor() {
     after(async () => {
@@ -52,6 +55,7 @@ export class Sandbox {
       return exited;
     };
     this.#stops.push(stop);
+    this.#children.push(child);
     const output = { stdout: "", stderr: "" };
     for (const stream of ["stdout", "stderr"] as const) {
       child[stream].on("data", (chunk) => {
@@ -66,6 +70,11 @@ export class Sandbox {
     }
     await stop();
     throw new Error(`${program} ${args.join(" ")} did not start:\n${output.stdout}${output.stderr}`);
+  }
+
+  /** Has the servers read their configuration again. */
+  hangUp(): void {
+    for (const child of this.#children) child.kill("SIGHUP");
   }
 
   /** Starts a server and waits until `url` answers with success. */

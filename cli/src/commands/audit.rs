@@ -12,7 +12,7 @@ use doorward_audit::Audit;
 use doorward_channel::Channel;
 use doorward_proto::{
     Timestamp,
-    audit::v1::{ListChangesRequest, Outcome, QueryRequest, Record},
+    audit::v1::{ListChangesRequest, Outcome, QueryRequest, Record, TextSearch},
     tokens::v1::ListWorkspacesRequest,
 };
 use doorward_protocol::export::{self, Format};
@@ -59,6 +59,9 @@ pub struct Filters {
     /// Only this person, by email or id
     #[arg(long, value_name = "EMAIL")]
     user: Option<String>,
+    /// Only what this person or program did, by any part of their email or id
+    #[arg(long, value_name = "EMAIL")]
+    actor: Option<String>,
     /// Only this workspace, by id or name
     #[arg(long)]
     workspace: Option<String>,
@@ -93,6 +96,7 @@ impl Filters {
             outcome: self.outcome.unwrap_or_default().into(),
             since: self.since,
             until: self.until,
+            containing: self.actor.map(|actor| TextSearch { actor, ..Default::default() }),
             ..QueryRequest::about(self.user.unwrap_or_default())
         })
     }

@@ -47,11 +47,14 @@ impl Links {
     pub async fn create(&self, tokens: Channel, user: String) -> anyhow::Result<String> {
         let request = CreateSignInLinkRequest { user, lifetime: self.lifetime.try_into().ok() };
         let code = tokens.directory().create_sign_in_link(request).await?.into_inner().code;
-        Ok(format!("{}?code={code}", self.base.url(page_path::LINK)))
+        Ok(self.url(&code))
     }
 
-    pub async fn print(&self, tokens: Channel, user: String) -> anyhow::Result<()> {
-        let link = self.create(tokens, user).await?;
+    pub fn url(&self, code: &str) -> String {
+        format!("{}?code={code}", self.base.url(page_path::LINK))
+    }
+
+    pub fn print(&self, link: String) -> anyhow::Result<()> {
         eprintln!(
             "Send them this link privately. It works once, within {}.",
             duration::written(self.lifetime)

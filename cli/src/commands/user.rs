@@ -10,7 +10,10 @@ use clap::builder::NonEmptyStringValueParser;
 use doorward_channel::Channel;
 use doorward_proto::{
     identity::v1::Role,
-    tokens::v1::{AddPersonRequest, ListPeopleRequest, Person, RemovePersonRequest, UpdatePersonRequest},
+    tokens::v1::{
+        AddPersonRequest, InvitePersonRequest, ListPeopleRequest, Person, RemovePersonRequest,
+        UpdatePersonRequest,
+    },
 };
 use doorward_support::Secret;
 use serde_json::{Value, json};
@@ -34,7 +37,7 @@ pub enum Command {
         #[command(flatten)]
         settings: Settings,
     },
-    /// Add a person, and print a one-time link with which they choose their password
+    /// Add a person, and print a one-time link with which they choose their password. Repeat it for a new link
     #[command(mut_arg("password_stdin", |flag| flag.hide(true).conflicts_with("email")))]
     Invite {
         /// The address with which they sign in
@@ -130,10 +133,24 @@ impl Command {
             }
             Self::Invite { email, settings, expires, destination } => {
                 let links = destination.links(config, expires)?;
-                return links.print(tokens.clone(), settings.add(tokens, email).await?).await;
+                let request = InvitePersonRequest {
+                    email,
+                    role: settings.role.unwrap_or_default().into(),
+                    workspace: settings.workspace.into(),
+                    operator: settings.operator,
+                    lifetime: expires.try_into().ok(),
+                };
+                let invited = directory.invite_person(request).await?.into_inner();
+                report("Invited", &invited.person.unwrap_or_default());
+                if invited.code.is_empty() {
+                    eprintln!("They get no link, since they can already sign in or are disabled.");
+                    return Ok(());
+                }
+                return links.print(links.url(&invited.code));
             }
             Self::Reset { who: UserArg { user }, expires, destination } => {
-                return destination.links(config, expires)?.print(tokens, user).await;
+                let links = destination.links(config, expires)?;
+                return links.print(links.create(tokens, user).await?);
             }
             Self::List { workspace, list } => {
                 let request = ListPeopleRequest { workspace: workspace.into() };
@@ -166,7 +183,7 @@ impl Command {
             }
         };
         let person = directory.update_person(update).await?.into_inner().person.unwrap_or_default();
-        eprintln!("Updated {}.", summary(&person));
+        report("Updated", &person);
         Ok(())
     }
 }
@@ -182,7 +199,7 @@ impl Settings {
             workspace: self.workspace.into(),
         };
         let person = tokens.directory().add_person(request).await?.into_inner().person.unwrap_or_default();
-        eprintln!("Added {}.", summary(&person));
+        report("Added", &person);
         Ok(person.id)
     }
 
@@ -200,12 +217,19 @@ fn roles(person: &Person) -> Vec<String> {
     person.memberships.iter().map(|member| format!("{} of {}", member.role(), member.workspace_id)).collect()
 }
 
-fn summary(person: &Person) -> String {
+fn report(done: &str, person: &Person) {
     let mut facts = roles(person);
     facts.extend(facts.is_empty().then(|| "in no workspace".to_owned()));
     facts.extend(person.operator.then(|| "operator".to_owned()));
     facts.extend(person.disabled.then(|| "disabled".to_owned()));
-    format!("{} ({})", output::printable(&person.email), facts.join(", "))
+    eprintln!("{done} {} ({}).", output::printable(&person.email), facts.join(", "));
+    if person.invited_by_admin && (person.operator || person.memberships.len() > 1) {
+        eprintln!(
+            "warning: a workspace's admin invited this account, and may know its password. Unless you know who \
+             holds it, send its owner a link from `doorward user reset {}`.",
+            person.id
+        );
+    }
 }
 
 fn row(person: &Person, list: List) -> Value {

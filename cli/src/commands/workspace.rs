@@ -69,7 +69,7 @@ impl Command {
 }
 
 async fn set_disabled(tokens: Channel, workspace: String, disabled: bool) -> anyhow::Result<()> {
-    let request = UpdateWorkspaceRequest { workspace, disabled: Some(disabled) };
+    let request = UpdateWorkspaceRequest { workspace, disabled: Some(disabled), name: None };
     let workspace =
         tokens.directory().update_workspace(request).await?.into_inner().workspace.unwrap_or_default();
     eprintln!("{} the workspace {}.", if disabled { "Disabled" } else { "Enabled" }, workspace.name);

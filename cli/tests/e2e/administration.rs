@@ -15,7 +15,7 @@ const SETTINGS: &str = "[admin]\ntrace_url = 'https://traces.example.com/t/{trac
 const PAGES: [&str; 7] = ["", "/audit", "/tools", "/people", "/clients", "/connections", "/tokens"];
 
 /// Sends a form to `path`, whether or not its page offers one, and gives the answer.
-async fn post(browser: &mut Browser, path: &str, fields: &[(&str, &str)]) -> Page {
+pub async fn post(browser: &mut Browser, path: &str, fields: &[(&str, &str)]) -> Page {
     let mut page = browser.open("/").await;
     page.html = format!("<form action=\"{path}\">{}", page.html);
     browser.submit(&page, fields).await
@@ -121,7 +121,11 @@ async fn the_pages_work_with_split_roles_whose_services_refuse_what_an_edge_shou
             let summary = SummarizeRequest { workspace_id: workspace_id.clone(), days: 1 };
             let refusals = [
                 to("audit").reports().summarize(summary).await.unwrap_err(),
-                to("tools").catalog().list_entries(ListEntriesRequest { workspace_id }).await.unwrap_err(),
+                to("tools")
+                    .catalog()
+                    .list_entries(ListEntriesRequest { workspace_id, ..Default::default() })
+                    .await
+                    .unwrap_err(),
             ];
             assert!(refusals.iter().all(|it| it.message().contains("only its admins")), "{refusals:?}");
         }
@@ -175,31 +179,38 @@ async fn the_command_line_follows_and_exports() {
 }
 
 #[tokio::test]
-async fn only_an_operator_is_told_how_far_back_a_search_went() {
+async fn a_hidden_tool_looks_unknown_in_the_callers_own_activity() {
     use doorward_proto::audit::v1::{AppendRequest, Outcome, Record};
 
     let stack = Stack::start(Site::new(), "").await;
-    let mut audit = doorward_channel::Channel::local(
-        doorward_audit::Audit::new(stack.site.database().await, Default::default()).routes(),
-    )
-    .audit();
-    for (workspace, tool) in [("default", "ours"), ("other", "theirs")].repeat(3) {
-        let record = |_| Record {
-            id: uuid::Uuid::now_v7().as_bytes().to_vec().into(),
-            time: Some(std::time::SystemTime::now().into()),
-            workspace_id: workspace.into(),
-            tool: tool.into(),
-            outcome: Outcome::Ok.into(),
-            ..Default::default()
-        };
-        audit.append(AppendRequest { records: (0..1000).map(record).collect() }).await.unwrap();
-    }
-    for (name, flags, is_told) in
-        [("operator", &["--operator"][..], true), ("admin", &["--role", "admin"], false)]
-    {
-        let mut browser = signed_in(&stack.site, &stack.server, name, flags).await;
-        let page = browser.get("/admin/audit?workspace=default&tool=theirs").await;
-        assert_eq!((page.status.as_u16(), page.html.contains("searched back")), (200, is_told), "{page:?}");
+    let mut viewer = signed_in(&stack.site, &stack.server, "viewer", &["--role", "viewer"]).await;
+    let mut admin = signed_in(&stack.site, &stack.server, "admin", &["--role", "admin"]).await;
+    let mut operator = signed_in(&stack.site, &stack.server, "operator", &["--operator"]).await;
+    let people = stack.site.list(&["user", "list"]).await;
+    let id = people.iter().find(|it| it["email"] == "viewer@example.com").unwrap()["id"].as_str().unwrap();
+    let record = |detail: Value| Record {
+        id: uuid::Uuid::now_v7().as_bytes().to_vec().into(),
+        time: Some(std::time::SystemTime::now().into()),
+        event: "tool.call".into(),
+        workspace_id: "default".into(),
+        subject: id.into(),
+        outcome: Outcome::Denied.into(),
+        detail: detail.to_string(),
+        ..Default::default()
+    };
+    let details =
+        [json!({"reason": "role", "role": "editor"}), json!({"reason": "rule", "rule": "hidden_tenant"})];
+    let audit = doorward_audit::Audit::new(stack.site.database().await, Default::default());
+    let request = AppendRequest { records: details.map(record).into() };
+    doorward_channel::Channel::local(audit.routes()).audit().append(request).await.unwrap();
+
+    let own = viewer.get("/activity").await;
+    own.assert(200, "There is no such tool");
+    assert!(!own.html.contains("needs the role"));
+    for (browser, sees_rules) in [(&mut admin, false), (&mut operator, true)] {
+        let log = browser.get("/admin/audit").await;
+        log.assert(200, "needs the role Editor");
+        assert_eq!(log.html.contains("hidden_tenant"), sees_rules);
     }
 }
 

@@ -63,7 +63,7 @@ async fn an_approval_covers_one_run_of_one_call_across_replicas(site: Site) {
     assert_eq!((ran.len(), stack.api.received().len()), (1, 1));
     assert!(held.iter().all(|result| id(&link(result)) != id(&first)));
     browser.get(&first).await.assert(200, "has used this approval");
-    browser.get("/approvals").await.assert(200, "Allowed and used");
+    browser.get("/approvals").await.assert(200, &id(&first));
 
     eventually("each step is audited once", async || {
         let rows = stack.site.list(&["audit", "list", "--limit", "500"]).await;

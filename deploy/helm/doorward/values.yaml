@@ -30,9 +30,7 @@ callers:
     token: { name: doorward, key: edge-token }
     methods:
       tokens: [TokenService, SessionService, OauthService, SignInService, ConsentService, LinkedAccountService, LimitService/Reconcile,
-        DirectoryService/ListPeople, DirectoryService/UpdatePerson, DirectoryService/RemovePerson, DirectoryService/ListWorkspaces,
-        ClientService/ListClients, ClientService/GetClientNames, ClientService/RemoveClient, ConnectionService,
-        PersonalTokenService, ProgressService]
+        DirectoryService, ClientService, ConnectionService, PersonalTokenService, ProgressService]
       tools: [ToolService, SourceService, CatalogService, AbilityService, ApprovalService]
       audit: [AuditService/Query, ReportService/Summarize]
   tools:

@@ -9,7 +9,7 @@ mod throttle;
 use std::sync::Arc;
 
 use axum::{
-    Router,
+    Json, Router,
     extract::Request,
     middleware::{self, Next},
     response::Response,
@@ -18,7 +18,8 @@ use axum::{
 use doorward_channel::Channel;
 use doorward_proto::tokens::v1::oauth_service_client::OauthServiceClient;
 use doorward_protocol::{Site, oauth::path};
-use http::{HeaderValue, header};
+use http::{HeaderValue, Method, StatusCode, header};
+use serde_json::{Value, json};
 use tower_http::{cors::AllowOrigin, set_header::SetResponseHeaderLayer};
 
 use self::throttle::Throttle;
@@ -59,14 +60,26 @@ pub fn routes(
     let set = |name, value| SetResponseHeaderLayer::overriding(name, HeaderValue::from_static(value));
     // Credentials must not be kept (RFC 6749, section 5.1), and a kept key set would lack the next key.
     let uncached = (set(header::CACHE_CONTROL, "no-store"), set(header::PRAGMA, "no-cache"));
-    router.route_layer((uncached, middleware::from_fn(open_to_any_page))).with_state(Arc::new(Oauth {
-        site: settings.site.clone(),
-        features: settings.oauth,
-        name: settings.server.name.clone(),
-        service: OauthServiceClient::new(tokens),
-        authenticator,
-        throttle: Throttle::new(limiter),
-    }))
+    router
+        .method_not_allowed_fallback(wrong_method)
+        .route_layer((uncached, middleware::from_fn(open_to_any_page)))
+        .with_state(Arc::new(Oauth {
+            site: settings.site.clone(),
+            features: settings.oauth,
+            name: settings.server.name.clone(),
+            service: OauthServiceClient::new(tokens),
+            authenticator,
+            throttle: Throttle::new(limiter),
+        }))
+}
+
+async fn wrong_method(method: Method) -> (StatusCode, Json<Value>) {
+    let description =
+        format!("This endpoint is for OAuth clients, and does not take {method}. See the Allow header.");
+    (
+        StatusCode::METHOD_NOT_ALLOWED,
+        Json(json!({ "error": "invalid_request", "error_description": description })),
+    )
 }
 
 /// No cookie counts at these endpoints, so a page can do nothing here that its server could not.

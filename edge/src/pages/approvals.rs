@@ -1,4 +1,4 @@
-//! Shows a person exactly what a held call would do, and takes their decision.
+//! Shows a person exactly what held calls would do, and takes their decisions.
 
 use askama::Template;
 use axum::{
@@ -11,12 +11,15 @@ use doorward_proto::{
 };
 use http::StatusCode;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Map, Value};
 
 use super::{
-    context::{FormData, PageContext},
+    arguments,
+    context::PageContext,
+    credential_names::CredentialNames,
     error::PageError,
-    home, path,
+    form::FormData,
+    notice::Notice,
+    path,
     return_path::ReturnPath,
     sign_in,
     view::{View, render},
@@ -27,7 +30,9 @@ use super::{
 struct List<'a> {
     view: &'a View,
     actor: &'a Actor,
-    approvals: Vec<Approval>,
+    /// Those that wait for the actor, and the rest.
+    waiting: Vec<Approval>,
+    others: Vec<Approval>,
 }
 
 #[derive(Template)]
@@ -48,6 +53,14 @@ fn tone(approval: &Approval) -> &'static str {
     }
 }
 
+fn is_open(approval: &Approval) -> bool {
+    matches!(approval.state(), ApprovalState::Pending | ApprovalState::Allowed)
+}
+
+fn awaits_actor(approval: &Approval) -> bool {
+    approval.state() == ApprovalState::Pending && !approval.needs_second_person
+}
+
 pub async fn list(context: PageContext) -> Result<Response, PageError> {
     let view = &context.view;
     let Some(actor) = &view.browser.actor else {
@@ -55,8 +68,8 @@ pub async fn list(context: PageContext) -> Result<Response, PageError> {
     };
     let reply =
         ApprovalServiceClient::new(context.tools(None)).list_approvals(ListApprovalsRequest {}).await?;
-    let approvals = reply.into_inner().approvals;
-    Ok(render(StatusCode::OK, &List { view, actor, approvals }))
+    let (waiting, others) = reply.into_inner().approvals.into_iter().partition(awaits_actor);
+    Ok(render(StatusCode::OK, &List { view, actor, waiting, others }))
 }
 
 pub async fn show(context: PageContext, Path(id): Path<String>) -> Result<Response, PageError> {
@@ -65,14 +78,12 @@ pub async fn show(context: PageContext, Path(id): Path<String>) -> Result<Respon
         return sign_in::require(&context, &address(&id)).await;
     }
     let reply = ApprovalServiceClient::new(context.tools(None)).get_approval(GetApprovalRequest { id }).await;
-    let approval = reply.map_err(error)?.into_inner().approval.unwrap_or_default();
-    let arguments: Map<String, Value> = serde_json::from_slice(&approval.arguments)
-        .map_err(|_| PageError::new(StatusCode::SERVICE_UNAVAILABLE, "problem-unavailable"))?;
-    let arguments =
-        arguments.iter().map(|(name, value)| (shown(&name.as_str().into()), shown(value))).collect();
-    // An approver who is no admin may not list the caller's connections.
-    let connections = home::connections(&context, &approval.subject).await.unwrap_or_default();
-    let client = view.client_among(&connections, &approval.client_id, &approval.credential_id);
+    let approval = reply.map_err(explain)?.into_inner().approval.unwrap_or_default();
+    let arguments = arguments::listed(&approval.arguments)
+        .ok_or_else(|| PageError::new(StatusCode::SERVICE_UNAVAILABLE, "problem-unavailable"))?;
+    let (client_id, credential_id) = (approval.client_id.as_str(), approval.credential_id.as_str());
+    let names = CredentialNames::load(&context, &approval.subject, &[(client_id, credential_id)]).await;
+    let client = names.of(view, client_id, credential_id);
     Ok(render(StatusCode::OK, &Page { view, approval, client, arguments }))
 }
 
@@ -81,15 +92,42 @@ pub async fn decide(
     Path(id): Path<String>,
     form: FormData,
 ) -> Result<Redirect, PageError> {
-    let allow = match form.field("decision").as_str() {
-        "allow" => true,
-        "deny" => false,
-        _ => return Err(PageError::new(StatusCode::BAD_REQUEST, "problem-bad-form")),
+    let (view, address, allow) = (&context.view, address(&id), allows(&form)?);
+    let reply = ApprovalServiceClient::new(context.tools(Some(&form)))
+        .decide_approval(DecideApprovalRequest { id, allow })
+        .await;
+    let stands = reply.map_err(|status| explain(status).retry_at(address.path()))?.into_inner().stands;
+    if stands {
+        return Ok(address.redirect(view));
+    }
+    Ok(Notice::new("approval-too-late", "").redirect(view, &view.href(address.path())))
+}
+
+pub async fn decide_several(context: PageContext, form: FormData) -> Result<Redirect, PageError> {
+    let (view, allow, ids) = (&context.view, allows(&form)?, Vec::from_iter(form.fields("id").cloned()));
+    let chosen = ids.len();
+    let reply = ApprovalServiceClient::new(context.tools(Some(&form)))
+        .decide_approvals(DecideApprovalsRequest { ids, allow })
+        .await;
+    let unchanged =
+        reply.map_err(|status| explain(status).retry_at(path::APPROVALS))?.into_inner().unchanged_ids.len();
+    let notice = match (chosen, unchanged) {
+        (0, _) => Notice::new("approvals-none-chosen", ""),
+        (_, 0) => Notice::new(
+            if allow { "done-allowed-several" } else { "done-denied-several" },
+            &chosen.to_string(),
+        ),
+        _ => Notice::new("approvals-some-too-late", &unchanged.to_string()),
     };
-    let (address, mut approvals) = (address(&id), ApprovalServiceClient::new(context.tools(Some(&form))));
-    let reply = approvals.decide_approval(DecideApprovalRequest { id, allow }).await;
-    reply.map_err(|status| error(status).retry_at(address.path()))?;
-    Ok(address.redirect(&context.view))
+    Ok(notice.redirect(view, &view.href(path::APPROVALS)))
+}
+
+fn allows(form: &FormData) -> Result<bool, PageError> {
+    match form.field("decision").as_str() {
+        "allow" => Ok(true),
+        "deny" => Ok(false),
+        _ => Err(PageError::new(StatusCode::BAD_REQUEST, "problem-bad-form")),
+    }
 }
 
 fn address(id: &str) -> ReturnPath {
@@ -97,47 +135,9 @@ fn address(id: &str) -> ReturnPath {
     ReturnPath::new(&format!("{}/{id}", path::APPROVALS))
 }
 
-fn error(status: tonic::Status) -> PageError {
+fn explain(status: tonic::Status) -> PageError {
     match status.code() {
         tonic::Code::NotFound => PageError::new(StatusCode::NOT_FOUND, "problem-no-approval"),
         _ => status.into(),
-    }
-}
-
-/// A text is shown as it reads, unless it could be taken for another value or has white space at its ends.
-fn shown(value: &Value) -> String {
-    let is_plain = |text: &str| !text.is_empty() && text.trim() == text && text.parse::<Value>().is_err();
-    match value.as_str() {
-        Some(text) if is_plain(text) => revealed(text),
-        _ => revealed(&format!("{value:#}")),
-    }
-}
-
-/// Spells out each character that is invisible, or that would reorder those around it.
-fn revealed(text: &str) -> String {
-    let (mut revealed, mut follows_a_symbol) = (String::with_capacity(text.len()), false);
-    for c in text.chars() {
-        let styles_an_emoji = follows_a_symbol && matches!(c, '\u{fe0e}' | '\u{fe0f}');
-        let is_visible = is_visible(c);
-        if is_visible || styles_an_emoji {
-            revealed.push(c);
-        } else {
-            revealed.push_str(&format!("‹U+{:04X}›", u32::from(c)));
-        }
-        follows_a_symbol = is_visible && !c.is_ascii() && !c.is_alphanumeric();
-    }
-    revealed
-}
-
-fn is_visible(c: char) -> bool {
-    match c {
-        ' '..='~' | '\n' | '\t' => true,
-        // The letters and marks among Unicode's default-ignorable code points.
-        '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{3164}' | '\u{ffa0}' => false,
-        '\u{180b}'..='\u{180f}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}' => false,
-        // Symbols that are drawn blank.
-        '\u{2800}' | '\u{fffc}' | '\u{1d159}' => false,
-        // After a letter, Rust escapes only what is not printable. That leaves accents alone.
-        _ => String::from_iter(['a', c]).escape_debug().count() == 2,
     }
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     assets::Asset,
+    contrast::{self, BLACK, Rgb, WHITE},
     files,
     guides::{self, Guide, GuideSettings},
     i18n::LanguagePacks,
@@ -20,6 +21,9 @@ const STYLESHEET: &str =
     concat!(include_str!("../../assets/style.css"), include_str!("../../assets/admin.css"));
 const SCRIPT: &str = include_str!("../../assets/pages.js");
 const LOGO: &str = include_str!("../../assets/logo.svg");
+/// The backgrounds in the stylesheet on which links are hardest to read.
+const LIGHT_PAGE: Rgb = [0xf5, 0xf6, 0xf9];
+const DARK_SURFACE: Rgb = [0x18, 0x1b, 0x24];
 
 /// The `[branding]` section of `doorward.toml`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -61,7 +65,7 @@ impl Default for BrandingSettings {
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
-pub struct Color([u8; 3]);
+pub struct Color(Rgb);
 
 impl TryFrom<String> for Color {
     type Error = String;
@@ -89,13 +93,19 @@ impl Color {
         format!("#{r:02x}{g:02x}{b:02x}")
     }
 
-    /// Black or white, whichever contrasts more (WCAG 2, relative luminance). That is never less than 4.5 to 1.
+    /// Black or white, whichever contrasts more. That is never less than 4.5 to 1.
     fn ink(self) -> &'static str {
-        let [r, g, b] = self.0.map(|channel| match f64::from(channel) / 255.0 {
-            dark @ ..=0.04045 => dark / 12.92,
-            light => ((light + 0.055) / 1.055).powf(2.4),
-        });
-        if 0.2126 * r + 0.7152 * g + 0.0722 * b > 0.179 { "#000" } else { "#fff" }
+        if contrast::ratio(self.0, BLACK) > contrast::ratio(self.0, WHITE) { "#000" } else { "#fff" }
+    }
+
+    /// The custom properties that the stylesheet takes from it.
+    fn properties(self) -> String {
+        let on_light = Self(contrast::readable(self.0, BLACK, 40, LIGHT_PAGE)).css();
+        let on_dark = Self(contrast::readable(self.0, WHITE, 55, DARK_SURFACE)).css();
+        let (accent, ink) = (self.css(), self.ink());
+        format!(
+            "--accent: {accent}; --on-accent: {ink}; --link-on-light: {on_light}; --link-on-dark: {on_dark};"
+        )
     }
 }
 
@@ -115,7 +125,7 @@ impl Branding {
     /// Files are relative to `dir`. The error names the key that is wrong.
     pub fn load(settings: &BrandingSettings, dir: &Path) -> Result<Self, String> {
         let (accent, ink) = (settings.color.css(), settings.color.ink());
-        let stylesheet = format!("{STYLESHEET}\n:root {{ --accent: {accent}; --on-accent: {ink}; }}\n");
+        let stylesheet = format!("{STYLESHEET}\n:root {{ {} }}\n", settings.color.properties());
         let (media_type, logo) = match &settings.logo {
             Some(file) => read_logo(&dir.join(file)).map_err(|error| format!("branding.logo: {error}"))?,
             None => ("image/svg+xml", LOGO.replace("ACCENT", &accent).replace("INK", ink).into()),

@@ -15,8 +15,9 @@ use http::StatusCode;
 use serde::Deserialize;
 
 use super::{
-    context::{FormData, PageContext},
+    context::PageContext,
     error::PageError,
+    form::FormData,
     guides::{Guide, Icon, Server},
     home, path,
     return_path::ReturnPath,
@@ -56,7 +57,11 @@ impl Guide {
     /// A local app often cannot be recognised. Its own name is good enough to tick a step, and for nothing else.
     pub(super) fn made(&self, connection: &Connection) -> bool {
         match connection.assistant.as_str() {
-            "" => !self.hosted && connection.client_name.starts_with(&self.assistant),
+            "" if self.hosted => false,
+            "" => [&self.assistant]
+                .into_iter()
+                .chain(&self.client_name)
+                .any(|name| connection.client_name.starts_with(name)),
             assistant => assistant == self.assistant,
         }
     }
@@ -80,9 +85,13 @@ pub async fn show(
     };
     let since = query.since.unwrap_or_else(|| Timestamp::from(SystemTime::now()).seconds);
     let is_new = |time: Option<Timestamp>| time.is_some_and(|time| time.seconds >= since);
-    // Whatever cannot be recognised counts as this assistant if it arrives while the guide is open.
+    // An app that no guide knows counts as this one if it arrives while the guide is open. A hosted assistant is
+    // always recognised.
+    let is_unknown = |connection: &Connection| {
+        connection.assistant.is_empty() && !view.branding.guides.iter().any(|guide| guide.made(connection))
+    };
     let has_arrived = |connection: &Connection| {
-        guide.made(connection) || (connection.assistant.is_empty() && is_new(connection.create_time))
+        guide.made(connection) || (!guide.hosted && is_unknown(connection) && is_new(connection.create_time))
     };
     let has_oauth = context.pages.has_oauth;
     let is_connected = if has_oauth {

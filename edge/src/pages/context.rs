@@ -1,20 +1,26 @@
 //! What happens around every page: learning who is there, keeping their cookie, and showing what went wrong.
 
-use std::{collections::HashMap, net::IpAddr, sync::Arc};
+use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use axum::{
-    Extension, Form,
-    extract::{FromRequest, FromRequestParts, Request, State, rejection::ExtensionRejection},
+    Extension,
+    extract::{FromRequestParts, Request, State, rejection::ExtensionRejection},
     middleware::Next,
     response::{IntoResponse, Response},
 };
 use doorward_channel::{Channel, browser::Proof};
 use doorward_proto::tokens::v1::{
-    SignInError, VisitRequest, VisitResponse, sign_in_service_client::SignInServiceClient,
+    ClaimFormRequest, SignInError, VisitRequest, VisitResponse, sign_in_service_client::SignInServiceClient,
 };
+use doorward_proto::tools::v1::{CountApprovalsRequest, approval_service_client::ApprovalServiceClient};
 use http::{header, request::Parts};
 
-use super::{Pages, cookie::Cookie, error::PageError, guides::Server, view::View};
+use super::{
+    Pages, cookie::Cookie, error::PageError, form::FormData, guides::Server, notice::Notice, view::View,
+};
+
+/// For what a page can do without.
+const HINT_DEADLINE: Duration = Duration::from_secs(2);
 
 /// One request for a page.
 #[derive(Clone)]
@@ -42,6 +48,11 @@ impl PageContext {
         self.tools_for_call(form).with_deadline(super::DEADLINE)
     }
 
+    /// For what a page can do without, and should not wait long for.
+    pub fn tools_for_hint(&self) -> Channel {
+        self.tools_for_call(None).with_deadline(HINT_DEADLINE)
+    }
+
     /// Waits as long as a tool's call may take.
     pub fn tools_for_call(&self, form: Option<&FormData>) -> Channel {
         self.pages.tools.clone().for_browser(&self.proof(form))
@@ -65,50 +76,52 @@ impl PageContext {
     pub fn sign_in(&self, form: Option<&FormData>) -> SignInServiceClient<Channel> {
         SignInServiceClient::new(self.tokens(form))
     }
-}
 
-/// The fields of a form. Its template includes `csrf.html`.
-pub struct FormData(HashMap<String, String>);
-
-impl FormData {
-    /// Empty if it was not sent.
-    pub fn field(&self, name: &str) -> String {
-        self.0.get(name).cloned().unwrap_or_default()
-    }
-}
-
-impl<S: Send + Sync> FromRequest<S> for FormData {
-    type Rejection = PageError;
-
-    async fn from_request(request: Request, state: &S) -> Result<Self, PageError> {
-        let form = Form::from_request(request, state).await;
-        form.map(|Form(fields)| Self(fields)).map_err(|it| PageError::new(it.status(), "problem-bad-form"))
+    /// Fails if the form has been sent before, as by a reload or a second click.
+    pub async fn claim(&self, form: &FormData) -> Result<(), PageError> {
+        if let Some(key) = form.submission_key() {
+            self.sign_in(Some(form)).claim_form(ClaimFormRequest { key }).await?;
+        }
+        Ok(())
     }
 }
 
 pub async fn with_context(State(pages): State<Arc<Pages>>, request: Request, next: Next) -> Response {
     let (mut request, body) = request.into_parts();
-    let accepted = request.headers.get(header::ACCEPT_LANGUAGE).and_then(|value| value.to_str().ok());
-    let base = pages.site.base_for(&request.headers);
-    let mut view = View {
-        language: pages.branding.packs.choose(accepted.unwrap_or_default()),
-        branding: pages.branding.clone(),
-        base: base.clone(),
-        browser: VisitResponse::default(),
-    };
-    let cookie = Cookie::at(base);
+    let (mut view, address) =
+        (pages.anonymous_view(&request.headers), pages.limiter.client_address(&request));
+    let cookie = Cookie::at(pages.site.base_for(&request.headers));
     let (held, site_cookies) = cookie.split(&request.headers);
-    view.browser = match identify_browser(&pages, &request, &held, site_cookies).await {
+    let user_agent = request.headers.get(header::USER_AGENT).and_then(|value| value.to_str().ok());
+    let visit = VisitRequest {
+        site_cookies: site_cookies.into(),
+        user_agent: user_agent.unwrap_or_default().to_owned(),
+        address: address.to_string(),
+    };
+    view.browser = match identify_browser(&pages, &request, &held, visit).await {
         Ok(browser) => browser,
         Err(error) => return error.page(&view),
     };
+    view.notice = request.uri.query().and_then(|query| Notice::read(&view, query));
 
-    let address = pages.limiter.client_address(&request);
+    // Only pages with navigation show it.
+    if view.browser.actor.is_some()
+        && !["/oauth/", "/sign-in"].iter().any(|start| request.uri.path().starts_with(start))
+    {
+        let proof = Proof { cookie: view.browser.cookie.clone(), ..Proof::default() };
+        let mut approvals =
+            ApprovalServiceClient::new(pages.tools.clone().for_browser(&proof).with_deadline(HINT_DEADLINE));
+        let counted = approvals.count_approvals(CountApprovalsRequest {}).await;
+        view.waiting_approvals = counted.map_or(0, |reply| reply.get_ref().waiting);
+    }
+
     let context = PageContext { view: Arc::new(view), address, pages: pages.clone() };
     request.extensions.insert(context.clone());
     let mut response = next.run(Request::from_parts(request, body)).await;
-    if let Some(error) = response.extensions_mut().remove::<PageError>() {
+    if let Some(error) = PageError::behind(&mut response) {
+        let allowed = response.headers_mut().remove(header::ALLOW);
         response = error.page(&context.view);
+        response.headers_mut().extend(allowed.map(|methods| (header::ALLOW, methods)));
     }
     let renewed = response.extensions_mut().remove::<NewCookie>();
     let value = renewed.as_ref().map_or(&context.view.browser.cookie, |NewCookie(value)| value);
@@ -122,7 +135,7 @@ async fn identify_browser(
     pages: &Pages,
     request: &Parts,
     cookie: &str,
-    site_cookies: Vec<u8>,
+    visit: VisitRequest,
 ) -> Result<VisitResponse, PageError> {
     // A form's token is the real guard. This also stops a neighbouring host that has planted a cookie of its own.
     let origin = request.headers.get("sec-fetch-site");
@@ -131,7 +144,7 @@ async fn identify_browser(
     }
     let proof = Proof { cookie: cookie.to_owned(), ..Proof::default() };
     let mut tokens = SignInServiceClient::new(pages.tokens.clone().for_browser(&proof));
-    Ok(tokens.visit(VisitRequest { site_cookies: site_cookies.into() }).await?.into_inner())
+    Ok(tokens.visit(visit).await?.into_inner())
 }
 
 #[derive(Clone)]

@@ -31,9 +31,38 @@ struct Page<'a> {
     error: &'a PageError,
 }
 
+impl Page<'_> {
+    fn retry_text(&self) -> String {
+        self.view
+            .message(&format!("{}-retry", self.error.message_id), &[])
+            .unwrap_or_else(|| self.view.t("try-again"))
+    }
+}
+
 impl PageError {
     pub fn new(status: StatusCode, message_id: &str) -> Self {
         Self { status, message_id: message_id.to_owned(), detail: String::new(), retry: None }
+    }
+
+    /// The handler's error, or one in place of the bare answer that axum gives to a wrong method, path or query.
+    pub fn behind(response: &mut Response) -> Option<Self> {
+        let content_type = response.headers().get(header::CONTENT_TYPE);
+        let is_page = content_type.is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
+        let bare = match response.status() {
+            status if is_page || !status.is_client_error() => None,
+            status @ StatusCode::METHOD_NOT_ALLOWED => Some(Self::new(status, "problem-wrong-method")),
+            status => Some(Self::new(status, "problem-bad-address")),
+        };
+        response.extensions_mut().remove::<Self>().or(bare)
+    }
+
+    /// For a form whose usual mistakes have lines of their own, by the code of the service's answer.
+    pub fn explained(status: Status, lines: &[(Code, &str)]) -> Self {
+        match lines.iter().find(|(code, _)| *code == status.code() && SignInError::of(&status).is_none()) {
+            Some((Code::InvalidArgument, line)) => Self::new(StatusCode::BAD_REQUEST, line),
+            Some((_, line)) => Self::new(StatusCode::CONFLICT, line),
+            None => status.into(),
+        }
     }
 
     pub fn retry_at(self, path: &str) -> Self {
@@ -64,6 +93,7 @@ impl From<Status> for PageError {
             Code::InvalidArgument => (StatusCode::BAD_REQUEST, "problem-bad-form"),
             Code::Unauthenticated | Code::PermissionDenied => (StatusCode::FORBIDDEN, "problem-forbidden"),
             Code::NotFound => (StatusCode::NOT_FOUND, "problem-not-found"),
+            Code::AlreadyExists => (StatusCode::CONFLICT, "problem-bad-form"),
             Code::ResourceExhausted => (StatusCode::TOO_MANY_REQUESTS, "problem-too-many-attempts"),
             _ => (StatusCode::SERVICE_UNAVAILABLE, "problem-unavailable"),
         };

@@ -1,12 +1,12 @@
-//! How pages put clients, scopes, workspaces, outcomes and times into words.
+//! How pages put clients, scopes, workspaces and times into words.
 
 use std::time::SystemTime;
 
 use doorward_proto::{
     Timestamp,
-    audit::v1::{Outcome, Record},
+    identity::v1::Role,
     scope,
-    tokens::v1::Connection,
+    tokens::v1::{Connection, Seat},
 };
 
 use super::view::View;
@@ -30,16 +30,6 @@ impl View {
         }
     }
 
-    /// What a call was made with.
-    pub fn client_among(&self, connections: &[Connection], client_id: &str, credential_id: &str) -> String {
-        match connections.iter().find(|connection| connection.client_id == client_id) {
-            Some(connection) => self.client(connection),
-            None if !client_id.is_empty() => self.t("client-unknown"),
-            None if credential_id.starts_with("tok_") => self.t("client-token"),
-            None => self.t("client-admin"),
-        }
-    }
-
     /// A host, or an app's scheme as people see it written.
     pub fn destination(&self, destination: &str) -> String {
         if destination.ends_with(':') { format!("{destination}//") } else { destination.to_owned() }
@@ -51,9 +41,9 @@ impl View {
         self.message(&id, &[]).unwrap_or_else(|| self.t_with("consent-other-scope", &[("scope", name)]))
     }
 
-    /// What a credential's scopes allow, in a few words.
-    pub fn access(&self, scopes: &[String]) -> String {
-        let writes = scopes.iter().any(|name| name == scope::WRITE);
+    /// What a credential's scopes allow, in a few words. No scope lets a viewer write.
+    pub fn access(&self, scopes: &[String], role: Option<Role>) -> String {
+        let writes = role != Some(Role::Viewer) && scopes.iter().any(|name| name == scope::WRITE);
         let usual = if writes { self.t("access-write") } else { self.t("consent-read-only") };
         let others = scopes.iter().filter(|name| ![scope::READ, scope::WRITE].contains(&name.as_str()));
         others.fold(usual, |words, name| format!("{words}, {name}"))
@@ -61,24 +51,28 @@ impl View {
 
     /// The name of one of the visitor's workspaces, or else its id.
     pub fn workspace(&self, id: &str) -> String {
-        let mut seats = self.browser.actor.iter().flat_map(|actor| &actor.seats);
-        seats.find(|seat| seat.workspace_id == id).map_or(id, |seat| &seat.workspace_name).to_owned()
+        self.membership(id).map_or(id, |membership| &membership.workspace_name).to_owned()
     }
 
-    pub fn outcome(&self, outcome: Outcome) -> String {
-        self.t(&format!("outcome-{outcome}"))
+    /// The visitor's role. They have none in a workspace that is disabled.
+    pub fn role_in(&self, workspace_id: &str) -> Option<Role> {
+        self.membership(workspace_id).map(Seat::role)
     }
 
-    /// The tone and the words of a record's badge.
-    pub fn outcome_badge(&self, record: &Record) -> (&'static str, String) {
-        let tone = match record.outcome() {
-            _ if pending_approval(record).is_some() => return ("warning", self.t("outcome-held")),
-            Outcome::Ok => "success",
-            Outcome::Error | Outcome::Denied => "danger",
-            Outcome::Invalid | Outcome::Unknown | Outcome::Unspecified => "warning",
-            Outcome::Cancelled => "",
-        };
-        (tone, self.outcome(record.outcome()))
+    pub fn may_write_somewhere(&self) -> bool {
+        self.memberships().any(|membership| membership.role() != Role::Viewer)
+    }
+
+    pub fn is_viewer_somewhere(&self) -> bool {
+        self.memberships().any(|membership| membership.role() == Role::Viewer)
+    }
+
+    fn membership(&self, workspace_id: &str) -> Option<&Seat> {
+        self.memberships().find(|membership| membership.workspace_id == workspace_id)
+    }
+
+    fn memberships(&self) -> impl Iterator<Item = &Seat> {
+        self.browser.actor.iter().flat_map(|actor| &actor.seats)
     }
 
     /// Relative to now, which needs no time zone.
@@ -96,10 +90,9 @@ impl View {
     }
 }
 
-/// The id of the approval that the call was held for.
-pub fn pending_approval(call: &Record) -> Option<String> {
-    let detail: serde_json::Value = serde_json::from_str(&call.detail).ok()?;
-    detail["approval"].as_str().filter(|_| detail["approval_state"] == "pending").map(str::to_owned)
+/// The date and the time to the second, with `separator` between them.
+pub fn utc(time: &Timestamp, separator: &str) -> String {
+    Timestamp { nanos: 0, ..*time }.to_string().replace('T', separator).replace('Z', "")
 }
 
 pub fn seconds_since(time: &Timestamp) -> i64 {

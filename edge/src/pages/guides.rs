@@ -35,6 +35,8 @@ pub struct Guide {
     pub icon: Icon,
     pub name: String,
     pub assistant: String,
+    /// What the app calls itself when it registers, if that is not `assistant`.
+    pub client_name: Option<String>,
     /// It connects from its maker's servers, which cannot reach a loopback address.
     pub hosted: bool,
     pub install_link: String,

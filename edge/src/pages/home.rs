@@ -14,9 +14,11 @@ use serde::Deserialize;
 
 use super::{
     connect,
-    context::{FormData, PageContext},
+    context::PageContext,
     error::PageError,
+    form::FormData,
     guides::{Guide, Icon},
+    notice::Notice,
     path,
     return_path::ReturnPath,
     sign_in,
@@ -111,8 +113,10 @@ async fn abilities(context: &PageContext, seat: Option<&Seat>) -> Option<ListAbi
 }
 
 pub async fn disconnect(context: PageContext, form: FormData) -> Result<Redirect, PageError> {
-    let request = DisconnectRequest { target: Some(Target::Id(form.field("connection"))) };
+    let (view, id) = (&context.view, form.field("connection"));
+    let request = DisconnectRequest { target: Some(Target::Id(id.clone())) };
     let reply = context.tokens(Some(&form)).connections().disconnect(request).await;
-    reply.map_err(|status| PageError::from(status).retry_at(path::HOME))?;
-    Ok(ReturnPath::new(path::HOME).redirect(&context.view))
+    let notice = Notice::of_action(view, &form, &id, "done-disconnect", reply)
+        .map_err(|it| it.retry_at(path::HOME))?;
+    Ok(notice.redirect(view, &view.href(path::HOME)))
 }

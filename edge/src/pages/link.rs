@@ -2,15 +2,17 @@
 
 use askama::Template;
 use axum::{extract::Query, response::Response};
-use doorward_proto::tokens::v1::{DescribeLinkRequest, DescribeLinkResponse, UseLinkRequest};
+use doorward_proto::tokens::v1::{DescribeLinkRequest, DescribeLinkResponse, SignInError, UseLinkRequest};
 use http::StatusCode;
 use serde::Deserialize;
 
 use super::{
-    context::{FormData, PageContext, with_cookie},
+    context::{PageContext, with_cookie},
     error::PageError,
+    form::FormData,
     path,
     return_path::ReturnPath,
+    sign_in,
     view::{View, render},
 };
 
@@ -46,14 +48,19 @@ pub async fn show(context: PageContext, Query(query): Query<Parameters>) -> Resu
 
 pub async fn submit(context: PageContext, form: FormData) -> Result<Response, PageError> {
     let request = UseLinkRequest { code: form.field("code"), password: form.field("password") };
-    match context.sign_in(Some(&form)).use_link(request).await {
-        Ok(reply) => {
-            Ok(with_cookie(reply.into_inner().cookie, ReturnPath::new(path::HOME).redirect(&context.view)))
+    let cookie = match context.sign_in(Some(&form)).use_link(request).await {
+        Ok(reply) => reply.into_inner().cookie,
+        // The first of two clicks has used the link, and its answer was dropped. The password proves as much.
+        Err(status)
+            if SignInError::of(&status) == Some(SignInError::DeadLink) && !form.field("email").is_empty() =>
+        {
+            sign_in::check_password(&context, &form).await.map_err(|_| status)?
         }
         Err(status) => {
             let error = PageError::from(status);
             let page = Page::load(&context, form.field("code")).await?;
-            Ok(error.shown_in(&Page { error: Some(&error), ..page }))
+            return Ok(error.shown_in(&Page { error: Some(&error), ..page }));
         }
-    }
+    };
+    Ok(with_cookie(cookie, ReturnPath::new(path::HOME).redirect(&context.view)))
 }

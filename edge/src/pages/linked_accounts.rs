@@ -7,13 +7,19 @@ use axum::{
 };
 use doorward_channel::Channel;
 use doorward_proto::tokens::v1::{linked_account_service_client::LinkedAccountServiceClient, *};
+use doorward_proto::tools::v1::{
+    LinkableSource, ListLinkableSourcesRequest, PrepareLinkRequest,
+    ability_service_client::AbilityServiceClient,
+};
 use http::StatusCode;
 use serde::Deserialize;
 use tonic::{Code, Status};
 
 use super::{
-    context::{FormData, PageContext},
+    context::PageContext,
     error::PageError,
+    form::FormData,
+    notice::Notice,
     path::{self, LINKED_ACCOUNTS},
     return_path::ReturnPath,
     sign_in,
@@ -26,6 +32,25 @@ struct List<'a> {
     view: &'a View,
     actor: &'a Actor,
     accounts: Vec<LinkedAccount>,
+    /// Absent while the tools service is down, which must not keep anyone from removing an account.
+    needed: Option<Vec<LinkableSource>>,
+}
+
+impl List<'_> {
+    fn is_needed(&self, account: &LinkedAccount) -> bool {
+        self.needed.as_ref().is_none_or(|needed| needed.iter().any(|source| is_at(account, source)))
+    }
+
+    /// The sources at which the person has no account that is linked, or was.
+    fn unlinked(&self) -> Vec<&LinkableSource> {
+        let is_listed = |source| self.accounts.iter().any(|account| is_at(account, source));
+        self.needed.iter().flatten().filter(|source| !is_listed(*source)).collect()
+    }
+}
+
+fn is_at(account: &LinkedAccount, source: &LinkableSource) -> bool {
+    (&account.source, &account.workspace_id, &account.origin)
+        == (&source.source, &source.workspace_id, &source.origin)
 }
 
 #[derive(Template)]
@@ -43,11 +68,20 @@ impl Page<'_> {
     }
 
     fn is_linked(&self) -> bool {
-        self.account.link_time.is_some()
+        self.account.link_time.is_some() && !self.account.rejected
     }
 
     fn title(&self) -> String {
-        self.t(if self.is_linked() { "linked-done-title" } else { "linked-ask-title" })
+        self.t(self.line("-title").as_str())
+    }
+
+    fn line(&self, suffix: &str) -> String {
+        let state = match self.is_linked() {
+            true => "done",
+            false if self.account.rejected => "rejected",
+            false => "ask",
+        };
+        format!("linked-{state}{suffix}")
     }
 }
 
@@ -102,8 +136,22 @@ pub async fn list(context: PageContext) -> Result<Response, PageError> {
     let Some(actor) = &view.browser.actor else {
         return sign_in::require(&context, &ReturnPath::new(LINKED_ACCOUNTS)).await;
     };
-    let accounts = accounts(&context).await?;
-    Ok(render(StatusCode::OK, &List { view, actor, accounts }))
+    let mut accounts = accounts(&context).await?;
+    let needed = AbilityServiceClient::new(context.tools_for_hint())
+        .list_linkable_sources(ListLinkableSourcesRequest {})
+        .await;
+    let needed = needed.ok().map(|reply| reply.into_inner().sources);
+    accounts.retain(|account| account.link_time.is_some() || needed.is_none());
+    Ok(render(StatusCode::OK, &List { view, actor, accounts, needed }))
+}
+
+/// Leads to the page to which an unlinked call would.
+pub async fn start(context: PageContext, form: FormData) -> Result<Redirect, PageError> {
+    let request = PrepareLinkRequest { source: form.field("source"), workspace_id: form.field("workspace") };
+    let reply = AbilityServiceClient::new(context.tools(Some(&form))).prepare_link(request).await;
+    let url = reply.map_err(|status| explain(status).retry_at(LINKED_ACCOUNTS))?.into_inner().url;
+    // The URL names the public host, and the browser's cookie may be at another.
+    Ok(page_of(url.rsplit('/').next().unwrap_or_default()).redirect(&context.view))
 }
 
 pub async fn show(context: PageContext, Path(id): Path<String>) -> Result<Response, PageError> {
@@ -147,8 +195,14 @@ pub async fn back_from_server(
 }
 
 pub async fn remove(context: PageContext, form: FormData) -> Result<Redirect, PageError> {
-    let request = RemoveLinkedAccountRequest { id: form.field("id") };
-    let reply = service(&context, Some(&form)).remove_linked_account(request).await;
-    reply.map_err(|status| explain(status).retry_at(LINKED_ACCOUNTS))?;
-    Ok(ReturnPath::new(LINKED_ACCOUNTS).redirect(&context.view))
+    let (view, id) = (&context.view, form.field("id"));
+    let reply = service(&context, Some(&form))
+        .remove_linked_account(RemoveLinkedAccountRequest { id: id.clone() })
+        .await;
+    let notice =
+        Notice::of_action(view, &form, &id, "done-unlink", reply).map_err(|error| match error.status {
+            StatusCode::NOT_FOUND => not_yours(),
+            _ => error,
+        });
+    Ok(notice.map_err(|error| error.retry_at(LINKED_ACCOUNTS))?.redirect(view, &view.href(LINKED_ACCOUNTS)))
 }

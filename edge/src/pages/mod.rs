@@ -1,26 +1,34 @@
 //! The pages that people see. They are rendered here; everything that they show or change goes over gRPC.
 //!
-//! A page is a handler that takes a [`context::PageContext`] (and a [`context::FormData`] for a form), and a
+//! A page is a handler that takes a [`context::PageContext`] (and a [`form::FormData`] for a form), and a
 //! template in `templates/` that extends `app.html` or `dialog.html`. Its text goes into every pack in `locales/`.
 
+mod account;
 mod activity;
 mod admin;
 mod approvals;
+mod arguments;
 mod assets;
 mod branding;
 mod connect;
 mod consent;
 mod context;
+mod contrast;
 mod cookie;
+mod credential_names;
 mod download;
 mod error;
 mod files;
+mod form;
 mod format;
 mod guides;
 mod home;
 mod i18n;
 mod link;
 mod linked_accounts;
+mod not_found;
+mod notice;
+mod outcomes;
 mod return_path;
 mod sign_in;
 mod tokens;
@@ -38,9 +46,10 @@ use axum::{
 pub use branding::{Branding, BrandingSettings};
 use doorward_channel::Channel;
 use doorward_protocol::{Site, oauth};
-use http::{HeaderName, HeaderValue, header};
+use http::{HeaderMap, HeaderName, HeaderValue, header};
 use tower_http::{set_header::response::SetMultipleResponseHeadersLayer, timeout::RequestBodyDeadlineLayer};
 
+use self::view::View;
 use crate::limiter::Limiter;
 
 pub mod path {
@@ -54,6 +63,9 @@ pub mod path {
     pub const REVOKE_TOKEN: &str = "/tokens/revoke";
     pub const ACTIVITY: &str = "/activity";
     pub const APPROVALS: &str = "/approvals";
+    pub const ACCOUNT: &str = "/account";
+    pub const CHANGE_PASSWORD: &str = "/account/password";
+    pub const END_SESSIONS: &str = "/account/sessions/end";
     pub const SIGN_IN: &str = "/sign-in";
     pub const SIGN_OUT: &str = "/sign-out";
     /// Takes `?code=`.
@@ -96,8 +108,28 @@ pub struct Pages {
     limiter: Arc<Limiter>,
 }
 
-pub fn routes(settings: &crate::Settings, services: &crate::Services, limiter: Arc<Limiter>) -> Router {
-    let pages = Pages {
+impl Pages {
+    /// Before it is known who is looking.
+    fn anonymous_view(&self, headers: &HeaderMap) -> View {
+        let accepted = headers.get(header::ACCEPT_LANGUAGE).and_then(|value| value.to_str().ok());
+        View {
+            language: self.branding.packs.choose(accepted.unwrap_or_default()),
+            branding: self.branding.clone(),
+            base: self.site.base_for(headers).clone(),
+            browser: Default::default(),
+            notice: None,
+            waiting_approvals: 0,
+        }
+    }
+}
+
+/// The pages, and what answers every path that has no route.
+pub fn routes(
+    settings: &crate::Settings,
+    services: &crate::Services,
+    limiter: Arc<Limiter>,
+) -> (Router, Router) {
+    let pages = Arc::new(Pages {
         site: settings.site.clone(),
         branding: settings.branding.clone(),
         server_name: settings.server.name.clone(),
@@ -107,7 +139,7 @@ pub fn routes(settings: &crate::Settings, services: &crate::Services, limiter: A
         tools: services.tools.clone(),
         audit: services.audit.clone().with_deadline(DEADLINE),
         limiter,
-    };
+    });
     let mut router = Router::new()
         .route(path::HOME, get(home::show))
         .route(&format!("{}/{{guide}}", path::CONNECT), get(connect::show).post(connect::save))
@@ -115,12 +147,15 @@ pub fn routes(settings: &crate::Settings, services: &crate::Services, limiter: A
         .route(path::TOKENS, get(tokens::list).post(tokens::create))
         .route(path::REVOKE_TOKEN, post(tokens::revoke))
         .route(path::ACTIVITY, get(activity::show))
-        .route(path::APPROVALS, get(approvals::list))
+        .route(path::APPROVALS, get(approvals::list).post(approvals::decide_several))
         .route(&format!("{}/{{id}}", path::APPROVALS), get(approvals::show).post(approvals::decide))
+        .route(path::ACCOUNT, get(account::show))
+        .route(path::CHANGE_PASSWORD, post(account::change_password))
+        .route(path::END_SESSIONS, post(account::end_sessions))
         .route(path::SIGN_IN, get(sign_in::show).post(sign_in::with_password))
         .route(path::SIGN_OUT, post(sign_in::sign_out))
         .route(path::LINK, get(link::show).post(link::submit))
-        .route(path::LINKED_ACCOUNTS, get(linked_accounts::list))
+        .route(path::LINKED_ACCOUNTS, get(linked_accounts::list).post(linked_accounts::start))
         .route(path::UNLINK, post(linked_accounts::remove))
         .route(
             &format!("{}/{{id}}", path::LINKED_ACCOUNTS),
@@ -142,10 +177,13 @@ pub fn routes(settings: &crate::Settings, services: &crate::Services, limiter: A
             .route(path::CONSENT, post(consent::decide));
     }
     let headers = HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value)).into());
-    router
+    let headers = SetMultipleResponseHeadersLayer::overriding(headers.into());
+    let not_found = Router::new().fallback(not_found::show).layer(headers.clone()).with_state(pages.clone());
+    let router = router
         .merge(admin::routes())
-        .route_layer(middleware::from_fn_with_state(Arc::new(pages), context::with_context))
-        .route_layer(SetMultipleResponseHeadersLayer::overriding(headers.into()))
+        .route_layer(middleware::from_fn_with_state(pages, context::with_context))
+        .route_layer(headers)
         .route_layer((DefaultBodyLimit::max(MAX_FORM_BYTES), RequestBodyDeadlineLayer::new(DEADLINE)))
-        .merge(assets::routes(&settings.branding, &settings.site))
+        .merge(assets::routes(&settings.branding, &settings.site));
+    (router, not_found)
 }

@@ -11,8 +11,9 @@ use http::StatusCode;
 use serde::Deserialize;
 
 use super::{
-    context::{FormData, PageContext, with_cookie},
+    context::{PageContext, with_cookie},
     error::PageError,
+    form::FormData,
     path,
     return_path::ReturnPath,
     view::{View, render},
@@ -27,12 +28,34 @@ struct Page<'a> {
     next: &'a ReturnPath,
     email: String,
     error: Option<&'a PageError>,
+    /// Whether a provider is to ask which account to use.
+    choose: bool,
+}
+
+#[derive(Template)]
+#[template(path = "refused.html")]
+struct RefusedPage<'a> {
+    view: &'a View,
+    provider: &'a str,
+    account: RefusedAccount,
+}
+
+impl RefusedPage<'_> {
+    fn reason(&self) -> String {
+        self.view.t(match self.account.reason() {
+            refused_account::Reason::Disabled => "refused-disabled",
+            refused_account::Reason::ClaimMissing => "refused-claim-missing",
+            refused_account::Reason::NotAllowed | refused_account::Reason::Unspecified => {
+                "refused-not-allowed"
+            }
+        })
+    }
 }
 
 impl<'a> Page<'a> {
     fn new(view: &'a View, next: &'a ReturnPath) -> Self {
         let ways = view.browser.ways.clone().unwrap_or_default();
-        Self { view, ways, next, email: String::new(), error: None }
+        Self { view, ways, next, email: String::new(), error: None, choose: false }
     }
 
     fn is_for_a_client(&self) -> bool {
@@ -48,14 +71,17 @@ pub struct Parameters {
     code: String,
     iss: String,
     error: String,
+    choose: bool,
 }
 
 /// What a page answers when it needs someone to be signed in. They come back to `next`.
 pub async fn require(context: &PageContext, next: &ReturnPath) -> Result<Response, PageError> {
     let page = Page::new(&context.view, next);
     match page.ways.providers.as_slice() {
-        [] if page.ways.app => send(context, "", &format!("{}?next={next}", path::APP_CALLBACK), next).await,
-        [only] if !page.ways.passwords => send(context, &only.id, &callback(&only.id), next).await,
+        [] if page.ways.app => {
+            send(context, "", &format!("{}?next={next}", path::APP_CALLBACK), next, false).await
+        }
+        [only] if !page.ways.passwords => send(context, &only.id, &callback(&only.id), next, false).await,
         _ => Ok(render(StatusCode::OK, &page)),
     }
 }
@@ -69,12 +95,14 @@ async fn send(
     provider: &str,
     callback: &str,
     next: &ReturnPath,
+    choose_account: bool,
 ) -> Result<Response, PageError> {
     let request = BeginSignInRequest {
         provider: provider.to_owned(),
         callback: context.view.base.url(callback),
         next: next.to_string(),
         address: subscriber(context.address).to_string(),
+        choose_account,
     };
     let reply = context.sign_in(None).begin_sign_in(request).await;
     let reply = reply.map_err(|status| PageError::from(status).retry_at(next.path()))?;
@@ -87,18 +115,15 @@ pub async fn show(context: PageContext, Query(query): Query<Parameters>) -> Resp
     if context.view.follows_app() {
         return next.redirect(&context.view).into_response();
     }
-    render(StatusCode::OK, &Page::new(&context.view, &next))
+    // Whoever comes here though signed in wants another account.
+    let choose = context.view.browser.actor.is_some();
+    render(StatusCode::OK, &Page { choose, ..Page::new(&context.view, &next) })
 }
 
 pub async fn with_password(context: PageContext, form: FormData) -> Response {
     let (email, next) = (form.field("email"), ReturnPath::decode(&form.field("next")));
-    let request = SignInWithPasswordRequest {
-        email: email.clone(),
-        password: form.field("password"),
-        address: subscriber(context.address).to_string(),
-    };
-    match context.sign_in(Some(&form)).sign_in_with_password(request).await {
-        Ok(reply) => with_cookie(reply.into_inner().cookie, next.redirect(&context.view)),
+    match check_password(&context, &form).await {
+        Ok(cookie) => with_cookie(cookie, next.redirect(&context.view)),
         Err(status) => {
             let error = PageError::from(status);
             error.shown_in(&Page { email, error: Some(&error), ..Page::new(&context.view, &next) })
@@ -106,12 +131,22 @@ pub async fn with_password(context: PageContext, form: FormData) -> Response {
     }
 }
 
+/// Signs in with the form's `email` and `password`, and returns the session's cookie.
+pub async fn check_password(context: &PageContext, form: &FormData) -> Result<String, tonic::Status> {
+    let request = SignInWithPasswordRequest {
+        email: form.field("email"),
+        password: form.field("password"),
+        address: subscriber(context.address).to_string(),
+    };
+    Ok(context.sign_in(Some(form)).sign_in_with_password(request).await?.into_inner().cookie)
+}
+
 pub async fn to_provider(
     context: PageContext,
     Path(provider): Path<String>,
     Query(query): Query<Parameters>,
 ) -> Result<Response, PageError> {
-    send(&context, &provider, &callback(&provider), &ReturnPath::decode(&query.next)).await
+    send(&context, &provider, &callback(&provider), &ReturnPath::decode(&query.next), query.choose).await
 }
 
 pub async fn back_from_provider(
@@ -119,10 +154,17 @@ pub async fn back_from_provider(
     Path(provider): Path<String>,
     Query(Parameters { state, code, iss, error, .. }): Query<Parameters>,
 ) -> Result<Response, PageError> {
-    let answer = FinishSignInRequest { provider, state, code, iss, error };
-    let FinishSignInResponse { cookie, next } =
-        context.sign_in(None).finish_sign_in(answer).await?.into_inner();
-    Ok(with_cookie(cookie, ReturnPath::decode(&next).redirect(&context.view)))
+    let view = &context.view;
+    let answer = FinishSignInRequest { provider: provider.clone(), state, code, iss, error };
+    match context.sign_in(None).finish_sign_in(answer).await.map(tonic::Response::into_inner) {
+        Ok(FinishSignInResponse { cookie, next }) => {
+            Ok(with_cookie(cookie, ReturnPath::decode(&next).redirect(view)))
+        }
+        Err(status) => {
+            let account = RefusedAccount::of(&status).ok_or(status)?;
+            Ok(render(StatusCode::FORBIDDEN, &RefusedPage { view, provider: &provider, account }))
+        }
+    }
 }
 
 /// Stops here if the app still names nobody: sending the person back to it could go on for ever.

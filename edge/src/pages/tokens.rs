@@ -8,9 +8,11 @@ use doorward_proto::{scope, tokens::v1::*};
 use http::StatusCode;
 
 use super::{
-    context::{FormData, PageContext},
+    context::PageContext,
     error::PageError,
+    form::FormData,
     format::seconds_since,
+    notice::Notice,
     path,
     return_path::ReturnPath,
     sign_in,
@@ -101,6 +103,7 @@ pub async fn create(context: PageContext, form: FormData) -> Result<Response, Pa
         lifetime: days.and_then(|days| Duration::from_hours(u64::from(days) * 24).try_into().ok()),
         never_expires: false,
     };
+    context.claim(&form).await.map_err(|error| error.retry_at(path::TOKENS))?;
     let reply = context.tokens(Some(&form)).personal_tokens().create_personal_token(request).await;
     let CreatePersonalTokenResponse { token, personal_token } =
         reply.map_err(|status| PageError::from(status).retry_at(path::TOKENS))?.into_inner();
@@ -112,8 +115,10 @@ pub async fn create(context: PageContext, form: FormData) -> Result<Response, Pa
 }
 
 pub async fn revoke(context: PageContext, form: FormData) -> Result<Redirect, PageError> {
-    let request = RevokePersonalTokenRequest { id: form.field("token") };
+    let (view, id) = (&context.view, form.field("token"));
+    let request = RevokePersonalTokenRequest { id: id.clone() };
     let reply = context.tokens(Some(&form)).personal_tokens().revoke_personal_token(request).await;
-    reply.map_err(|status| PageError::from(status).retry_at(path::TOKENS))?;
-    Ok(ReturnPath::new(path::TOKENS).redirect(&context.view))
+    let notice =
+        Notice::of_action(view, &form, &id, "done-revoke", reply).map_err(|it| it.retry_at(path::TOKENS))?;
+    Ok(notice.redirect(view, &view.href(path::TOKENS)))
 }

@@ -9,6 +9,7 @@ use doorward_protocol::Base;
 use fluent_bundle::FluentArgs;
 use http::StatusCode;
 use unic_langid::{CharacterDirection, LanguageIdentifier};
+use uuid::Uuid;
 
 use super::Branding;
 
@@ -19,6 +20,10 @@ pub struct View {
     pub base: Base,
     /// Empty until the tokens service has answered.
     pub browser: VisitResponse,
+    /// What the last form did, after its tone.
+    pub notice: Option<(&'static str, String)>,
+    /// How many calls wait for the visitor's decision.
+    pub waiting_approvals: u32,
 }
 
 impl View {
@@ -48,6 +53,11 @@ impl View {
     /// A link to one of these pages, which keeps the browser on the host that holds its cookie.
     pub fn href(&self, path: &str) -> String {
         format!("{}{path}", self.base.prefix())
+    }
+
+    /// Tells one showing of a form from another.
+    pub fn form_id(&self) -> String {
+        Uuid::new_v4().simple().to_string()
     }
 
     /// People who are signed in by the team's app also sign out there.

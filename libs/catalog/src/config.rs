@@ -140,6 +140,8 @@ pub struct ToolRules {
     pub unbound: Vec<String>,
     /// Whether a person must approve each call.
     pub approval: bool,
+    /// Whether its calls that need approval need someone else's. By default, `approvals.second_person`.
+    pub second_person: Option<bool>,
     /// The `[budgets.NAME]` from which each call is paid.
     pub budget: Option<String>,
     /// The arguments with which a call goes ahead once the budget is spent. Without them it is refused.

@@ -49,6 +49,7 @@ impl Provenance {
             bind: _,
             unbound: _,
             approval: _,
+            second_person: _,
             redact: _,
             audit_arguments: _,
             redact_arguments: _,

@@ -118,6 +118,15 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// As a row's detail spells it.
+    pub fn name(self) -> String {
+        serde_json::to_value(self).ok().and_then(|name| name.as_str().map(String::from)).unwrap_or_default()
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        serde_json::from_value(name.into()).ok()
+    }
+
     /// Of a call that ended for this reason, and certainly changed nothing.
     pub fn outcome(self) -> Outcome {
         use Reason::*;

@@ -9,6 +9,8 @@ use futures_util::{Stream, stream};
 use serde_json::{Value, json};
 use tonic::Status;
 
+use crate::actor::AuditActor;
+
 const PAGE_SIZE: u32 = 1_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +74,7 @@ async fn next_part(
 pub fn row(record: &Record) -> Value {
     let some = |text: &'_ str| (!text.is_empty()).then(|| text.to_owned());
     let time = record.time.and_then(|time| SystemTime::try_from(time).ok());
+    let actor = AuditActor::of(record);
     json!({
         "id": uuid::Uuid::from_slice(&record.id).ok(),
         "time": time.map(|time| humantime::format_rfc3339_micros(time).to_string()),
@@ -88,6 +91,8 @@ pub fn row(record: &Record) -> Value {
         "upstream_status": (record.upstream_status > 0).then_some(record.upstream_status),
         "trace_id": some(&record.trace_id),
         "detail": doorward_json::parse(&record.detail).ok(),
+        "actor": some(actor.name()),
+        "actor_id": some(&actor.id),
     })
 }
 

@@ -1,5 +1,6 @@
 //! The formats of the outside world that more than one role speaks: MCP, OAuth, public URLs and audit rows.
 
+pub mod actor;
 pub mod call_detail;
 pub mod export;
 pub mod mcp;

@@ -3,17 +3,19 @@
 use doorward_proto::audit::v1::{Outcome, QueryRequest};
 use doorward_support::time;
 use sea_orm::{
-    ColumnTrait, Condition, ExprTrait, IdenStatic,
+    ColumnTrait, Condition, DbBackend, ExprTrait, IdenStatic,
     sea_query::{Expr, Func},
 };
 use tonic::Status;
 
 use crate::{
     record::{self, Column},
+    text_search,
     visibility::Reader,
 };
 
 pub const TOOL_CALL: &str = "tool.call";
+const MAX_VALUES: usize = 1_000;
 
 /// A column that must have a value.
 #[derive(Clone)]
@@ -21,7 +23,7 @@ pub struct Term(pub Column, pub String);
 
 impl Term {
     /// The value that the column's index leaves out.
-    fn unindexed_value(&self) -> Option<&'static str> {
+    pub fn unindexed_value(&self) -> Option<&'static str> {
         match self.0 {
             Column::ClientId => Some(""),
             Column::Event => Some(TOOL_CALL),
@@ -45,6 +47,14 @@ impl Term {
     }
 }
 
+fn outcome_name(number: i32) -> Result<String, Status> {
+    match Outcome::try_from(number) {
+        Ok(Outcome::Unspecified) => Ok(String::new()),
+        Ok(outcome) => Ok(outcome.to_string()),
+        Err(_) => Err(Status::invalid_argument("there is no such outcome")),
+    }
+}
+
 /// The column's value, as an expression that no planner matches to an index.
 fn without_index(column: Column) -> Expr {
     Expr::cust(format!("({} || '')", column.as_str()))
@@ -55,6 +65,8 @@ pub struct Filter {
     pub terms: Vec<Term>,
     /// What no index answers.
     pub others: Vec<Expr>,
+    /// Columns that must have one of some values. `others` tests them too.
+    pub any_of: Vec<(Column, Vec<String>)>,
     pub email: Option<String>,
     pub period: Condition,
     /// Whether the reader may learn the time of a record that does not match.
@@ -62,12 +74,16 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn new(reader: &Reader, request: &QueryRequest) -> Result<Self, Status> {
-        let outcome = match Outcome::try_from(request.outcome) {
-            Ok(Outcome::Unspecified) => String::new(),
-            Ok(outcome) => outcome.to_string(),
-            Err(_) => return Err(Status::invalid_argument("there is no such outcome")),
-        };
+    pub fn new(backend: DbBackend, reader: &Reader, request: &QueryRequest) -> Result<Self, Status> {
+        let outcome = outcome_name(request.outcome)?;
+        let outcomes: Vec<_> =
+            request.outcomes.iter().copied().map(outcome_name).collect::<Result<_, _>>()?;
+        if outcomes.len().max(request.client_ids.len()) > MAX_VALUES {
+            return Err(Status::invalid_argument(format!("a filter has at most {MAX_VALUES} values")));
+        }
+        let client_ids = request.client_ids.iter().cloned().map(record::name).collect();
+        let mut any_of = vec![(Column::Outcome, outcomes), (Column::ClientId, client_ids)];
+        any_of.retain(|(_, values)| !values.is_empty());
         let wanted = [
             (Column::WorkspaceId, &request.workspace_id),
             (Column::Tool, &request.tool),
@@ -83,6 +99,8 @@ impl Filter {
         let same_email =
             |email: &String| Func::lower(Expr::col(Column::Email)).eq(Func::lower(Expr::val(email.clone())));
         let mut others = Vec::from_iter(email.as_ref().map(same_email));
+        others.extend(any_of.iter().map(|(column, values)| without_index(*column).is_in(values.clone())));
+        others.extend(request.containing.iter().flat_map(|search| text_search::conditions(backend, search)));
 
         match reader {
             Reader::Operator => {}
@@ -108,7 +126,7 @@ impl Filter {
         let period = Condition::all()
             .add_option(request.since.map(|since| Column::Time.gte(time::from_timestamp(since))))
             .add_option(request.until.map(|until| Column::Time.lt(time::from_timestamp(until))));
-        Ok(Self { terms, others, email, period, sees_everything: matches!(reader, Reader::Operator) })
+        Ok(Self { terms, others, any_of, email, period, sees_everything: matches!(reader, Reader::Operator) })
     }
 
     pub fn with(&self, term: Term) -> Self {

@@ -2,12 +2,15 @@
 
 mod append;
 mod changes;
+mod concealment;
 mod filter;
 mod query;
 mod record;
 mod roll_up;
 mod summary;
 mod tally;
+mod text_search;
+mod unknown;
 mod upgrade;
 mod visibility;
 
@@ -26,6 +29,7 @@ use doorward_support::{
     housekeeping::{self, Job},
     time,
 };
+use sea_orm::ConnectionTrait;
 use sea_orm::{ColumnTrait, ExprTrait};
 use tonic::{Request, Response, Status, service::Routes};
 
@@ -86,7 +90,9 @@ impl AuditService for Audit {
 
     async fn query(&self, request: Request<QueryRequest>) -> Result<Response<QueryResponse>, Status> {
         let reader = Reader::of(self.tokens.as_ref(), &request, request.get_ref().bearer.clone()).await?;
-        query::page(&self.db, &reader, request.into_inner()).await.map(Response::new)
+        let mut page = query::page(&self.db, &reader, request.into_inner()).await?;
+        concealment::apply(&reader, &mut page.records);
+        Ok(Response::new(page))
     }
 }
 
@@ -108,8 +114,10 @@ impl ReportService for Audit {
         let ListChangesRequest { filters, after } = request.get_ref().clone();
         let filters = filters.unwrap_or_default();
         let reader = Reader::of(self.tokens.as_ref(), &request, filters.bearer.clone()).await?;
-        let filter = filter::Filter::new(&reader, &filters)?;
-        let changes = changes::after(&self.db, filter, after).await;
-        changes.map(Response::new).map_err(doorward_support::db::unavailable)
+        let filter = filter::Filter::new(self.db.get_database_backend(), &reader, &filters)?;
+        let mut changes =
+            changes::after(&self.db, filter, after).await.map_err(doorward_support::db::unavailable)?;
+        concealment::apply(&reader, &mut changes.records);
+        Ok(Response::new(changes))
     }
 }

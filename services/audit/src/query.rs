@@ -1,41 +1,79 @@
 //! Reads the trail, newest first, a page at a time. One filter has an index to itself, and several follow the index of
-//! the rarest: for an operator, only for a bounded stretch.
+//! the rarest: for an operator, for ever longer stretches, up to a bound.
 
 use std::cmp::Reverse;
 
-use doorward_proto::audit::v1::{QueryRequest, QueryResponse};
+use doorward_proto::audit::v1::{QueryRequest, QueryResponse, TextSearch};
 use doorward_support::{
     db::{self, Database},
     time,
 };
-use sea_orm::{ColumnTrait, Condition, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
+};
 use tonic::Status;
 use uuid::Uuid;
 
 use crate::{
     filter::{Filter, Term},
     record::{Column, Entity, Model},
-    roll_up,
+    roll_up, text_search,
     visibility::Reader,
 };
 
-/// How many records a page may look at for each one that it has room for.
-const EFFORT: u64 = 20;
-const LEAST_STRETCH: u64 = 1_000;
+/// How many records each attempt to fill a page may look at, for each one that the page has room for.
+const EFFORTS: [u64; 4] = [20, 200, 2_000, 20_000];
+/// Past this many searches by index, testing row by row costs less.
+const MAX_SEARCHES: usize = 32;
 
 pub async fn page(db: &Database, reader: &Reader, request: QueryRequest) -> Result<QueryResponse, Status> {
     let size = match request.page_size {
         0 => 100,
         size => size.min(1_000).into(),
     };
-    let mut filter = Filter::new(reader, &request)?;
+    let mut filter = Filter::new(db.get_database_backend(), reader, &request)?;
     let mut unseen = Condition::all();
     if !request.page_token.is_empty() {
         let (time, id) = place(&request.page_token).ok_or(Status::invalid_argument("bad page token"))?;
         filter.period = filter.period.add(Column::Time.lte(time));
         unseen = unseen.add(Condition::any().add(Column::Time.ne(time)).add(Column::Id.lt(id)));
     }
-    gather(db, filter, unseen, size).await.map_err(db::unavailable)
+    let filters = split(db, filter, request.containing.unwrap_or_default()).await.map_err(db::unavailable)?;
+    let mut page = QueryResponse::default();
+    for effort in EFFORTS {
+        page = gather(db, &filters, &unseen, size, size * effort).await.map_err(db::unavailable)?;
+        if page.searched_back_to.is_none() {
+            break;
+        }
+    }
+    Ok(page)
+}
+
+/// Filters that together match what `filter` does, each with exact values that an index can find.
+async fn split(db: &Database, filter: Filter, parts: TextSearch) -> Result<Vec<Filter>, DbErr> {
+    let mut any_of = filter.any_of.clone();
+    // An email has no index, but each subject that has had it does.
+    if let Some(email) = &filter.email {
+        any_of.insert(0, (Column::Subject, roll_up::subjects_with(db, email).await?));
+    }
+    for (column, part) in [(Column::Tool, parts.tool), (Column::Event, parts.event)] {
+        if !part.is_empty() {
+            let unindexed = Term(column, String::new()).unindexed_value().unwrap_or_default();
+            any_of.push((column, text_search::values(db, column, unindexed, &part).await?));
+        }
+    }
+    let mut filters = vec![filter];
+    for (column, mut values) in any_of {
+        values.sort_unstable();
+        values.dedup();
+        if filters.len() * values.len() <= MAX_SEARCHES {
+            let narrow = |value: &String| {
+                Vec::from_iter(filters.iter().map(|it| it.with(Term(column, value.clone()))))
+            };
+            filters = values.iter().flat_map(narrow).collect();
+        }
+    }
+    Ok(filters)
 }
 
 /// What a search found, newest first.
@@ -46,18 +84,16 @@ struct Found {
     floor: Option<i64>,
 }
 
-async fn gather(db: &Database, filter: Filter, unseen: Condition, size: u64) -> Result<QueryResponse, DbErr> {
-    // An email has no index, but each subject that has had it does.
-    let filters = match &filter.email {
-        Some(email) => {
-            let subjects = roll_up::subjects_with(db, email).await?.into_iter();
-            subjects.map(|subject| filter.with(Term(Column::Subject, subject))).collect()
-        }
-        None => vec![filter],
-    };
+async fn gather(
+    db: &Database,
+    filters: &[Filter],
+    unseen: &Condition,
+    size: u64,
+    stretch: u64,
+) -> Result<QueryResponse, DbErr> {
     let (mut rows, mut floor) = (Vec::new(), None);
-    for filter in &filters {
-        let found = search(db, filter, &unseen, size).await?;
+    for filter in filters {
+        let found = search(db, filter, unseen, size, stretch).await?;
         rows.extend(found.rows);
         floor = floor.max(found.floor);
     }
@@ -76,8 +112,14 @@ async fn gather(db: &Database, filter: Filter, unseen: Condition, size: u64) -> 
     })
 }
 
-async fn search(db: &Database, filter: &Filter, unseen: &Condition, size: u64) -> Result<Found, DbErr> {
-    let (leader, floor) = plan(db, filter, unseen, LEAST_STRETCH.max(size * EFFORT)).await?;
+async fn search(
+    db: &Database,
+    filter: &Filter,
+    unseen: &Condition,
+    size: u64,
+    stretch: u64,
+) -> Result<Found, DbErr> {
+    let (leader, floor) = plan(db, filter, unseen, stretch).await?;
     // Indexes span workspaces, so where a page stopped would tell others when someone else's record was made.
     let floor = floor.filter(|_| filter.sees_everything);
     let stretch = unseen.clone().add_option(floor.map(|floor| Column::Time.gte(floor)));

@@ -1,4 +1,4 @@
-//! The overview, read from the tallies alone.
+//! The overview, read from the tallies.
 
 use std::collections::BTreeMap;
 
@@ -13,13 +13,17 @@ use tonic::Status;
 use crate::{
     record, roll_up,
     tally::{self, Column, DAY, HOUR, dimension},
+    unknown,
 };
 
 pub async fn of(db: &Database, now: i64, request: SummarizeRequest) -> Result<SummarizeResponse, Status> {
     if !(1..=366).contains(&request.days) {
         return Err(Status::invalid_argument("a summary covers from 1 to 366 days"));
     }
-    read(db, now, &record::name(request.workspace_id), request.days.into()).await.map_err(db::unavailable)
+    let scope = record::name(request.workspace_id);
+    let mut summary = read(db, now, &scope, request.days.into()).await.map_err(db::unavailable)?;
+    unknown::add_to(&mut summary, db, &scope).await.map_err(db::unavailable)?;
+    Ok(summary)
 }
 
 async fn read(db: &Database, now: i64, scope: &str, days: i64) -> Result<SummarizeResponse, DbErr> {
@@ -64,6 +68,7 @@ fn period<'a>(start: i64, tallies: impl Iterator<Item = &'a tally::Model>) -> Pe
         refusals: whole.refusals.unsigned_abs(),
         median_micros: percentile(50),
         p95_micros: percentile(95),
+        unknown: 0,
     }
 }
 
@@ -87,6 +92,7 @@ async fn shares(
             calls: count(1)?,
             errors: count(2)?,
             mean_micros: count(3)?,
+            unknown: 0,
         })
     });
     shares.collect()

@@ -10,7 +10,7 @@ use tonic::{Request, Response, Status};
 use crate::{
     Tokens,
     authority::Authority,
-    directory::{members, people, workspaces},
+    directory::{invitations, members, people, workspaces},
     oauth::{clients, connections, signing::rotation},
     personal, progress,
     sign_in::links,
@@ -34,6 +34,7 @@ serve!(DirectoryService {
     list_people(ListPeopleRequest) -> ListPeopleResponse = people::list;
     update_person(UpdatePersonRequest) -> UpdatePersonResponse = people::update;
     remove_person(RemovePersonRequest) -> RemovePersonResponse = people::remove;
+    invite_person(InvitePersonRequest) -> InvitePersonResponse = invitations::invite;
     create_sign_in_link(CreateSignInLinkRequest) -> CreateSignInLinkResponse = links::create;
     find_caller(FindCallerRequest) -> FindCallerResponse = members::find_caller;
     add_workspace(AddWorkspaceRequest) -> AddWorkspaceResponse = workspaces::add;
@@ -56,6 +57,7 @@ serve!(ClientService {
     add_client(AddClientRequest) -> AddClientResponse = clients::administration::add;
     list_clients(ListClientsRequest) -> ListClientsResponse = clients::administration::list;
     get_client_names(GetClientNamesRequest) -> GetClientNamesResponse = clients::administration::names;
+    update_client(UpdateClientRequest) -> UpdateClientResponse = clients::administration::update;
     remove_client(RemoveClientRequest) -> RemoveClientResponse = clients::administration::remove;
 });
 

@@ -31,7 +31,7 @@ impl Authority {
         &self.name
     }
 
-    fn is_operator(&self) -> bool {
+    pub fn is_operator(&self) -> bool {
         self.scope == AdminScope::Deployment
     }
 

@@ -1,10 +1,11 @@
 //! A transaction that changes who may do what.
 
 use doorward_support::db::{Transaction, begin_write};
-use sea_orm::DbErr;
+use sea_orm::{DbErr, EntityTrait};
 
 use crate::{
     Tokens,
+    entity::person,
     outbox::{Event, Outbox},
     revocations,
 };
@@ -35,7 +36,12 @@ impl<'a> Change<'a> {
         self.stale.push(id.to_owned());
     }
 
-    pub async fn record(&self, event: Event) -> Result<(), DbErr> {
+    pub async fn record(&self, mut event: Event) -> Result<(), DbErr> {
+        if !event.is_about(self.actor)
+            && let Some(actor) = person::Entity::find_by_id(self.actor).one(&self.db).await?
+        {
+            event = event.with("actor_email", actor.email);
+        }
         event.with("actor", self.actor).enqueue(&self.db, self.now).await
     }
 

@@ -53,6 +53,16 @@ impl Event {
         self
     }
 
+    /// Someone who has no account here.
+    pub fn about_stranger(mut self, email: String) -> Self {
+        self.record.email = email;
+        self
+    }
+
+    pub fn is_about(&self, subject: &str) -> bool {
+        self.record.subject == subject
+    }
+
     pub fn by(mut self, actor: &Actor) -> Self {
         self.record.subject = actor.id.clone();
         self.record.email = actor.email.clone();

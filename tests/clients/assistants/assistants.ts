@@ -28,12 +28,17 @@ export const assistants: Record<string, Assistant> = {
   "Claude Code": ({ url, token }, modelUrl) => {
     const server = { type: "http", url, headers: { Authorization: `Bearer ${token}` } };
     const config = JSON.stringify({ mcpServers: { [SERVER]: server } });
-    return run(new Sandbox(), "claude", ["-p", TASK, "--mcp-config", config, "--allowedTools", `mcp__${SERVER}`], {
-      ANTHROPIC_BASE_URL: modelUrl,
-      ANTHROPIC_API_KEY: "stand-in",
-      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-      ENABLE_TOOL_SEARCH: "false",
-    });
+    return run(
+      new Sandbox(),
+      "claude",
+      ["-p", TASK, "--mcp-config", config, "--allowedTools", `mcp__${SERVER}`],
+      {
+        ANTHROPIC_BASE_URL: modelUrl,
+        ANTHROPIC_API_KEY: "stand-in",
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+        ENABLE_TOOL_SEARCH: "false",
+      },
+    );
   },
 
   Codex: ({ url, token }, modelUrl) => {

@@ -78,7 +78,9 @@ export class Model<T> {
       const text = (result.output ?? result.content ?? "") as Text;
       this.#calls += 1;
       try {
-        this.#step = this.#script.next(typeof text === "string" ? text : text.map((it) => it.text).join("\n"));
+        this.#step = this.#script.next(
+          typeof text === "string" ? text : text.map((it) => it.text).join("\n"),
+        );
       } catch (failure) {
         this.#failure = failure;
         return undefined;
@@ -105,7 +107,14 @@ function messagesEvents(id: string, call: Call | undefined): Event[] {
         { type: "text", text: "" },
         { type: "text_delta", text: "Done." },
       ];
-  const message = { id: `msg_${id}`, type: "message", role: "assistant", model: "stand-in", content: [], usage };
+  const message = {
+    id: `msg_${id}`,
+    type: "message",
+    role: "assistant",
+    model: "stand-in",
+    content: [],
+    usage,
+  };
   return [
     { type: "message_start", message },
     { type: "content_block_start", index: 0, content_block: block },

@@ -10,7 +10,11 @@ import { listen, Sandbox } from "../sandbox.ts";
 import { type Assistant, assistants } from "./assistants.ts";
 import { Model, type Script } from "./model.ts";
 
-const RECORDS = Array.from({ length: 3000 }, (_, id) => ({ id, city: "北京", text: `"record" ${id} `.repeat(3) }));
+const RECORDS = Array.from({ length: 3000 }, (_, id) => ({
+  id,
+  city: "北京",
+  text: `"record" ${id} `.repeat(3),
+}));
 const ROWS = 65;
 const ROWS_A_PAGE = 30;
 
@@ -33,14 +37,25 @@ async function startGateway(): Promise<Gateway> {
     const rows = RECORDS.slice((page - 1) * ROWS_A_PAGE, Math.min(page * ROWS_A_PAGE, ROWS));
     return response.setHeader("x-total-count", ROWS).end(JSON.stringify(rows));
   });
-  const record = { type: "object", required: ["id", "text"], properties: { id: { type: "integer" }, text: {} } };
-  const schema = { type: "object", required: ["items"], properties: { items: { type: "array", items: record } } };
+  const record = {
+    type: "object",
+    required: ["id", "text"],
+    properties: { id: { type: "integer" }, text: {} },
+  };
+  const schema = {
+    type: "object",
+    required: ["items"],
+    properties: { items: { type: "array", items: record } },
+  };
   const responses = { 200: { content: { "application/json": { schema } } } };
   const paths = {
     "/records": { get: { operationId: "list_records", responses } },
     "/typed": { get: { operationId: "typed_records", responses } },
     "/rows": {
-      get: { operationId: "list_rows", parameters: [{ name: "page", in: "query", schema: { type: "integer" } }] },
+      get: {
+        operationId: "list_rows",
+        parameters: [{ name: "page", in: "query", schema: { type: "integer" } }],
+      },
     },
   };
   const sandbox = new Sandbox();

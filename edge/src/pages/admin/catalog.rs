@@ -12,17 +12,27 @@ use super::{
 use crate::pages::error::PageError;
 
 pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
-    let request = ListEntriesRequest { workspace_id: admin.workspace.clone() };
-    let ListEntriesResponse { mut entries, sources } =
+    let request = ListEntriesRequest {
+        workspace_id: admin.workspace.clone(),
+        query: admin.parameter("q").to_owned(),
+        probe: true,
+    };
+    let ListEntriesResponse { entries, sources } =
         admin.page.tools(None).catalog().list_entries(request).await?.into_inner();
-    let headings = ["admin-source", "admin-state", "admin-tools", "admin-under-way", "admin-last-answered"];
-    let shown = if admin.actor.operator { headings.len() } else { 2 };
+    let headings = [
+        "admin-source",
+        "admin-state",
+        "admin-state-since",
+        "admin-tools",
+        "admin-under-way",
+        "admin-last-answered",
+    ];
+    let shown = if admin.actor.operator { headings.len() } else { 3 };
     let sources = sources
         .into_iter()
         .map(|source| Row::new(Vec::from_iter(health(&admin, source).into_iter().take(shown))));
     let health = Table::new(&admin, &headings[..shown], sources.collect());
 
-    entries.retain(|entry| admin.matches_search(&[&entry.name, &entry.title, &entry.source]));
     let row = |entry: Entry| {
         let approval = match entry.approval() {
             ApprovalNeed::Always => admin.t("admin-needs-approval"),
@@ -43,7 +53,7 @@ pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
         entries,
         row,
     );
-    table.show(&admin, Some(health)).await
+    Ok(table.show_after(&admin, Some(health), None))
 }
 
 pub fn effect(admin: &AdminContext, entry: &Entry) -> Cell {
@@ -53,16 +63,22 @@ pub fn effect(admin: &AdminContext, entry: &Entry) -> Cell {
     }
 }
 
-fn health(admin: &AdminContext, source: Source) -> [Cell; 5] {
+fn health(admin: &AdminContext, source: Source) -> [Cell; 6] {
     let (line, tone) = match source.state() {
+        SourceState::Up if source.since.is_none() => ("admin-source-uncalled", ""),
+        SourceState::Up if source.probed => ("admin-source-reachable", ""),
         SourceState::Up => ("admin-source-up", "success"),
         SourceState::Stale => ("admin-source-stale", "warning"),
+        SourceState::Failing if source.upstream_status > 0 => ("admin-source-erring", "danger"),
         SourceState::Failing => ("admin-source-failing", "danger"),
         SourceState::Down | SourceState::Unspecified => ("admin-source-down", "danger"),
     };
+    let probed = source.probed.then(|| admin.t("admin-source-probed"));
+    let cause = probed.or_else(|| admin.view().source_error(&source.reason, source.upstream_status));
     [
         Cell::new(source.name).note(source.kind),
-        Cell::new(admin.t(line)).badge(tone).note(source.problem),
+        Cell::new(admin.t(line)).badge(tone).note(cause.unwrap_or(source.problem)),
+        Cell::time(source.since),
         Cell::new(admin.number(source.tools.into())),
         Cell::new(format!(
             "{} / {}",

@@ -4,22 +4,32 @@ use std::collections::BTreeMap;
 
 use axum::{
     extract::FromRequestParts,
-    response::{IntoResponse, Redirect, Response},
+    response::{IntoResponse, Response},
 };
 use doorward_proto::{
     AdminScope,
-    tokens::v1::{Actor, GetClientNamesRequest, ListWorkspacesRequest},
+    tokens::v1::{Actor, GetClientNamesRequest, ListWorkspacesRequest, Workspace},
 };
 use http::{StatusCode, request::Parts};
+use tonic::Status;
 use url::form_urlencoded;
 
-use crate::pages::{context::PageContext, error::PageError, return_path::ReturnPath, sign_in, view::View};
+use crate::pages::{
+    context::PageContext,
+    error::PageError,
+    form::FormData,
+    notice::{self, Notice},
+    return_path::ReturnPath,
+    sign_in,
+    view::View,
+};
 
-const SECTIONS: [(&str, &str); 7] = [
+const SECTIONS: [(&str, &str); 8] = [
     (super::OVERVIEW, "admin-overview"),
     (super::LOG, "admin-log"),
     (super::CATALOG, "admin-catalog"),
     (super::PEOPLE, "admin-people"),
+    (super::WORKSPACES, "admin-workspaces"),
     (super::CLIENTS, "admin-clients"),
     (super::CONNECTIONS, "admin-connections"),
     (super::TOKENS, "admin-tokens"),
@@ -32,6 +42,11 @@ pub struct AdminContext {
     pub workspace: String,
     /// Without the prefix.
     pub path: String,
+    /// Those that the actor administers.
+    pub workspaces: Vec<Workspace>,
+    /// What was wrong with the form in `sent`.
+    pub error: Option<PageError>,
+    pub sent: FormData,
     query: BTreeMap<String, String>,
 }
 
@@ -54,8 +69,6 @@ pub struct Layout {
     pub line: &'static str,
     pub tabs: Vec<Choice>,
     pub workspaces: Vec<Choice>,
-    /// Says what the last form did.
-    pub done: Option<String>,
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for AdminContext {
@@ -73,13 +86,18 @@ impl<S: Send + Sync> FromRequestParts<S> for AdminContext {
         let pairs = form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes());
         let mut query: BTreeMap<_, _> =
             pairs.map(|(name, value)| (name.into_owned(), value.trim().to_owned())).collect();
+        query.remove(notice::PARAMETER);
         let mut workspace = query.remove("workspace").unwrap_or_default();
         if let AdminScope::Workspaces(ids) = actor.admin_scope() {
             let chosen = ids.into_iter().find(|id| workspace.is_empty() || *id == workspace);
             let forbidden = || PageError::new(StatusCode::FORBIDDEN, "problem-forbidden").into_response();
             workspace = chosen.ok_or_else(forbidden)?;
         }
-        Ok(Self { page, actor, workspace, path: request.uri.path().to_owned(), query })
+        let listed = page.tokens(None).directory().list_workspaces(ListWorkspacesRequest {}).await;
+        let workspaces =
+            listed.map_err(|status| PageError::from(status).into_response())?.into_inner().workspaces;
+        let path = request.uri.path().to_owned();
+        Ok(Self { page, actor, workspace, path, workspaces, error: None, sent: FormData::default(), query })
     }
 }
 
@@ -115,12 +133,12 @@ impl AdminContext {
     /// A link that keeps this page's filters too.
     pub fn link_with_filters(&self, path: &str, changes: &[(&str, &str)]) -> String {
         let kept = self.query.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        self.link(path, &kept.chain([("done", "")]).chain(changes.iter().copied()).collect::<Vec<_>>())
+        self.link(path, &kept.chain(changes.iter().copied()).collect::<Vec<_>>())
     }
 
     /// The filters that still make sense in another workspace.
     pub fn portable_filters(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.query.iter().filter(|(name, _)| !["page", "done"].contains(&name.as_str()))
+        self.query.iter().filter(|(name, _)| *name != "page")
     }
 
     /// This page, for its forms to be sent to.
@@ -128,15 +146,54 @@ impl AdminContext {
         self.link_with_filters(&self.path, &[])
     }
 
-    /// Goes back to the page, which then shows the line `admin-done-{what}`.
-    pub fn done(&self, what: &str) -> Response {
-        Redirect::to(&self.link_with_filters(&self.path, &[("done", what)])).into_response()
+    /// Goes back to the page, which then shows the notice.
+    pub fn back(&self, notice: &Notice) -> Response {
+        notice.redirect(self.view(), &self.here()).into_response()
     }
 
-    pub async fn layout(&self, section: &str) -> Result<Layout, PageError> {
-        let listed = self.page.tokens(None).directory().list_workspaces(ListWorkspacesRequest {}).await?;
+    /// Goes back with the line `admin-done-{action}`, after a form that acts on the row in its `id`.
+    pub fn finish<T>(
+        &self,
+        form: &FormData,
+        action: &str,
+        outcome: Result<T, Status>,
+    ) -> Result<Response, PageError> {
+        let message_id = format!("admin-done-{action}");
+        Ok(self.back(&Notice::of_action(self.view(), form, &form.field("id"), &message_id, outcome)?))
+    }
+
+    /// For showing the page again, with the mistake above it and the form as it was filled in.
+    pub fn with_mistake(self, error: PageError, form: FormData) -> Result<Self, PageError> {
+        match error.status {
+            StatusCode::BAD_REQUEST | StatusCode::CONFLICT => {
+                Ok(Self { error: Some(error), sent: form, ..self })
+            }
+            _ => Err(error),
+        }
+    }
+
+    /// Its name, or else its id.
+    pub fn workspace_name(&self, id: &str) -> String {
+        self.workspaces.iter().find(|it| it.id == id).map_or(id, |it| &it.name).to_owned()
+    }
+
+    pub fn is_disabled(&self, workspace_id: &str) -> bool {
+        self.workspaces.iter().any(|it| it.id == workspace_id && it.disabled)
+    }
+
+    /// Its name, and whether it is disabled.
+    pub fn workspace_label(&self, id: &str) -> String {
+        let name = self.workspace_name(id);
+        if self.is_disabled(id) {
+            self.view().t_with("admin-disabled-workspace", &[("name", &name)])
+        } else {
+            name
+        }
+    }
+
+    pub fn layout(&self, section: &str) -> Layout {
         let all = self.actor.operator.then(|| (String::new(), self.t("admin-all-workspaces")));
-        let workspaces = listed.into_inner().workspaces.into_iter().map(|it| (it.id, it.name));
+        let workspaces = self.workspaces.iter().map(|it| (it.id.clone(), self.workspace_label(&it.id)));
         let workspaces =
             all.into_iter().chain(workspaces).map(|(id, name)| Choice::new(&id, name, &self.workspace));
         let tab = |(path, line): (&str, &str)| Choice {
@@ -144,12 +201,13 @@ impl AdminContext {
             label: self.t(line),
             is_chosen: path == section,
         };
-        Ok(Layout {
+        let sections =
+            SECTIONS.into_iter().filter(|(path, _)| self.actor.operator || *path != super::WORKSPACES);
+        Layout {
             line: SECTIONS.iter().find(|(path, _)| *path == section).map_or("", |(_, line)| *line),
-            tabs: SECTIONS.map(tab).into(),
+            tabs: sections.map(tab).collect(),
             workspaces: workspaces.collect(),
-            done: self.view().message(&format!("admin-done-{}", self.parameter("done")), &[]),
-        })
+        }
     }
 
     /// What to call each of these clients. One that has no name, or is gone, goes by its id.
@@ -159,24 +217,5 @@ impl AdminContext {
         Ok(move |id: &str| {
             names.get(id).filter(|name| !name.is_empty()).map_or(id, String::as_str).to_owned()
         })
-    }
-
-    /// With the language's separator between thousands.
-    pub fn number(&self, number: u64) -> String {
-        let digits = number.to_string();
-        let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-        groups.join(self.t("admin-thousands-separator").as_str())
-    }
-
-    /// A dash stands for none.
-    pub fn duration(&self, micros: u64) -> String {
-        let (amount, unit) = match micros {
-            0 => return "–".to_owned(),
-            1..100 => return self.t("admin-instant"),
-            100..1_000_000 => (micros as f64 / 1e3, "ms"),
-            _ => (micros as f64 / 1e6, "s"),
-        };
-        let amount = format!("{amount:.0$}", usize::from(amount < 10.0));
-        format!("{}\u{a0}{unit}", amount.replace('.', &self.t("admin-decimal-separator")))
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::context::Choice;
-use crate::pages::context::FormData;
+use crate::pages::form::FormData;
 
 pub struct Field {
     pub name: String,

@@ -6,16 +6,19 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use doorward_proto::{
-    Timestamp,
     audit::v1::{Outcome, QueryRequest, Record},
     tokens::v1::Actor,
 };
-use doorward_protocol::export::{self, Format};
+use doorward_protocol::{
+    actor::AuditActor,
+    export::{self, Format},
+};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::{StatusCode, header};
 
 use super::{
     context::{AdminContext, Choice, Layout},
+    log_filters::{Field, Filters, unreadable},
     table::{Cell, PAGE_SIZE, Row, Table},
 };
 use crate::pages::{
@@ -23,23 +26,19 @@ use crate::pages::{
     view::{View, render},
 };
 
-/// Each one's parameter, line and type of input.
-const INPUTS: [(&str, &str, &str); 6] = [
-    ("user", "admin-person", "text"),
-    ("tool", "admin-tool", "text"),
-    ("client", "admin-client-id", "text"),
-    ("event", "admin-event", "text"),
-    ("since", "admin-since", "datetime-local"),
-    ("until", "admin-until", "datetime-local"),
-];
+/// `denied` stands for `invalid` too.
+const OUTCOMES: [Outcome; 5] =
+    [Outcome::Ok, Outcome::Error, Outcome::Denied, Outcome::Unknown, Outcome::Cancelled];
+/// Without it, Excel reads a CSV file in the system's legacy code page.
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 const HEADINGS: [&str; 7] = [
     "admin-time",
     "admin-event",
     "admin-person",
+    "admin-actor",
     "admin-client",
     "admin-outcome",
-    "admin-duration",
     "admin-trace",
 ];
 
@@ -50,7 +49,7 @@ struct Page<'a> {
     actor: &'a Actor,
     admin: &'a AdminContext,
     layout: Layout,
-    inputs: [(&'static str, &'static str, &'static str); 6],
+    fields: [Field; 7],
     outcomes: Vec<Choice>,
     /// Present if the search stopped before the page was full.
     stopped: Option<String>,
@@ -67,37 +66,12 @@ impl Page<'_> {
     }
 }
 
-fn unreadable<E>(_: E) -> PageError {
-    PageError::new(StatusCode::BAD_REQUEST, "admin-bad-filter").retry_at(super::LOG)
-}
-
-fn filters(admin: &AdminContext) -> Result<QueryRequest, PageError> {
-    let given = |name: &str| admin.parameter(name).to_owned();
-    let time = |name: &str| match given(name) {
-        text if text.is_empty() => Ok(None),
-        // A browser leaves out the seconds.
-        text => {
-            text.parse::<Timestamp>().or_else(|_| format!("{text}:00").parse()).map(Some).map_err(unreadable)
-        }
-    };
-    let outcome = Some(given("outcome")).filter(|word| !word.is_empty()).map(|word| word.parse::<Outcome>());
-    Ok(QueryRequest {
-        workspace_id: admin.workspace.clone(),
-        tool: given("tool"),
-        client_id: given("client"),
-        event: given("event"),
-        outcome: outcome.transpose().map_err(unreadable)?.unwrap_or_default().into(),
-        since: time("since")?,
-        until: time("until")?,
-        ..QueryRequest::about(given("user"))
-    })
-}
-
 pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
+    let filters = Filters::load(&admin).await?;
     let page_token = admin.parameter("page").to_owned();
-    let request = QueryRequest { page_size: PAGE_SIZE as u32, page_token, ..filters(&admin)? };
+    let request = QueryRequest { page_size: PAGE_SIZE as u32, page_token, ..filters.query(&admin)? };
     let found = admin.page.audit().audit().query(request).await?.into_inner();
-    let layout = admin.layout(super::LOG).await?;
+    let layout = admin.layout(super::LOG);
     let name_of = admin.client_names(found.records.iter().map(|it| it.client_id.clone()).collect()).await?;
 
     let rows = found.records.into_iter().map(|record| row(&admin, &name_of(&record.client_id), record));
@@ -112,7 +86,7 @@ pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
             admin.link_with_filters(super::LOG, &[("page", &found.next_page_token)]),
         ));
     }
-    let outcomes = (1..).map_while(|number: i32| Outcome::try_from(number).ok()).map(|outcome| {
+    let outcomes = OUTCOMES.into_iter().map(|outcome| {
         Choice::new(&outcome.to_string(), admin.view().outcome(outcome), admin.parameter("outcome"))
     });
     let stopped = found.searched_back_to.map(|time| Cell::time(Some(time)).text);
@@ -120,12 +94,12 @@ pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
     let (view, actor, outcomes) = (admin.view(), &admin.actor, outcomes.collect());
     Ok(render(
         StatusCode::OK,
-        &Page { view, actor, admin: &admin, layout, inputs: INPUTS, outcomes, stopped, table },
+        &Page { view, actor, admin: &admin, layout, fields: filters.fields(), outcomes, stopped, table },
     ))
 }
 
 fn row(admin: &AdminContext, client_name: &str, record: Record) -> Row {
-    let (tone, verdict) = admin.view().outcome_badge(&record);
+    let (ending, actor) = (admin.view().explain(&record), AuditActor::of(&record));
     let only = |name: &str, value: &str| {
         Cell::new(value).link(admin.link_with_filters(super::LOG, &[(name, value), ("page", "")]))
     };
@@ -139,14 +113,18 @@ fn row(admin: &AdminContext, client_name: &str, record: Record) -> Row {
         Cell::new(clock).class("figure").note(date),
         what.class("mono").note(if is_call { "" } else { &record.event }),
         who.note(if admin.workspace.is_empty() { record.workspace_id.as_str() } else { "" }),
+        only("actor", actor.name()),
         Cell { text: client_name.to_owned(), ..only("client", &record.client_id) },
-        Cell::new(verdict).badge(tone),
-        Cell::new(admin.duration(record.duration_micros)).class("figure"),
-        Cell::new(format!("{:.8}", record.trace_id)).class("mono figure").link(trace.unwrap_or_default()),
+        Cell::new(ending.outcome).badge(ending.tone).note(ending.cause),
+        Cell::new(format!("{:.8}", record.trace_id))
+            .class("mono figure")
+            .link(trace.unwrap_or_default())
+            .note(admin.duration(record.duration_micros)),
     ];
     let status = Some(record.upstream_status).filter(|status| *status > 0).map(|status| status.to_string());
     let details = [
         ("admin-subject", record.subject),
+        ("admin-actor", actor.id),
         ("admin-client-id", record.client_id),
         ("admin-credential", record.credential_id),
         ("admin-endpoint", record.resource),
@@ -164,10 +142,12 @@ pub async fn export(admin: AdminContext) -> Result<Response, PageError> {
         Format::Csv => ("text/csv; charset=utf-8", "attachment; filename=\"audit.csv\""),
         Format::JsonLines => ("application/jsonl", "attachment; filename=\"audit.jsonl\""),
     };
-    let mut parts = export::stream(admin.page.audit(), filters(&admin)?, format).boxed();
+    let query = Filters::load(&admin).await?.query(&admin)?;
+    let mut parts = export::stream(admin.page.audit(), query, format).boxed();
     // A refusal must come before the headers. A later failure breaks the download, so it never looks complete.
     let first = parts.try_next().await?;
-    let body = Body::from_stream(stream::iter(first.map(Ok)).chain(parts));
+    let mark = (format == Format::Csv).then(|| BYTE_ORDER_MARK.into());
+    let body = Body::from_stream(stream::iter(mark.into_iter().chain(first).map(Ok)).chain(parts));
     Ok(([(header::CONTENT_TYPE, media_type), (header::CONTENT_DISPOSITION, disposition)], body)
         .into_response())
 }

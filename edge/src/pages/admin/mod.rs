@@ -1,16 +1,22 @@
 //! The administration pages. They pass the browser's proof along, and each service decides what it opens.
 
 mod access;
+mod action;
 mod catalog;
 mod chart;
+mod clients;
 mod context;
 mod fields;
 mod log;
+mod log_filters;
+mod numbers;
 mod overview;
 mod people;
+mod people_forms;
 mod settings;
 mod table;
 mod tool;
+mod workspaces;
 
 use axum::{Router, routing::get};
 use doorward_proto::tokens::v1::Actor;
@@ -22,6 +28,7 @@ const EXPORT: &str = "/admin/audit/export";
 const CATALOG: &str = "/admin/tools";
 const TOOL: &str = "/admin/tool";
 const PEOPLE: &str = "/admin/people";
+const WORKSPACES: &str = "/admin/workspaces";
 const CLIENTS: &str = "/admin/clients";
 const CONNECTIONS: &str = "/admin/connections";
 const TOKENS: &str = "/admin/tokens";
@@ -33,8 +40,9 @@ pub fn routes() -> Router {
         .route(EXPORT, get(log::export))
         .route(CATALOG, get(catalog::show))
         .route(TOOL, get(tool::show).post(tool::run))
-        .route(PEOPLE, get(people::show).post(people::change))
-        .route(CLIENTS, get(access::clients).post(access::remove_client))
+        .route(PEOPLE, get(people::show).post(people_forms::change))
+        .route(WORKSPACES, get(workspaces::show).post(workspaces::change))
+        .route(CLIENTS, get(clients::show).post(clients::change))
         .route(CONNECTIONS, get(access::connections).post(access::disconnect))
         .route(TOKENS, get(access::tokens).post(access::revoke_token))
 }

@@ -1,5 +1,7 @@
 //! Calls, errors and latency over time, and by tool, person and client.
 
+use std::iter::repeat;
+
 use askama::Template;
 use axum::response::Response;
 use doorward_proto::{
@@ -31,7 +33,8 @@ struct Page<'a> {
     ranges: Vec<Choice>,
     is_empty: bool,
     is_behind: bool,
-    totals: Vec<(String, String)>,
+    /// Each has a name, a figure, and a link to the rows that it counts.
+    totals: Vec<(String, String, String)>,
     charts: [Chart; 3],
     /// What the charts show, for those who cannot see them.
     figures: Table<'a>,
@@ -55,7 +58,7 @@ pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
     let SummarizeResponse { whole, periods, tools, people, clients, behind } =
         admin.page.audit().reports().summarize(request).await?.into_inner();
     let name_of = admin.client_names(clients.iter().map(|client| client.name.clone()).collect()).await?;
-    let layout = admin.layout(super::OVERVIEW).await?;
+    let layout = admin.layout(super::OVERVIEW);
 
     let whole = whole.unwrap_or_default();
     let since = whole.start.unwrap_or_default().to_string().replace('Z', "");
@@ -65,12 +68,24 @@ pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
         label: admin.t(line),
         is_chosen: length == days,
     };
-    let headings =
-        ["admin-time", "admin-calls", "admin-errors", "admin-refused", "admin-median", "admin-p95"];
+    let headings = [
+        "admin-time",
+        "admin-calls",
+        "admin-errors",
+        "outcome-unknown",
+        "admin-refused",
+        "admin-median",
+        "admin-p95",
+    ];
     let row = |period: &Period| {
         let cells = [label(period, days)].into_iter().chain(figures(&admin, period));
         Row::new(cells.map(Cell::new).collect::<Vec<_>>())
     };
+    let rows = ["", "error", "unknown", "denied"].map(|outcome| {
+        admin.link(super::LOG, &[("event", "tool.call"), ("outcome", outcome), ("since", &since)])
+    });
+    let totals =
+        headings[1..].iter().zip(figures(&admin, &whole)).zip(rows.into_iter().chain(repeat(String::new())));
     let page = Page {
         view: admin.view(),
         actor: &admin.actor,
@@ -79,7 +94,7 @@ pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
         ranges: RANGES.map(range).into(),
         is_empty: whole.calls == 0,
         is_behind: behind,
-        totals: headings[1..].iter().map(|line| admin.t(line)).zip(figures(&admin, &whole)).collect(),
+        totals: totals.map(|((line, figure), rows)| (admin.t(line), figure, rows)).collect(),
         charts: charts(&admin, &periods, days),
         figures: Table::new(&admin, &headings, periods.iter().map(row).collect()),
         rankings: [
@@ -91,10 +106,11 @@ pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
     Ok(render(StatusCode::OK, &page))
 }
 
-fn figures(admin: &AdminContext, period: &Period) -> [String; 5] {
+fn figures(admin: &AdminContext, period: &Period) -> [String; 6] {
     [
         admin.number(period.calls),
         admin.number(period.errors),
+        admin.number(period.unknown),
         admin.number(period.refusals),
         admin.duration(period.median_micros),
         admin.duration(period.p95_micros),
@@ -117,15 +133,15 @@ fn charts(admin: &AdminContext, periods: &[Period], days: u32) -> [Chart; 3] {
     };
     let legend = |lines: [&str; 2]| lines.map(|line| admin.t(line));
     let (number, duration) = (|count| admin.number(count), |micros| admin.duration(micros));
-    let calls = read(|it| (it.calls, it.calls.saturating_sub(it.errors + it.refusals)));
-    let errors = read(|it| (it.errors + it.refusals, it.errors));
+    let calls = read(|it| (it.calls, it.calls.saturating_sub(it.errors + it.unknown + it.refusals)));
+    let errors = read(|it| (it.errors + it.unknown + it.refusals, it.errors + it.unknown));
     let latency = read(|it| (it.p95_micros, it.median_micros));
     [
         Chart::new(admin.t("admin-calls"), "", legend(["admin-all", "admin-without-fault"]), &calls, number),
         Chart::new(
             admin.t("admin-errors"),
             "danger",
-            legend(["admin-with-refused", "admin-errors"]),
+            legend(["admin-with-refused", "admin-with-unknown"]),
             &errors,
             number,
         ),
@@ -143,7 +159,7 @@ fn ranks(
 ) -> Vec<Rank> {
     let most = shares.first().map_or(0, |share| share.calls) as f64;
     let rank = |share: &Share| {
-        let (errors, mean) = (admin.number(share.errors), admin.duration(share.mean_micros));
+        let (errors, mean) = (admin.number(share.errors + share.unknown), admin.duration(share.mean_micros));
         let href = admin.link(super::LOG, &[(filter, &share.name), ("since", since)]);
         Rank {
             name: name(&share.name),
@@ -151,7 +167,7 @@ fn ranks(
             calls: admin.number(share.calls),
             note: admin.view().t_with("admin-share", &[("errors", &errors), ("mean", &mean)]),
             width: chart::percent(share.calls as f64, most),
-            error_width: chart::percent(share.errors as f64, most),
+            error_width: chart::percent((share.errors + share.unknown) as f64, most),
         }
     };
     shares.iter().map(rank).collect()

@@ -1,63 +1,112 @@
-//! People: an operator disables an account, and an admin takes it out of their workspace.
+//! The list of people, and what each row offers.
 
 use axum::response::Response;
-use doorward_proto::tokens::v1::{ListPeopleRequest, Person, RemovePersonRequest, UpdatePersonRequest};
-use http::StatusCode;
+use doorward_proto::{identity::v1::Role, tokens::v1::*};
 
 use super::{
+    action::{Action, Input},
     context::AdminContext,
-    table::{Action, Cell, Row, Table},
+    table::{Cell, Row, Table},
 };
-use crate::pages::{context::FormData, error::PageError};
+use crate::pages::error::PageError;
 
-pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
-    let request = ListPeopleRequest { workspace: admin.workspace.clone() };
-    let mut people = admin.page.tokens(None).directory().list_people(request).await?.into_inner().people;
-    people.retain(|person| admin.matches_search(&[&person.email, &person.id]));
-    let headings = ["admin-person", "role", "admin-state", "admin-added"];
-    let table = Table::paged(&admin, &headings, people, |person| row(&admin, person));
-    table.show(&admin, None).await
+const BUILT_IN: &str = "doorward";
+
+pub async fn list(admin: &AdminContext, workspace: &str) -> Result<Vec<Person>, PageError> {
+    let request = ListPeopleRequest { workspace: workspace.to_owned() };
+    Ok(admin.page.tokens(None).directory().list_people(request).await?.into_inner().people)
 }
 
-fn row(admin: &AdminContext, person: Person) -> Row {
-    let roles = person.memberships.iter().map(|membership| match admin.view().role(membership.role()) {
-        role if admin.workspace.is_empty() => format!("{role} ({})", membership.workspace_id),
+pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
+    // With all their memberships, so that nobody is offered a workspace that they are in.
+    let mut people = list(&admin, "").await?;
+    people.retain(|person| {
+        let is_here = admin.workspace.is_empty() || !shown_memberships(&admin, person).is_empty();
+        is_here && admin.matches_search(&[&person.email, &person.id])
+    });
+    let invite = Action::new(&admin, "invite", "", "")
+        .with(Input::text("email", "email", ""))
+        .with(Input::role(&admin, Role::Editor))
+        .with(Input::target_workspace(&admin));
+    let headings = ["admin-person", "role", "admin-state", "admin-added"];
+    Ok(Table::paged(&admin, &headings, people, |person| row(&admin, &person)).show(&admin, Some(invite)))
+}
+
+fn shown_memberships<'a>(admin: &AdminContext, person: &'a Person) -> Vec<&'a Membership> {
+    person
+        .memberships
+        .iter()
+        .filter(|it| admin.workspace.is_empty() || it.workspace_id == admin.workspace)
+        .collect()
+}
+
+fn uses_password(admin: &AdminContext, person: &Person) -> bool {
+    person.issuer == BUILT_IN && admin.view().browser.ways.as_ref().is_some_and(|ways| ways.passwords)
+}
+
+fn row(admin: &AdminContext, person: &Person) -> Row {
+    let view = admin.view();
+    let roles = shown_memberships(admin, person).into_iter().map(|it| match view.role(it.role()) {
+        role if admin.workspace.is_empty() => format!("{role} ({})", admin.workspace_label(&it.workspace_id)),
         role => role,
     });
     let operator = if person.operator { admin.t("role-operator") } else { String::new() };
-    let (state, tone, switch) = match person.disabled {
-        true => ("admin-disabled", "danger", "enable"),
-        false => ("admin-active", "success", "disable"),
+    let state = match person.link_expire_time {
+        _ if person.disabled => Cell::new(admin.t("admin-disabled")).badge("danger"),
+        _ if person.has_password || !uses_password(admin, person) => {
+            Cell::new(admin.t("admin-active")).badge("success")
+        }
+        Some(time) => {
+            let expiry = format!("{}: {}", admin.t("expires"), view.when(Some(&time)));
+            Cell::new(admin.t("admin-invited")).badge("warning").note(expiry)
+        }
+        None => Cell::new(admin.t("admin-no-password")).badge("").note(admin.t("admin-no-link")),
     };
-    let mut row = Row::new([
+    let cells = [
         Cell::new(&person.email).link(admin.link(super::LOG, &[("user", &person.id)])),
         Cell::new(roles.collect::<Vec<_>>().join(", ")).note(operator),
-        Cell::new(admin.t(state)).badge(tone),
+        state,
         Cell::time(person.create_time),
-    ]);
-    // Nobody is offered a way to lock themselves out.
-    if person.id != admin.actor.id {
-        row.actions.extend(admin.actor.operator.then(|| Action::new(switch, &person.id)));
-        let remove =
-            Action { workspace: admin.workspace.clone(), ..Action::new("remove-member", &person.id) };
-        row.actions.extend((!admin.workspace.is_empty()).then_some(remove));
-    }
-    row
+    ];
+    Row { actions: actions(admin, person), ..Row::new(cells) }
 }
 
-pub async fn change(admin: AdminContext, form: FormData) -> Result<Response, PageError> {
-    let mut directory = admin.page.tokens(Some(&form)).directory();
-    let (action, user, workspace) = (form.field("action"), form.field("id"), form.field("workspace"));
-    match action.as_str() {
-        "disable" | "enable" => {
-            let disabled = Some(action == "disable");
-            directory.update_person(UpdatePersonRequest { user, disabled, ..Default::default() }).await?;
-        }
-        // With no workspace, the call would delete the account.
-        "remove-member" if !workspace.is_empty() => {
-            directory.remove_person(RemovePersonRequest { user, workspace }).await?;
-        }
-        _ => return Err(PageError::new(StatusCode::BAD_REQUEST, "problem-bad-form")),
+fn actions(admin: &AdminContext, person: &Person) -> Vec<Action> {
+    let action = |name| Action::new(admin, name, &person.id, &person.email);
+    let (is_operator, shown) = (admin.actor.operator, shown_memberships(admin, person));
+    let among_shown = || Input::workspace(admin, shown.iter().map(|it| it.workspace_id.as_str()));
+    // Nobody is offered a way to lock themselves out.
+    let is_other = person.id != admin.actor.id;
+    let mut actions = Vec::new();
+    if let Some(first) = shown.first().filter(|_| is_other || is_operator) {
+        let workspace = Input { value: first.workspace_id.clone(), ..among_shown() };
+        actions.push(action("set-role").with(workspace).with(Input::role(admin, first.role())));
     }
-    Ok(admin.done(&action))
+    let others = admin.workspaces.iter().map(|workspace| workspace.id.as_str());
+    let others =
+        Vec::from_iter(others.filter(|id| person.memberships.iter().all(|it| it.workspace_id != *id)));
+    if !others.is_empty() {
+        let only = others.first().filter(|_| others.len() == 1).map(|id| admin.workspace_label(id));
+        let add =
+            action("add-member").with(Input::workspace(admin, others)).with(Input::role(admin, Role::Editor));
+        let subject = only.map_or(add.subject.clone(), |name| format!("{} → {name}", person.email));
+        let caution = (is_operator && person.invited_by_admin).then(|| admin.t("admin-invited-by-admin"));
+        actions.push(Action { subject, ..add.warn(caution) });
+    }
+    if uses_password(admin, person) && !person.disabled && is_other {
+        match shown.first() {
+            _ if person.has_password => actions.extend(is_operator.then(|| action("reset-password"))),
+            Some(first) => actions.push(
+                action("reinvite")
+                    .with(Input::workspace(admin, [first.workspace_id.as_str()]))
+                    .with(Input::hidden("email", &person.email)),
+            ),
+            None => {}
+        }
+    }
+    if is_other {
+        actions.extend(is_operator.then(|| action(if person.disabled { "enable" } else { "disable" })));
+        actions.extend((!admin.workspace.is_empty()).then(|| action("remove-member").with(among_shown())));
+    }
+    actions
 }

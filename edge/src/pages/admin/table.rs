@@ -5,9 +5,12 @@ use axum::response::Response;
 use doorward_proto::{Timestamp, tokens::v1::Actor};
 use http::StatusCode;
 
-use super::context::{AdminContext, Layout};
+use super::{
+    action::Action,
+    context::{AdminContext, Layout},
+};
 use crate::pages::{
-    error::PageError,
+    format,
     view::{View, render},
 };
 
@@ -30,9 +33,16 @@ impl Cell {
 
     /// In UTC, to the second.
     pub fn time(time: Option<Timestamp>) -> Self {
-        let text =
-            time.map(|time| Timestamp { nanos: 0, ..time }.to_string().replace('T', " ").replace('Z', ""));
-        Self::new(text.unwrap_or_default()).class("figure")
+        Self::new(time.map(|time| format::utc(&time, " ")).unwrap_or_default()).class("figure")
+    }
+
+    /// Says that the row works, or else has the line that says why it does not.
+    pub fn state(admin: &AdminContext, cause: Option<&str>) -> Self {
+        Self::new(admin.t(cause.unwrap_or("admin-live"))).badge(if cause.is_some() {
+            "danger"
+        } else {
+            "success"
+        })
     }
 
     pub fn note(self, note: impl Into<String>) -> Self {
@@ -49,20 +59,6 @@ impl Cell {
 
     pub fn badge(self, tone: &str) -> Self {
         self.class(&format!("badge {tone}"))
-    }
-}
-
-/// A button that sends `action`, `id` and `workspace` to the page, once it has been confirmed.
-pub struct Action {
-    /// Its lines are `admin-{name}` and `admin-{name}-warning`.
-    pub name: &'static str,
-    pub id: String,
-    pub workspace: String,
-}
-
-impl Action {
-    pub fn new(name: &'static str, id: &str) -> Self {
-        Self { name, id: id.to_owned(), workspace: String::new() }
     }
 }
 
@@ -128,11 +124,20 @@ impl<'a> Table<'a> {
         self.rows.iter().any(|row| !row.actions.is_empty() || !row.details.is_empty())
     }
 
-    /// Answers with a page that has a search box and this table, after `health` if there is one.
-    pub async fn show(self, admin: &'a AdminContext, health: Option<Self>) -> Result<Response, PageError> {
-        let layout = admin.layout(&admin.path).await?;
-        let page = Page { view: admin.view(), actor: &admin.actor, admin, layout, table: self, health };
-        Ok(render(StatusCode::OK, &page))
+    /// Answers with a page that has a search box and this table, after the form that adds to it if there is one.
+    pub fn show(self, admin: &'a AdminContext, addition: Option<Action>) -> Response {
+        self.show_after(admin, None, addition.map(|action| action.refilled(&admin.sent)))
+    }
+
+    pub fn show_after(
+        self,
+        admin: &'a AdminContext,
+        health: Option<Self>,
+        addition: Option<Action>,
+    ) -> Response {
+        let (view, layout) = (admin.view(), admin.layout(&admin.path));
+        let page = Page { view, actor: &admin.actor, admin, layout, table: self, health, addition };
+        render(admin.error.as_ref().map_or(StatusCode::OK, |error| error.status), &page)
     }
 }
 
@@ -145,4 +150,5 @@ struct Page<'a> {
     layout: Layout,
     table: Table<'a>,
     health: Option<Table<'a>>,
+    addition: Option<Action>,
 }

@@ -19,8 +19,8 @@ use super::{
     table::Cell,
 };
 use crate::pages::{
-    context::FormData,
     error::PageError,
+    form::FormData,
     view::{View, render},
 };
 
@@ -134,7 +134,7 @@ impl<'a> Page<'a> {
             view: admin.view(),
             actor: &admin.actor,
             admin,
-            layout: admin.layout(super::CATALOG).await?,
+            layout: admin.layout(super::CATALOG),
             name,
             description: definition["description"].as_str().unwrap_or_default().to_owned(),
             effect: catalog::effect(admin, &entry),
@@ -160,6 +160,12 @@ pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
 
 pub async fn run(admin: AdminContext, form: FormData) -> Result<Response, PageError> {
     let page = Page::load(&admin, Some(&form)).await?;
+    let again = format!("{}?{}", super::TOOL, admin.here().split_once('?').unwrap_or_default().1);
+    let already_called = |error: PageError| match error.status {
+        StatusCode::CONFLICT => PageError::new(error.status, "admin-already-called"),
+        _ => error,
+    };
+    admin.page.claim(&form).await.map_err(|error| already_called(error).retry_at(&again))?;
     let arguments = fields::arguments(&page.fields).into();
     let request = TryToolRequest { workspace_id: form.field("seat"), name: page.name.clone(), arguments };
     let call = admin.page.tools_for_call(Some(&form)).catalog().try_tool(request).await?.into_inner().call;

@@ -32,6 +32,8 @@ pub struct Exposure {
     /// Each is `allow`, `deny` or `approval`, then an expression.
     pub rules: Vec<String>,
     pub approval: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub second_person: Option<bool>,
     pub validation: Validation,
     /// Path arguments that may be empty, which lets a call reach the route above its own.
     pub allow_empty_path: Vec<String>,

@@ -42,6 +42,8 @@ pub struct Rule {
     pub deny: Option<String>,
     /// A CEL expression. Unless it is false, the call waits for a person's approval.
     pub approval: Option<String>,
+    /// With `approval`: whether someone else must give it. By default, as for the tool.
+    pub second_person: Option<bool>,
     /// Tells the model why its call was refused.
     pub message: Option<String>,
 }
@@ -72,6 +74,10 @@ impl Condition {
             Ok(cel::Value::Bool(verdict)) => Some(verdict),
             _ => None,
         }
+    }
+
+    pub fn second_person(&self) -> Option<bool> {
+        self.rule.second_person
     }
 
     /// One that fails to evaluate, or gives no boolean, asks.
@@ -168,11 +174,18 @@ fn compile(index: usize, rule: &Rule) -> Result<Pending<'_>, CatalogError> {
             ));
         }
     };
+    if rule.second_person.is_some() && rule.approval.is_none() {
+        return Err(CatalogError::config(
+            format!("rules.{index}.second_person"),
+            "it goes only with `approval`",
+        ));
+    }
+    let by_whom = rule.second_person.map(|is_set| format!(" (second_person = {is_set})")).unwrap_or_default();
     let key = format!("rules.{index}.{effect}");
     let program = LANGUAGE.compile(expression).map_err(|cause| CatalogError::config(key.clone(), cause))?;
     let named = check_names(&program).map_err(|cause| CatalogError::config(key.clone(), cause))?;
     let condition = Condition {
-        text: format!("{effect} {}", expression.trim()),
+        text: format!("{effect} {}{by_whom}", expression.trim()),
         reads_arguments: program.references().has_variable("args"),
         rule: rule.clone(),
         program,

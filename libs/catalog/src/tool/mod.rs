@@ -100,6 +100,7 @@ impl Tool {
             from_caller: sorted(shared.from_caller.clone()),
             rules: sorted(conditions.iter().map(|condition| condition.text.clone()).collect()),
             approval: rules.approval,
+            second_person: rules.second_person,
             validation: rules.validation.unwrap_or(shared.validation),
             allow_empty_path: sorted(rules.allow_empty_path.clone()),
             redact: reply.redactions().texts(),
@@ -236,6 +237,15 @@ impl Tool {
 
     pub fn needs_approval(&self, arguments: &Arguments, caller: &Caller<'_>) -> bool {
         self.exposure.approval || self.conditions.iter().any(|it| it.asks_about(caller, self, &arguments.0))
+    }
+
+    /// For a call that needs approval: whether someone else must give it. `None` leaves that to the server's default.
+    pub fn second_person(&self, arguments: &Arguments, caller: &Caller<'_>) -> Option<bool> {
+        let own = self.exposure.second_person;
+        let asking = self.conditions.iter().filter(|it| it.asks_about(caller, self, &arguments.0));
+        let by_tool = (self.exposure.approval || own == Some(true)).then_some(own);
+        let strictness = |setting: &Option<bool>| setting.map_or(1, |is_set| 2 * u8::from(is_set));
+        asking.map(|rule| rule.second_person().or(own)).chain(by_tool).max_by_key(strictness).flatten()
     }
 
     pub fn request(&self, arguments: Arguments) -> Result<Request, ArgumentsError> {

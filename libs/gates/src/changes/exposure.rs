@@ -35,6 +35,7 @@ pub(super) fn changes(old: &Value, new: &Value) -> Vec<Change> {
             "read_only" => one(Widening, "is now a write tool"),
             "approval" if *new == true => one(Breaking, "now needs approval"),
             "approval" => one(Widening, "no longer needs approval"),
+            "second_person" if *new == true => one(Breaking, "now needs a second person's approval"),
             "audit_arguments" if *new == true => {
                 one(Widening, "now has its arguments kept in the audit trail")
             }

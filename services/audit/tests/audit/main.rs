@@ -6,6 +6,7 @@ extern crate doorward_support;
 
 mod concurrency;
 mod reports;
+mod text_search;
 
 use std::time::Duration;
 

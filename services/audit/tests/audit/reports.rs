@@ -51,6 +51,10 @@ async fn a_call_counts_once_whenever_its_outcome_and_retries_arrive(database: Te
     trail.append([failed(&quick)]).await;
     assert_eq!(trail.counts("").await, (3, 1, 1));
 
+    let (a, b) = (trail.summary("a").await, trail.summary("b").await);
+    assert_eq!((a.whole.unwrap().unknown, a.periods[365].unknown, a.people[0].unknown), (1, 1, 1));
+    assert_eq!(b.whole.unwrap().unknown, 0);
+
     trail.append([slow.clone(), failed(&quick)]).await;
     assert_eq!(trail.counts("").await, (3, 1, 1));
     for _ in 0..2 {
@@ -125,8 +129,8 @@ async fn a_follower_gets_a_record_with_an_old_time_and_an_outcome_that_comes_lat
     }
 }
 
-on_each_database!(filters_that_seldom_meet_give_short_pages_and_still_every_match);
-async fn filters_that_seldom_meet_give_short_pages_and_still_every_match(database: TestDatabase) {
+on_each_database!(filters_that_seldom_meet_give_every_match_on_the_first_page);
+async fn filters_that_seldom_meet_give_every_match_on_the_first_page(database: TestDatabase) {
     let mut trail = Trail::on(&database).await;
     let meets = |n: i64| n % 1_100 == 0;
     let records = (0..3_000).map(|n| Record {
@@ -139,8 +143,9 @@ async fn filters_that_seldom_meet_give_short_pages_and_still_every_match(databas
     }
     let request =
         QueryRequest { tool: "t".into(), outcome: Outcome::Error.into(), page_size: 5, ..Default::default() };
-    assert!(trail.0.query(request.clone()).await.unwrap().into_inner().searched_back_to.is_some());
-    assert_eq!(trail.find(request).await, [2_200, 1_100, 0].map(|n: usize| records[n].clone()));
+    let page = trail.0.query(request).await.unwrap().into_inner();
+    assert_eq!(page.records, [2_200, 1_100, 0].map(|n: usize| records[n].clone()));
+    assert_eq!((page.searched_back_to, page.next_page_token.as_str()), (None, ""));
 }
 
 on_each_database!(an_email_that_two_accounts_have_had_fills_its_page_however_long_ago_that_was);

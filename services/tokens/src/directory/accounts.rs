@@ -6,6 +6,7 @@ use sea_orm::{
 };
 use tonic::Status;
 
+use super::members;
 use crate::{
     change::Change,
     entity::{self, person, session},
@@ -76,6 +77,7 @@ pub fn built_in(email: &str, now: i64) -> person::Model {
         asserted_at: None,
         profile: None,
         vouched_until: None,
+        invited_by: None,
     }
 }
 
@@ -116,7 +118,7 @@ pub async fn update(change: &mut Change<'_>, old: &person::Model, new: &person::
         change.record(event("user.operator_changed").with("operator", new.operator)).await?;
     }
     if new.disabled != old.disabled {
-        change.record(event(if new.disabled { "user.disabled" } else { "user.enabled" })).await?;
+        announce(change, if new.disabled { "user.disabled" } else { "user.enabled" }, new).await?;
     }
     new.clone().into_active_model().reset_all().update(&change.db).await?;
     change.invalidate(&new.id);
@@ -125,8 +127,19 @@ pub async fn update(change: &mut Change<'_>, old: &person::Model, new: &person::
 
 /// Their memberships, personal tokens and grants go with them.
 pub async fn delete(change: &mut Change<'_>, person: &person::Model) -> Result<()> {
+    announce(change, "user.removed", person).await?;
     session::Entity::delete_many().filter(session::Column::Subject.eq(&person.id)).exec(&change.db).await?;
     person::Entity::delete_by_id(&person.id).exec(&change.db).await?;
     change.invalidate(&person.id);
-    Ok(change.record(Event::new("user.removed").about(person)).await?)
+    Ok(())
+}
+
+/// Records the event in each of the person's workspaces, so that their admins see it.
+async fn announce(change: &Change<'_>, event: &str, person: &person::Model) -> Result<()> {
+    let memberships = members::memberships(&change.db, person).await?;
+    let workspaces = memberships.iter().map(|membership| membership.workspace_id.as_str());
+    for workspace_id in Vec::from_iter(workspaces.chain(memberships.is_empty().then_some(""))) {
+        change.record(Event::new(event).about(person).in_workspace(workspace_id)).await?;
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! People, workspaces, and who has which role where.
 
 pub mod accounts;
+pub mod invitations;
 pub mod members;
 pub mod password;
 pub mod people;

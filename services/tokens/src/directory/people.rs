@@ -8,14 +8,15 @@ use futures_util::future::OptionFuture;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use tonic::Status;
 
-use super::{accounts, members, password, workspaces};
+use super::{accounts, invitations, members, password, workspaces};
 use crate::{
     Tokens,
     authority::Authority,
     change::Change,
-    entity::{self, membership, person},
+    entity::{self, membership, person, workspace},
     error::Result,
     outbox::Event,
+    sign_in::links,
     text,
 };
 
@@ -42,10 +43,7 @@ pub async fn add(
                 operator: request.operator,
                 ..accounts::built_in(email, change.now)
             };
-            entity::insert(&change.db, person.clone()).await?;
-            let added = Event::new("user.added").about(&person).in_workspace(&workspace.id);
-            change.record(added.with("operator", person.operator)).await?;
-            person
+            create(&change, person, &workspace).await?
         }
         Some(person) => {
             let is_member = members::membership(&change.db, &person, &workspace).await?.is_some();
@@ -57,8 +55,20 @@ pub async fn add(
             person
         }
     };
+    invitations::require_may_add(&change, authority, &person, &workspace).await?;
     members::put(&mut change, &person, &workspace, role).await?;
     Ok(AddPersonResponse { person: Some(commit(change, authority, person).await?) })
+}
+
+pub async fn create(
+    change: &Change<'_>,
+    person: person::Model,
+    workspace: &workspace::Model,
+) -> Result<person::Model> {
+    entity::insert(&change.db, person.clone()).await?;
+    let added = Event::new("user.added").about(&person).in_workspace(&workspace.id);
+    change.record(added.with("operator", person.operator)).await?;
+    Ok(person)
 }
 
 pub async fn list(
@@ -79,11 +89,13 @@ pub async fn list(
         memberships.entry(membership.person_id.clone()).or_default().push(membership);
     }
 
-    let everyone = request.workspace.is_empty() && authority.require_operator().is_ok();
+    let everyone = request.workspace.is_empty() && authority.is_operator();
+    let links = links::expiries(&tokens.db, tokens.clock.now()).await?;
     let people = person::Entity::find().order_by_asc(person::Column::FoldedEmail).all(&tokens.db).await?;
     let people = people.into_iter().filter_map(|person| {
         let memberships = memberships.remove(&person.id).or_else(|| everyone.then(Vec::new))?;
-        Some(describe(person, memberships))
+        let link_expire_time = links.get(&person.id).copied().map(time::to_timestamp);
+        Some(Person { link_expire_time, ..describe(person, memberships) })
     });
     Ok(ListPeopleResponse { people: people.collect() })
 }
@@ -111,6 +123,7 @@ pub async fn update(
     let person = person::Model {
         email: email.to_owned(),
         folded_email: text::fold(email),
+        invited_by: old.invited_by.clone().filter(|_| password_hash.is_none()),
         password_hash: password_hash.or_else(|| old.password_hash.clone()),
         operator: operator.unwrap_or(old.operator),
         disabled: disabled.unwrap_or(old.disabled),
@@ -121,6 +134,7 @@ pub async fn update(
         let workspace = members::implied_workspace(&change.db, &person, &request.workspace).await?;
         let workspace = workspaces::find_or_default(&change, &workspace).await?;
         authority.require_admin(&workspace.id)?;
+        invitations::require_may_add(&change, authority, &person, &workspace).await?;
         members::put(&mut change, &person, &workspace, role).await?;
     }
     Ok(UpdatePersonResponse { person: Some(commit(change, authority, person).await?) })
@@ -146,14 +160,14 @@ pub async fn remove(
 }
 
 /// prost's own accessor would take an unknown number for "unspecified", and so for the default role.
-fn role(number: i32) -> Result<Option<Role>> {
+pub fn role(number: i32) -> Result<Option<Role>> {
     let role =
         Role::try_from(number).map_err(|_| Status::invalid_argument("a role is viewer, editor or admin"))?;
     Ok((role != Role::Unspecified).then_some(role))
 }
 
 /// Commits, and answers with as much of the person as the actor may see.
-async fn commit(change: Change<'_>, authority: &Authority, person: person::Model) -> Result<Person> {
+pub async fn commit(change: Change<'_>, authority: &Authority, person: person::Model) -> Result<Person> {
     let mut memberships = members::memberships(&change.db, &person).await?;
     memberships.retain(|membership| authority.administers(&membership.workspace_id));
     change.commit().await?;
@@ -172,5 +186,7 @@ fn describe(person: person::Model, memberships: Vec<membership::Model>) -> Perso
         has_password: person.password_hash.is_some(),
         memberships: memberships.into_iter().map(describe).collect(),
         create_time: Some(time::to_timestamp(person.created_at)),
+        link_expire_time: None,
+        invited_by_admin: person.invited_by.is_some(),
     }
 }

@@ -102,16 +102,30 @@ fn id_from(name: &str) -> String {
     Some(words.join("-").to_lowercase()).filter(|id| is_id(id)).unwrap_or_else(|| entity::new_id("wsp"))
 }
 
+fn name(text: &str) -> Result<&str> {
+    let name = Some(text::label("a workspace's name", text)?).filter(|name| !name.is_empty());
+    Ok(name.ok_or_else(|| Status::invalid_argument("a workspace needs a name"))?)
+}
+
+/// Fails if a workspace other than the one with the id `except` goes by this id or name.
+async fn require_free(change: &Change<'_>, wanted: &str, except: Option<&str>) -> Result<()> {
+    match lookup(&change.db, wanted).await?.filter(|other| Some(other.id.as_str()) != except) {
+        Some(workspace::Model { id, name, .. }) => {
+            let advice =
+                format!("the workspace {name:?} (id {id}) already exists; choose another name or id");
+            Err(Status::already_exists(advice).into())
+        }
+        None => Ok(()),
+    }
+}
+
 pub async fn add(
     tokens: &Tokens,
     authority: &Authority,
     request: AddWorkspaceRequest,
 ) -> Result<AddWorkspaceResponse> {
     authority.require_operator()?;
-    let name = text::label("a workspace's name", &request.name)?;
-    if name.is_empty() {
-        return Err(Status::invalid_argument("a workspace needs a name").into());
-    }
+    let name = name(&request.name)?;
     let id = if request.id.is_empty() { id_from(name) } else { request.id };
     if !is_id(&id) {
         return Err(Status::invalid_argument(format!(
@@ -123,11 +137,7 @@ pub async fn add(
 
     let change = Change::begin(tokens, authority.name()).await?;
     for wanted in [name, &id] {
-        if let Some(workspace::Model { id, name, .. }) = lookup(&change.db, wanted).await? {
-            let advice =
-                format!("the workspace {name:?} (id {id}) already exists; choose another name or id");
-            return Err(Status::already_exists(advice).into());
-        }
+        require_free(&change, wanted, None).await?;
     }
     let workspace = create(&change, &id, name).await?;
     change.commit().await?;
@@ -151,15 +161,28 @@ pub async fn update(
 ) -> Result<UpdateWorkspaceResponse> {
     authority.require_operator()?;
     let mut change = Change::begin(tokens, authority.name()).await?;
-    let mut workspace = find(&change.db, &request.workspace).await?;
-    if let Some(disabled) = request.disabled.filter(|disabled| *disabled != workspace.disabled) {
-        workspace = workspace::Model { disabled, ..workspace }
-            .into_active_model()
-            .reset_all()
-            .update(&change.db)
+    let old = find(&change.db, &request.workspace).await?;
+    let name = request.name.as_deref().map_or(Ok(old.name.as_str()), name)?;
+    let workspace = workspace::Model {
+        name: name.to_owned(),
+        folded_name: text::fold(name),
+        disabled: request.disabled.unwrap_or(old.disabled),
+        ..old.clone()
+    };
+    let event = |name| Event::new(name).in_workspace(&old.id);
+    if workspace.name != old.name {
+        require_free(&change, name, Some(&old.id)).await?;
+        change
+            .record(event("workspace.renamed").with("name", name).with("previous", old.name.as_str()))
             .await?;
-        let event = if disabled { "workspace.disabled" } else { "workspace.enabled" };
-        change.record(Event::new(event).in_workspace(&workspace.id)).await?;
+    }
+    if workspace.disabled != old.disabled {
+        change
+            .record(event(if workspace.disabled { "workspace.disabled" } else { "workspace.enabled" }))
+            .await?;
+    }
+    if workspace != old {
+        workspace.clone().into_active_model().reset_all().update(&change.db).await?;
         change.invalidate(&workspace.id);
     }
     change.commit().await?;

@@ -31,6 +31,7 @@ pub struct Model {
     pub jwks_fetched_at: i64,
     /// Its metadata document was gone when last asked for.
     pub withdrawn: bool,
+    pub disabled: bool,
 }
 
 /// How the client became known.

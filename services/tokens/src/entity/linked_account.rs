@@ -17,6 +17,8 @@ pub struct Model {
     /// Names the browser that has been sent to the authorization server and is not back yet.
     pub attempt: Option<Vec<u8>>,
     pub attempt_expires_at: Option<i64>,
+    /// When the API refused the credential, if it has since `linked_at`.
+    pub rejected_at: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

@@ -27,6 +27,8 @@ pub struct Model {
     pub profile: Option<String>,
     /// When access ends unless the issuer vouches for the person again. Absent for a built-in account.
     pub vouched_until: Option<i64>,
+    /// The workspace admin through whose link the password was set, and who may therefore know it.
+    pub invited_by: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

@@ -9,6 +9,8 @@ pub struct Model {
     pub hash: Vec<u8>,
     pub person_id: String,
     pub expires_at: i64,
+    /// The workspace admin who made it. Absent if an operator did.
+    pub invited_by: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

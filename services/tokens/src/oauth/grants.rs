@@ -32,7 +32,8 @@ pub async fn create(
     owner: Option<&person::Model>,
 ) -> Result<(), DbErr> {
     entity::insert(&change.db, grant.clone()).await?;
-    change.record(event("grant.created", grant, owner).with("scopes", grant.scopes.as_str())).await
+    let client = client::Entity::find_by_id(&grant.client_id).one(&change.db).await?;
+    change.record(event("grant.created", grant, owner, client).with("scopes", grant.scopes.as_str())).await
 }
 
 /// For tokens that come without a refresh token. They share one grant, so that sessions, approvals and rate limits
@@ -92,7 +93,10 @@ pub async fn narrow_to_reading(
         narrow.filter(grant::Column::Id.eq(&grant.id)).exec(&change.db).await?;
         change.invalidate(&grant.id);
         change
-            .record(event("grant.narrowed", &grant, Some(person)).with("previous", grant.scopes.as_str()))
+            .record(
+                event("grant.narrowed", &grant, Some(person), Some(client.clone()))
+                    .with("previous", grant.scopes.as_str()),
+            )
             .await?;
     }
     change.commit().await
@@ -102,9 +106,10 @@ pub async fn narrow_to_reading(
 pub async fn revoke(change: &mut Change<'_>, which: impl IntoCondition, reason: &str) -> Result<(), DbErr> {
     let which = which.into_condition();
     let grants = grant::Entity::find().filter(which.clone());
-    for (grant, owner) in grants.clone().find_also_related(person::Entity).all(&change.db).await? {
+    let rows = grants.clone().find_also_related(person::Entity).find_also_related(client::Entity);
+    for (grant, owner, client) in rows.all(&change.db).await? {
         change.invalidate(&grant.id);
-        change.record(event("grant.revoked", &grant, owner.as_ref()).with("reason", reason)).await?;
+        change.record(event("grant.revoked", &grant, owner.as_ref(), client).with("reason", reason)).await?;
     }
     let ids = grants.select_only().column(grant::Column::Id).into_query();
     session::Entity::delete_many()
@@ -134,10 +139,16 @@ pub async fn withdraw(
     revoke(change, grants, reason).await
 }
 
-fn event(name: &str, grant: &grant::Model, owner: Option<&person::Model>) -> Event {
+fn event(
+    name: &str,
+    grant: &grant::Model,
+    owner: Option<&person::Model>,
+    client: Option<client::Model>,
+) -> Event {
     let event = Event::new(name)
         .in_workspace(&grant.workspace_id)
         .for_credential(&grant.id, &grant.resource)
-        .for_client(&grant.client_id);
+        .for_client(&grant.client_id)
+        .with("name", client.map(|client| client.name));
     owner.into_iter().fold(event, Event::about)
 }

@@ -55,7 +55,7 @@ pub async fn issue(tokens: &Tokens, request: &IssueTokensRequest) -> error::Resu
 pub async fn caller(db: &Database, grant: &grant::Model) -> Result<Result<Caller, TokenError>, DbErr> {
     let client = client::Entity::find_by_id(&grant.client_id).one(db).await?;
     let workspace = workspace::Entity::find_by_id(&grant.workspace_id).one(db).await?;
-    Ok(match client.zip(workspace) {
+    Ok(match client.filter(|client| !client.disabled).zip(workspace) {
         None => Err(TokenError::Revoked),
         Some((_, workspace)) if workspace.disabled => Err(TokenError::WorkspaceDisabled),
         Some((client, workspace)) => Ok(Caller {

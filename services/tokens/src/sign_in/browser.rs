@@ -7,7 +7,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use doorward_channel::browser::{Intent, Proof};
 use doorward_proto::tokens::v1::{Actor, Seat, SignInError};
 use doorward_support::time;
-use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QueryOrder, sea_query::Expr};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, sea_query::Expr};
 
 use crate::{
     Tokens,
@@ -18,37 +18,48 @@ use crate::{
         membership, person, workspace,
     },
     error::Result,
-    keys::{hash, new_secret},
+    keys::{hash, random},
 };
 
 /// How long after its session a browser still counts as its person's own.
 pub const REMEMBERED: Duration = Duration::from_hours(90 * 24);
 
 const SECRET_BYTES: usize = 32;
+const DEVICE_BYTES: usize = SECRET_BYTES / 2;
 
 /// A browser, known by the secret in its cookie. Nothing is stored about it until someone signs in.
+///
+/// The secret's first half names the device, and binds what leads up to a sign-in, so that several tabs can be
+/// signing in at once. Its second half is replaced by each new session.
 pub struct Browser {
     cookie: String,
+    secret: [u8; SECRET_BYTES],
 }
 
 impl Browser {
-    fn new() -> Self {
-        Self { cookie: new_secret("") }
+    fn new(secret: [u8; SECRET_BYTES]) -> Self {
+        Self { cookie: BASE64_URL_SAFE_NO_PAD.encode(secret), secret }
     }
 
     /// The browser behind a call. One without a cookie of ours is given one.
     pub fn of(proof: &Proof) -> Self {
-        match BASE64_URL_SAFE_NO_PAD.decode(&proof.cookie) {
-            Ok(secret) if secret.len() == SECRET_BYTES => Self { cookie: proof.cookie.clone() },
-            _ => Self::new(),
-        }
+        let secret =
+            BASE64_URL_SAFE_NO_PAD.decode(&proof.cookie).ok().and_then(|secret| secret.try_into().ok());
+        Self::new(secret.unwrap_or_else(random))
     }
 
     /// The browser behind a call, if the call comes from a form that was served to it.
     pub fn of_form(proof: &Proof) -> Result<Self> {
         let browser = Self::of(proof);
-        constant_time::verify_slices_are_equal(browser.csrf_token().as_bytes(), proof.csrf_token.as_bytes())
-            .map_err(|_| SignInError::StaleForm)?;
+        require_token(proof, &browser.csrf_token())?;
+        Ok(browser)
+    }
+
+    /// Like [`Self::of_form`], for a form that signs in and may be older than the cookie.
+    pub fn of_sign_in_form(proof: &Proof) -> Result<Self> {
+        let browser = Self::of(proof);
+        require_token(proof, &browser.sign_in_token())
+            .or_else(|_| require_token(proof, &browser.csrf_token()))?;
         Ok(browser)
     }
 
@@ -62,13 +73,26 @@ impl Browser {
 
     /// A value that only the holder of the cookie can know, and that tells nothing about the cookie.
     pub fn derive(&self, purpose: &str, input: &str) -> String {
-        let key = hmac::Key::new(hmac::HMAC_SHA256, self.cookie.as_bytes());
-        BASE64_URL_SAFE_NO_PAD.encode(hmac::sign(&key, format!("{purpose} {input}").as_bytes()))
+        mac(self.cookie.as_bytes(), purpose, input)
+    }
+
+    /// Like [`Self::derive`], and the same after a sign-in as before it. So it must not guard a session.
+    pub fn derive_for_device(&self, purpose: &str, input: &str) -> String {
+        mac(&self.secret[..DEVICE_BYTES], purpose, input)
+    }
+
+    pub fn sign_in_token(&self) -> String {
+        self.derive_for_device("csrf", "")
+    }
+
+    /// The key of its session's row.
+    pub fn hash(&self) -> Vec<u8> {
+        hash(&self.cookie)
     }
 
     /// The last session in this browser, even if it is over.
     pub async fn session(&self, db: &impl ConnectionTrait) -> Result<Option<Model>> {
-        Ok(Entity::find_by_id(hash(&self.cookie)).one(db).await?)
+        Ok(Entity::find_by_id(self.hash()).one(db).await?)
     }
 
     /// Who is signed in.
@@ -80,7 +104,8 @@ impl Browser {
         Ok(person.filter(|person| !person.disabled && !person.has_lapsed(now)))
     }
 
-    /// Starts a session under a new cookie, so that one planted beforehand is worth nothing.
+    /// Starts a session under a new cookie, so that one planted beforehand is worth nothing. A person who
+    /// is already signed in here keeps their cookie, and so the forms in their other tabs.
     pub async fn sign_in(
         &self,
         db: &impl ConnectionTrait,
@@ -88,28 +113,50 @@ impl Browser {
         person: &person::Model,
         lifetime: Duration,
     ) -> Result<Self> {
-        Entity::delete_by_id(hash(&self.cookie)).exec(db).await?;
-        let next = Self::new();
         let expires_at = super::after(now, lifetime);
-        entity::insert(db, Model { hash: hash(&next.cookie), person_id: person.id.clone(), expires_at })
-            .await?;
+        let theirs = Entity::update_many()
+            .filter(Column::Hash.eq(self.hash()))
+            .filter(Column::PersonId.eq(&person.id));
+        let extend =
+            theirs.filter(Column::ExpiresAt.gt(now)).col_expr(Column::ExpiresAt, Expr::value(expires_at));
+        if extend.exec(db).await?.rows_affected == 1 {
+            return Ok(Self::new(self.secret));
+        }
+        Entity::delete_by_id(self.hash()).exec(db).await?;
+        let mut secret: [u8; SECRET_BYTES] = random();
+        secret[..DEVICE_BYTES].copy_from_slice(&self.secret[..DEVICE_BYTES]);
+        let next = Self::new(secret);
+        let session =
+            Model { hash: next.hash(), person_id: person.id.clone(), expires_at, ..Default::default() };
+        entity::insert(db, session).await?;
         Ok(next)
     }
 
     pub async fn sign_out(&self, tokens: &Tokens) -> Result<()> {
-        Ok(end(&tokens.db, tokens.clock.now(), Column::Hash.eq(hash(&self.cookie))).await?)
+        end(&tokens.db, tokens.clock.now(), Column::Hash.eq(self.hash())).await.map(drop)
     }
 }
 
-pub async fn sign_out_everywhere(change: &Change<'_>, person_id: &str) -> Result<()> {
-    Ok(end(&change.db, change.now, Column::PersonId.eq(person_id)).await?)
+fn mac(key: &[u8], purpose: &str, input: &str) -> String {
+    let key = hmac::Key::new(hmac::HMAC_SHA256, key);
+    BASE64_URL_SAFE_NO_PAD.encode(hmac::sign(&key, format!("{purpose} {input}").as_bytes()))
 }
 
-async fn end(db: &impl ConnectionTrait, now: i64, which: Expr) -> std::result::Result<(), DbErr> {
+fn require_token(proof: &Proof, expected: &str) -> Result<()> {
+    let compared = constant_time::verify_slices_are_equal(expected.as_bytes(), proof.csrf_token.as_bytes());
+    Ok(compared.map_err(|_| SignInError::StaleForm)?)
+}
+
+pub async fn sign_out_everywhere(change: &Change<'_>, person_id: &str) -> Result<()> {
+    end(&change.db, change.now, Column::PersonId.eq(person_id)).await.map(drop)
+}
+
+/// How many sessions it ended.
+pub async fn end(db: &impl ConnectionTrait, now: i64, which: Expr) -> Result<u64> {
     let open = Entity::update_many().filter(which).filter(Column::ExpiresAt.gt(now));
     // A minute early, so that the session is over on a replica whose clock is behind, too.
     let ended = now - time::micros(Duration::from_mins(1));
-    open.col_expr(Column::ExpiresAt, Expr::value(ended)).exec(db).await.map(drop)
+    Ok(open.col_expr(Column::ExpiresAt, Expr::value(ended)).exec(db).await?.rows_affected)
 }
 
 /// The person for whom a call is made. Every call for a page starts here.
@@ -137,6 +184,7 @@ pub async fn describe(db: &impl ConnectionTrait, person: person::Model) -> Resul
     });
     Ok(Actor {
         groups: person.profile().groups,
+        has_password: person.password_hash.is_some(),
         id: person.id,
         email: person.email,
         operator: person.operator,

@@ -1,6 +1,6 @@
 //! One-time links, with which a person sets their password: invitations and resets.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use doorward_proto::tokens::v1::*;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
@@ -11,7 +11,7 @@ use crate::{
     Tokens,
     authority::Authority,
     change::Change,
-    directory::{accounts, password},
+    directory::{accounts, invitations, password},
     entity::{
         self, person,
         sign_in_link::{Column, Entity, Model},
@@ -29,10 +29,7 @@ pub async fn create(
     request: CreateSignInLinkRequest,
 ) -> Result<CreateSignInLinkResponse> {
     authority.require_operator()?;
-    let lifetime = request.lifetime.and_then(|lifetime| Duration::try_from(lifetime).ok());
-    let lifetime = lifetime
-        .filter(|lifetime| !lifetime.is_zero() && *lifetime <= MAX_LIFETIME)
-        .ok_or_else(|| Status::invalid_argument("a link lasts for more than no time, and at most 30 days"))?;
+    let lifetime = lifetime(request.lifetime.and_then(|lifetime| lifetime.try_into().ok()))?;
 
     let change = Change::begin(tokens, authority.name()).await?;
     let person = accounts::find(&change.db, &request.user).await?;
@@ -42,17 +39,36 @@ pub async fn create(
             Status::failed_precondition(format!("{} is disabled; enable them first", person.email)).into()
         );
     }
-    void(&change.db, &person.id).await?;
-    let code = keys::new_secret("");
-    let link = Model {
-        hash: keys::hash(&code),
-        person_id: person.id.clone(),
-        expires_at: super::after(change.now, lifetime),
-    };
-    entity::insert(&change.db, link).await?;
-    change.record(Event::new("user.link_created").about(&person)).await?;
+    let code = issue(&change, &person, lifetime, None).await?;
     change.commit().await?;
     Ok(CreateSignInLinkResponse { code })
+}
+
+pub fn lifetime(asked: Option<Duration>) -> Result<Duration> {
+    let lifetime = asked.filter(|lifetime| !lifetime.is_zero() && *lifetime <= MAX_LIFETIME);
+    Ok(lifetime
+        .ok_or_else(|| Status::invalid_argument("a link lasts for more than no time, and at most 30 days"))?)
+}
+
+/// The code of a new link, which takes the place of any earlier one.
+pub async fn issue(
+    change: &Change<'_>,
+    person: &person::Model,
+    lifetime: Duration,
+    invited_by: Option<String>,
+) -> Result<String> {
+    void(&change.db, &person.id).await?;
+    let (code, expires_at) = (keys::new_secret(""), super::after(change.now, lifetime));
+    let link = Model { hash: keys::hash(&code), person_id: person.id.clone(), expires_at, invited_by };
+    entity::insert(&change.db, link).await?;
+    change.record(Event::new("user.link_created").about(person)).await?;
+    Ok(code)
+}
+
+/// When each person's unused link expires, by their id.
+pub async fn expiries(db: &impl ConnectionTrait, now: i64) -> Result<HashMap<String, i64>> {
+    let links = Entity::find().filter(Column::ExpiresAt.gt(now)).all(db).await?;
+    Ok(links.into_iter().map(|link| (link.person_id, link.expires_at)).collect())
 }
 
 pub async fn void(db: &impl ConnectionTrait, person_id: &str) -> Result<()> {
@@ -60,23 +76,28 @@ pub async fn void(db: &impl ConnectionTrait, person_id: &str) -> Result<()> {
     Ok(())
 }
 
-pub async fn owner(db: &impl ConnectionTrait, now: i64, code: &str) -> Result<person::Model> {
+/// The link with this code and its person, if it still works.
+pub async fn open(db: &impl ConnectionTrait, now: i64, code: &str) -> Result<(Model, person::Model)> {
     let link = Entity::find_by_id(keys::hash(code)).filter(Column::ExpiresAt.gt(now));
     let link = link.one(db).await?.ok_or(SignInError::DeadLink)?;
-    let person = person::Entity::find_by_id(link.person_id).one(db).await?;
-    Ok(person.filter(|person| !person.disabled).ok_or(SignInError::DeadLink)?)
+    let person = person::Entity::find_by_id(&link.person_id).one(db).await?;
+    let person = person.filter(|person| !person.disabled).ok_or(SignInError::DeadLink)?;
+    if !invitations::may_hold_link(db, link.invited_by.as_deref(), &person).await? {
+        return Err(SignInError::DeadLink.into());
+    }
+    Ok((link, person))
 }
 
 pub async fn redeem(tokens: &Tokens, browser: Browser, request: UseLinkRequest) -> Result<Browser> {
     tokens.sign_in.require_passwords()?;
-    let actor = owner(&tokens.db, tokens.clock.now(), &request.code).await?.id;
+    let actor = open(&tokens.db, tokens.clock.now(), &request.code).await?.0.person_id;
     password::check(&request.password).map_err(|_| SignInError::UnfitPassword)?;
     let password_hash = Some(password::hash(request.password).await?);
 
     // Changes happen one at a time, and a new password voids its person's links: only one racer gets past here.
     let mut change = Change::begin(tokens, &actor).await?;
-    let old = owner(&change.db, change.now, &request.code).await?;
-    let person = person::Model { password_hash, ..old.clone() };
+    let (link, old) = open(&change.db, change.now, &request.code).await?;
+    let person = person::Model { password_hash, invited_by: link.invited_by, ..old.clone() };
     accounts::update(&mut change, &old, &person).await?;
     let browser = tokens.sign_in.start_session(&change.db, change.now, &browser, &person, "link").await?;
     change.commit().await?;

@@ -2,6 +2,7 @@
 
 mod app;
 pub mod browser;
+mod browser_sessions;
 mod claims;
 pub mod enterprise;
 mod error;
@@ -100,6 +101,10 @@ impl SignIn {
             providers: providers.collect(),
             app: self.app.is_some(),
         }
+    }
+
+    pub(crate) fn uses_passwords(&self) -> bool {
+        self.settings.uses_passwords()
     }
 
     fn require_passwords(&self) -> Result<()> {

@@ -1,13 +1,17 @@
 //! `SignInService`.
 
 use doorward_channel::browser::{Intent, Proof};
-use doorward_proto::tokens::v1::{sign_in_service_server::SignInService, *};
+use doorward_proto::{
+    RpcRequest,
+    tokens::v1::{sign_in_service_server::SignInService, *},
+};
 use futures_util::future::OptionFuture;
 use tonic::{Request, Response, Status};
 
 use super::{
     browser::{self, Browser},
-    links, oidc, passwords,
+    browser_sessions, links, oidc, passwords,
+    throttle::{self, Budget},
 };
 use crate::Tokens;
 
@@ -29,8 +33,15 @@ impl SignInService for Tokens {
             .person(&self.db, self.clock.now())
             .await?
             .map(|person| browser::describe(&self.db, person));
+        let actor = OptionFuture::from(actor).await.transpose()?;
+        if actor.is_some()
+            && let Err(cause) = browser_sessions::note_use(self, &browser, &request).await
+        {
+            tracing::debug!(%cause, "a session's last use was not noted");
+        }
         Ok(Response::new(VisitResponse {
-            actor: OptionFuture::from(actor).await.transpose()?,
+            actor,
+            sign_in_token: browser.sign_in_token(),
             csrf_token: browser.csrf_token(),
             cookie: browser.into_cookie(),
             ways: Some(self.sign_in.ways()),
@@ -48,13 +59,13 @@ impl SignInService for Tokens {
         request: Request<SignInWithPasswordRequest>,
     ) -> Reply<SignInWithPasswordResponse> {
         let (proof, request) = with_proof(request);
-        let browser = passwords::sign_in(self, Browser::of_form(&proof)?, request).await?;
+        let browser = passwords::sign_in(self, Browser::of_sign_in_form(&proof)?, request).await?;
         Ok(Response::new(SignInWithPasswordResponse { cookie: browser.into_cookie() }))
     }
 
     async fn describe_link(&self, request: Request<DescribeLinkRequest>) -> Reply<DescribeLinkResponse> {
         self.sign_in.require_passwords()?;
-        let person = links::owner(&self.db, self.clock.now(), &request.get_ref().code).await?;
+        let (_, person) = links::open(&self.db, self.clock.now(), &request.get_ref().code).await?;
         Ok(Response::new(DescribeLinkResponse {
             email: person.email,
             has_password: person.password_hash.is_some(),
@@ -63,7 +74,7 @@ impl SignInService for Tokens {
 
     async fn use_link(&self, request: Request<UseLinkRequest>) -> Reply<UseLinkResponse> {
         let (proof, request) = with_proof(request);
-        let browser = links::redeem(self, Browser::of_form(&proof)?, request).await?;
+        let browser = links::redeem(self, Browser::of_sign_in_form(&proof)?, request).await?;
         Ok(Response::new(UseLinkResponse { cookie: browser.into_cookie() }))
     }
 
@@ -84,5 +95,48 @@ impl SignInService for Tokens {
     async fn sign_out(&self, request: Request<SignOutRequest>) -> Reply<SignOutResponse> {
         Browser::of_form(&Proof::of(request.metadata()))?.sign_out(self).await?;
         Ok(Response::new(SignOutResponse {}))
+    }
+
+    async fn change_password(
+        &self,
+        request: Request<ChangePasswordRequest>,
+    ) -> Reply<ChangePasswordResponse> {
+        let (proof, request) = with_proof(request);
+        let browser = passwords::change(self, Browser::of_form(&proof)?, request).await?;
+        Ok(Response::new(ChangePasswordResponse { cookie: browser.into_cookie() }))
+    }
+
+    async fn list_browser_sessions(
+        &self,
+        request: Request<ListBrowserSessionsRequest>,
+    ) -> Reply<ListBrowserSessionsResponse> {
+        let (actor, browser) = self.acting(&request).await?;
+        let sessions = browser_sessions::list(self, &actor, &browser).await?;
+        Ok(Response::new(ListBrowserSessionsResponse { sessions }))
+    }
+
+    async fn end_browser_sessions(
+        &self,
+        request: Request<EndBrowserSessionsRequest>,
+    ) -> Reply<EndBrowserSessionsResponse> {
+        let (actor, browser) = self.acting(&request).await?;
+        let ended = browser_sessions::end_others(self, &actor, &browser, &request.get_ref().id).await?;
+        Ok(Response::new(EndBrowserSessionsResponse { ended }))
+    }
+
+    async fn claim_form(&self, request: Request<ClaimFormRequest>) -> Reply<ClaimFormResponse> {
+        let (actor, _) = self.acting(&request).await?;
+        let once = Budget::new(1, &["form", &actor.id, &request.get_ref().key]);
+        // A form lasts no longer than its session.
+        let once = once.lasting(self.sign_in.settings.session_lifetime).or_else(SignInError::FormAlreadySent);
+        throttle::spend(self, &[once]).await?;
+        Ok(Response::new(ClaimFormResponse {}))
+    }
+}
+
+impl Tokens {
+    async fn acting<T: RpcRequest>(&self, request: &Request<T>) -> Result<(Actor, Browser), Status> {
+        let proof = Proof::of(request.metadata());
+        Ok((browser::acting(self, &proof, Intent::of(request)).await?, Browser::of(&proof)))
     }
 }

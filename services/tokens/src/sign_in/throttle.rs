@@ -21,12 +21,27 @@ const WINDOW: Duration = Duration::from_mins(15);
 pub struct Budget {
     key: Vec<u8>,
     attempts: i64,
+    window: Duration,
+    exhausted: SignInError,
 }
 
 impl Budget {
     /// So many attempts in each [`WINDOW`] for whatever `owner` names.
     pub fn new(attempts: i64, owner: &[&str]) -> Self {
-        Self { key: hash(format!("{owner:?}")), attempts }
+        Self {
+            key: hash(format!("{owner:?}")),
+            attempts,
+            window: WINDOW,
+            exhausted: SignInError::TooManyAttempts,
+        }
+    }
+
+    pub fn lasting(self, window: Duration) -> Self {
+        Self { window, ..self }
+    }
+
+    pub fn or_else(self, exhausted: SignInError) -> Self {
+        Self { exhausted, ..self }
     }
 }
 
@@ -34,15 +49,15 @@ impl Budget {
 pub async fn spend(tokens: &Tokens, budgets: &[Budget]) -> Result<()> {
     let db = begin_write(&tokens.db).await?;
     let now = tokens.clock.now();
-    for Budget { key, attempts } in budgets {
+    for Budget { key, attempts, window, exhausted } in budgets {
         Entity::delete_by_id(key.clone()).filter(Column::ExpiresAt.lte(now)).exec(&db).await?;
-        let first = Model { key: key.clone(), count: 1, expires_at: super::after(now, WINDOW) };
+        let first = Model { key: key.clone(), count: 1, expires_at: super::after(now, *window) };
         let one_more = OnConflict::column(Column::Key)
             .value(Column::Count, Expr::col(Column::Count.as_column_ref()).add(1))
             .to_owned();
         let row = Entity::insert(first.into_active_model()).on_conflict(one_more).exec_with_returning(&db);
         if row.await?.count > *attempts {
-            return Err(SignInError::TooManyAttempts.into());
+            return Err((*exhausted).into());
         }
     }
     Ok(db.commit().await?)

@@ -67,7 +67,16 @@ impl Account {
 
     pub fn store(&self, tokens: &Tokens, issued: Option<&TokenSet>) -> UpdateMany<Entity> {
         let sealed = issued.map(|issued| issued.seal_for(&tokens.keys.ring, &self.tokens_context()));
-        self.update().col_expr(Column::SealedTokens, Expr::value(sealed))
+        self.update()
+            .col_expr(Column::SealedTokens, Expr::value(sealed))
+            .col_expr(Column::RejectedAt, Expr::value(None::<i64>))
+    }
+
+    /// For its page to say so. The credential is still tried, since the API may have been wrong.
+    async fn mark_rejected(&self, tokens: &Tokens) -> Result<()> {
+        let unchanged = self.update().filter(Column::SealedTokens.eq(self.row.sealed_tokens.clone()));
+        unchanged.col_expr(Column::RejectedAt, Expr::value(tokens.clock.now())).exec(&tokens.db).await?;
+        Ok(())
     }
 
     /// Stores `issued` unless the person has removed or replaced the account since it was read.
@@ -117,6 +126,7 @@ async fn find_or_create(request: CredentialRequest<'_>) -> Result<Account> {
         sealed_terms: Vec::new(),
         sealed_tokens: None,
         linked_at: None,
+        rejected_at: None,
         attempt: None,
         attempt_expires_at: None,
     };
@@ -139,6 +149,10 @@ pub(super) async fn obtain(request: CredentialRequest<'_>) -> Result<ObtainCrede
     let issued = match account.held(tokens) {
         Some(held) if has_old_seal || (!request.accepts(&held) && held.refresh_token.is_some()) => {
             renewal::with_lease(tokens, id, renew(request)).await?
+        }
+        Some(held) if held.access_token == request.rejected => {
+            account.mark_rejected(tokens).await?;
+            Some(held)
         }
         held => held,
     };

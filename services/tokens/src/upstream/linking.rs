@@ -65,6 +65,8 @@ async fn list(
         let help_url = if let Some(Kind::UserKey(key)) = terms.kind { Some(key.help_url) } else { None };
         LinkedAccount {
             id: row.id,
+            workspace_id: row.workspace_id.clone(),
+            rejected: row.rejected_at.is_some(),
             source: row.source,
             workspace_name: membership
                 .map_or(row.workspace_id, |membership| membership.workspace_name.clone()),

@@ -15,6 +15,12 @@ pub struct Model {
     pub fingerprint: Option<String>,
     /// A digest of where the call goes. A row from before this column has none, and is good for anywhere.
     pub destination: Option<String>,
+    /// The same for this call with any of its person's credentials, so that a denial covers them all.
+    pub call_digest: Option<String>,
+    /// Absent where `approvals.second_person` decides.
+    pub second_person: Option<bool>,
+    /// Once the call has run, a `Record` with its outcome.
+    pub ending: Option<Vec<u8>>,
     /// An [`ApprovalState`], though never `Expired`.
     pub state: i32,
     pub subject: String,

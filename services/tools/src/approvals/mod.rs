@@ -1,6 +1,7 @@
 //! Holds back a call until a person has approved exactly that call.
 
 mod entity;
+pub mod preview;
 mod request;
 mod reservation;
 mod store;

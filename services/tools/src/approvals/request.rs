@@ -11,4 +11,6 @@ pub struct ApprovalRequest<'a> {
     pub arguments: String,
     /// Where the call is sent.
     pub destination: String,
+    /// Absent where `approvals.second_person` decides.
+    pub second_person: Option<bool>,
 }

@@ -19,7 +19,10 @@ const MAX_ARGUMENT_BYTES: usize = 1 << 20;
 
 /// Why a call may not run now.
 pub enum ApprovalError {
-    Pending(Uuid),
+    Pending {
+        id: Uuid,
+        needs_second_person: bool,
+    },
     Denied(Uuid),
     CannotAsk(&'static str),
     /// The database or the audit trail is unavailable.
@@ -67,6 +70,7 @@ impl<'a> Reservation<'a> {
                 "this call needs a person's approval, so its arguments may be at most 1 MiB.",
             ));
         }
+        let needs_second_person = request.second_person.unwrap_or(settings.second_person);
         // Each turn means that a racing repeat of the call has taken an approval.
         loop {
             let approval = store.open_or_ask(&request, round, settings.lifetime).await?.ok_or(
@@ -76,6 +80,11 @@ impl<'a> Reservation<'a> {
             )?;
             let state = approval.current_state(&store.clock);
             if state == ApprovalState::Allowed {
+                // It was given before `second_person` was switched on.
+                if needs_second_person && approval.decided_by == approval.email {
+                    store.end(approval.id).await?;
+                    continue;
+                }
                 if store.spend(&approval).await? {
                     let used = approval.event("approval.used", &store.clock);
                     return Ok(Self { store, approval, request, used });
@@ -89,7 +98,7 @@ impl<'a> Reservation<'a> {
                 .await?;
             return Err(match state {
                 ApprovalState::Denied => ApprovalError::Denied(approval.id),
-                _ => ApprovalError::Pending(approval.id),
+                _ => ApprovalError::Pending { id: approval.id, needs_second_person },
             });
         }
     }

@@ -6,12 +6,17 @@ use std::time::Duration;
 use aws_lc_rs::hmac;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use bytes::Bytes;
-use doorward_proto::tools::v1::{Approval, ApprovalState};
+use doorward_proto::{
+    audit::v1::Record,
+    tools::v1::{Approval, ApprovalState},
+};
+use doorward_protocol::call_detail::{CallDetail, Reason};
 use doorward_support::{Clock, Keyring, db::Database, housekeeping::Job, time};
 use prost::Message;
 use sea_orm::{
-    Condition, IntoActiveModel, Iterable, QueryOrder, QuerySelect, UpdateMany, entity::prelude::*,
-    sea_query::OnConflict,
+    Condition, IntoActiveModel, Iterable, QueryOrder, QuerySelect, UpdateMany,
+    entity::prelude::*,
+    sea_query::{ExprTrait, Func, OnConflict},
 };
 use serde_json::json;
 
@@ -24,6 +29,8 @@ use super::{
 const MAX_PENDING: u64 = 50;
 const MAX_LISTED_WAITING: u64 = 1_000;
 const MAX_LISTED_OTHERS: u64 = 100;
+/// Larger arguments are not read for a list.
+const MAX_LISTED_BYTES: i32 = 16 << 10;
 /// How long after its end an approval can still be looked at.
 const KEPT: Duration = Duration::from_hours(24);
 
@@ -46,6 +53,13 @@ impl Store {
         round: &str,
         lifetime: Duration,
     ) -> Result<Option<Model>, DbErr> {
+        let same_call =
+            Column::Subject.eq(&request.caller.subject).and(Column::CallDigest.eq(self.call_digest(request)));
+        if let Some(denial) =
+            without_arguments().filter(self.live(ApprovalState::Denied).add(same_call)).one(&self.db).await?
+        {
+            return Ok(Some(denial));
+        }
         if !round.is_empty()
             && let Some(passed_on) = self.open(&self.fingerprint(request, round), request).await?
         {
@@ -70,6 +84,10 @@ impl Store {
         self.digest(&json!([who, tool.version(), arguments, round]).to_string())
     }
 
+    fn call_digest(&self, ApprovalRequest { caller, tool, arguments, .. }: &ApprovalRequest<'_>) -> String {
+        self.digest(&json!([caller.subject, caller.workspace_id, tool.name(), arguments]).to_string())
+    }
+
     /// Keyed, so that the database alone cannot confirm a guess at the arguments.
     fn digest(&self, text: &str) -> String {
         let key = hmac::Key::new(hmac::HMAC_SHA256, &self.keyring.current().derive("approval"));
@@ -85,7 +103,11 @@ impl Store {
                 && row.destination.as_ref().is_some_and(|it| *it != self.digest(&request.destination))
         };
         let Some(stale) = found.as_ref().filter(is_for_elsewhere) else { return Ok(found) };
-        self.expire().filter(Column::Id.eq(stale.id)).exec(&self.db).await.map(|_| None)
+        self.end(stale.id).await.map(|()| None)
+    }
+
+    pub async fn end(&self, id: Uuid) -> Result<(), DbErr> {
+        self.expire().filter(Column::Id.eq(id)).exec(&self.db).await.map(drop)
     }
 
     fn expire(&self) -> UpdateMany<Entity> {
@@ -104,7 +126,7 @@ impl Store {
         fingerprint: &str,
         lifetime: Duration,
     ) -> Result<(), DbErr> {
-        let (ApprovalRequest { caller, tool, arguments, destination }, id, now) =
+        let (ApprovalRequest { caller, tool, arguments, destination, second_person }, id, now) =
             (request, Uuid::now_v7(), self.clock.now());
         let expired = Column::Fingerprint.eq(fingerprint);
         make_way().filter(expired).filter(Column::ExpiresAt.lte(now)).exec(&self.db).await?;
@@ -119,6 +141,9 @@ impl Store {
             id,
             fingerprint: Some(fingerprint.to_owned()),
             destination: Some(self.digest(destination)),
+            call_digest: Some(self.call_digest(request)),
+            second_person: *second_person,
+            ending: None,
             state: ApprovalState::Pending.into(),
             subject: caller.subject.clone(),
             email: caller.email.clone(),
@@ -138,10 +163,51 @@ impl Store {
         insert.exec_without_returning(&self.db).await.map(drop)
     }
 
-    /// Whether this decision is the one that stands.
-    pub async fn decide(&self, id: Uuid, verdict: ApprovalState, by: &str) -> Result<bool, DbErr> {
-        let update = Entity::update_many().col_expr(Column::DecidedBy, Expr::value(by));
-        self.advance(update, id, ApprovalState::Pending, verdict).await
+    /// Whether it was still waiting.
+    pub async fn allow(&self, id: Uuid, by: &str) -> Result<bool, DbErr> {
+        self.advance(decided(by), id, ApprovalState::Pending, ApprovalState::Allowed).await
+    }
+
+    /// Whether it came before the call was sent. It also denies the same call with the person's other credentials.
+    pub async fn deny(&self, approval: &Model, by: &str) -> Result<bool, DbErr> {
+        let unused =
+            Condition::any().add(self.live(ApprovalState::Pending)).add(self.live(ApprovalState::Allowed));
+        let deny =
+            decided(by).col_expr(Column::State, Expr::value(i32::from(ApprovalState::Denied))).filter(unused);
+        let this = Column::Id.eq(approval.id);
+        if deny.clone().filter(this.clone()).exec(&self.db).await?.rows_affected == 0 {
+            // A call that has taken it may yet give it back or pass it on, and that needs it to be live.
+            self.expire().filter(self.live(ApprovalState::Used).add(this.clone())).exec(&self.db).await?;
+            return Ok(deny.filter(this).exec(&self.db).await?.rows_affected == 1);
+        }
+        if let Some(digest) = &approval.call_digest {
+            let same_call = Column::Subject.eq(&approval.subject).and(Column::CallDigest.eq(digest));
+            deny.filter(same_call).exec(&self.db).await?;
+        }
+        Ok(true)
+    }
+
+    /// Keeps how the call that used the approval ended, for people who may not read its audit row.
+    pub fn note_ending(
+        &self,
+        id: Uuid,
+        row: &Record,
+        reason: Option<Reason>,
+    ) -> impl Future<Output = ()> + use<> {
+        let ending = Record {
+            event: row.event.clone(),
+            outcome: row.outcome,
+            upstream_status: row.upstream_status,
+            detail: CallDetail { reason, ..Default::default() }.encode(),
+            ..Default::default()
+        };
+        let update = Entity::update_many().col_expr(Column::Ending, Expr::value(ending.encode_to_vec()));
+        let db = self.db.clone();
+        async move {
+            if let Err(cause) = update.filter(Column::Id.eq(id)).exec(&db).await {
+                tracing::warn!(%cause, "an approval's page will not say how its call ended");
+            }
+        }
     }
 
     /// Whether this repeat of the call is the one that may run.
@@ -187,9 +253,15 @@ impl Store {
         Entity::find_by_id(id).filter(visible).one(&self.db).await
     }
 
-    /// Those that wait, then the latest others, each newest first.
+    pub async fn count_waiting(&self, among: Condition) -> Result<u64, DbErr> {
+        Entity::find().filter(self.live(ApprovalState::Pending).add(among)).count(&self.db).await
+    }
+
+    /// Those that wait, then the latest others, each newest first. Large arguments are left out.
     pub async fn list(&self, visible: Condition) -> Result<Vec<Model>, DbErr> {
-        let newest_first = without_arguments().filter(visible).order_by_desc(Column::CreatedAt);
+        let is_small = Func::cust("length").arg(Expr::col(Column::Sealed)).lte(MAX_LISTED_BYTES);
+        let small = Expr::case(is_small, Expr::col(Column::Sealed)).finally(Expr::value(Vec::<u8>::new()));
+        let newest_first = with_sealed(small.into()).filter(visible).order_by_desc(Column::CreatedAt);
         let waits = self.live(ApprovalState::Pending);
         let mut rows =
             newest_first.clone().filter(waits.clone()).limit(MAX_LISTED_WAITING).all(&self.db).await?;
@@ -213,11 +285,19 @@ fn sealed_as(id: Uuid) -> String {
     format!("approval {id}")
 }
 
+fn decided(by: &str) -> UpdateMany<Entity> {
+    Entity::update_many().col_expr(Column::DecidedBy, Expr::value(by))
+}
+
 fn make_way() -> UpdateMany<Entity> {
     Entity::update_many().col_expr(Column::Fingerprint, Expr::value(None::<String>))
 }
 
 fn without_arguments() -> Select<Entity> {
+    with_sealed(Expr::value(Vec::<u8>::new()))
+}
+
+fn with_sealed(sealed: Expr) -> Select<Entity> {
     let others = Column::iter().filter(|column| !matches!(column, Column::Sealed));
-    Entity::find().select_only().columns(others).column_as(Expr::value(Vec::<u8>::new()), "sealed")
+    Entity::find().select_only().columns(others).column_as(sealed, "sealed")
 }

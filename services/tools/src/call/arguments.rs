@@ -52,11 +52,13 @@ fn check_with<'a>(
     let fields = tool.reply().take_fields(&mut values).map_err(|invalid| explain(invalid.into(), detail))?;
     values.extend(imposed);
     let arguments = bind(authorized, values, detail)?;
-    let to_approve = tool.needs_approval(&arguments, &facts).then(|| arguments.canonical());
+    let to_approve = tool
+        .needs_approval(&arguments, &facts)
+        .then(|| (arguments.canonical(), tool.second_person(&arguments, &facts)));
     let checked = address(authorized, tool.request(arguments), detail)?;
-    let approval = to_approve.map(|arguments| {
+    let approval = to_approve.map(|(arguments, second_person)| {
         let destination = checked.source.destination(&checked.request);
-        Box::new(ApprovalRequest { caller: &input.caller, tool, arguments, destination })
+        Box::new(ApprovalRequest { caller: &input.caller, tool, arguments, destination, second_person })
     });
     Ok(Checked { approval, fields: fields.map(Box::new), given, ..checked })
 }

@@ -68,13 +68,13 @@ impl Pipeline {
             (Action::CallTool, Some(tool)) => Box::pin(call.built_in(tool)).await,
             _ => Box::pin(call.feature()).await,
         };
-        outcome::record(shaped, call.record, &self.recorder, &self.tasks).await
+        outcome::record(shaped, call.record, &self.recorder, &self.approvals, &self.tasks).await
     }
 
     /// Opens the link to a stored file.
     pub async fn download(&self, surface: &Surface, downloader: &Downloader, handle: &str) -> Option<Answer> {
         let (file, record) = download::open(surface, &self.results, &self.clock, downloader, handle).await?;
-        Some(outcome::record(file, record, &self.recorder, &self.tasks).await)
+        Some(outcome::record(file, record, &self.recorder, &self.approvals, &self.tasks).await)
     }
 }
 
@@ -135,7 +135,7 @@ impl<'a> Call<'a> {
         let reserved =
             reserve::take(placed, surface, tokens, approvals, recorder, &mut record.detail).await?;
         let recorded = intent::record(reserved, record, recorder).await?;
-        let sent = send::send(recorded, recorder, tasks, &mut record.detail).await;
+        let sent = send::send(recorded, tokens, recorder, tasks, &mut record.detail).await;
         Ok(redact::redact(sent, wanted).await)
     }
 

@@ -3,13 +3,16 @@
 use std::time::Duration;
 
 use doorward_channel::FinishOnDrop;
-use doorward_proto::{audit::v1::Outcome, tools::v1::call_tool_response::Answer};
+use doorward_proto::{
+    audit::v1::Outcome,
+    tools::v1::{ApprovalState, call_tool_response::Answer},
+};
 use futures_util::{StreamExt as _, stream};
 use tokio_util::task::TaskTracker;
 
 use super::{error::CallError, shape::Shaped};
 use crate::{
-    answer,
+    answer, approvals,
     audit::{CallRecord, Recorder},
     upstream::Status,
 };
@@ -21,6 +24,7 @@ pub async fn record(
     ended: Result<Shaped, CallError>,
     mut record: CallRecord,
     recorder: &Recorder,
+    approvals: &approvals::Store,
     tasks: &TaskTracker,
 ) -> Answer {
     let (answer, outcome, reason, status) = match ended {
@@ -31,7 +35,12 @@ pub async fn record(
     };
     record.detail.reason = reason;
     let has_intent = record.has_intent();
+    let is_used = |state: &String| state.parse() == Ok(ApprovalState::Used);
+    let used = record.detail.approval.filter(|_| record.detail.approval_state.as_ref().is_some_and(is_used));
     let row = record.finish(outcome, status.map_or(0, Status::number));
+    if let Some(id) = used {
+        tasks.spawn(approvals.note_ending(id, &row, reason));
+    }
     if !has_intent {
         return recorder.commit(row).await.map_or_else(|_| unrecorded(), |()| answer);
     }

@@ -96,9 +96,10 @@ impl<'a> Approver<'a, '_> {
                 ApprovalState::Used,
                 Ok(Reservations { approval: Some(approval.into()), charge: None }),
             ),
-            Err(ApprovalError::Pending(id)) => {
+            Err(ApprovalError::Pending { id, needs_second_person }) => {
+                let whose = if needs_second_person { "a second person's" } else { "a person's" };
                 let message = format!(
-                    "Nothing was sent yet: {tool} needs a person's approval. Once it is given, repeat the call with \
+                    "Nothing was sent yet: {tool} needs {whose} approval. Once it is given, repeat the call with \
                      the same arguments."
                 );
                 let link = Answer::Link(Link { url: format!("/approvals/{id}"), message });

@@ -1,5 +1,6 @@
 //! Stage 7: sends the request, once.
 
+use doorward_channel::Channel;
 use doorward_proto::audit::v1::{Outcome, Record};
 use doorward_protocol::call_detail::CallDetail;
 use tokio_util::task::TaskTracker;
@@ -27,6 +28,7 @@ pub struct Sent<'a> {
 /// A write runs to its end even if its client leaves, unless its source can be told to stop.
 pub async fn send<'a>(
     recorded: Recorded<'a>,
+    tokens: &Channel,
     recorder: &Recorder,
     tasks: &TaskTracker,
     detail: &mut CallDetail,
@@ -37,7 +39,7 @@ pub async fn send<'a>(
     let may_abandon = call.tool.is_read_only() || source.upstream.supports_cancellation();
     let reply = tokio::select! {
         biased;
-        reply = source.send(request, credential, call, receipt) => Some(reply),
+        reply = source.send(request, credential, call, tokens, receipt) => Some(reply),
         () = call.input.client_left(), if may_abandon => None,
     };
     drop(permit);

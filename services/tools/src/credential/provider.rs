@@ -128,8 +128,40 @@ impl CredentialProvider {
         self.for_caller(tokens, &doorward, "").await.ok()
     }
 
+    /// Whether each person has a credential of their own, which can go bad by itself.
+    pub fn is_personal(&self) -> bool {
+        let is_personal = |source: &TokenSource| {
+            let kind = source.terms.as_ref().and_then(|terms| terms.kind.as_ref());
+            !matches!(kind, Some(Kind::ClientCredentials(_) | Kind::Identity(_)))
+        };
+        self.token_source.as_ref().is_some_and(is_personal)
+    }
+
+    /// Where the credential goes, if people link an account or enter a key for it.
+    pub fn linkable_origin(&self) -> Option<&str> {
+        let terms = self.token_source.as_ref()?.terms.as_ref()?;
+        matches!(terms.kind, Some(Kind::Oauth(_) | Kind::UserKey(_))).then_some(&terms.origin)
+    }
+
+    /// The URL of the page on which the caller links their account.
+    pub async fn link_page(&self, tokens: &Channel, caller: &Caller) -> Option<String> {
+        let token_source = self.token_source.as_ref()?;
+        let obtained =
+            token_source.obtain(tokens, caller, token_source.terms.as_ref()?, &self.fixed, "").await;
+        match obtained.credential {
+            Ok(_) => Some(obtained.link),
+            Err(CredentialError::Unlinked(link)) => Some(link.url),
+            Err(_) => None,
+        }
+    }
+
     /// Forgets a credential that the API has refused, and says what the caller can do about it.
-    pub fn invalidate(&self, caller: &Caller, refused: &Credential) -> Option<String> {
+    pub async fn invalidate(
+        &self,
+        tokens: &Channel,
+        caller: &Caller,
+        refused: &Credential,
+    ) -> Option<String> {
         let token_source = self.token_source.as_ref()?;
         let (key, terms) = (token_source.key(caller), token_source.terms.as_ref()?);
         let entry = token_source.cache.peek(&key)?;
@@ -137,9 +169,13 @@ impl CredentialProvider {
         let is_it =
             |obtained: &&Obtained| obtained.credential.as_ref().is_ok_and(|it| it.is_same_as(refused));
         let Obtained { token, link, .. } = entry.obtained.get().filter(is_it)?;
-        token_source
-            .cache
-            .insert(key, Arc::new(CacheEntry { rejected_token: token.clone(), ..CacheEntry::default() }));
+        // A key cannot be renewed, so the tokens service hears of it now, for the person's page to say so.
+        let is_key = matches!(terms.kind, Some(Kind::UserKey(_)));
+        let rejected_token = if is_key { String::new() } else { token.clone() };
+        token_source.cache.insert(key, Arc::new(CacheEntry { rejected_token, ..CacheEntry::default() }));
+        if is_key {
+            token_source.obtain(tokens, caller, terms, &self.fixed, token).await;
+        }
         let again = "Try once more";
         Some(match terms.kind {
             Some(Kind::UserKey(_)) => format!("If their key is wrong, the person can replace it at {link}"),

@@ -1,5 +1,7 @@
 //! Shows the catalogue to those who administer it, and lets them try a tool as themselves.
 
+use std::collections::BTreeSet;
+
 use doorward_catalog::{self as catalog, Access, Tool};
 use doorward_channel::browser::{self, Intent, Proof};
 use doorward_proto::{
@@ -8,14 +10,16 @@ use doorward_proto::{
     tokens::v1::{FindCallerRequest, SignInError},
     tools::v1::{
         ApprovalNeed, CallToolResponse, Entry, GetEntryRequest, GetEntryResponse, ListEntriesRequest,
-        ListEntriesResponse, ListSourcesRequest, Source, TryToolRequest, TryToolResponse,
-        catalog_service_server::CatalogService, source_service_server::SourceService,
+        ListEntriesResponse, Source, TryToolRequest, TryToolResponse, catalog_service_server::CatalogService,
     },
 };
 use futures_util::StreamExt as _;
 use tonic::{Request, Response, Status, metadata::MetadataMap};
 
+use super::sources;
 use crate::{input::CallInput, service::Tools, surface::Surface};
+
+const MAX_QUERY_CHARS: usize = 1_000;
 
 enum Viewer {
     Operator,
@@ -66,7 +70,7 @@ impl Tools {
 }
 
 /// The member with the scopes that `tool` needs, at the first endpoint where it is open to them.
-fn trial_caller(surface: &Surface, member: &Caller, tool: &Tool) -> Option<Caller> {
+pub(super) fn trial_caller(surface: &Surface, member: &Caller, tool: &Tool) -> Option<Caller> {
     let exposure = tool.exposure();
     let mut callers = exposure.endpoints.iter().map(|endpoint| Caller {
         resource: endpoint.replacen(DEFAULT_RESOURCE, &member.resource, 1),
@@ -76,6 +80,24 @@ fn trial_caller(surface: &Surface, member: &Caller, tool: &Tool) -> Option<Calle
         ..member.clone()
     });
     callers.find(|caller| tool.access(&surface.facts(caller)) == Access::Allowed)
+}
+
+/// Those of `tools` that an assistant's search would find, best first, and then those that spell out the query.
+async fn search(surface: &Surface, mut tools: BTreeSet<usize>, query: &str) -> Vec<usize> {
+    let query = format!("{:.MAX_QUERY_CHARS$}", query.trim());
+    if query.is_empty() {
+        return tools.into_iter().collect();
+    }
+    let mut found =
+        Vec::from_iter(surface.search_index().await.search(&query).filter(|index| tools.remove(index)));
+    let part = query.to_lowercase();
+    found.extend(tools.into_iter().filter(|index| {
+        let tool = &surface.catalog.tools()[*index];
+        [tool.name(), tool.title(), &tool.exposure().source]
+            .iter()
+            .any(|text| text.to_lowercase().contains(&part))
+    }));
+    found
 }
 
 fn entry(tool: &Tool) -> Entry {
@@ -108,16 +130,27 @@ impl CatalogService for Tools {
     ) -> Result<Response<ListEntriesResponse>, Status> {
         let viewer =
             self.viewer(request.metadata(), &request.get_ref().workspace_id, Intent::of(&request)).await?;
-        let mut sources = self.list_sources(Request::new(ListSourcesRequest {})).await?.into_inner().sources;
-        let surface = self.surface();
-        let seen = surface.catalog.tools().iter().filter(|tool| viewer.sees(&surface, tool));
-        let entries: Vec<_> = seen.map(entry).collect();
+        let (surface, ListEntriesRequest { query, probe, .. }) = (self.surface(), request.get_ref());
+        let mut sources = sources::list(&surface, *probe).await;
+        let tools = surface.catalog.tools();
+        let seen =
+            BTreeSet::from_iter((0..tools.len()).filter(|index| viewer.sees(&surface, &tools[*index])));
         if let Viewer::Member(_) = viewer {
-            let used = sources.into_iter().filter(|source| entries.iter().any(|it| it.source == source.name));
-            let outline =
-                |Source { name, kind, state, .. }| Source { name, kind, state, ..Default::default() };
-            sources = used.map(outline).collect();
+            sources.retain(|source| seen.iter().any(|index| tools[*index].exposure().source == source.name));
+            let outline = |Source { name, kind, state, since, probed, reason, upstream_status, .. }| Source {
+                name,
+                kind,
+                state,
+                since,
+                probed,
+                reason,
+                upstream_status,
+                ..Default::default()
+            };
+            sources = sources.into_iter().map(outline).collect();
         }
+        let entries =
+            search(&surface, seen, query).await.into_iter().map(|index| entry(&tools[index])).collect();
         Ok(Response::new(ListEntriesResponse { entries, sources }))
     }
 

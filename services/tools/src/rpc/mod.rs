@@ -2,6 +2,7 @@
 
 mod abilities;
 mod approvals;
+mod approver;
 mod catalog;
 mod files;
 mod respond;

@@ -1,8 +1,11 @@
 //! Says how each source is doing.
 
+use std::time::SystemTime;
+
 use doorward_proto::tools::v1::{
     ListSourcesRequest, ListSourcesResponse, Source, SourceState, source_service_server::SourceService,
 };
+use futures_util::future::join_all;
 use tonic::{Request, Response, Status};
 
 use crate::{service::Tools, surface::Surface};
@@ -13,31 +16,47 @@ impl SourceService for Tools {
         &self,
         _: Request<ListSourcesRequest>,
     ) -> Result<Response<ListSourcesResponse>, Status> {
-        let surface = self.surface();
-        let sources = (0..surface.sources.len()).map(|index| describe(&surface, index)).collect();
-        Ok(Response::new(ListSourcesResponse { sources }))
+        Ok(Response::new(ListSourcesResponse { sources: list(&self.surface(), true).await }))
     }
+}
+
+pub async fn list(surface: &Surface, probe: bool) -> Vec<Source> {
+    join_all(surface.sources.iter().filter(|_| probe).map(|source| source.probe())).await;
+    (0..surface.sources.len()).map(|index| describe(surface, index)).collect()
 }
 
 fn describe(surface: &Surface, index: usize) -> Source {
     let (info, source) = (&surface.catalog.sources()[index], &surface.sources[index]);
     let tools = surface.catalog.tools().iter().filter(|tool| tool.source() == index).count();
     let health = source.health.lock();
-    let (state, problem) = match (&info.down, &health.call_error, &health.definitions_error) {
-        (Some(at_first), _, latest) => (SourceState::Down, latest.as_ref().unwrap_or(at_first).as_str()),
-        (None, Some(problem), _) => (SourceState::Failing, problem.as_str()),
-        (None, None, Some(problem)) => (SourceState::Stale, problem.as_str()),
-        (None, None, None) => (SourceState::Up, ""),
-    };
-    Source {
+    let known = Source {
         name: info.name.clone(),
         kind: info.kind.to_string(),
-        state: state.into(),
-        problem: problem.to_owned(),
         tools: tools.try_into().unwrap_or(u32::MAX),
         calls_under_way: source.bulkhead.in_flight(),
         max_concurrent_calls: source.bulkhead.capacity,
         last_answered: health.answered.map(Into::into),
         last_unanswered: health.unanswered.map(Into::into),
+        ..Default::default()
+    };
+    let is = |state: SourceState, problem: &str, since: Option<SystemTime>| Source {
+        state: state.into(),
+        problem: problem.to_owned(),
+        since: since.map(Into::into),
+        ..known
+    };
+    match (&info.down, health.failure(), &health.definitions_error) {
+        (Some(_), _, Some((latest, since))) => is(SourceState::Down, latest, Some(*since)),
+        (Some(at_first), _, None) => is(SourceState::Down, at_first, None),
+        (None, Some(errors), _) if errors.reachable_since.is_none() => Source {
+            reason: errors.reason.name(),
+            upstream_status: errors.status,
+            ..is(SourceState::Failing, &errors.text, Some(errors.since))
+        },
+        (None, _, Some((problem, since))) => is(SourceState::Stale, problem, Some(*since)),
+        (None, Some(errors), None) => {
+            Source { probed: true, ..is(SourceState::Up, "", errors.reachable_since) }
+        }
+        (None, None, None) => is(SourceState::Up, "", health.up_since),
     }
 }

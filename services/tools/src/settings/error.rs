@@ -6,6 +6,8 @@ use doorward_support::outbound;
 pub enum SetupError {
     #[error("sources.{name}.{key}: {problem}")]
     Source { name: String, key: String, problem: String },
+    #[error("{key}: {problem}")]
+    SecondPerson { key: String, problem: &'static str },
     #[error(transparent)]
     Catalog(#[from] doorward_catalog::CatalogError),
     #[error(transparent)]
@@ -19,6 +21,7 @@ impl SetupError {
     pub fn key(&self) -> Option<String> {
         match self {
             Self::Source { name, key, .. } => Some(format!("sources.{name}.{key}")),
+            Self::SecondPerson { key, .. } => Some(key.clone()),
             Self::Catalog(doorward_catalog::CatalogError::Config { key, .. }) => Some(key.clone()),
             _ => None,
         }

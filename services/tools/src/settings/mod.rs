@@ -2,6 +2,7 @@
 
 mod auth;
 mod error;
+mod second_person;
 mod source;
 mod table;
 
@@ -11,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use doorward_catalog::{Mode, Policy, Role};
+use doorward_catalog::{Catalog, Mode, Policy, Role};
 use doorward_support::{duration, outbound};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -35,6 +36,13 @@ pub struct Settings {
     pub policy: Policy,
     pub budgets: BTreeMap<String, doorward_quota::Rate>,
     pub outbound: outbound::Settings,
+}
+
+impl Settings {
+    pub(crate) fn check_approvals(&self, catalog: &Catalog) -> Result<(), SetupError> {
+        let ApprovalSettings { second_person, approver, .. } = self.approvals;
+        second_person::check(second_person, approver.is_some(), &self.policy.rules, catalog)
+    }
 }
 
 /// The `[surface]` table: what the server shows to clients.
@@ -74,6 +82,8 @@ impl Default for SurfaceSettings {
 pub struct ApprovalSettings {
     /// The least role that may decide on other people's calls in its workspace. By default, none may.
     pub approver: Option<Role>,
+    /// Whether nobody may decide their own call. It needs `approver`, and a tool or a rule can say otherwise.
+    pub second_person: bool,
     /// How long after a call it can be approved and repeated.
     #[serde(with = "duration::AboveZero")]
     pub lifetime: Duration,
@@ -81,6 +91,6 @@ pub struct ApprovalSettings {
 
 impl Default for ApprovalSettings {
     fn default() -> Self {
-        Self { approver: None, lifetime: Duration::from_mins(10) }
+        Self { approver: None, second_person: false, lifetime: Duration::from_mins(10) }
     }
 }

@@ -3,9 +3,10 @@
 mod bulkhead;
 mod health;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::SystemTime};
 
 use doorward_catalog::{self as catalog, PolicyError, Request, SourceInfo};
+use doorward_channel::Channel;
 use parking_lot::Mutex;
 use url::{Position, Url};
 
@@ -27,6 +28,8 @@ pub struct Source {
     pub health: Arc<Mutex<Health>>,
     templates: CallerTemplates,
     base_url: Option<Url>,
+    /// Where a probe goes.
+    address: Option<Url>,
 }
 
 impl Source {
@@ -46,12 +49,15 @@ impl Source {
             bulkhead: Arc::new(Bulkhead::new(source.max_concurrent_calls)),
             health: Arc::default(),
             base_url: info.base_url.clone(),
+            address: source.address().or(info.base_url.as_ref()).cloned(),
         })
     }
 
     /// Takes over the health of the same source before a reload, and the count of its calls that are under way.
     pub fn inherit(&mut self, earlier: &Self) {
-        self.health = Arc::clone(&earlier.health);
+        if self.address == earlier.address {
+            self.health = Arc::clone(&earlier.health);
+        }
         if self.bulkhead.capacity == earlier.bulkhead.capacity {
             self.bulkhead = Arc::clone(&earlier.bulkhead);
         }
@@ -73,22 +79,35 @@ impl Source {
         request: Request,
         credential: Arc<Credential>,
         call: Call<'_>,
+        tokens: &Channel,
         receipt: Receipt,
     ) -> Result<Reply, UpstreamError> {
         let mut reply = self.upstream.send(request, credential, call, receipt).await;
-        self.health.lock().note_call(reply.as_ref().err());
+        self.health.lock().note_call(&reply, self.credentials.is_personal());
         if let Ok(reply) = &mut reply
             && reply.status.is_unauthenticated()
-            && let Some(advice) = self.credentials.invalidate(&call.input.caller, &reply.credential)
+            && let Some(advice) =
+                Box::pin(self.credentials.invalidate(tokens, &call.input.caller, &reply.credential)).await
         {
             reply.summary.extend([" ", &advice]);
         }
         reply
     }
 
+    /// Asks a failing source whether it is back, so that its state does not wait for the next call.
+    pub async fn probe(&self) {
+        let due = self.health.lock().begin_probe();
+        if let Some((count, address)) = due.zip(self.address.as_ref()) {
+            let answer = self.upstream.probe(address).await;
+            self.health.lock().note_probe(count, answer);
+        }
+    }
+
     /// Logs an error once, however many polls meet it.
     pub fn note_definitions(&self, error: Option<String>) {
-        let earlier = std::mem::replace(&mut self.health.lock().definitions_error, error.clone());
+        let mut health = self.health.lock();
+        let (earlier, since) = health.definitions_error.take().unzip();
+        health.definitions_error = error.clone().map(|error| (error, since.unwrap_or_else(SystemTime::now)));
         if let Some(cause) = error.filter(|error| Some(error) != earlier.as_ref()) {
             tracing::warn!(source = self.name, cause, "cannot take up a source's newest definitions");
         }

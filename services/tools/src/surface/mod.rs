@@ -47,6 +47,7 @@ pub struct Surface {
 
 impl Surface {
     pub fn new(settings: &Settings, catalog: Catalog, clients: &Clients) -> Result<Self, SetupError> {
+        settings.check_approvals(&catalog)?;
         let mut redacting = HashSet::new();
         redacting.extend(catalog.operations().filter(|it| !it.redactions().is_empty()).map(Tool::source));
         let sources = settings.sources.values().zip(catalog.sources()).enumerate();

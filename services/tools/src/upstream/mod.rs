@@ -9,24 +9,27 @@ pub mod mcp;
 mod redacted;
 mod reply;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use doorward_catalog::{Request, SourceInfo};
 use doorward_proto::tools::v1::Rejection;
 use doorward_support::{Clock, Keyring};
+use url::Url;
 
 use self::error::ConnectError;
 pub use self::{
     call::Call,
     error::UpstreamError,
     redacted::{RedactedReply, ReplyFacts, Wanted},
-    reply::{Delivery, Reply, Status},
+    reply::{Delivery, Reply, Status, may_be_from_a_proxy},
 };
 use crate::{
     audit::Receipt,
     credential::Credential,
     settings::{KindSettings, Settings, SetupError, SourceSettings},
 };
+
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What all sources share. It outlives a reload, and its connections and sessions with it.
 pub struct Clients {
@@ -93,6 +96,17 @@ impl Upstream {
             }
             _ => Err(UpstreamError::Connect(ConnectError::Other)),
         }
+    }
+
+    /// How the source answers a request that carries no credential and changes nothing, if it answers at all.
+    pub async fn probe(&self, address: &Url) -> Option<Status> {
+        let client = match self {
+            Self::Grpc(server) => &server.client,
+            Self::Http(api) => &api.clients.method_keeping,
+            Self::Mcp(server) => &server.shared.client,
+        };
+        let response = client.head(address.clone()).timeout(PROBE_TIMEOUT).send().await.ok()?;
+        Some(Status::Http(response.status()))
     }
 
     pub fn redact(&self, mut reply: Reply, call: Call<'_>, wanted: Wanted<'_>) -> RedactedReply {

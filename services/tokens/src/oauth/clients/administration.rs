@@ -2,7 +2,7 @@
 
 use doorward_proto::{identity::v1::Role, scope, tokens::v1::*};
 use doorward_support::time;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+use sea_orm::{ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder};
 use tonic::Status;
 
 use super::{Kind, metadata};
@@ -45,11 +45,13 @@ pub async fn add(
     Ok(AddClientResponse { client: Some(describe(client)), secret: secret.unwrap_or_default() })
 }
 
+fn name(text: &str) -> std::result::Result<&str, String> {
+    let name = text::label("a client's name", text).map_err(|status| status.message().to_owned())?;
+    if name.is_empty() { Err("a client needs a name".to_owned()) } else { Ok(name) }
+}
+
 fn read(tokens: &Tokens, request: &AddClientRequest) -> std::result::Result<client::Model, String> {
-    let name = text::label("a client's name", &request.name).map_err(|status| status.message().to_owned())?;
-    if name.is_empty() {
-        return Err("a client needs a name".to_owned());
-    }
+    let name = name(&request.name)?;
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     // A machine's id is the subject of its calls, so it must not pass for a person's.
     if request.id.len() > 64 || !request.id.chars().all(is_plain) || request.id.starts_with("usr_") {
@@ -116,6 +118,43 @@ pub async fn names(
     Ok(GetClientNamesResponse { names: clients.into_iter().map(|client| (client.id, client.name)).collect() })
 }
 
+pub async fn update(
+    tokens: &Tokens,
+    authority: &Authority,
+    request: UpdateClientRequest,
+) -> Result<UpdateClientResponse> {
+    authority.require_operator()?;
+    let name = request.name.as_deref().map(name).transpose().map_err(Status::invalid_argument)?;
+    let mut change = Change::begin(tokens, authority.name()).await?;
+    let added = client::Entity::find_by_id(text::searchable(&request.id))
+        .filter(client::Column::Kind.eq(Kind::Added));
+    let old =
+        added.one(&change.db).await?.ok_or_else(|| Status::not_found("no operator added such a client"))?;
+    let client = client::Model {
+        name: name.unwrap_or(&old.name).to_owned(),
+        disabled: request.disabled.unwrap_or(old.disabled),
+        ..old.clone()
+    };
+    if client.name != old.name {
+        change.record(event("client.renamed", &client).with("previous", old.name)).await?;
+    }
+    if client.disabled && !old.disabled {
+        if client.workspace_id.is_none() {
+            return Err(Status::failed_precondition("only a machine client can be disabled").into());
+        }
+        grants::revoke(&mut change, grant::Column::ClientId.eq(&client.id), "client_disabled").await?;
+    }
+    if client.disabled != old.disabled {
+        change
+            .record(event(if client.disabled { "client.disabled" } else { "client.enabled" }, &client))
+            .await?;
+    }
+    client.clone().into_active_model().reset_all().update(&change.db).await?;
+    change.invalidate(&client.id);
+    change.commit().await?;
+    Ok(UpdateClientResponse { client: Some(describe(client)) })
+}
+
 pub async fn remove(
     tokens: &Tokens,
     authority: &Authority,
@@ -165,6 +204,7 @@ fn describe(client: client::Model) -> Client {
         scopes: words(client.scope_ceiling.as_deref().unwrap_or_default()),
         machine: client.workspace_id.map(|workspace| Machine { workspace, role: role.into() }),
         public: client.public,
+        disabled: client.disabled,
         pre_approved: client.pre_approved,
         create_time: Some(time::to_timestamp(client.created_at)),
         id: client.id,

@@ -39,10 +39,10 @@ impl Client {
     }
 }
 
-/// The client as it is stored. Nothing is fetched.
+/// The client as it is stored, unless it is disabled. Nothing is fetched.
 pub async fn stored(tokens: &Tokens, id: &str) -> Result<Option<Client>, DbErr> {
     let client = client::Entity::find_by_id(text::searchable(id)).one(&tokens.db).await?;
-    Ok(client.filter(|client| client.id == id))
+    Ok(client.filter(|client| client.id == id && !client.disabled))
 }
 
 /// From here on the client is never pruned: some keep presenting a dead id for ever.

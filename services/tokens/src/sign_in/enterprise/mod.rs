@@ -151,7 +151,9 @@ impl Assertion<'_> {
         if throttle::spend(tokens, &[Budget::new(1, &["refused token", signed])]).await.is_ok() {
             let event = Event::new("user.sign_in_refused").refused().with("way", self.way());
             let email = set.and_then(|set| self.token.provider.settings.claimed_email(set));
-            let event = event.with("reason", text::clip(&error.to_string())).with("email", email);
+            let event = event
+                .with("reason", text::clip(&error.to_string()))
+                .about_stranger(email.unwrap_or_default());
             if let Err(cause) = event.commit(tokens).await {
                 return cause.into();
             }

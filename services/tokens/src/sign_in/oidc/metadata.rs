@@ -24,6 +24,8 @@ pub struct Metadata {
     #[serde(default)]
     pub token_endpoint_auth_methods_supported: Vec<String>,
     #[serde(default)]
+    prompt_values_supported: Vec<String>,
+    #[serde(default)]
     authorization_response_iss_parameter_supported: bool,
     #[serde(skip)]
     keys: Vec<Jwk>,
@@ -51,6 +53,18 @@ impl Metadata {
         // One key of an unknown kind must not spoil the others.
         let keys = set.keys.into_iter().filter_map(|key| serde_json::from_value(key).ok()).collect();
         Ok(Self { keys, ..metadata })
+    }
+
+    /// A provider may refuse `select_account`, and Google refuses `login`. Entra takes only one value.
+    pub fn prompt_for_another_account(&self, configured: &str) -> String {
+        let host = self.authorization_endpoint.0.host_str();
+        let is_entra = host == Some("login.microsoftonline.com");
+        let has_chooser = is_entra
+            || host == Some("accounts.google.com")
+            || self.prompt_values_supported.iter().any(|value| value == "select_account");
+        let prompt = if has_chooser { "select_account" } else { "login" };
+        let needs_consent = !is_entra && configured.split(' ').any(|value| value == "consent");
+        if needs_consent { format!("{prompt} consent") } else { prompt.to_owned() }
     }
 
     /// RFC 9207, section 2.4: an answer from another provider must not be taken to this one.

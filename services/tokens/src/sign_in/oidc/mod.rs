@@ -10,7 +10,7 @@ mod validation;
 
 use std::time::Duration;
 
-use doorward_proto::tokens::v1::*;
+use doorward_proto::tokens::v1::{refused_account::Reason, *};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use tonic::Status;
 
@@ -46,15 +46,19 @@ const USUAL_NEXT_BYTES: usize = 4 << 10;
 
 /// Derived from the cookie, so that no other browser can use the answer and the table holds no secret.
 fn binding(browser: &Browser, state: String) -> (Vec<u8>, Binding) {
-    let hash = keys::hash(browser.derive("request", &state));
+    let hash = keys::hash(browser.derive_for_device("request", &state));
     (
         hash,
-        Binding { nonce: browser.derive("nonce", &state), verifier: browser.derive("pkce", &state), state },
+        Binding {
+            nonce: browser.derive_for_device("nonce", &state),
+            verifier: browser.derive_for_device("pkce", &state),
+            state,
+        },
     )
 }
 
 pub async fn begin(tokens: &Tokens, browser: Browser, request: BeginSignInRequest) -> Result<String> {
-    let BeginSignInRequest { provider, callback, next, address } = request;
+    let BeginSignInRequest { provider, callback, next, address, choose_account } = request;
     let client =
         tokens.sign_in.providers.get(&provider).ok_or_else(|| Status::not_found("no such provider"))?;
     // Each request is a row, and anyone can make one.
@@ -65,7 +69,7 @@ pub async fn begin(tokens: &Tokens, browser: Browser, request: BeginSignInReques
     };
     throttle::spend(tokens, &[budget]).await?;
     let (hash, binding) = binding(&browser, keys::new_secret(""));
-    let url = client.authorization_url(&callback, &binding).await?;
+    let url = client.authorization_url(&callback, &binding, choose_account).await?;
     let expires_at = super::after(tokens.clock.now(), REQUEST_LIFETIME);
     entity::insert(&tokens.db, Model { hash, provider, callback, next, expires_at }).await?;
     Ok(url)
@@ -88,6 +92,13 @@ pub async fn finish(
     let refusal = |reason: &str| {
         Event::new("user.sign_in_refused").refused().with("way", way.as_str()).with("reason", reason)
     };
+    let turned_away = |email: &str, reason: Reason| {
+        Status::from(RefusedAccount {
+            email: email.to_owned(),
+            reason: reason.into(),
+            next: request.next.clone(),
+        })
+    };
     match answer.error.as_str() {
         "" => {}
         "access_denied" => {
@@ -108,7 +119,9 @@ pub async fn finish(
     let (claims, issued) =
         match provider.redeem(&tokens.clock, &answer.code, &request.callback, &binding).await {
             Err(ProviderError::Refused(reason)) => {
-                return refuse(tokens, refusal(&text::clip(&reason)), ProviderError::Refused(reason)).await;
+                tracing::warn!(cause = reason, "a person could not be signed in");
+                return refuse(tokens, refusal(&text::clip(&reason)), turned_away("", Reason::NotAllowed))
+                    .await;
             }
             outcome => outcome?,
         };
@@ -118,8 +131,12 @@ pub async fn finish(
     let identity = match provider.settings.identity(&claims, &record) {
         Err(error @ (ProviderError::Refused(_) | ProviderError::Inconclusive(_))) => {
             change.db.rollback().await?;
-            let email = provider.settings.claimed_email(&claims);
-            return refuse(tokens, refusal(&text::clip(&error.to_string())).with("email", email), error)
+            tracing::warn!(cause = %error, "a person could not be signed in");
+            let email = provider.settings.claimed_email(&claims).unwrap_or_default();
+            let is_clear = matches!(error, ProviderError::Refused(_));
+            let answer =
+                turned_away(&email, if is_clear { Reason::NotAllowed } else { Reason::ClaimMissing });
+            return refuse(tokens, refusal(&text::clip(&error.to_string())).about_stranger(email), answer)
                 .await;
         }
         outcome => outcome?,
@@ -127,8 +144,8 @@ pub async fn finish(
     let person = provisioning::accept(&mut change, sign_in, identity, tokens.clock.now()).await?;
     if person.disabled {
         change.db.rollback().await?;
-        return refuse(tokens, refusal("the person is disabled").about(&person), SignInError::NotAdmitted)
-            .await;
+        let answer = turned_away(&person.email, Reason::Disabled);
+        return refuse(tokens, refusal("the person is disabled").about(&person), answer).await;
     }
     // Google sends a refresh token only the first time.
     let earlier = provider_login::Entity::find_by_id(&person.id).one(&change.db).await?;

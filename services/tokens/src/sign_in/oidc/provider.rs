@@ -53,6 +53,7 @@ impl Provider {
         &self,
         callback: &str,
         binding: &Binding,
+        choose_account: bool,
     ) -> Result<String, ProviderError> {
         let metadata = self.metadata().await?;
         let mut scopes = vec!["openid"];
@@ -72,8 +73,13 @@ impl Provider {
                 scopes.push(scope);
             }
         }
+        let mut parameters = self.settings.authorize_params.clone();
+        if choose_account {
+            let configured = parameters.remove("prompt").unwrap_or_default();
+            parameters.insert("prompt".to_owned(), metadata.prompt_for_another_account(&configured));
+        }
         let mut url = metadata.authorization_endpoint.0.clone();
-        url.query_pairs_mut().extend_pairs(&self.settings.authorize_params).extend_pairs([
+        url.query_pairs_mut().extend_pairs(parameters).extend_pairs([
             ("response_type", "code"),
             ("client_id", &self.settings.client_id),
             ("redirect_uri", callback),

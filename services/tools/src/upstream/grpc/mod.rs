@@ -36,7 +36,7 @@ const MAX_TIMEOUT_MILLIS: u128 = 99_999_999;
 const UNARY: StreamLimits = StreamLimits { max_messages: 1, max_bytes: usize::MAX, max_time: Duration::MAX };
 
 pub struct Server {
-    client: reqwest::Client,
+    pub(super) client: reqwest::Client,
     name: String,
     timeout: Duration,
     max_reply_bytes: usize,

@@ -45,7 +45,7 @@ impl Clients {
 }
 
 pub struct Api {
-    clients: Clients,
+    pub(super) clients: Clients,
     name: String,
     timeout: Duration,
     max_reply_bytes: usize,

@@ -41,7 +41,7 @@ use crate::{content::Part, credential::Credential, settings::SourceSettings};
 
 /// What all MCP sources share.
 pub struct Shared {
-    client: reqwest::Client,
+    pub(super) client: reqwest::Client,
     sessions: Sessions,
     sealer: Sealer,
 }
@@ -58,7 +58,7 @@ impl Shared {
 }
 
 pub struct Server {
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
     name: Arc<str>,
     /// Whether any of its tools, prompts or resources does.
     redacts: bool,

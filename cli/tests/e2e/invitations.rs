@@ -1,0 +1,90 @@
+//! Invitations from the pages, and what keeps a workspace's admin from gaining more through one.
+
+use futures_util::future::join_all;
+
+use crate::{
+    administration::post,
+    approvals::signed_in,
+    harness::{Browser, PASSWORD, Page, Site, Stack},
+};
+
+async fn invite(browser: &mut Browser, name: &str, workspace: &str) -> Page {
+    let email = format!("{name}@example.com");
+    let form = [("action", "invite"), ("email", &email), ("role", "viewer"), ("workspace", workspace)];
+    post(browser, "/admin/people", &form).await
+}
+
+fn link(page: &Page) -> String {
+    let (_, code) =
+        page.html.split_once("/sign-in/link?code=").unwrap_or_else(|| panic!("no link: {page:?}"));
+    format!("/sign-in/link?code={}", code.split('<').next().unwrap())
+}
+
+async fn accept(stack: &Stack, link: &str) {
+    let mut browser = Browser::new(&stack.server);
+    let form = browser.get(link).await;
+    assert_eq!(browser.submit(&form, &[("password", PASSWORD)]).await.status, 303);
+}
+
+on_each_database!(an_admin_never_holds_a_link_that_opens_more_than_they_administer);
+async fn an_admin_never_holds_a_link_that_opens_more_than_they_administer(site: Site) {
+    let stack = Stack::start(site, "").await;
+    let site = &stack.site;
+    site.ok(&["workspace", "add", "other"]).await;
+    let mut admin = signed_in(site, &stack.server, "admin", &["--role", "admin"]).await;
+    let flags = ["--role", "admin", "--workspace", "other"];
+    let mut neighbour = signed_in(site, &stack.server, "neighbour", &flags).await;
+    let works = async |link: &str| Browser::new(&stack.server).get(link).await.status == 200;
+
+    let first = link(&invite(&mut admin, "new", "default").await);
+    let second = link(&invite(&mut admin, "new", "default").await);
+    assert!(!works(&first).await && works(&second).await);
+    assert_eq!(invite(&mut admin, "new", "other").await.status, 403);
+
+    // Each of these gives the account more, or the admin less, after the link was made.
+    for (name, change) in [
+        ("wider", &["user", "set", "wider@example.com", "--workspace", "other"][..]),
+        ("raised", &["user", "set", "raised@example.com", "--operator"]),
+        ("in-use", &["token", "create", "--user", "in-use@example.com"]),
+    ] {
+        let held = link(&invite(&mut admin, name, "default").await);
+        site.ok(change).await;
+        assert!(!works(&held).await, "{name}");
+        invite(&mut admin, name, "default").await.assert(409, "An operator must do this");
+    }
+
+    // Accounts from elsewhere are added, with no link.
+    site.ok(&["user", "invite", "theirs@example.com", "--workspace", "other"]).await;
+    for name in ["theirs", "neighbour"] {
+        assert_eq!(invite(&mut admin, name, "default").await.status, 303, "{name}");
+    }
+    invite(&mut admin, "neighbour", "default").await.assert(409, "already a member");
+    let reset = [("action", "reset-password"), ("id", "editor@example.com")];
+    assert_eq!(post(&mut admin, "/admin/people", &reset).await.status, 403);
+
+    // The admin may have used the link themselves, so the account goes no further until an operator resets it.
+    accept(&stack, &second).await;
+    invite(&mut neighbour, "new", "other").await.assert(409, "An operator must do this");
+    let add = [("action", "add-member"), ("id", "new@example.com"), ("workspace", "other")];
+    assert_eq!(post(&mut neighbour, "/admin/people", &add).await.status, 409);
+    let url = site.ok(&["user", "reset", "new@example.com"]).await;
+    accept(&stack, &url.trim()[url.find("/sign-in").unwrap()..]).await;
+    assert_eq!(invite(&mut neighbour, "new", "other").await.status, 303);
+
+    let held = link(&invite(&mut admin, "late", "default").await);
+    site.ok(&["user", "set", "admin@example.com", "--role", "editor"]).await;
+    assert!(!works(&held).await);
+}
+
+on_each_database!(of_racing_copies_of_one_form_one_makes_a_token);
+async fn of_racing_copies_of_one_form_one_makes_a_token(site: Site) {
+    let stack = Stack::start(site, "").await;
+    let mut browser = signed_in(&stack.site, &stack.server, "owner", &[]).await;
+    let form = browser.get("/tokens").await;
+    let send =
+        async |_| browser.clone().submit_to(&form, "/tokens", &[("name", "one")]).await.status.as_u16();
+    let mut statuses = join_all((0..6).map(&send)).await;
+    statuses.sort_unstable();
+    assert_eq!(statuses, [200, 409, 409, 409, 409, 409]);
+    assert_eq!(stack.site.list(&["token", "list", "--user", "owner@example.com"]).await.len(), 1);
+}

@@ -1,0 +1,120 @@
+//! Invitations. A link sets a password, so a workspace's admin must never hold one that opens more than they
+//! administer.
+
+use doorward_proto::{AdminScope, tokens::v1::*};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
+use tonic::Status;
+
+use super::{accounts, members, people, workspaces};
+use crate::{
+    Tokens,
+    authority::Authority,
+    change::Change,
+    entity::{person, personal_token, workspace},
+    error::Result,
+    sign_in::{browser, links},
+    text,
+};
+
+pub async fn invite(
+    tokens: &Tokens,
+    authority: &Authority,
+    request: InvitePersonRequest,
+) -> Result<InvitePersonResponse> {
+    let (email, role) = (text::email(&request.email)?, people::role(request.role)?);
+    let lifetime = links::lifetime(request.lifetime.and_then(|lifetime| lifetime.try_into().ok()))?;
+    if request.operator {
+        authority.require_operator()?;
+    }
+
+    let mut change = Change::begin(tokens, authority.name()).await?;
+    let known = accounts::lookup(&change.db, email).await?;
+    let workspace = match &known {
+        Some(person) if authority.is_operator() => {
+            members::implied_workspace(&change.db, person, &request.workspace).await?
+        }
+        _ => request.workspace,
+    };
+    let workspace = workspaces::find_or_default(&change, &workspace).await?;
+    authority.require_admin(&workspace.id)?;
+    let uses_passwords = tokens.sign_in.uses_passwords();
+    let old = match known {
+        Some(person) => person,
+        None if uses_passwords => {
+            let person =
+                person::Model { operator: request.operator, ..accounts::built_in(email, change.now) };
+            people::create(&change, person, &workspace).await?
+        }
+        None => {
+            return Err(
+                Status::unimplemented(format!("passwords are off, so {email} must sign in first")).into()
+            );
+        }
+    };
+
+    let needs_link = uses_passwords && old.issuer == accounts::BUILT_IN && old.password_hash.is_none();
+    let is_member = members::membership(&change.db, &old, &workspace).await?.is_some();
+    if !needs_link && (is_member || request.operator) {
+        let advice = format!("{email} already exists; see `doorward user set` and `doorward user reset`");
+        return Err(Status::already_exists(advice).into());
+    }
+    let person = person::Model { operator: old.operator || request.operator, ..old.clone() };
+    accounts::update(&mut change, &old, &person).await?;
+    require_may_add(&change, authority, &person, &workspace).await?;
+    members::put(&mut change, &person, &workspace, role).await?;
+
+    let admin = (!authority.is_operator()).then(|| authority.name().to_owned());
+    let may_have_link =
+        needs_link && !person.disabled && may_hold_link(&change.db, admin.as_deref(), &person).await?;
+    let code = match may_have_link {
+        true => links::issue(&change, &person, lifetime, admin).await?,
+        false if is_member => return Err(needs_operator(&person).into()),
+        false => String::new(),
+    };
+    Ok(InvitePersonResponse { person: Some(people::commit(change, authority, person).await?), code })
+}
+
+/// Whether the workspace admin with this id may set the person's password. `None` stands for an operator, who may.
+pub async fn may_hold_link(
+    db: &impl ConnectionTrait,
+    admin: Option<&str>,
+    person: &person::Model,
+) -> Result<bool> {
+    let Some(admin) = admin else { return Ok(true) };
+    // An account with no password can still be in use, through tokens that an operator made.
+    let token = personal_token::Entity::find().filter(personal_token::Column::PersonId.eq(&person.id));
+    if person.operator || person.password_hash.is_some() || token.one(db).await?.is_some() {
+        return Ok(false);
+    }
+    let (scope, memberships) = (admin_scope(db, admin).await?, members::memberships(db, person).await?);
+    Ok(!memberships.is_empty()
+        && memberships.iter().all(|membership| scope.includes(&membership.workspace_id)))
+}
+
+/// Nobody proves that an email is theirs, so whoever invited it may have kept the account for themselves.
+pub async fn require_may_add(
+    change: &Change<'_>,
+    authority: &Authority,
+    person: &person::Model,
+    workspace: &workspace::Model,
+) -> Result<()> {
+    let Some(inviter) = person.invited_by.as_deref().filter(|_| !authority.is_operator()) else {
+        return Ok(());
+    };
+    let is_member = members::membership(&change.db, person, workspace).await?.is_some();
+    if is_member || admin_scope(&change.db, inviter).await?.includes(&workspace.id) {
+        return Ok(());
+    }
+    Err(needs_operator(person).into())
+}
+
+async fn admin_scope(db: &impl ConnectionTrait, person_id: &str) -> Result<AdminScope> {
+    Ok(match person::Entity::find_by_id(person_id).one(db).await?.filter(|person| !person.disabled) {
+        Some(person) => browser::describe(db, person).await?.admin_scope(),
+        None => AdminScope::Workspaces(Vec::new()),
+    })
+}
+
+fn needs_operator(person: &person::Model) -> Status {
+    Status::failed_precondition(format!("only an operator can do that for {}", person.email))
+}
