@@ -44,6 +44,9 @@ impl Signature {
         let mut given = given.as_object_mut().map(std::mem::take).unwrap_or_default();
 
         let sends_body = self.sends_body(&given);
+        if sends_body && self.has_whole_body(&given) {
+            invalid.about("body", "is the whole body, so leave out the body's fields");
+        }
         for (name, Argument { target, requirement, .. }) in &self.arguments {
             let is_needed = match self.validation {
                 Validation::Off => target.place() == Some(ParameterPlace::Path),
@@ -107,7 +110,15 @@ impl Signature {
 
     fn sends_body(&self, given: &Map<String, Value>) -> bool {
         let has_field = || given.keys().any(|name| self.field_name(name).is_some());
-        self.flattened.as_ref().is_some_and(|body| body.required || has_field())
+        self.flattened
+            .as_ref()
+            .is_some_and(|body| (body.required && !self.has_whole_body(given)) || has_field())
+    }
+
+    /// An example can make `body` an argument beside the body's fields.
+    fn has_whole_body(&self, given: &Map<String, Value>) -> bool {
+        given.contains_key("body")
+            && self.arguments.get("body").is_some_and(|it| matches!(it.target, Target::Body))
     }
 
     /// Relaxed validation still runs the validator, for the repairs that it makes.

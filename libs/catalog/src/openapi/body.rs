@@ -1,18 +1,16 @@
 //! Reads an operation's request body.
 
-use std::collections::BTreeMap;
-
 use http::HeaderValue;
 use serde_json::{Map, Value, json};
 
-use super::examples::Example;
+use super::example_inputs::{lists, undeclared_fields};
 use super::media::{self, Kind};
 use super::parameters::{Declared, place};
 use super::{Reader, Version, examples};
 use crate::arguments::{Flattened, Input, Inputs, Requirement, Target};
 use crate::document::Node;
 use crate::request::{BodyFormat, Field, Fields};
-use crate::schema::{Object, Types, conjunction, shape_of};
+use crate::schema::{Object, Types, shape_of};
 use crate::{CatalogError, ParameterPlace};
 
 const FILE_NOTE: &str = "To give a file a type and a name, write data:text/csv;name=a.csv,TEXT or data:image/png;name=a.png;base64,…";
@@ -72,14 +70,10 @@ impl<'d> Reader<'d> {
 
         let is_structured = !matches!(format, BodyFormat::Text | BodyFormat::Binary);
         if let Some(object) = schemas.object(&schema).filter(|_| is_structured) {
-            let undeclared = undeclared_fields(&object, holder, &examples);
+            let (undeclared, lists) =
+                (undeclared_fields(&object, holder, &examples), lists(&format, holder, &examples));
             flatten(object, required, &format, inputs);
-            for (name, shape) in undeclared {
-                self.relaxations.push(format!("the refusal of the undeclared field `{name}`"));
-                self.hints.push(json!({ &name: shape }));
-                let input = Input::new(Target::Field(name), Requirement::Optional, json!({}));
-                inputs.list.push(Input { published: Some(shape), ..input });
-            }
+            self.add_from_examples(undeclared, &lists, inputs);
             return Ok(Some((content_type, format)));
         }
         let description = description.or(schemas.description(&schema));
@@ -255,27 +249,4 @@ fn flatten(object: Object, required: bool, format: &BodyFormat, inputs: &mut Inp
     }
     let Object { is_open, read_only, constraints, .. } = object;
     inputs.flattened = Some(Flattened { required, is_open, read_only, constraints });
-}
-
-/// The fields that examples have and that `object` would refuse, each with its shape. There are none if an overlay
-/// has closed the object or taken a field out of it.
-fn undeclared_fields(
-    object: &Object,
-    holder: Option<Node<'_>>,
-    examples: &[Example<'_>],
-) -> Vec<(String, Value)> {
-    let mut fields = BTreeMap::<_, Vec<_>>::new();
-    for (name, value) in examples.iter().filter_map(|(example, _)| example.as_object()).flatten() {
-        if !object.read_only.contains(name) && !object.fields.iter().any(|(declared, ..)| declared == name) {
-            fields.entry(name.clone()).or_default().push(value);
-        }
-    }
-    let is_trimmed = || {
-        let parts = holder.and_then(|holder| conjunction(holder.get("schema")?).ok()).unwrap_or_default();
-        parts.iter().any(|part| part.get("properties").is_some_and(Node::is_trimmed_by_overlay))
-    };
-    if fields.is_empty() || object.is_open || object.is_closed || is_trimmed() {
-        return Vec::new();
-    }
-    fields.into_iter().map(|(name, values)| (name, shape_of(&values))).collect()
 }

@@ -3,6 +3,7 @@
 mod body;
 mod encoder;
 mod entry;
+mod example_inputs;
 mod examples;
 mod fingerprint;
 mod media;

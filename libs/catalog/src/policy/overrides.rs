@@ -23,6 +23,7 @@ pub struct ArgumentOverride {
     pub description: Option<String>,
     /// Sent when a call leaves the argument out, which makes it optional.
     #[serde(deserialize_with = "super::bound::optional_constant")]
+    #[schemars(title = "any value")]
     pub default: Option<Value>,
     /// Takes the argument out of the schema, and refuses a call that sets it. Its default is still sent.
     pub hidden: bool,

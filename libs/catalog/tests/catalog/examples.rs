@@ -132,6 +132,16 @@ fn a_field_that_only_an_example_has_or_that_it_writes_becomes_an_argument() {
 }
 
 #[test]
+fn a_body_that_is_typed_as_an_object_but_shown_as_a_list_takes_either() {
+    let schema = json!({ "type": "object", "required": ["operations"], "properties": { "operations": {} } });
+    let fixture = with_content(json!({ "schema": schema, "example": [{ "op": "add" }] }));
+    assert_eq!(keys(&fixture.schema()["properties"]["body"]["items"]["properties"]), ["op"]);
+    assert_eq!(fixture.sent(json!({ "body": [{ "op": "test" }] })), r#"[{"op":"test"}]"#);
+    assert_eq!(fixture.sent(json!({ "operations": 1 })), r#"{"operations":1}"#);
+    assert_has(&fixture.refusal(json!({ "body": [], "operations": 1 })), "is the whole body");
+}
+
+#[test]
 fn a_body_that_only_an_example_describes_shows_its_fields_and_none_of_its_values() {
     let example = json!({ "name": "hunter2", "size": 3, "tags": [{ "on": true }] });
     for content in

@@ -1,4 +1,4 @@
-//! Tells from its path, name and tags whether an operation is one that only admins should use.
+//! Tells from its path, name, title and tags whether an operation is one that only admins should use.
 
 use doorward_catalog::text::is_among;
 use doorward_catalog::{Role, Tool, plain_path};
@@ -72,10 +72,12 @@ fn hands_out_credentials(tool: &Tool, segments: &[Vec<String>], name: &[String])
         [] => false,
     };
     // What follows says whose it is, or how it is found: `get_token_for_repo`, `get_user_by_token`.
-    let subject = name.split(|word| is_among("for by of from with", word)).next().unwrap_or_default();
-    let does_otherwise =
-        tool.kind().as_str() == "DELETE" || name.iter().any(|word| is_among(OTHER_VERBS, word));
-    !does_otherwise && (by_path || is_credential(subject))
+    let is_named = |words: &[String]| {
+        words.split(|word| is_among("for by of from with using", word)).next().is_some_and(is_credential)
+    };
+    let title = words(tool.title());
+    let has_other_verb = name.iter().chain(title.first()).any(|word| is_among(OTHER_VERBS, word));
+    tool.kind().as_str() != "DELETE" && !has_other_verb && (by_path || is_named(name) || is_named(&title))
 }
 
 fn is_administrative(tool: &Tool, segments: &[Vec<String>], name: &[String]) -> bool {

@@ -14,7 +14,8 @@ const CONTACTS: &str = "email emailaddress phone telephone mobilenumber homeaddr
 /// Last words that leave a name's meaning as it was: `password_hash`, `tax_id_number`.
 const ENDINGS: &str = "hash digest salt value string plaintext pem number no num";
 /// First words of a name that says something about the value, and does not hold it: `has_password`.
-const QUESTIONS: &str = "has is can should require requires use uses allow allows enable show include needs";
+const QUESTIONS: &str =
+    "has is can should require requires use uses allow allows enable show hide include needs";
 /// Words before `token` that make it a cursor, or a language model's unit of text.
 const PLAIN_TOKENS: &str = "page next prev previous continuation continue pagination cursor sync resume idempotency \
     input output prompt completion cached total max min reasoning audio text image per first last start end of num";

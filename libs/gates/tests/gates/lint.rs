@@ -141,6 +141,8 @@ fn an_operation_that_is_administrative_or_hands_out_a_credential_is_reported_unt
         assert_eq!(finding.fix.as_deref().unwrap(), format!("[tools.{name}]\nrole = \"admin\""));
         assert!(!found(&project.tool(name, json!({ "role": "admin" }))).concat().contains(code));
     }
+    let titled = json!({ "operationId": "join", "summary": "Get a registration token for a runner" });
+    assert_eq!(found(&one("get", "/join", titled)), ["credential-operation join"]);
     for (method, path, name) in [
         ("delete", "/tokens/{id}", "drop"),
         ("put", "/user/password", "change"),
