@@ -134,7 +134,7 @@ pub struct ToolRules {
     pub role: Role,
     /// Scopes that a token needs besides `mcp:read` or `mcp:write`.
     pub scopes: Vec<String>,
-    /// Fixes arguments to facts about the caller or to constants, and hides them.
+    /// Fixes arguments to attributes of the caller or to constants, and hides them.
     pub bind: BTreeMap<String, BoundValue>,
     /// Arguments that `bind` leaves alone, though they have or hold a bound name.
     pub unbound: Vec<String>,

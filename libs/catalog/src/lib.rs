@@ -2,7 +2,7 @@
 //!
 //! The crate does no I/O: the caller reads documents and sends requests. Data flows one way:
 //! `document` (text to JSON) → `openapi`, `grpc` or `mcp` (to `operation`s) → `policy` and `tool`
-//! (operations to tools), and on each call `policy` (bind, rules) → `arguments` (check) → `request` (encode) →
+//! (operations to tools), and on each call `policy` (overrides, bind, rules) → `arguments` (check) → `request` (encode) →
 //! `redaction` and `reply`.
 
 mod annotations;

@@ -8,6 +8,7 @@ use super::{Location, Open};
 use crate::CatalogError;
 
 const MAX_REFERENCE_CHAIN: usize = 64;
+const MAX_SCANNED_FIELDS: usize = 12;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Node<'d> {
@@ -33,7 +34,7 @@ impl<'d> Node<'d> {
 
     /// A field. An empty YAML value (`parameters:`) counts as absent.
     pub fn get(self, key: &str) -> Option<Self> {
-        self.value.get(key).filter(|value| !value.is_null()).map(|value| Self { value, ..self })
+        field(self.value, key).filter(|value| !value.is_null()).map(|value| Self { value, ..self })
     }
 
     /// A field, with any `$ref` in its place followed. Generators write one where the specification allows none.
@@ -42,7 +43,7 @@ impl<'d> Node<'d> {
     }
 
     pub fn reference(self) -> Option<&'d str> {
-        self.value.get("$ref")?.as_str()
+        field(self.value, "$ref")?.as_str()
     }
 
     pub fn text(self, key: &str) -> Option<&'d str> {
@@ -161,7 +162,7 @@ impl<'d> Node<'d> {
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
         let value = if fragment.is_empty() || fragment.starts_with('/') {
             let embedded = || self.file.embedded(self.value, &fragment).filter(|_| address.is_empty());
-            start.value.pointer(&fragment).or_else(embedded)
+            follow(start.value, &fragment).or_else(embedded)
         } else {
             start.file.named(&format!("#{fragment}"))
         };
@@ -211,4 +212,19 @@ impl<'d> Node<'d> {
             pointer => CatalogError::document(format!("{location}#{pointer}"), cause),
         }
     }
+}
+
+/// Reading a schema asks a small mapping for dozens of keys that it lacks, and a scan is faster than hashing each.
+fn field<'d>(value: &'d Value, key: &str) -> Option<&'d Value> {
+    let fields = value.as_object()?;
+    if fields.len() > MAX_SCANNED_FIELDS {
+        return fields.get(key);
+    }
+    fields.iter().find(|(name, _)| *name == key).map(|(_, field)| field)
+}
+
+/// [`Value::pointer`] copies each segment twice, which most pointers have no need of.
+fn follow<'d>(value: &'d Value, pointer: &str) -> Option<&'d Value> {
+    let plain = || pointer.split('/').skip(1).try_fold(value, field);
+    (!pointer.contains('~')).then(plain).flatten().or_else(|| value.pointer(pointer))
 }

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use super::CallerAttribute;
 
-/// Written `"caller.workspace"` for a fact, and `{ value = … }` for a constant. Text that is nothing like a
-/// fact, a number, a switch or a list may also stand for itself.
+/// Written `"caller.workspace"` for an attribute of the caller, and `{ value = … }` for a constant. Text that
+/// looks nothing like an attribute, a number, a switch or a list may also stand for itself.
 #[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
-#[schemars(with = "Value", title = "fact or constant")]
+#[schemars(with = "Value", title = "attribute or constant")]
 pub enum BoundValue {
     Attribute(CallerAttribute),
     Constant(Value),

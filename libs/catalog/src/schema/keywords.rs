@@ -88,8 +88,10 @@ pub(super) fn required<'d>(node: Node<'d>, fields: &[(&'d str, Node<'d>)]) -> Ve
 /// An `enum` that stands on a list, but holds what its items may be.
 pub(super) fn item_options(node: Node<'_>) -> Option<Value> {
     let options = options(node);
-    let is_misplaced = stated_types(node).is_only(Types::ARRAY) && !options.iter().any(|it| it.is_array());
-    if options.is_empty() || !is_misplaced {
+    if options.is_empty()
+        || options.iter().any(|it| it.is_array())
+        || !stated_types(node).is_only(Types::ARRAY)
+    {
         return None;
     }
     let items = node.get("items").and_then(|items| items.resolved().ok());
