@@ -1,74 +1,70 @@
-//! Sheds load: past a number of requests, or of bytes in their bodies, the answer is 503 at once.
+//! Sheds load: past a number of requests, the answer is 503 at once.
+//!
+//! tower's `ConcurrencyLimit` would give a request its place as soon as its headers are in, and so let clients that
+//! send slowly keep everybody out. Here a request takes one only when its body is whole.
 
 use std::{
-    convert::Infallible,
     pin::Pin,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
-    },
+    sync::{Arc, OnceLock},
     task::{Context, Poll, ready},
 };
 
 use axum::{
-    BoxError, Router,
+    BoxError,
     response::{IntoResponse, Response},
 };
 use bytes::Bytes;
-use futures_util::{FutureExt, TryFutureExt, future};
+use futures_util::future::{self, Either, Ready};
 use http::{Request, StatusCode, header};
 use hyper::body::{Body, Frame, Incoming, SizeHint};
-use tower::Service;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tower::{Layer, Service};
 
-const MAX_BODY_BYTES: usize = 256 << 20;
 const OVERLOADED: &str = r#"{"jsonrpc":"2.0","error":{"code":-32603,"message":"The server is overloaded, and nothing was done. Try again shortly."}}"#;
 
-#[derive(Clone)]
-pub struct Capacity(Arc<Budgets>);
+pub struct LoadShedLayer(Arc<Semaphore>);
 
-struct Budgets {
-    requests: Budget,
-    bytes: Budget,
-}
-
-/// How much is left.
-struct Budget(AtomicUsize);
-
-impl Budget {
-    /// Moves `amount` to `holder`, if there is that much.
-    fn lend(&self, amount: usize, holder: &AtomicUsize) -> bool {
-        let taken = self.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(amount));
-        taken.inspect(|_| _ = holder.fetch_add(amount, Relaxed)).is_ok()
-    }
-}
-
-impl Capacity {
+impl LoadShedLayer {
     pub fn new(max_requests: u32) -> Self {
-        let budget = |size: usize| Budget(size.into());
-        Self(Arc::new(Budgets { requests: budget(max_requests as usize), bytes: budget(MAX_BODY_BYTES) }))
+        Self(Arc::new(Semaphore::new(max_requests as usize)))
+    }
+}
+
+impl<S> Layer<S> for LoadShedLayer {
+    type Service = LoadShed<S>;
+
+    fn layer(&self, inner: S) -> LoadShed<S> {
+        LoadShed { inner, places: self.0.clone() }
+    }
+}
+
+#[derive(Clone)]
+pub struct LoadShed<S> {
+    inner: S,
+    places: Arc<Semaphore>,
+}
+
+impl<S> Service<Request<Incoming>> for LoadShed<S>
+where
+    S: Service<Request<AdmittedBody>, Response = Response, Future: Unpin>,
+{
+    type Response = Response;
+    type Error = S::Error;
+    type Future = Either<Ready<Result<Response, S::Error>>, ResponseFuture<S::Future>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.inner.poll_ready(context)
     }
 
-    pub fn serve(
-        &self,
-        router: &Router,
-        request: Request<Incoming>,
-    ) -> impl Future<Output = Result<Response, Infallible>> + Unpin + use<> {
-        let claim = Arc::new(Claim {
-            budgets: self.0.clone(),
-            requests: 0.into(),
-            bytes: 0.into(),
-            is_shed: false.into(),
-        });
+    fn call(&mut self, request: Request<Incoming>) -> Self::Future {
+        let place = Arc::new(Place { places: self.places.clone(), permit: OnceLock::new() });
         // A probe that failed would have a busy edge restarted, or its load moved to the other busy ones.
         let is_probe = || matches!(request.uri().path(), "/healthz" | "/readyz");
-        if request.body().is_end_stream() && !claim.take_place() && !is_probe() {
-            return future::ok(overloaded()).left_future();
+        if request.body().is_end_stream() && !is_probe() && !place.take() {
+            return Either::Left(future::ok(overloaded()));
         }
-        let request = request.map(|body| Metered { body, claim: claim.clone() });
-        let response = router.clone().call(request);
-        response
-            .map_ok(move |response| if claim.is_shed.load(Relaxed) { overloaded() } else { response })
-            .right_future()
+        let inner = self.inner.call(request.map(|body| AdmittedBody { body, place: place.clone() }));
+        Either::Right(ResponseFuture { inner, place })
     }
 }
 
@@ -78,34 +74,39 @@ fn overloaded() -> Response {
 }
 
 /// What one request holds until it is answered.
-struct Claim {
-    budgets: Arc<Budgets>,
-    requests: AtomicUsize,
-    bytes: AtomicUsize,
-    is_shed: AtomicBool,
+struct Place {
+    places: Arc<Semaphore>,
+    /// Holds `None` if the request was shed.
+    permit: OnceLock<Option<OwnedSemaphorePermit>>,
 }
 
-impl Claim {
-    fn take_place(&self) -> bool {
-        self.requests.load(Relaxed) > 0 || self.budgets.requests.lend(1, &self.requests)
+impl Place {
+    fn take(&self) -> bool {
+        self.permit.get_or_init(|| self.places.clone().try_acquire_owned().ok()).is_some()
     }
 }
 
-impl Drop for Claim {
-    fn drop(&mut self) {
-        self.budgets.requests.0.fetch_add(*self.requests.get_mut(), Relaxed);
-        self.budgets.bytes.0.fetch_add(*self.bytes.get_mut(), Relaxed);
+pub struct ResponseFuture<F> {
+    inner: F,
+    place: Arc<Place>,
+}
+
+impl<F: Future<Output = Result<Response, E>> + Unpin, E> Future for ResponseFuture<F> {
+    type Output = F::Output;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        let response = ready!(Pin::new(&mut self.inner).poll(context))?;
+        Poll::Ready(Ok(if matches!(self.place.permit.get(), Some(None)) { overloaded() } else { response }))
     }
 }
 
-/// A body that is charged for as it arrives. Its request takes a place only once it is whole, so clients that
-/// send slowly keep nobody out. Failing the body stops the handler before it acts.
-struct Metered {
+/// Fails at its end if there is no place, which stops the handler before it acts.
+pub struct AdmittedBody {
     body: Incoming,
-    claim: Arc<Claim>,
+    place: Arc<Place>,
 }
 
-impl Body for Metered {
+impl Body for AdmittedBody {
     type Data = Bytes;
     type Error = BoxError;
 
@@ -114,13 +115,7 @@ impl Body for Metered {
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
         let frame = ready!(Pin::new(&mut self.body).poll_frame(context)).transpose()?;
-        let claim = &self.claim;
-        let fits = match &frame {
-            Some(frame) => claim.budgets.bytes.lend(frame.data_ref().map_or(0, Bytes::len), &claim.bytes),
-            None => claim.take_place(),
-        };
-        if !fits {
-            claim.is_shed.store(true, Relaxed);
+        if frame.is_none() && !self.place.take() {
             return Poll::Ready(Some(Err("the server is overloaded".into())));
         }
         Poll::Ready(frame.map(Ok))

@@ -1,8 +1,17 @@
 //! Accepts connections, keeps them from staying for ever or becoming too many, and drains them at the end.
 
-use std::{net::SocketAddr, pin::Pin, sync::Arc, time::Duration};
+use std::{
+    net::SocketAddr,
+    pin::Pin,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use axum::{Router, extract::ConnectInfo, serve::Listener};
+use doorward_quota::MemoryBudget;
 use futures_util::TryFutureExt;
 use http::{HeaderValue, Request, header};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
@@ -14,40 +23,97 @@ use tokio::{
     time::timeout,
 };
 use tokio_io_timeout::TimeoutWriter;
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::{io::InspectReader, sync::CancellationToken, task::TaskTracker};
+use tower::{Layer, Service};
 
-use crate::capacity::Capacity;
+use crate::{
+    capacity::{LoadShed, LoadShedLayer},
+    peer::Peer,
+    settings::Settings,
+};
 
-/// For a request's headers to arrive, counted from the previous reply, so it ends idle connections too.
-const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 /// For a client to take any more of its reply.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 /// Before a connection is closed, for a busy client to send one more request and be told to close. Closing first would cut off a
 /// request that is on its way, and the client could not know whether it had run.
-const FAREWELL: Duration = Duration::from_secs(1);
+const CLOSE_DELAY: Duration = Duration::from_secs(1);
 /// For a request under way at shutdown.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(60);
 const LINGER: Duration = Duration::from_secs(5);
 const MAX_HEADER_BYTES: usize = 64 << 10;
+/// An idle connection keeps the largest buffer that it has had.
+const MAX_BUFFER_BYTES: usize = 2 * MAX_HEADER_BYTES;
+
+/// Each connection holds a reference.
+struct Shared {
+    service: LoadShed<Router>,
+    idle_timeout: Duration,
+    memory: MemoryBudget,
+    /// Connections wait in line for these from their start, and leave the first line once they have shown a token.
+    evict_anonymous: Notify,
+    evict_any: Notify,
+    anonymous_count: AtomicUsize,
+}
+
+impl Shared {
+    /// The oldest connection makes way: refusing the newest would let idle ones keep everybody out. Those without a
+    /// token go first, unless they are so few that the newest would be among them.
+    fn evict(&self, max_connections: usize) {
+        let are_many = self.anonymous_count.load(Relaxed) > max_connections / 10;
+        if are_many { &self.evict_anonymous } else { &self.evict_any }.notify_one();
+    }
+
+    async fn evicted(&self, peer: &Peer) {
+        let as_anonymous = async {
+            self.anonymous_count.fetch_add(1, Relaxed);
+            let _counted = Counted(&self.anonymous_count);
+            peer.authenticated.run_until_cancelled(self.evict_anonymous.notified()).await
+        };
+        tokio::select! {
+            biased;
+            Some(()) = as_anonymous => {}
+            () = self.evict_any.notified() => {}
+        }
+    }
+}
+
+struct Counted<'a>(&'a AtomicUsize);
+
+impl Drop for Counted<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}
 
 /// Returns after `shutdown`, once every connection and everything else in `tasks` has ended.
 pub async fn serve(
     mut listener: TcpListener,
     router: Router,
-    capacity: Capacity,
-    max_connections: u32,
+    settings: &Settings,
     tasks: &TaskTracker,
     shutdown: &CancellationToken,
 ) {
-    // Each connection holds a reference, and waits in line from its start. Past the limit the oldest makes way:
-    // refusing the newest would let idle ones keep everybody out.
-    let crowd = Arc::new(Notify::new());
-    let spawn = |(stream, peer)| {
-        if Arc::strong_count(&crowd) > max_connections as usize {
-            crowd.notify_one();
+    let shared = Arc::new(Shared {
+        service: LoadShedLayer::new(settings.max_requests).layer(router),
+        idle_timeout: settings.idle_timeout,
+        memory: settings.memory.requests.clone(),
+        evict_anonymous: Notify::new(),
+        evict_any: Notify::new(),
+        anonymous_count: AtomicUsize::new(0),
+    });
+    let spawn = |(stream, address)| {
+        if Arc::strong_count(&shared) > settings.max_connections as usize {
+            shared.evict(settings.max_connections as usize);
         }
-        let (crowd, shutdown) = (crowd.clone(), shutdown.child_token());
-        let connection = serve_connection(stream, peer, router.clone(), capacity.clone(), crowd, shutdown);
+        let (shared, shutdown) = (shared.clone(), shutdown.child_token());
+        let connection = async move {
+            let peer = Peer::new(shared.memory.clone());
+            tokio::select! {
+                biased;
+                ended = serve_connection(stream, address, &peer, &shared, shutdown) => ended,
+                cause = peer.misbehaves() => Err(cause.into()),
+            }
+        };
         tasks.spawn(async {
             if let Err(cause) = connection.await {
                 tracing::debug!(%cause, "a connection ended early");
@@ -76,16 +142,18 @@ fn backlog(listener: TcpListener) -> Vec<(TcpStream, SocketAddr)> {
 
 async fn serve_connection(
     stream: TcpStream,
-    peer: SocketAddr,
-    router: Router,
-    capacity: Capacity,
-    crowd: Arc<Notify>,
+    address: SocketAddr,
+    peer: &Arc<Peer>,
+    shared: &Shared,
     shutdown: CancellationToken,
 ) -> Result<(), axum::BoxError> {
     let closing = shutdown.child_token();
     let service = service_fn(|mut request: Request<Incoming>| {
-        request.extensions_mut().insert(ConnectInfo(peer));
-        capacity.serve(&router, request).map_ok(|mut response| {
+        request.extensions_mut().insert(ConnectInfo(address));
+        request.extensions_mut().insert(peer.clone());
+        peer.on_request();
+        shared.service.clone().call(request).map_ok(|mut response| {
+            peer.on_response();
             if closing.is_cancelled() {
                 response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
             }
@@ -95,20 +163,23 @@ async fn serve_connection(
     stream.set_nodelay(true)?;
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(WRITE_TIMEOUT));
+    let stream = InspectReader::new(Box::pin(stream), |bytes: &[u8]| peer.on_read(bytes.len()));
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(HEADER_TIMEOUT)
+        // It counts from the previous reply. `Peer` has the deadline for headers that have begun.
+        .header_read_timeout(shared.idle_timeout)
+        .max_buf_size(MAX_BUFFER_BYTES)
         .max_header_size(MAX_HEADER_BYTES)
-        .serve_connection(TokioIo::new(Box::pin(stream)), service);
+        .serve_connection(TokioIo::new(stream), service);
 
     let ended = tokio::select! {
         biased;
         ended = closing.run_until_cancelled(&mut connection) => ended,
-        () = crowd.notified() => None,
+        () = shared.evicted(peer) => None,
     };
     let Some(ended) = ended else {
         closing.cancel();
-        if let Ok(ended) = timeout(FAREWELL, &mut connection).await {
+        if let Ok(ended) = timeout(CLOSE_DELAY, &mut connection).await {
             return Ok(ended?);
         }
         Pin::new(&mut connection).graceful_shutdown();
@@ -121,7 +192,7 @@ async fn serve_connection(
 
     // Closing with input unread resets the connection, and a client that is still sending a refused body would
     // lose the reply that says why (RFC 9112, section 9.6).
-    let mut stream = connection.into_parts().io.into_inner();
+    let mut stream = connection.into_parts().io.into_inner().into_inner();
     shutdown.run_until_cancelled(timeout(LINGER, io::copy(&mut stream, &mut io::sink()))).await;
     Ok(())
 }

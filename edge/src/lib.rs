@@ -11,9 +11,11 @@ mod mcp;
 mod oauth;
 mod origin;
 mod pages;
+mod peer;
 mod revision;
 mod settings;
 mod traced;
+mod unread;
 
 use std::{io, sync::Arc};
 
@@ -50,9 +52,9 @@ pub async fn serve(
         authenticator: authenticator.clone(),
         limiter: limiter.clone(),
         tools: services.tools.clone(),
+        memory: settings.memory.calls.clone(),
     };
     let pages = files.around(pages);
-    let capacity = capacity::Capacity::new(settings.max_requests);
     let tasks = TaskTracker::new();
     let endpoints = site.resources().iter().map(|resource| {
         let (authenticator, tools) = (authenticator.clone(), services.tools.clone());
@@ -73,7 +75,7 @@ pub async fn serve(
     let router = under_prefix(site.public().prefix(), router, not_found);
 
     tokio::select! {
-        () = connections::serve(listener, router, capacity, settings.max_connections, &tasks, &shutdown) => {}
+        () = connections::serve(listener, router, &settings, &tasks, &shutdown) => {}
         never = limiter.reconcile_regularly() => match never {},
         never = limiter.audited_refusals.report_regularly() => match never {},
         never = authenticator.follow_revocations() => match never {},

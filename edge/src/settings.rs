@@ -1,10 +1,11 @@
 //! What the edge is started with.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use doorward_channel::Channel;
 use doorward_proto::DEFAULT_RESOURCE;
 use doorward_protocol::Site;
+use doorward_quota::ProcessMemory;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 
@@ -28,6 +29,9 @@ pub struct Settings {
     pub max_requests: u32,
     /// Past this many, each new connection has the oldest one closed, once its request is answered.
     pub max_connections: u32,
+    /// Between one reply and the next request.
+    pub idle_timeout: Duration,
+    pub memory: ProcessMemory,
 }
 
 /// What the tokens service offers, so that the edge advertises no more and no less.

@@ -127,6 +127,8 @@ class Api(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), ApiHandler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.written, self.held, self.release = [], [], threading.Event()
+        self.replies = {}
+        """By id: a media type and a body, in place of the usual ones."""
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def writes(self):
@@ -150,9 +152,10 @@ class ApiHandler(BaseHTTPRequestHandler):
         if thing == "held":
             self.server.held.append(thing)
             self.server.release.wait(PATIENCE)
-        body = json.dumps({"thing": thing}).encode()
+        usual = "application/json", json.dumps({"thing": thing}).encode()
+        media_type, body = self.server.replies.get(thing, usual)
         self.send_response(200)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", media_type)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

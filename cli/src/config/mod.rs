@@ -10,8 +10,9 @@ mod upstream;
 use std::{
     collections::BTreeMap,
     net::{Ipv4Addr, SocketAddr},
-    num::NonZeroU32,
+    num::{NonZeroU32, NonZeroUsize},
     path::PathBuf,
+    time::Duration,
 };
 
 use anyhow::ensure;
@@ -19,7 +20,7 @@ use doorward_catalog::{EndpointSpec, Rule, ToolRules};
 use doorward_edge::{AdminSettings, BrandingSettings, LimitSettings, McpSettings, OauthFeatures};
 use doorward_gates::{CoverageSettings, LintSettings};
 use doorward_protocol::Site;
-use doorward_support::{Secret, address::is_loopback, housekeeping, outbound};
+use doorward_support::{Secret, address::is_loopback, duration, housekeeping, outbound};
 use doorward_tokens::{OauthSettings, SignInSettings};
 use doorward_tools::{ApprovalSettings, SourceTable, SurfaceSettings};
 use schemars::JsonSchema;
@@ -108,8 +109,15 @@ pub struct Server {
     pub data_dir: PathBuf,
     /// The most requests that an edge works on at once. Any more are answered with 503.
     pub max_requests: NonZeroU32,
-    /// The most connections that an edge keeps open. Past that, the oldest are closed.
+    /// The most connections that an edge keeps open. Past that, the oldest are closed, and first those that
+    /// have shown no token.
     pub max_connections: NonZeroU32,
+    /// How long a connection stays open between requests. Keep it longer than your load balancer's.
+    #[serde(with = "duration::Lifetime")]
+    pub idle_timeout: Duration,
+    /// What large requests and replies may take up in one process. By default half of its cgroup's memory limit, or
+    /// 512 MiB without one.
+    pub memory_budget_bytes: Option<NonZeroUsize>,
 }
 
 impl Default for Server {
@@ -121,6 +129,8 @@ impl Default for Server {
             data_dir: ".doorward".into(),
             max_requests: const { NonZeroU32::new(1024).expect("it is not zero") },
             max_connections: const { NonZeroU32::new(10_000).expect("it is not zero") },
+            idle_timeout: Duration::from_mins(11),
+            memory_budget_bytes: None,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
+    sync::OnceLock,
     time::Duration,
 };
 
@@ -11,6 +12,7 @@ use doorward_channel::Channel;
 use doorward_edge::{Branding, ServerInfo};
 use doorward_limits::Limits;
 use doorward_protocol::Site;
+use doorward_quota::ProcessMemory;
 use doorward_support::{Clock, Keyring, db::Database, housekeeping};
 use doorward_tokens::{SignIn, Tokens};
 use doorward_tools::{Dependencies, Tools};
@@ -62,6 +64,15 @@ impl Stores {
     }
 }
 
+/// The roles of one process share one budget.
+fn memory(config: &Config) -> ProcessMemory {
+    static MEMORY: OnceLock<ProcessMemory> = OnceLock::new();
+    let given = config.server.memory_budget_bytes;
+    MEMORY
+        .get_or_init(|| given.map_or_else(ProcessMemory::default, |bytes| ProcessMemory::new(bytes.get())))
+        .clone()
+}
+
 /// A command listens nowhere, and so needs no public URL.
 fn command_site(config: &Config) -> anyhow::Result<Site> {
     let listen = config.server.listen;
@@ -110,8 +121,14 @@ pub(super) async fn maintain_audit(
 pub fn validate_tools(config: &Config, catalog: Catalog) -> anyhow::Result<()> {
     let nobody = Channel::local(Routes::default());
     let (db, keyring) = (Database::default(), Keyring::new(&"seals nothing".into(), &[]));
-    let dependencies =
-        Dependencies { db, keyring, tokens: nobody.clone(), audit: nobody, clock: Clock::default() };
+    let dependencies = Dependencies {
+        db,
+        keyring,
+        tokens: nobody.clone(),
+        audit: nobody,
+        clock: Clock::default(),
+        memory: memory(config).calls,
+    };
     Tools::new(&config.tool_settings()?, catalog, dependencies)
         .map(drop)
         .map_err(|error| config.locate(error))
@@ -131,8 +148,14 @@ pub(super) fn tools(
     tokens: Channel,
     audit: Channel,
 ) -> anyhow::Result<Tools> {
-    let dependencies =
-        Dependencies { db, keyring: storage::keyring(config)?, tokens, audit, clock: Clock::default() };
+    let dependencies = Dependencies {
+        db,
+        keyring: storage::keyring(config)?,
+        tokens,
+        audit,
+        clock: Clock::default(),
+        memory: memory(config).calls,
+    };
     Tools::new(&config.tool_settings()?, catalog, dependencies).map_err(|error| config.locate(error))
 }
 
@@ -153,6 +176,8 @@ pub(super) fn edge_settings(config: &Config, bound: SocketAddr) -> anyhow::Resul
         limits: config.limits.clone(),
         max_requests: config.server.max_requests.get(),
         max_connections: config.server.max_connections.get(),
+        idle_timeout: config.server.idle_timeout,
+        memory: memory(config),
     })
 }
 

@@ -31,6 +31,7 @@ async fn approvals_and_stored_results_end_with_their_lifetimes() {
     let db = database.connect().await.unwrap();
     doorward_migrations::migrate(&db).await.unwrap();
     let dependencies = Dependencies {
+        memory: doorward_quota::ProcessMemory::default().calls,
         audit: Channel::local(doorward_audit::Audit::new(db.clone(), Default::default()).routes()),
         tokens: Channel::local(Routes::default()),
         keyring: Keyring::new(&"key".into(), &[]),

@@ -27,6 +27,7 @@ mod large_results;
 mod limits;
 mod manual;
 mod mcp_source;
+mod memory;
 mod modules;
 mod notes;
 mod oauth;

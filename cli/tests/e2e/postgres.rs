@@ -137,6 +137,7 @@ async fn a_url_is_refused_for_its_true_cause_and_is_never_quoted() {
             "postgres://me:hunter2@localhost/db?sslrootcert=system&sslmode=require",
             "needs sslmode=verify-full",
         ),
+        ("postgres://me:hunter2@/db?host=/nonexistent", "no socket for port 5432 in /nonexistent"),
         ("postgres://me@localhost/db?sslpassword=hunter2", "`sslpassword` is not supported"),
         ("postgres://me:hunter2@localhost/db?sslmode=sometimes", "ssl_mode"),
     ] {

@@ -253,6 +253,7 @@ async fn callers_share_a_tag_exactly_when_they_share_a_list() {
     let no_audit = Channel::local(Default::default());
     let keyring = doorward_support::Keyring::new(&"unused".into(), &[]);
     let dependencies = Dependencies {
+        memory: doorward_quota::ProcessMemory::default().calls,
         db: Default::default(),
         keyring,
         tokens: no_audit.clone(),

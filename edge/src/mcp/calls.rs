@@ -19,6 +19,7 @@ use super::{
     headers, json,
     link::LinkPresenter,
     message::Message,
+    overdraft,
     results::MethodResult,
 };
 use crate::{auth::BearerError, revision::Era};
@@ -89,6 +90,7 @@ impl Endpoint {
             last => {
                 // The end of the stream follows at once, and leaving before it would reset the stream.
                 events.next().await;
+                let last = overdraft::drop_if_overdrawn(last, &self.memory.calls, identity)?;
                 call_context.shape(last).map(Reply::Result)
             }
         }

@@ -8,6 +8,7 @@ use doorward_proto::tools::v1::{
     FeatureKind, GetCapabilitiesRequest, GetCapabilitiesResponse, ListFeaturesRequest,
     tool_service_client::ToolServiceClient,
 };
+use doorward_quota::ProcessMemory;
 use http::request::Parts;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -23,6 +24,7 @@ use crate::{
     auth::{AuthError, Authenticator, BearerError, Challenger, Identity},
     limiter::{Limit, LimitKey, Limiter},
     origin::OriginPolicy,
+    peer::Peer,
     revision::Revisions,
     settings::Settings,
 };
@@ -42,6 +44,7 @@ pub struct Endpoint {
     pub(super) origins: OriginPolicy,
     pub(super) authenticator: Arc<Authenticator>,
     pub(super) limiter: Arc<Limiter>,
+    pub(super) memory: ProcessMemory,
     pub(super) tools: ToolServiceClient<Channel>,
     pub(super) tool_lists: ToolLists,
     pub(super) cancellations: Cancellations,
@@ -76,6 +79,7 @@ impl Endpoint {
             origins,
             authenticator,
             limiter,
+            memory: settings.memory.clone(),
             tool_lists: ToolLists::new(tools.clone()),
             tools,
             spans: Spans::new(),
@@ -86,6 +90,14 @@ impl Endpoint {
         }
     }
 
+    pub(super) async fn identify(&self, request: &Parts) -> Result<Option<Arc<Identity>>, AuthError> {
+        let identity = self.authenticator.identify(&request.headers, &self.resource).await?;
+        if let (Some(_), Some(peer)) = (&identity, request.extensions.get::<Arc<Peer>>()) {
+            peer.set_authenticated();
+        }
+        Ok(identity)
+    }
+
     /// `None` is an anonymous caller, where those are let in.
     pub(super) async fn admit(
         &self,
@@ -93,7 +105,7 @@ impl Endpoint {
         messages: usize,
     ) -> Result<Option<Arc<Identity>>, RequestError> {
         // The token is judged first, so that invented ones cannot lock out a valid one from the same address.
-        let identity = self.authenticator.identify(&request.headers, &self.resource).await;
+        let identity = self.identify(request).await;
         let key = match &identity {
             Ok(Some(identity)) => LimitKey::Credential(&identity.caller.credential_id),
             Ok(None) | Err(AuthError::Denied(_)) => LimitKey::Address,

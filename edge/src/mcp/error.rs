@@ -65,6 +65,8 @@ pub enum RequestError {
     Cancelled,
     #[error("The server is briefly unavailable, and nothing was done. Try again. Trace id: {trace_id}")]
     Unavailable { trace_id: String },
+    #[error("Too many large requests are under way, so nothing was done. Try again shortly.")]
+    Overloaded,
     #[error("The server hit an unexpected fault. Its operator can look it up. Trace id: {trace_id}")]
     Internal { trace_id: String },
     #[error(
@@ -138,7 +140,9 @@ impl RequestError {
             }
             (Self::Relayed(Fault { code, .. }), _) => (StatusCode::OK, *code),
             (Self::Cancelled, _) => (StatusCode::OK, -31800),
-            (Self::Unavailable { .. }, _) => (StatusCode::SERVICE_UNAVAILABLE, INTERNAL_ERROR),
+            (Self::Unavailable { .. } | Self::Overloaded, _) => {
+                (StatusCode::SERVICE_UNAVAILABLE, INTERNAL_ERROR)
+            }
             // Not a 5xx, which a proxy or client might answer by sending a write again.
             (Self::Internal { .. } | Self::OutcomeUnknown { .. }, _) => (StatusCode::OK, INTERNAL_ERROR),
         }
@@ -175,7 +179,9 @@ impl RequestError {
             Self::TooLarge { .. } | Self::TooSlow { .. } => {
                 Some((header::CONNECTION, HeaderValue::from_static("close")))
             }
-            Self::Unavailable { .. } => Some((header::RETRY_AFTER, HeaderValue::from_static("1"))),
+            Self::Unavailable { .. } | Self::Overloaded => {
+                Some((header::RETRY_AFTER, HeaderValue::from_static("1")))
+            }
             _ => None,
         }
     }

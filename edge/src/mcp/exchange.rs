@@ -7,7 +7,7 @@ use bytes::Bytes;
 use doorward_json::RawJson;
 use doorward_proto::tools::v1::{CallToolResponse, call_tool_response::Answer};
 use futures_util::{
-    StreamExt as _,
+    FutureExt as _, StreamExt as _,
     future::join_all,
     stream::{self, BoxStream},
 };
@@ -26,6 +26,7 @@ use super::{
     method::Method,
     negotiation,
     output::Output,
+    overdraft,
     results::{self, MethodResult},
     spans,
 };
@@ -145,7 +146,11 @@ impl Endpoint {
                     return Some((whole(&json), Some((events, call_context, endpoint, id))));
                 }
                 Err(RequestError::Cancelled) => return None,
-                last => last.and_then(|last| call_context.shape(last)),
+                last => last.and_then(|last| {
+                    let last =
+                        overdraft::drop_if_overdrawn(last, &endpoint.memory.calls, &call_context.identity)?;
+                    call_context.shape(last)
+                }),
             };
             events.next().await;
             let id = RawJson::parse(&id);
@@ -180,12 +185,18 @@ impl Endpoint {
         }
         let expecting =
             messages.iter().filter(|message| matches!(message.kind, Kind::Request(_) | Kind::Malformed(_)));
-        let answers: Vec<_> = expecting.map(|message| self.answer_element(context, message)).collect();
+        // An answer that waits for the others counts as unread.
+        let subject = context.identity.map_or("", |identity| &identity.caller.subject);
+        let answer = |message| {
+            let answer = self.answer_element(context, message);
+            answer.map(|answer| (self.memory.calls.charge(subject, answer.len()), answer))
+        };
+        let answers: Vec<_> = expecting.map(answer).collect();
         if answers.is_empty() {
             return StatusCode::ACCEPTED.into_response();
         }
         let mut output = Output::default();
-        for (index, answer) in join_all(answers).await.into_iter().enumerate() {
+        for (index, (_charge, answer)) in join_all(answers).await.into_iter().enumerate() {
             output.raw(if index == 0 { "[" } else { "," }).append(answer);
         }
         output.raw("]");

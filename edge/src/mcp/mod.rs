@@ -23,6 +23,7 @@ mod method;
 mod metrics;
 mod negotiation;
 mod output;
+mod overdraft;
 mod results;
 mod routes;
 mod spans;

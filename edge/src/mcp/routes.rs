@@ -12,14 +12,13 @@ use http::{Method, StatusCode, header, request::Parts};
 use tower_http::cors::AllowOrigin;
 
 use super::{
-    body,
     endpoint::Endpoint,
     error::RequestError,
     framing,
     headers::{SESSION_ID, session_id},
     metrics, negotiation, spans,
 };
-use crate::{auth::BearerError, cors, revision::Era};
+use crate::{auth::BearerError, cors, revision::Era, unread};
 
 impl Endpoint {
     pub fn routes(self) -> Router {
@@ -79,7 +78,7 @@ async fn serve(endpoint: &Arc<Endpoint>, request: Request) -> Response {
     let era = negotiation::era(headers, None);
     let refuse = |error| framing::error_response(&error, era);
     let mut response = match &request.method {
-        &Method::POST => match body::read(body).await {
+        &Method::POST => match endpoint.read_body(&request, body).await {
             Ok(body) => endpoint.post(&request, &body).await,
             Err(error) => refuse(error),
         },
@@ -90,5 +89,11 @@ async fn serve(endpoint: &Arc<Endpoint>, request: Request) -> Response {
         }
     };
     endpoint.challenger.complete(&endpoint.resource, headers, &mut response);
+    if !unread::is_small(&response)
+        && let Ok(Some(identity)) = Box::pin(endpoint.identify(&request)).await
+    {
+        let (budget, peer) = (endpoint.memory.calls.clone(), request.extensions.get().cloned());
+        return unread::count(response, budget, (&identity.caller.subject).into(), peer);
+    }
     response
 }

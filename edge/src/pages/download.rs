@@ -32,7 +32,7 @@ pub async fn open(context: PageContext, Path(handle): Path<String>) -> Result<Re
         context.pages.limiter.admit(Limit::Mcp, context.address, LimitKey::Credential(&actor.id), 1).await;
     admitted.map_err(|_| PageError::new(StatusCode::TOO_MANY_REQUESTS, "problem-too-many-attempts"))?;
     match context.tools(None).tools().get_file(GetFileRequest { caller: None, handle }).await {
-        Ok(file) => Ok(files::attachment(file.into_inner())),
+        Ok(file) => Ok(files::attachment(file.into_inner(), &actor.id)),
         Err(status) if status.code() == Code::NotFound => {
             Err(PageError::new(StatusCode::NOT_FOUND, "problem-file-gone"))
         }

@@ -117,7 +117,7 @@ fn lines(reason: Reason, status: u32) -> (&'static str, &'static str) {
         (CredentialRefused | CredentialUnavailable, _) => ("credential", "tell"),
         (ResultGone, _) => ("result-gone", "repeat"),
         (StoreUnavailable, _) => ("store", "later"),
-        (SourceBusy, _) => ("busy", "later"),
+        (SourceBusy | OutOfMemory, _) => ("busy", "later"),
         (Dns | ConnectionRefused | Unreachable, _) => ("unreachable", "tell"),
         (Tls, _) => ("tls", "tell"),
         (Timeout, _) | (GrpcStatus, 4) => ("timeout", "later"),

@@ -41,6 +41,29 @@ async fn silent_slow_and_idle_connections_are_closed() {
 }
 
 #[tokio::test]
+async fn a_connection_outlasts_a_load_balancers_but_headers_that_have_begun_do_not() {
+    let edge = Edge::start().await;
+    let mut stream = edge.connect("").await;
+    for idle_millis in [0, 610_000] {
+        advance(idle_millis).await;
+        stream.write_all(on_the_wire(&edge.ping()).as_bytes()).await.unwrap();
+        until(|| stream.try_read(&mut [0; 4096]).is_ok_and(|length| length > 0)).await;
+    }
+    stream.write_all(HEAD.as_bytes()).await.unwrap();
+    edge.ping().result().await;
+    advance(31_000).await;
+    until(|| stream.try_read(&mut [0]).is_ok()).await;
+}
+
+#[tokio::test]
+async fn a_large_body_without_a_token_is_refused_before_it_is_read() {
+    let edge = Edge::start().await;
+    let stream =
+        edge.connect("POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-length: 4000000\r\n\r\n").await;
+    assert!(outwait(stream).await.starts_with("HTTP/1.1 401"));
+}
+
+#[tokio::test]
 async fn a_client_that_stops_reading_is_cut_off() {
     let edge = Edge::start().await;
     let length = 24 << 20;
@@ -113,7 +136,7 @@ async fn a_request_that_crosses_the_shutdown_is_answered_and_told_to_close() {
 }
 
 #[tokio::test]
-async fn past_the_limit_the_oldest_connections_make_way_and_no_call_is_lost() {
+async fn past_the_limit_the_oldest_connections_without_a_token_make_way() {
     let edge = Edge::start().await;
     edge.tools.gate.close();
     let call = tokio::spawn(edge.call(MODERN, "echo").send());
@@ -128,9 +151,22 @@ async fn past_the_limit_the_oldest_connections_make_way_and_no_call_is_lost() {
 
     advance(1100).await;
     let is_closed = |stream: &TcpStream| stream.try_read(&mut [0]).is_ok();
-    until(|| idle[..2].iter().all(is_closed)).await;
-    assert!(!idle[2..].iter().any(is_closed));
+    until(|| idle[..3].iter().all(is_closed)).await;
+    assert!(!idle[3..].iter().any(is_closed));
     edge.tools.gate.open();
     let reply = call.await.unwrap();
-    assert_eq!((reply.status, reply.header("connection")), (200, Some("close")));
+    assert_eq!((reply.status, reply.header("connection")), (200, None));
+}
+
+#[tokio::test]
+async fn past_twice_a_share_of_unread_results_more_are_dropped_without_an_error() {
+    let edge = Edge::start().await;
+    *edge.tools.canned.lock().unwrap() = result([Kind::Text("a".repeat(8 << 20))]);
+    let mut unread = Vec::new();
+    for _ in 0..3 {
+        unread.push(edge.connect(&on_the_wire(&edge.call(LEGACY[0], "canned"))).await);
+        unread.last().unwrap().readable().await.unwrap();
+    }
+    let dropped = edge.call(LEGACY[0], "canned").result().await;
+    assert!(dropped["isError"] != true && dropped.to_string().contains("was dropped"));
 }

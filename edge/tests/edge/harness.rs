@@ -92,6 +92,8 @@ impl Edge {
             limits: serde_json::from_value(json!({"mcp": {"burst": 1_000_000}})).unwrap(),
             max_requests: 1024,
             max_connections: MAX_CONNECTIONS,
+            idle_timeout: std::time::Duration::from_mins(11),
+            memory: doorward_quota::ProcessMemory::new(32 << 20),
         };
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();

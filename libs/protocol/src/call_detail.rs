@@ -96,6 +96,8 @@ pub enum Reason {
     StoreUnavailable,
     /// `max_concurrent_calls` were under way.
     SourceBusy,
+    /// The caller had used their share of memory, or all callers had used all of it.
+    OutOfMemory,
     Dns,
     ConnectionRefused,
     Tls,
@@ -138,6 +140,7 @@ impl Reason {
             CredentialUnavailable
             | StoreUnavailable
             | SourceBusy
+            | OutOfMemory
             | Dns
             | ConnectionRefused
             | Tls

@@ -1,7 +1,9 @@
 //! How much a caller may use: rates, and shares of the process's memory.
 
 mod memory;
+mod process;
 mod rate;
 
-pub use memory::{MemoryBudget, MemoryError, Reservation};
+pub use memory::{MemoryBudget, MemoryError, Owner, Reservation, SMALL_BYTES, attach};
+pub use process::{ProcessMemory, cgroup_limit};
 pub use rate::{PartialRate, Rate};

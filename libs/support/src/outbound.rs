@@ -114,12 +114,23 @@ pub fn redirects(follow: fn(StatusCode) -> bool) -> redirect::Policy {
 pub enum BodyError {
     #[error("the reply is larger than the limit of {0} bytes")]
     TooLarge(usize),
+    #[error("there is no memory for the reply")]
+    NoMemory,
     #[error("{}", describe(.0))]
     Broken(#[from] reqwest::Error),
 }
 
 /// Reads a reply's body, giving up as soon as it passes `limit` bytes after decompression.
-pub async fn read_body(mut response: Response, limit: usize) -> Result<Bytes, BodyError> {
+pub async fn read_body(response: Response, limit: usize) -> Result<Bytes, BodyError> {
+    read_body_within(response, limit, |_| std::future::ready(Ok::<_, ()>(()))).await
+}
+
+/// Before it holds so many bytes in all, it asks `reserve`.
+pub async fn read_body_within<E, F: Future<Output = Result<(), E>>>(
+    mut response: Response,
+    limit: usize,
+    reserve: impl Fn(usize) -> F,
+) -> Result<Bytes, BodyError> {
     let declared = response.content_length().map_or(0, |length| length.try_into().unwrap_or(usize::MAX));
     if declared > limit {
         return Err(BodyError::TooLarge(limit));
@@ -129,6 +140,7 @@ pub async fn read_body(mut response: Response, limit: usize) -> Result<Bytes, Bo
         if body.len() + chunk.len() > limit {
             return Err(BodyError::TooLarge(limit));
         }
+        reserve(declared.max(body.len() + chunk.len())).await.map_err(|_| BodyError::NoMemory)?;
         if body.is_empty() && chunk.len() == declared {
             return Ok(chunk);
         }

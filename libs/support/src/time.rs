@@ -37,10 +37,6 @@ impl Clock {
     }
 }
 
-pub fn now() -> i64 {
-    from_timestamp(SystemTime::now().into())
-}
-
 pub fn micros(duration: Duration) -> i64 {
     duration.as_micros().try_into().unwrap_or(i64::MAX)
 }

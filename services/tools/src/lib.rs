@@ -11,6 +11,7 @@ mod content;
 mod credential;
 mod definitions;
 mod input;
+mod memory;
 mod results;
 mod rpc;
 mod service;

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use arc_swap::ArcSwap;
 use doorward_catalog::Catalog;
 use doorward_channel::Channel;
+use doorward_quota::MemoryBudget;
 use doorward_support::{Clock, Keyring, db::Database, housekeeping::Job};
 use tokio::sync::RwLock;
 use tokio_util::task::TaskTracker;
@@ -37,6 +38,7 @@ pub struct Dependencies {
     pub tokens: Channel,
     pub audit: Channel,
     pub clock: Clock,
+    pub memory: MemoryBudget,
 }
 
 impl Tools {
@@ -46,7 +48,7 @@ impl Tools {
         catalog: Catalog,
         dependencies: Dependencies,
     ) -> Result<Self, SetupError> {
-        let Dependencies { db, keyring, tokens, audit, clock } = dependencies;
+        let Dependencies { db, keyring, tokens, audit, clock, memory } = dependencies;
         let clients = Clients::new(settings, keyring.clone(), clock.clone())?;
         Ok(Self(Arc::new(State {
             surface: ArcSwap::from_pointee(Surface::new(settings, catalog, &clients)?),
@@ -55,9 +57,10 @@ impl Tools {
             pipeline: Pipeline {
                 recorder: Recorder::start(audit),
                 approvals: approvals::Store::new(db.clone(), keyring.clone(), clock.clone()),
-                results: results::Store::new(db, keyring, clock.clone()),
+                results: results::Store::new(db, keyring, clock.clone(), settings.surface.max_stored_bytes),
                 tokens,
                 clock,
+                memory,
                 tasks: TaskTracker::new(),
             },
         })))

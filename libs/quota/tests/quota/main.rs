@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use doorward_quota::{MemoryBudget, MemoryError, PartialRate, Rate};
+use doorward_quota::{MemoryBudget, MemoryError, PartialRate, Rate, attach, cgroup_limit};
 use futures_util::{FutureExt, future::join_all};
 
 const WAIT: Duration = Duration::from_secs(1);
@@ -62,10 +62,68 @@ async fn a_cancelled_wait_changes_nothing() {
 #[test]
 fn attached_data_holds_its_reservation_until_the_last_slice_is_gone() {
     let budget = MemoryBudget::new(100, 40);
-    let mut reservation = budget.open("a");
-    reservation.resize(41);
-    let slice = reservation.attach("some data".into()).slice(5..);
+    let slice = attach("some data".into(), budget.charge("a", 81)).slice(5..);
     assert!(budget.is_overdrawn("a") && !budget.is_overdrawn("b"));
     drop(slice);
     assert_eq!(budget.reserved(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn replies_that_grow_in_steps_overdraw_by_one_reply_at_most() {
+    let budget = MemoryBudget::new(1_000, 100);
+    let reply = async |_| {
+        let mut reservation = budget.open("a");
+        for _ in 0..10 {
+            reservation.grow(10).await;
+            tokio::time::sleep(WAIT).await;
+            assert!(budget.reserved() <= 200, "{}", budget.reserved());
+        }
+    };
+    join_all((0..50).map(reply)).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_an_owner_who_has_used_their_share_waits_for_room() {
+    let budget = MemoryBudget::new(100, 40);
+    let held = budget.charge("a", 200);
+    assert_eq!(budget.wait_for_room("b", WAIT).await, Ok(()));
+    assert_eq!(budget.wait_for_room("a", WAIT).await, Err(MemoryError));
+    assert_eq!(tokio::join!(budget.wait_for_room("a", WAIT), async { drop(held) }).0, Ok(()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_modest_reservation_is_granted_when_others_hold_everything() {
+    let budget = MemoryBudget::new(10_000, 2_560);
+    let _held = budget.charge("a", 10_000);
+    let _modest = budget.reserve("b", 10, WAIT).await.unwrap();
+    assert!(budget.reserve("b", 1, WAIT).await.is_err());
+}
+
+#[test]
+fn the_limit_is_the_lowest_of_the_cgroup_and_its_ancestors() {
+    let limit = |files: &[(&str, &str)]| {
+        let root = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            let path = root.path().join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, text).unwrap();
+        }
+        cgroup_limit(root.path())
+    };
+    let (v1, v2) = (("proc/self/cgroup", "4:memory:/pod/app\n0::/\n"), ("proc/self/cgroup", "0::/pod/app\n"));
+    assert_eq!(
+        limit(&[
+            v2,
+            ("sys/fs/cgroup/pod/app/memory.max", "max\n"),
+            ("sys/fs/cgroup/pod/memory.max", "512\n")
+        ]),
+        Some(512)
+    );
+    // A container sees its own group at the root.
+    assert_eq!(limit(&[v1, ("sys/fs/cgroup/memory/memory.limit_in_bytes", "256\n")]), Some(256));
+    assert_eq!(
+        limit(&[v1, ("sys/fs/cgroup/memory/pod/app/memory.limit_in_bytes", "9223372036854771712\n")]),
+        None
+    );
+    assert_eq!(limit(&[]), None);
 }

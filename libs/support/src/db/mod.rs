@@ -74,9 +74,14 @@ impl Database {
         pool.run(pool.connection.ping()).await.and_then(|()| self.require_writable())
     }
 
-    /// How much more it could store. `None` if the disk is another machine's, or cannot be asked.
-    pub fn free_bytes(&self) -> Option<u64> {
-        self.file.as_ref()?.free_bytes()
+    /// How much more it could store and still leave a reserve for what must be written, or by how much it is short of
+    /// that. `None` if the disk is another machine's, or cannot be asked.
+    pub async fn spare_bytes(&self) -> Result<Option<i64>, DbErr> {
+        let Some(on_disk) = self.file.as_ref().and_then(|file| file.spare_bytes()) else { return Ok(None) };
+        let pool = self.pool();
+        let free_pages = sqlx::query_scalar::<_, i64>(sqlite::FREE_BYTES)
+            .fetch_one(pool.connection.get_sqlite_connection_pool());
+        Ok(Some(on_disk.saturating_add(free_pages.await.map_err(pool::connection_error)?)))
     }
 
     /// The last process to close a SQLite file moves its write-ahead log into it, and removes the log.

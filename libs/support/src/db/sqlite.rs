@@ -24,6 +24,10 @@ const SQLITE_BUSY: &str = "5";
 const MAX_WAL_BYTES: u64 = 16 << 20;
 /// Fewer free pages than this are left for new rows.
 const SPARE_PAGES: i64 = 2_048;
+/// For audit rows, revocations and the log. On a small disk it is a quarter of it.
+#[cfg(unix)]
+const RESERVE_BYTES: i64 = 96 << 20;
+pub const FREE_BYTES: &str = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size";
 const COMPACT_EVERY: Duration = Duration::from_secs(1);
 /// Truncating the log keeps writers out while it waits for readers, so it soon gives up. Also the pause between steps.
 const COMPACT_TIMEOUT: Duration = Duration::from_millis(50);
@@ -94,9 +98,12 @@ impl File {
         format!("{}-wal", self.path.file_name().unwrap_or_default().display())
     }
 
-    pub fn free_bytes(&self) -> Option<u64> {
+    pub fn spare_bytes(&self) -> Option<i64> {
         #[cfg(unix)]
-        return rustix::fs::statvfs(&self.path).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize));
+        return rustix::fs::statvfs(&self.path).ok().map(|disk| {
+            let bytes = |blocks: u64| i64::try_from(blocks.saturating_mul(disk.f_frsize)).unwrap_or(i64::MAX);
+            bytes(disk.f_bavail) - RESERVE_BYTES.min(bytes(disk.f_blocks) / 4)
+        });
         #[cfg(not(unix))]
         None
     }

@@ -17,6 +17,7 @@ use crate::{
 };
 
 const WINDOW: Duration = Duration::from_mins(15);
+const CLOCK_TOLERANCE: Duration = Duration::from_mins(1);
 
 pub struct Budget {
     key: Vec<u8>,
@@ -50,7 +51,9 @@ pub async fn spend(tokens: &Tokens, budgets: &[Budget]) -> Result<()> {
     let db = begin_write(&tokens.db).await?;
     let now = tokens.clock.now();
     for Budget { key, attempts, window, exhausted } in budgets {
-        Entity::delete_by_id(key.clone()).filter(Column::ExpiresAt.lte(now)).exec(&db).await?;
+        // A later end was set by a clock that has since been corrected.
+        let is_over = Column::ExpiresAt.not_between(now + 1, super::after(now, *window + CLOCK_TOLERANCE));
+        Entity::delete_by_id(key.clone()).filter(is_over).exec(&db).await?;
         let first = Model { key: key.clone(), count: 1, expires_at: super::after(now, *window) };
         let one_more = OnConflict::column(Column::Key)
             .value(Column::Count, Expr::col(Column::Count.as_column_ref()).add(1))

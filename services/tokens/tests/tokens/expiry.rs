@@ -114,3 +114,22 @@ async fn a_browser_session_and_a_link_end_on_time(database: TestDatabase) {
     assert!(ok(pages.visit(VisitRequest::default()).await).actor.is_none());
     assert_fails(pages.describe_link(link).await, Code::InvalidArgument, "dead link");
 }
+
+on_each_database!(attempts_under_a_clock_that_was_ahead_lock_nobody_out_for_longer);
+async fn attempts_under_a_clock_that_was_ahead_lock_nobody_out_for_longer(database: TestDatabase) {
+    let replica = Replica::on(database).await;
+    let page = ok(SignInServiceClient::new(replica.channel()).visit(VisitRequest::default()).await);
+    let proof = doorward_channel::browser::Proof { cookie: page.cookie, csrf_token: page.csrf_token };
+    let guess = async || {
+        let mut pages = SignInServiceClient::new(replica.channel().for_browser(&proof));
+        let form = request!(SignInWithPasswordRequest { email: EDITOR, password: "a guess" });
+        SignInError::of(&pages.sign_in_with_password(form).await.unwrap_err())
+    };
+    replica.clock.advance(Duration::from_hours(1));
+    for _ in 0..10 {
+        guess().await;
+    }
+    assert_eq!(guess().await, Some(SignInError::TooManyAttempts));
+    replica.clock.rewind(Duration::from_hours(1));
+    assert_eq!(guess().await, Some(SignInError::WrongPassword));
+}

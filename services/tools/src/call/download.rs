@@ -77,7 +77,7 @@ async fn find(
 }
 
 impl Downloader {
-    fn callers(&self) -> &[Caller] {
+    pub fn callers(&self) -> &[Caller] {
         match self {
             Self::Token(caller) => std::slice::from_ref(caller),
             Self::Browser(members) => members,

@@ -2,6 +2,7 @@
 
 use doorward_proto::tools::v1::{self as wire, Rejection, call_tool_response::Answer};
 use doorward_protocol::call_detail::Reason;
+use doorward_quota::MemoryError;
 
 use crate::{answer, audit::RecordError};
 
@@ -38,5 +39,11 @@ impl CallError {
 impl From<RecordError> for CallError {
     fn from(_: RecordError) -> Self {
         Self::Unrecorded
+    }
+}
+
+impl From<MemoryError> for CallError {
+    fn from(cause: MemoryError) -> Self {
+        Self::failed(Reason::OutOfMemory, format!("Nothing was sent: {cause}. Try again in a few seconds."))
     }
 }

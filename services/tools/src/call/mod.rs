@@ -22,6 +22,7 @@ mod shape;
 use doorward_catalog::Fields;
 use doorward_channel::Channel;
 use doorward_proto::tools::v1::{Action, Reason, call_tool_response::Answer};
+use doorward_quota::MemoryBudget;
 use doorward_support::Clock;
 use serde_json::Value;
 use tokio_util::task::TaskTracker;
@@ -40,7 +41,7 @@ use crate::{
     answer, approvals,
     audit::{CallRecord, Recorder},
     input::CallInput,
-    results,
+    memory, results,
     surface::{BuiltIn, Surface},
     upstream::Wanted,
 };
@@ -53,6 +54,7 @@ pub struct Pipeline {
     /// The tokens role, which also serves limits.
     pub tokens: Channel,
     pub clock: Clock,
+    pub memory: MemoryBudget,
     /// Calls and records that must finish before the process ends.
     pub tasks: TaskTracker,
 }
@@ -60,9 +62,16 @@ pub struct Pipeline {
 impl Pipeline {
     /// The one way in. It must be run to its end, or a row may lack its outcome.
     pub async fn call(&self, surface: &Surface, input: &CallInput) -> Answer {
+        memory::scope(&self.memory, &input.caller.subject, self.run(surface, input)).await
+    }
+
+    async fn run(&self, surface: &Surface, input: &CallInput) -> Answer {
         let mut call = Call { pipeline: self, surface, input, record: CallRecord::begin(input, &self.clock) };
+        // Arguments are parsed long before the call takes its place.
+        let reserved = memory::reserve_for_input(input).await;
         let endpoint = surface.facts(&input.caller).endpoint;
         let shaped = match (input.action, surface.listing.built_in(&input.name, endpoint)) {
+            _ if let Err(error) = reserved => Err(error.into()),
             (Action::CallTool, None) => call.tool(&input.name, &input.arguments, None, Permitted::Any).await,
             // Boxed, so that other calls do not pay for the size of their state.
             (Action::CallTool, Some(tool)) => Box::pin(call.built_in(tool)).await,
@@ -73,8 +82,12 @@ impl Pipeline {
 
     /// Opens the link to a stored file.
     pub async fn download(&self, surface: &Surface, downloader: &Downloader, handle: &str) -> Option<Answer> {
-        let (file, record) = download::open(surface, &self.results, &self.clock, downloader, handle).await?;
-        Some(outcome::record(file, record, &self.recorder, &self.approvals, &self.tasks).await)
+        let download = async {
+            let (file, record) =
+                download::open(surface, &self.results, &self.clock, downloader, handle).await?;
+            Some(outcome::record(file, record, &self.recorder, &self.approvals, &self.tasks).await)
+        };
+        memory::scope(&self.memory, &downloader.callers().first()?.subject, download).await
     }
 }
 
@@ -131,7 +144,7 @@ impl<'a> Call<'a> {
         let Self { pipeline, surface, record, .. } = self;
         let Pipeline { recorder, approvals, tokens, tasks, .. } = *pipeline;
         let credentialed = credential::obtain(checked, tokens, &mut record.detail).await?;
-        let placed = place::take(credentialed).await?;
+        let placed = place::take(credentialed, &pipeline.memory).await?;
         let reserved =
             reserve::take(placed, surface, tokens, approvals, recorder, &mut record.detail).await?;
         let recorded = intent::record(reserved, record, recorder).await?;

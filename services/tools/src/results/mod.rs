@@ -8,6 +8,7 @@ mod image;
 pub mod note;
 mod pages;
 mod paging;
+mod quota;
 mod store;
 
 pub use self::{

@@ -1,28 +1,22 @@
 //! Keeps pages in the database, sealed so that only their caller can open them, and only under the same policy.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use doorward_catalog::Tool;
 use doorward_proto::{identity::v1::Caller, tools::v1::ToolResult};
-use doorward_support::{
-    Clock, Keyring,
-    db::{Database, begin_write},
-    housekeeping::Job,
-    time,
-};
+use doorward_support::{Clock, Keyring, db::Database, housekeeping::Job, time};
 use prost::Message;
-use sea_orm::{IntoActiveModel, QueryOrder, QuerySelect, entity::prelude::*};
+use sea_orm::{QuerySelect, entity::prelude::*};
 use serde_json::json;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::entity::{page, result};
+use super::{
+    entity::{page, result},
+    quota::Quota,
+};
+use crate::memory;
 
 const LIFETIME: Duration = Duration::from_mins(15);
-/// For each person. Past either, the oldest results go.
-const MAX_RESULTS: usize = 100;
-const MAX_BYTES: i64 = 128 << 20;
-/// A statement holds about this much.
-const INSERT_BYTES: usize = 1 << 20;
-const INSERT_ROWS: usize = 1000;
 
 pub const WHOLE: i64 = 0;
 
@@ -39,6 +33,8 @@ pub struct Store {
     db: Database,
     keyring: Keyring,
     clock: Clock,
+    quota: Arc<Quota>,
+    _watching_disk: AbortOnDropHandle<()>,
 }
 
 /// What a result's seals depend on: all that allowed the call and shaped its reply.
@@ -60,8 +56,10 @@ impl Binding {
 }
 
 impl Store {
-    pub fn new(db: Database, keyring: Keyring, clock: Clock) -> Self {
-        Self { db, keyring, clock }
+    pub fn new(db: Database, keyring: Keyring, clock: Clock, max_total_bytes: u64) -> Self {
+        let quota = Arc::new(Quota::new(db.clone(), max_total_bytes));
+        let _watching_disk = AbortOnDropHandle::new(tokio::spawn(quota.clone().watch_disk()));
+        Self { db, keyring, clock, quota, _watching_disk }
     }
 
     /// `pages` are numbered from 1, or [`WHOLE`].
@@ -82,36 +80,11 @@ impl Store {
             bytes: pages.iter().map(|(_, page)| page.encoded_len() as i64).sum(),
             expires_at,
         };
-        let transaction = begin_write(&self.db).await?;
-        result::Entity::insert(row.into_active_model()).exec_without_returning(&transaction).await?;
-        let (mut batch, mut bytes, mut pages) = (Vec::new(), 0, pages.into_iter().peekable());
-        while let Some((number, page)) = pages.next() {
+        let seal = |(number, page): (i64, ToolResult)| {
             let sealed = self.keyring.seal(&binding.context(number), &page.encode_to_vec());
-            bytes += sealed.len();
-            batch.push(page::Model { result_id: id, number, sealed }.into_active_model());
-            if bytes >= INSERT_BYTES || batch.len() == INSERT_ROWS || pages.peek().is_none() {
-                page::Entity::insert_many(batch.split_off(0)).exec_without_returning(&transaction).await?;
-                bytes = 0;
-            }
-        }
-        transaction.commit().await?;
-        // After the commit, so that the last of several racing replicas sees what all have stored.
-        self.evict(&caller.subject, id).await
-    }
-
-    async fn evict(&self, subject: &str, spared: Uuid) -> Result<(), DbErr> {
-        let own = result::Entity::find().filter(result::Column::Subject.eq(subject));
-        let sizes = own.select_only().columns([result::Column::Id, result::Column::Bytes]);
-        let newest_first: Vec<(Uuid, i64)> =
-            sizes.order_by_desc(result::Column::Id).into_tuple().all(&self.db).await?;
-        let mut total = 0;
-        for (count, (id, bytes)) in newest_first.into_iter().enumerate() {
-            total += bytes;
-            if (count >= MAX_RESULTS || total > MAX_BYTES) && id != spared {
-                result::Entity::delete_by_id(id).exec(&self.db).await?;
-            }
-        }
-        Ok(())
+            page::Model { result_id: id, number, sealed }
+        };
+        self.quota.insert(row, pages.into_iter().map(seal)).await
     }
 
     pub async fn find(&self, id: Uuid, caller: &Caller) -> Result<Option<result::Model>, DbErr> {
@@ -131,15 +104,25 @@ impl Store {
         caller: &Caller,
         tool: &Tool,
     ) -> Result<Option<ToolResult>, DbErr> {
-        let row = page::Entity::find_by_id((id, number)).one(&self.db).await?;
+        let select = page::Entity::find_by_id((id, number));
+        // Unlike a numbered page, a file or the whole may be of any size.
+        if number <= WHOLE {
+            let length = select.clone().select_only().expr(Expr::cust("CAST(length(sealed) AS BIGINT)"));
+            let length: i64 = length.into_tuple().one(&self.db).await?.unwrap_or_default();
+            memory::reserve_for_reply(length as usize)
+                .await
+                .map_err(|cause| DbErr::Custom(cause.to_string()))?;
+        }
+        let row = select.one(&self.db).await?;
         let context = Binding::new(id, caller, tool).context(number);
         let bytes = row.and_then(|row| self.keyring.open(&context, &row.sealed));
         Ok(bytes.and_then(|bytes| ToolResult::decode(bytes::Bytes::from(bytes)).ok()))
     }
 
     pub fn housekeeping(&self) -> Job {
-        Job::delete::<result::Entity>("stored results", Duration::from_mins(1), &self.db, |now| {
-            result::Column::ExpiresAt.lt(now)
+        let (quota, clock) = (self.quota.clone(), self.clock.clone());
+        Job::new("stored results", Duration::from_mins(1), move |limit| {
+            quota.clone().remove_expired(clock.now(), limit)
         })
     }
 }

@@ -61,6 +61,8 @@ pub struct SurfaceSettings {
     pub pinned: BTreeSet<String>,
     /// A larger result is cut into pages, which `read_result` serves.
     pub max_result_bytes: usize,
+    /// The most that the stored pages of all cut results take up. Past that, whoever stores the most loses their oldest.
+    pub max_stored_bytes: u64,
 }
 
 impl Default for SurfaceSettings {
@@ -72,6 +74,7 @@ impl Default for SurfaceSettings {
             mode: Mode::Auto,
             pinned: BTreeSet::new(),
             max_result_bytes: 30_000,
+            max_stored_bytes: 1 << 30,
         }
     }
 }

@@ -44,7 +44,9 @@ impl Health {
         let now = SystemTime::now();
         *(if reply.is_ok() { &mut self.answered } else { &mut self.unanswered }) = Some(now);
         let (is_certain, can_probe) = match reply.as_ref().map(|reply| reply.status) {
-            Err(UpstreamError::TooLarge(_) | UpstreamError::Unreadable) => (false, false),
+            Err(UpstreamError::TooLarge(_) | UpstreamError::NoMemory | UpstreamError::Unreadable) => {
+                (false, false)
+            }
             Err(_) => (true, true),
             Ok(status) if is_unavailable(status) => (true, true),
             Ok(status) if status.is_unauthenticated() => (!is_personal, false),

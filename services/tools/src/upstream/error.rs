@@ -17,6 +17,8 @@ pub enum UpstreamError {
     Broken,
     #[error("it is larger than the limit of {0} bytes")]
     TooLarge(usize),
+    #[error("too many large replies are under way, and there was no memory for it")]
+    NoMemory,
     #[error("it does not match the source's definitions")]
     Unreadable,
 }
@@ -66,6 +68,7 @@ impl UpstreamError {
             Self::Connect(ConnectError::TimedOut) | Self::TimedOut(_) => Reason::Timeout,
             Self::Broken => Reason::ConnectionBroken,
             Self::TooLarge(_) => Reason::ReplyTooLarge,
+            Self::NoMemory => Reason::OutOfMemory,
             Self::Unreadable => Reason::ReplyUnreadable,
         }
     }

@@ -75,7 +75,7 @@ impl Server {
     }
 
     async fn connect(options: PgConnectOptions) -> Result<Self, sqlx::Error> {
-        let mut connection = options.connect().await?;
+        let mut connection = options.connect().await.map_err(|error| name_missing_file(error, &options))?;
         let is_read_only = is_read_only(&mut connection).await?;
         Ok(Self { options, connection, is_read_only })
     }
@@ -93,6 +93,18 @@ impl Server {
 async fn is_read_only(connection: &mut PgConnection) -> Result<bool, sqlx::Error> {
     let rows = connection.fetch_all("SHOW transaction_read_only").await?;
     Ok(rows.first().ok_or(sqlx::Error::RowNotFound)?.try_get::<&str, _>(0)? == "on")
+}
+
+/// The driver says only that there is no such file.
+fn name_missing_file(error: sqlx::Error, options: &PgConnectOptions) -> sqlx::Error {
+    if !matches!(&error, sqlx::Error::Io(cause) if cause.kind() == io::ErrorKind::NotFound) {
+        return error;
+    }
+    let message = match options.get_socket() {
+        Some(dir) => format!("there is no socket for port {} in {}", options.get_port(), dir.display()),
+        None => "a file that sslrootcert, sslcert or sslkey names does not exist".to_owned(),
+    };
+    io::Error::new(io::ErrorKind::NotFound, message).into()
 }
 
 fn timed_out() -> sqlx::Error {

@@ -7,6 +7,7 @@ use doorward_proto::{
     tools::v1::{ToolResult, content::Kind},
 };
 use doorward_protocol::call_detail::{CallDetail, Reason};
+use doorward_quota::MemoryError;
 use sea_orm::DbErr;
 use serde::Deserialize;
 use serde_json::Value;
@@ -18,6 +19,7 @@ use crate::{
     answer,
     call::error::CallError,
     input::CallInput,
+    memory,
     results::{self, Note, Origin, Paging, WHOLE, fields::explain_unmatched, note},
     surface::Surface,
 };
@@ -53,6 +55,8 @@ pub enum ReadError {
     Fields(#[from] ArgumentsError),
     #[error(transparent)]
     Store(#[from] DbErr),
+    #[error(transparent)]
+    Memory(#[from] MemoryError),
 }
 
 impl From<ReadError> for CallError {
@@ -66,6 +70,7 @@ impl From<ReadError> for CallError {
                     "Stored results are unavailable. Retry in a few seconds.",
                 )
             }
+            ReadError::Memory(cause) => cause.into(),
             mistake => Self::invalid(mistake.to_string()),
         }
     }
@@ -106,9 +111,12 @@ async fn read(
         return Ok(show_page(page, fields.as_ref()));
     }
     let selection = select.as_deref().map(Selection::parse).transpose()?;
-    let turn = SELECTING.acquire().await;
     let whole = results.page(id, WHOLE, caller, tool).await?;
     let (json, note) = whole.and_then(results::read_whole).ok_or(ReadError::NotJson)?;
+    if selection.is_some() {
+        memory::reserve_for_json(&json).await?;
+    }
+    let turn = SELECTING.acquire().await;
     let choose = move || (choose(json, note, selection, fields), turn).0;
     let (json, note) = tokio::task::spawn_blocking(choose).await.unwrap_or(Err(ReadError::NotJson))?;
     let origin =

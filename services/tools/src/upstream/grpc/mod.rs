@@ -48,6 +48,7 @@ enum End {
     Status(Status),
     Cut(Limit),
     Unreadable,
+    NoMemory,
 }
 
 impl Server {
@@ -121,9 +122,13 @@ impl Server {
                 Ok(Next::Message(bytes)) => bytes,
                 Ok(Next::End(status)) => return Ok(End::Status(status)),
                 Err(WireError::TooLarge) => return Ok(End::Cut(Limit::Bytes(self.max_reply_bytes))),
+                Err(WireError::NoMemory) => return Ok(End::NoMemory),
                 Err(error) => return Err(self.upstream_error(error)),
             };
             let Some(message) = json::read(method.output(), bytes) else { return Ok(End::Unreadable) };
+            if crate::memory::reserve_for_reply(buffer.json.len() + message.len()).await.is_err() {
+                return Ok(End::NoMemory);
+            }
             if let Err(limit) = buffer.add(message, limits) {
                 return Ok(End::Cut(limit));
             }
@@ -134,6 +139,7 @@ impl Server {
         match error {
             WireError::Transport(error) => UpstreamError::from_transport(&error, &self.name, self.timeout),
             WireError::TooLarge => UpstreamError::TooLarge(self.max_reply_bytes),
+            WireError::NoMemory => UpstreamError::NoMemory,
             WireError::Malformed(cause) => {
                 tracing::warn!(source = self.name, cause, "the API call failed");
                 UpstreamError::Broken
@@ -175,6 +181,7 @@ fn reply(
         End::Cut(limit) if is_stream => success(Ok(vec![part(buffer.into_result(false, Some(&limit)))])),
         End::Status(_) if buffer.count == 1 => success(Ok(vec![part(buffer.json)])),
         End::Cut(Limit::Time(time)) => return Err(UpstreamError::TimedOut(time)),
+        End::NoMemory => success(Err(UpstreamError::NoMemory)),
         End::Cut(Limit::Bytes(limit)) => success(Err(UpstreamError::TooLarge(limit))),
         End::Status(_) | End::Cut(Limit::Count(_)) | End::Unreadable => {
             success(Err(UpstreamError::Unreadable))

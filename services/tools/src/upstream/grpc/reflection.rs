@@ -136,7 +136,7 @@ impl From<WireError> for ReflectionError {
             WireError::Transport(error) => {
                 format!("{}; is this a gRPC server, and does it use TLS?", outbound::describe(&error))
             }
-            WireError::TooLarge => {
+            WireError::TooLarge | WireError::NoMemory => {
                 format!("its descriptors are larger than {} MiB", MAX_DOCUMENT_BYTES >> 20)
             }
             WireError::Malformed(cause) => cause.to_owned(),

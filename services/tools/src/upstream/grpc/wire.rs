@@ -13,7 +13,10 @@ use reqwest::{Client, Request, redirect, retry};
 use url::Url;
 
 use super::status::Status;
-use crate::settings::{Settings, SetupError};
+use crate::{
+    memory,
+    settings::{Settings, SetupError},
+};
 
 const PREFIX_BYTES: usize = 5;
 
@@ -35,6 +38,7 @@ pub fn request(HttpRequest { method, url, headers, body }: HttpRequest) -> Reque
 pub enum WireError {
     Transport(reqwest::Error),
     TooLarge,
+    NoMemory,
     Malformed(&'static str),
 }
 
@@ -72,8 +76,11 @@ impl ResponseStream {
     pub async fn next(&mut self, limit: usize) -> Result<Next, WireError> {
         loop {
             if let Some(message) = self.buffered(limit)? {
+                // It may have been compressed.
+                memory::reserve_for_reply(message.len()).await.map_err(|_| WireError::NoMemory)?;
                 return Ok(Next::Message(message));
             }
+            memory::reserve_for_reply(self.buffer.len()).await.map_err(|_| WireError::NoMemory)?;
             match self.status.take() {
                 Some(status) if status.is_ok() && !self.buffer.is_empty() => {
                     return Err(WireError::Malformed("it ended within a message"));

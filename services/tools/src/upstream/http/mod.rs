@@ -20,6 +20,7 @@ use super::{
 use crate::{
     content::Part,
     credential::Credential,
+    memory,
     settings::{Settings, SetupError, SourceSettings},
 };
 
@@ -153,10 +154,11 @@ impl Api {
         let media_type =
             headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse().ok());
         let (delivery, hints) = (status::delivery(status, &headers), status::hints(&headers));
-        let parts = match outbound::read_body(response, self.max_reply_bytes).await {
+        let parts = match memory::read_body(response, self.max_reply_bytes).await {
             Ok(bytes) if bytes.is_empty() => Ok(Vec::new()),
             Ok(bytes) => Ok(vec![Part { media_type, bytes }]),
             Err(BodyError::TooLarge(limit)) => Err(UpstreamError::TooLarge(limit)),
+            Err(BodyError::NoMemory) => Err(UpstreamError::NoMemory),
             Err(BodyError::Broken(error)) => Err(self.error(&error)),
         };
         Reply {

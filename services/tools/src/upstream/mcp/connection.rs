@@ -10,7 +10,7 @@ use std::{
 
 use bytes::Bytes;
 use doorward_json::RawJson;
-use doorward_support::outbound::{self, BodyError, Exchange};
+use doorward_support::outbound::{BodyError, Exchange};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -242,12 +242,13 @@ impl Incoming<'_> {
         let connection = self.connection;
         let Some(events) = &mut self.events else {
             let Some(response) = self.response.take() else { return Ok(None) };
-            return outbound::read_body(response, connection.max_bytes).await.map(Some).map_err(|error| {
-                match error {
+            return crate::memory::read_body(response, connection.max_bytes).await.map(Some).map_err(
+                |error| match error {
                     BodyError::TooLarge(limit) => UpstreamError::TooLarge(limit),
+                    BodyError::NoMemory => UpstreamError::NoMemory,
                     BodyError::Broken(error) => connection.error(&error),
-                }
-            });
+                },
+            );
         };
         loop {
             let data = events.pop();
@@ -255,6 +256,7 @@ impl Incoming<'_> {
                 return Err(UpstreamError::TooLarge(connection.max_bytes));
             }
             let (None, Some(response)) = (&data, &mut self.response) else { return Ok(data) };
+            crate::memory::reserve_for_reply(events.pending()).await.map_err(|_| UpstreamError::NoMemory)?;
             match response.chunk().await.map_err(|error| connection.error(&error))? {
                 Some(chunk) => events.push(&chunk),
                 None => self.response = None,
