@@ -112,7 +112,7 @@ async fn fields_narrow_a_result_and_are_never_sent() {
     }
 
     let misspelt = stack.client.call("put_thing", json!({ "id": "a", "_fields": ["idd", "secret"] })).await;
-    assert_says(&misspelt, "nothing matches `idd` (nearest: `id`, `body`) or `secret`");
+    assert_says(&misspelt, "nothing matches `idd` (nearest: `id`) or `secret`");
     assert_eq!((&misspelt["isError"], text(&misspelt)), (&json!(false), "[{},{}]"));
     let kept = stack.client.call("read_result", json!({ "handle": note(&misspelt)["handle"] })).await;
     assert_eq!(kept["structuredContent"], all["structuredContent"]);
@@ -147,7 +147,7 @@ async fn json_that_breaks_off_is_not_passed_on() {
             let (mut socket, _) = listener.accept().await.unwrap();
             _ = socket.read(&mut [0; 4096]).await;
             let reply = format!(
-                "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\nconnection: close\r\n\r\n{body}"
+                "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\nconnection: close\r\nx-next-page: 2\r\n\r\n{body}"
             );
             socket.write_all(reply.as_bytes()).await.unwrap();
         }
@@ -157,6 +157,7 @@ async fn json_that_breaks_off_is_not_passed_on() {
     let client = Client::new(&server.url, &token);
     for (tool, is_error) in [("get_thing", true), ("get_thing", true), ("put_thing", false)] {
         let result = client.call(tool, json!({ "id": "a" })).await;
+        assert!(!is_error || !result.to_string().contains("next"), "{result}");
         assert!(text(&result).contains("broke off") && !text(&result).contains("items"), "{result}");
         assert_eq!(
             (&result["isError"], text(&result).contains("carried out")),

@@ -172,8 +172,12 @@ async fn a_legacy_output_schema_always_fits_the_wrapped_result() {
         |schema: &Value| json!({"type": "object", "properties": {"result": schema}, "required": ["result"]});
     let either =
         |schema: Value| (schema.clone(), json!({"type": "object", "anyOf": [schema, wrapped(&schema)]}));
+    let noted = json!({"properties": {"result": {}, "_note": {}}, "required": ["result", "_note"]});
+    let mut wrapped_with_note = wrapped(&array);
+    wrapped_with_note["properties"]["_note"] = json!({});
     let cases = [
         (array.clone(), wrapped(&array)),
+        (json!({"anyOf": [array, noted]}), wrapped_with_note),
         either(json!({"type": ["object", "null"]})),
         either(json!({"anyOf": [array, {"type": "object"}]})),
         (json!({"type": "array", "items": {"$ref": "#"}}), Value::Null),

@@ -35,10 +35,18 @@ impl Tool {
     pub fn describe(&self, max_bytes: usize) -> String {
         let mut whole = doorward_json::parse_object(self.definition()).unwrap_or_default();
         whole.retain(|key, _| !matches!(key.as_str(), "outputSchema" | "icons"));
-        let returns = self.reply().typescript(MAX_TYPE_BYTES.min(max_bytes / 3));
-        whole.extend(returns.map(|returns| ("returns".to_owned(), returns.to_string().into())));
-        let whole = Value::from(whole);
-        let mut text = whole.to_string();
+        let mut whole = Value::from(whole);
+        let mut text = String::new();
+        // The arguments matter more, so the type gives way first.
+        for type_bytes in [MAX_TYPE_BYTES.min(max_bytes / 3), max_bytes / 8] {
+            if let Some(returns) = self.reply().typescript(type_bytes) {
+                whole["returns"] = returns.to_string().into();
+            }
+            text = whole.to_string();
+            if text.len() <= max_bytes {
+                break;
+            }
+        }
         for detail in REDUCTIONS {
             if text.len() <= max_bytes {
                 break;

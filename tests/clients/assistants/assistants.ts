@@ -43,11 +43,11 @@ export const assistants: Record<string, Assistant> = {
 
   Codex: ({ url, token }, modelUrl) => {
     const sandbox = new Sandbox();
+    // No model is named, since Codex keeps only 12 KB of a result for one that it does not know.
     mkdirSync(join(sandbox.directory, ".codex"));
     writeFileSync(
       join(sandbox.directory, ".codex/config.toml"),
-      `model = "stand-in"
-       model_provider = "stand-in"
+      `model_provider = "stand-in"
        model_providers.stand-in = { name = "Stand-in", base_url = "${modelUrl}/v1", wire_api = "responses" }
        mcp_servers.${SERVER} = { url = "${url}", bearer_token_env_var = "DOOR_TOKEN", required = true }`,
     );

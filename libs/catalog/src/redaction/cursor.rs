@@ -2,6 +2,8 @@
 
 use super::strings::{plain_run, stays_escaped, unicode_escape};
 
+/// Clients' parsers give up at about 128 levels, the message around a result included.
+pub const MAX_DEPTH: usize = 100;
 /// Room for most outputs. A larger one may be a small part of its input, so it grows as it must.
 const RESERVED_BYTES: usize = 128 << 10;
 
@@ -16,7 +18,7 @@ pub struct Cursor<'a> {
 /// A string as it was written, with its quotes.
 #[derive(Clone, Copy)]
 pub struct Quoted<'a> {
-    pub text: &'a str,
+    pub text: &'a [u8],
     pub is_escaped: bool,
     pub holds_quote: bool,
 }
@@ -39,6 +41,49 @@ impl<'a> Cursor<'a> {
         })
     }
 
+    /// Reads a value that no path leads into, which is inside `depth` others.
+    #[inline(always)]
+    pub fn value(&mut self, depth: usize) -> Option<()> {
+        match self.peek()? {
+            b'"' => self.string().map(drop),
+            b'{' if depth < MAX_DEPTH => self.children::<b'}'>(depth + 1),
+            b'[' if depth < MAX_DEPTH => self.children::<b']'>(depth + 1),
+            b't' => self.word(b"true"),
+            b'f' => self.word(b"false"),
+            b'n' => self.word(b"null"),
+            _ => self.number(),
+        }
+    }
+
+    #[inline(never)]
+    fn children<const CLOSE: u8>(&mut self, depth: usize) -> Option<()> {
+        if self.opens_empty(CLOSE) {
+            return Some(());
+        }
+        loop {
+            if CLOSE == b'}' {
+                self.key()?;
+            }
+            self.value(depth)?;
+            self.space();
+            if !self.eat(b',') {
+                return self.eat(CLOSE).then_some(());
+            }
+            self.space();
+        }
+    }
+
+    /// Reads a key and its colon.
+    #[inline(always)]
+    pub fn key(&mut self) -> Option<Quoted<'a>> {
+        (self.peek()? == b'"').then_some(())?;
+        let key = self.string()?;
+        self.space();
+        self.eat(b':').then_some(())?;
+        self.space();
+        Some(key)
+    }
+
     /// Reads a string, and writes out the characters that need no escape.
     #[inline(always)]
     pub fn string(&mut self) -> Option<Quoted<'a>> {
@@ -48,7 +93,11 @@ impl<'a> Cursor<'a> {
             rest = match &rest[plain_run(rest)..] {
                 [b'"', rest @ ..] => {
                     self.at = self.text.len() - rest.len();
-                    return Some(Quoted { text: &self.text[start..self.at], is_escaped, holds_quote });
+                    return Some(Quoted {
+                        text: &self.text.as_bytes()[start..self.at],
+                        is_escaped,
+                        holds_quote,
+                    });
                 }
                 [b'\\', letter @ (b'"' | b'\\' | b'b' | b'f' | b'n' | b'r' | b't'), rest @ ..] => {
                     holds_quote |= *letter == b'"';
@@ -76,7 +125,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// RFC 8259 section 6.
-    pub fn number(&mut self) -> Option<()> {
+    fn number(&mut self) -> Option<()> {
         self.eat(b'-');
         if !self.eat(b'0') {
             self.digits()?;
@@ -98,7 +147,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub fn word(&mut self, word: &[u8]) -> Option<()> {
+    fn word(&mut self, word: &[u8]) -> Option<()> {
         self.rest().starts_with(word).then(|| self.at += word.len())
     }
 

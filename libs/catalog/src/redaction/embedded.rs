@@ -50,7 +50,7 @@ pub(super) fn redact<'t>(text: &'t str, rests: &[&[Step]], encodings: usize) -> 
 fn names_a_field(text: &str, rests: &[&[Step]]) -> bool {
     let is_on_a_path = |key: &str| {
         let mut steps = rests.iter().flat_map(|rest| rest.iter()).filter(|step| **step != Step::AnyDepth);
-        key.contains("\\u") || steps.any(|step| step.matches(key.trim_end_matches('\\')))
+        key.contains("\\u") || steps.any(|step| step.matches(key.trim_end_matches('\\').as_bytes()))
     };
     let pieces = || text.split('"');
     let mut pairs = pieces().zip(pieces().skip(1));

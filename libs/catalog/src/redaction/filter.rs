@@ -3,11 +3,8 @@
 
 use bytes::Bytes;
 
-use super::cursor::{Cursor, Quoted};
+use super::cursor::{Cursor, MAX_DEPTH, Quoted};
 use super::{Path, Paths, Step, advance, embedded, follow};
-
-/// Clients' parsers give up at about 128 levels, the message around a result included.
-const MAX_DEPTH: usize = 100;
 
 /// What one pass made of some JSON.
 pub(crate) struct Filtered {
@@ -81,21 +78,12 @@ impl<'a> Filter<'a> {
     /// `removing[remove..]` and `keeping[keep..]` apply to the value. With no `keep`, all of it is kept.
     #[inline(always)]
     pub fn value(&mut self, depth: usize, remove: usize, keep: Option<usize>) -> Option<()> {
+        let removes = remove < self.removing.len();
         match self.cursor.peek()? {
-            b'"' => {
-                let start = self.cursor.position();
-                let string = self.cursor.string()?;
-                if string.holds_quote && remove < self.removing.len() {
-                    self.redact_within(string, start, remove)?;
-                }
-                Some(())
-            }
-            b'{' if depth < MAX_DEPTH => self.object(depth + 1, remove, keep),
-            b'[' if depth < MAX_DEPTH => self.array(depth + 1, remove, keep),
-            b't' => self.cursor.word(b"true"),
-            b'f' => self.cursor.word(b"false"),
-            b'n' => self.cursor.word(b"null"),
-            _ => self.cursor.number(),
+            b'"' if removes => self.string(remove),
+            b'{' if (removes || keep.is_some()) && depth < MAX_DEPTH => self.object(depth + 1, remove, keep),
+            b'[' if (removes || keep.is_some()) && depth < MAX_DEPTH => self.array(depth + 1, remove, keep),
+            _ => self.cursor.value(depth),
         }
     }
 
@@ -139,24 +127,16 @@ impl<'a> Filter<'a> {
     /// Reads a key and its colon.
     #[inline(always)]
     fn key(&mut self, remove: usize, keep: Option<usize>) -> Option<Member> {
-        (self.cursor.peek()? == b'"').then_some(())?;
-        let Quoted { text, is_escaped, .. } = self.cursor.string()?;
-        let member = if remove == self.removing.len() && keep.is_none() {
-            Member::Whole
-        } else if is_escaped {
-            self.member(&serde_json::from_str::<String>(text).ok()?, remove, keep)
-        } else {
-            self.member(&text[1..text.len() - 1], remove, keep)
-        };
-        self.cursor.space();
-        self.cursor.eat(b':').then_some(())?;
-        self.cursor.space();
-        Some(member)
+        let Quoted { text, is_escaped, .. } = self.cursor.key()?;
+        Some(match is_escaped {
+            true => self.member(serde_json::from_slice::<String>(text).ok()?.as_bytes(), remove, keep),
+            false => self.member(&text[1..text.len() - 1], remove, keep),
+        })
     }
 
     /// Removal is decided first, so that no path to keep can bring a field back, or show that it exists.
-    #[inline]
-    fn member(&mut self, key: &str, remove: usize, keep: Option<usize>) -> Member {
+    #[inline(always)]
+    fn member(&mut self, key: &[u8], remove: usize, keep: Option<usize>) -> Member {
         if advance(&mut self.removing, remove, key) {
             self.has_removed = true;
             return Member::Dropped;
@@ -165,7 +145,7 @@ impl<'a> Filter<'a> {
         let (inner, mut is_end, mut is_named) = (self.keeping.len(), false, false);
         for at in keep..inner {
             let (index, rest) = self.keeping[at];
-            is_named |= matches!(rest, [Step::Field(name), ..] if name == key);
+            is_named |= matches!(rest, [Step::Field(name), ..] if name.as_bytes() == key);
             if follow(rest, key, |deeper| self.keeping.push((index, deeper))) {
                 (is_end, self.found[index]) = (true, true);
                 self.finds += 1;
@@ -198,10 +178,15 @@ impl<'a> Filter<'a> {
         }
     }
 
-    /// Redacts any JSON in the string that was just read, which began at `start` in the output.
-    #[cold]
-    fn redact_within(&mut self, string: Quoted<'_>, start: usize, remove: usize) -> Option<()> {
-        let text: String = serde_json::from_str(string.text).ok()?;
+    fn string(&mut self, remove: usize) -> Option<()> {
+        let (start, string) = (self.cursor.position(), self.cursor.string()?);
+        if !string.holds_quote
+            || !(string.text.contains(&b':') || string.text.windows(2).any(|it| it == b"\\u"))
+        {
+            return Some(());
+        }
+        // With a quote and a colon, however they are escaped, it may hold JSON.
+        let text: String = serde_json::from_slice(string.text).ok()?;
         let redacted = embedded::redact(&text, &self.removing[remove..], self.encodings + 1);
         let redacted = redacted.as_deref().unwrap_or(embedded::WITHHELD);
         if redacted != text {

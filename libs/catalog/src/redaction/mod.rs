@@ -118,8 +118,8 @@ impl Extend<Path> for Paths {
 /// `rests[from..]` are what remains of each path at some object. This pushes what remains of them inside its
 /// field `key`, and says whether one of them ends there.
 #[inline]
-fn advance(rests: &mut Vec<&[Step]>, from: usize, key: &str) -> bool {
-    let mut is_end = false;
+fn advance(rests: &mut Vec<&[Step]>, from: usize, key: impl AsRef<[u8]>) -> bool {
+    let (key, mut is_end) = (key.as_ref(), false);
     for index in from..rests.len() {
         is_end |= follow(rests[index], key, |deeper| rests.push(deeper));
     }
@@ -128,7 +128,7 @@ fn advance(rests: &mut Vec<&[Step]>, from: usize, key: &str) -> bool {
 
 /// Gives `push` what remains of `rest` inside the field `key`, and says whether it ends there.
 #[inline]
-fn follow<'a>(mut rest: &'a [Step], key: &str, mut push: impl FnMut(&'a [Step])) -> bool {
+fn follow<'a>(mut rest: &'a [Step], key: &[u8], mut push: impl FnMut(&'a [Step])) -> bool {
     if let [Step::AnyDepth, deeper @ ..] = rest {
         push(rest);
         rest = deeper;

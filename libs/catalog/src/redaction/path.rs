@@ -5,6 +5,11 @@ use std::str::FromStr;
 
 use crate::schema::{Level, Schema};
 
+/// A name within so many slips of another was probably meant as that one.
+const NEAR: usize = 2;
+/// Edit distance is quadratic.
+const MAX_COMPARED: usize = 48;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Path(Vec<Step>);
 
@@ -26,8 +31,8 @@ pub(crate) enum Finding {
 }
 
 impl Step {
-    pub fn matches(&self, key: &str) -> bool {
-        !matches!(self, Self::Field(name) if name != key)
+    pub fn matches(&self, key: &[u8]) -> bool {
+        !matches!(self, Self::Field(name) if name.as_bytes() != key)
     }
 }
 
@@ -86,22 +91,23 @@ impl Path {
         self.nearest(schema.field_paths().iter().map(|names| Self::exactly(names)), 1).pop()
     }
 
-    /// The `count` of `candidates` whose own name, and then whose whole path, is most like this one's. A name that
-    /// holds the other, as `user_id` holds `id`, is as near as a slip of two letters.
+    /// At most `count` of `candidates` whose own name, and then whose whole path, is most like this one's. A name that
+    /// holds the other, as `user_id` holds `id`, is [`NEAR`] it.
     pub fn nearest(&self, candidates: impl Iterator<Item = Self>, count: usize) -> Vec<Self> {
-        let fold = |path: &Self| {
-            (path.last_name().unwrap_or_default().to_lowercase(), path.to_string().to_lowercase())
-        };
+        let start = |text: &str| text.chars().take(MAX_COMPARED).collect::<String>().to_lowercase();
+        let fold = |path: &Self| (start(path.last_name().unwrap_or_default()), start(&path.to_string()));
         let (name, whole) = fold(self);
-        let mut candidates: Vec<_> = candidates.collect();
-        candidates.sort_by_cached_key(|candidate| {
-            let (other_name, other_whole) = fold(candidate);
+        let ranked = candidates.map(|candidate| {
+            let (other_name, other_whole) = fold(&candidate);
             let is_part = other_name.len() > 1 && (other_name.contains(&name) || name.contains(&other_name));
-            let slips = strsim::osa_distance(&name, &other_name).min(if is_part { 2 } else { usize::MAX });
-            (slips, strsim::osa_distance(&whole, &other_whole))
+            let slips = strsim::osa_distance(&name, &other_name).min(if is_part { NEAR } else { usize::MAX });
+            (slips, strsim::osa_distance(&whole, &other_whole), candidate)
         });
-        candidates.truncate(count);
-        candidates
+        let mut ranked: Vec<_> = ranked.collect();
+        ranked.sort_by_key(|(slips, in_whole, _)| (*slips, *in_whole));
+        // Beside a likely one, the others are noise.
+        let most = ranked.first().map_or(0, |(slips, ..)| if *slips <= NEAR { *slips } else { usize::MAX });
+        ranked.into_iter().take(count).filter(|(slips, ..)| *slips <= most).map(|(.., path)| path).collect()
     }
 }
 

@@ -12,7 +12,7 @@ const MAX_FIELDS: usize = 10_000;
 const MAX_DEPTH: usize = 12;
 const MAX_NEAREST: usize = 3;
 const MAX_LARGEST: usize = 4;
-/// No path that is worth suggesting is longer, and edit distance is quadratic.
+/// No key that is worth naming is longer.
 const MAX_KEY_BYTES: usize = 100;
 
 #[derive(Debug, Default)]

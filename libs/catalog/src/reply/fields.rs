@@ -11,6 +11,8 @@ pub const FIELDS_ARGUMENT: &str = "_fields";
 /// Each key of a reply is compared with each path.
 const MAX_PATHS: usize = 100;
 const MAX_PATH_BYTES: usize = 256;
+/// How many unmatched paths are compared with every field of the reply.
+const MAX_EXPLAINED: usize = 10;
 
 #[derive(Debug, Clone)]
 pub struct Fields {
@@ -33,6 +35,7 @@ pub struct Projection {
 #[derive(Debug, Clone, PartialEq)]
 pub struct UnmatchedPath {
     pub path: String,
+    /// Empty if there are too many to explain.
     pub nearest: Vec<String>,
 }
 
@@ -98,7 +101,11 @@ impl Paths {
                 match rewrapped.filter(|it| tree.has(it)) {
                     _ if tree.may_have(path) => {}
                     Some(rewrapped) => repaired.push(rewrapped),
-                    None => unmatched.push(UnmatchedPath { path: text.clone(), nearest: tree.nearest(path) }),
+                    None => {
+                        let nearest = (unmatched.len() < MAX_EXPLAINED).then(|| tree.nearest(path));
+                        unmatched
+                            .push(UnmatchedPath { path: text.clone(), nearest: nearest.unwrap_or_default() });
+                    }
                 }
             }
             if repaired.len() > paths.len() {

@@ -112,7 +112,7 @@ impl PassedHeaders {
             _ if value.is_empty() => false,
             "content-type" | "content-length" | "date" | "server" | "link" => false,
             "etag" => self.preconditions.etag,
-            "last-modified" if self.preconditions.date => true,
+            "last-modified" => self.preconditions.date,
             "content-location" if is_write => true,
             "location" | "operation-location" | "azure-asyncoperation" | "retry-after" | "x-pagination" => {
                 true

@@ -116,8 +116,12 @@ impl Qualified<'_> {
         }
         let Some((projection, fields)) = self.facts.projection.as_ref().zip(self.fields) else { return note };
         if fields.is_default() && projection.is_narrowed {
-            let others = if takes_fields { " For others, give `_fields`; `[\"*\"]` keeps all." } else { "" };
-            note.remark(format!("Only this tool's default fields are shown.{others}"));
+            note.remark("Only this tool's default fields are shown.");
+            if !tool.is_read_only() {
+                note.remark(results::CARRIED_OUT);
+            } else if takes_fields {
+                note.remark(r#"For others, give `_fields`; `["*"]` keeps all."#);
+            }
         }
         explain_unmatched(&projection.unmatched).into_iter().for_each(|sentence| note.remark(sentence));
         note

@@ -8,7 +8,6 @@ use crate::answer;
 
 /// Beside structured content, longer text is the same data in other words.
 const MAX_PROSE_BYTES: usize = 1000;
-const MAX_EXPLAINED: usize = 10;
 const MAX_PATH_BYTES: usize = 80;
 
 /// Keeps only `fields` of each piece of JSON in `result`. There is no projection if it has none.
@@ -39,17 +38,12 @@ pub fn narrow(result: ToolResult, fields: &Fields) -> (ToolResult, Option<Projec
 /// `None` if every path matched.
 pub fn explain_unmatched(unmatched: &[UnmatchedPath]) -> Option<String> {
     let quoted = |path: &String| format!("`{}`", shorten(path, MAX_PATH_BYTES));
-    let paths =
-        unmatched.iter().enumerate().map(|(at, UnmatchedPath { path, nearest })| match &nearest[..] {
-            [_, ..] if at < MAX_EXPLAINED => {
-                format!(
-                    "{} (nearest: {})",
-                    quoted(path),
-                    Vec::from_iter(nearest.iter().map(quoted)).join(", ")
-                )
-            }
-            _ => quoted(path),
-        });
+    let paths = unmatched.iter().map(|UnmatchedPath { path, nearest }| match &nearest[..] {
+        [_, ..] => {
+            format!("{} (nearest: {})", quoted(path), Vec::from_iter(nearest.iter().map(quoted)).join(", "))
+        }
+        [] => quoted(path),
+    });
     (!unmatched.is_empty())
         .then(|| format!("In `_fields`, nothing matches {}.", Vec::from_iter(paths).join(" or ")))
 }

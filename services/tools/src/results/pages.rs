@@ -45,10 +45,11 @@ impl Pages {
             "Page {number} of {count} ({} bytes in all). For the next, call read_result with this handle and cursor.",
             self.bytes
         );
-        if number == 1 && !self.largest.is_empty() {
-            let fields = self.largest.iter().map(|(path, percent)| format!("{path} ({percent}%)"));
-            text += " For all of it with fewer fields, give it the handle and `_fields`. The largest: ";
-            text += &(Vec::from_iter(fields).join(", ") + ".");
+        if number == 1 && self.whole.is_some() {
+            text += " For all of it with fewer fields, give it the handle and `_fields`.";
+            let fields =
+                Vec::from_iter(self.largest.iter().map(|(path, percent)| format!("{path} ({percent}%)")));
+            text.extend((!fields.is_empty()).then(|| format!(" The largest: {}.", fields.join(", "))));
         }
         text += &format!(" Left out: {}.", if page.rest.is_empty() { "more blocks" } else { &page.rest });
         let escapes =

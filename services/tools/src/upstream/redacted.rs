@@ -102,6 +102,8 @@ impl RedactedReply {
                 (None, answer::result(false, [Kind::Text(text)]))
             }
             Err((reason, why)) => {
+                // The way to the next page would skip this one.
+                facts.metadata = ReplyMetadata::default();
                 (failed.or(Some(reason)), answer::error(format!("{}\nIts reply {why}.", summary())))
             }
         };
