@@ -37,7 +37,8 @@ function defineTests(revision: string, demo: Gateway, jupyter: Jupyter) {
     const { content, isError, structuredContent } = await client.callTool({ name, arguments: args });
     assert.ok(!isError && content[0]?.type === "text", JSON.stringify(content));
     const reply = JSON.parse(content[0].text);
-    assert.deepEqual(structuredContent, revision === "2025-03-26" ? undefined : reply);
+    const hasNote = content.length > 1;
+    assert.deepEqual(structuredContent, revision === "2025-03-26" || hasNote ? undefined : reply);
     return reply;
   }
 

@@ -35,8 +35,9 @@ async def call(client: Client, name: str, **arguments: object) -> Any:
     result = await client.call_tool(name, arguments)
     assert not result.is_error, result.content
     assert isinstance(result.content[0], TextContent)
-    assert json.loads(result.content[0].text) == result.structured_content
-    return result.structured_content
+    reply, has_note = json.loads(result.content[0].text), len(result.content) > 1
+    assert result.structured_content == (None if has_note else reply)
+    return reply
 
 
 async def test_lists_the_demos_tools(revision: str) -> None:
