@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
+use doorward_json::Json;
 use doorward_proto::{identity::v1::Role, tokens::v1::SignInError};
 use reqwest::{Client, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
@@ -33,16 +34,17 @@ pub struct App {
 
 #[derive(Deserialize)]
 struct Answer {
+    #[serde(deserialize_with = "doorward_json::value")]
     subject: Value,
     email: String,
     /// Ids, or objects with `id` and optionally `name` and `role`.
-    workspaces: Option<Vec<Value>>,
+    workspaces: Option<Vec<Json>>,
     /// For workspaces that name none.
-    #[serde(default, alias = "roles")]
+    #[serde(default, alias = "roles", deserialize_with = "doorward_json::value")]
     role: Value,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "doorward_json::value")]
     groups: Value,
-    claims: Option<BTreeMap<String, Value>>,
+    claims: Option<BTreeMap<String, Json>>,
     operator: Option<bool>,
 }
 
@@ -125,7 +127,7 @@ impl Answer {
         // A role that Doorward does not know must not allow more than the app meant.
         let role = |named: &Value| (!named.is_null()).then(|| claims::role(named).unwrap_or(Role::Viewer));
         let usual = role(&self.role);
-        let assignment = |workspace: &Value| {
+        let assignment = |Json(workspace): &Json| {
             let id = claims::text(workspace).or_else(|| claims::text(&workspace["id"]))?;
             let role = role(&workspace["role"]).or_else(|| role(&workspace["roles"])).or(usual);
             Some((
@@ -145,7 +147,7 @@ impl Answer {
             email: provisioning::read_email(&self.email)?,
             profile: Profile {
                 groups: claims::list(&self.groups),
-                claims: kept.filter_map(|(name, value)| Some((name, claims::text(&value)?))).collect(),
+                claims: kept.filter_map(|(name, Json(value))| Some((name, claims::text(&value)?))).collect(),
                 ..Profile::default()
             },
             operator: self.operator,

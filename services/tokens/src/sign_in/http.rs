@@ -57,7 +57,7 @@ impl Reply {
 
     /// The code of an OAuth error (RFC 6749, section 5.2).
     pub fn error(&self) -> Option<String> {
-        let body: serde_json::Value = serde_json::from_slice(&self.body).ok()?;
+        let body = doorward_json::parse(&self.body).ok()?;
         body["error"].as_str().map(crate::text::clip)
     }
 }

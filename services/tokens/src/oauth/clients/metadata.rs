@@ -1,8 +1,8 @@
 //! What a client says about itself (RFC 7591, section 2), in a registration or in a document.
 
+use doorward_json::Json;
 use jsonwebtoken::{DecodingKey, jwk::Jwk};
 use serde::Deserialize;
-use serde_json::Value;
 use url::Url;
 
 use super::Client;
@@ -19,7 +19,7 @@ pub struct Metadata {
     pub token_endpoint_auth_methods_supported: Option<Vec<String>>,
     grant_types: Option<Vec<String>>,
     response_types: Option<Vec<String>>,
-    jwks: Option<Value>,
+    jwks: Option<Json>,
     jwks_uri: Option<String>,
 }
 
@@ -40,7 +40,7 @@ impl Metadata {
         if lacks(&self.grant_types, "authorization_code") || lacks(&self.response_types, "code") {
             return Err("grant_types must include authorization_code, and response_types code".to_owned());
         }
-        let jwks = self.jwks.as_ref().map(Value::to_string);
+        let jwks = self.jwks.as_ref().map(|Json(set)| set.to_string());
         let jwks_uri = self.jwks_uri.clone().filter(|uri| !uri.is_empty());
         check_keys(jwks.as_deref(), jwks_uri.as_deref())?;
         let name = display_name(self.client_name.as_deref().unwrap_or_default());
@@ -77,7 +77,7 @@ pub fn fetchable(text: &str) -> Option<Url> {
 pub fn public_keys(jwks: &str) -> Vec<(Option<String>, DecodingKey)> {
     const MAX_KEYS: usize = 16;
 
-    let set: Value = serde_json::from_str(jwks).unwrap_or_default();
+    let set = doorward_json::parse(jwks).unwrap_or_default();
     let keys =
         set["keys"].as_array().into_iter().flatten().filter(|key| key["kty"] != "oct" && key["use"] != "enc");
     let read = |key| {

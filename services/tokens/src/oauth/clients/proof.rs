@@ -159,7 +159,7 @@ async fn fetch_keys(tokens: &Tokens, client: &Client) -> Result<Option<String>> 
         return copy();
     }
     let fetched = tokens.oauth.fetcher.get(&url).await.and_then(|fetched| {
-        let set = serde_json::from_slice::<serde_json::Value>(&fetched.body).ok();
+        let set = doorward_json::parse(&fetched.body).ok();
         set.filter(|set| set["keys"].is_array()).ok_or(FetchError::Failed("it is not a JWK Set".to_owned()))
     });
     let jwks = match fetched {

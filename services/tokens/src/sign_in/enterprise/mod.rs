@@ -3,6 +3,7 @@
 pub mod access_token;
 pub mod id_jag;
 
+use doorward_json::Json;
 use jsonwebtoken::dangerous::insecure_decode;
 use sea_orm::DbErr;
 use serde_json::Value;
@@ -68,8 +69,8 @@ impl<'a> Unverified<'a> {
         let mut trusted =
             tokens.sign_in.providers.iter().filter(|(_, it)| is_trusted(&it.settings)).peekable();
         trusted.peek()?;
-        let token = insecure_decode::<Value>(jwt).ok()?;
-        let issuer = token.claims["iss"].as_str()?;
+        let token = insecure_decode::<Json>(jwt).ok()?;
+        let issuer = token.claims.0["iss"].as_str()?;
         let (provider_id, provider) =
             trusted.find(|(_, provider)| provider.settings.matches_issuer(issuer))?;
         let kind = token.header.typ.unwrap_or_default().to_ascii_lowercase();
