@@ -93,6 +93,24 @@ impl FieldTree {
         }
     }
 
+    /// The field that `path` names if some of its dots are part of a key, as in `labels.app.kubernetes.io/name`.
+    pub(super) fn with_dotted_keys(&self, path: &Path) -> Option<Path> {
+        self.regroup(path.steps()).map(Path::from_iter)
+    }
+
+    fn regroup(&self, steps: &[Step]) -> Option<Vec<Step>> {
+        let mut key = String::new();
+        for (at, step) in steps.iter().enumerate() {
+            let Step::Field(name) = step else { return None };
+            key.extend([if at > 0 { "." } else { "" }, name]);
+            let step = Step::Field(key.clone());
+            if let Some(rest) = self.fields.get(&step).and_then(|field| field.regroup(&steps[at + 1..])) {
+                return Some([vec![step], rest].concat());
+            }
+        }
+        steps.is_empty().then(Vec::new)
+    }
+
     /// The paths that are most like `path`.
     pub(super) fn nearest(&self, path: &Path) -> Vec<String> {
         let mut all = vec![(Vec::new(), self)];

@@ -98,9 +98,9 @@ impl Paths {
                 // Some clients show a list inside a wrapper, and some show what an MCP server wrapped without it.
                 let rewrapped =
                     if tree.is_list() { path.outside(WRAPPER) } else { Some(path.within(WRAPPER)) };
-                match rewrapped.filter(|it| tree.has(it)) {
+                match rewrapped.filter(|it| tree.has(it)).or_else(|| tree.with_dotted_keys(path)) {
                     _ if tree.may_have(path) => {}
-                    Some(rewrapped) => repaired.push(rewrapped),
+                    Some(meant) => repaired.push(meant),
                     None => {
                         let nearest = (unmatched.len() < MAX_EXPLAINED).then(|| tree.nearest(path));
                         unmatched

@@ -59,6 +59,7 @@ fn paths_are_taken_as_models_write_them() {
     }
     assert_eq!(kept(json!(["result.a"]), r#"[{"a":1,"b":2}]"#), r#"[{"a":1}]"#);
     assert_eq!(kept(json!(["a"]), r#"{"result":[{"a":1,"b":2}]}"#), r#"{"result":[{"a":1}]}"#);
+    assert_eq!(kept(json!(["a.b.c"]), r#"{"a":{"b":{},"b.c":1,"d":2}}"#), r#"{"a":{"b":{},"b.c":1}}"#);
     for nothing in [json!(null), json!([]), json!("")] {
         assert!(Fields::from_argument(nothing).unwrap().is_none());
     }
