@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 use url::{Position, Url};
 
@@ -25,14 +25,17 @@ impl Snapshots {
     }
 
     pub fn get(&self, source: &SourceSpec, url: &Url) -> Option<Vec<u8>> {
-        Some(self.0.get(&source.name)?.get(&key(source, url))?.get().into())
+        let json = self.0.get(&source.name)?.get(&key(source, url))?.get();
+        Some(serde_json::from_str::<String>(json).map_or_else(|_| json.into(), String::into_bytes))
     }
 
     /// Keeps what `url` answered. What does not parse is left for the catalogue to report.
     pub fn insert(&mut self, source: &SourceSpec, url: &Url, bytes: &[u8]) {
         let Ok(mut document) = document::parse(&Location::Url(url.clone()), bytes) else { return };
         hide_deployment(&mut document);
-        if let Ok(text) = RawValue::from_string(format!("{document:#}").replace('\n', NEW_LINE)) {
+        let inline = RawValue::from_string(format!("{document:#}").replace('\n', NEW_LINE));
+        // A `RawValue` refuses a document that has `serde_json`'s own key for one, so that is kept as a string.
+        if let Ok(text) = inline.or_else(|_| to_raw_value(&document.to_string())) {
             self.0.entry(source.name.clone()).or_default().insert(key(source, url), text);
         }
     }

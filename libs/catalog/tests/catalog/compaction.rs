@@ -1,11 +1,13 @@
 //! The pass that every JSON reply takes, with nothing to redact.
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use bytes::Bytes;
-use doorward_catalog::{Page, Paths};
+use doorward_catalog::{Page, Paths, Snapshots};
 use doorward_json::{Json, RawJson};
+
+use crate::support::Fixture;
 
 fn compacted(json: &str) -> Option<String> {
     Paths::default()
@@ -76,6 +78,10 @@ fn serde_jsons_own_keys_are_ordinary_keys() {
             assert_eq!(parsed.to_string().replace("e+", "e"), json);
             assert_eq!(serde_json::from_value::<Json>(parsed.clone()).unwrap().0, parsed);
             assert_eq!(RawJson::parse(&json).map(RawJson::get), Some(json.as_str()));
+            let url = "https://api.example/openapi.json".parse().unwrap();
+            let (source, mut snapshots) = (Fixture::paths(json!({})).spec, Snapshots::default());
+            snapshots.insert(&source, &url, json.as_bytes());
+            assert_eq!(doorward_json::parse(snapshots.get(&source, &url).unwrap()).unwrap(), parsed);
             assert!(Page::of_json(&format!("[{}]", [json.as_str(); 9].join(",")), 400)[0].is_json);
         }
     }

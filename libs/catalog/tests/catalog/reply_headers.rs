@@ -107,6 +107,16 @@ fn next_holds_no_bound_argument_and_nor_does_a_link_that_is_passed_on() {
 }
 
 #[test]
+fn next_has_an_arguments_published_name_and_no_hidden_one() {
+    let shaped = json!({ "page": { "rename": "number" }, "state": { "hidden": true, "default": "open" } });
+    let fixture = Fixture::paths(listing(&[])).rules(json!({ "op": { "arguments": shaped } }));
+    assert_eq!(
+        next(&fixture, json!({ "number": 1 }), "state=all&page=2", "[]"),
+        Some(json!({ "number": 2 }))
+    );
+}
+
+#[test]
 fn next_holds_no_redacted_value() {
     let fixture =
         Fixture::paths(listing(&[])).rules(json!({ "op": { "redact": ["email", "ssn", "level"] } }));
