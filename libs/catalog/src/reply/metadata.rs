@@ -9,9 +9,9 @@ use super::link;
 use super::next_page::{self, Parameters, Signature};
 use crate::Tool;
 
-const MAX_VALUE_BYTES: usize = 2048;
+const MAX_VALUE_BYTES: usize = 4096;
 /// Of all the headers that are passed on.
-const MAX_BYTES: usize = 3072;
+const MAX_BYTES: usize = 6144;
 
 /// A successful HTTP exchange.
 #[derive(Clone, Copy)]
