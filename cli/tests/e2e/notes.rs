@@ -7,7 +7,10 @@ use tokio::{
     net::TcpListener,
 };
 
-use crate::harness::{Api, Client, Site, Stack, text};
+use crate::{
+    approvals,
+    harness::{Api, Client, Site, Stack, text},
+};
 
 const NEXT: [(&str, &str); 2] = [("link", "</v1/things/a?page=2>; rel=\"next\""), ("x-total-count", "65")];
 
@@ -190,6 +193,19 @@ async fn serde_jsons_own_keys_are_sent_audited_and_paged_like_any_other() {
                 .contains(&format!(r#""count":{odd}"#))
         );
     }
+}
+
+#[tokio::test]
+async fn an_approval_shows_serde_jsons_own_keys_and_holds_whatever_fields_are_asked_for() {
+    let stack = Stack::start(Site::new(), "[tools.put_thing]\nvalidation = 'off'\napproval = true").await;
+    let (mut browser, client) = approvals::owner(&stack).await;
+    let count = json!([{ "$serde_json::private::Number": "x" }, { "$serde_json::private::RawValue": "y" }]);
+    let mut arguments = json!({ "id": "a", "count": count });
+    let link = approvals::link(&client.call("put_thing", arguments.clone()).await);
+    browser.get(&link).await.assert(200, "private::RawValue");
+    approvals::decide(&mut browser, &link, "allow").await;
+    arguments["_fields"] = json!(["ok"]);
+    assert_eq!(client.call("put_thing", arguments).await["structuredContent"], json!({ "ok": true }));
 }
 
 #[tokio::test]

@@ -56,7 +56,7 @@ pub fn of(schema: &Value, form: Option<&FormData>) -> Vec<Field> {
 pub fn arguments(fields: &[Field]) -> String {
     let given = fields.iter().filter(|field| !field.value.is_empty()).map(|field| {
         let is_text = field.kind == "string" && field.choices.is_empty();
-        let json = serde_json::from_str::<Value>(&field.value).ok().filter(|_| !is_text);
+        let json = doorward_json::parse(&field.value).ok().filter(|_| !is_text);
         (field.name.clone(), json.unwrap_or_else(|| field.value.as_str().into()))
     });
     Value::Object(given.collect::<Map<_, _>>()).to_string()

@@ -10,7 +10,6 @@ use doorward_proto::{
     },
 };
 use http::StatusCode;
-use serde_json::Value;
 
 use super::{
     catalog,
@@ -97,7 +96,7 @@ impl<'a> Page<'a> {
             argument_redactions,
         } = admin.page.tools(None).catalog().get_entry(request).await?.into_inner();
         let entry = entry.unwrap_or_default();
-        let definition: Value = serde_json::from_slice(&definition).unwrap_or_default();
+        let definition = doorward_json::parse(&definition).unwrap_or_default();
         let yes = |is_so| admin.t(if is_so { "admin-yes" } else { "admin-no" });
         let approval = match entry.approval() {
             ApprovalNeed::ByRule => admin.t("admin-some-calls"),
@@ -174,7 +173,7 @@ pub async fn run(admin: AdminContext, form: FormData) -> Result<Response, PageEr
 }
 
 fn shown(admin: &AdminContext, content: Kind) -> Option<String> {
-    let indented = |json: &[u8]| match serde_json::from_slice::<Value>(json) {
+    let indented = |json: &[u8]| match doorward_json::parse(json) {
         Ok(json) => format!("{json:#}"),
         Err(_) => String::from_utf8_lossy(json).into_owned(),
     };

@@ -1,5 +1,6 @@
 //! What a provider publishes about itself, and checking its tokens against that.
 
+use doorward_json::Json;
 use doorward_support::PrivateUrl;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation, jwk::Jwk};
 use reqwest::Client;
@@ -35,6 +36,7 @@ impl Metadata {
     pub async fn fetch(client: &Client, settings: &OidcSettings) -> Result<Self, ProviderError> {
         #[derive(Deserialize)]
         struct KeySet {
+            #[serde(deserialize_with = "doorward_json::values")]
             keys: Vec<Value>,
         }
 
@@ -85,7 +87,7 @@ impl Metadata {
         let named = self.keys.iter().filter(|key| header.kid.is_none() || key.common.key_id == header.kid);
         let keys = named.filter_map(|key| DecodingKey::from_jwk(key).ok());
         let mut public = keys.filter(|key| key.family() != AlgorithmFamily::Hmac);
-        public.find_map(|key| Some(jsonwebtoken::decode(jwt, &key, &validation).ok()?.claims))
+        public.find_map(|key| Some(jsonwebtoken::decode::<Json>(jwt, &key, &validation).ok()?.claims.0))
     }
 
     /// Whether the claims name this provider, and one of its tenants that may enter.

@@ -167,7 +167,7 @@ impl Provider {
         {
             return Ok(set);
         }
-        let mut more: serde_json::Map<String, Value> = reply.json()?;
+        let doorward_json::JsonObject(mut more) = reply.json()?;
         // OpenID Connect Core, section 5.3.2.
         if more.get("sub").and_then(claims::text).as_ref() != Some(&set.subject) {
             return Err(ProviderError::Failed("the UserInfo endpoint spoke of someone else".to_owned()));
