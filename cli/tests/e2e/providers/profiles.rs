@@ -1,4 +1,4 @@
-//! How each provider behaves, as its documentation or source says.
+//! How each provider behaves, where that matters to Doorward.
 
 use std::collections::HashMap;
 

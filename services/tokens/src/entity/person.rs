@@ -1,4 +1,4 @@
-//! A person, known by who vouches for them (`issuer`) and what that party calls them (`subject`).
+//! A person, known by who identifies them (`issuer`) and what that party calls them (`subject`).
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,7 +25,7 @@ pub struct Model {
     pub asserted_at: Option<i64>,
     /// A [`Profile`] as JSON.
     pub profile: Option<String>,
-    /// When access ends unless the issuer vouches for the person again. Absent for a built-in account.
+    /// When access ends unless the issuer confirms the person again. Absent for a built-in account.
     pub vouched_until: Option<i64>,
     /// The workspace admin through whose link the password was set, and who may therefore know it.
     pub invited_by: Option<String>,

@@ -1,4 +1,4 @@
-//! Ends the access of people whom their provider or the team's app no longer vouches for.
+//! Ends the access of people whom their provider or the team's app no longer confirms.
 
 use std::time::Duration;
 
@@ -52,7 +52,7 @@ async fn expire(tokens: &Tokens) -> Result<()> {
     }
     let mut change = Change::begin(tokens, ACTOR).await?;
     for person in overdue.all(&change.db).await? {
-        provisioning::lapse(&mut change, person, "not vouched for within sign_in.max_age", None).await?;
+        provisioning::lapse(&mut change, person, "not confirmed within sign_in.max_age", None).await?;
     }
     Ok(change.commit().await?)
 }

@@ -18,7 +18,7 @@ pub struct SignInSettings {
     /// How often a provider or the team's app is asked whether a person still belongs.
     #[serde(with = "duration::AboveZero")]
     pub recheck_interval: Duration,
-    /// How long a person's access lasts after their provider or the team's app last vouched for them.
+    /// How long a person's access lasts after their provider or the team's app last confirmed them.
     #[serde(with = "duration::AboveZero")]
     pub max_age: Duration,
     /// OpenID Connect providers, by a short id.
