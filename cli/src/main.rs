@@ -6,6 +6,7 @@ mod config;
 mod lock;
 mod output;
 mod reload;
+mod script_worker;
 mod server;
 mod signals;
 mod storage;
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
     match env::args_os().nth(1).as_deref().and_then(OsStr::to_str) {
         Some(doorward_sandbox::SUPERVISE) => return doorward_sandbox::supervise(),
         Some(doorward_sandbox::EXEC) => return doorward_sandbox::exec(),
+        Some(doorward_script::WORKER_COMMAND) => return script_worker::run(),
         _ => {}
     }
     let mut runtime = tokio::runtime::Builder::new_multi_thread();

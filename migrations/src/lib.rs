@@ -13,6 +13,7 @@ mod audit_reports;
 mod credentials;
 mod ddl;
 mod directory;
+mod embeddings;
 mod limit_rates;
 mod limits;
 mod oauth;
@@ -20,6 +21,7 @@ mod progress;
 mod results;
 mod revocations;
 mod runner;
+mod scripts;
 mod self_service;
 mod sign_in;
 mod upstream;
@@ -47,4 +49,6 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &assertions::Migration,
     &self_service::Migration,
     &approval_decisions::Migration,
+    &scripts::Migration,
+    &embeddings::Migration,
 ];

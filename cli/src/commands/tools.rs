@@ -8,7 +8,7 @@ use doorward_channel::Channel;
 use doorward_proto::{
     identity::v1::{Caller, Role},
     tokens::v1::FindCallerRequest,
-    tools::v1::{CallToolRequest, ToolResult, call_tool_response::Answer, content::Kind},
+    tools::v1::{CallToolRequest, Client, ToolResult, call_tool_response::Answer, content::Kind},
 };
 use opentelemetry::{
     Context,
@@ -22,7 +22,7 @@ use super::{source_flags::SourceFlags, token::check_scopes, workspace::Choice};
 use crate::{
     catalog,
     config::Config,
-    output::{List, print},
+    output::{List, print, printable},
     server::{self, Stores},
 };
 
@@ -146,11 +146,25 @@ impl Call {
             caller,
             name: self.name,
             arguments: serde_json::to_vec(&self.args)?.into(),
+            client: Some(Client { wants_trace: true, ..Client::default() }),
             ..Default::default()
         };
-        let response = client.call_tool(request).with_context(trace).await;
+        let answer = async {
+            let mut answers = client.call_tool(request).await?.into_inner();
+            loop {
+                match answers.message().await?.and_then(|it| it.answer) {
+                    Some(Answer::Message(steps)) => {
+                        String::from_utf8_lossy(&steps)
+                            .lines()
+                            .for_each(|line| eprintln!("{}", printable(line)));
+                    }
+                    last => return anyhow::Ok(last),
+                }
+            }
+        };
+        let answer = answer.with_context(trace).await;
         tools.drain(deadline).await;
-        match response?.into_inner().message().await?.and_then(|it| it.answer) {
+        match answer? {
             Some(Answer::Result(result)) => print_result(result),
             Some(Answer::Rejection(rejection)) => bail!("{}", rejection.message),
             Some(Answer::Link(link)) => {

@@ -8,7 +8,8 @@ use toml::{Table, Value};
 use super::mistake;
 
 /// What a team may own. The rest concerns the whole deployment.
-const SHARED: [&str; 7] = ["sources", "tools", "budgets", "prompts", "resources", "endpoints", "rules"];
+const SHARED: [&str; 8] =
+    ["sources", "tools", "scripts", "budgets", "prompts", "resources", "endpoints", "rules"];
 
 #[derive(Clone)]
 pub struct File {

@@ -30,6 +30,8 @@ use url::Url;
 pub use self::schema::{SCHEMA_FILE, schema};
 
 pub const DEFAULT_FILE: &str = "doorward.toml";
+/// What a call may take besides its API's own deadline: its two audit commits.
+pub const CALL_OVERHEAD: std::time::Duration = std::time::Duration::from_secs(15);
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -43,8 +45,8 @@ pub struct Config {
     /// The sources are not the file's, so its lock is not theirs.
     #[serde(skip)]
     pub sources_are_given: bool,
-    /// Patterns for files to merge, so that each team owns its part. They may hold `sources`, `tools`, `budgets`,
-    /// `prompts`, `resources`, `rules`, `endpoints` and their own `include`.
+    /// Patterns for files to merge, so that each team owns its part. They may hold `sources`, `tools`, `scripts`,
+    /// `budgets`, `prompts`, `resources`, `rules`, `endpoints` and their own `include`.
     // Merging takes the key out. It is here for the schema, and to be suggested for a misspelling.
     include: Vec<String>,
     /// Where Doorward listens and is reached.
@@ -79,6 +81,10 @@ pub struct Config {
     pub sources: BTreeMap<String, SourceTable>,
     /// Settings for single tools, by their published names.
     pub tools: BTreeMap<String, ToolRules>,
+    /// Tools of your own, each a script over other tools.
+    pub scripts: BTreeMap<String, doorward_catalog::ScriptSpec>,
+    /// What one script may use.
+    pub script_limits: doorward_tools::ScriptLimits,
     /// Allow, deny and approval rules over the caller, the tool and the arguments.
     pub rules: Vec<Rule>,
     /// Allowances that costly tools share, counted for each person.

@@ -1,12 +1,15 @@
 //! What follows from the settings about sources, tools and endpoints, with no document being read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use anyhow::{anyhow, ensure};
-use doorward_catalog::{Policy, ResourceSpec, text::suggestion};
-use doorward_tools::{SetupError, SourceSettings, SourceTable};
+use doorward_catalog::{Policy, ResourceSpec, ScriptSpec, text::suggestion};
+use doorward_tools::{ScriptLimits, SetupError, SourceSettings, SourceTable};
 
-use super::Config;
+use super::{CALL_OVERHEAD, Config};
 
 impl Config {
     pub fn tool_settings(&self) -> anyhow::Result<doorward_tools::Settings> {
@@ -22,6 +25,10 @@ impl Config {
                 ResourceSpec { file: resource.file.as_ref().map(|file| dir.join(file)), ..resource.clone() },
             )
         };
+        let script = |(name, script): (&String, &ScriptSpec)| {
+            let dir = self.files.dir_of("scripts", name).unwrap_or_else(|| self.dir.clone());
+            (name.clone(), ScriptSpec { file: dir.join(&script.file), ..script.clone() })
+        };
         Ok(doorward_tools::Settings {
             dir: self.dir.clone(),
             main_endpoint: self.mcp.path().to_owned(),
@@ -35,10 +42,21 @@ impl Config {
                 prompts: self.prompts.clone(),
                 resources: self.resources.iter().map(placed).collect(),
                 ignores_hints: false,
+                scripts: self.scripts.iter().map(script).collect(),
             },
             budgets: self.budgets.clone(),
+            script_limits: ScriptLimits {
+                timeout: self.script_timeout(),
+                rate: self.limits.scripts,
+                ..self.script_limits
+            },
             outbound: self.outbound.clone(),
         })
+    }
+
+    /// An edge must not give up on a script before it has reported its writes.
+    pub fn script_timeout(&self) -> Duration {
+        self.script_limits.timeout.min(self.grpc.call_timeout.saturating_sub(CALL_OVERHEAD))
     }
 
     /// Serves `sources` in place of the file's, after a reload too.
@@ -56,6 +74,7 @@ impl Config {
             approvals: new.approvals,
             sources: if self.sources_are_given { self.sources.clone() } else { new.sources },
             tools: new.tools,
+            scripts: new.scripts,
             budgets: new.budgets,
             rules: new.rules,
             prompts: new.prompts,

@@ -18,10 +18,10 @@ use doorward_tokens::{SignIn, Tokens};
 use doorward_tools::{Dependencies, Tools};
 use tonic::service::Routes;
 
-use crate::{config::Config, storage};
-
-/// What a call may take besides its API's own deadline: its two audit commits.
-const CALL_OVERHEAD: Duration = Duration::from_secs(15);
+use crate::{
+    config::{CALL_OVERHEAD, Config},
+    storage,
+};
 
 /// The services that stand on the database alone.
 pub struct Stores {
@@ -186,7 +186,6 @@ pub fn call_deadline(config: &Config) -> Duration {
         .sources
         .values()
         .map(|source| source.timeout)
-        .max()
-        .unwrap_or_default()
+        .fold(config.script_timeout(), Duration::max)
         .saturating_add(CALL_OVERHEAD)
 }

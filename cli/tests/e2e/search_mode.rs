@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::harness::{Client, Site, Stack, text};
 
-const SEARCH: &str = "[surface]\nmode = 'search'\ninstructions = 'Be kind.'";
+const SEARCH: &str = "[surface]\nmode = 'search'\nscripts = false\ninstructions = 'Be kind.'";
 
 async fn found(client: &Client, query: &str) -> Vec<Value> {
     let result = client.call("search_tools", json!({ "query": query })).await;
@@ -72,7 +72,7 @@ async fn nothing_reveals_a_tool_that_the_caller_may_not_call() {
 
 #[tokio::test]
 async fn above_a_hundred_tools_the_list_is_small_but_the_command_prints_all() {
-    for (count, listed) in [(100, 100), (101, 3)] {
+    for (count, listed) in [(100, 100), (101, 4)] {
         let site = Site::new();
         site.configure("http://127.0.0.1:1", "");
         let paths: Map<_, _> = (0..count).map(|n| (format!("/r{n}"), json!({ "get": {} }))).collect();
@@ -86,7 +86,7 @@ async fn above_a_hundred_tools_the_list_is_small_but_the_command_prints_all() {
         );
         let list = Client::send(client.request("tools/list", json!({}))).await;
         assert_eq!(list["result"]["tools"][listed]["name"], "read_result");
-        assert_eq!(list.to_string().len() < 8000, count > 100);
+        assert_eq!(list.to_string().len() < 6000, count > 100);
     }
 }
 
@@ -103,6 +103,9 @@ async fn an_endpoint_has_a_mode_of_its_own() {
     let create = ["token", "create", "--user", "editor@example.com", "--endpoint", "find"];
     let mut client = Client::new(&stack.server.url, stack.site.ok(&create).await.trim());
     client.url += "/find";
-    assert_eq!(client.tool_names().await, ["search_tools", "describe_tool", "call_read_tool"]);
+    assert_eq!(
+        client.tool_names().await,
+        ["search_tools", "describe_tool", "call_read_tool", "run_read_script"]
+    );
     assert_eq!(stack.client.tool_names().await, ["get_thing", "put_thing"]);
 }

@@ -36,7 +36,7 @@ callers:
   tools:
     token: { name: doorward, key: tools-token }
     methods:
-      tokens: [UpstreamService, LimitService/Take, LimitService/Release, SignInService/Identify, DirectoryService/FindCaller]
+      tokens: [UpstreamService, TokenService/RefreshCaller, LimitService/Take, LimitService/Release, SignInService/Identify, DirectoryService/FindCaller]
       audit: [AuditService/Append]
   tokens:
     token: { name: doorward, key: tokens-token }

@@ -19,6 +19,8 @@ pub struct LimitSettings {
     pub token: PartialRate,
     /// Client registrations, per address. By default `{ per_hour = 20, burst = 10 }`.
     pub register: PartialRate,
+    /// Calls made from scripts, per grant or personal token. By default `{ per_minute = 1200, burst = 300 }`.
+    pub scripts: PartialRate,
     /// The addresses or CIDR ranges of the proxies whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<Network>,
     /// Other limits for requests from certain addresses, such as a hosted assistant's.

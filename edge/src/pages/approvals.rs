@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::{
-    extract::Path,
+    extract::{Path, RawQuery},
     response::{Redirect, Response},
 };
 use doorward_proto::{
@@ -11,6 +11,7 @@ use doorward_proto::{
 };
 use http::StatusCode;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use url::form_urlencoded;
 
 use super::{
     arguments,
@@ -61,14 +62,19 @@ fn awaits_actor(approval: &Approval) -> bool {
     approval.state() == ApprovalState::Pending && !approval.needs_second_person
 }
 
-pub async fn list(context: PageContext) -> Result<Response, PageError> {
-    let view = &context.view;
+/// With `?ids=ID,ID`, only those: the calls that one script waits for.
+pub async fn list(context: PageContext, RawQuery(query): RawQuery) -> Result<Response, PageError> {
+    let (view, query) = (&context.view, query.unwrap_or_default());
+    let ids = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "ids").map(|(_, ids)| ids);
     let Some(actor) = &view.browser.actor else {
-        return sign_in::require(&context, &ReturnPath::new(path::APPROVALS)).await;
+        let query = if ids.is_some() { format!("?{query}") } else { String::new() };
+        return sign_in::require(&context, &ReturnPath::new(&format!("{}{query}", path::APPROVALS))).await;
     };
     let reply =
         ApprovalServiceClient::new(context.tools(None)).list_approvals(ListApprovalsRequest {}).await?;
-    let (waiting, others) = reply.into_inner().approvals.into_iter().partition(awaits_actor);
+    let is_wanted = |it: &Approval| ids.as_ref().is_none_or(|ids| ids.split(',').any(|id| id == it.id));
+    let (waiting, others) =
+        reply.into_inner().approvals.into_iter().filter(is_wanted).partition(awaits_actor);
     Ok(render(StatusCode::OK, &List { view, actor, waiting, others }))
 }
 

@@ -131,6 +131,11 @@ fn lines(reason: Reason, status: u32) -> (&'static str, &'static str) {
         (HttpStatus, 400..500) | (GrpcStatus, 3 | 6 | 9 | 10 | 11) => ("api-refused", "correct"),
         (HttpStatus | GrpcStatus, _) => ("api-failed", "tell"),
         (McpError, _) => ("tool-error", "correct"),
+        (ScriptError, _) => ("script-error", "correct"),
+        (ScriptLimit, _) => ("script-limit", "narrow"),
+        (ScriptCrashed, _) => ("script-crashed", "tell"),
+        (ScriptGone, _) => ("script-gone", ""),
+        (Revoked, _) => ("revoked", "ask"),
         (Cancelled, _) => ("cancelled", ""),
     }
 }

@@ -1,17 +1,19 @@
 //! What sort of thing an operation is, and what follows from that alone.
 
 use std::fmt;
+use std::sync::Arc;
 
 use http::Method;
 use serde::{Serialize, Serializer};
 
-use crate::McpKind;
+use crate::{McpKind, Script};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum OperationKind {
     Http(Method),
     Grpc,
     Mcp(McpKind),
+    Script(Arc<Script>),
 }
 
 impl OperationKind {
@@ -23,6 +25,7 @@ impl OperationKind {
             Self::Mcp(McpKind::Tool) => "TOOL",
             Self::Mcp(McpKind::Prompt) => "PROMPT",
             Self::Mcp(McpKind::Resource | McpKind::Template) => "RESOURCE",
+            Self::Script(_) => "SCRIPT",
         }
     }
 
@@ -31,7 +34,7 @@ impl OperationKind {
         match self {
             Self::Http(method) => Some(method),
             Self::Grpc => Some(&Method::POST),
-            Self::Mcp(_) => None,
+            Self::Mcp(_) | Self::Script(_) => None,
         }
     }
 
@@ -39,6 +42,13 @@ impl OperationKind {
     pub fn feature(&self) -> Option<McpKind> {
         match self {
             Self::Mcp(kind) if *kind != McpKind::Tool => Some(*kind),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn script(&self) -> Option<&Script> {
+        match self {
+            Self::Script(script) => Some(script),
             _ => None,
         }
     }

@@ -27,6 +27,7 @@ mod redaction;
 mod reply;
 mod request;
 mod schema;
+mod script;
 mod search;
 pub mod text;
 mod tool;
@@ -59,6 +60,7 @@ pub use reply::{
 };
 pub use request::{HttpRequest, plain_path};
 pub use schema::{MAX_SCHEMA_BYTES, ReplyShapes, Shape};
-pub use search::SearchIndex;
+pub use script::{MAX_SCRIPT_BYTES, Script, ScriptSpec};
+pub use search::{SearchIndex, embedding_text};
 pub use tool::{Arguments, Reviewed, Tool};
 pub use typescript::TypeScript;

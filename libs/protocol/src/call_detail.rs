@@ -47,6 +47,12 @@ pub struct CallDetail {
     pub handle: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_of: Option<String>,
+    /// How many calls a script has made, and how many of them changed something or may have. Its `handle` is the same
+    /// in the row of each run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calls: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub writes: Option<usize>,
 }
 
 impl CallDetail {
@@ -115,6 +121,16 @@ pub enum Reason {
     GrpcStatus,
     /// An MCP server answered with a JSON-RPC error, or a result that is marked as an error.
     McpError,
+    /// A script threw an error, or is not valid JavaScript.
+    ScriptError,
+    /// A script passed a limit on its CPU time, memory, calls or output.
+    ScriptLimit,
+    /// A script's worker died, or could not be started.
+    ScriptCrashed,
+    /// A script cannot be resumed.
+    ScriptGone,
+    /// The caller lost their access while a script ran.
+    Revoked,
     /// The caller hung up.
     Cancelled,
 }
@@ -135,7 +151,7 @@ impl Reason {
         match self {
             UnknownTool | AwaitsReview | Role | Endpoint | CallerRule | Rule | Scope | Fact | NotReadOnly
             | OverBudget | ApprovalPending | ApprovalDenied | ApprovalUnavailable | Unlinked
-            | CredentialRefused | RateLimited | ResultGone => Outcome::Denied,
+            | CredentialRefused | RateLimited | ResultGone | ScriptGone | Revoked => Outcome::Denied,
             InvalidArguments => Outcome::Invalid,
             CredentialUnavailable
             | StoreUnavailable
@@ -152,6 +168,9 @@ impl Reason {
             | ReplyWithheld
             | HttpStatus
             | GrpcStatus
+            | ScriptError
+            | ScriptLimit
+            | ScriptCrashed
             | McpError => Outcome::Error,
             Cancelled => Outcome::Cancelled,
         }

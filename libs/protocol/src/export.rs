@@ -91,6 +91,7 @@ pub fn row(record: &Record) -> Value {
         "upstream_status": (record.upstream_status > 0).then_some(record.upstream_status),
         "trace_id": some(&record.trace_id),
         "detail": doorward_json::parse(&record.detail).ok(),
+        "parent_id": uuid::Uuid::from_slice(&record.parent_id).ok(),
         "actor": some(actor.name()),
         "actor_id": some(&actor.id),
     })

@@ -70,6 +70,7 @@ fn cells(row: &Model) -> impl Serialize {
         &row.outcome,
         &row.trace_id,
         &row.detail,
+        row.parent_id,
     )
 }
 
@@ -77,18 +78,20 @@ fn cells(row: &Model) -> impl Serialize {
 fn insert(backend: DbBackend, draws_position: bool) -> String {
     let (position, drawn) =
         if draws_position { (", position", ", nextval('audit_positions')") } else { ("", "") };
-    let (id, json) = match backend {
-        DbBackend::Postgres => ("CAST(value ->> 0 AS uuid)", "jsonb"),
-        _ => ("unhex(value ->> 0, '-')", "text"),
+    let uuid = |cell| match backend {
+        DbBackend::Postgres => format!("CAST(value ->> {cell} AS uuid)"),
+        _ => format!("unhex(value ->> {cell}, '-')"),
     };
+    let (id, parent_id) = (uuid(0), uuid(15));
+    let json = if backend == DbBackend::Postgres { "jsonb" } else { "text" };
     let count = |row| format!("CAST(CAST({row}.detail AS {json}) ->> 'count' AS BIGINT)");
     let (new_count, old_count) = (count("excluded"), count("audit_records"));
     let numbers: String = (1..4).map(|cell| format!(", CAST(value ->> {cell} AS BIGINT)")).collect();
     let texts: String = (4..15).map(|cell| format!(", value ->> {cell}")).collect();
     format!(
         "INSERT INTO audit_records (id, time, duration_micros, upstream_status, event, workspace_id, resource,
-           subject, email, client_id, credential_id, tool, outcome, trace_id, detail{position})
-         SELECT {id}{numbers}{texts}{drawn} FROM {{rows}} WHERE true
+           subject, email, client_id, credential_id, tool, outcome, trace_id, detail, parent_id{position})
+         SELECT {id}{numbers}{texts}, {parent_id}{drawn} FROM {{rows}} WHERE true
          ON CONFLICT (id) DO UPDATE SET outcome = excluded.outcome,
            position = CASE WHEN audit_records.outcome = 'unknown' THEN excluded.position ELSE audit_records.position END,
            duration_micros = excluded.duration_micros, upstream_status = excluded.upstream_status,

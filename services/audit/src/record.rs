@@ -29,6 +29,7 @@ pub struct Model {
     pub upstream_status: i32,
     pub trace_id: String,
     pub detail: String,
+    pub parent_id: Option<Uuid>,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
@@ -77,6 +78,7 @@ impl TryFrom<Record> for Model {
             upstream_status: record.upstream_status.try_into().unwrap_or_default(),
             trace_id: name(record.trace_id),
             detail: storable(record.detail),
+            parent_id: Uuid::from_slice(&record.parent_id).ok(),
         })
     }
 }
@@ -99,6 +101,7 @@ impl From<Model> for Record {
             upstream_status: row.upstream_status.unsigned_abs(),
             trace_id: row.trace_id,
             detail: row.detail,
+            parent_id: row.parent_id.map(|id| id.as_bytes().to_vec().into()).unwrap_or_default(),
         }
     }
 }

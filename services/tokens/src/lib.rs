@@ -5,6 +5,7 @@ mod administration;
 mod authority;
 mod change;
 mod consent;
+mod current_caller;
 mod demo;
 mod directory;
 mod entity;

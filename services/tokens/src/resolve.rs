@@ -129,6 +129,16 @@ impl TokenService for Tokens {
         Ok(Response::new(resolve(self, request.get_ref()).await?))
     }
 
+    async fn refresh_caller(
+        &self,
+        request: Request<RefreshCallerRequest>,
+    ) -> Result<Response<RefreshCallerResponse>, Status> {
+        let was = request.into_inner().caller.unwrap_or_default();
+        let now = crate::current_caller::read(self, was).await.map_err(unavailable)?;
+        let refusal = now.as_ref().err().map(|error| (*error).into());
+        Ok(Response::new(RefreshCallerResponse { caller: now.ok(), refusal }))
+    }
+
     async fn watch_revocations(
         &self,
         _: Request<WatchRevocationsRequest>,

@@ -22,6 +22,10 @@ pub struct Budget {
 }
 
 impl Budget {
+    pub fn new(name: &str, rate: Rate) -> Self {
+        Self { name: name.to_owned(), rate, fallback: None }
+    }
+
     /// By tool name.
     pub fn all(settings: &Settings, catalog: &Catalog) -> Result<HashMap<String, Self>, CatalogError> {
         let mut budgets = HashMap::new();

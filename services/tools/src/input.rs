@@ -1,5 +1,7 @@
 //! A call as its client made it, and the way back to that client.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use doorward_proto::{
     identity::v1::Caller,
@@ -20,13 +22,40 @@ pub struct CallInput {
     pub access_token: String,
     /// Takes messages for the client while the call goes on. It is closed once the client has left.
     pub events: Option<mpsc::Sender<Answer>>,
+    /// Present if a script makes the call.
+    pub parent: Option<Arc<Parent>>,
+}
+
+/// What a call inherits from the script that makes it.
+pub struct Parent {
+    /// Of the script's audit row.
+    pub id: Bytes,
+    pub reads_only: bool,
+    /// The tools that need not be on the caller's endpoint.
+    pub uses: Vec<String>,
+    /// How many scripts stand above that one.
+    pub depth: usize,
 }
 
 impl CallInput {
     /// A call from inside the service, with no client that could be asked anything, or leave.
     pub fn new(caller: Caller, tool: String, arguments: Bytes) -> Self {
         let (client, access_token) = Default::default();
-        Self { caller, action: Action::CallTool, name: tool, arguments, client, access_token, events: None }
+        Self {
+            caller,
+            action: Action::CallTool,
+            name: tool,
+            arguments,
+            client,
+            access_token,
+            events: None,
+            parent: None,
+        }
+    }
+
+    /// The tools that need not be on the caller's endpoint.
+    pub fn uses(&self) -> &[String] {
+        self.parent.as_ref().map_or(&[], |parent| &parent.uses)
     }
 
     pub async fn client_left(&self) {

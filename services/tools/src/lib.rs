@@ -10,10 +10,12 @@ mod caller_template;
 mod content;
 mod credential;
 mod definitions;
+mod embeddings;
 mod input;
 mod memory;
 mod results;
 mod rpc;
+mod scripts;
 mod service;
 mod settings;
 mod source;
@@ -24,8 +26,9 @@ pub use caller::facts;
 pub use definitions::{
     DocumentCache, FileWatcher, Poller, Update, load_catalog, load_from_cache, load_with_snapshots,
 };
+pub use scripts::check_workers;
 pub use service::{Dependencies, Tools};
 pub use settings::{
-    ApprovalSettings, Auth, ClientAuth, LoginSettings, OauthClient, Settings, SetupError, SourceSettings,
-    SourceTable, Subject, SurfaceSettings,
+    ApprovalSettings, Auth, ClientAuth, LoginSettings, OauthClient, ScriptLimits, Settings, SetupError,
+    SourceSettings, SourceTable, Subject, SurfaceSettings,
 };

@@ -14,7 +14,8 @@ use crate::{
     approvals,
     audit::Recorder,
     call::Pipeline,
-    results,
+    embeddings, results,
+    scripts::{self, Scripts},
     settings::{Settings, SetupError},
     surface::Surface,
     upstream::Clients,
@@ -24,11 +25,12 @@ use crate::{
 pub struct Tools(Arc<State>);
 
 struct State {
-    surface: ArcSwap<Surface>,
+    surface: Arc<ArcSwap<Surface>>,
     /// Held for writing while the first surface is about to be replaced.
     settling: Arc<RwLock<()>>,
     clients: Clients,
-    pipeline: Pipeline,
+    pipeline: Arc<Pipeline>,
+    scripts: Scripts,
 }
 
 pub struct Dependencies {
@@ -50,20 +52,25 @@ impl Tools {
     ) -> Result<Self, SetupError> {
         let Dependencies { db, keyring, tokens, audit, clock, memory } = dependencies;
         let clients = Clients::new(settings, keyring.clone(), clock.clone())?;
-        Ok(Self(Arc::new(State {
-            surface: ArcSwap::from_pointee(Surface::new(settings, catalog, &clients)?),
-            settling: Arc::default(),
-            clients,
-            pipeline: Pipeline {
-                recorder: Recorder::start(audit),
-                approvals: approvals::Store::new(db.clone(), keyring.clone(), clock.clone()),
-                results: results::Store::new(db, keyring, clock.clone(), settings.surface.max_stored_bytes),
-                tokens,
-                clock,
-                memory,
-                tasks: TaskTracker::new(),
-            },
-        })))
+        let surface = Arc::new(ArcSwap::from_pointee(Surface::new(settings, catalog, &clients)?));
+        let journals = scripts::Store::new(db.clone(), keyring.clone(), clock.clone());
+        let pipeline = Arc::new(Pipeline {
+            recorder: Recorder::start(audit),
+            approvals: approvals::Store::new(db.clone(), keyring.clone(), clock.clone()),
+            embeddings: embeddings::Store::new(db.clone(), clock.clone()),
+            results: results::Store::new(db, keyring, clock.clone(), settings.surface.max_stored_bytes),
+            tokens,
+            clock,
+            memory,
+            tasks: TaskTracker::new(),
+        });
+        let scripts = Scripts::new(
+            Arc::clone(&pipeline),
+            Arc::clone(&surface),
+            settings.script_limits,
+            journals,
+        );
+        Ok(Self(Arc::new(State { surface, settling: Arc::default(), clients, pipeline, scripts })))
     }
 
     /// Serves `catalog` from now on. Calls under way finish as they began, and a failure changes nothing.
@@ -75,6 +82,10 @@ impl Tools {
 
     pub(crate) fn pipeline(&self) -> &Pipeline {
         &self.0.pipeline
+    }
+
+    pub(crate) fn scripts(&self) -> &Scripts {
+        &self.0.scripts
     }
 
     pub(crate) fn clients(&self) -> &Clients {
@@ -96,7 +107,13 @@ impl Tools {
     }
 
     pub fn housekeeping(&self) -> Vec<Job> {
-        vec![self.pipeline().results.housekeeping(), self.pipeline().approvals.housekeeping()]
+        let Pipeline { results, approvals, embeddings, .. } = self.pipeline();
+        vec![
+            results.housekeeping(),
+            approvals.housekeeping(),
+            embeddings.housekeeping(),
+            self.scripts().housekeeping(),
+        ]
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {

@@ -1,6 +1,7 @@
 //! `doorward doctor`: checks a deployment from where it is run, changes nothing, and says what to fix.
 
 mod reach;
+mod scripts;
 mod sign_in;
 mod storage;
 
@@ -35,6 +36,7 @@ impl Command {
         reach::services(config, self.role, &mut report).await;
         if runs(Role::Tools) {
             reach::sources(config, &mut report).await;
+            scripts::workers(config, &mut report).await;
         }
         if runs(Role::Edge) {
             sign_in::branding(config, &mut report);

@@ -48,8 +48,12 @@ impl Process {
         self.output().lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id().unwrap()
+    }
+
     pub fn signal(&self, signal: Signal) {
-        kill(Pid::from_raw(self.child.id().unwrap().try_into().unwrap()), signal).unwrap();
+        kill(Pid::from_raw(self.id().try_into().unwrap()), signal).unwrap();
     }
 
     pub async fn stop(&mut self, signal: Signal) -> ExitStatus {

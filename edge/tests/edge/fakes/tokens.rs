@@ -103,6 +103,13 @@ impl TokenService for Tokens {
         reply.map(Response::new)
     }
 
+    async fn refresh_caller(
+        &self,
+        _: Request<RefreshCallerRequest>,
+    ) -> Result<Response<RefreshCallerResponse>> {
+        Err(tonic::Status::unimplemented("the edge does not ask"))
+    }
+
     async fn watch_revocations(
         &self,
         _: Request<WatchRevocationsRequest>,

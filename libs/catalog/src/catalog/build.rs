@@ -53,6 +53,7 @@ impl Catalog {
                 Err(error) => return Err(error),
             }
         }
+        catalog.add_scripts(&mut resolver, read, !down.is_empty())?;
         catalog.add_configured(&mut resolver, read, !down.is_empty())?;
         let is_known =
             |name: &str| catalog.by_name.contains_key(name) || catalog.features.named(name).is_some();

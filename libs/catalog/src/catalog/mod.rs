@@ -2,6 +2,7 @@
 
 mod build;
 mod review;
+mod scripts;
 
 use std::collections::HashMap;
 

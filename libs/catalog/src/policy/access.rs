@@ -60,7 +60,11 @@ impl Exposure {
     }
 
     pub(crate) fn access(&self, caller: &Caller<'_>) -> Access {
-        if caller.role < Some(self.role) || !self.is_served_to(caller) {
+        if self.is_served_to(caller) { self.access_anywhere(caller) } else { Access::Hidden }
+    }
+
+    pub(crate) fn access_anywhere(&self, caller: &Caller<'_>) -> Access {
+        if caller.role < Some(self.role) {
             Access::Hidden
         } else if self.scopes.iter().all(|scope| caller.has_scope(scope)) {
             Access::Allowed

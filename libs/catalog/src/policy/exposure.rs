@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Audience, Role};
+use crate::digest::Digest;
 use crate::{OperationKind, Validation};
 
 /// A tool's policy, with every default and every source-wide setting worked in. Lists are sorted.
@@ -50,4 +51,9 @@ pub struct Exposure {
     /// Path arguments that the operator lets hold slashes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allow_slashes: Vec<String>,
+    /// Of a script: the digest of its code, and the tools that it may call off the caller's endpoint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<Digest>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub uses: Vec<String>,
 }

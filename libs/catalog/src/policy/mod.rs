@@ -29,7 +29,7 @@ pub use self::selector::Selector;
 pub use self::selector::glob;
 use crate::operation::OperationInfo;
 use crate::text::suggestion;
-use crate::{CatalogError, PromptSpec, ResourceSpec, SourceSpec, ToolRules, Validation};
+use crate::{CatalogError, PromptSpec, ResourceSpec, ScriptSpec, SourceSpec, ToolRules, Validation};
 
 /// Stands for the endpoint that every deployment has, wherever this one mounts it.
 const MAIN_ENDPOINT: &str = "/mcp";
@@ -46,6 +46,7 @@ pub struct Policy {
     /// Reads documents without their examples and `x-ms-skip-url-encoding`. A lock in format 1 does not cover those,
     /// so nobody has reviewed what they would change.
     pub ignores_hints: bool,
+    pub scripts: BTreeMap<String, ScriptSpec>,
 }
 
 /// What a `[sources.NAME]` table says about all its tools.

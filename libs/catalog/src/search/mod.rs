@@ -5,7 +5,10 @@
 //! issue comment"; and by doing what the request asks for.
 
 mod action;
+mod needs;
 mod query;
+mod resource;
+mod semantic;
 mod summary;
 mod terms;
 mod words;
@@ -13,7 +16,8 @@ mod words;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use self::{action::Action, query::Query, summary::Summary, terms::Terms};
+pub use self::semantic::embedding_text;
+use self::{action::Action, needs::Needs, query::Query, summary::Summary, terms::Terms};
 use crate::Tool;
 
 /// How much a tool gains when a request accounts for its whole heading.
@@ -23,6 +27,7 @@ const FOCUS: f32 = 1.8;
 pub struct SearchIndex {
     terms: Terms,
     entries: Vec<Entry>,
+    needs: Needs,
 }
 
 struct Entry {
@@ -78,11 +83,34 @@ impl SearchIndex {
                 json: summary.to_json(tool),
             }
         };
-        Self { terms, entries: tools.iter().zip(&summaries).map(entry).collect() }
+        let entries = tools.iter().zip(&summaries).map(entry).collect();
+        Self {
+            terms,
+            entries,
+            needs: Needs::new(tools, summaries.into_iter().map(|it| it.resource).collect()),
+        }
     }
 
     /// The positions of the tools that match, best first. Only as many are sorted as are taken.
     pub fn search(&self, request: &str) -> impl Iterator<Item = usize> + use<> {
+        // Positive floats are ordered as their bits are.
+        let rank = |(tool, score): (usize, f32)| (score > 0.0).then_some((score.to_bits(), Reverse(tool)));
+        let mut ranked: BinaryHeap<_> =
+            self.scores(request).into_iter().enumerate().filter_map(rank).collect();
+        std::iter::from_fn(move || ranked.pop().map(|(_, Reverse(tool))| tool))
+    }
+
+    /// The tools at the positions `among`, best first, going also by each tool's similarity to the request.
+    pub fn search_blended(&self, request: &str, similarities: &[f32], among: Vec<usize>) -> Vec<usize> {
+        semantic::blend(&self.scores(request), similarities, among)
+    }
+
+    /// The positions of the visible tools that yield the ids which `tool` takes. `tools` are those of the index.
+    pub fn needs(&self, tools: &[Tool], tool: usize, is_visible: &dyn Fn(usize) -> bool) -> Vec<usize> {
+        self.needs.of(tools, tool, is_visible)
+    }
+
+    fn scores(&self, request: &str) -> Vec<f32> {
         let query = Query::parse(request, &self.terms);
         let mut totals = vec![Match::default(); self.entries.len()];
         let mut best = totals.clone();
@@ -103,17 +131,14 @@ impl SearchIndex {
             }
         }
         let name = request.trim();
-        let rank = |(tool, (entry, Match { score, share, mentions })): (usize, (&Entry, Match))| {
-            let score = match entry.name.eq_ignore_ascii_case(name) {
-                true => f32::MAX,
-                false => score * mentions.sqrt() * (1.0 + FOCUS * share.min(1.0)) * entry.fit(&query),
-            };
-            // Positive floats are ordered as their bits are.
-            (score > 0.0).then_some((score.to_bits(), Reverse(tool)))
+        let score = |(entry, Match { score, share, mentions }): (&Entry, Match)| match entry
+            .name
+            .eq_ignore_ascii_case(name)
+        {
+            true => f32::MAX,
+            false => score * mentions.sqrt() * (1.0 + FOCUS * share.min(1.0)) * entry.fit(&query),
         };
-        let mut ranked: BinaryHeap<_> =
-            self.entries.iter().zip(totals).enumerate().filter_map(rank).collect();
-        std::iter::from_fn(move || ranked.pop().map(|(_, Reverse(tool))| tool))
+        self.entries.iter().zip(totals).map(score).collect()
     }
 
     /// The tool's name, one-line summary and argument names, as a JSON object.

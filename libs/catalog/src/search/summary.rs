@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use serde_json::{Value, json};
 
+use super::resource::Resource;
 use crate::Tool;
 use crate::text::shorten;
 
@@ -24,6 +25,7 @@ pub struct Summary {
     pub arguments: Vec<String>,
     /// What the arguments say of themselves, which is all that tells what a tool such as "update" can do.
     pub details: String,
+    pub resource: Resource,
 }
 
 impl Summary {
@@ -43,6 +45,7 @@ impl Summary {
                 .map(String::from)
                 .collect(),
             details: details(schema),
+            resource: Resource::of(tool, schema),
         }
     }
 

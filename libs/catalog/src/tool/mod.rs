@@ -106,6 +106,8 @@ impl Tool {
             redact: reply.redactions().texts(),
             audit_arguments: rules.audit_arguments.unwrap_or(shared.audit_arguments),
             redact_arguments: argument_redactions.texts(),
+            code: identity.kind.script().map(|script| Digest::of(&script.code.as_str().into())),
+            uses: identity.kind.script().map(|script| script.uses.clone()).unwrap_or_default(),
             source: identity.source,
             kind: identity.kind,
             path: identity.path,
@@ -186,7 +188,16 @@ impl Tool {
 
     /// Whether `caller` sees the tool, and may call it.
     pub fn access(&self, caller: &Caller<'_>) -> Access {
-        match self.exposure.access(caller) {
+        self.under_rules(self.exposure.access(caller), caller)
+    }
+
+    /// The same, as if the caller's endpoint served the tool.
+    pub fn access_anywhere(&self, caller: &Caller<'_>) -> Access {
+        self.under_rules(self.exposure.access_anywhere(caller), caller)
+    }
+
+    fn under_rules(&self, access: Access, caller: &Caller<'_>) -> Access {
+        match access {
             access if access != Access::Hidden && self.hiding_rule(caller).is_none() => access,
             _ => Access::Hidden,
         }

@@ -15,6 +15,7 @@ mod generators;
 mod grpc;
 mod mcp;
 mod names;
+mod needs;
 mod overlays;
 mod overrides;
 mod pages;

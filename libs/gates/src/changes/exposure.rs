@@ -66,6 +66,8 @@ pub(super) fn changes(old: &Value, new: &Value) -> Vec<Change> {
             "unbound" => {
                 members((Widening, "now leaves to the agent"), (Compatible, "no longer leaves to the agent"))
             }
+            "code" => one(Widening, "runs other code"),
+            "uses" => members((Widening, "now uses"), (Compatible, "no longer uses")),
             "tags" => members((Compatible, "gained the tag"), (Compatible, "lost the tag")),
             // Every rule must let a call through, so each one only narrows; an edited rule may do either.
             "rules" => members(

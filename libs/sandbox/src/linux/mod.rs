@@ -34,6 +34,8 @@ pub fn check() -> Result<(), SandboxError> {
 pub fn isolate(Limits { memory_bytes, cpu_seconds }: Limits) -> Result<(), SandboxError> {
     restrict(|| {
         signal_on_parent_death(Signal::SIGKILL)?;
+        // The allocator asks for huge pages, which would make a small worker several times its size.
+        _ = prctl::set_thp_disable(true);
         let limits =
             [(Resource::DATA, memory_bytes), (Resource::CPU, cpu_seconds), (Resource::CORE, Some(0))];
         for (resource, limit) in limits {

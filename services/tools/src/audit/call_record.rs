@@ -37,7 +37,7 @@ pub fn new_record(event: &str, clock: &Clock) -> Record {
 }
 
 impl CallRecord {
-    pub fn begin(CallInput { caller, action, name, .. }: &CallInput, clock: &Clock) -> Self {
+    pub fn begin(CallInput { caller, action, name, parent, .. }: &CallInput, clock: &Clock) -> Self {
         // A URI may hold arguments, so the row names only what serves it.
         let (event, tool) = match action {
             Action::Unspecified | Action::CallTool => ("tool.call", name.clone()),
@@ -54,6 +54,7 @@ impl CallRecord {
             client_id: caller.client_id.clone(),
             credential_id: caller.credential_id.clone(),
             tool,
+            parent_id: parent.as_ref().map(|parent| parent.id.clone()).unwrap_or_default(),
             ..new_record(event, clock)
         };
         Self { row, detail: CallDetail::default(), started: Instant::now(), has_intent: false }
@@ -71,10 +72,20 @@ impl CallRecord {
         is_write: bool,
     ) -> Result<Receipt, RecordError> {
         if is_write {
-            recorder.commit(Record { detail: self.detail.encode(), ..self.row.clone() }).await?;
+            recorder.commit(self.intent()).await?;
             self.has_intent = true;
         }
         Ok(Receipt(()))
+    }
+
+    /// The row as it stands, with the outcome `unknown`.
+    pub fn intent(&self) -> Record {
+        Record { detail: self.detail.encode(), ..self.row.clone() }
+    }
+
+    /// For a script, whose [`intent`](Self::intent) is committed with the first rows of its calls.
+    pub fn note_intent(&mut self) {
+        self.has_intent = true;
     }
 
     pub fn has_intent(&self) -> bool {

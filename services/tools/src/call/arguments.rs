@@ -35,10 +35,41 @@ pub fn check<'a>(
     check_with(authorized, given, Map::new(), detail)
 }
 
-impl Checked<'_> {
+/// A call that has passed this stage.
+pub trait CheckedCall<'a>: Sized {
+    fn call(&self) -> Call<'a>;
+
+    fn take_approval(&mut self) -> Option<Box<ApprovalRequest<'a>>>;
+
     /// The same call with `imposed` in place of its arguments of those names, checked from the start.
-    pub fn with(&self, imposed: Map<String, Value>, detail: &mut CallDetail) -> Result<Self, CallError> {
+    fn with(&self, imposed: Map<String, Value>, detail: &mut CallDetail) -> Result<Self, CallError>;
+}
+
+impl<'a> CheckedCall<'a> for Checked<'a> {
+    fn call(&self) -> Call<'a> {
+        self.call
+    }
+
+    fn take_approval(&mut self) -> Option<Box<ApprovalRequest<'a>>> {
+        self.approval.take()
+    }
+
+    fn with(&self, imposed: Map<String, Value>, detail: &mut CallDetail) -> Result<Self, CallError> {
         check_with(self.authorized, self.given, imposed, detail)
+    }
+}
+
+impl<'a> CheckedCall<'a> for CheckedScript<'a> {
+    fn call(&self) -> Call<'a> {
+        self.call
+    }
+
+    fn take_approval(&mut self) -> Option<Box<ApprovalRequest<'a>>> {
+        self.approval.take()
+    }
+
+    fn with(&self, imposed: Map<String, Value>, detail: &mut CallDetail) -> Result<Self, CallError> {
+        check_script(self.authorized, self.given, imposed, detail)
     }
 }
 
@@ -48,10 +79,8 @@ fn check_with<'a>(
     imposed: Map<String, Value>,
     detail: &mut CallDetail,
 ) -> Result<Checked<'a>, CallError> {
-    let (Authorized { call: Call { input, tool }, facts, .. }, mut values) = (authorized, parse(given)?);
-    let fields = tool.reply().take_fields(&mut values).map_err(|invalid| explain(invalid.into(), detail))?;
-    values.extend(imposed);
-    let arguments = bind(authorized, values, detail)?;
+    let Authorized { call: Call { input, tool }, facts, .. } = authorized;
+    let (arguments, fields) = read(authorized, given, imposed, detail)?;
     let to_approve = tool
         .needs_approval(&arguments, &facts)
         .then(|| (arguments.canonical(), tool.second_person(&arguments, &facts)));
@@ -61,6 +90,56 @@ fn check_with<'a>(
         Box::new(ApprovalRequest { caller: &input.caller, tool, arguments, destination, second_person })
     });
     Ok(Checked { approval, fields: fields.map(Box::new), given, ..checked })
+}
+
+/// The call of a tool that is a script, which has no source and no request.
+pub struct CheckedScript<'a> {
+    pub call: Call<'a>,
+    /// Canonical JSON.
+    pub arguments: String,
+    pub approval: Option<Box<ApprovalRequest<'a>>>,
+    pub fields: Option<Fields>,
+    authorized: Authorized<'a>,
+    given: &'a [u8],
+}
+
+pub fn check_script<'a>(
+    authorized: Authorized<'a>,
+    given: &'a [u8],
+    imposed: Map<String, Value>,
+    detail: &mut CallDetail,
+) -> Result<CheckedScript<'a>, CallError> {
+    let (call @ Call { input, tool }, (bound, fields)) =
+        (authorized.call, read(authorized, given, imposed, detail)?);
+    let arguments = bound.canonical();
+    let approval = tool.needs_approval(&bound, &authorized.facts).then(|| {
+        Box::new(ApprovalRequest {
+            caller: &input.caller,
+            tool,
+            arguments: arguments.clone(),
+            destination: String::new(),
+            second_person: tool.second_person(&bound, &authorized.facts),
+        })
+    });
+    Ok(CheckedScript { call, arguments, approval, fields, authorized, given })
+}
+
+/// The arguments as they will be used, and the fields that `_fields` asks for.
+fn read(
+    authorized: Authorized<'_>,
+    given: &[u8],
+    imposed: Map<String, Value>,
+    detail: &mut CallDetail,
+) -> Result<(Arguments, Option<Fields>), CallError> {
+    let mut values = parse(given)?;
+    let fields = authorized
+        .call
+        .tool
+        .reply()
+        .take_fields(&mut values)
+        .map_err(|invalid| explain(invalid.into(), detail))?;
+    values.extend(imposed);
+    Ok((bind(authorized, values, detail)?, fields))
 }
 
 pub fn parse(arguments: &[u8]) -> Result<Map<String, Value>, CallError> {

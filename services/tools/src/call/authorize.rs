@@ -45,11 +45,14 @@ pub fn tool<'a>(
         }
         return Err(hidden(Reason::UnknownTool));
     };
-    match tool.access(&facts) {
+    let is_used = input.uses().iter().any(|used| used == name);
+    match if is_used { tool.access_anywhere(&facts) } else { tool.access(&facts) } {
         Access::Hidden => Err(hidden(why_hidden([tool], &facts, detail))),
         Access::NeedsScope => Err(needs_scope(name, [tool], &facts, detail)),
         Access::Allowed if permitted == Permitted::Reads && !tool.is_read_only() => {
-            let message = format!("Nothing was sent: {name} may change something. Use call_write_tool.");
+            let advice =
+                if input.parent.is_some() { "This script may only read." } else { "Use call_write_tool." };
+            let message = format!("Nothing was sent: {name} may change something. {advice}");
             Err(CallError::forbidden(Reason::NotReadOnly, message))
         }
         Access::Allowed => {

@@ -16,10 +16,12 @@ mod place;
 mod redact;
 mod reserve;
 mod resource;
+mod script;
+mod scripted;
 mod send;
 mod shape;
 
-use doorward_catalog::Fields;
+use doorward_catalog::{Fields, ReplyMetadata};
 use doorward_channel::Channel;
 use doorward_proto::tools::v1::{Action, Reason, call_tool_response::Answer};
 use doorward_quota::MemoryBudget;
@@ -27,19 +29,23 @@ use doorward_support::Clock;
 use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
-pub use self::download::Downloader;
 use self::{
     arguments::Checked,
-    authorize::Permitted,
+    authorize::{Authorized, Permitted},
     built_in::{Forwarded, read_result, search},
-    error::CallError,
     features::Plan,
     redact::Redacted,
     shape::Shaped,
 };
+pub use self::{
+    download::Downloader,
+    error::CallError,
+    script::{Script, ScriptResult, ScriptRunner, Step, Write},
+};
 use crate::{
     answer, approvals,
     audit::{CallRecord, Recorder},
+    embeddings,
     input::CallInput,
     memory, results,
     surface::{BuiltIn, Surface},
@@ -51,6 +57,7 @@ pub struct Pipeline {
     pub recorder: Recorder,
     pub results: results::Store,
     pub approvals: approvals::Store,
+    pub embeddings: embeddings::Store,
     /// The tokens role, which also serves limits.
     pub tokens: Channel,
     pub clock: Clock,
@@ -61,16 +68,16 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// The one way in. It must be run to its end, or a row may lack its outcome.
-    pub async fn call(&self, surface: &Surface, input: &CallInput) -> Answer {
-        memory::scope(&self.memory, &input.caller.subject, self.run(surface, input)).await
+    pub async fn call(&self, surface: &Surface, input: &CallInput, scripts: &dyn ScriptRunner) -> Answer {
+        memory::scope(&self.memory, &input.caller.subject, self.run(surface, input, scripts)).await
     }
 
-    async fn run(&self, surface: &Surface, input: &CallInput) -> Answer {
-        let mut call = Call { pipeline: self, surface, input, record: CallRecord::begin(input, &self.clock) };
+    async fn run(&self, surface: &Surface, input: &CallInput, scripts: &dyn ScriptRunner) -> Answer {
+        let mut call = Call::new(self, surface, input, scripts);
         // Arguments are parsed long before the call takes its place.
         let reserved = memory::reserve_for_input(input).await;
         let endpoint = surface.facts(&input.caller).endpoint;
-        let shaped = match (input.action, surface.listing.built_in(&input.name, endpoint)) {
+        let shaped = match (input.action, surface.listing.built_in(&surface.catalog, &input.name, endpoint)) {
             _ if let Err(error) = reserved => Err(error.into()),
             (Action::CallTool, None) => call.tool(&input.name, &input.arguments, None, Permitted::Any).await,
             // Boxed, so that other calls do not pay for the size of their state.
@@ -95,10 +102,32 @@ struct Call<'a> {
     pipeline: &'a Pipeline,
     surface: &'a Surface,
     input: &'a CallInput,
+    scripts: &'a dyn ScriptRunner,
     record: CallRecord,
+    /// For the script that makes the call, if one does: what qualifies the result, and what was changed.
+    metadata: ReplyMetadata,
+    writes: Vec<Write>,
 }
 
 impl<'a> Call<'a> {
+    fn new(
+        pipeline: &'a Pipeline,
+        surface: &'a Surface,
+        input: &'a CallInput,
+        scripts: &'a dyn ScriptRunner,
+    ) -> Self {
+        let record = CallRecord::begin(input, &pipeline.clock);
+        Self {
+            pipeline,
+            surface,
+            input,
+            scripts,
+            record,
+            metadata: ReplyMetadata::default(),
+            writes: Vec::new(),
+        }
+    }
+
     /// `fields` is a `_fields` that was given beside the arguments.
     async fn tool(
         &mut self,
@@ -107,29 +136,25 @@ impl<'a> Call<'a> {
         fields: Option<Value>,
         permitted: Permitted,
     ) -> Result<Shaped, CallError> {
-        let mut checked = self.admit(name, arguments, permitted)?;
-        let policy = checked.call.tool.reply();
+        let authorized = self.authorize(name, permitted)?;
+        let policy = authorized.call.tool.reply();
         let beside = fields.map(|fields| policy.fields(fields)).transpose();
         let beside = beside.map_err(|invalid| CallError::invalid(invalid.to_string()))?.flatten();
+        // A script reads nothing into a model's context, and would miss a field without a word.
+        let default = policy.default_fields().filter(|_| self.input.parent.is_none());
+        if authorized.call.tool.script().is_some() {
+            return Box::pin(self.script_tool(authorized, arguments, beside.as_ref().or(default))).await;
+        }
+        let mut checked = arguments::check(authorized, arguments, &mut self.record.detail)?;
         let chosen = checked.fields.take().or(beside.map(Box::new));
-        let fields = chosen.as_deref().or(policy.default_fields());
+        let fields = chosen.as_deref().or(default);
         let redacted = self.exchange(checked, Wanted { arguments, fields }).await?;
         Ok(self.shape(redacted, fields).await)
     }
 
-    /// The stages that have no effect.
-    fn admit<'b>(
-        &mut self,
-        name: &str,
-        arguments: &'b [u8],
-        permitted: Permitted,
-    ) -> Result<Checked<'b>, CallError>
-    where
-        'a: 'b,
-    {
+    fn authorize(&mut self, name: &str, permitted: Permitted) -> Result<Authorized<'a>, CallError> {
         self.record.set_tool(name);
-        let authorized = authorize::tool(self.surface, self.input, name, permitted, &mut self.record.detail)?;
-        arguments::check(authorized, arguments, &mut self.record.detail)
+        authorize::tool(self.surface, self.input, name, permitted, &mut self.record.detail)
     }
 
     /// The stages from a request that may be sent to a reply that may be shown.
@@ -152,16 +177,23 @@ impl<'a> Call<'a> {
         Ok(redact::redact(sent, wanted).await)
     }
 
-    async fn shape(&self, redacted: Redacted<'_>, fields: Option<&Fields>) -> Shaped {
+    async fn shape(&mut self, redacted: Redacted<'_>, fields: Option<&Fields>) -> Shaped {
+        if self.input.parent.is_some() {
+            return self.for_script(redacted);
+        }
         shape::result(redacted, fields, &self.pipeline.results, self.surface.max_result_bytes).await
     }
 
     async fn built_in(&mut self, tool: BuiltIn) -> Result<Shaped, CallError> {
         let (surface, input, results) = (self.surface, self.input, &self.pipeline.results);
         let result = match tool {
-            BuiltIn::Search => search::search(surface, input).await?,
+            BuiltIn::Search => {
+                search::search(surface, input, &self.pipeline.embeddings, &self.pipeline.tokens).await?
+            }
             BuiltIn::Describe => search::describe(surface, input, results).await?,
             BuiltIn::ReadResult => read_result::run(surface, input, results, &mut self.record.detail).await?,
+            BuiltIn::RunScript => return self.run_script(false).await,
+            BuiltIn::RunReadScript => return self.run_script(true).await,
             BuiltIn::CallRead => return self.forward(Permitted::Reads).await,
             BuiltIn::CallWrite => return self.forward(Permitted::Any).await,
         };
@@ -197,10 +229,15 @@ impl<'a> Call<'a> {
             }
             Plan::Call(resource, arguments) => {
                 let tool = resource.tool.as_deref().unwrap_or_default();
-                let checked = self.admit(tool, arguments.as_bytes(), Permitted::Reads)?;
-                let redacted =
-                    self.exchange(checked, Wanted::default()).await?.into_resource(resource, &input.name);
-                Ok(self.shape(redacted, None).await)
+                let authorized = self.authorize(tool, Permitted::Reads)?;
+                let redacted = if authorized.call.tool.script().is_some() {
+                    self.run_script_tool(authorized, arguments.as_bytes(), None).await?.0
+                } else {
+                    let checked =
+                        arguments::check(authorized, arguments.as_bytes(), &mut self.record.detail)?;
+                    self.exchange(checked, Wanted::default()).await?
+                };
+                Ok(self.shape(redacted.into_resource(resource, &input.name), None).await)
             }
         }
     }

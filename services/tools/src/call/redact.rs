@@ -1,11 +1,12 @@
 //! Stage 8: removes private fields, unwanted fields and the credential from the reply. No later stage sees the reply as it came.
 
-use doorward_catalog::ResourceSpec;
-use doorward_proto::tools::v1::{ToolResult, call_tool_response::Answer};
+use doorward_catalog::{Fields, ResourceSpec};
+use doorward_proto::tools::v1::{ToolResult, call_tool_response::Answer, content::Kind};
 use doorward_protocol::call_detail::Reason;
 
 use super::{resource, send::Sent};
 use crate::{
+    content::{self, Part, Reading},
     results::fields,
     upstream::{Call, Delivery, RedactedReply, Status, Wanted},
 };
@@ -46,6 +47,31 @@ pub async fn redact<'a>(
         Box::pin(approval.pass_on(round)).await;
     }
     Redacted { call, reply, status, _stage: () }
+}
+
+/// The same for the answer of a tool that is a script. Its value is the first block.
+pub fn script<'a>(
+    call: Call<'a>,
+    answer: Answer,
+    reason: Option<Reason>,
+    fields: Option<&Fields>,
+) -> Redacted<'a> {
+    let delivery = if reason.is_none() { Delivery::Succeeded } else { Delivery::Failed };
+    let mut reply = RedactedReply::new(answer, delivery, reason);
+    if let (None, Answer::Result(result)) = (reason, &mut reply.answer)
+        && let Some(kind) = result.content.first_mut().and_then(|it| it.kind.as_mut())
+        && let Kind::Json(value) = kind
+    {
+        match content::read(
+            call.tool,
+            Part { media_type: None, bytes: value.clone() },
+            Reading::Success(fields),
+        ) {
+            Ok(body) => (*kind, reply.facts.projection) = (body.kind, body.projection.map(Box::new)),
+            Err(why) => *kind = Kind::Text(format!("The call was carried out, but its value {why}.")),
+        }
+    }
+    Redacted { call, reply, status: None, _stage: () }
 }
 
 impl Redacted<'_> {

@@ -1,10 +1,14 @@
 //! Stage 5: reserves the call's approval and its share of a budget. Both go back if the request does not leave.
 
 use doorward_channel::Channel;
-use doorward_proto::tools::v1::{ApprovalState, Link, call_tool_response::Answer};
+use doorward_proto::{
+    audit::v1::{Outcome, Record},
+    tools::v1::{ApprovalState, Link, call_tool_response::Answer},
+};
 use doorward_protocol::call_detail::{CallDetail, Reason};
+use tokio_util::task::TaskTracker;
 
-use super::{arguments::Checked, error::CallError, place::Placed};
+use super::{arguments::CheckedCall, error::CallError, place::Placed};
 use crate::{
     approvals::{self, ApprovalError, Reservation},
     audit::Recorder,
@@ -24,7 +28,26 @@ pub struct Reservations<'a> {
     charge: Option<Box<Charge>>,
 }
 
-impl Reservations<'_> {
+impl<'a> Reservations<'a> {
+    /// Once it is known whether the call has gone ahead. Returns the approval that it has used.
+    pub async fn settle(
+        self,
+        has_left: bool,
+        recorder: &Recorder,
+        tasks: &TaskTracker,
+        detail: &mut CallDetail,
+    ) -> Option<Box<Reservation<'a>>> {
+        if let Some(approval) = &self.approval {
+            let outcome = if has_left { Outcome::Ok } else { Outcome::Cancelled }.into();
+            tasks.spawn(recorder.commit_eventually(Record { outcome, ..approval.used.clone() }));
+        }
+        if has_left {
+            return self.approval;
+        }
+        self.release(detail).await;
+        None
+    }
+
     pub async fn release(self, detail: &mut CallDetail) {
         // Boxed, so that other calls do not pay for the size of their state.
         if let Some(approval) = self.approval {
@@ -37,7 +60,6 @@ impl Reservations<'_> {
     }
 }
 
-/// The approval comes first, so that a call that has to wait never touches the budget.
 pub async fn take<'a>(
     mut placed: Placed<'a>,
     surface: &Surface,
@@ -46,11 +68,24 @@ pub async fn take<'a>(
     recorder: &Recorder,
     detail: &mut CallDetail,
 ) -> Result<Reserved<'a>, CallError> {
-    let approver = Approver { surface, approvals, recorder };
     let checked = &mut placed.credentialed.checked;
+    let reservations = reserve(checked, surface, limits, approvals, recorder, detail).await?;
+    Ok(Reserved { placed, reservations, _stage: () })
+}
+
+/// The approval comes first, so that a call that has to wait never touches the budget.
+pub async fn reserve<'a>(
+    checked: &mut impl CheckedCall<'a>,
+    surface: &Surface,
+    limits: &Channel,
+    approvals: &'a approvals::Store,
+    recorder: &Recorder,
+    detail: &mut CallDetail,
+) -> Result<Reservations<'a>, CallError> {
+    let (approver, call) = (Approver { surface, approvals, recorder }, checked.call());
     let mut reservations = approver.reserve(checked, detail).await?;
-    if let Some(budget) = surface.budgets.get(checked.call.tool.name()) {
-        match Box::pin(budget.charge(limits, &checked.call.input.caller)).await {
+    if let Some(budget) = surface.budgets.get(call.tool.name()) {
+        match Box::pin(budget.charge(limits, &call.input.caller)).await {
             Ok(charge) => reservations.charge = charge.map(Box::new),
             Err(BudgetError { retry_after_seconds }) => {
                 reservations.release(detail).await;
@@ -66,7 +101,7 @@ pub async fn take<'a>(
             }
         }
     }
-    Ok(Reserved { placed, reservations, _stage: () })
+    Ok(reservations)
 }
 
 struct Approver<'a, 'b> {
@@ -78,11 +113,11 @@ struct Approver<'a, 'b> {
 impl<'a> Approver<'a, '_> {
     async fn reserve(
         &self,
-        checked: &mut Checked<'a>,
+        checked: &mut impl CheckedCall<'a>,
         detail: &mut CallDetail,
     ) -> Result<Reservations<'a>, CallError> {
-        let Some(request) = checked.approval.take() else { return Ok(Reservations::default()) };
-        let (tool, round) = (checked.call.tool.name(), &checked.call.input.client.request_state);
+        let Some(request) = checked.take_approval() else { return Ok(Reservations::default()) };
+        let (tool, round) = (checked.call().tool.name(), &checked.call().input.client.request_state);
         let taken = Box::pin(Reservation::take(
             self.approvals,
             self.recorder,

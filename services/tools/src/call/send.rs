@@ -1,7 +1,6 @@
 //! Stage 7: sends the request, once.
 
 use doorward_channel::Channel;
-use doorward_proto::audit::v1::{Outcome, Record};
 use doorward_protocol::call_detail::CallDetail;
 use tokio_util::task::TaskTracker;
 
@@ -45,15 +44,6 @@ pub async fn send<'a>(
     drop(permit);
 
     let has_left = reply.as_ref().is_none_or(|reply| Delivery::of(reply) != Delivery::NotSent);
-    if let Some(approval) = &reservations.approval {
-        let outcome = if has_left { Outcome::Ok } else { Outcome::Cancelled }.into();
-        tasks.spawn(recorder.commit_eventually(Record { outcome, ..approval.used.clone() }));
-    }
-    let approval = if has_left {
-        reservations.approval
-    } else {
-        reservations.release(detail).await;
-        None
-    };
+    let approval = reservations.settle(has_left, recorder, tasks, detail).await;
     Sent { call, source, reply, approval, _stage: () }
 }

@@ -29,6 +29,11 @@ impl Shaped {
     pub fn local(answer: Answer) -> Self {
         Self { answer, outcome: Outcome::Ok, reason: None, status: None, _stage: () }
     }
+
+    /// That of a model's script. `reason` is present unless it returned a value.
+    pub fn of_script(answer: Answer, reason: Option<Reason>) -> Self {
+        Self { outcome: reason.map_or(Outcome::Ok, Reason::outcome), reason, ..Self::local(answer) }
+    }
 }
 
 /// `fields` are those that the reply was to be narrowed to.
@@ -53,6 +58,19 @@ pub async fn result(
         other => other,
     };
     Shaped { answer, outcome: delivery.outcome(call.tool, reason), reason, status, _stage: () }
+}
+
+/// For a script, which takes a result whole and looks at what qualifies it by itself.
+pub fn whole(Redacted { call, reply, status, .. }: Redacted<'_>) -> (Shaped, ReplyMetadata) {
+    let RedactedReply { mut answer, delivery, reason, facts } = reply;
+    // In place of a body there is a sentence with the status.
+    if reason.is_none() && !facts.has_body && call.tool.mcp().is_none() {
+        answer = Answer::Result(ToolResult::default());
+    }
+    (
+        Shaped { answer, outcome: delivery.outcome(call.tool, reason), reason, status, _stage: () },
+        facts.metadata,
+    )
 }
 
 /// Whether there can be nothing to say of a result that fits on a page.

@@ -47,7 +47,13 @@ impl Binding {
             !(policy.rules.is_empty() && policy.bind.is_empty() && policy.from_caller.is_empty());
         let facts = reads_facts.then_some((caller.role, &caller.email, &caller.groups, &caller.claims));
         let who = [&caller.subject, &caller.workspace_id, &caller.client_id, &caller.resource];
-        Self(json!([id, who, facts, tool.name(), policy.rules, policy.bind, policy.redact]).to_string())
+        let terms = json!([id, who, facts, tool.name(), policy.rules, policy.bind, policy.redact]);
+        if tool.script().is_none() {
+            return Self(terms.to_string());
+        }
+        // Which tools a script called is not known here, so all of the caller's rights count.
+        let rights = (caller.role, &caller.scopes, &caller.email, &caller.groups, &caller.claims);
+        Self(json!([terms, rights, tool.path()]).to_string())
     }
 
     fn context(&self, part: impl std::fmt::Display) -> String {

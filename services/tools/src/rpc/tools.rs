@@ -28,7 +28,7 @@ impl Tools {
     /// A caller who hangs up must not cancel the record, so the call goes on if this is dropped.
     pub(super) fn start_call(&self, surface: Arc<Surface>, input: CallInput) -> FinishOnDrop<Answer> {
         let tools = self.clone();
-        let call = async move { tools.pipeline().call(&surface, &input).await };
+        let call = async move { tools.pipeline().call(&surface, &input, tools.scripts()).await };
         FinishOnDrop::new(stream::once(call).with_current_context(), &self.pipeline().tasks)
     }
 }
@@ -118,7 +118,7 @@ impl ToolService for Tools {
         }
         let (events, messages) = mpsc::channel(WAITING_MESSAGES);
         let (client, events) = (client.unwrap_or_default(), Some(events));
-        let input = CallInput { caller, action, name, arguments, client, access_token, events };
+        let input = CallInput { caller, action, name, arguments, client, access_token, events, parent: None };
         let mut answers = messages_then_answer(messages, self.start_call(surface, input));
         // The caller's deadline, and the span of this method, last until there is something to say.
         let first = answers.next().await;

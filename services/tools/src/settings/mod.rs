@@ -1,7 +1,9 @@
 //! What the operator says about sources and tools.
 
 mod auth;
+mod embeddings;
 mod error;
+mod script_limits;
 mod second_person;
 mod source;
 mod table;
@@ -19,7 +21,9 @@ use serde::Deserialize;
 
 pub use self::{
     auth::{Auth, ClientAuth, LoginSettings, OauthClient, Subject},
+    embeddings::EmbeddingSettings,
     error::SetupError,
+    script_limits::ScriptLimits,
     source::{GrpcSettings, KindSettings, SourceSettings},
     table::{SourceTable, StreamLimits},
 };
@@ -35,6 +39,7 @@ pub struct Settings {
     pub sources: BTreeMap<String, SourceSettings>,
     pub policy: Policy,
     pub budgets: BTreeMap<String, doorward_quota::Rate>,
+    pub script_limits: ScriptLimits,
     pub outbound: outbound::Settings,
 }
 
@@ -63,6 +68,10 @@ pub struct SurfaceSettings {
     pub max_result_bytes: usize,
     /// The most that the stored pages of all cut results take up. Past that, whoever stores the most loses their oldest.
     pub max_stored_bytes: u64,
+    /// Whether models may run scripts of their own. By default, on the endpoints that are in search mode.
+    pub scripts: Option<bool>,
+    /// A provider of vectors, with which search also goes by meaning.
+    pub embeddings: Option<EmbeddingSettings>,
 }
 
 impl Default for SurfaceSettings {
@@ -75,6 +84,8 @@ impl Default for SurfaceSettings {
             pinned: BTreeSet::new(),
             max_result_bytes: 30_000,
             max_stored_bytes: 1 << 30,
+            scripts: None,
+            embeddings: None,
         }
     }
 }

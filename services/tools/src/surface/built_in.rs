@@ -13,6 +13,8 @@ pub enum BuiltIn {
     CallRead,
     CallWrite,
     ReadResult,
+    RunScript,
+    RunReadScript,
 }
 
 impl BuiltIn {
@@ -23,13 +25,15 @@ impl BuiltIn {
             "call_read_tool" => Some(Self::CallRead),
             "call_write_tool" => Some(Self::CallWrite),
             "read_result" => Some(Self::ReadResult),
+            "run_script" => Some(Self::RunScript),
+            "run_read_script" => Some(Self::RunReadScript),
             _ => None,
         }
     }
 
     pub fn definition(self) -> &'static Bytes {
-        static DEFINITIONS: LazyLock<[Bytes; 5]> = LazyLock::new(|| {
-            let all: [Value; 5] = serde_json::from_str(include_str!("built_in.json")).expect("one for each");
+        static DEFINITIONS: LazyLock<[Bytes; 7]> = LazyLock::new(|| {
+            let all: [Value; 7] = serde_json::from_str(include_str!("built_in.json")).expect("one for each");
             all.map(|definition| definition.to_string().into())
         });
         &DEFINITIONS[self as usize]

@@ -15,6 +15,8 @@ pub struct Listing {
     /// The names of the endpoints in search mode. That of the main one is empty.
     searched: BTreeSet<String>,
     pinned: BTreeSet<String>,
+    /// The names of the endpoints on which a model may run scripts.
+    scripted: BTreeSet<String>,
 }
 
 impl Listing {
@@ -42,7 +44,21 @@ impl Listing {
             Mode::Search => true,
         };
         let endpoints = settings.policy.endpoints.keys().cloned().chain([String::new()]);
-        Self { searched: endpoints.filter(is_searched).collect(), pinned: settings.surface.pinned.clone() }
+        let searched = BTreeSet::from_iter(endpoints.clone().filter(is_searched));
+        let mut scripted = BTreeSet::from_iter(
+            endpoints.filter(|it| settings.surface.scripts.unwrap_or(searched.contains(it))),
+        );
+        if !scripted.is_empty()
+            && let Err(cause) = doorward_sandbox::check()
+        {
+            tracing::warn!(%cause, "scripts are off, since their workers cannot be confined");
+            scripted.clear();
+        }
+        Self { searched, pinned: settings.surface.pinned.clone(), scripted }
+    }
+
+    pub fn runs_scripts(&self, endpoint: &str) -> bool {
+        self.scripted.contains(endpoint)
     }
 
     fn searches(&self, endpoint: &str) -> bool {
@@ -50,8 +66,16 @@ impl Listing {
     }
 
     /// The built-in tool of this name, if the endpoint has it.
-    pub fn built_in(&self, name: &str, endpoint: &str) -> Option<BuiltIn> {
-        BuiltIn::named(name).filter(|tool| *tool == BuiltIn::ReadResult || self.searches(endpoint))
+    pub fn built_in(&self, catalog: &Catalog, name: &str, endpoint: &str) -> Option<BuiltIn> {
+        BuiltIn::named(name).filter(|tool| match tool {
+            BuiltIn::ReadResult => true,
+            // An API's tool keeps these names. Where they are not listed, they still resume a tool that is a script.
+            BuiltIn::RunScript | BuiltIn::RunReadScript => {
+                !catalog.get(name).is_some_and(|it| it.exposure().is_served_at(endpoint))
+                    && (self.runs_scripts(endpoint) || catalog.tools().iter().any(|it| it.script().is_some()))
+            }
+            _ => self.searches(endpoint),
+        })
     }
 
     pub fn definitions<'a>(&self, catalog: &'a Catalog, caller: Caller<'a>) -> Vec<&'a Bytes> {
@@ -60,11 +84,16 @@ impl Listing {
         let may = |read_only| visible.iter().any(|tool| tool.is_read_only() == read_only);
         let built_in =
             |tool: BuiltIn, is_of_use: bool| (is_of_use && !visible.is_empty()).then(|| tool.definition());
+        let runs = |name| {
+            self.runs_scripts(caller.endpoint) && self.built_in(catalog, name, caller.endpoint).is_some()
+        };
         let finders = [
             built_in(BuiltIn::Search, searches),
             built_in(BuiltIn::Describe, searches),
             built_in(BuiltIn::CallRead, searches && may(true)),
             built_in(BuiltIn::CallWrite, searches && may(false)),
+            built_in(BuiltIn::RunReadScript, runs("run_read_script")),
+            built_in(BuiltIn::RunScript, runs("run_script") && may(false)),
         ];
         let listed = visible.iter().copied().filter(|tool| !searches || self.pinned.contains(tool.name()));
         let listed = listed.map(Tool::definition);
@@ -83,6 +112,6 @@ impl Listing {
     pub fn outline<'a>(&self, catalog: &'a Catalog, caller: Caller<'a>) -> String {
         let mut visible = catalog.visible_to(caller).peekable();
         let is_needed = self.searches(caller.endpoint) && visible.peek().is_some();
-        if is_needed { outline(visible) } else { String::new() }
+        if is_needed { outline(visible, self.runs_scripts(caller.endpoint)) } else { String::new() }
     }
 }

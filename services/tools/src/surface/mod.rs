@@ -22,11 +22,14 @@ pub use self::{built_in::BuiltIn, listing::Listing};
 use crate::{
     budget::Budget,
     caller::facts,
+    embeddings::SemanticIndex,
     settings::{ApprovalSettings, Settings, SetupError},
     source::Source,
     upstream::Clients,
 };
 
+/// No tool can have this name.
+pub const AD_HOC_SCRIPTS: &str = "(script)";
 const REMEMBERED_TAGS: usize = 10_000;
 
 pub struct Surface {
@@ -41,6 +44,8 @@ pub struct Surface {
     /// By tool name.
     pub budgets: HashMap<String, Budget>,
     search_index: OnceCell<SearchIndex>,
+    pub semantic_index: Option<Arc<SemanticIndex>>,
+    ad_hoc_scripts: std::sync::OnceLock<Option<Tool>>,
     /// By caller, since working one out reads every tool.
     tags: Cache<Vec<u8>, String>,
 }
@@ -48,6 +53,7 @@ pub struct Surface {
 impl Surface {
     pub fn new(settings: &Settings, catalog: Catalog, clients: &Clients) -> Result<Self, SetupError> {
         settings.check_approvals(&catalog)?;
+        let catalog = Arc::new(catalog);
         let mut redacting = HashSet::new();
         redacting.extend(catalog.operations().filter(|it| !it.redactions().is_empty()).map(Tool::source));
         let sources = settings.sources.values().zip(catalog.sources()).enumerate();
@@ -61,10 +67,12 @@ impl Surface {
             listing: Listing::new(settings, &catalog),
             budgets: Budget::all(settings, &catalog)?,
             search_index: OnceCell::new(),
+            semantic_index: SemanticIndex::new(settings, &catalog)?,
+            ad_hoc_scripts: Default::default(),
             approvals: settings.approvals,
             main_endpoint: settings.main_endpoint.clone(),
             tags: Cache::new(REMEMBERED_TAGS),
-            catalog: Arc::new(catalog),
+            catalog,
         })
     }
 
@@ -100,6 +108,14 @@ impl Surface {
             index.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
         };
         self.search_index.get_or_init(build).await
+    }
+
+    /// What the value of a model's script is stored under. Any tool may have had a part in it, so it is good for this
+    /// [`version`](Self::version) alone.
+    pub fn ad_hoc_scripts(&self) -> Option<&Tool> {
+        self.ad_hoc_scripts
+            .get_or_init(|| Tool::for_ad_hoc_scripts(AD_HOC_SCRIPTS, self.version()).ok())
+            .as_ref()
     }
 
     pub fn list<'a>(&'a self, caller: &'a Caller) -> Vec<&'a Bytes> {

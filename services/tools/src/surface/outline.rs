@@ -8,7 +8,7 @@ use doorward_catalog::Tool;
 const MAX_BYTES: usize = 1500;
 
 /// The topics of `tools`, largest first.
-pub fn outline<'a>(tools: impl Iterator<Item = &'a Tool>) -> String {
+pub fn outline<'a>(tools: impl Iterator<Item = &'a Tool>, has_scripts: bool) -> String {
     let (mut total, mut counts) = (0, BTreeMap::<&str, usize>::new());
     for tool in tools {
         total += 1;
@@ -19,9 +19,10 @@ pub fn outline<'a>(tools: impl Iterator<Item = &'a Tool>) -> String {
     }
     let mut topics = Vec::from_iter(counts);
     topics.sort_by_key(|(_, count)| Reverse(*count));
+    let scripts = if has_scripts { " For a task of several calls, write a script." } else { "" };
     let mut text = format!(
         "This server has {total} tools, which are not all listed. Find one with search_tools, get its arguments \
-         with describe_tool, and run it with call_read_tool or call_write_tool. Tools by topic:"
+         with describe_tool, and run it with call_read_tool or call_write_tool.{scripts} Tools by topic:"
     );
     for (at, (topic, count)) in topics.iter().enumerate() {
         if text.len() > MAX_BYTES {

@@ -21,7 +21,7 @@ use crate::{
     input::CallInput,
     memory,
     results::{self, Note, Origin, Paging, WHOLE, fields::explain_unmatched, note},
-    surface::Surface,
+    surface::{AD_HOC_SCRIPTS, Surface},
 };
 
 /// A selection holds a whole result as a tree, which is many times its size.
@@ -95,9 +95,13 @@ async fn read(
     let id = Uuid::parse_str(&handle).map_err(|_| ReadError::Gone)?;
     let stored = results.find(id, caller).await?.ok_or(ReadError::Gone)?;
     (detail.handle, detail.result_of) = (Some(id.simple().to_string()), Some(stored.tool.clone()));
-    let tool = surface.catalog.get(&stored.tool);
-    let tool =
-        tool.filter(|tool| tool.access(&surface.facts(caller)) == Access::Allowed).ok_or(ReadError::Gone)?;
+    let tool = match stored.tool.as_str() {
+        AD_HOC_SCRIPTS => surface.ad_hoc_scripts(),
+        name => {
+            surface.catalog.get(name).filter(|tool| tool.access(&surface.facts(caller)) == Access::Allowed)
+        }
+    };
+    let tool = tool.ok_or(ReadError::Gone)?;
     let selected = results.selection(&stored, caller, tool).ok_or(ReadError::Gone)?;
     let selected = String::from_utf8_lossy(&selected);
 

@@ -1,7 +1,9 @@
 //! `search_tools` and `describe_tool`.
 
-use doorward_catalog::Access;
+use doorward_catalog::{Access, Tool};
+use doorward_channel::Channel;
 use doorward_proto::tools::v1::{ToolResult, content::Kind};
+use futures_util::future::OptionFuture;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -9,6 +11,7 @@ use super::arguments::{parse, whole_number};
 use crate::{
     answer,
     call::error::CallError,
+    embeddings,
     input::CallInput,
     results::{self, Note, Origin, Paging},
     surface::Surface,
@@ -22,6 +25,8 @@ const MAX_DESCRIPTION_BYTES: usize = 8000;
 pub async fn search(
     surface: &Surface,
     CallInput { caller, arguments, .. }: &CallInput,
+    embeddings: &embeddings::Store,
+    limits: &Channel,
 ) -> Result<ToolResult, CallError> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
@@ -38,17 +43,37 @@ pub async fn search(
     }
     let limit = limit.as_ref().map_or(Some(DEFAULT_LIMIT), whole_number).filter(|limit| *limit > 0);
     let limit = limit.ok_or_else(|| CallError::invalid("`limit` must be a whole number, and at least 1."))?;
-    let (index, caller) = (surface.search_index().await, surface.facts(caller));
-    let allowed =
-        index.search(&query).filter(|tool| surface.catalog.tools()[*tool].access(&caller) == Access::Allowed);
+    let (index, tools, facts) =
+        (surface.search_index().await, surface.catalog.tools(), surface.facts(caller));
+    let similarities =
+        surface.semantic_index.as_ref().map(|it| it.similarities(&query, caller, embeddings, limits));
+    let similarities = OptionFuture::from(similarities).await;
+    let is_allowed = |tool: usize| tools[tool].access(&facts) == Access::Allowed;
+    let limit = limit.min(MAX_LIMIT) as usize;
+    let hits = match &similarities {
+        Some(Ok(similarities)) => index.search_blended(
+            &query,
+            similarities,
+            (0..tools.len()).filter(|tool| is_allowed(*tool)).collect(),
+        ),
+        _ => index.search(&query).filter(|tool| is_allowed(*tool)).take(limit).collect(),
+    };
+    let end = match similarities {
+        Some(Err(why)) => format!(r#"],"note":"These were found by keywords alone: {why}."}}"#),
+        _ => "]}".to_owned(),
+    };
     let mut json = String::from(r#"{"tools":["#);
-    for (at, tool) in allowed.take(limit.min(MAX_LIMIT) as usize).enumerate() {
-        if at > 0 && json.len() + index.summary(tool).len() + ",]}".len() > surface.max_result_bytes {
+    for (at, tool) in hits.into_iter().take(limit).enumerate() {
+        let needs =
+            Value::from_iter(index.needs(tools, tool, &is_allowed).into_iter().map(|it| tools[it].name()));
+        let members = index.summary(tool).strip_suffix('}').unwrap_or_default();
+        let hit = format!(r#"{}{members},"needs":{needs}}}"#, if at > 0 { "," } else { "" });
+        if at > 0 && json.len() + hit.len() + end.len() > surface.max_result_bytes {
             break;
         }
-        json.extend([if at > 0 { "," } else { "" }, index.summary(tool)]);
+        json += &hit;
     }
-    Ok(answer::result(false, [Kind::Json((json + "]}").into())]))
+    Ok(answer::result(false, [Kind::Json((json + &end).into())]))
 }
 
 pub async fn describe(
@@ -72,9 +97,21 @@ pub async fn describe(
     let max_bytes = surface.max_result_bytes;
     let described = match argument.filter(|name| !name.is_empty()) {
         Some(argument) => tool.describe_argument(&argument).map_err(CallError::invalid)?,
+        None if surface.listing.runs_scripts(surface.facts(caller).endpoint) => {
+            with_signature(tool, MAX_DESCRIPTION_BYTES.min(max_bytes))
+        }
         None => tool.describe(MAX_DESCRIPTION_BYTES.min(max_bytes)),
     };
     let origin = Origin { caller, tool, selected: None };
     let paging = Paging { origin, max_bytes, schema: None, changed_something: false };
     Ok(results.fit(answer::result(false, [Kind::Json(described.into())]), Note::default(), paging).await)
+}
+
+/// The signature has the reply's type, and so takes the place of `returns`.
+fn with_signature(tool: &Tool, max_bytes: usize) -> String {
+    let mut described =
+        doorward_json::parse_object(tool.describe(max_bytes - max_bytes / 8)).unwrap_or_default();
+    described.shift_remove("returns");
+    described.insert("signature".to_owned(), tool.typescript_signature(max_bytes * 3 / 8).into());
+    Value::from(described).to_string()
 }

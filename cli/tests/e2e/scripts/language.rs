@@ -1,0 +1,211 @@
+//! The code that runs, and what it is given.
+
+use std::collections::HashMap;
+
+use axum::{Json, Router, extract::Query, http::StatusCode, response::IntoResponse, routing::get};
+use serde_json::{Value, json};
+
+use super::{ON, failure, note, run, value};
+use crate::harness::{Api, Client, Site, Stack, text};
+
+#[tokio::test]
+async fn code_runs_in_each_form_that_models_write() {
+    let stack = Stack::start(Site::new(), ON).await;
+    for code in [
+        "return 42",
+        "\u{feff}const a = 40\r\nreturn a + 2 // done",
+        "const a = 40\na + 2;\n// done",
+        "```js\nreturn 42\n```",
+        "Here it is:\n```TypeScript\nconst a: number = 42\nreturn a\n```\nDone.",
+        "return '```'.length * 14",
+        "async () => { return 42 }",
+        "async ({ tools }) => (await tools.get_thing({ id: 'a' })).ok ? 42 : 0",
+        "async function () { return 42 }",
+        "(async () => 42)()",
+        "export default async function () { return 42 }",
+        "export const n = 42\nexport default async function go(): Promise<number> { return n }",
+        "module.exports = async () => 42",
+        "const n = 21\nasync function main() { return twice(n) }\nfunction twice(n) { return 2 * n }",
+        "async function main() { return 42 }\nmain().catch(console.error)",
+        "total = 42; return total",
+        "import type { A } from 'a'\ninterface B { n?: number }\ntype C<T> = T[]\nreturn ({ n: 42 } as B).n!",
+        "const f = <T,>(a: T, b?: string): {\n a: T\n} => ({ a })\nreturn f<number>(42).a satisfies number",
+        "const seen = new Set<string>(['a'])\ntry { throw 41 } catch (e: any) { return seen.size + e }",
+        "enum E { A = 41, B }\nreturn E[E.B] === 'B' ? E.B : 0",
+        "class P { readonly m: number = 2\n constructor(private n: number) {}\n get(): number { return this.n + this.m } }\nreturn new P(40).get()",
+        "let n = 0; [1, 2].forEach(async () => { await tools.get_thing({ id: 'a' }) }); return 42",
+    ] {
+        assert_eq!(value(&run(&stack.client, code).await), 42, "{code}");
+    }
+    assert_eq!(stack.api.received().len(), 3);
+    assert_eq!(value(&run(&stack.client, "").await), Value::Null);
+}
+
+#[tokio::test]
+async fn an_error_has_its_line_and_says_what_to_use_instead() {
+    let stack = Stack::start(Site::new(), ON).await;
+    stack.api.reply("gone", (StatusCode::NOT_FOUND, "no such thing"));
+    for (code, expected) in [
+        ("const a: {\n b: number\n} = null\nreturn a.b", "line 4: TypeError"),
+        ("```ts\nconst a: number = 1\nconst b = ;\n```", "line 3: SyntaxError"),
+        ("\n\nawait tools.get_thing({ id: 'gone' })", "line 3: ToolError"),
+        (
+            "\nawait fetch('http://127.0.0.1/')",
+            "line 2: ReferenceError: fetch is not defined. A script has no network",
+        ),
+        ("const fs = require('fs')", "cannot import or require"),
+        (
+            "import fs from 'fs'\nreturn 1",
+            "line 1: ReferenceError: require is not defined. A script cannot import",
+        ),
+        ("await tools.get_thang({})", "Unknown tool: get_thang"),
+        ("await tools.run_script({ code: '' })", "A script has no run_script"),
+        ("return [tools.get_thing({ id: 'a' })]", "an await, or a Promise.all, is missing"),
+        ("await new Promise(() => {})", "nothing will settle"),
+        ("throw { code: 7 }", r#"{"code":7}"#),
+        ("console.log('so far', { a: 1 }); throw new Error('😀'.slice(1))", "Log:\nso far {\"a\":1}"),
+    ] {
+        let said = failure(&run(&stack.client, code).await);
+        assert!(said.contains(expected) && said.contains("It changed nothing."), "{code}: {said}");
+    }
+    let caught = "const [it] = await Promise.allSettled([tools.get_thing({ id: 'gone' })]); return it.reason";
+    let error = value(&run(&stack.client, caught).await);
+    assert_eq!((&error["status"], &error["reason"]), (&json!(404), &json!("http_status")));
+    assert!(error["message"].as_str().unwrap().contains("no such thing"));
+    let unheard = run(&stack.client, "tools.get_thing({ id: 'gone' }); return 1").await;
+    assert!(unheard["content"][1]["text"].as_str().unwrap().contains("Uncaught (in promise)"), "{unheard}");
+}
+
+#[tokio::test]
+async fn the_usual_globals_are_there() {
+    let stack = Stack::start(Site::new(), ON).await;
+    let code = "
+        const url = new URL('../b?x=1#c', 'https://example.com/a/z');
+        url.searchParams.append('q', 'é &');
+        const began = Date.now();
+        await sleep(30);
+        await new Promise((resolve) => setTimeout(resolve, 1));
+        return [
+          `${url}`, Object.fromEntries(new URLSearchParams('?a=b+c')), atob(btoa('hi')),
+          new TextEncoder().encode('é').toBase64(), new TextDecoder().decode(Uint8Array.fromBase64('w6k=')),
+          Date.now() - began >= 30, new Date(0).getHours(), new Date() instanceof Date, crypto.randomUUID().length,
+          structuredClone({ set: new Set([1]), map: new Map([['k', 2]]) }), typeof process,
+        ]";
+    let expected = json!([
+        "https://example.com/b?x=1&q=%C3%A9+%26#c", { "a": "b c" }, "hi", "w6k=", "é", true, 0, true, 36,
+        { "set": [1], "map": { "k": 2 } }, "undefined"
+    ]);
+    assert_eq!(value(&run(&stack.client, code).await), expected);
+    value(&run(&stack.client, "globalThis.left = 1; Object.prototype.mark = 1").await);
+    assert_eq!(
+        value(&run(&stack.client, "return [typeof left, typeof {}.mark]").await),
+        json!(["undefined", "undefined"])
+    );
+}
+
+#[tokio::test]
+async fn a_large_integer_keeps_every_digit() {
+    let stack = Stack::start(Site::new(), ON).await;
+    let json = [("content-type", "application/json")];
+    stack.api.reply("big", (json, r#"{"n":-12345678901234567891,"text":"12345678901234567891","x":1.5}"#));
+    let code = "const it = await tools.get_thing({ id: 'big' });
+        await tools.put_thing({ id: `${it.n}`, count: it.n });
+        return { ...it, literal: 9007199254740993, scaled: 5e18 / 1000000000000000000 }";
+    assert_eq!(
+        text(&run(&stack.client, code).await),
+        r#"{"n":-12345678901234567891,"text":"12345678901234567891","x":1.5,"literal":9007199254740993,"scaled":5}"#
+    );
+    let sent = stack.api.last();
+    assert_eq!(
+        (sent.uri().path(), &sent.body()[..]),
+        ("/v1/things/-12345678901234567891", &br#"{"count":-12345678901234567891}"#[..])
+    );
+}
+
+#[tokio::test]
+async fn a_result_comes_whole_and_a_large_value_or_log_is_bounded() {
+    let stack = Stack::start(Site::new(), ON).await;
+    stack.api.reply("many", Json(Vec::from_iter(0..20_000)));
+    stack.api.reply("none", StatusCode::NO_CONTENT);
+    stack.api.reply("words", "plain");
+    let code =
+        "const all = await Promise.all(['many', 'none', 'words'].map((id) => tools.get_thing({ id })));
+        return [all[0].length, all[1], all[2]]";
+    assert_eq!(value(&run(&stack.client, code).await), json!([20_000, null, "plain"]));
+
+    let mut page = run(
+        &stack.client,
+        "for (let n = 0; n < 9000; n++) console.log(n); return tools.get_thing({ id: 'many' })",
+    )
+    .await;
+    assert!(page.to_string().contains("The rest of the log was cut") && page.to_string().len() < 36_000);
+    let (handle, mut numbers) = (note(&page)["handle"].clone(), Vec::new());
+    loop {
+        numbers.extend(value(&page).as_array().unwrap().clone());
+        let Some(cursor) = note(&page).get("cursor").cloned() else { break };
+        page = stack.client.call("read_result", json!({ "handle": handle, "cursor": cursor })).await;
+    }
+    assert_eq!(numbers, Vec::from_iter((0..20_000).map(Value::from)));
+    stack.site.ok(&["user", "set", "editor@example.com", "--role", "viewer"]).await;
+    crate::harness::eventually("a lowered role closes the value", async || {
+        (stack.client.call("read_result", json!({ "handle": handle })).await["isError"] == true).then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn paginate_walks_each_style_of_pages() {
+    async fn list(Query(query): Query<HashMap<String, String>>) -> axum::response::Response {
+        let number = |name: &str| query.get(name).map(|text| text.parse::<usize>().unwrap());
+        let start = number("cursor")
+            .or(number("starting_after").map(|id| id + 1))
+            .or(number("page").map(|page| page * 2 - if query["style"] == "from_zero" { 0 } else { 2 }));
+        let (start, style) = (start.unwrap_or(0), query["style"].as_str());
+        let (items, more) =
+            (Value::from_iter((start..5).take(2).map(|id| json!({ "id": id }))), start + 2 < 5);
+        let next = more.then(|| (start + 2).to_string());
+        let link = format!("</v1/list?style=link&page={}>; rel=\"next\"", start / 2 + 2);
+        match style {
+            "link" if more => ([("link", link), ("x-total-count", "5".into())], Json(items)).into_response(),
+            "link" | "numbered" | "from_zero" => Json(items).into_response(),
+            "cursor" => Json(json!({ "rows": items, "meta": { "next_cursor": next } })).into_response(),
+            "url" => Json(json!({ "items": items, "next": next.map(|it| format!("/v1/list?cursor={it}")) }))
+                .into_response(),
+            _ => Json(json!({ "data": items, "has_more": more })).into_response(),
+        }
+    }
+    let (site, api) = (Site::new(), Api::beside(Router::new().route("/v1/list", get(list))).await);
+    site.configure(&api.url, ON);
+    let query = |name, kind| json!({ "name": name, "in": "query", "schema": { "type": kind } });
+    let operation = |name, more: &[Value]| json!({ "get": { "operationId": name, "parameters": ([&[query("style", "string")], more].concat()) } });
+    let paths = json!({
+        "/list": operation("list", &[query("page", "integer"), query("cursor", "string")]),
+        "/list#after": operation("after", &[query("starting_after", "integer")]),
+        "/list#bare": operation("bare", &[]),
+    });
+    let document = json!({ "openapi": "3.1.0", "info": { "title": "t", "version": "1" }, "servers": [{ "url": "/v1" }], "paths": paths });
+    site.write("api.yaml", document.to_string());
+    let token = site.person("viewer", "mcp:read").await;
+    let server = site.serve().await;
+    let client = Client::new(&server.url, &token);
+    let ids = async |call: &str| {
+        client
+            .call(
+                "run_read_script",
+                json!({ "code": format!("return (await paginate({call})).map((it) => it.id)") }),
+            )
+            .await
+    };
+    for style in ["link", "numbered", "from_zero", "cursor", "url"] {
+        assert_eq!(
+            value(&ids(&format!("tools.list, {{ style: '{style}' }}")).await),
+            json!([0, 1, 2, 3, 4]),
+            "{style}"
+        );
+    }
+    assert_eq!(value(&ids("'after', { style: 'more' }").await), json!([0, 1, 2, 3, 4]));
+    assert_eq!(value(&ids("tools.list, { style: 'link' }, { limit: 3 }").await), json!([0, 1, 2]));
+    assert!(failure(&ids("tools.bare, { style: 'more' }").await).contains("there are more pages"));
+    let code = "const { headers, next } = await tools.list.response({ style: 'link' }); return [headers['x-total-count'], next.page]";
+    assert_eq!(value(&client.call("run_read_script", json!({ "code": code })).await), json!(["5", 2]));
+}

@@ -1,0 +1,128 @@
+//! The step before: for each id that a tool takes, the tools that yield one.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
+
+use super::resource::{Id, Resource, noun_in};
+use super::words::terms;
+use crate::Tool;
+use crate::text::is_among;
+
+const MAX_NEEDS: usize = 4;
+/// Replies are costly to look into, so only this many of the likeliest tools have theirs read.
+const MAX_EXAMINED: usize = 8;
+const MIN_SCORE: f32 = 2.0;
+/// A second way to an id is named if it is nearly as good as the first.
+const SECOND_BEST: f32 = 0.7;
+/// Stems of what the caller's own id is an id of.
+const PEOPLE: &str = "user usernam owner account member";
+
+pub struct Needs {
+    resources: Vec<Resource>,
+    /// The tools that may yield ids, by their subject. Searches of everything and `/me` are under the empty one.
+    by_subject: HashMap<String, Vec<usize>>,
+    by_path: HashMap<String, Vec<usize>>,
+    /// For each tool, the stems that its reply and, for a search, its definition mention.
+    mentions: Vec<OnceLock<HashSet<String>>>,
+}
+
+impl Needs {
+    pub fn new(tools: &[Tool], resources: Vec<Resource>) -> Self {
+        let (mut by_subject, mut by_path) = <(HashMap<_, Vec<_>>, HashMap<_, Vec<_>>)>::default();
+        for (at, (tool, resource)) in tools.iter().zip(&resources).enumerate() {
+            // Many searches are sent as POST, and so count as writes.
+            if tool.is_read_only() || (resource.is_search && tool.kind().may_read_or_write()) {
+                let subject = resource.subject.clone().filter(|_| !resource.is_identity);
+                by_subject.entry(subject.unwrap_or_default()).or_default().push(at);
+                by_path.entry(resource.path.clone()).or_default().push(at);
+            }
+        }
+        Self { mentions: resources.iter().map(|_| OnceLock::new()).collect(), resources, by_subject, by_path }
+    }
+
+    /// The best tool for each id, in the order in which they would be called, and then second bests.
+    pub fn of(&self, tools: &[Tool], tool: usize, is_visible: &dyn Fn(usize) -> bool) -> Vec<usize> {
+        let (mut best, mut others) = (Vec::new(), Vec::new());
+        for id in &self.resources[tool].ids {
+            let ranked = self.rank(tools, tool, id, is_visible);
+            best.extend(ranked.first().map(|(first, _)| *first));
+            others.extend(
+                ranked
+                    .get(1)
+                    .filter(|(_, score)| *score >= ranked[0].1 * SECOND_BEST)
+                    .map(|(second, _)| *second),
+            );
+        }
+        let mut seen = HashSet::new();
+        best.into_iter().chain(others).filter(|it| seen.insert(*it)).take(MAX_NEEDS).collect()
+    }
+
+    fn rank(
+        &self,
+        tools: &[Tool],
+        tool: usize,
+        id: &Id,
+        is_visible: &dyn Fn(usize) -> bool,
+    ) -> Vec<(usize, f32)> {
+        let subjects =
+            id.nouns.iter().map(String::as_str).chain([""]).filter_map(|noun| self.by_subject.get(noun));
+        let listing = id.collection.as_ref().and_then(|path| self.by_path.get(path));
+        let mut candidates = Vec::from_iter(subjects.chain(listing).flatten().copied());
+        candidates.sort_unstable();
+        candidates.dedup();
+        candidates.retain(|it| *it != tool && tools[*it].source() == tools[tool].source() && is_visible(*it));
+        let mut ranked =
+            Vec::from_iter(candidates.into_iter().filter_map(|it| Some((it, self.by_shape(it, tool, id)?))));
+        let best_first = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1);
+        ranked.sort_by(best_first);
+        ranked.truncate(MAX_EXAMINED);
+        ranked.iter_mut().for_each(|(it, score)| *score += self.by_reply(tools, *it, id));
+        ranked.retain(|(_, score)| *score >= MIN_SCORE);
+        ranked.sort_by(best_first);
+        ranked
+    }
+
+    /// `None` if `candidate` is no way to the id, or takes that id itself.
+    fn by_shape(&self, candidate: usize, tool: usize, id: &Id) -> Option<f32> {
+        let it = &self.resources[candidate];
+        let is_same = |a: &Id, b: &Id| a.nouns.iter().any(|noun| b.nouns.contains(noun));
+        if it.ids.iter().any(|other| is_same(other, id)) {
+            return None;
+        }
+        let is_about_it = it.subject.as_ref().is_some_and(|subject| id.nouns.contains(subject));
+        let score = match () {
+            () if it.is_identity => id.nouns.iter().any(|noun| is_among(PEOPLE, noun)).then_some(5.5)?,
+            () if id.collection.as_ref() == Some(&it.path) => 6.0,
+            () if it.is_search && is_about_it => 5.5,
+            () if it.is_search => 4.0,
+            () if is_about_it => 3.5 + f32::from(it.is_own),
+            () => return None,
+        };
+        // An id that only the candidate takes is one more step, and a longer path is a narrower list.
+        let known = &self.resources[tool].ids;
+        let detours = it.ids.iter().filter(|other| !known.iter().any(|known| is_same(known, other))).count();
+        Some(score - 2.0 * detours as f32 - 0.1 * it.path.matches('/').count() as f32)
+    }
+
+    /// A search of everything counts only if it speaks of such things.
+    fn by_reply(&self, tools: &[Tool], candidate: usize, id: &Id) -> f32 {
+        let (tool, resource) = (&tools[candidate], &self.resources[candidate]);
+        let is_general = resource.subject.is_none() && resource.is_search;
+        let mentions = self.mentions[candidate].get_or_init(|| {
+            let paths = tool.reply().field_paths();
+            let outer = paths.iter().filter(|path| path.matches('.').count() < 3);
+            let fields = outer.filter_map(|path| path.rsplit('.').next());
+            let mut stems = HashSet::from_iter(fields.map(|field| noun_in(field).unwrap_or_default()));
+            stems.extend(
+                is_general.then(|| terms(&String::from_utf8_lossy(tool.definition()))).into_iter().flatten(),
+            );
+            stems
+        });
+        // A field such as `id` has no noun.
+        match (id.nouns.iter().any(|noun| mentions.contains(noun)), mentions.contains("")) {
+            (false, _) if is_general => f32::NEG_INFINITY,
+            (true, _) | (_, true) => 0.5,
+            _ => 0.0,
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Says what a script threw, on which line, and what to write instead.
+
+use std::io;
+
+use rquickjs::{Coerced, Ctx, Function, Value};
+
+/// What stack traces call the script.
+pub const SCRIPT_FILE: &str = "script";
+const MAX_BYTES: usize = 4000;
+
+/// Globals that other runtimes have, and what takes their place.
+const ABSENT: [(&[&str], &str); 6] = [
+    (
+        &["fetch", "XMLHttpRequest", "WebSocket", "axios", "Request", "Headers"],
+        "A script has no network. Call a tool instead: await tools.NAME(arguments).",
+    ),
+    (
+        &["require", "module", "exports"],
+        "A script cannot import or require modules. Use the globals tools, paginate, sleep, console, URL, atob, \
+         btoa, TextEncoder and TextDecoder.",
+    ),
+    (
+        &["process", "Deno", "Bun", "fs", "window", "document", "localStorage"],
+        "A script has no environment, files or page. Get data with tools.NAME(arguments), and return the result.",
+    ),
+    (
+        &["Buffer"],
+        "For base64 use new TextEncoder().encode(text).toBase64() and \
+         new TextDecoder().decode(Uint8Array.fromBase64(text)), or btoa and atob.",
+    ),
+    (&["setInterval", "setImmediate"], "Use await sleep(milliseconds), in a loop if need be."),
+    (&["Intl"], "Format with toISOString, toFixed and the like. Local time is UTC."),
+];
+
+pub enum ScriptError {
+    /// Most often an exception, which the context then holds.
+    Engine(rquickjs::Error),
+    Parent(io::Error),
+}
+
+impl From<rquickjs::Error> for ScriptError {
+    fn from(error: rquickjs::Error) -> Self {
+        Self::Engine(error)
+    }
+}
+
+impl From<io::Error> for ScriptError {
+    fn from(error: io::Error) -> Self {
+        Self::Parent(error)
+    }
+}
+
+pub fn explain(ctx: &Ctx<'_>, error: rquickjs::Error) -> String {
+    if error.is_exception() { describe(ctx, ctx.catch()) } else { error.to_string() }
+}
+
+pub fn describe<'js>(ctx: &Ctx<'js>, thrown: Value<'js>) -> String {
+    let stack = thrown.as_object().and_then(|error| error.get::<_, String>("stack").ok());
+    // With no memory left for an error, the engine throws null.
+    let mut text = match text_of(ctx, thrown) {
+        Ok(text) if text != "null" && text != "InternalError: out of memory" => text,
+        _ => "The script ran out of memory. Keep less of each result, as with `_fields`.".to_owned(),
+    };
+    ctx.catch();
+    text.truncate(text.floor_char_boundary(MAX_BYTES));
+    let missing = text.strip_prefix("ReferenceError: ").and_then(|it| it.strip_suffix(" is not defined"));
+    let advice = ABSENT.iter().find(|(names, _)| missing.is_some_and(|name| names.contains(&name)));
+    text.extend(advice.into_iter().flat_map(|(_, advice)| [". ", advice]));
+    match stack.as_deref().and_then(line_in_script) {
+        Some(line) => format!("line {line}: {text}"),
+        None => text,
+    }
+}
+
+fn text_of<'js>(ctx: &Ctx<'js>, thrown: Value<'js>) -> rquickjs::Result<String> {
+    let text = match thrown.is_object() && !thrown.is_error() {
+        true => ctx.json_stringify(thrown)?.map_or_else(|| ctx.eval("'undefined'"), Ok)?,
+        false => thrown.get::<Coerced<rquickjs::String>>()?.0,
+    };
+    // A string that was cut may end in half a character.
+    text.to_string().or_else(|_| ctx.eval::<Function, _>("(text) => text.toWellFormed()")?.call((text,)))
+}
+
+/// A frame is `at name (script:LINE:COLUMN)`, or `at script:LINE:COLUMN`.
+fn line_in_script(stack: &str) -> Option<u32> {
+    stack.split([' ', '(']).find_map(|place| {
+        let position = place.strip_prefix(SCRIPT_FILE)?.strip_prefix(':')?;
+        position.split([':', ')', '\n']).next()?.parse().ok()
+    })
+}

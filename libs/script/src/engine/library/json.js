@@ -1,0 +1,25 @@
+(host) => {
+  const { parse, rawJSON } = JSON;
+  JSON.parse = (text, reviver) => {
+    if (reviver || !host.mayHoldBigInteger(`${text}`)) return parse(text, reviver);
+    return parse(text, (_, value, { source }) =>
+      typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value,
+    );
+  };
+  // Each would otherwise throw, or become `{}`.
+  const define = (type, convert) =>
+    Object.defineProperty(type.prototype, "toJSON", {
+      value() {
+        return convert(this);
+      },
+      writable: true,
+      configurable: true,
+    });
+  define(BigInt, (integer) => rawJSON(`${integer}`));
+  define(Error, (error) => ({ name: error.name, message: error.message, ...error }));
+  define(Map, Object.fromEntries);
+  define(Set, Array.from);
+  define(Promise, () => {
+    throw new TypeError("a promise was used as a value: an await, or a Promise.all, is missing");
+  });
+};

@@ -1,0 +1,108 @@
+//! The globals that a script gets. Compiling them would cost more than the engine does, so each file is loaded when
+//! one of its names is first used.
+
+use std::rc::Rc;
+
+use rquickjs::{
+    Ctx, FromJs, Function, Object, Result, Value,
+    context::EvalOptions,
+    object::{Accessor, Property},
+};
+
+use super::{host::Host, url};
+
+/// The names that a file defines, and the file. It is a function that takes the [`natives`].
+type Library = (&'static [&'static str], &'static str);
+
+const LIBRARIES: [Library; 8] = [
+    (&["tools"], include_str!("tools.js")),
+    (&["paginate"], include_str!("paginate.js")),
+    (&["JSON"], include_str!("json.js")),
+    (&["console"], include_str!("console.js")),
+    (&["Date", "performance", "sleep", "setTimeout", "clearTimeout"], include_str!("time.js")),
+    (&["URL", "URLSearchParams"], include_str!("url.js")),
+    (&["TextEncoder", "TextDecoder"], include_str!("text.js")),
+    (&["crypto", "structuredClone"], include_str!("values.js")),
+];
+
+/// An integer with fewer is exact as a number.
+const MIN_UNSAFE_DIGITS: usize = 16;
+
+pub fn install<'js>(ctx: &Ctx<'js>, host: &Rc<Host<'js>>) -> Result<()> {
+    let globals = ctx.globals();
+    for library in LIBRARIES {
+        for &name in library.0 {
+            host.originals.borrow_mut().insert(name, globals.get(name)?);
+            let (for_get, for_set) = (Rc::clone(host), Rc::clone(host));
+            let get = move |ctx: Ctx<'js>| load(&ctx, &for_get, library)?.get::<_, Value<'js>>(name);
+            let set = move |ctx: Ctx<'js>, value: Value<'js>| load(&ctx, &for_set, library)?.set(name, value);
+            globals.prop(name, Accessor::new(get, set).configurable())?;
+        }
+    }
+    let host = Rc::clone(host);
+    globals.get::<_, Object>("Math")?.set("random", Function::new(ctx.clone(), move || host.random())?)
+}
+
+/// Returns the globals.
+fn load<'js>(ctx: &Ctx<'js>, host: &Rc<Host<'js>>, (names, file): Library) -> Result<Object<'js>> {
+    let globals = ctx.globals();
+    for &name in names {
+        let original = host.originals.borrow_mut().remove(name);
+        globals.prop(name, Property::from(original).writable().configurable())?;
+    }
+    evaluate::<Function>(ctx, "library", file)?.call::<_, ()>((natives(ctx, host)?,))?;
+    Ok(globals)
+}
+
+fn natives<'js>(ctx: &Ctx<'js>, host: &Rc<Host<'js>>) -> Result<Object<'js>> {
+    let natives = Object::new(ctx.clone())?;
+    macro_rules! define {
+        ($name:literal, $host:ident => $function:expr) => {{
+            let $host = Rc::clone(host);
+            define!($name, $function);
+        }};
+        ($name:literal, $function:expr) => {
+            natives.set($name, Function::new(ctx.clone(), $function)?)?
+        };
+    }
+    define!("call", it => move |ctx: Ctx<'js>, tool: String, arguments: String, wants_parameters: bool| {
+        it.call(&ctx, tool, &arguments, wants_parameters)
+    });
+    define!("setTimer", it => move |callback: Function<'js>, millis: f64| it.set_timer(callback, millis));
+    define!("clearTimer", it => move |id: f64| it.clear_timer(id as u32));
+    define!("now", it => move || it.now());
+    define!("log", it => move |entry: String| it.log(&entry));
+    define!("mayHoldBigInteger", |json: rquickjs::String<'js>| {
+        json.to_string().map_or(true, |json| may_hold_big_integer(&json))
+    });
+    define!("parseUrl", url::parse);
+    define!("changeUrl", url::with);
+    define!("parseQuery", url::parse_query);
+    define!("encodeQueryPart", url::encode_query_part);
+    define!("encodeUtf8", String::into_bytes);
+    define!("decodeUtf8", |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned());
+    Ok(natives)
+}
+
+fn may_hold_big_integer(json: &str) -> bool {
+    json.as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= MIN_UNSAFE_DIGITS)
+}
+
+/// In sloppy mode, since models assign to variables that they have not declared.
+pub fn evaluate<'js, T: FromJs<'js>>(ctx: &Ctx<'js>, file: &str, code: &str) -> Result<T> {
+    let mut options = EvalOptions::default();
+    (options.strict, options.filename) = (false, Some(file.to_owned()));
+    ctx.eval_with_options(code, options)
+}
+
+pub fn parse_json<'js>(ctx: &Ctx<'js>, json: &str) -> Result<Value<'js>> {
+    ctx.globals().get::<_, Object>("JSON")?.get::<_, Function>("parse")?.call((json,))
+}
+
+pub fn to_json<'js>(ctx: &Ctx<'js>, value: Value<'js>) -> Result<String> {
+    if value.is_object() || value.is_big_int() {
+        // Loading it gives BigInts, errors, maps and sets their `toJSON`.
+        ctx.globals().get::<_, Value>("JSON")?;
+    }
+    ctx.json_stringify(value)?.map_or_else(|| Ok("null".to_owned()), |json| json.to_string())
+}

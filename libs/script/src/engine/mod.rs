@@ -1,0 +1,146 @@
+//! Runs one script in a QuickJS of its own.
+
+mod error;
+mod host;
+mod library;
+mod url;
+
+use std::{
+    cell::RefCell,
+    collections::BTreeMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    io::{self, Read},
+    rc::Rc,
+};
+
+use rquickjs::{Context, Ctx, Exception, Function, Promise, Runtime, Value, promise::PromiseState};
+
+use self::{
+    error::{SCRIPT_FILE, ScriptError},
+    host::{Host, Output},
+};
+use crate::{
+    protocol::{self, Event, MAX_MESSAGE_BYTES, Message, Start},
+    source,
+};
+
+/// Half of what a main thread has.
+const STACK_BYTES: usize = 4 << 20;
+const MAX_UNHANDLED: usize = 20;
+
+/// By promise, what each was rejected with while nothing handled it.
+type Unhandled = Rc<RefCell<BTreeMap<u64, String>>>;
+
+/// It fails only if the parent cannot be reached.
+pub fn run(start: &Start, code: &str, input: &mut impl Read, output: Output) -> io::Result<()> {
+    let runtime = Runtime::new().map_err(io::Error::other)?;
+    let context = Context::full(&runtime).map_err(io::Error::other)?;
+    runtime.set_memory_limit(start.max_memory_bytes);
+    runtime.set_max_stack_size(STACK_BYTES);
+    let unhandled = track_rejections(&runtime);
+    context.with(|ctx| {
+        let host = Rc::new(Host::new(start, output));
+        let ended = match evaluate(&ctx, &host, start, code, input) {
+            Ok(json) => {
+                unhandled
+                    .take()
+                    .values()
+                    .for_each(|error| host.log(&format!("Uncaught (in promise) {error}")));
+                host.send(&Message::Returned, &json)
+            }
+            Err(ScriptError::Engine(error)) => host.send(&Message::Threw, &error::explain(&ctx, error)),
+            Err(ScriptError::Parent(error)) => Err(error),
+        };
+        host.release_values();
+        ended.and_then(|()| host.flush())
+    })
+}
+
+fn track_rejections(runtime: &Runtime) -> Unhandled {
+    let unhandled = Unhandled::default();
+    let shared = Rc::clone(&unhandled);
+    runtime.set_host_promise_rejection_tracker(Some(Box::new(move |ctx, promise, reason, is_handled| {
+        let key = BuildHasherDefault::<DefaultHasher>::default().hash_one(&promise);
+        if is_handled {
+            shared.borrow_mut().remove(&key);
+        } else if shared.borrow().len() < MAX_UNHANDLED {
+            let described = error::describe(&ctx, reason);
+            shared.borrow_mut().insert(key, described);
+        }
+    })));
+    unhandled
+}
+
+/// The script's value, as JSON.
+fn evaluate<'js>(
+    ctx: &Ctx<'js>,
+    host: &Rc<Host<'js>>,
+    start: &Start,
+    code: &str,
+    input: &mut impl Read,
+) -> Result<String, ScriptError> {
+    library::install(ctx, host)?;
+    if let Some(arguments) = &start.arguments {
+        ctx.globals().set("args", library::parse_json(ctx, arguments)?)?;
+    }
+    let main = compile(ctx, code, start.arguments.is_some())?;
+    let mut value = finish(ctx, host, main.call(())?, input)?;
+    if let Some(function) = value.as_function() {
+        let call: Function = ctx.eval(include_str!("library/entry.js"))?;
+        value = finish(ctx, host, call.call((function.clone(), start.arguments.is_some()))?, input)?;
+    }
+    if host.has_timers() {
+        host.log("The script ended before one of its timers, which never fired.");
+    }
+    let json = library::to_json(ctx, value)?;
+    if json.len() > MAX_MESSAGE_BYTES {
+        let message = format!("the returned value is over {} MiB; return less", MAX_MESSAGE_BYTES >> 20);
+        return Err(Exception::throw_range(ctx, &message).into());
+    }
+    Ok(json)
+}
+
+fn compile<'js>(ctx: &Ctx<'js>, code: &str, is_tool: bool) -> rquickjs::Result<Function<'js>> {
+    let mut compiled = Err(rquickjs::Error::Unknown);
+    for reading in source::readings(code, is_tool) {
+        // The earlier reading's error.
+        ctx.catch();
+        compiled = library::evaluate(ctx, SCRIPT_FILE, &reading);
+        if compiled.is_ok() {
+            break;
+        }
+    }
+    compiled
+}
+
+/// Takes events until `promise` is rejected, or is fulfilled and no call is under way.
+fn finish<'js>(
+    ctx: &Ctx<'js>,
+    host: &Host<'js>,
+    promise: Promise<'js>,
+    input: &mut impl Read,
+) -> Result<Value<'js>, ScriptError> {
+    loop {
+        if let Err(error) = ctx.drain_jobs() {
+            return Err(ctx.throw(error.into_value(ctx)?).into());
+        }
+        if (promise.state() == PromiseState::Rejected || !host.has_calls())
+            && let Some(settled) = promise.result()
+        {
+            return Ok(settled?);
+        }
+        if !host.has_calls() && !host.has_timers() {
+            return Err(Exception::throw_message(
+                ctx,
+                "the script awaits a promise that nothing will settle",
+            )
+            .into());
+        }
+        host.send(&Message::Idle, "")?;
+        host.flush()?;
+        match protocol::read(input)? {
+            (Event::Settled { id, now }, reply) => host.settle(id, now, reply)?,
+            (Event::Start(_), _) => return Err(io::Error::other("a script is under way").into()),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! What a script is told of one of its calls, as JSON.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
+use doorward_catalog::{ReplyMetadata, Tool};
+use doorward_proto::tools::v1::{ToolResult, call_tool_response::Answer, content::Kind};
+use doorward_protocol::call_detail::Reason;
+use serde_json::{Map, Value, json};
+
+use crate::{call::Step, results::Contents};
+
+const MAX_ERROR_BYTES: usize = 4000;
+
+/// `parameters_of` is the tool, if the script asked for the names of its arguments.
+pub fn of_step(step: Step, parameters_of: Option<&Tool>) -> Bytes {
+    let Step { answer, reason, status, metadata: ReplyMetadata { headers, has_more, next }, writes, .. } =
+        step;
+    let status = (status != 0).then_some(status);
+    let message = match answer {
+        Answer::Result(result) if !result.is_error && reason.is_none() => {
+            let headers = Value::from_iter(headers);
+            let mut rest =
+                json!({ "status": status, "headers": headers, "has_more": has_more, "next": next });
+            if let Some(tool) = parameters_of {
+                let definition = doorward_json::parse(tool.definition()).unwrap_or_default();
+                let properties = definition["inputSchema"]["properties"].as_object();
+                rest["parameters"] = properties.into_iter().flat_map(Map::keys).cloned().collect();
+            }
+            return [br#"{"data":"#, &data(result)[..], b",", &rest.to_string().as_bytes()[1..]]
+                .concat()
+                .into();
+        }
+        Answer::Result(result) => {
+            let Contents { json, text, .. } = Contents::of(result);
+            json.iter().fold(text, |all, json| all + "\n" + &String::from_utf8_lossy(json)).trim().to_owned()
+        }
+        Answer::Rejection(rejection) => rejection.message,
+        Answer::Fault(fault) => fault.message,
+        _ => {
+            "The tool asks its client a question, which a script cannot answer. Call it directly.".to_owned()
+        }
+    };
+    let message = doorward_catalog::text::shorten(&message, MAX_ERROR_BYTES);
+    let in_doubt = writes.iter().any(|write| write.is_in_doubt);
+    let error = json!({ "message": message, "reason": reason, "status": status, "in_doubt": in_doubt });
+    json!({ "error": error }).to_string().into()
+}
+
+/// For a call that did not reach the pipeline.
+pub fn of_refusal(reason: Reason, message: &str) -> Bytes {
+    json!({ "error": { "message": message, "reason": reason, "status": null, "in_doubt": false } })
+        .to_string()
+        .into()
+}
+
+/// The result's JSON if it has any. Otherwise its text or its file, or a list of those.
+fn data(result: ToolResult) -> Bytes {
+    let Contents { json: mut values, text, files } = Contents::of(result);
+    if values.is_empty() {
+        values.extend((!text.is_empty()).then(|| Value::from(text).to_string().into()));
+        values.extend(files.into_iter().filter_map(file));
+    }
+    match values.len() {
+        0 => Bytes::from_static(b"null"),
+        1 => values.remove(0),
+        _ => [b"[", &values.join(&b',')[..], b"]"].concat().into(),
+    }
+}
+
+/// In the form of an MCP content block, with the data in base64.
+fn file(kind: Kind) -> Option<Bytes> {
+    match kind {
+        Kind::Block(block) => Some(block.json),
+        Kind::Blob(blob) => Some(
+            json!({ "mimeType": blob.media_type, "data": BASE64_STANDARD.encode(blob.data) })
+                .to_string()
+                .into(),
+        ),
+        _ => None,
+    }
+}
