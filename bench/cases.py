@@ -21,10 +21,27 @@ NARROWED = Call("get_report", {"id": "rep_1", "_fields": ["rows.id"]}, REPORT_ID
 CUT = CutCall("get_report", {"id": "rep_1"}, REPORT)
 REDACTED = Call("get_redacted_report", {"id": "rep_1"}, REDACTED_REPORT)
 
+EMPTY_SCRIPT = Call("run_read_script", {"code": "return { n: 0 }"}, {"n": 0})
+EMPTY_PYTHON = Call("execute", {"code": 'return {"n": 0}'}, {"n": 0})
+READS_SCRIPT = Call(
+    "run_read_script",
+    {
+        "code": "for (let n = 0; n < 40; n++) it = await tools.get_customer({ id: 'cus_1' }); return it"
+    },
+    CUSTOMER,
+)
+READS_PYTHON = Call(
+    "execute",
+    {"code": "for _ in range(40):\n    it = await call_tool('get_customer', {'id': 'cus_1'})\nreturn it"},
+    CUSTOMER,
+)
+
 SQLITE = "Doorward, SQLite"
 SPLIT: dict[str, Layout] = {"Doorward, split": gateways.doorward_split}
 DEFAULT_PAGES = {name: gateways.with_default_pages(layout) for name, layout in ONE_PROCESS.items()}
 PEER: dict[str, Layout] = {"FastMCP": gateways.fastmcp}
+SCRIPTS: dict[str, Layout] = {SQLITE: gateways.doorward_with_scripts}
+CODE_MODE: dict[str, Layout] = {"FastMCP": partial(gateways.fastmcp, mode="code")}
 
 
 @dataclass(frozen=True)
@@ -92,6 +109,10 @@ CASES = [
     *each(f"list of 500 tools, {LEGACY}", ONE_PROCESS, partial(list_tools, revision=LEGACY), 7),
     *each("list of 500 tools", PEER, list_tools),
     *each("search of GitHub's tools", {SQLITE: gateways.doorward_searching_github}, search_github, 25),
+    *each("empty script", SCRIPTS, EMPTY_SCRIPT, 40),
+    *each("empty script", CODE_MODE, EMPTY_PYTHON),
+    *each("script of 40 reads", SCRIPTS, READS_SCRIPT, 400),
+    *each("script of 40 reads", CODE_MODE, READS_PYTHON),
     *each("refresh", ONE_PROCESS, grants.refresh, 60),
     *each("introspection", ONE_PROCESS, grants.introspect, 10),
 ]

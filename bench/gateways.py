@@ -49,10 +49,10 @@ def nginx_proxy(sandbox: Sandbox, api: Api) -> Gateway:
     return Gateway(url, [pid])
 
 
-def fastmcp(sandbox: Sandbox, api: Api) -> Gateway:
+def fastmcp(sandbox: Sandbox, api: Api, mode: str = "list") -> Gateway:
     port, token = free_port(), secrets.token_hex()
     script = str(Path(__file__).with_name("fastmcp_server.py"))
-    pid = sandbox.serve(port, sys.executable, script, str(api.document), api.url, str(port), token)
+    pid = sandbox.serve(port, sys.executable, script, str(api.document), api.url, str(port), token, mode)
     return Gateway(f"http://127.0.0.1:{port}", [pid], token)
 
 
@@ -77,6 +77,11 @@ def doorward_sqlite(sandbox: Sandbox, api: Api, config: str = "") -> Gateway:
             return "".join(str(row[0]) for row in database.execute(statement).fetchmany(1))
 
     return doorward(sandbox, api, config, Database(query))
+
+
+def doorward_with_scripts(sandbox: Sandbox, api: Api) -> Gateway:
+    rate = "{ per_minute = 1_000_000_000, burst = 1_000_000_000 }"
+    return doorward_sqlite(sandbox, api, f"surface.scripts = true\nlimits.scripts = {rate}")
 
 
 def doorward_with_grpc(sandbox: Sandbox, api: Api) -> Gateway:

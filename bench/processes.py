@@ -56,11 +56,20 @@ def free_port() -> int:
 def cpu_seconds(pids: Sequence[int]) -> float:
     """User and system time of every thread and child process, finished ones included."""
     ticks = 0
-    for pid in pids:
-        for process in [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]:
-            with suppress(FileNotFoundError, ProcessLookupError):
-                ticks += sum(map(int, stat(process)[11:15]))
+    for process in [*pids, *children(pids)]:
+        with suppress(FileNotFoundError, ProcessLookupError):
+            ticks += sum(map(int, stat(process)[11:15]))
     return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def children(pids: Sequence[int]) -> list[int]:
+    """Whichever thread started them."""
+    found: list[int] = []
+    for pid in pids:
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            with suppress(FileNotFoundError, ProcessLookupError):
+                found += map(int, listing.read_text().split())
+    return found
 
 
 def parent(pid: int) -> int:

@@ -13,7 +13,7 @@ from gateways import Gateway
 from load import REQUEST_ID, Exchange
 
 MODERN, LEGACY = "2026-07-28", "2025-11-25"
-MAX_SEARCH_LIST_BYTES = 8000
+MAX_SEARCH_LIST_BYTES = 6000
 
 Workload = Callable[[Gateway], Exchange]
 

@@ -64,12 +64,8 @@ impl Tools {
             memory,
             tasks: TaskTracker::new(),
         });
-        let scripts = Scripts::new(
-            Arc::clone(&pipeline),
-            Arc::clone(&surface),
-            settings.script_limits,
-            journals,
-        );
+        let scripts =
+            Scripts::new(Arc::clone(&pipeline), Arc::clone(&surface), settings.script_limits, journals);
         Ok(Self(Arc::new(State { surface, settling: Arc::default(), clients, pipeline, scripts })))
     }
 
