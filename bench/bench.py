@@ -10,6 +10,7 @@ from collections.abc import Callable
 import gates
 import gateways
 import load
+import people
 import startup
 from api import Api, start_api
 from cases import CASES, MAX_GROWTH, Case
@@ -20,7 +21,7 @@ CONNECTIONS = 32
 """The floor and the targets are for this many."""
 FLOOR_SECONDS = 1
 HEADINGS = "|Case|Floors|Target|CPU, µs|PostgreSQL, µs|Requests/s|p50, ms|p99, ms|Memory, MB|"
-TABLES_OF_THEIR_OWN = {gates.NAME: gates.measure, startup.NAME: startup.measure}
+TABLES_OF_THEIR_OWN = {gates.NAME: gates.measure, startup.NAME: startup.measure, people.NAME: people.measure}
 
 
 def measure(case: Case, api: Api, floor_us: Callable[[], float], options: argparse.Namespace) -> float:

@@ -99,6 +99,12 @@ CASES = [
         replace(READ, tool="relayed_customer"),
         8,
     ),
+    *each(
+        "1 KB call, stdio source",
+        {SQLITE: gateways.doorward_with_program},
+        replace(READ, tool="relayed_customer"),
+        6,
+    ),
     *in_both_eras("1 KB write", ONE_PROCESS, WRITE, 7),
     *in_both_eras("100 KB call", ONE_PROCESS, LARGE, 20),
     *each("100 KB call", PEER, LARGE),

@@ -96,6 +96,10 @@ def doorward_with_mcp(sandbox: Sandbox, api: Api) -> Gateway:
     return doorward_sqlite(sandbox, api, f"sources.relayed = {mcp_api.start(sandbox)}")
 
 
+def doorward_with_program(sandbox: Sandbox, api: Api, more: str = "") -> Gateway:
+    return doorward_sqlite(sandbox, api, f"sources.relayed = {mcp_api.program(more)}")
+
+
 def doorward_postgres(sandbox: Sandbox, api: Api, config: str = "", start: Start = one_process) -> Gateway:
     def psql(url: str, statement: str) -> str:
         return sandbox.run("psql", "--no-align", "--tuples-only", "--command", statement, url)

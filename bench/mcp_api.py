@@ -1,5 +1,9 @@
 """An MCP server that costs next to nothing: nginx with a fixed response for each method."""
 
+import json
+import sys
+from pathlib import Path
+
 from api import CUSTOMER, compact, start_nginx
 from processes import Sandbox
 
@@ -27,3 +31,9 @@ def start(sandbox: Sandbox) -> str:
     answers = " ".join(answer(method, result) for method, result in RESULTS.items())
     url, _ = start_nginx(sandbox, f"default_type application/json; location /mcp {{ {answers} return 400; }}")
     return f'{{ mcp = "{url}/mcp" }}'
+
+
+def program(more: str = "") -> str:
+    """The table of the same server as a program, with `more` keys after a comma."""
+    command = [sys.executable, "-IS", str(Path(__file__).with_name("stdio_server.py")), compact(RESULTS)]
+    return f"{{ command = {json.dumps(command)}{more} }}"

@@ -61,7 +61,10 @@ fn load(
     for skipped in catalog.skipped() {
         eprintln!("warning: {}", printable(&skipped.to_string()));
     }
-    for SourceInfo { name, warnings, .. } in catalog.sources() {
+    for SourceInfo { name, warnings, lists_per_person, .. } in catalog.sources() {
+        if *lists_per_person {
+            eprintln!("note: source `{name}` lists its tools only to people who have linked an account");
+        }
         for warning in warnings.iter().take(MAX_WARNINGS_SHOWN) {
             eprintln!("warning: source `{name}`: ignored {}", printable(warning));
         }

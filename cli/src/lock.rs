@@ -30,6 +30,11 @@ impl LockFile {
     }
 
     pub fn enforce(self, catalog: &mut Catalog) {
+        self.review(catalog);
+        catalog.review_own_lists(move |own| self.review(own));
+    }
+
+    fn review(&self, catalog: &mut Catalog) {
         let (manifest_path, mut manifest_bytes) = (self.path.with_file_name(MANIFEST_FILE), None);
         let manifest = || Manifest::parse(manifest_bytes.insert(read(&manifest_path).ok()?)).ok();
         for Deviation { name: tool, withheld } in self.lock.enforce(catalog, manifest) {
@@ -42,7 +47,7 @@ impl LockFile {
                 }
             }
         }
-        catalog.depend_on(Location::File(self.path), &self.bytes);
+        catalog.depend_on(Location::File(self.path.clone()), &self.bytes);
         if let Some(bytes) = manifest_bytes {
             catalog.depend_on(Location::File(manifest_path), &bytes);
         }

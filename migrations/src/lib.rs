@@ -16,6 +16,7 @@ mod directory;
 mod embeddings;
 mod limit_rates;
 mod limits;
+mod mcp_servers;
 mod oauth;
 mod progress;
 mod results;
@@ -51,4 +52,5 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &approval_decisions::Migration,
     &scripts::Migration,
     &embeddings::Migration,
+    &mcp_servers::Migration,
 ];

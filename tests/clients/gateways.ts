@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { freePort, Sandbox } from "./sandbox.ts";
 
 export const doorward = process.env.DOORWARD_BIN ?? assert.fail("Set DOORWARD_BIN, or run scripts/test.");
@@ -69,4 +70,35 @@ export async function startFixture(sandbox: Sandbox, eras: Eras, more = ""): Pro
     `[sources.fixture]\nmcp = "${origin}/mcp"\n${more}`,
   );
   return origin;
+}
+
+/** The reference servers and an MCP App, as programs. The file server has the empty folder `root`. */
+export async function startReferenceServers(): Promise<Gateway & { root: string }> {
+  const sandbox = new Sandbox();
+  const root = join(sandbox.directory, "files");
+  mkdirSync(root);
+  const script = (name: string) =>
+    join(import.meta.dirname, "node_modules/@modelcontextprotocol", name, "dist/index.js");
+  const commands = {
+    everything: ["node", script("server-everything")],
+    files: ["node", script("server-filesystem"), root],
+    time: ["python", "-m", "mcp_server_time"],
+    app: ["node", script("server-basic-vanillajs"), "--stdio"],
+  };
+  const tables = Object.entries(commands).map(
+    ([name, command]) => `[sources.${name}]\ncommand = ${JSON.stringify(command)}\nprefix = "${name}"\n`,
+  );
+  writeFileSync(join(sandbox.directory, "doorward.toml"), tables.join(""));
+  const gateway = await startDoorward(sandbox);
+  // A slow program is not waited for, and joins the list later.
+  const headers = { authorization: `Bearer ${gateway.token}`, "content-type": "application/json" };
+  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/list" });
+  for (
+    let list = "";
+    !Object.keys(commands).every((name) => list.includes(`"name":"${name}_`));
+    await sleep(200)
+  ) {
+    list = await (await fetch(gateway.url, { method: "POST", headers, body })).text();
+  }
+  return { ...gateway, root };
 }

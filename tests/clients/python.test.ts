@@ -4,10 +4,14 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { test } from "node:test";
-import { startDemo, startJupyter } from "./gateways.ts";
+import { startDemo, startJupyter, startReferenceServers } from "./gateways.ts";
 
 test("the Python SDK's tests pass", async () => {
-  const GATEWAYS = JSON.stringify({ demo: await startDemo(), jupyter: await startJupyter() });
+  const GATEWAYS = JSON.stringify({
+    demo: await startDemo(),
+    jupyter: await startJupyter(),
+    reference: await startReferenceServers(),
+  });
   const pytest = spawn("pytest", ["--verbose", "-p", "no:cacheprovider", "python"], {
     cwd: import.meta.dirname,
     env: { ...process.env, GATEWAYS },

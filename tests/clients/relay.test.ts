@@ -68,8 +68,7 @@ for (const eras of ["modern", "legacy"] satisfies Eras[]) {
     const ownRevision = eras === "modern" ? MODERN : LEGACY;
 
     for (const revision of [MODERN, LEGACY]) {
-      describe(`to a ${revision} client`, () =>
-        defineTests(revision, revision === ownRevision, editor, viewer));
+      describe(`to a ${revision} client`, () => defineTests(revision, editor, viewer));
     }
 
     test("a 2025-03-26 client gets a link as text", async (t) => {
@@ -131,7 +130,7 @@ for (const eras of ["modern", "legacy"] satisfies Eras[]) {
   });
 }
 
-function defineTests(revision: string, sharesEra: boolean, editor: Gateway, viewer: Gateway) {
+function defineTests(revision: string, editor: Gateway, viewer: Gateway) {
   test("content arrives as the server wrote it", async (t) => {
     const client = await connect(t, revision, editor);
     assert.deepEqual((await client.callTool({ name: "annotated_link" })).content, [
@@ -212,9 +211,8 @@ function defineTests(revision: string, sharesEra: boolean, editor: Gateway, view
     await until(async () => (await waits()).cancelled > before.cancelled);
   });
 
-  test(`a question is ${sharesEra ? "relayed" : "refused at once"}`, async (t) => {
+  test("two questions in a row are relayed", async (t) => {
     const client = await connect(t, revision, editor);
-    const { isError } = await client.callTool({ name: "test_input_required_result_multi_round" });
-    assert.equal(isError, !sharesEra);
+    assert.equal(await textOf(client, "test_input_required_result_multi_round"), "state-ok");
   });
 }

@@ -7,7 +7,10 @@ use doorward_gates::StartingPolicy;
 use doorward_support::Secret;
 use toml::Value;
 
-use super::source_flags::{SOURCE, SourceFlags, is_url};
+use super::{
+    init_mcp::McpFlags,
+    source_flags::{SOURCE, SourceFlags, is_url},
+};
 use crate::{
     catalog,
     config::{Config, DEFAULT_FILE, SCHEMA_FILE, schema},
@@ -15,20 +18,29 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(mut_arg("openapi", |openapi| openapi.required(true)))]
+#[command(mut_arg("openapi", |openapi| openapi.required_unless_present_any(["mcp", "command"])))]
 pub struct Command {
     #[command(flatten)]
     source: SourceFlags,
+    #[command(flatten)]
+    server: McpFlags,
 }
 
 impl Command {
-    pub fn run(self, file: Option<&Path>) -> anyhow::Result<()> {
+    pub async fn run(self, file: Option<&Path>) -> anyhow::Result<()> {
         let path = file.unwrap_or(Path::new(DEFAULT_FILE));
         ensure!(
             !path.exists(),
             "{} already exists; edit it, or name another file with --config",
             path.display()
         );
+        if let Some((text, variables)) = self.server.configuration().await? {
+            create_with_schema(path, &text)?;
+            eprintln!("Wrote {}, and {SCHEMA_FILE} for your editor.", path.display());
+            variables.report();
+            eprintln!("Next, see its tools with `doorward tools list`, and run `doorward serve`.");
+            return Ok(());
+        }
         let config = self.source.apply(Config::without_file()?)?;
         let catalog = catalog::whole(&config)?;
         let api = catalog.sources().first().context("no document was given")?;
@@ -46,7 +58,7 @@ impl Command {
             }
         };
         let mut text = format!(
-            include_str!("init.toml.in"),
+            concat!(include_str!("init_head.toml.in"), include_str!("init.toml.in")),
             name = Value::from(printable(&api.title)),
             schema_file = SCHEMA_FILE,
             source = SOURCE,
@@ -71,11 +83,7 @@ impl Command {
         }
         let policy = StartingPolicy::of(&catalog);
         write_policy(&mut text, &policy)?;
-        create(path, &text)?;
-        let schema_path = path.with_file_name(SCHEMA_FILE);
-        if !schema_path.exists() {
-            create(&schema_path, &(schema() + "\n"))?;
-        }
+        create_with_schema(path, &text)?;
 
         eprintln!(
             "Wrote {} with {} tools, and {SCHEMA_FILE} for your editor.",
@@ -126,6 +134,12 @@ fn write_policy(
     admin_only
         .iter()
         .try_for_each(|(name, reason)| writeln!(text, "\n[tools.{name}]\nrole = \"admin\"  # {reason}"))
+}
+
+fn create_with_schema(path: &Path, text: &str) -> anyhow::Result<()> {
+    create(path, text)?;
+    let schema_path = path.with_file_name(SCHEMA_FILE);
+    if schema_path.exists() { Ok(()) } else { create(&schema_path, &(schema() + "\n")) }
 }
 
 fn create(path: &Path, text: &str) -> anyhow::Result<()> {

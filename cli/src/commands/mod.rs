@@ -8,7 +8,9 @@ mod connection;
 mod demo;
 mod doctor;
 mod gates;
+mod import;
 mod init;
+mod init_mcp;
 mod key;
 mod links;
 mod restore;
@@ -36,8 +38,10 @@ use crate::{
 pub enum Command {
     /// Serve the bundled notes API, and print what to paste into a client
     Demo(demo::Command),
-    /// Write a doorward.toml for an API
+    /// Write a doorward.toml for an API or an MCP server
     Init(init::Command),
+    /// Add the MCP servers of a Claude, Cursor, VS Code or Codex configuration as sources
+    Import(import::Command),
     /// Serve the configured APIs, or the one that --openapi names
     Serve(serve::Command),
     /// Manage people
@@ -89,7 +93,8 @@ impl Command {
         let config = || Config::load(file);
         match self {
             Self::Demo(command) => export_during("doorward", command.run(file)).await,
-            Self::Init(command) => command.run(file),
+            Self::Init(command) => command.run(file).await,
+            Self::Import(command) => command.run(file).await,
             Self::Serve(command) => {
                 export_during(&command.service_name(), command.run(config()?, file)).await
             }
@@ -106,7 +111,7 @@ impl Command {
             Self::Connection(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Key(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Tools(command) => command.run(config()?).await,
-            Self::Gate(command) => command.run(config(), file.unwrap_or(Path::new(DEFAULT_FILE))),
+            Self::Gate(command) => command.run(config(), file.unwrap_or(Path::new(DEFAULT_FILE))).await,
             Self::Audit(command) => command.run(&config()?).await,
             Self::Config(command) => command.run(file),
             Self::Backup(command) => command.run(&config()?).await,

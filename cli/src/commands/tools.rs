@@ -104,7 +104,19 @@ impl Command {
         match self {
             Self::List { user: Some(user), token, list, .. } => {
                 let catalog = catalog::served(config)?;
-                let caller = token.caller(Some(user), config, &Stores::open(config).await?).await?;
+                let stores = Stores::open(config).await?;
+                let caller = token.caller(Some(user), config, &stores).await?;
+                let catalog =
+                    match config.tool_settings()?.sources.values().any(|it| it.takes_personal_accounts()) {
+                        true => {
+                            stores
+                                .able_to_refresh_logins(config)?
+                                .tools(config, catalog)?
+                                .catalog_for(&caller)
+                                .await
+                        }
+                        false => catalog.into(),
+                    };
                 print_tools(list, catalog.visible_to(doorward_tools::facts(&caller, config.mcp.path())))
             }
             Self::List { user: None, token: Token { endpoint, .. }, list, .. } => {

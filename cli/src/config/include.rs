@@ -172,6 +172,10 @@ impl Files {
         self.files.first().map(|main| main.place(path)).unwrap_or_default()
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|file| file.path.as_path())
+    }
+
     /// `None` if the configuration came from no file.
     pub fn main(&self) -> Option<&Path> {
         self.files.first().filter(|main| !main.text.is_empty()).map(|main| main.path.as_path())

@@ -9,7 +9,7 @@ use toml::{Table, Value};
 use super::{
     Config, DEFAULT_FILE,
     include::{File, Files, Override},
-    mistake,
+    mistake, own_files,
 };
 
 impl Config {
@@ -31,10 +31,11 @@ impl Config {
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         files.overrides = variables.filter_map(|(name, value)| apply(&mut table, name, value)).collect();
+        let secret_files = own_files::secret_files(&table);
         // Lossy, because a variable's value is text even where a number or a switch is meant.
         let config = Figment::from(Serialized::defaults(table)).extract_lossy::<Self>();
         let config = config.map_err(|error| mistake::meaning(&files, error))?;
-        Ok(Self { dir, files, ..config })
+        Ok(Self { dir, files, secret_files, ..config })
     }
 }
 

@@ -3,6 +3,7 @@
 mod include;
 mod load;
 mod mistake;
+mod own_files;
 mod schema;
 mod surface;
 mod upstream;
@@ -42,6 +43,9 @@ pub struct Config {
     pub dir: PathBuf,
     #[serde(skip)]
     files: include::Files,
+    /// As they are written.
+    #[serde(skip)]
+    secret_files: Vec<PathBuf>,
     /// The sources are not the file's, so its lock is not theirs.
     #[serde(skip)]
     pub sources_are_given: bool,
@@ -77,7 +81,7 @@ pub struct Config {
     pub admin: AdminSettings,
     /// TLS for all outbound requests.
     pub outbound: outbound::Settings,
-    /// The APIs to serve. Each has one of `openapi`, `grpc` and `mcp`.
+    /// The APIs to serve. Each has one of `openapi`, `grpc`, `mcp` and `command`.
     pub sources: BTreeMap<String, SourceTable>,
     /// Settings for single tools, by their published names.
     pub tools: BTreeMap<String, ToolRules>,

@@ -51,6 +51,7 @@ impl Config {
                 ..self.script_limits
             },
             outbound: self.outbound.clone(),
+            own_files: self.own_files(),
         })
     }
 
@@ -70,6 +71,13 @@ impl Config {
         let new = Self::load(Some(file))?;
         Ok(Self {
             files: new.files,
+            secret_files: [&self.secret_files[..], &new.secret_files]
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
             surface: new.surface,
             approvals: new.approvals,
             sources: if self.sources_are_given { self.sources.clone() } else { new.sources },

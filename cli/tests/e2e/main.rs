@@ -26,6 +26,7 @@ mod invitations;
 mod large_results;
 mod limits;
 mod manual;
+mod mcp_servers;
 mod mcp_source;
 mod memory;
 mod modules;

@@ -75,7 +75,12 @@ impl CallContext {
                 Err(BearerError::insufficient_scope(message, &self.identity.caller.scopes, scopes).into())
             }
             Reason::HeaderMismatch => Err(RequestError::ParamMismatch(message)),
-            Reason::UnknownTool if matches!(self.action, Action::ReadResource | Action::FindResource) => {
+            Reason::UnknownTool
+                if matches!(
+                    self.action,
+                    Action::ReadResource | Action::FindResource | Action::WatchResource
+                ) =>
+            {
                 Err(self.not_found())
             }
             Reason::Forbidden => self.refuse(message),
@@ -92,6 +97,7 @@ impl CallContext {
         Ok(called(ToolResult {
             content: vec![Content { kind: Some(content::Kind::Text(message)) }],
             is_error: true,
+            ..ToolResult::default()
         }))
     }
 

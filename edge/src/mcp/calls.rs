@@ -21,6 +21,7 @@ use super::{
     message::Message,
     overdraft,
     results::MethodResult,
+    updates::Watch,
 };
 use crate::{auth::BearerError, revision::Era};
 
@@ -50,7 +51,7 @@ impl Endpoint {
         let text =
             |member, reason| json::text(member).map(String::from).ok_or(RequestError::invalid_params(reason));
         let (name, arguments) = match action {
-            Action::ReadResource | Action::FindResource => (text(params.uri, "`params.uri` must be a string.")?, Bytes::new()),
+            Action::ReadResource | Action::FindResource | Action::WatchResource => (text(params.uri, "`params.uri` must be a string.")?, Bytes::new()),
             Action::Complete => (String::new(), serde_json::json!({ "ref": params.r#ref, "argument": params.argument, "context": params.context }).to_string().into()),
             _ => (text(params.name, "`params.name` must be a string.")?, context.object("arguments", params.arguments)?),
         };
@@ -74,6 +75,14 @@ impl Endpoint {
             base: self.base.clone(),
         };
 
+        if let (Action::WatchResource, Some(session)) = (action, context.session) {
+            return match Box::pin(Watch::start(&self.tools, request)).await {
+                Ok(watch) => {
+                    self.subscriptions.add(&session.id, watch).map(|()| Reply::Result(MethodResult::Empty))
+                }
+                Err(answer) => call_context.shape(answer?).map(Reply::Result),
+            };
+        }
         let mut events = events::start(self.tools.clone(), request);
         // Hanging up drops the events. That cancels a modern call, and must not cancel a legacy one.
         if context.revision.era() == Era::Legacy {
@@ -118,7 +127,7 @@ impl Endpoint {
 }
 
 /// What a source may learn of the client, which the modern era repeats in every request.
-fn client(context: RequestContext<'_>, message: &Message<'_>) -> Result<Client, RequestError> {
+pub(super) fn client(context: RequestContext<'_>, message: &Message<'_>) -> Result<Client, RequestError> {
     let (params, meta) = (&message.params, &message.params.meta);
     let token = meta
         .progress_token

@@ -48,8 +48,15 @@ impl Endpoint {
             (Some(Method::GetPrompt), _) => Action::GetPrompt,
             (Some(Method::ReadResource), _) => Action::ReadResource,
             (Some(Method::Complete), _) => Action::Complete,
-            // Updates are not advertised and none is sent, but some clients subscribe to whatever they read.
+            (Some(Method::Subscribe), Era::Legacy) if context.session.is_some() => Action::WatchResource,
+            // With no session there is no stream to tell of updates, but some clients subscribe to whatever they read.
             (Some(Method::Subscribe), Era::Legacy) => Action::FindResource,
+            (Some(Method::Unsubscribe), Era::Legacy) => {
+                if let Some((session, uri)) = context.session.zip(super::json::text(params.uri)) {
+                    self.subscriptions.remove(&session.id, &uri);
+                }
+                Action::FindResource
+            }
             _ => return Err(unknown()),
         };
         self.call(context, request, action).await

@@ -18,6 +18,7 @@ use super::{
     results::ResultWriter,
     spans::Spans,
     tool_list::{self, ToolLists},
+    updates::Subscriptions,
     versions::Versions,
 };
 use crate::{
@@ -48,6 +49,7 @@ pub struct Endpoint {
     pub(super) tools: ToolServiceClient<Channel>,
     pub(super) tool_lists: ToolLists,
     pub(super) cancellations: Cancellations,
+    pub(super) subscriptions: Subscriptions,
     pub(super) versions: Versions,
     pub(super) results: ResultWriter,
     pub(super) spans: Spans,
@@ -84,6 +86,7 @@ impl Endpoint {
             tools,
             spans: Spans::new(),
             cancellations: Cancellations::default(),
+            subscriptions: Subscriptions::default(),
             versions: Versions::default(),
             tasks,
             shutdown,

@@ -107,7 +107,7 @@ impl Endpoint {
                 return Ok(framing::stream(self.stream_call(*call, context.revision, id)));
             }
             Ok(Reply::Subscription(filter)) => {
-                return Box::pin(self.subscribe(context, id, &filter)).await.map(framing::stream);
+                return Box::pin(self.subscribe(context, message, id, &filter)).await.map(framing::stream);
             }
             // A cancelled request gets no response.
             Err(RequestError::Cancelled) if context.can_stream => {

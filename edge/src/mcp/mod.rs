@@ -28,6 +28,7 @@ mod results;
 mod routes;
 mod spans;
 mod tool_list;
+mod updates;
 mod versions;
 
 pub use self::{endpoint::Endpoint, spans::remote_parent};

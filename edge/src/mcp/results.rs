@@ -77,11 +77,20 @@ impl ResultWriter {
         let mut out =
             envelope(id, if let MethodResult::Called(result) = result { text_bytes(result) } else { 0 });
         out.raw(r#""result":{"#);
+        let meta = if let MethodResult::Called(result) = result { Some(&result.meta) } else { None };
+        let meta = meta.filter(|meta| !meta.is_empty());
+        if let (Some(meta), Era::Legacy) = (meta, revision.era()) {
+            out.raw(r#""_meta":"#).share(meta).raw(",");
+        }
         if revision.era() == Era::Modern {
             let kind =
                 if matches!(result, MethodResult::InputRequired(_)) { "input_required" } else { "complete" };
             out.raw(r#""resultType":""#).raw(kind).raw(r#"","_meta":{"io.modelcontextprotocol/serverInfo":"#);
-            out.raw(&self.server_info).raw("}");
+            out.raw(&self.server_info);
+            if let Some(meta) = meta {
+                out.raw(",").share(&inside(meta));
+            }
+            out.raw("}");
             match result {
                 MethodResult::Discovered(_) | MethodResult::List(..) => out.raw(CACHE_HINTS),
                 MethodResult::Members { is_cacheable: true, .. } => out.raw(FRESH_EACH_TIME),
@@ -113,10 +122,14 @@ impl ResultWriter {
 /// The member, with the comma before it.
 fn capabilities(offered: &GetCapabilitiesResponse) -> String {
     let list = if offered.relays { json!({ "listChanged": true }) } else { json!({}) };
+    let mut resources = list.clone();
+    if offered.subscriptions {
+        resources["subscribe"] = true.into();
+    }
     let all = [
         ("tools", true, list.clone()),
         ("prompts", offered.prompts, list.clone()),
-        ("resources", offered.resources, list),
+        ("resources", offered.resources, resources),
         ("completions", offered.prompts || offered.resources, json!({})),
         ("logging", offered.relays, json!({})),
     ];

@@ -37,8 +37,10 @@ impl Endpoint {
         let may_listen =
             method == Method::GET && has_sessions && identity.is_some() && framing::accepts_streams(headers);
         if may_listen && self.capabilities(identity.as_ref()).await.relays {
-            self.legacy_revision(headers, identity.as_ref()).await?;
-            return Ok(framing::stream(self.all_changes(identity.as_ref(), headers).await?));
+            let (_, session) = self.legacy_revision(headers, identity.as_ref()).await?;
+            return Ok(framing::stream(
+                self.all_changes(identity.as_ref(), session.as_deref(), headers).await?,
+            ));
         }
         if method != Method::DELETE || !has_sessions {
             return Err(RequestError::HttpMethod {
@@ -51,6 +53,7 @@ impl Endpoint {
             .ok_or(RequestError::invalid("DELETE needs the Mcp-Session-Id header."))?;
         let ended = self.authenticator.end_session(&identity, session_id(id)?).await;
         if ended.map_err(RequestError::unavailable)? {
+            self.subscriptions.end(session_id(id)?);
             Ok(StatusCode::NO_CONTENT.into_response())
         } else {
             Err(RequestError::UnknownSession)

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::{
+    Json,
     extract::{Path, Query},
     response::{IntoResponse, Redirect, Response},
 };
@@ -11,6 +12,7 @@ use doorward_proto::tools::v1::{
     LinkableSource, ListLinkableSourcesRequest, PrepareLinkRequest,
     ability_service_client::AbilityServiceClient,
 };
+use doorward_protocol::oauth_client::{client_metadata, document_url};
 use http::StatusCode;
 use serde::Deserialize;
 use tonic::{Code, Status};
@@ -91,6 +93,7 @@ pub struct Answer {
     state: String,
     code: String,
     error: String,
+    iss: Option<String>,
 }
 
 fn service(context: &PageContext, form: Option<&FormData>) -> LinkedAccountServiceClient<Channel> {
@@ -187,11 +190,19 @@ pub async fn submit(
 pub async fn back_from_server(
     context: PageContext,
     Path(source): Path<String>,
-    Query(Answer { state, code, error }): Query<Answer>,
+    Query(Answer { state, code, error, iss }): Query<Answer>,
 ) -> Result<Redirect, PageError> {
-    let reply = service(&context, None).finish_link(FinishLinkRequest { source, state, code, error }).await;
+    let reply =
+        service(&context, None).finish_link(FinishLinkRequest { source, state, code, error, iss }).await;
     let reply = reply.map_err(|status| explain(status).retry_at(LINKED_ACCOUNTS))?;
     Ok(page_of(&reply.get_ref().id).redirect(&context.view))
+}
+
+/// A source's authorization server reads this in place of a registration.
+pub fn client_document(base: &doorward_protocol::Base, source: &str) -> Json<serde_json::Value> {
+    let mut document = client_metadata(base, source);
+    document["client_id"] = document_url(base, source).into();
+    Json(document)
 }
 
 pub async fn remove(context: PageContext, form: FormData) -> Result<Redirect, PageError> {

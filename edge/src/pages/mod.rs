@@ -163,6 +163,12 @@ pub fn routes(
         )
         .route(&format!("{}/{{source}}", oauth::path::LINK_CALLBACK), get(linked_accounts::back_from_server))
         .route(&format!("{}/{{handle}}", doorward_protocol::FILES_PATH), get(download::open))
+        .route(&format!("{}/{{source}}", oauth::path::CLIENT_DOCUMENT), {
+            let base = settings.site.public().clone();
+            get(async move |axum::extract::Path(source): axum::extract::Path<String>| {
+                linked_accounts::client_document(&base, &source)
+            })
+        })
         .route(path::APP_CALLBACK, get(sign_in::back_from_app))
         .route("/sign-in/oidc/{provider}", get(sign_in::to_provider))
         .route("/sign-in/oidc/{provider}/callback", get(sign_in::back_from_provider));

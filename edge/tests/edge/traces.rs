@@ -104,7 +104,7 @@ async fn an_invalid_parent_is_ignored() {
 async fn each_request_of_a_batch_has_a_span_with_its_kind_of_error() {
     let edge = Edge::start().await;
     *edge.tools.canned.lock().unwrap() =
-        doorward_proto::tools::v1::ToolResult { content: vec![], is_error: true };
+        doorward_proto::tools::v1::ToolResult { is_error: true, ..Default::default() };
     let call = |name| json!({"jsonrpc": "2.0", "id": name, "method": "tools/call", "params": {"name": name}});
     edge.post(json!([call("canned"), call("nope")])).header("traceparent", &traceparent('5')).send().await;
     let errors: Value =

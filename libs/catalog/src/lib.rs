@@ -44,7 +44,9 @@ pub use error::{CatalogError, Skipped};
 pub use features::{Backing, Feature, Features, PromptArgument, PromptSpec, ResourceSpec};
 pub use grpc::{GrpcRequest, ReflectionDocument};
 pub use kind::OperationKind;
-pub use mcp::{McpDescription, McpKind, McpOperation, McpRequest, ServerCapabilities};
+pub use mcp::{
+    AppRole, McpDescription, McpKind, McpOperation, McpRequest, ServerCapabilities, VIEW_MEDIA_TYPE,
+};
 pub use names::BUILT_IN_TOOLS;
 pub use operation::Request;
 pub use pages::{Page, Selection, SelectionError};

@@ -3,6 +3,7 @@
 use doorward_catalog::{Catalog, Reviewed, Tool, Verdict};
 
 use crate::changes::{Class, tool_changes};
+use crate::manifest::instructions_key;
 use crate::{Lock, Manifest};
 
 /// A tool, prompt or resource that is not as the lock has it.
@@ -36,6 +37,15 @@ impl Lock {
                 .push(Deviation { name: tool.name().into(), withheld: outcome.as_ref().err().cloned() });
             outcome.map_or(Verdict::Withhold, Verdict::ServeAs)
         });
+        let name = |source: usize| &catalog.sources()[source].name;
+        let unreviewed =
+            catalog.instructions().filter(|(source, text)| !self.holds_instructions(name(*source), text));
+        for (source, name) in
+            Vec::from_iter(unreviewed.map(|(source, _)| (source, instructions_key(name(source)))))
+        {
+            catalog.withhold_instructions(source);
+            deviations.push(Deviation { name, withheld: Some("they are not as the lock has them".into()) });
+        }
         deviations
     }
 }

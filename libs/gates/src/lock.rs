@@ -34,13 +34,20 @@ struct Contents {
     tools: BTreeMap<String, Digest>,
     prompts: BTreeMap<String, Digest>,
     resources: BTreeMap<String, Digest>,
+    /// By source.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    instructions: BTreeMap<String, Digest>,
 }
 
 impl Contents {
     fn of(manifest: &Manifest) -> Self {
         let digests =
             |items: &[Item]| items.iter().map(|item| (item.name.clone(), item.digest.clone())).collect();
+        let instructions = manifest.server.as_object().into_iter().flatten().filter_map(|(key, text)| {
+            Some((key.strip_prefix(manifest::SOURCE_INSTRUCTIONS)?.to_owned(), Digest::of(text)))
+        });
         Self {
+            instructions: instructions.collect(),
             server: Digest::of(&manifest.server),
             tools: digests(&manifest.tools),
             prompts: digests(&manifest.prompts),
@@ -88,6 +95,10 @@ impl Lock {
         let Contents { tools, prompts, resources, .. } = &self.contents;
         let locked = [tools, prompts, resources].into_iter().find_map(|items| items.get(tool.name()))?;
         Some(*locked == manifest::digest(tool))
+    }
+
+    pub(super) fn holds_instructions(&self, source: &str, text: &str) -> bool {
+        self.contents.instructions.get(source) == Some(&Digest::of(&text.replace("\r\n", "\n").into()))
     }
 
     /// Whether `manifest` is the one that was written with it. `None` if its format cannot tell.

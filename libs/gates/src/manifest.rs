@@ -83,6 +83,9 @@ impl Manifest {
             items
         };
         let mut server = without_defaults(json!({ "name": name, "instructions": instructions }));
+        for (source, text) in catalog.instructions() {
+            server[instructions_key(&catalog.sources()[source].name)] = text.into();
+        }
         normalise(&mut server);
         Self {
             format: FORMAT,
@@ -194,6 +197,13 @@ fn exposure(tool: &Tool) -> Value {
     let mut exposure = without_defaults(exposure);
     normalise(&mut exposure);
     exposure
+}
+
+/// Begins the key, in a manifest's `server`, of what an MCP source tells a model.
+pub(super) const SOURCE_INSTRUCTIONS: &str = "instructions from ";
+
+pub(super) fn instructions_key(source: &str) -> String {
+    format!("{SOURCE_INSTRUCTIONS}{source}")
 }
 
 /// Removes what differs between two savings of one document: the order of keys, and line endings.

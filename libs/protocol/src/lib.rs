@@ -5,6 +5,7 @@ pub mod call_detail;
 pub mod export;
 pub mod mcp;
 pub mod oauth;
+pub mod oauth_client;
 mod site;
 
 pub use site::{Base, FILES_PATH, Site};

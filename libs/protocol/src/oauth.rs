@@ -14,6 +14,8 @@ pub mod path {
     pub const LINKED_ACCOUNTS: &str = "/linked-accounts";
     /// Followed by the name of a source.
     pub const LINK_CALLBACK: &str = "/linked-accounts/callback";
+    /// Followed by the name of a source.
+    pub const CLIENT_DOCUMENT: &str = "/linked-accounts/client";
     pub const JWKS: &str = "/.well-known/jwks.json";
     pub const SERVER_METADATA: &str = "/.well-known/oauth-authorization-server";
     pub const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";

@@ -7,7 +7,8 @@ use doorward_proto::tools::v1::{
 use serde_json::Value;
 
 pub fn result(is_error: bool, content: impl IntoIterator<Item = Kind>) -> ToolResult {
-    ToolResult { is_error, content: content.into_iter().map(|kind| Content { kind: Some(kind) }).collect() }
+    let content = content.into_iter().map(|kind| Content { kind: Some(kind) }).collect();
+    ToolResult { is_error, content, meta: Bytes::new() }
 }
 
 pub fn error(message: impl Into<String>) -> ToolResult {

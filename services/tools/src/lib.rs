@@ -13,6 +13,7 @@ mod definitions;
 mod embeddings;
 mod input;
 mod memory;
+mod personal;
 mod results;
 mod rpc;
 mod scripts;
@@ -24,11 +25,12 @@ mod upstream;
 
 pub use caller::facts;
 pub use definitions::{
-    DocumentCache, FileWatcher, Poller, Update, load_catalog, load_from_cache, load_with_snapshots,
+    DocumentCache, FileWatcher, Poller, Update, linked_credential, load_catalog, load_from_cache,
+    load_with_snapshots,
 };
 pub use scripts::check_workers;
 pub use service::{Dependencies, Tools};
 pub use settings::{
-    ApprovalSettings, Auth, ClientAuth, LoginSettings, OauthClient, ScriptLimits, Settings, SetupError,
-    SourceSettings, SourceTable, Subject, SurfaceSettings,
+    ApprovalSettings, Auth, ClientAuth, LoginSettings, OauthClient, OwnFiles, ScriptLimits, Settings,
+    SetupError, SourceSettings, SourceTable, Subject, SurfaceSettings,
 };

@@ -74,3 +74,20 @@ async def test_saves_a_notebook(revision: str) -> None:
     async with connect("jupyter", revision) as client:
         await call(client, "save_contents", path=path, type="notebook", format="json", content=notebook)
     assert json.loads(Path(GATEWAYS["jupyter"]["root"], path).read_text()) == notebook
+
+
+async def test_reference_servers_over_stdio(revision: str) -> None:
+    file = Path(GATEWAYS["reference"]["root"], f"{revision}.txt")
+    calls: list[tuple[str, dict[str, Any], str]] = [
+        ("everything_echo", {"message": "hello"}, "hello"),
+        ("files_write_file", {"path": str(file), "content": "saved"}, file.name),
+        ("time_get_current_time", {"timezone": "Asia/Tokyo"}, "+09:00"),
+    ]
+    async with connect("reference", revision) as client:
+        listed = {tool.name for tool in (await client.list_tools()).tools}
+        for name, arguments, expected in calls:
+            result = await client.call_tool(name, arguments)
+            assert name in listed
+            assert not result.is_error
+            assert expected in str(result.content)
+    assert file.read_text() == "saved"

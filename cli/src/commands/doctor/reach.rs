@@ -99,7 +99,7 @@ pub async fn sources(config: &Config, report: &mut Report) {
         report.fail(&format!("sources.{}", api.name), api.down.unwrap_or_default(), advice);
     }
     // A host that is filled from the caller has no one address to try.
-    let is_fixed = |url: &url::Url| !url.authority().contains('{');
+    let is_fixed = |url: &url::Url| url.has_host() && !url.authority().contains('{');
     for (name, kind, url) in
         apis.into_iter().filter_map(|it| Some((it.name, it.kind, it.base_url.filter(is_fixed)?)))
     {

@@ -14,11 +14,12 @@ use doorward_catalog::Snapshots;
 use doorward_gates::{
     self as gates, CommittedFiles, Finding, LOCK_FILE, Level, Lock, MANIFEST_FILE, Manifest,
 };
+use doorward_proto::tokens::v1::FindCallerRequest;
 use doorward_tools::Settings;
 
 use self::report::Report;
 use super::source_flags::SourceFlags;
-use crate::{config::Config, lock};
+use crate::{config::Config, lock, server::Stores};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -31,6 +32,9 @@ pub enum Command {
         /// Use the manifest's copies of remote documents, and fetch nothing
         #[arg(long)]
         offline: bool,
+        /// Ask the MCP servers that list tools only to a linked account with this person's accounts
+        #[arg(long, value_name = "EMAIL", conflicts_with = "offline")]
+        user: Option<String>,
         #[command(flatten)]
         report: Report,
     },
@@ -88,7 +92,11 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, config: anyhow::Result<Config>, file: &Path) -> anyhow::Result<()> {
+    pub async fn run(self, config: anyhow::Result<Config>, file: &Path) -> anyhow::Result<()> {
+        let config = match (&self, config) {
+            (Self::Generate { user: Some(user), .. }, Ok(config)) => with_accounts_of(user, config).await,
+            (_, config) => config,
+        };
         let (Self::Generate { report, .. }
         | Self::Check { report, .. }
         | Self::Lint { report, .. }
@@ -142,9 +150,24 @@ impl Command {
     }
 }
 
-/// Before the first `generate` there is no snapshot to run against.
+/// Has each source that takes a person's own account asked with that of `user`.
+async fn with_accounts_of(user: &str, mut config: Config) -> anyhow::Result<Config> {
+    let tokens = Stores::open(&config).await?.able_to_refresh_logins(&config)?.console();
+    let person = FindCallerRequest { user: user.to_owned(), ..Default::default() };
+    let caller =
+        tokens.clone().directory().find_caller(person).await?.into_inner().caller.unwrap_or_default();
+    for (source, table) in config.tool_settings()?.sources.values().zip(config.sources.values_mut()) {
+        let lent = doorward_tools::linked_credential(source, &tokens, &caller).await?;
+        if table.command.is_some() { &mut table.env } else { &mut table.document_headers }.extend(lent);
+    }
+    Ok(config)
+}
+
+/// Before the first `generate` there is no snapshot to run against. Even then, no program is run.
 fn catalog(config: &Config, committed: &CommittedFiles) -> anyhow::Result<Catalog> {
-    let fetch = config.sources_are_given || matches!(committed.manifest, Err(gates::FileError::Missing));
+    let is_first = matches!(committed.manifest, Err(gates::FileError::Missing));
+    let fetch =
+        config.sources_are_given || (is_first && config.sources.values().all(|it| it.command.is_none()));
     Ok(load(config, &config.tool_settings()?, committed, fetch)?.0)
 }
 
@@ -166,8 +189,7 @@ fn load(
 ) -> anyhow::Result<(Catalog, Snapshots)> {
     let none = Snapshots::default();
     let stored = committed.manifest.as_ref().map_or(&none, |manifest| &manifest.snapshots);
-    doorward_tools::load_with_snapshots(settings, (!fetch).then_some(stored))
-        .map_err(|error| config.locate(error))
+    doorward_tools::load_with_snapshots(settings, stored, fetch).map_err(|error| config.locate(error))
 }
 
 fn summary(config: &Config, state: &str) -> Finding {

@@ -28,6 +28,7 @@ pub struct Tools {
 
 pub fn result(contents: impl IntoIterator<Item = Kind>) -> ToolResult {
     ToolResult {
+        meta: Default::default(),
         content: contents.into_iter().map(|kind| Content { kind: Some(kind) }).collect(),
         is_error: false,
     }

@@ -39,11 +39,17 @@ impl Catalog {
         on_source_down: OnSourceDown,
         read: ReadFor<'_>,
     ) -> Result<Self, CatalogError> {
-        let mut catalog = Self::default();
+        let mut catalog = Self { recipe: super::personal::Recipe::new(sources, policy), ..Self::default() };
         let mut resolver = PolicyResolver::new(policy, sources)?;
         let mut down = Vec::new();
         for spec in sources {
             match catalog.read_source(spec, &resolver, read) {
+                Ok(parsed) if spec.policy.is_partial || parsed.info.lists_per_person => {
+                    // Settings may be meant for what it lists to somebody.
+                    let policy = crate::SourcePolicy { is_partial: true, ..spec.policy.clone() };
+                    catalog.add_source(&SourceSpec { policy, ..spec.clone() }, parsed, &mut resolver)?;
+                    down.push(spec);
+                }
                 Ok(parsed) => catalog.add_source(spec, parsed, &mut resolver)?,
                 Err(error) if on_source_down == OnSourceDown::Skip && error.is_in_remote_document(spec) => {
                     let info = SourceInfo { down: Some(error.to_string()), ..SourceInfo::new(spec) };
@@ -90,11 +96,11 @@ impl Catalog {
         match &spec.kind {
             SourceKind::OpenApi(options) => openapi::read(spec, options, resolver, &mut read_and_note),
             SourceKind::Grpc(descriptors) => grpc::read(spec, descriptors, &mut read_and_note),
-            SourceKind::Mcp => mcp::read(spec, &mut read_and_note),
+            SourceKind::Mcp => mcp::read(spec, &self.features, &mut read_and_note),
         }
     }
 
-    fn add_source(
+    pub(super) fn add_source(
         &mut self,
         spec: &SourceSpec,
         parsed: ParsedSource,
@@ -126,7 +132,7 @@ impl Catalog {
         let is_used = |key: &&String| {
             self.operations().any(|tool| tool.source() == source && tool.exposure().bind.contains_key(*key))
         };
-        match spec.policy.bind.keys().find(|key| !is_used(key)) {
+        match spec.policy.bind.keys().find(|key| !spec.policy.is_partial && !is_used(key)) {
             Some(key) => {
                 Err(CatalogError::config(spec.key("bind"), format!("no tool has an argument `{key}`")))
             }

@@ -1,6 +1,7 @@
 //! The tools of every source, under unique names.
 
 mod build;
+mod personal;
 mod review;
 mod scripts;
 
@@ -16,8 +17,9 @@ use crate::features::Features;
 use crate::{Access, Caller, CatalogError, Excluded, Location, Skipped, SourceKind, SourceSpec, Tool};
 
 /// Every tool that the configured sources provide.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Catalog {
+    recipe: personal::Recipe,
     tools: Vec<Tool>,
     by_name: HashMap<String, usize>,
     withheld: HashMap<String, Tool>,
@@ -61,6 +63,8 @@ pub struct SourceInfo {
     pub base_url: Option<Url>,
     /// The parts of its document that make no sense and are ignored, each with its place.
     pub warnings: Vec<String>,
+    /// Whether it shows its list only to people who have linked an account there.
+    pub lists_per_person: bool,
 }
 
 impl SourceInfo {
@@ -74,6 +78,7 @@ impl SourceInfo {
             description: String::new(),
             base_url: spec.base_url.clone(),
             warnings: Vec::new(),
+            lists_per_person: false,
         }
     }
 }
@@ -111,6 +116,24 @@ impl Catalog {
 
     pub fn get(&self, name: &str) -> Option<&Tool> {
         self.by_name.get(name).map(|index| &self.tools[*index])
+    }
+
+    /// What MCP sources tell a model about themselves, with the index of each.
+    pub fn instructions(&self) -> impl Iterator<Item = (usize, &str)> {
+        let of_mcp = self.sources.iter().enumerate().filter(|(_, source)| source.kind == SourceKind::Mcp);
+        of_mcp.map(|(index, source)| (index, source.description.trim())).filter(|(_, text)| !text.is_empty())
+    }
+
+    pub fn withhold_instructions(&mut self, source: usize) {
+        self.sources[source].description.clear();
+    }
+
+    /// Whether the source's `exclude` would leave out a resource that it does not list.
+    pub fn excludes_resource(&self, source: usize, uri: &str) -> bool {
+        let spec = &self.recipe.specs[source];
+        [uri.to_owned(), crate::features::normalized(uri)]
+            .iter()
+            .any(|uri| crate::policy::excludes_resource(spec, uri))
     }
 
     pub fn skipped(&self) -> &[Skipped] {

@@ -66,6 +66,8 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => path.display().fmt(f),
+            // The address of a program.
+            Self::Url(url) if !is_http(url) => write!(f, "{}:{}", url.scheme(), url.path()),
             Self::Url(url) => write!(f, "{}{}", url.origin().ascii_serialization(), url.path()),
         }
     }

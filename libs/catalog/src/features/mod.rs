@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 
 pub use self::prompt::{PromptArgument, PromptSpec};
 pub use self::resource::ResourceSpec;
-pub(crate) use self::uri::UriTemplate;
+pub(crate) use self::uri::{UriTemplate, normalized};
 use crate::mcp::{PROMPT_PREFIX, RESOURCE_PREFIX};
 use crate::operation::OperationInfo;
 use crate::policy::PolicyResolver;
@@ -21,7 +21,7 @@ use crate::{
     SourceSpec, Tool,
 };
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Feature {
     pub tool: Tool,
     pub kind: McpKind,
@@ -31,7 +31,7 @@ pub struct Feature {
     template: Option<UriTemplate>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Backing {
     /// The MCP source that [`Tool::source`] names. No other backing has a source.
     Source,
@@ -40,7 +40,7 @@ pub enum Backing {
     Tool(ResourceSpec),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Features {
     list: Vec<Feature>,
     names: HashSet<String>,
@@ -105,6 +105,12 @@ impl Feature {
         })
     }
 
+    /// Whether no binding, redaction or rule about arguments applies to it.
+    pub fn is_unrestricted(&self) -> bool {
+        let tool = &self.tool;
+        tool.exposure().bind.is_empty() && tool.redactions().is_empty() && !tool.has_argument_rules()
+    }
+
     /// What is wrong with its table, if it has one.
     pub(crate) fn check(&self, catalog: &Catalog) -> Result<(), String> {
         match &self.backing {
@@ -159,6 +165,23 @@ impl Features {
         let is_disguised =
             self.closest(&uri::normalized(uri)).is_some_and(|(normalized, ..)| normalized > closeness);
         Some((feature.filter(|_| !is_disguised)?, values))
+    }
+
+    /// Whether anything that is served, excluded or withheld matches `uri`, however a server reads it.
+    pub fn knows(&self, uri: &str) -> bool {
+        self.closest(uri).or_else(|| self.closest(&normalized(uri))).is_some()
+    }
+
+    pub(crate) fn remove_source(&mut self, source: usize) {
+        for feature in self.list.extract_if(.., |it| it.tool.source() == source) {
+            self.names.remove(feature.tool.name());
+        }
+    }
+
+    /// A name that is taken stays with the one that has it.
+    pub(crate) fn merge(&mut self, other: Self) {
+        other.list.into_iter().for_each(|feature| _ = self.add(feature));
+        self.closed.extend(other.closed);
     }
 
     /// How closely it matches, what it is unless it is closed, and its variables.

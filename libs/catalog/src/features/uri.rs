@@ -20,7 +20,7 @@ pub(crate) struct UriTemplate {
 }
 
 /// `uri` as a server may read it: normalised as a URL, and with needless escapes undone (RFC 3986, section 6.2.2).
-pub(super) fn normalized(uri: &str) -> String {
+pub(crate) fn normalized(uri: &str) -> String {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new("%[[:xdigit:]]{2}").expect("it is valid"));
     let uri = ESCAPE.replace_all(uri, |escape: &Captures<'_>| {
         let letter = percent_decode_str(&escape[0]).decode_utf8_lossy();

@@ -1,19 +1,22 @@
 //! Reads what an MCP server lists. Its prompts and resources are read like its tools, as `prompt:NAME` and
 //! `resource:URI`, so that the same policy applies to them.
 
+mod apps;
 mod headers;
 mod operation;
+mod validity;
 
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+pub use self::apps::{AppRole, VIEW_MEDIA_TYPE};
 pub(crate) use self::operation::McpEncoderBuilder;
 pub use self::operation::{McpOperation, McpRequest};
 use crate::digest::Digest;
 use crate::document;
-use crate::features::UriTemplate;
+use crate::features::{Features, UriTemplate};
 use crate::operation::{Content, EncoderBuilder, Operation, OperationInfo, ParsedSource, Responses};
 use crate::provenance::Provenance;
 use crate::schema::{Direction, Schema};
@@ -29,6 +32,9 @@ pub struct McpDescription {
     /// Manifests hold copies of this document under that key.
     #[serde(rename = "speaks")]
     pub capabilities: ServerCapabilities,
+    /// The server shows its lists only to people who have linked an account, so there are none here.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub per_person: bool,
     pub title: Option<String>,
     pub instructions: Option<String>,
     #[serde(deserialize_with = "doorward_json::values")]
@@ -49,7 +55,13 @@ pub struct ServerCapabilities {
     pub modern: bool,
     /// A 2025 revision.
     pub legacy: bool,
+    /// It has the HTTP+SSE transport of 2024-11-05.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sse: bool,
     pub completions: bool,
+    /// To single resources.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub subscriptions: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,13 +72,30 @@ pub enum McpKind {
     Template,
 }
 
-pub(crate) fn read(spec: &SourceSpec, read: Read<'_>) -> Result<ParsedSource, CatalogError> {
+/// `served` are the resources of the sources before it.
+pub(crate) fn read(
+    spec: &SourceSpec,
+    served: &Features,
+    read: Read<'_>,
+) -> Result<ParsedSource, CatalogError> {
     let bytes = read(&spec.document).map_err(|cause| CatalogError::document(&spec.document, cause))?;
-    let McpDescription { capabilities, title, instructions, tools, prompts, resources, resource_templates } =
-        serde_json::from_value(document::parse(&spec.document, &bytes)?)
-            .map_err(|cause| CatalogError::document(&spec.document, cause))?;
+    let McpDescription {
+        capabilities,
+        per_person,
+        title,
+        instructions,
+        mut tools,
+        prompts,
+        mut resources,
+        resource_templates,
+    } = serde_json::from_value(document::parse(&spec.document, &bytes)?)
+        .map_err(|cause| CatalogError::document(&spec.document, cause))?;
     let mut info = SourceInfo::new(spec);
     (info.title, info.description) = (title.unwrap_or(info.title), instructions.unwrap_or_default());
+    info.lists_per_person = per_person;
+    apps::add_unlisted_views(&tools, &mut resources);
+    let is_taken = |uri: &str| served.get(McpKind::Resource, uri).is_some();
+    let renamed_views = apps::rename_taken_views(&spec.name, &mut tools, &mut resources, is_taken);
 
     let lists = [
         (McpKind::Tool, tools),
@@ -91,7 +120,16 @@ pub(crate) fn read(spec: &SourceSpec, read: Read<'_>) -> Result<ParsedSource, Ca
                 false => Err("another has the same name".to_owned()),
             };
             match operation {
-                Ok(operation) => operations.push(operation),
+                Ok(mut operation) => {
+                    if let EncoderBuilder::Mcp(builder) = &mut operation.builder {
+                        builder.target = renamed_views.get(target).map_or(target, String::as_str).to_owned();
+                        if !validity::is_valid_schema(&builder.stated) {
+                            let name = &identity.name;
+                            info.warnings.push(format!("what is invalid in the `inputSchema` of `{name}`"));
+                        }
+                    }
+                    operations.push(operation);
+                }
                 Err(reason) => unsupported.push((identity, reason)),
             }
         }

@@ -5,7 +5,8 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::headers::ParamHeader;
-use super::{McpKind, PROMPT_PREFIX, ServerCapabilities};
+use super::validity::{is_valid_member, is_valid_schema};
+use super::{AppRole, McpKind, PROMPT_PREFIX, ServerCapabilities};
 use crate::policy::ArgumentInfo;
 use crate::schema::{LazyValidator, Schema, publish_whole};
 use crate::{ArgumentsError, HttpRequest, SourceSpec, ToolRules, Validation};
@@ -32,6 +33,7 @@ pub struct McpOperation {
     /// The name, URI or URI template by which the server knows it.
     pub target: String,
     pub capabilities: ServerCapabilities,
+    pub app_role: Option<AppRole>,
     url: Option<Url>,
     kept: Map<String, Value>,
     /// Each argument's name, and whether it is required.
@@ -69,14 +71,16 @@ impl McpEncoderBuilder {
             .flat_map(Map::keys);
         let declared: indexmap::IndexSet<_> = declared.collect();
         let mut kept = definition.as_object().cloned().unwrap_or_default();
-        kept.retain(|key, _| {
-            KEPT.contains(&key.as_str())
-                || (kind != McpKind::Tool && KEPT_IN_FEATURES.contains(&key.as_str()))
+        kept.retain(|key, value| {
+            let is_kept = KEPT.contains(&key.as_str())
+                || (kind != McpKind::Tool && KEPT_IN_FEATURES.contains(&key.as_str()));
+            is_kept && is_valid_member(key, value)
         });
         let operation = McpOperation {
             kind,
             target,
             capabilities,
+            app_role: AppRole::of(&definition),
             url: spec.base_url.clone(),
             kept,
             arguments: declared.into_iter().map(|name| (name.clone(), is_required(name))).collect(),
@@ -86,9 +90,11 @@ impl McpEncoderBuilder {
             published_headers: Vec::new(),
         };
         let binds = !rules.bind.is_empty() || !spec.policy.bind.is_empty();
-        let is_rewritten = binds || spec.portable_schemas || !rules.redact_arguments.is_empty() || !rules.arguments.is_empty()
-            // One invalid schema makes a strict client refuse the whole list.
-            || !jsonschema::draft202012::meta::is_valid(&stated);
+        let is_rewritten = binds
+            || spec.portable_schemas
+            || !rules.redact_arguments.is_empty()
+            || !rules.arguments.is_empty()
+            || !is_valid_schema(&stated);
         (operation, if is_rewritten { inlined } else { stated })
     }
 }

@@ -54,15 +54,24 @@ impl OperationFilter<'_> {
             let OperationInfo { source: source_name, name, kind, path, .. } = identity;
             self.skipped.push(Skipped { source_name, name, kind, path, reason });
         }
-        include.finish(&names)?;
-        exclude.finish(&names)?;
+        if !spec.policy.is_partial {
+            include.finish(&names)?;
+            exclude.excuse_resource_patterns().finish(&names)?;
+        }
         Ok(operations)
     }
 }
 
+pub(crate) fn excludes_resource(spec: &SourceSpec, uri: &str) -> bool {
+    let kind = crate::McpKind::Resource;
+    let identity = OperationInfo::new(spec, kind.name(spec, uri), OperationKind::Mcp(kind), uri, Vec::new());
+    Selection::new(String::new(), &spec.policy.exclude)
+        .map_or(true, |mut exclude| exclude.find(&identity).is_some())
+}
+
 fn check_renames(spec: &SourceSpec, names: &[&str]) -> Result<(), CatalogError> {
     for (old, new) in &spec.policy.rename {
-        let cause = if !names.contains(&old.as_str()) {
+        let cause = if !spec.policy.is_partial && !names.contains(&old.as_str()) {
             format!("there is no such tool{}", suggestion(old, names.iter().copied()))
         } else if !is_tool_name(new) {
             "a tool's name has 1 to 64 letters, digits, `_` and `-`".to_owned()
@@ -86,6 +95,9 @@ fn mark_reads(spec: &SourceSpec, operations: &mut [Operation]) -> Result<(), Cat
             identity.kind.may_read_or_write() && texts.iter().any(|text| glob.is_match(text))
         });
         let Some(first) = matches.next() else {
+            if spec.policy.is_partial {
+                continue;
+            }
             return Err(CatalogError::config(
                 spec.key("reads"),
                 format!("`{pattern}` matches no POST operation"),

@@ -20,7 +20,7 @@ pub use self::caller::{Caller, CallerAttribute, Role};
 pub use self::endpoint::{Audience, EndpointSpec, Mode};
 pub use self::exposure::Exposure;
 pub use self::filter::Excluded;
-pub(crate) use self::filter::OperationFilter;
+pub(crate) use self::filter::{OperationFilter, excludes_resource};
 pub use self::overrides::ArgumentOverride;
 pub(crate) use self::overrides::Overrides;
 pub use self::rule::Rule;
@@ -64,6 +64,8 @@ pub struct SourcePolicy {
     pub validation: Validation,
     /// The headers and base URL that are filled from the caller, in words, for [`Exposure`].
     pub from_caller: Vec<String>,
+    /// The list is one person's, so a setting that matches nothing in it is no mistake.
+    pub is_partial: bool,
 }
 
 /// A [`Policy`] being applied to one tool after another. It notes which of its parts found a tool.

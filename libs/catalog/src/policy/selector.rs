@@ -137,6 +137,15 @@ impl<'p> Selection<'p> {
         found
     }
 
+    /// A pattern over resources may be meant for those that results link to, and that no list names.
+    pub fn excuse_resource_patterns(mut self) -> Self {
+        for Entry { selector, has_matched, .. } in &mut self.entries {
+            let name = selector.name.as_deref().unwrap_or_default();
+            *has_matched |= name.starts_with(crate::mcp::RESOURCE_PREFIX) && name.contains('*');
+        }
+        self
+    }
+
     /// Fails if a selector has matched nothing. `names` are those that it might have meant.
     pub fn finish(&self, names: &[&str]) -> Result<(), CatalogError> {
         let Some(index) = self.entries.iter().position(|entry| !entry.has_matched) else { return Ok(()) };

@@ -29,7 +29,7 @@ pub(crate) fn apply_source_settings(spec: &SourceSpec, tools: &mut [Tool]) -> Re
             continue;
         }
         let candidates = schemas().filter_map(|schema| path.nearest_in(schema));
-        if let Some(nearest) = path.nearest(candidates, 1).pop() {
+        if let Some(nearest) = path.nearest(candidates, 1).pop().filter(|_| !spec.policy.is_partial) {
             return Err(error(
                 spec,
                 format!("`{path}` matches no field of any tool; did you mean `{nearest}`?"),

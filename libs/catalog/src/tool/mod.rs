@@ -20,8 +20,26 @@ use crate::{
 
 /// A call goes through [`access`](Self::access), [`arguments`](Self::arguments), [`permit`](Self::permit) and
 /// [`request`](Self::request), and its reply through [`reply`](Self::reply).
+#[derive(Debug, Clone)]
+pub struct Tool(Arc<ToolData>);
+
+impl std::ops::Deref for Tool {
+    type Target = ToolData;
+
+    fn deref(&self) -> &ToolData {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for Tool {
+    fn deref_mut(&mut self) -> &mut ToolData {
+        Arc::get_mut(&mut self.0).expect("a tool is changed only while its catalogue is built and reviewed")
+    }
+}
+
+/// What the catalogues of different people share.
 #[derive(Debug)]
-pub struct Tool {
+pub struct ToolData {
     name: String,
     source: usize,
     title: String,
@@ -113,7 +131,7 @@ impl Tool {
             path: identity.path,
             tags: sorted(identity.tags),
         };
-        Ok(Self {
+        Ok(Self(Arc::new(ToolData {
             name: identity.name,
             source,
             title,
@@ -128,7 +146,7 @@ impl Tool {
             reviewed_input: None,
             argument_redactions,
             reply,
-        })
+        })))
     }
 
     pub fn name(&self) -> &str {
@@ -174,6 +192,15 @@ impl Tool {
     /// Present if it comes from an MCP source, or is a prompt or a resource.
     pub fn mcp(&self) -> Option<&McpOperation> {
         self.encoder.as_mcp()
+    }
+
+    pub fn app_role(&self) -> Option<crate::AppRole> {
+        self.mcp()?.app_role
+    }
+
+    /// False for a tool that only an MCP App may call.
+    pub fn is_for_models(&self) -> bool {
+        self.app_role() != Some(crate::AppRole::AppOnly)
     }
 
     pub fn exposure(&self) -> &Exposure {

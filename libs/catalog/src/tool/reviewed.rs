@@ -22,7 +22,8 @@ impl Tool {
         let Schema { root, store } = Schema::standalone(shown, Direction::Request)?;
         self.reviewed_input = Some(LazyValidator::new(&root, &store).into());
         self.overrides.restrict_to(shown, &infos);
-        self.encoder.publish(shown, &self.overrides.renames);
+        let tool = &mut **self;
+        tool.encoder.publish(shown, &tool.overrides.renames);
         if !has_same_replies {
             self.reply.describe_as(definition.get("outputSchema"));
         }

@@ -19,6 +19,10 @@ pub struct Model {
     pub attempt_expires_at: Option<i64>,
     /// When the API refused the credential, if it has since `linked_at`.
     pub rejected_at: Option<i64>,
+    /// The authorization server that was discovered for that attempt.
+    pub sealed_attempt: Option<Vec<u8>>,
+    /// Scopes that a call has been refused for, and that the next attempt asks for too.
+    pub wanted_scope: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

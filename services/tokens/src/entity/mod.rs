@@ -19,6 +19,7 @@ pub mod session;
 pub mod sign_in_attempt;
 pub mod sign_in_link;
 pub mod signing_key;
+pub mod upstream_registration;
 pub mod upstream_token;
 pub mod workspace;
 

@@ -20,6 +20,9 @@ pub struct TokenSet {
     pub renew_at: Option<i64>,
     pub refresh_token: Option<String>,
     pub id_token: Option<String>,
+    /// Where they came from, if that was discovered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub authorization: Option<Box<crate::upstream::Authorization>>,
 }
 
 impl TokenSet {
@@ -109,6 +112,13 @@ impl TokenEndpoint<'_> {
         let lifetime = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let after = |duration| after(self.clock.now(), duration);
         let renew_at = lifetime.map(|lifetime| after(lifetime - MARGIN.min(lifetime / 5)));
-        Ok(TokenSet { access_token, expires_at: lifetime.map(after), renew_at, refresh_token, id_token })
+        Ok(TokenSet {
+            access_token,
+            expires_at: lifetime.map(after),
+            renew_at,
+            refresh_token,
+            id_token,
+            authorization: None,
+        })
     }
 }

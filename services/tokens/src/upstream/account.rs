@@ -2,7 +2,7 @@
 
 use doorward_proto::tokens::v1::{
     ObtainCredentialResponse, UpstreamTerms,
-    upstream_terms::{Client, Kind},
+    upstream_terms::{Client, Discovery, Kind},
 };
 use doorward_protocol::oauth::path;
 use doorward_support::db::begin_write;
@@ -13,7 +13,11 @@ use sea_orm::{
 };
 use tonic::Status;
 
-use super::{CredentialRequest, personal};
+use super::{
+    CredentialRequest,
+    discovery::{self, Authorization},
+    personal,
+};
 use crate::{
     Tokens,
     entity::{
@@ -24,7 +28,10 @@ use crate::{
     error::Result,
     outbox::Event,
     renewal,
-    sign_in::{ProviderError, token_endpoint::TokenSet},
+    sign_in::{
+        ProviderError,
+        token_endpoint::{TokenEndpoint, TokenSet},
+    },
 };
 
 pub struct Account {
@@ -47,9 +54,34 @@ impl Account {
         }
     }
 
+    /// Present if the server names its own authorization server.
+    pub fn discovery(&self) -> Option<&Discovery> {
+        match &self.terms.kind {
+            Some(Kind::Oauth(oauth)) => oauth.discovery.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The configured one, or that of `authorization`.
+    pub async fn token_endpoint<'a>(
+        &'a self,
+        tokens: &'a Tokens,
+        authorization: Option<&'a Authorization>,
+    ) -> Result<TokenEndpoint<'a>> {
+        match (authorization.zip(self.discovery()), self.client()) {
+            (Some((found, terms)), _) => Ok(found
+                .token_endpoint(tokens, terms)
+                .await
+                .map_err(|it| Status::failed_precondition(it.to_string()))?),
+            (None, Some(client)) => tokens.upstream.token_endpoint(&tokens.clock, client).await,
+            (None, None) => Err(Status::internal("a key has no token endpoint").into()),
+        }
+    }
+
     /// Names whose the tokens are and who may receive them, so that they do not open once a source leads elsewhere.
     fn tokens_context(&self) -> String {
         let (url, id) = self.client().map_or(("", ""), |it| (it.token_url.as_str(), it.id.as_str()));
+        let url = self.discovery().map_or(url, |it| &it.server_url);
         format!("{} for {} from {url} as {id}", terms_context(&self.row), self.terms.origin)
     }
 
@@ -57,8 +89,10 @@ impl Account {
         TokenSet::open_for(&tokens.keys.ring, &self.tokens_context(), self.row.sealed_tokens.as_ref()?)
     }
 
+    /// Whether there is nothing for its person to do.
     pub fn works(&self, tokens: &Tokens) -> bool {
-        self.held(tokens).is_some_and(|held| held.is_usable(tokens.clock.now()))
+        self.row.wanted_scope.is_none()
+            && self.held(tokens).is_some_and(|held| held.is_usable(tokens.clock.now()))
     }
 
     pub fn update(&self) -> UpdateMany<Entity> {
@@ -129,6 +163,8 @@ async fn find_or_create(request: CredentialRequest<'_>) -> Result<Account> {
         rejected_at: None,
         attempt: None,
         attempt_expires_at: None,
+        sealed_attempt: None,
+        wanted_scope: None,
     };
     row.sealed_terms = tokens.keys.ring.seal(&terms_context(&row), &terms.encode_to_vec());
     let mut new_terms = OnConflict::columns([Column::PersonId, Column::WorkspaceId, Column::Source]);
@@ -150,13 +186,37 @@ pub(super) async fn obtain(request: CredentialRequest<'_>) -> Result<ObtainCrede
         Some(held) if has_old_seal || (!request.accepts(&held) && held.refresh_token.is_some()) => {
             renewal::with_lease(tokens, id, renew(request)).await?
         }
+        // It cannot be renewed, and the server may have moved to another issuer.
+        Some(held) if held.authorization.is_some() && held.access_token == request.rejected => {
+            unlink(request, &account, "the server refused its token".to_owned()).await.map(|()| None)?
+        }
         Some(held) if held.access_token == request.rejected => {
             account.mark_rejected(tokens).await?;
             Some(held)
         }
         held => held,
     };
-    Ok(personal(issued, request.now(), tokens.site.public().url(&format!("{}/{id}", path::LINKED_ACCOUNTS))))
+    Ok(personal(issued, request.now(), page(tokens, id)))
+}
+
+fn page(tokens: &Tokens, id: &str) -> String {
+    tokens.site.public().url(&format!("{}/{id}", path::LINKED_ACCOUNTS))
+}
+
+/// Has the account's page ask for more scopes. Those that were asked for already are not, or it would never end.
+pub(super) async fn step_up(request: CredentialRequest<'_>) -> Result<ObtainCredentialResponse> {
+    let (tokens, account) = (request.tokens, find_or_create(request).await?);
+    let asked =
+        account.held(tokens).and_then(|held| held.authorization).map(|it| it.scope).unwrap_or_default();
+    let missing = discovery::union(&[request.missing_scope]);
+    if account.discovery().is_none() || discovery::union(&[&asked, &missing]) == asked {
+        let problem =
+            format!("the server wants the scope `{missing:.200}`, which this account has not been granted");
+        return Err(Status::failed_precondition(problem).into());
+    }
+    let wanted = discovery::union(&[account.row.wanted_scope.as_deref().unwrap_or_default(), &missing]);
+    account.update().col_expr(Column::WantedScope, Expr::value(wanted)).exec(&tokens.db).await?;
+    Ok(personal(None, request.now(), page(tokens, &account.row.id)))
 }
 
 /// Refreshes the tokens if they are due, and leaves them sealed with the current key.
@@ -165,11 +225,22 @@ async fn renew(request: CredentialRequest<'_>) -> Result<Option<TokenSet>> {
     let account = find_or_create(request).await?;
     let Some(held) = account.held(tokens) else { return Ok(None) };
     let due = held.refresh_token.clone().filter(|_| !request.accepts(&held));
-    let issued = match due.zip(account.client()) {
+    let authorization = held.authorization.clone();
+    let issued = match due {
         None => held,
-        Some((token, client)) => {
-            match tokens.upstream.token_endpoint(&tokens.clock, client).await?.refresh(&token).await {
-                Ok(issued) => TokenSet { id_token: None, ..issued },
+        Some(token) => {
+            let refreshed =
+                account.token_endpoint(tokens, authorization.as_deref()).await?.refresh(&token).await;
+            match refreshed {
+                Ok(issued) => TokenSet { id_token: None, authorization, ..issued },
+                // No operator could correct a client that Doorward has registered. The next link registers another.
+                Err(ProviderError::Misconfigured(reason))
+                    if let Some(found) = &authorization
+                        && account.client().is_some_and(|configured| configured.id.is_empty()) =>
+                {
+                    discovery::forget(tokens, &account.row.source, &found.client).await?;
+                    return unlink(request, &account, reason).await.map(|()| None);
+                }
                 Err(ProviderError::Refused(reason)) => {
                     return unlink(request, &account, reason).await.map(|()| None);
                 }

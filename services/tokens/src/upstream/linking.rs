@@ -7,7 +7,7 @@ use doorward_channel::browser::{Intent, Proof};
 use doorward_proto::tokens::v1::{
     linked_account_service_server::LinkedAccountService, upstream_terms::Kind, *,
 };
-use doorward_protocol::oauth::path;
+use doorward_protocol::oauth_client::callback_url;
 use doorward_support::{db::begin_write, time};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, Select, sea_query::Expr};
 use tonic::{Request, Response, Status};
@@ -15,6 +15,7 @@ use url::Url;
 
 use super::{
     account::{Account, event},
+    discovery::{self, Attempt, Authorization},
     required,
 };
 use crate::{
@@ -79,11 +80,8 @@ async fn list(
     Ok(ListLinkedAccountsResponse { accounts: accounts.map(describe).collect() })
 }
 
-/// Each source has its own, so that one server cannot be given a code that another has issued (RFC 9700,
-/// section 4.4.2.2).
 fn callback(tokens: &Tokens, source: &str) -> String {
-    let source: String = url::form_urlencoded::byte_serialize(source.as_bytes()).collect();
-    tokens.site.public().url(&format!("{}/{}", path::LINK_CALLBACK, source.replace('+', "%20")))
+    callback_url(tokens.site.public(), source)
 }
 
 /// What names the attempt, and its PKCE verifier. Both come from the cookie, so no other browser can finish it.
@@ -101,13 +99,34 @@ async fn begin(tokens: &Tokens, proof: &Proof, request: BeginLinkRequest) -> Res
     let Some(Kind::Oauth(oauth)) = &account.terms.kind else { return Err(unknown().into()) };
     let (client, state) = (required(&oauth.client)?, keys::new_secret(""));
     let (attempt, verifier) = binding(proof, &state);
+    let (mut client_id, mut parameters, mut discovered) =
+        (client.id.clone(), client.parameters.clone(), None);
+    let mut url = match &oauth.discovery {
+        None => Url::parse(&oauth.authorize_url).map_err(|_| Status::internal("authorize_url is no URL"))?,
+        Some(terms) => {
+            let known = Attempt {
+                source: &account.row.source,
+                terms,
+                configured: client,
+                earlier: account.held(tokens).and_then(|held| Some(*held.authorization?)),
+                wanted_scope: account.row.wanted_scope.as_deref().unwrap_or_default(),
+                is_repeated: account.row.attempt.is_some(),
+            };
+            let (found, url) =
+                Authorization::discover(tokens, known).await.map_err(|it| failed(&account, &it))?;
+            client_id.clone_from(&found.client.id);
+            parameters.insert("resource".to_owned(), found.resource.clone());
+            parameters.extend((!found.scope.is_empty()).then(|| ("scope".to_owned(), found.scope.clone())));
+            let json = serde_json::to_vec(&found).unwrap_or_default();
+            discovered = Some(tokens.keys.ring.seal(&attempt_context(&account), &json));
+            url
+        }
+    };
     let update = account.update().col_expr(Column::Attempt, Expr::value(attempt));
+    let update = update.col_expr(Column::SealedAttempt, Expr::value(discovered));
     let expires_at = tokens.clock.now() + time::micros(ATTEMPT_LIFETIME);
     update.col_expr(Column::AttemptExpiresAt, Expr::value(expires_at)).exec(&tokens.db).await?;
 
-    let mut url =
-        Url::parse(&oauth.authorize_url).map_err(|_| Status::internal("authorize_url is no URL"))?;
-    let mut parameters = client.parameters.clone();
     // At Slack, `scope` is for the app's bot, and a person's own token needs `user_scope`.
     if matches!(url.host_str(), Some("slack.com" | "slack-gov.com"))
         && url.path() == "/oauth/v2/authorize"
@@ -118,13 +137,22 @@ async fn begin(tokens: &Tokens, proof: &Proof, request: BeginLinkRequest) -> Res
     }
     url.query_pairs_mut().extend_pairs(&oauth.authorize_params).extend_pairs(&parameters).extend_pairs([
         ("response_type", "code"),
-        ("client_id", &client.id),
+        ("client_id", &client_id),
         ("redirect_uri", &callback(tokens, &account.row.source)),
         ("state", &state),
         ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(keys::hash(verifier))),
         ("code_challenge_method", "S256"),
     ]);
     Ok(BeginLinkResponse { url: url.into() })
+}
+
+fn attempt_context(account: &Account) -> String {
+    format!("attempt of {} at {}", account.row.id, account.discovery().map_or("", |it| &it.server_url))
+}
+
+fn failed(account: &Account, cause: &ProviderError) -> Status {
+    tracing::warn!(source = account.row.source, %cause, "an account could not be linked");
+    Status::failed_precondition("the authorization server gave no token")
 }
 
 async fn finish(tokens: &Tokens, proof: &Proof, answer: FinishLinkRequest) -> Result<FinishLinkResponse> {
@@ -137,10 +165,18 @@ async fn finish(tokens: &Tokens, proof: &Proof, answer: FinishLinkRequest) -> Re
         .filter(Column::Source.eq(text::searchable(&answer.source)))
         .filter(Column::AttemptExpiresAt.gt(tokens.clock.now()));
     let spent = pending.col_expr(Column::Attempt, Expr::value(None::<Vec<u8>>)).exec(&tokens.db).await?;
-    let client = account.client().filter(|_| spent.rows_affected == 1).ok_or_else(unknown)?;
+    account.client().filter(|_| spent.rows_affected == 1).ok_or_else(unknown)?;
+    let discovered = || {
+        let json = tokens.keys.ring.open(&attempt_context(&account), account.row.sealed_attempt.as_ref()?)?;
+        serde_json::from_slice::<Box<Authorization>>(&json).ok()
+    };
+    let authorization = account.discovery().map(|_| discovered().ok_or_else(unknown)).transpose()?;
+    if let Some(found) = &authorization {
+        found.check_issuer(answer.iss.as_deref()).map_err(|cause| failed(&account, &cause))?;
+    }
     let redeemed = match answer.error.as_str() {
         "" => {
-            let endpoint = tokens.upstream.token_endpoint(&tokens.clock, client).await?;
+            let endpoint = account.token_endpoint(tokens, authorization.as_deref()).await?;
             endpoint.redeem(&answer.code, &callback(tokens, &account.row.source), &verifier).await
         }
         "access_denied" => return Err(Status::aborted("the person declined").into()),
@@ -148,11 +184,11 @@ async fn finish(tokens: &Tokens, proof: &Proof, answer: FinishLinkRequest) -> Re
             Err(ProviderError::Failed(format!("the authorization server answered {}", text::clip(error))))
         }
     };
-    let issued = redeemed.map_err(|cause| {
-        tracing::warn!(source = account.row.source, %cause, "an account could not be linked");
-        Status::failed_precondition("the authorization server gave no token")
-    })?;
-    link(tokens, &actor, &account, TokenSet { id_token: None, ..issued }).await?;
+    if let (Err(ProviderError::Misconfigured(_)), Some(found)) = (&redeemed, &authorization) {
+        discovery::forget(tokens, &account.row.source, &found.client).await?;
+    }
+    let issued = redeemed.map_err(|cause| failed(&account, &cause))?;
+    link(tokens, &actor, &account, TokenSet { id_token: None, authorization, ..issued }).await?;
     Ok(FinishLinkResponse { id: account.row.id })
 }
 
@@ -180,6 +216,7 @@ async fn link(tokens: &Tokens, actor: &Actor, account: &Account, issued: TokenSe
     let db = begin_write(&tokens.db).await?;
     let store =
         account.store(tokens, Some(&issued)).col_expr(Column::LinkedAt, Expr::value(tokens.clock.now()));
+    let store = store.col_expr(Column::WantedScope, Expr::value(None::<String>));
     if store.exec(&db).await?.rows_affected == 0 {
         return Err(unknown().into());
     }

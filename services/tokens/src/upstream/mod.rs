@@ -1,6 +1,7 @@
 //! The credentials with which the tools role calls APIs, and the accounts that people link for that.
 
 pub mod account;
+mod discovery;
 mod fetched;
 mod identity;
 mod linking;
@@ -22,7 +23,7 @@ use tokio::sync::OnceCell;
 use tokio_util::task::TaskTracker;
 use tonic::{Request, Response, Status};
 
-pub use self::fetched::housekeeping;
+pub use self::{discovery::Authorization, fetched::housekeeping};
 use crate::{
     Settings, Tokens,
     error::{Result, ServiceError},
@@ -39,13 +40,20 @@ pub struct Upstream {
     settings: Settings,
     /// Made on first use, since reading the system's roots would slow every command.
     http: OnceCell<reqwest::Client>,
+    /// For URLs that a server has named.
+    public_http: OnceCell<reqwest::Client>,
     /// Renewals under way. One that is dropped could lose the only refresh token.
     tasks: TaskTracker,
 }
 
 impl Upstream {
     pub fn new(settings: &Settings) -> Self {
-        Self { settings: settings.clone(), http: OnceCell::new(), tasks: TaskTracker::new() }
+        Self {
+            settings: settings.clone(),
+            http: OnceCell::new(),
+            public_http: OnceCell::new(),
+            tasks: TaskTracker::new(),
+        }
     }
 
     pub async fn drain(&self) {
@@ -53,10 +61,14 @@ impl Upstream {
         self.tasks.wait().await;
     }
 
-    async fn token_endpoint<'a>(&'a self, clock: &'a Clock, client: &'a Client) -> Result<TokenEndpoint<'a>> {
+    async fn http(&self) -> std::result::Result<&reqwest::Client, String> {
         let make = async { crate::sign_in::http::client(&self.settings.outbound, &self.settings.dir) };
+        self.http.get_or_try_init(|| make).await
+    }
+
+    async fn token_endpoint<'a>(&'a self, clock: &'a Clock, client: &'a Client) -> Result<TokenEndpoint<'a>> {
         Ok(TokenEndpoint {
-            http: self.http.get_or_try_init(|| make).await.map_err(Status::unavailable)?,
+            http: self.http().await.map_err(Status::unavailable)?,
             clock,
             url: &client.token_url,
             client_id: &client.id,
@@ -74,6 +86,7 @@ struct CredentialRequest<'a> {
     caller: &'a Caller,
     terms: &'a UpstreamTerms,
     rejected: &'a str,
+    missing_scope: &'a str,
 }
 
 impl CredentialRequest<'_> {
@@ -88,6 +101,7 @@ impl CredentialRequest<'_> {
 
     async fn obtain(self) -> Result<ObtainCredentialResponse> {
         match required(&self.terms.kind)? {
+            Kind::Oauth(_) if !self.missing_scope.is_empty() => account::step_up(self).await,
             Kind::Identity(terms) => identity::mint(self, terms).await,
             Kind::Login(terms) => login::obtain(self, terms).await,
             Kind::Oauth(_) | Kind::UserKey(_) => account::obtain(self).await,
@@ -149,9 +163,15 @@ impl UpstreamService for Tokens {
         let (tokens, request) = (self.clone(), request.into_inner());
         let work = async move {
             let (caller, terms) = (required(&request.caller)?, required(&request.terms)?);
-            CredentialRequest { tokens: &tokens, caller, terms, rejected: &request.rejected_token }
-                .obtain()
-                .await
+            CredentialRequest {
+                tokens: &tokens,
+                caller,
+                terms,
+                rejected: &request.rejected_token,
+                missing_scope: &request.missing_scope,
+            }
+            .obtain()
+            .await
         };
         let outcome = self.upstream.tasks.spawn(work.with_current_context()).await;
         Ok(Response::new(outcome.map_err(|_| Status::internal("the request ended without an answer"))??))

@@ -43,7 +43,7 @@ impl CallRecord {
             Action::Unspecified | Action::CallTool => ("tool.call", name.clone()),
             Action::GetPrompt => ("prompt.get", String::new()),
             Action::ReadResource => ("resource.read", String::new()),
-            Action::FindResource => ("resource.subscribe", String::new()),
+            Action::FindResource | Action::WatchResource => ("resource.subscribe", String::new()),
             Action::Complete => ("completion.complete", String::new()),
         };
         let row = Record {

@@ -34,7 +34,12 @@ pub fn tool<'a>(
     permitted: Permitted,
     detail: &mut CallDetail,
 ) -> Result<Authorized<'a>, CallError> {
-    let hidden = |reason| unknown(reason, format!("Unknown tool: {name:.128}"));
+    let hidden = |reason| {
+        let links = surface
+            .offered_links(&input.caller)
+            .map(|it| format!(". For those of {}, call {} first", it.exposure().source, it.name()));
+        unknown(reason, format!("Unknown tool: {name:.128}{}", String::from_iter(links)))
+    };
     let facts = surface.facts(&input.caller);
     let Some(tool) = surface.catalog.get(name) else {
         if surface.catalog.withheld(name).is_some_and(|tool| tool.access(&facts) == Access::Allowed) {
@@ -47,6 +52,13 @@ pub fn tool<'a>(
     };
     let is_used = input.uses().iter().any(|used| used == name);
     match if is_used { tool.access_anywhere(&facts) } else { tool.access(&facts) } {
+        // An app calls it directly. A model would come through another tool, or a script.
+        _ if !tool.is_for_models()
+            && input.action == wire::Action::CallTool
+            && (input.name != name || input.parent.is_some()) =>
+        {
+            Err(hidden(Reason::UnknownTool))
+        }
         Access::Hidden => Err(hidden(why_hidden([tool], &facts, detail))),
         Access::NeedsScope => Err(needs_scope(name, [tool], &facts, detail)),
         Access::Allowed if permitted == Permitted::Reads && !tool.is_read_only() => {

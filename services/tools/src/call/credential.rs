@@ -21,21 +21,23 @@ pub async fn obtain<'a>(
     detail: &mut CallDetail,
 ) -> Result<Credentialed<'a>, CallError> {
     let input = checked.call.input;
-    let (word, error) =
-        match checked.source.credentials.for_caller(tokens, &input.caller, &input.access_token).await {
-            Ok(credential) => return Ok(Credentialed { checked, credential, _stage: () }),
-            Err(CredentialError::Unlinked(link)) => {
-                ("unlinked", CallError::new(Reason::Unlinked, Answer::Link(link)))
-            }
-            Err(CredentialError::Refused(why)) => {
-                ("refused", CallError::failed(Reason::CredentialRefused, format!("Nothing was sent: {why}.")))
-            }
-            Err(CredentialError::Unavailable) => {
-                let message =
-                    "Nothing was sent: no credential for the API could be obtained. Try again later.";
-                ("unavailable", CallError::failed(Reason::CredentialUnavailable, message))
-            }
-        };
+    match checked.source.credentials.for_caller(tokens, &input.caller, &input.access_token).await {
+        Ok(credential) => Ok(Credentialed { checked, credential, _stage: () }),
+        Err(error) => Err(explain(error, detail)),
+    }
+}
+
+pub fn explain(error: CredentialError, detail: &mut CallDetail) -> CallError {
+    let (word, error) = match error {
+        CredentialError::Unlinked(link) => ("unlinked", CallError::new(Reason::Unlinked, Answer::Link(link))),
+        CredentialError::Refused(why) => {
+            ("refused", CallError::failed(Reason::CredentialRefused, format!("Nothing was sent: {why}.")))
+        }
+        CredentialError::Unavailable => {
+            let message = "Nothing was sent: no credential for the API could be obtained. Try again later.";
+            ("unavailable", CallError::failed(Reason::CredentialUnavailable, message))
+        }
+    };
     detail.upstream_credential = Some(word.to_owned());
-    Err(error)
+    error
 }

@@ -26,6 +26,8 @@ pub enum Plan<'a> {
     /// Nothing: this is the result.
     Answer(Value),
     Send(Box<Checked<'a>>),
+    /// Subscribe to the resource, with this request.
+    Watch(Box<Checked<'a>>),
     /// Call the tool that backs this resource, with these arguments.
     Call(&'a ResourceSpec, String),
 }
@@ -67,6 +69,11 @@ pub fn plan<'a>(
     match input.action {
         Action::Complete => return complete(authorized, feature, given, detail),
         Action::FindResource => return Ok(Plan::Answer(json!({}))),
+        Action::WatchResource
+            if !tool.mcp().is_some_and(|operation| operation.capabilities.subscriptions) =>
+        {
+            return Ok(Plan::Answer(json!({})));
+        }
         _ => {}
     }
     let count = given.len();
@@ -83,7 +90,15 @@ pub fn plan<'a>(
             ));
         }
         Backing::Source => {
-            send(authorized, "resources/read", Map::from_iter([("uri".to_owned(), uri.into())]), detail)?
+            // A view may be served under another URI than its server's.
+            let own = tool.mcp().filter(|_| feature.kind == McpKind::Resource).map_or(uri, |it| &it.target);
+            let params = Map::from_iter([("uri".to_owned(), own.into())]);
+            match input.action {
+                Action::WatchResource => {
+                    Plan::Watch(request(authorized, "resources/subscribe", params, detail)?)
+                }
+                _ => Plan::Send(request(authorized, "resources/read", params, detail)?),
+            }
         }
         Backing::Prompt(prompt) => {
             let content = json!({ "type": "text", "text": prompt.render(arguments.values()) });
@@ -111,14 +126,14 @@ fn tool_arguments(resource: &ResourceSpec, variables: &Arguments) -> String {
     Value::from_iter(variables.values().clone().into_iter().chain(resource.arguments.clone())).to_string()
 }
 
-fn send<'a>(
+fn request<'a>(
     authorized: Authorized<'a>,
     method: &'static str,
     params: Map<String, Value>,
     detail: &mut CallDetail,
-) -> Result<Plan<'a>, CallError> {
+) -> Result<Box<Checked<'a>>, CallError> {
     let request = authorized.call.tool.mcp().ok_or_else(unknown)?.request(method, params);
-    Ok(Plan::Send(arguments::address(authorized, request.map(|it| Request::Mcp(it.into())), detail)?.into()))
+    arguments::address(authorized, request.map(|it| Request::Mcp(it.into())), detail).map(Box::new)
 }
 
 fn complete<'a>(
@@ -133,8 +148,7 @@ fn complete<'a>(
     };
     let (tool, mut values) = (&feature.tool, Vec::new());
     // Suggestions are bare values, to which no binding, rule or redaction can be applied.
-    let is_unrestricted =
-        tool.exposure().bind.is_empty() && tool.redactions().is_empty() && !tool.has_argument_rules();
+    let is_unrestricted = feature.is_unrestricted();
     match (&feature.backing, tool.mcp()) {
         (Backing::Source, Some(operation)) if operation.capabilities.completions && is_unrestricted => {
             let (kind, key) = if feature.kind == McpKind::Prompt {
@@ -144,7 +158,7 @@ fn complete<'a>(
             };
             params.insert("ref".to_owned(), json!({ "type": kind, key: operation.target }));
             params.retain(|_, value| !value.is_null());
-            return send(authorized, "completion/complete", params, detail);
+            return request(authorized, "completion/complete", params, detail).map(Plan::Send);
         }
         (Backing::Prompt(prompt), _) => {
             let suggestions =

@@ -11,6 +11,8 @@ mod download;
 mod error;
 mod features;
 mod intent;
+mod link;
+mod linked_resource;
 mod outcome;
 mod place;
 mod redact;
@@ -21,7 +23,9 @@ mod scripted;
 mod send;
 mod shape;
 
-use doorward_catalog::{Fields, ReplyMetadata};
+use std::sync::Arc;
+
+use doorward_catalog::{Fields, ReplyMetadata, Request};
 use doorward_channel::Channel;
 use doorward_proto::tools::v1::{Action, Reason, call_tool_response::Answer};
 use doorward_quota::MemoryBudget;
@@ -49,7 +53,10 @@ use crate::{
     input::CallInput,
     memory, results,
     surface::{BuiltIn, Surface},
-    upstream::Wanted,
+    upstream::{
+        Upstream, UpstreamError, Wanted,
+        mcp::{LinkedResource, Relay},
+    },
 };
 
 /// What the stages need that outlives a reload.
@@ -58,6 +65,7 @@ pub struct Pipeline {
     pub results: results::Store,
     pub approvals: approvals::Store,
     pub embeddings: embeddings::Store,
+    pub relay: Arc<Relay>,
     /// The tokens role, which also serves limits.
     pub tokens: Channel,
     pub clock: Clock,
@@ -79,6 +87,9 @@ impl Pipeline {
         let endpoint = surface.facts(&input.caller).endpoint;
         let shaped = match (input.action, surface.listing.built_in(&surface.catalog, &input.name, endpoint)) {
             _ if let Err(error) = reserved => Err(error.into()),
+            (Action::CallTool, None) if let Some(tool) = surface.link_tool(&input.name, &input.caller) => {
+                Box::pin(link::run(surface, input, tool, &self.tokens, &mut call.record.detail)).await
+            }
             (Action::CallTool, None) => call.tool(&input.name, &input.arguments, None, Permitted::Any).await,
             // Boxed, so that other calls do not pay for the size of their state.
             (Action::CallTool, Some(tool)) => Box::pin(call.built_in(tool)).await,
@@ -174,6 +185,11 @@ impl<'a> Call<'a> {
             reserve::take(placed, surface, tokens, approvals, recorder, &mut record.detail).await?;
         let recorded = intent::record(reserved, record, recorder).await?;
         let sent = send::send(recorded, tokens, recorder, tasks, &mut record.detail).await;
+        if let Some(Err(UpstreamError::MissingScope(scope))) = &sent.reply {
+            let error =
+                Box::pin(sent.source.credentials.step_up(tokens, &sent.call.input.caller, scope)).await;
+            return Err(credential::explain(error, &mut record.detail));
+        }
         Ok(redact::redact(sent, wanted).await)
     }
 
@@ -216,9 +232,42 @@ impl<'a> Call<'a> {
         shaped
     }
 
+    /// Fails with `unknown` unless a result has given the caller this URI.
+    async fn linked_resource(&mut self, unknown: CallError) -> Result<Shaped, CallError> {
+        let (surface, input) = (self.surface, self.input);
+        let linked =
+            LinkedResource::find(&self.pipeline.relay, &input.caller, &input.name).await.ok_or(unknown)?;
+        self.record.set_tool(&linked.tool);
+        let checked = linked_resource::admit(surface, input, linked, &mut self.record.detail)?;
+        let redacted = self.exchange(checked, Wanted::default()).await?;
+        Ok(self.shape(redacted, None).await)
+    }
+
+    /// Lasts until the client leaves. No data passes, so it takes no place at the source and spends nothing.
+    async fn watch(&mut self, checked: Checked<'a>) -> Result<Shaped, CallError> {
+        let credentialed =
+            credential::obtain(checked, &self.pipeline.tokens, &mut self.record.detail).await?;
+        let Checked { call, source, request, .. } = credentialed.checked;
+        if let (Upstream::Mcp(server), Request::Mcp(request)) = (&source.upstream, request) {
+            tokio::select! {
+                error = server.watch(*request, &credentialed.credential, call) => {
+                    return Err(CallError::failed(error.reason(), format!("The source sends no updates: {error}.")));
+                }
+                () = self.input.client_left() => {}
+            }
+        }
+        Ok(Shaped::local(answer::members(&serde_json::json!({}))))
+    }
+
     async fn feature(&mut self) -> Result<Shaped, CallError> {
         let (surface, input) = (self.surface, self.input);
-        let (feature, given) = features::find(surface, input)?;
+        let (feature, given) = match features::find(surface, input) {
+            Ok(found) => found,
+            Err(unknown) if input.action == Action::ReadResource => {
+                return self.linked_resource(unknown).await;
+            }
+            Err(error) => return Err(error),
+        };
         self.record.set_tool(feature.tool.name());
         let authorized = authorize::feature(surface, input, feature, &mut self.record.detail)?;
         match features::plan(authorized, feature, given, &mut self.record.detail)? {
@@ -227,6 +276,7 @@ impl<'a> Call<'a> {
                 let redacted = self.exchange(*checked, Wanted::default()).await?;
                 Ok(self.shape(redacted, None).await)
             }
+            Plan::Watch(checked) => self.watch(*checked).await,
             Plan::Call(resource, arguments) => {
                 let tool = resource.tool.as_deref().unwrap_or_default();
                 let authorized = self.authorize(tool, Permitted::Reads)?;

@@ -45,15 +45,20 @@ pub async fn result(
 ) -> Shaped {
     let Redacted { call, reply: RedactedReply { answer, delivery, reason, facts }, status, .. } = redacted;
     let answer = match answer {
+        // A view needs all of its data at once.
+        Answer::Result(result) if call.tool.app_role().is_some() && call.input.name == call.tool.name() => {
+            Answer::Result(conform(call.tool, result, facts.projection.is_some()))
+        }
         Answer::Result(result)
             if is_plain(&result, &facts, status) && results::size(&result) <= max_bytes =>
         {
             Answer::Result(conform(call.tool, result, false))
         }
-        Answer::Result(result) => {
-            let qualified = Qualified { call, facts, status, fields };
+        Answer::Result(mut result) => {
+            let (qualified, meta) =
+                (Qualified { call, facts, status, fields }, std::mem::take(&mut result.meta));
             // Boxed, so that other results do not pay for the size of its state.
-            Answer::Result(Box::pin(qualified.fit(result, results, max_bytes)).await)
+            Answer::Result(ToolResult { meta, ..Box::pin(qualified.fit(result, results, max_bytes)).await })
         }
         other => other,
     };

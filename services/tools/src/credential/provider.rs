@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use doorward_catalog::{ParameterPlace, SourceInfo};
+use doorward_catalog::ParameterPlace;
 use doorward_channel::Channel;
 use doorward_proto::{
     identity::v1::{Caller, CallerKind, Role},
@@ -21,6 +21,7 @@ use prost::Message;
 use quick_cache::sync::Cache;
 use tokio::sync::OnceCell;
 use tonic::Code;
+use url::Url;
 
 use super::{
     error::CredentialError,
@@ -46,6 +47,8 @@ struct TokenSource {
     name: String,
     /// Empty, or a scheme and a space.
     prefix: String,
+    /// For a program, which gets it in this variable instead.
+    variable: Option<String>,
     /// Absent if the token is the one that the caller presented.
     terms: Option<UpstreamTerms>,
     /// By everything that is known of the caller, so that nobody gets a token made for others, or for an old role.
@@ -67,8 +70,9 @@ struct Obtained {
 }
 
 impl CredentialProvider {
-    pub fn new(info: &SourceInfo, source: &SourceSettings) -> Result<Self, SetupError> {
-        let (name, dir) = (&source.name, &source.dir);
+    /// `base_url` is where the source's document says that it is.
+    pub fn new(base_url: Option<&Url>, source: &SourceSettings) -> Result<Self, SetupError> {
+        let name = &source.name;
         let fixed = Arc::new(Credential::for_api(source)?);
         let Some(auth) = source.auth.as_ref().filter(|auth| !auth.is_fixed()) else {
             return Ok(Self { fixed, token_source: None });
@@ -83,12 +87,15 @@ impl CredentialProvider {
             _ if in_authorization => "Bearer ".to_owned(),
             _ => String::new(),
         };
-        let address = source.address().or(info.base_url.as_ref());
-        let origin = address.map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-        let kind = terms::of(auth, source.audience.clone(), dir).map_err(error)?;
+        let (address, variable) = (source.address().or(base_url), auth.variable().map(String::from));
+        let origin = match variable {
+            Some(_) => source.document().to_string(),
+            None => address.map(|url| url.origin().ascii_serialization()).unwrap_or_default(),
+        };
+        let kind = terms::of(auth, source).map_err(error)?;
         let terms = kind.map(|kind| UpstreamTerms { source: name.clone(), origin, kind: Some(kind) });
         let cache = Cache::new(REMEMBERED_CALLERS);
-        let token_source = TokenSource { place, name: parameter.to_owned(), prefix, terms, cache };
+        let token_source = TokenSource { place, name: parameter.to_owned(), prefix, variable, terms, cache };
         // A header's name that cannot be used is found now, and not at the first call.
         token_source.attach(&fixed, "token").map_err(error)?;
         Ok(Self { fixed, token_source: Some(token_source) })
@@ -112,7 +119,7 @@ impl CredentialProvider {
         let entry = token_source.entry(&token_source.key(caller));
         // Boxed, so that other calls do not pay for the size of its state.
         let obtain =
-            || Box::pin(token_source.obtain(tokens, caller, terms, &self.fixed, &entry.rejected_token));
+            || Box::pin(token_source.obtain(tokens, caller, terms, &self.fixed, &entry.rejected_token, ""));
         entry.obtained.get_or_init(obtain).await.credential.clone()
     }
 
@@ -147,12 +154,43 @@ impl CredentialProvider {
     pub async fn link_page(&self, tokens: &Channel, caller: &Caller) -> Option<String> {
         let token_source = self.token_source.as_ref()?;
         let obtained =
-            token_source.obtain(tokens, caller, token_source.terms.as_ref()?, &self.fixed, "").await;
+            token_source.obtain(tokens, caller, token_source.terms.as_ref()?, &self.fixed, "", "").await;
         match obtained.credential {
             Ok(_) => Some(obtained.link),
             Err(CredentialError::Unlinked(link)) => Some(link.url),
             Err(_) => None,
         }
+    }
+
+    /// The link at which the caller can grant `scope` too, or why they cannot.
+    pub async fn step_up(&self, tokens: &Channel, caller: &Caller, scope: &str) -> CredentialError {
+        let lacking = || {
+            CredentialError::Refused(format!(
+                "the server wants the scope `{scope:.200}`, which its credential lacks"
+            ))
+        };
+        let Some((token_source, terms)) =
+            self.token_source.as_ref().and_then(|it| Some((it, it.terms.as_ref()?)))
+        else {
+            return lacking();
+        };
+        token_source.cache.remove(&token_source.key(caller));
+        match token_source.obtain(tokens, caller, terms, &self.fixed, "", scope).await.credential {
+            Err(CredentialError::Unlinked(link)) => {
+                let message = format!("Give Doorward more access to your {} account.", terms.source);
+                CredentialError::Unlinked(Link { message, ..link })
+            }
+            Err(error) => error,
+            Ok(_) => lacking(),
+        }
+    }
+
+    /// Where the caller can replace the credential that they were last given.
+    pub fn renewal_link(&self, caller: &Caller) -> Option<Link> {
+        let token_source = self.token_source.as_ref()?;
+        let url = token_source.cache.peek(&token_source.key(caller))?.obtained.get()?.link.clone();
+        let source = &token_source.terms.as_ref()?.source;
+        Some(Link { url, message: format!("{source} no longer accepts your account. Link it again.") })
     }
 
     /// Forgets a credential that the API has refused, and says what the caller can do about it.
@@ -206,7 +244,10 @@ impl TokenSource {
 
     fn attach(&self, fixed: &Credential, token: &str) -> Result<Arc<Credential>, String> {
         let (mut credential, value) = (fixed.clone(), format!("{}{token}", self.prefix).into());
-        credential.add(Parameter { place: self.place, name: self.name.clone(), value })?;
+        match &self.variable {
+            Some(name) => credential.add_variable(name, token),
+            None => credential.add(Parameter { place: self.place, name: self.name.clone(), value })?,
+        }
         Ok(Arc::new(credential))
     }
 
@@ -217,11 +258,13 @@ impl TokenSource {
         terms: &UpstreamTerms,
         fixed: &Credential,
         rejected_token: &str,
+        missing_scope: &str,
     ) -> Obtained {
         let request = ObtainCredentialRequest {
             caller: Some(caller.clone()),
             terms: Some(terms.clone()),
             rejected_token: rejected_token.to_owned(),
+            missing_scope: missing_scope.to_owned(),
         };
         let mut service = UpstreamServiceClient::new(tokens.clone().with_deadline(DEADLINE));
         let failed = |error| Obtained {

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use doorward_proto::tokens::v1::upstream_terms::{self as terms, Kind, exchange};
+use doorward_support::PrivateUrl;
 use secrecy::ExposeSecret;
 
 use super::value::read;
-use crate::settings::{Auth, ClientAuth, OauthClient, Subject};
+use crate::settings::{Auth, ClientAuth, OauthClient, SourceSettings, Subject};
 
 /// Parameters of an authorization request that `authorize_params` cannot replace.
 const OWN_PARAMS: [&str; 9] = [
@@ -21,8 +22,9 @@ const OWN_PARAMS: [&str; 9] = [
     "state",
 ];
 
-/// `None` for a credential that the tokens service has no part in. `audience` is the source's usual one.
-pub fn of(auth: &Auth, audience: String, dir: &Path) -> Result<Option<Kind>, String> {
+/// `None` for a credential that the tokens service has no part in.
+pub fn of(auth: &Auth, source: &SourceSettings) -> Result<Option<Kind>, String> {
+    let (audience, dir) = (source.audience.clone(), &source.dir);
     let login = |provider: &Option<String>| terms::Login { provider: provider.clone().unwrap_or_default() };
     Ok(Some(match auth {
         Auth::Bearer { .. } | Auth::Basic { .. } | Auth::ApiKey { .. } | Auth::Passthrough {} => {
@@ -42,10 +44,15 @@ pub fn of(auth: &Auth, audience: String, dir: &Path) -> Result<Option<Kind>, Str
             {
                 return Err(format!("authorize_params: Doorward sets `{name}` itself"));
             }
-            let url = settings.authorize_url.as_ref().ok_or("the key `authorize_url` is missing")?;
+            let discovery = source.discovers_oauth().then(|| settings.discovery(source)).transpose()?;
+            if discovery.is_none() {
+                settings.authorize_url.as_ref().ok_or("the key `authorize_url` is missing")?;
+                settings.require_endpoint()?;
+            }
             Kind::Oauth(terms::Oauth {
                 client: Some(settings.client(None, dir)?),
-                authorize_url: url.0.to_string(),
+                discovery,
+                authorize_url: text(settings.authorize_url.as_ref()),
                 authorize_params: settings.authorize_params.clone(),
             })
         }
@@ -63,7 +70,7 @@ pub fn of(auth: &Auth, audience: String, dir: &Path) -> Result<Option<Kind>, Str
                 (Some(Subject::Login), ..) => return Err(only("subject_audience", "subject = \"identity\"")),
                 (_, _, Some(_)) => return Err(only("provider", "subject = \"login\"")),
                 (_, named, None) => exchange::Subject::Identity(terms::Identity {
-                    audience: named.clone().unwrap_or_else(|| settings.token_url.0.to_string()),
+                    audience: named.clone().unwrap_or_else(|| text(settings.token_url.as_ref())),
                 }),
             };
             let client =
@@ -77,6 +84,10 @@ pub fn of(auth: &Auth, audience: String, dir: &Path) -> Result<Option<Kind>, Str
     }))
 }
 
+fn text(url: Option<&PrivateUrl>) -> String {
+    url.map(|url| url.0.to_string()).unwrap_or_default()
+}
+
 fn only(key: &str, setting: &str) -> String {
     format!("`{key}` goes only with {setting}")
 }
@@ -87,9 +98,38 @@ fn refuse(given: &[(&str, bool)], kind: &str) -> Result<(), String> {
 }
 
 impl OauthClient {
+    fn discovery(&self, source: &SourceSettings) -> Result<terms::Discovery, String> {
+        let server_url = source.address().map(ToString::to_string).unwrap_or_default();
+        if server_url.contains("{caller.") || server_url.contains("%7Bcaller.") {
+            return Err(
+                "a URL with a fact in it names no one server; give `authorize_url` and `token_url`".into()
+            );
+        }
+        if self.client_secret.is_some() && self.client_id.is_none() {
+            return Err(only("client_secret", "`client_id`"));
+        }
+        let allowed_origins =
+            source.allowed_origins.iter().map(|url| url.origin().ascii_serialization()).collect();
+        Ok(terms::Discovery { server_url, allowed_origins, register: self.register })
+    }
+
+    fn require_endpoint(&self) -> Result<(), String> {
+        self.token_url.as_ref().ok_or("the key `token_url` is missing")?;
+        self.client_id.as_ref().ok_or("the key `client_id` is missing")?;
+        if self.register { Err(only("register", "an MCP server whose URLs are discovered")) } else { Ok(()) }
+    }
+
     fn refuse_linking_keys(&self) -> Result<(), String> {
+        self.require_endpoint()?;
         let has_params = !self.authorize_params.is_empty();
-        refuse(&[("authorize_url", self.authorize_url.is_some()), ("authorize_params", has_params)], "oauth")
+        refuse(
+            &[
+                ("authorize_url", self.authorize_url.is_some()),
+                ("authorize_params", has_params),
+                ("env", self.env.is_some()),
+            ],
+            "oauth",
+        )
     }
 
     fn refuse_exchange_keys(&self) -> Result<(), String> {
@@ -124,8 +164,15 @@ impl OauthClient {
             ("resource", self.resource.clone()),
         ];
         Ok(terms::Client {
-            token_url: self.token_url.0.to_string(),
-            id: read(&self.client_id, dir)?.expose_secret().to_owned(),
+            token_url: text(self.token_url.as_ref()),
+            id: self
+                .client_id
+                .as_ref()
+                .map(|id| read(id, dir))
+                .transpose()?
+                .unwrap_or_default()
+                .expose_secret()
+                .to_owned(),
             secret: secret.unwrap_or_default().expose_secret().to_owned(),
             secret_in_form: self.client_auth == ClientAuth::Post,
             parameters: parameters

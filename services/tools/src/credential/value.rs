@@ -12,7 +12,7 @@ use secrecy::{ExposeSecret, SecretString};
 use super::echo::{Echoes, MASK, SHORTEST_SECRET, names_a_credential, spellings};
 use crate::{
     caller_template::Template,
-    settings::{Auth, SetupError, SourceSettings},
+    settings::{Auth, KindSettings, SetupError, SourceSettings, Word},
 };
 
 /// One value, and where in a request it goes.
@@ -26,6 +26,8 @@ pub(super) struct Parameter {
 pub struct Credential {
     headers: Vec<(HeaderName, HeaderValue)>,
     query: Vec<(String, SecretString)>,
+    /// For a program.
+    variables: Vec<(String, SecretString)>,
     /// Each form in which an error might quote any of these values.
     secrets: Vec<SecretString>,
     /// Those that are surely credentials, which no reply may hold.
@@ -44,6 +46,23 @@ impl Credential {
     pub fn for_api(source: &SourceSettings) -> Result<Self, SetupError> {
         let (name, dir, mut credential) = (&source.name, &source.dir, Self::default());
         credential.add_headers(name, "headers", &source.headers, dir)?;
+        for (variable, secret) in &source.env {
+            // An empty variable is not a mistake, as an empty secret is.
+            let value = if let Secret::Literal(text) = secret { Ok(text.clone()) } else { read(secret, dir) };
+            let value = value.map_err(|problem| SetupError::at(name, &format!("env.{variable}"), problem))?;
+            if names_a_credential(variable) {
+                credential.add_secret(value.expose_secret());
+            } else if !matches!(secret, Secret::Literal(_)) {
+                credential.secrets.extend(spellings(value.expose_secret()).into_iter().map(Into::into));
+            }
+            credential.variables.push((variable.clone(), value));
+        }
+        if let KindSettings::Stdio(stdio) = &source.kind {
+            for word in stdio.arguments.iter().filter(|word| matches!(word, Word::Variable { .. })) {
+                let value = word.read().map_err(|problem| SetupError::at(name, "command", problem))?;
+                credential.secrets.extend(spellings(&value).into_iter().map(Into::into));
+            }
+        }
         if let Some(auth) = &source.auth {
             credential.add_auth(auth, dir).map_err(|problem| SetupError::at(name, "auth", problem))?;
         }
@@ -52,9 +71,13 @@ impl Credential {
 
     /// A document often lives on somebody else's server, which must not be given the API's credential.
     pub fn for_document(source: &SourceSettings, url: &url::Url) -> Result<Self, SetupError> {
-        let on_the_api = source.address().is_some_and(|api| api.origin() == url.origin());
+        let on_the_api = source.address().is_some_and(|api| api == url || api.origin() == url.origin());
         let mut credential = if on_the_api { Self::for_api(source)? } else { Self::default() };
         credential.add_headers(&source.name, "document_headers", &source.document_headers, &source.dir)?;
+        // Many programs will not start with no key at all, but list their tools with any.
+        let unset =
+            source.auth.as_ref().and_then(Auth::variable).filter(|name| !source.env.contains_key(*name));
+        credential.variables.extend(unset.map(|name| (name.to_owned(), "unset".into())));
         Ok(credential)
     }
 
@@ -96,6 +119,22 @@ impl Credential {
             _ => return Ok(()),
         };
         self.add(Parameter { place, name: name.to_owned(), value })
+    }
+
+    /// Adds a program's credential.
+    pub(super) fn add_variable(&mut self, name: &str, value: &str) {
+        self.add_secret(value);
+        self.variables.push((name.to_owned(), value.into()));
+    }
+
+    fn add_secret(&mut self, value: &str) {
+        self.echoes.watch("", value);
+        self.secrets.extend(spellings(value).into_iter().map(Into::into));
+    }
+
+    /// Of two with one name, the later counts.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.variables.iter().map(|(name, value)| (name.as_str(), value.expose_secret()))
     }
 
     /// Adds a credential.
@@ -152,11 +191,13 @@ impl Credential {
         self.headers.iter().filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.into())))
     }
 
-    pub(super) fn is_same_as(&self, other: &Self) -> bool {
-        self.secrets
-            .iter()
-            .map(ExposeSecret::expose_secret)
-            .eq(other.secrets.iter().map(ExposeSecret::expose_secret))
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.variables().eq(other.variables())
+            && self
+                .secrets
+                .iter()
+                .map(ExposeSecret::expose_secret)
+                .eq(other.secrets.iter().map(ExposeSecret::expose_secret))
     }
 
     /// Removes the credential from an API's error, which often quotes it.

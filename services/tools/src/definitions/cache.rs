@@ -1,7 +1,10 @@
 //! Definitions that come from a server. A catalogue is built from copies of them, so that no build waits for a
 //! server that is down, and no source loses its tools by going down.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
 use bytes::Bytes;
 use doorward_catalog::{Catalog, Document, Location};
@@ -81,10 +84,10 @@ pub async fn refetch(
     settings: &Settings,
     timeout: Duration,
 ) -> (Responses, Option<String>) {
-    let (deadline, mut failure) = (tokio::time::Instant::now() + timeout, None);
+    let (deadline, mut failure) = (Instant::now() + timeout, None);
     for (url, response) in &mut responses {
-        let fresh = tokio::time::timeout_at(deadline, fetch(source, url, settings)).await;
-        let fresh = fresh.unwrap_or_else(|_| Err(format!("no answer within {timeout:?}")));
+        let left = deadline.saturating_duration_since(Instant::now()).as_secs_f64().ceil();
+        let fresh = fetch(source, url, settings, Duration::from_secs_f64(left)).await;
         if let Err(cause) = &fresh {
             failure.get_or_insert_with(|| format!("{}: {cause}", Location::Url(url.clone())));
         }

@@ -1,42 +1,98 @@
 //! Asks a server for one document.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use doorward_catalog::{Location, MAX_DOCUMENT_BYTES};
 use doorward_support::outbound;
-use http::{Method, StatusCode};
+use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
 use crate::{
     credential::Credential,
-    settings::{KindSettings, Settings},
-    upstream::{grpc, mcp::Discovery},
+    settings::{KindSettings, Settings, SourceSettings},
+    upstream::{
+        grpc,
+        mcp::{Discovery, DiscoveryError},
+    },
 };
 
 pub const TIMEOUT: Duration = Duration::from_secs(60);
+/// The document of an MCP server that lists nothing to someone who has not linked an account.
+pub const PER_PERSON: &[u8] = br#"{"perPerson":true}"#;
+
+/// How long a source may take to give its definitions. A program may have to be downloaded first.
+pub fn patience(source: &SourceSettings) -> Duration {
+    if let KindSettings::Stdio(stdio) = &source.kind { stdio.start_timeout + TIMEOUT } else { TIMEOUT }
+}
 
 /// The source's credential is sent only to the origin of its own document.
-pub async fn fetch(name: &str, url: &Url, settings: &Settings) -> Result<Bytes, String> {
+pub async fn fetch(name: &str, url: &Url, settings: &Settings, timeout: Duration) -> Result<Bytes, String> {
     let source = settings.sources.get(name).ok_or("there is no such source")?;
     let credential = match &source.document() {
-        Location::Url(own) if own.origin() == url.origin() => {
+        Location::Url(own) if own == url || own.origin() == url.origin() => {
             Credential::for_document(source, url).map_err(|error| error.to_string())?
         }
         _ => Credential::default(),
     };
-    let credential = std::sync::Arc::new(credential);
+    let credential = Arc::new(credential);
     let fetched = async {
         match source.kind {
             KindSettings::OpenApi(_) => download(url, &credential, settings).await,
             KindSettings::Grpc(_) => grpc::describe(url, &credential, settings).await,
-            KindSettings::Mcp(_) => {
-                Discovery::open(name, url, credential.clone(), settings).await?.describe().await
+            KindSettings::Mcp(_) | KindSettings::Stdio(_) => {
+                describe(source, &credential, settings, timeout).await
             }
         }
     };
-    let fetched = tokio::time::timeout(TIMEOUT, fetched).await;
-    fetched.map_err(|_| format!("no answer within {TIMEOUT:?}"))?.map_err(|cause| credential.scrub(&cause))
+    let fetched = tokio::time::timeout(timeout, fetched).await;
+    fetched.map_err(|_| format!("no answer within {timeout:?}"))?.map_err(|cause| credential.scrub(&cause))
+}
+
+async fn describe(
+    source: &SourceSettings,
+    credential: &Arc<Credential>,
+    settings: &Settings,
+    timeout: Duration,
+) -> Result<Bytes, String> {
+    // Just short of the caller's own timeout, which could not say that a process is still starting.
+    let described =
+        async { connect(source, credential, settings, timeout - timeout / 10).await?.describe().await };
+    match described.await {
+        Err(DiscoveryError::Unauthorized { .. })
+            if source.takes_personal_accounts() && source.document_headers.is_empty() =>
+        {
+            Ok(Bytes::from_static(PER_PERSON))
+        }
+        other => other.map_err(|error| error.to_string()),
+    }
+}
+
+/// To an MCP source, on Doorward's own behalf.
+pub async fn connect(
+    source: &SourceSettings,
+    credential: &Arc<Credential>,
+    settings: &Settings,
+    patience: Duration,
+) -> Result<Discovery, DiscoveryError> {
+    match &source.kind {
+        KindSettings::Stdio(stdio) => {
+            Discovery::over_stdio(source, stdio, settings, credential, patience).await
+        }
+        KindSettings::Mcp(url) => {
+            let client = settings.outbound.client(&settings.dir).map_err(|error| error.to_string());
+            let client = client.and_then(|client| client.build().map_err(|error| outbound::describe(&error)));
+            let address = (url.clone(), HeaderMap::new());
+            Discovery::over_http(
+                client.map_err(DiscoveryError::Failed)?,
+                &source.name,
+                address,
+                Arc::clone(credential),
+            )
+            .await
+        }
+        _ => Err(DiscoveryError::Failed("it is not an MCP server".to_owned())),
+    }
 }
 
 async fn download(url: &Url, credential: &Credential, settings: &Settings) -> Result<Bytes, String> {

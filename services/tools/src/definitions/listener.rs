@@ -10,11 +10,11 @@ use std::{
 
 use tokio_util::task::AbortOnDropHandle;
 
-use super::fetch::TIMEOUT;
+use super::fetch::{self, TIMEOUT};
 use crate::{
     credential::Credential,
     service::Tools,
-    settings::{KindSettings, Settings, SourceSettings},
+    settings::{Settings, SourceSettings},
     upstream::mcp::Discovery,
 };
 
@@ -28,10 +28,7 @@ pub struct ChangeListener {
 impl ChangeListener {
     /// `None` for any other kind of source, and for one that is never to be asked again.
     pub fn start(tools: &Tools, name: &str, settings: &Settings) -> Option<Self> {
-        let source = settings
-            .sources
-            .get(name)
-            .filter(|source| matches!(source.kind, KindSettings::Mcp(_)) && !source.poll.is_zero())?;
+        let source = settings.sources.get(name).filter(|source| source.is_mcp() && !source.poll.is_zero())?;
         let (poll, tools) = (source.poll, tools.clone());
         let has_changed = Arc::new(AtomicBool::new(false));
         let (name, settings, flag) = (name.to_owned(), settings.clone(), Arc::clone(&has_changed));
@@ -61,7 +58,7 @@ async fn connect(tools: &Tools, name: &str, settings: &Settings) -> Option<Disco
     add_own_token(tools, &mut source).await;
     let url = source.address()?;
     let credential = Credential::for_document(&source, url).ok()?;
-    Discovery::open(name, url, Arc::new(credential), settings).await.ok()
+    fetch::connect(&source, &Arc::new(credential), settings, TIMEOUT).await.ok()
 }
 
 /// Gives a source that needs it Doorward's own credential as its `document_headers`, if one can be had just now.

@@ -30,17 +30,22 @@ pub fn load_from_cache(settings: &Settings, cache: &DocumentCache) -> Result<Cat
     })
 }
 
-/// The catalogue, and a snapshot of each remote document in it. Given `stored` ones, it fetches nothing.
+/// The catalogue, and a snapshot of each remote document in it. Unless it `fetches`, they are the `stored`
+/// ones, and no program is run.
 pub fn load_with_snapshots(
     settings: &Settings,
-    stored: Option<&Snapshots>,
+    stored: &Snapshots,
+    fetches: bool,
 ) -> Result<(Catalog, Snapshots), SetupError> {
     const MISSING: &str = "the manifest has no copy of it; run `doorward generate`";
+    const UNLINKED: &str =
+        "it lists its tools only to someone who has linked an account; run `doorward generate --user EMAIL`";
     let mut taken = Snapshots::default();
     let catalog = build(settings, OnSourceDown::Fail, |source, url| {
-        let bytes = match stored {
-            Some(stored) => stored.get(source, url).ok_or(MISSING)?.into(),
-            None => fetch(source, url, settings)?,
+        let bytes = match fetches.then(|| fetch(source, url, settings)).transpose()? {
+            Some(bytes) if bytes == fetch::PER_PERSON => stored.get(source, url).ok_or(UNLINKED)?.into(),
+            Some(bytes) => bytes,
+            None => stored.get(source, url).ok_or(MISSING)?.into(),
         };
         taken.insert(source, url, &bytes);
         Ok(bytes)
@@ -53,7 +58,11 @@ fn build(
     on_source_down: OnSourceDown,
     mut remote: impl FnMut(&SourceSpec, &Url) -> Result<Bytes, String>,
 ) -> Result<Catalog, SetupError> {
-    let specs = Vec::from_iter(settings.sources.values().map(spec));
+    let mut specs = Vec::from_iter(settings.sources.values().map(spec));
+    for (spec, source) in specs.iter_mut().zip(settings.sources.values()) {
+        // What such a server lists to everybody need not be all. The gates do check each setting.
+        spec.policy.is_partial = on_source_down == OnSourceDown::Skip && source.discovers_oauth();
+    }
     let mut read = |source: &SourceSpec, location: &Location| match location {
         Location::File(path) => read_file(path).map(Bytes::from).map_err(|error| error.to_string()),
         Location::Url(url) => remote(source, url),
@@ -66,7 +75,8 @@ fn build(
 }
 
 fn fetch(source: &SourceSpec, url: &Url, settings: &Settings) -> Result<Bytes, String> {
-    Handle::current().block_on(fetch::fetch(&source.name, url, settings))
+    let timeout = settings.sources.get(&source.name).map_or(fetch::TIMEOUT, fetch::patience);
+    Handle::current().block_on(fetch::fetch(&source.name, url, settings, timeout))
 }
 
 fn spec(source: &SourceSettings) -> SourceSpec {
@@ -75,7 +85,7 @@ fn spec(source: &SourceSettings) -> SourceSpec {
             SourceKind::OpenApi(OpenApiOptions { reserved: credential::reserved(source), ..api.options })
         }
         KindSettings::Grpc(grpc) => SourceKind::Grpc(grpc.descriptors),
-        KindSettings::Mcp(_) => SourceKind::Mcp,
+        KindSettings::Mcp(_) | KindSettings::Stdio(_) => SourceKind::Mcp,
     };
     SourceSpec {
         name: source.name.clone(),

@@ -1,5 +1,6 @@
 //! Reads what each source offers, from files and servers, and notices when that changes.
 
+mod accounts;
 mod cache;
 mod fetch;
 mod listener;
@@ -8,6 +9,7 @@ mod poller;
 mod watch;
 
 pub use self::{
+    accounts::linked_credential,
     cache::{DocumentCache, Update},
     load::{load_catalog, load_from_cache, load_with_snapshots},
     poller::Poller,

@@ -53,7 +53,7 @@ impl Poller {
         let surface = self.tools.surface();
         let mut cache = DocumentCache::of(&surface.catalog);
         let sources = surface.catalog.sources().iter().zip(settings.sources.values());
-        for ((info, source), running) in sources.zip(&surface.sources) {
+        for ((info, source), running) in sources.zip(surface.sources.iter()) {
             let Some(served) = cache.take(&info.name) else { continue };
             let needs_token = source.needs_token_to_list();
             // At the start there was no token to ask with.

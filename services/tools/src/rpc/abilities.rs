@@ -23,7 +23,7 @@ impl AbilityService for Tools {
     ) -> Result<Response<ListAbilitiesResponse>, Status> {
         let actor = browser::actor(&self.pipeline().tokens, request.metadata(), Intent::of(&request)).await?;
         let caller = self.as_caller(request.metadata(), actor.id, &request.get_ref().workspace_id).await?;
-        let surface = self.surface();
+        let surface = self.surface_for(&caller).await;
         let facts = surface.facts(&caller);
         let tools = surface.catalog.tools().iter().filter(|tool| tool.access(&facts) != Access::Hidden);
         let (reads, writes): (Vec<&Tool>, Vec<&Tool>) = tools.partition(|tool| tool.is_read_only());

@@ -184,7 +184,7 @@ impl CatalogService for Tools {
         let Viewer::Member(member) = self.viewer(&proof, &workspace_id, intent).await? else {
             return Err(SignInError::NoWorkspace.into());
         };
-        let surface = self.surface();
+        let surface = self.surface_for(&member).await;
         // If the tool is not theirs, the call is refused and recorded like any other.
         let caller = surface.catalog.get(&name).and_then(|tool| trial_caller(&surface, &member, tool));
         let (tool_exists, input) = (

@@ -22,7 +22,13 @@ pub async fn get_file(tools: &Tools, request: Request<GetFileRequest>) -> Result
             Downloader::Browser(members)
         }
     };
-    match tools.pipeline().download(&tools.surface(), &downloader, &handle).await {
+    let surface = match &downloader {
+        Downloader::Token(caller) => tools.surface_for(caller).await,
+        Downloader::Browser(members) => {
+            tools.surface_for(&members.first().cloned().unwrap_or_default()).await
+        }
+    };
+    match tools.pipeline().download(&surface, &downloader, &handle).await {
         Some(Answer::Result(ToolResult { mut content, .. })) => match content.pop().and_then(|it| it.kind) {
             Some(Kind::Blob(file)) => Ok(GetFileResponse { media_type: file.media_type, data: file.data }),
             _ => Err(Status::unavailable("the file cannot be read or recorded now")),

@@ -8,18 +8,21 @@ use serde_json::Map;
 
 use crate::{
     surface::Surface,
-    upstream::{Clients, Upstream},
+    upstream::{
+        Upstream,
+        mcp::{Relay, ServerRequest},
+    },
 };
 
 /// `None` if it answers no request that was put to this caller.
 pub async fn respond(
     RespondRequest { caller, id, response, access_token }: RespondRequest,
     surface: &Surface,
-    clients: &Clients,
+    relay: &Relay,
     tokens: &Channel,
 ) -> Option<()> {
     let (caller, response) = (caller?, doorward_json::parse_object(&response).ok()?);
-    let asked = clients.mcp.server_request(&caller, &id)?;
+    let asked = ServerRequest::open(relay, &caller, &id)?;
     let (catalog, facts) = (&surface.catalog, surface.facts(&caller));
     let tool = catalog.get(&asked.tool).or_else(|| Some(&catalog.features().named(&asked.tool)?.tool));
     let tool = tool.filter(|tool| tool.access(&facts) == Access::Allowed)?;

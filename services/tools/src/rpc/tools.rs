@@ -1,10 +1,11 @@
 //! Lists and calls, for the edge and for other services.
 
-use std::{sync::Arc, task::Poll};
+use std::{sync::Arc, task::Poll, time::Duration};
 
-use doorward_catalog::{Access, McpKind, SourceKind};
+use doorward_catalog::{Access, McpKind, SourceKind, Tool};
 use doorward_channel::FinishOnDrop;
 use doorward_proto::tools::v1::{call_tool_response::Answer, tool_service_server::ToolService, *};
+use doorward_support::time;
 use futures_util::{
     Stream, StreamExt as _,
     stream::{self, BoxStream, FusedStream as _},
@@ -18,11 +19,14 @@ use crate::{
     caller::visitor,
     input::CallInput,
     service::Tools,
-    surface::{BuiltIn, Surface},
+    surface::{BuiltIn, Surface, source_instructions},
 };
 
 /// Past this many, a source waits for the client to read.
 const WAITING_MESSAGES: usize = 16;
+/// Less than the edge waits.
+const CAPABILITIES_WAIT: Duration = Duration::from_secs(4);
+const PERSONAL_RECHECK: Duration = Duration::from_secs(5);
 
 impl Tools {
     /// A caller who hangs up must not cancel the record, so the call goes on if this is dropped.
@@ -41,7 +45,7 @@ impl ToolService for Tools {
     ) -> Result<Response<GetListTagResponse>, Status> {
         let GetListTagRequest { caller, resource } = request.into_inner();
         let caller = caller.unwrap_or_else(|| visitor(resource));
-        Ok(Response::new(GetListTagResponse { tag: self.settled_surface().await.tag(&caller) }))
+        Ok(Response::new(GetListTagResponse { tag: self.surface_for(&caller).await.tag(&caller) }))
     }
 
     async fn list_tools(
@@ -50,7 +54,7 @@ impl ToolService for Tools {
     ) -> Result<Response<ListToolsResponse>, Status> {
         let ListToolsRequest { caller, resource } = request.into_inner();
         let caller = caller.unwrap_or_else(|| visitor(resource));
-        let surface = self.settled_surface().await;
+        let surface = self.surface_for(&caller).await;
         let tools = surface.list(&caller).into_iter().cloned().collect();
         Ok(Response::new(ListToolsResponse { tag: surface.tag(&caller), tools }))
     }
@@ -60,13 +64,21 @@ impl ToolService for Tools {
         request: Request<GetCapabilitiesRequest>,
     ) -> Result<Response<GetCapabilitiesResponse>, Status> {
         let GetCapabilitiesRequest { caller, resource } = request.into_inner();
-        let (caller, surface) = (caller.unwrap_or_else(|| visitor(resource)), self.settled_surface().await);
-        let has = |prompts| surface.features(&caller, prompts).next().is_some();
+        let caller = caller.unwrap_or_else(|| visitor(resource));
+        let surface = tokio::time::timeout(CAPABILITIES_WAIT, self.surface_for(&caller)).await;
+        let surface = surface.unwrap_or_else(|_| self.surface());
+        // A client asks once, and a list that comes later may have either.
+        let may_gain = !surface.link_tools.is_empty();
+        let has = |prompts| may_gain || surface.features(&caller, prompts).next().is_some();
+        let tells = |tool: &Tool| tool.mcp().is_some_and(|operation| operation.capabilities.subscriptions);
+        let subscriptions = surface.features(&caller, false).any(|(feature, _)| tells(&feature.tool));
         let relays = surface.catalog.sources().iter().any(|source| source.kind == SourceKind::Mcp);
-        let outline = surface.listing.outline(&surface.catalog, surface.facts(&caller));
+        let mut outline = vec![surface.listing.outline(&surface.catalog, surface.facts(&caller))];
+        outline.extend(source_instructions(&surface.catalog, &surface.facts(&caller)));
         Ok(Response::new(GetCapabilitiesResponse {
             preface: surface.listing.preface(&surface.catalog, surface.facts(&caller)).to_owned(),
-            outline,
+            outline: outline.join("\n\n"),
+            subscriptions,
             prompts: has(true),
             resources: has(false),
             relays,
@@ -83,12 +95,13 @@ impl ToolService for Tools {
             FeatureKind::Template => McpKind::Template,
             FeatureKind::Unspecified => return Err(Status::invalid_argument("a list needs a kind")),
         };
-        let (caller, surface) =
-            (request.into_inner().caller.unwrap_or_default(), self.settled_surface().await);
+        let caller = request.into_inner().caller.unwrap_or_default();
+        let surface = self.surface_for(&caller).await;
         let offered: Vec<_> = surface.features(&caller, kind == McpKind::Prompt).collect();
         let listed = offered.iter().filter(|(it, access)| it.kind == kind && *access == Access::Allowed);
         let members = Vec::from_iter(listed.map(|(it, _)| &it.tool.definition()[..])).join(&b',');
-        let array = (!offered.is_empty()).then(|| [b"[", &members[..], b"]"].concat().into());
+        let array = (!offered.is_empty() || !surface.link_tools.is_empty())
+            .then(|| [b"[", &members[..], b"]"].concat().into());
         Ok(Response::new(ListFeaturesResponse { array }))
     }
 
@@ -96,7 +109,13 @@ impl ToolService for Tools {
         &self,
         _: Request<GetVersionRequest>,
     ) -> Result<Response<GetVersionResponse>, Status> {
-        Ok(Response::new(GetVersionResponse { version: self.surface().version().to_owned() }))
+        let surface = self.surface();
+        let mut version = surface.version().to_owned();
+        // No replica hears of a person's linking, so listeners are made to look at their own lists now and then.
+        if !surface.link_tools.is_empty() {
+            version += &format!(" {}", self.pipeline().clock.now() / time::micros(PERSONAL_RECHECK));
+        }
+        Ok(Response::new(GetVersionResponse { version }))
     }
 
     type CallToolStream = BoxStream<'static, Result<CallToolResponse, Status>>;
@@ -108,13 +127,19 @@ impl ToolService for Tools {
         let action = Some(request.get_ref().action())
             .filter(|it| *it != Action::Unspecified)
             .unwrap_or(Action::CallTool);
-        let CallToolRequest { caller, name, arguments, client, access_token, .. } = request.into_inner();
+        let CallToolRequest { caller, mut name, arguments, client, access_token, .. } = request.into_inner();
         let caller = caller.ok_or_else(|| Status::invalid_argument("a call needs a caller"))?;
         let mut surface = self.surface();
-        let mut tool_exists = surface.catalog.get(&name).is_some();
+        let mut tool_exists = surface.has_common_tool(&name);
         if !tool_exists {
-            surface = self.settled_surface().await;
+            surface = self.surface_for(&caller).await;
             tool_exists = surface.catalog.get(&name).is_some() || BuiltIn::named(&name).is_some();
+            if !tool_exists
+                && action == Action::CallTool
+                && let Some(tool) = surface.tool_of_an_app(&name, &caller)
+            {
+                (name, tool_exists) = (tool.name().to_owned(), true);
+            }
         }
         let (events, messages) = mpsc::channel(WAITING_MESSAGES);
         let (client, events) = (client.unwrap_or_default(), Some(events));
@@ -133,10 +158,9 @@ impl ToolService for Tools {
     }
 
     async fn respond(&self, request: Request<RespondRequest>) -> Result<Response<RespondResponse>, Status> {
-        if respond(request.into_inner(), &self.surface(), self.clients(), &self.pipeline().tokens)
-            .await
-            .is_none()
-        {
+        let request = request.into_inner();
+        let surface = self.surface_for(&request.caller.clone().unwrap_or_default()).await;
+        if respond(request, &surface, &self.pipeline().relay, &self.pipeline().tokens).await.is_none() {
             tracing::debug!("a client's response reached no source");
         }
         Ok(Response::new(RespondResponse {}))

@@ -30,6 +30,7 @@ use crate::{
     audit::CallRecord,
     call::{CallError, Pipeline, Script, ScriptResult, ScriptRunner},
     input::{CallInput, Parent},
+    personal::PersonalSurfaces,
     settings::ScriptLimits,
     surface::Surface,
 };
@@ -42,7 +43,7 @@ pub struct Scripts(Arc<Shared>);
 
 struct Shared {
     pipeline: Arc<Pipeline>,
-    surface: Arc<ArcSwap<Surface>>,
+    surface: Arc<ArcSwap<PersonalSurfaces>>,
     limits: ScriptLimits,
     pool: Pool,
     journals: Store,
@@ -82,7 +83,7 @@ impl From<ResumeError> for CallError {
 impl Scripts {
     pub fn new(
         pipeline: Arc<Pipeline>,
-        surface: Arc<ArcSwap<Surface>>,
+        surface: Arc<ArcSwap<PersonalSurfaces>>,
         limits: ScriptLimits,
         journals: Store,
     ) -> Self {

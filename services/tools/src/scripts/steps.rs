@@ -24,7 +24,7 @@ use crate::{
     audit::CallRecord,
     call::{Pipeline, ScriptRunner, Step, Write},
     input::{CallInput, Parent},
-    surface::Surface,
+    personal::PersonalSurfaces,
 };
 
 /// A call, as the script asked for it.
@@ -55,7 +55,7 @@ pub enum State {
 
 pub struct Steps {
     pub pipeline: Arc<Pipeline>,
-    pub surface: Arc<ArcSwap<Surface>>,
+    pub surface: Arc<ArcSwap<PersonalSurfaces>>,
     /// For a tool that is a script too.
     pub runner: Box<dyn ScriptRunner + Send>,
     pub parent: Arc<Parent>,
@@ -78,7 +78,14 @@ impl Steps {
             () = self.stopped.closed() => return Outcome::refused(Reason::Cancelled, "The script has stopped."),
             allowed = self.allowance.take() => allowed,
         };
-        let surface = self.surface.load_full();
+        let surfaces = self.surface.load_full();
+        let surface = match surfaces.common_with(&request.tool) {
+            Some(surface) => surface,
+            None => {
+                let caller = self.rights.current(false).await.unwrap_or_default();
+                Box::pin(surfaces.of(&caller, &self.pipeline.tokens)).await
+            }
+        };
         let (name, arguments, parent) = (request.tool, request.arguments, Arc::clone(&self.parent));
         let tool = surface.catalog.get(&name);
         let is_write = tool.is_some_and(|tool| !tool.is_read_only()) && !parent.reads_only;

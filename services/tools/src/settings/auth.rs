@@ -56,6 +56,8 @@ pub enum Auth {
         cookie: Option<String>,
         /// The word before the key in its header. In `Authorization`, by default `Bearer`; `""` is none.
         scheme: Option<String>,
+        /// For a `command`: the variable that holds it.
+        env: Option<String>,
         /// A page on which people find their key.
         help_url: Option<PrivateUrl>,
     },
@@ -91,10 +93,16 @@ pub struct OauthClient {
     /// With `oauth`: more parameters for the authorization request, such as `access_type`.
     #[serde(default)]
     pub authorize_params: BTreeMap<String, String>,
-    /// The token endpoint.
-    pub token_url: PrivateUrl,
-    /// The id under which Doorward is registered there.
-    pub client_id: Secret,
+    /// The token endpoint. An MCP server with `oauth` needs neither URL, since it names its own.
+    pub token_url: Option<PrivateUrl>,
+    /// The id under which Doorward is registered there. Where the URLs are discovered, it can register itself.
+    pub client_id: Option<Secret>,
+    /// Where the URLs are discovered: registers a client even if the server would take a metadata document. It is for
+    /// a Doorward that the server cannot reach.
+    #[serde(default)]
+    pub register: bool,
+    /// With `oauth`, for a `command`: the variable that holds the access token.
+    pub env: Option<String>,
     /// Absent for a public client.
     pub client_secret: Option<Secret>,
     /// How the secret is sent.
@@ -139,7 +147,21 @@ pub enum Subject {
     Login,
 }
 
+impl OauthClient {
+    pub(crate) fn is_discovered(&self) -> bool {
+        self.authorize_url.is_none() && self.token_url.is_none()
+    }
+}
+
 impl Auth {
+    /// The variable in which a program gets it.
+    pub(crate) fn variable(&self) -> Option<&str> {
+        match self {
+            Self::UserKey { env, .. } | Self::Oauth(OauthClient { env, .. }) => env.as_deref(),
+            _ => None,
+        }
+    }
+
     /// Whether every caller's calls carry the same.
     pub(crate) fn is_fixed(&self) -> bool {
         matches!(self, Self::Bearer { .. } | Self::Basic { .. } | Self::ApiKey { .. })

@@ -6,6 +6,7 @@ mod error;
 mod script_limits;
 mod second_person;
 mod source;
+mod stdio;
 mod table;
 
 use std::{
@@ -25,7 +26,8 @@ pub use self::{
     error::SetupError,
     script_limits::ScriptLimits,
     source::{GrpcSettings, KindSettings, SourceSettings},
-    table::{SourceTable, StreamLimits},
+    stdio::{OwnFiles, StdioSettings},
+    table::{SourceTable, StreamLimits, Word},
 };
 
 #[derive(Clone, Default)]
@@ -41,6 +43,7 @@ pub struct Settings {
     pub budgets: BTreeMap<String, doorward_quota::Rate>,
     pub script_limits: ScriptLimits,
     pub outbound: outbound::Settings,
+    pub own_files: OwnFiles,
 }
 
 impl Settings {

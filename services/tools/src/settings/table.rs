@@ -1,11 +1,16 @@
 //! A `[sources.NAME]` table as it is written, with the keys of every kind of source.
 
-use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
+use std::{
+    collections::BTreeMap,
+    num::{NonZeroU32, NonZeroUsize},
+    path::PathBuf,
+    time::Duration,
+};
 
 use doorward_catalog::{BoundValue, Role, Selector, Validation};
 use doorward_support::{Secret, duration};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::auth::Auth;
@@ -27,8 +32,26 @@ pub struct SourceTable {
     pub import_paths: Vec<PathBuf>,
     /// Where a gRPC method's stream of replies is cut.
     pub stream: StreamLimits,
-    /// The URL of an MCP server's Streamable HTTP endpoint.
+    /// The URL of an MCP server: its Streamable HTTP endpoint, or an older server's SSE endpoint.
     pub mcp: Option<Url>,
+    /// A program that is an MCP server on its standard input and output, and its arguments. No shell reads them.
+    pub command: Option<Vec<Word>>,
+    /// The program's variables, besides `PATH` and `HOME`.
+    pub env: BTreeMap<String, Secret>,
+    /// Where the program may write, besides its home, the temporary folders and folders that `command` names.
+    pub writable: Vec<PathBuf>,
+    /// Runs the program with all of Doorward's rights, so that it can read Doorward's keys and data.
+    pub unconfined: bool,
+    /// Gives each person a process of their own. With `auth`, each has one anyway.
+    pub per_person: bool,
+    /// The most such processes on one replica. The one that has been idle for longest makes way.
+    pub max_processes: NonZeroUsize,
+    /// How long such a process runs after its last call.
+    #[serde(with = "duration::AboveZero")]
+    pub idle_timeout: Duration,
+    /// How long the program may take to give its first answer, any download included.
+    #[serde(with = "duration::AboveZero")]
+    pub start_timeout: Duration,
     /// OpenAPI Overlay files that correct the document, applied in order.
     pub overlays: Vec<String>,
     /// How often remote definitions are fetched again, to notice a change. `0s` means never.
@@ -39,6 +62,7 @@ pub struct SourceTable {
     #[schemars(with = "Option<String>", title = "URL")]
     pub base_url: Option<Url>,
     /// Other origins that the document's operations may name in `servers`. They receive the credential too.
+    /// With `mcp`: where its authorization server may be, though that is not on the public internet.
     pub allowed_origins: Vec<Url>,
     /// Whether a `$ref` may fetch from an origin other than the document's. A fetched document never reads
     /// local files.
@@ -96,6 +120,14 @@ impl Default for SourceTable {
             import_paths: Vec::new(),
             stream: StreamLimits::default(),
             mcp: None,
+            command: None,
+            env: BTreeMap::new(),
+            writable: Vec::new(),
+            unconfined: false,
+            per_person: false,
+            max_processes: const { NonZeroUsize::new(256).expect("it is not zero") },
+            idle_timeout: Duration::from_mins(10),
+            start_timeout: Duration::from_mins(2),
             poll: Duration::from_secs(60),
             include: Vec::new(),
             exclude: Vec::new(),
@@ -130,6 +162,29 @@ impl SourceTable {
     pub fn audience(&self, name: &str) -> String {
         let address = self.grpc.as_ref().or(self.mcp.as_ref()).or(self.base_url.as_ref());
         address.map_or(name, |url| url.as_str().trim_end_matches('/')).to_owned()
+    }
+}
+
+/// A word of a `command`: text, or `{ env = "NAME" }` for a secret.
+#[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields, expecting = "expected a quoted string, or { env = \"NAME\" }")]
+#[schemars(title = "word")]
+pub enum Word {
+    Text(String),
+    Variable {
+        /// The environment variable that holds it.
+        env: String,
+    },
+}
+
+impl Word {
+    pub(crate) fn read(&self) -> Result<String, String> {
+        match self {
+            Self::Text(text) => Ok(text.clone()),
+            Self::Variable { env } => {
+                std::env::var(env).map_err(|_| format!("the environment variable {env} is not set"))
+            }
+        }
     }
 }
 

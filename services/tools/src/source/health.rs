@@ -47,6 +47,10 @@ impl Health {
             Err(UpstreamError::TooLarge(_) | UpstreamError::NoMemory | UpstreamError::Unreadable) => {
                 (false, false)
             }
+            Err(UpstreamError::MissingScope(_) | UpstreamError::NoFreeProcess(_)) => (false, false),
+            Err(UpstreamError::Starting(_) | UpstreamError::NotRunning(_) | UpstreamError::Ended(_)) => {
+                (!is_personal, false)
+            }
             Err(_) => (true, true),
             Ok(status) if is_unavailable(status) => (true, true),
             Ok(status) if status.is_unauthenticated() => (!is_personal, false),
@@ -61,7 +65,7 @@ impl Health {
             Ok(Reply { status, .. }) => {
                 (status.reason(), status.number(), format!("it answered {}", status.number()))
             }
-            Err(error) => (error.reason(), 0, error.to_string()),
+            Err(error) => (error.reason(), 0, error.for_operator()),
         };
         let earlier = self.errors.take();
         let count = earlier.as_ref().map_or(0, |errors| errors.count).saturating_add(1);

@@ -2,21 +2,25 @@
 
 mod bulkhead;
 mod health;
+mod own_lists;
 
 use std::{sync::Arc, time::SystemTime};
 
-use doorward_catalog::{self as catalog, PolicyError, Request, SourceInfo};
+use doorward_catalog::{self as catalog, HttpRequest, PolicyError, Request, SourceInfo};
 use doorward_channel::Channel;
+use doorward_proto::identity::v1::Caller;
+use http::{HeaderMap, Method, StatusCode};
 use parking_lot::Mutex;
 use url::{Position, Url};
 
-use self::{bulkhead::Bulkhead, health::Health};
+pub use self::own_lists::OwnList;
+use self::{bulkhead::Bulkhead, health::Health, own_lists::OwnLists};
 use crate::{
     audit::Receipt,
     caller_template::CallerTemplates,
-    credential::{Credential, CredentialProvider},
-    settings::{Settings, SetupError, SourceSettings},
-    upstream::{Call, Clients, Reply, Upstream, UpstreamError},
+    credential::{Credential, CredentialError, CredentialProvider},
+    settings::{KindSettings, Settings, SetupError, SourceSettings},
+    upstream::{Call, Clients, Reply, Upstream, UpstreamError, mcp::DiscoveryError},
 };
 
 pub struct Source {
@@ -26,6 +30,8 @@ pub struct Source {
     /// These two outlive a reload.
     pub bulkhead: Arc<Bulkhead>,
     pub health: Arc<Mutex<Health>>,
+    /// Present if people are served what the server lists to each of them.
+    own_lists: Option<OwnLists>,
     templates: CallerTemplates,
     base_url: Option<Url>,
     /// Where a probe goes.
@@ -41,11 +47,19 @@ impl Source {
         settings: &Settings,
         clients: &Clients,
     ) -> Result<Self, SetupError> {
+        // A program may refuse to start without a real key.
+        let has_no_list =
+            info.lists_per_person || (info.down.is_some() && matches!(source.kind, KindSettings::Stdio(_)));
+        let is_personal = source.discovers_oauth() || (has_no_list && source.takes_personal_accounts());
+        let may_redact = !source.policy.redact.is_empty()
+            || settings.policy.tools.values().any(|it| !it.redact.is_empty());
+        let redacts = redacts || (is_personal && may_redact);
         Ok(Self {
+            own_lists: is_personal.then(|| OwnLists::new(source.poll)),
             name: source.name.clone(),
             upstream: Upstream::new(info, source, redacts, settings, clients)?,
             templates: CallerTemplates::new(source)?,
-            credentials: CredentialProvider::new(info, source)?,
+            credentials: CredentialProvider::new(info.base_url.as_ref(), source)?,
             bulkhead: Arc::new(Bulkhead::new(source.max_concurrent_calls)),
             health: Arc::default(),
             base_url: info.base_url.clone(),
@@ -100,6 +114,58 @@ impl Source {
         if let Some((count, address)) = due.zip(self.address.as_ref()) {
             let answer = self.upstream.probe(address).await;
             self.health.lock().note_probe(count, answer);
+        }
+    }
+
+    pub fn is_personal(&self) -> bool {
+        self.own_lists.is_some()
+    }
+
+    /// What the server lists to this caller, or what stands in the way.
+    pub async fn own_list(
+        &self,
+        tokens: &Channel,
+        caller: &Caller,
+        facts: &catalog::Caller<'_>,
+    ) -> Result<OwnList, CredentialError> {
+        let (Some(lists), Upstream::Mcp(server), Some(url)) =
+            (&self.own_lists, &self.upstream, self.base_url.clone())
+        else {
+            return Err(CredentialError::Unavailable);
+        };
+        let mut http = HttpRequest { method: Method::POST, url, headers: HeaderMap::new(), body: None };
+        self.templates.fill(&mut http, facts).map_err(|error| CredentialError::Refused(error.to_string()))?;
+        let mut is_renewed = false;
+        loop {
+            let credential = self.credentials.for_caller(tokens, caller, "").await?;
+            let own = (server.clone(), caller.clone(), http.clone(), Arc::clone(&credential));
+            let ask = async move { own.0.describe_for(&own.1, own.2, &own.3).await };
+            let (list, was_renewed) = lists.get(caller, &credential, is_renewed, ask).await;
+            return Err(match list {
+                Ok(list) => return Ok(list),
+                Err(DiscoveryError::Unauthorized { missing_scope: Some(scope), .. }) => {
+                    self.credentials.step_up(tokens, caller, &scope).await
+                }
+                Err(DiscoveryError::Unauthorized { status: StatusCode::UNAUTHORIZED, .. })
+                    if !(is_renewed || was_renewed) =>
+                {
+                    self.credentials.invalidate(caller, &credential);
+                    is_renewed = true;
+                    continue;
+                }
+                Err(DiscoveryError::Unauthorized { .. }) => self
+                    .credentials
+                    .renewal_link(caller)
+                    .map_or(CredentialError::Unavailable, CredentialError::Unlinked),
+                Err(DiscoveryError::Failed(cause)) => {
+                    tracing::warn!(
+                        source = self.name,
+                        cause = credential.scrub(&cause),
+                        "cannot read a person's own list"
+                    );
+                    CredentialError::Refused(format!("{} did not list its tools; try again later", self.name))
+                }
+            });
         }
     }
 

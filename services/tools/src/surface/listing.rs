@@ -27,6 +27,7 @@ impl Listing {
         // It may be a tool of a source that is down.
         if (0..catalog.sources().len())
             .any(|source| catalog.tools().iter().all(|tool| tool.source() != source))
+            || settings.sources.values().any(|source| source.discovers_oauth())
         {
             return Ok(());
         }
@@ -95,7 +96,9 @@ impl Listing {
             built_in(BuiltIn::RunReadScript, runs("run_read_script")),
             built_in(BuiltIn::RunScript, runs("run_script") && may(false)),
         ];
-        let listed = visible.iter().copied().filter(|tool| !searches || self.pinned.contains(tool.name()));
+        // A host shows an app, and lets it call, only for tools in the list.
+        let is_pinned = |tool: &Tool| self.pinned.contains(tool.name()) || tool.app_role().is_some();
+        let listed = visible.iter().copied().filter(|tool| !searches || is_pinned(tool));
         let listed = listed.map(Tool::definition);
         finders.into_iter().flatten().chain(listed).chain(built_in(BuiltIn::ReadResult, true)).collect()
     }

@@ -1,6 +1,7 @@
 //! One version of what is served. A call keeps the version that it began with, so a reload disturbs none.
 
 mod built_in;
+mod instructions;
 mod listing;
 mod outline;
 
@@ -18,7 +19,7 @@ use prost::Message;
 use quick_cache::sync::Cache;
 use tokio::sync::OnceCell;
 
-pub use self::{built_in::BuiltIn, listing::Listing};
+pub use self::{built_in::BuiltIn, instructions::source_instructions, listing::Listing};
 use crate::{
     budget::Budget,
     caller::facts,
@@ -35,7 +36,11 @@ const REMEMBERED_TAGS: usize = 10_000;
 pub struct Surface {
     pub catalog: Arc<Catalog>,
     /// In the order of the catalogue's sources.
-    pub sources: Vec<Source>,
+    pub sources: Arc<[Source]>,
+    /// One for each source that serves people their own lists.
+    pub link_tools: Vec<Tool>,
+    /// Those of them for which this surface has nobody's list, and so lists the tool.
+    pub unlinked: Vec<usize>,
     pub max_result_bytes: usize,
     version: std::sync::OnceLock<String>,
     main_endpoint: String,
@@ -53,15 +58,42 @@ pub struct Surface {
 impl Surface {
     pub fn new(settings: &Settings, catalog: Catalog, clients: &Clients) -> Result<Self, SetupError> {
         settings.check_approvals(&catalog)?;
-        let catalog = Arc::new(catalog);
         let mut redacting = HashSet::new();
         redacting.extend(catalog.operations().filter(|it| !it.redactions().is_empty()).map(Tool::source));
         let sources = settings.sources.values().zip(catalog.sources()).enumerate();
         let sources = sources.map(|(index, (source, info))| {
             Source::new(info, source, redacting.contains(&index), settings, clients)
         });
+        let sources: Arc<[Source]> = sources.collect::<Result<_, _>>()?;
+        let personal = (0..sources.len()).filter(|source| sources[*source].is_personal());
+        let link_tools = personal.map(|source| catalog.link_tool(source)).collect::<Result<_, _>>()?;
+        Self::assemble(settings, catalog, sources, link_tools)
+    }
+
+    /// The same sources, with some person's catalogue.
+    pub fn with_catalog(
+        &self,
+        settings: &Settings,
+        catalog: Catalog,
+        unlinked: Vec<usize>,
+    ) -> Result<Self, SetupError> {
         Ok(Self {
-            sources: sources.collect::<Result<_, _>>()?,
+            unlinked,
+            ..Self::assemble(settings, catalog, Arc::clone(&self.sources), self.link_tools.clone())?
+        })
+    }
+
+    fn assemble(
+        settings: &Settings,
+        catalog: Catalog,
+        sources: Arc<[Source]>,
+        link_tools: Vec<Tool>,
+    ) -> Result<Self, SetupError> {
+        let catalog = Arc::new(catalog);
+        Ok(Self {
+            sources,
+            link_tools,
+            unlinked: Vec::new(),
             version: Default::default(),
             max_result_bytes: settings.surface.max_result_bytes,
             listing: Listing::new(settings, &catalog),
@@ -78,7 +110,7 @@ impl Surface {
 
     /// Takes over what `earlier` knows of each source.
     pub fn following(mut self, earlier: &Self) -> Self {
-        for source in &mut self.sources {
+        for source in Arc::get_mut(&mut self.sources).into_iter().flatten() {
             if let Some(same) = earlier.source_named(&source.name) {
                 source.inherit(same);
             }
@@ -119,7 +151,36 @@ impl Surface {
     }
 
     pub fn list<'a>(&'a self, caller: &'a Caller) -> Vec<&'a Bytes> {
-        self.listing.definitions(&self.catalog, self.facts(caller))
+        let links = self.offered_links(caller).map(Tool::definition);
+        links.chain(self.listing.definitions(&self.catalog, self.facts(caller))).collect()
+    }
+
+    /// The tools for the sources that the caller has yet to link.
+    pub fn offered_links<'a>(&'a self, caller: &'a Caller) -> impl Iterator<Item = &'a Tool> {
+        let unlinked = self.link_tools.iter().filter(|tool| self.unlinked.contains(&tool.source()));
+        unlinked.filter(move |tool| self.link_tool(tool.name(), caller).is_some())
+    }
+
+    /// A source's own tool of that name comes first.
+    pub fn link_tool(&self, name: &str, caller: &Caller) -> Option<&Tool> {
+        let tool =
+            self.link_tools.iter().find(|tool| tool.name() == name && self.catalog.get(name).is_none())?;
+        Some(tool).filter(|tool| tool.access(&self.facts(caller)) == catalog::Access::Allowed)
+    }
+
+    /// Whether everybody has the same tool under this name.
+    pub fn has_common_tool(&self, name: &str) -> bool {
+        self.catalog.get(name).is_some_and(|tool| !self.source_of(tool).is_some_and(Source::is_personal))
+    }
+
+    /// An MCP App calls tools by its server's own names, and knows of no prefix. This is the one tool that it can mean.
+    pub fn tool_of_an_app(&self, name: &str, caller: &Caller) -> Option<&Tool> {
+        let (tools, facts) = (self.catalog.tools(), self.facts(caller));
+        let has_app = |source| tools.iter().any(|tool| tool.source() == source && tool.app_role().is_some());
+        let named = tools.iter().filter(|tool| tool.mcp().is_some_and(|operation| operation.target == name));
+        let mut meant =
+            named.filter(|tool| has_app(tool.source()) && tool.access(&facts) != catalog::Access::Hidden);
+        meant.next().filter(|_| meant.next().is_none())
     }
 
     /// The prompts, or the resources and templates, that the caller has or could have with more scope.

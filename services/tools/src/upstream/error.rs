@@ -6,9 +6,8 @@ use doorward_protocol::call_detail::Reason;
 use doorward_support::outbound;
 
 /// The text names no address, so that a caller may see it.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum UpstreamError {
-    /// The only one that proves that the request did not leave.
     #[error("it could not be reached")]
     Connect(ConnectError),
     #[error("it took longer than the limit of {0:?}")]
@@ -21,6 +20,18 @@ pub enum UpstreamError {
     NoMemory,
     #[error("it does not match the source's definitions")]
     Unreadable,
+    // These three hold what the process printed, which may be about anybody.
+    #[error("its process is still starting")]
+    Starting(String),
+    #[error("its process is not running")]
+    NotRunning(String),
+    #[error("its process ended")]
+    Ended(String),
+    #[error("all {0} of its processes are in use")]
+    NoFreeProcess(usize),
+    /// The server turned the request away, and names the scopes that its token lacks.
+    #[error("its credential lacks a scope")]
+    MissingScope(String),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -45,10 +56,26 @@ impl UpstreamError {
         }
     }
 
+    /// Whether it proves that the request did not run.
+    pub fn is_unsent(&self) -> bool {
+        use UpstreamError::*;
+        matches!(self, Connect(_) | Starting(_) | NotRunning(_) | NoFreeProcess(_) | MissingScope(_))
+    }
+
+    pub fn for_operator(&self) -> String {
+        match self {
+            Self::Starting(cause) | Self::NotRunning(cause) | Self::Ended(cause) => {
+                format!("{self}: {cause}")
+            }
+            _ => self.to_string(),
+        }
+    }
+
     /// For an error in a step before the request itself, such as a handshake.
     pub fn before_sending(self) -> Self {
         Self::Connect(match self {
-            Self::Connect(cause) => cause,
+            unsent if unsent.is_unsent() => return unsent,
+            Self::Ended(cause) => return Self::NotRunning(cause),
             Self::TimedOut(_) => ConnectError::TimedOut,
             _ => ConnectError::Other,
         })
@@ -66,7 +93,10 @@ impl UpstreamError {
             Self::Connect(ConnectError::Tls) => Reason::Tls,
             Self::Connect(ConnectError::Other) => Reason::Unreachable,
             Self::Connect(ConnectError::TimedOut) | Self::TimedOut(_) => Reason::Timeout,
-            Self::Broken => Reason::ConnectionBroken,
+            Self::Broken | Self::Ended(_) => Reason::ConnectionBroken,
+            Self::Starting(_) | Self::NotRunning(_) => Reason::Unreachable,
+            Self::NoFreeProcess(_) => Reason::SourceBusy,
+            Self::MissingScope(_) => Reason::CredentialRefused,
             Self::TooLarge(_) => Reason::ReplyTooLarge,
             Self::NoMemory => Reason::OutOfMemory,
             Self::Unreadable => Reason::ReplyUnreadable,

@@ -13,7 +13,7 @@ use std::{sync::Arc, time::Duration};
 
 use doorward_catalog::{Request, SourceInfo};
 use doorward_proto::tools::v1::Rejection;
-use doorward_support::{Clock, Keyring};
+use doorward_support::{Clock, Keyring, db::Database};
 use url::Url;
 
 use self::error::ConnectError;
@@ -34,13 +34,18 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 /// What all sources share. It outlives a reload, and its connections and sessions with it.
 pub struct Clients {
     http: http::Clients,
-    pub mcp: Arc<mcp::Shared>,
+    pub mcp: mcp::Shared,
 }
 
 impl Clients {
-    pub fn new(settings: &Settings, keyring: Keyring, clock: Clock) -> Result<Self, SetupError> {
+    pub fn new(
+        settings: &Settings,
+        db: Database,
+        keyring: Keyring,
+        clock: Clock,
+    ) -> Result<Self, SetupError> {
         let http = http::Clients::new(settings)?;
-        Ok(Self { mcp: Arc::new(mcp::Shared::new(http.method_keeping.clone(), keyring, clock)), http })
+        Ok(Self { mcp: mcp::Shared::new(http.method_keeping.clone(), db, keyring, clock), http })
     }
 }
 
@@ -60,8 +65,8 @@ impl Upstream {
     ) -> Result<Self, SetupError> {
         match &source.kind {
             KindSettings::Grpc(grpc) => grpc::Server::new(source, grpc, settings).map(Self::Grpc),
-            KindSettings::Mcp(_) => {
-                Ok(Self::Mcp(mcp::Server::new(source, redacts, Arc::clone(&clients.mcp))))
+            KindSettings::Mcp(_) | KindSettings::Stdio(_) => {
+                Ok(Self::Mcp(mcp::Server::new(source, redacts, settings, &clients.mcp)))
             }
             KindSettings::OpenApi(_) => http::Api::new(info, source, clients.http.clone()).map(Self::Http),
         }
@@ -103,7 +108,7 @@ impl Upstream {
         let client = match self {
             Self::Grpc(server) => &server.client,
             Self::Http(api) => &api.clients.method_keeping,
-            Self::Mcp(server) => &server.shared.client,
+            Self::Mcp(server) => server.client()?,
         };
         let response = client.head(address.clone()).timeout(PROBE_TIMEOUT).send().await.ok()?;
         Some(Status::Http(response.status()))

@@ -49,7 +49,7 @@ impl Delivery {
     pub fn of(reply: &Result<Reply, UpstreamError>) -> Self {
         match reply {
             Ok(reply) => reply.delivery,
-            Err(UpstreamError::Connect(_)) => Self::NotSent,
+            Err(error) if error.is_unsent() => Self::NotSent,
             Err(_) => Self::InDoubt,
         }
     }

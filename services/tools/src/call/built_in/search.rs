@@ -48,7 +48,8 @@ pub async fn search(
     let similarities =
         surface.semantic_index.as_ref().map(|it| it.similarities(&query, caller, embeddings, limits));
     let similarities = OptionFuture::from(similarities).await;
-    let is_allowed = |tool: usize| tools[tool].access(&facts) == Access::Allowed;
+    let is_allowed =
+        |tool: usize| tools[tool].is_for_models() && tools[tool].access(&facts) == Access::Allowed;
     let limit = limit.min(MAX_LIMIT) as usize;
     let hits = match &similarities {
         Some(Ok(similarities)) => index.search_blended(
@@ -89,8 +90,10 @@ pub async fn describe(
     }
 
     let Arguments { name, argument } = parse(arguments)?;
-    let tool =
-        surface.catalog.get(&name).filter(|tool| tool.access(&surface.facts(caller)) == Access::Allowed);
+    let tool = surface
+        .catalog
+        .get(&name)
+        .filter(|tool| tool.is_for_models() && tool.access(&surface.facts(caller)) == Access::Allowed);
     let tool = tool.ok_or_else(|| {
         CallError::invalid(format!("Unknown tool: {name:.128}. Find one with search_tools."))
     })?;

@@ -1,4 +1,4 @@
-//! JSON-RPC over Streamable HTTP, as a client. Messages stay the bytes that they came as.
+//! JSON-RPC as a client, over any transport.
 
 use std::{
     sync::{
@@ -8,103 +8,71 @@ use std::{
     time::Duration,
 };
 
-use bytes::Bytes;
-use doorward_json::RawJson;
-use doorward_support::outbound::{BodyError, Exchange};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use url::Url;
+use futures_util::{StreamExt as _, stream};
+use http::{HeaderMap, Method};
+use serde_json::{Map, Value, json};
 
-use super::events::Events;
-use crate::{credential::Credential, upstream::error::UpstreamError};
+use super::{
+    message::{Event, Events, Message, Requester, Response, SESSION_ID},
+    transport::{Http, Pipe, Registration, Router, SseStream, StreamableRequest},
+};
+use crate::{credential::Credential, memory, upstream::error::UpstreamError};
 
-pub const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
-pub const VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
-/// For what nobody waits for.
-const BACKGROUND_TIMEOUT: Duration = Duration::from_secs(5);
-const SHORTEST_RETRY: Duration = Duration::from_millis(100);
+/// For what needs no more than an acknowledgement.
+pub const NOTIFY_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Starts anywhere, so that replicas use different ids, and within what JavaScript holds exactly.
+/// Starts anywhere, so that replicas use different ids. They are long, but within what JavaScript holds exactly.
 static NEXT_ID: LazyLock<AtomicU64> =
-    LazyLock::new(|| AtomicU64::new(uuid::Uuid::now_v7().as_u64_pair().1 & ((1 << 48) - 1)));
+    LazyLock::new(|| AtomicU64::new((1 << 48) | (uuid::Uuid::now_v7().as_u64_pair().1 & ((1 << 48) - 1))));
 
-/// One caller's way to one server.
-#[derive(Clone)]
-pub struct McpConnection {
-    pub client: reqwest::Client,
-    pub source: Arc<str>,
-    pub url: Url,
-    pub headers: HeaderMap,
-    pub credential: Arc<Credential>,
-    pub max_bytes: usize,
+pub enum McpConnection {
+    Streamable(Http),
+    Sse(Http, Arc<SseStream>),
+    Stdio { pipe: Arc<Pipe>, max_bytes: usize },
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Message<'a> {
-    pub id: Option<RawJson<'a>>,
-    pub method: Option<String>,
-    pub params: Option<RawJson<'a>>,
-    pub result: Option<RawJson<'a>>,
-    pub error: Option<RawJson<'a>>,
+/// A request that has had no response yet.
+struct Request {
+    connection: Arc<McpConnection>,
+    id: u64,
+    /// Until it is sent.
+    unsent: Option<(Vec<u8>, HeaderMap)>,
+    /// One of these is where its events come from.
+    routed: Option<Registration>,
+    streamable: Option<StreamableRequest>,
+    /// Whether the server must be told if it is dropped. Over HTTP with no session, hanging up tells it.
+    needs_cancelling: bool,
 }
-
-pub struct Response {
-    pub status: StatusCode,
-    pub session_id: Option<HeaderValue>,
-    /// The `result` of the response, or its `error`. `None` if the server answered with something else.
-    pub outcome: Option<Result<Bytes, Bytes>>,
-    /// Whether it has the request's id. A transport that turns a request away has not read that.
-    pub has_request_id: bool,
-    /// The whole of a body that is not a stream.
-    pub body: Bytes,
-}
-
-impl Response {
-    pub fn result(&self) -> Option<Value> {
-        doorward_json::parse(self.outcome.as_ref()?.as_ref().ok()?).ok()
-    }
-
-    pub fn error(&self) -> Value {
-        let error = self.outcome.as_ref().and_then(|outcome| outcome.as_ref().err());
-        error.and_then(|json| doorward_json::parse(json).ok()).unwrap_or_default()
-    }
-}
-
-/// Takes the notifications and requests that a server sends.
-pub trait MessageHandler: Sync {
-    /// Whether somebody was given the message, and so will answer it if it is a request.
-    fn handle(&self, message: &Message<'_>, connection: &McpConnection) -> impl Future<Output = bool> + Send;
-}
-
-/// Takes none.
-impl MessageHandler for () {
-    async fn handle(&self, _: &Message<'_>, _: &McpConnection) -> bool {
-        false
-    }
-}
-
-/// The messages of one HTTP response.
-pub struct Incoming<'a> {
-    connection: &'a McpConnection,
-    pub status: StatusCode,
-    response: Option<reqwest::Response>,
-    events: Option<Events>,
-    _exchange: Exchange,
-}
-
-/// Tells a session that a request is no longer wanted, if it is dropped. Without a session, hanging up does so.
-struct CancelOnDrop<'a>(Option<&'a McpConnection>, u64);
 
 impl McpConnection {
-    /// Sends a request and waits for its response. `handler` gets whatever comes before that.
-    pub async fn request(
-        &self,
+    pub fn credential(&self) -> &Arc<Credential> {
+        match self {
+            Self::Streamable(http) | Self::Sse(http, _) => &http.credential,
+            Self::Stdio { pipe, .. } => &pipe.credential,
+        }
+    }
+
+    /// Present if all messages come on one stream, which only this replica can read.
+    pub fn router(&self) -> Option<&Arc<Router>> {
+        match self {
+            Self::Streamable(_) => None,
+            Self::Sse(_, stream) => Some(&stream.router),
+            Self::Stdio { pipe, .. } => Some(&pipe.router),
+        }
+    }
+
+    pub fn has_session_id(&self) -> bool {
+        matches!(self, Self::Streamable(http) if http.headers.contains_key(SESSION_ID))
+    }
+
+    /// The request is sent when its events are first polled. Only HTTP has a use for `headers`.
+    pub fn start(
+        self: &Arc<Self>,
         method: &str,
-        params: &(impl Serialize + Sync),
-        handler: &impl MessageHandler,
-    ) -> Result<Response, UpstreamError> {
+        params: &Map<String, Value>,
+        headers: HeaderMap,
+        requester: Requester<'_>,
+    ) -> Result<Events, UpstreamError> {
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         let mut body = Vec::with_capacity(512);
         body.extend_from_slice(
@@ -113,163 +81,112 @@ impl McpConnection {
         serde_json::to_writer(&mut body, params).map_err(|_| UpstreamError::Broken.before_sending())?;
         body.push(b'}');
 
-        let mut cancellation = CancelOnDrop(self.headers.contains_key(SESSION_ID).then_some(self), id);
-        let mut incoming = self.open(Method::POST, Some(body), None).await?;
-        let session_id = incoming.response.as_ref().and_then(|it| it.headers().get(SESSION_ID).cloned());
-        let (status, mut has_request_id, mut body) = (incoming.status, false, Bytes::new());
-        let outcome = loop {
-            let Some(bytes) = incoming.next().await? else {
-                let Some(events) = incoming.events.take() else { break None };
-                // 2025-11-25 lets a server close the stream, and go on when it is asked to.
-                let last_id = events
-                    .last_id
-                    .and_then(|id| HeaderValue::from_maybe_shared(id).ok())
-                    .ok_or(UpstreamError::Broken)?;
-                tokio::time::sleep(events.retry.unwrap_or_default().max(SHORTEST_RETRY)).await;
-                incoming = Box::pin(self.resume(last_id, events.retry))
-                    .await
-                    .map_err(UpstreamError::after_sending)?;
-                continue;
-            };
-            let message: Message<'_> = serde_json::from_slice(&bytes).unwrap_or_default();
-            let share = |json: RawJson<'_>| bytes.slice_ref(json.get().as_bytes());
-            has_request_id = message.id.is_some_and(|its| its.get().trim_matches('"').parse() == Ok(id));
-            if !incoming.is_stream() {
-                body = bytes.clone();
-            }
-            match message {
-                Message { method: Some(_), .. } => Box::pin(self.handle(&message, handler)).await,
-                Message { error: Some(error), .. } => break Some(Err(share(error))),
-                Message { result: Some(result), .. } => break Some(Ok(share(result))),
-                _ => {}
-            }
+        let register = |router: &Arc<Router>| {
+            let (Self::Streamable(Http { max_bytes, .. })
+            | Self::Sse(Http { max_bytes, .. }, _)
+            | Self::Stdio { max_bytes, .. }) = **self;
+            let progress_token = params.get("_meta").and_then(|meta| meta.get("progressToken")).cloned();
+            router.register(id, progress_token, requester, max_bytes)
         };
-        cancellation.0 = None;
-        if let Some(mut response) = incoming.response {
-            // Read to its end, the connection can be used again.
-            tokio::spawn(tokio::time::timeout(BACKGROUND_TIMEOUT, async move {
-                while let Ok(Some(_)) = response.chunk().await {}
-            }));
-        }
-        Ok(Response { status, session_id, outcome, has_request_id, body })
+        let routed = self.router().map(register).transpose()?;
+        // A handshake is never cancelled.
+        let needs_cancelling = (routed.is_some() || self.has_session_id())
+            && !matches!(method, "initialize" | "server/discover");
+        let (connection, unsent) = (Arc::clone(self), Some((body, headers)));
+        let request = Request { connection, id, unsent, routed, streamable: None, needs_cancelling };
+        let events = stream::unfold(Some(Box::new(request)), |request| async move {
+            let mut request = request?;
+            let event = request.next().await;
+            let goes_on = matches!(event, Ok(Event::Message(_)));
+            request.needs_cancelling &= !matches!(event, Ok(Event::Response(_)));
+            Some((event, goes_on.then_some(request)))
+        });
+        Ok(events.boxed())
     }
 
-    async fn resume(
-        &self,
-        last_id: HeaderValue,
-        retry: Option<Duration>,
-    ) -> Result<Incoming<'_>, UpstreamError> {
-        let mut incoming = self.open(Method::GET, None, Some(last_id.clone())).await?;
-        let events = incoming.events.as_mut().ok_or(UpstreamError::Broken)?;
-        (events.last_id, events.retry) = (Some(Bytes::copy_from_slice(last_id.as_bytes())), retry);
-        Ok(incoming)
-    }
-
-    /// Passes on a notification or a request. The server is answered here if nobody else will.
-    pub async fn handle(&self, message: &Message<'_>, handler: &impl MessageHandler) {
-        let is_taken = handler.handle(message, self).await;
-        let Some(id) = message.id.filter(|_| !is_taken) else { return };
-        let response = match message.method.as_deref() {
-            Some("ping") => json!({ "jsonrpc": "2.0", "id": id, "result": {} }),
-            _ => {
-                json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32601, "message": "This client cannot be asked." } })
-            }
-        };
-        _ = self.notify(&response).await;
-    }
-
-    /// Sends a notification or a response.
-    pub async fn notify(&self, message: &Value) -> Result<StatusCode, UpstreamError> {
-        let posted = self.open(Method::POST, Some(message.to_string().into_bytes()), None);
-        Ok(tokio::time::timeout(BACKGROUND_TIMEOUT, posted)
-            .await
-            .map_err(|_| UpstreamError::TimedOut(BACKGROUND_TIMEOUT))??
-            .status)
-    }
-
-    /// Sends something without waiting for it.
-    pub fn send_in_background(&self, method: Method, message: Option<Value>) {
-        let (connection, body) = (self.clone(), message.map(|message| message.to_string().into_bytes()));
-        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            runtime.spawn(async move {
-                _ = tokio::time::timeout(BACKGROUND_TIMEOUT, connection.open(method, body, None)).await
-            });
-        }
-    }
-
-    pub async fn open(
-        &self,
-        method: Method,
-        body: Option<Vec<u8>>,
-        last_id: Option<HeaderValue>,
-    ) -> Result<Incoming<'_>, UpstreamError> {
-        let mut request = reqwest::Request::new(method, self.url.clone());
-        let headers = request.headers_mut();
-        headers.clone_from(&self.headers);
-        headers.insert(
-            header::ACCEPT,
-            const { HeaderValue::from_static("application/json, text/event-stream") },
-        );
-        if body.is_some() {
-            headers.insert(header::CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
-        }
-        if let Some(id) = last_id {
-            headers.insert("last-event-id", id);
-        }
-        *request.body_mut() = body.map(Into::into);
-        self.credential.apply(&mut request);
-        let mut exchange = Exchange::start(&self.source, &mut request);
-        let response = self.client.execute(request).await.map_err(|error| self.error(&error))?;
-        let status = response.status();
-        exchange.answered(status);
-        let media_type = response.headers().get(header::CONTENT_TYPE).and_then(|it| it.as_bytes().get(..17));
-        let events =
-            media_type.is_some_and(|it| it.eq_ignore_ascii_case(b"text/event-stream")).then(Events::default);
-        Ok(Incoming { connection: self, status, response: Some(response), events, _exchange: exchange })
-    }
-
-    fn error(&self, error: &reqwest::Error) -> UpstreamError {
-        UpstreamError::from_transport(error, &self.source, Duration::ZERO)
-    }
-}
-
-impl Incoming<'_> {
-    pub fn is_stream(&self) -> bool {
-        self.events.is_some()
-    }
-
-    pub async fn next(&mut self) -> Result<Option<Bytes>, UpstreamError> {
-        let connection = self.connection;
-        let Some(events) = &mut self.events else {
-            let Some(response) = self.response.take() else { return Ok(None) };
-            return crate::memory::read_body(response, connection.max_bytes).await.map(Some).map_err(
-                |error| match error {
-                    BodyError::TooLarge(limit) => UpstreamError::TooLarge(limit),
-                    BodyError::NoMemory => UpstreamError::NoMemory,
-                    BodyError::Broken(error) => connection.error(&error),
-                },
-            );
-        };
+    /// Makes a request for which no client listens, and waits for its response.
+    pub async fn request(
+        self: &Arc<Self>,
+        method: &str,
+        params: &Map<String, Value>,
+        headers: HeaderMap,
+    ) -> Result<Response, UpstreamError> {
+        let mut events = self.start(method, params, headers, Requester::default())?;
         loop {
-            let data = events.pop();
-            if data.as_ref().map_or(events.pending(), Bytes::len) > connection.max_bytes {
-                return Err(UpstreamError::TooLarge(connection.max_bytes));
+            match events.next().await.ok_or(UpstreamError::Broken)?? {
+                Event::Message(bytes) => self.decline(&Message::parse(&bytes)).await,
+                Event::Response(response) => return Ok(*response),
             }
-            let (None, Some(response)) = (&data, &mut self.response) else { return Ok(data) };
-            crate::memory::reserve_for_reply(events.pending()).await.map_err(|_| UpstreamError::NoMemory)?;
-            match response.chunk().await.map_err(|error| connection.error(&error))? {
-                Some(chunk) => events.push(&chunk),
-                None => self.response = None,
+        }
+    }
+
+    /// Answers a server's request that no client is given.
+    pub async fn decline(&self, message: &Message<'_>) {
+        if let Some(response) = message.default_response("This client cannot be asked.") {
+            _ = self.notify(response.to_string().into()).await;
+        }
+    }
+
+    /// Sends a notification or a response, and says whether the server took it.
+    pub async fn notify(&self, message: Vec<u8>) -> Result<bool, UpstreamError> {
+        let posted = tokio::time::timeout(NOTIFY_TIMEOUT, self.post(message)).await;
+        Ok(posted.map_err(|_| UpstreamError::TimedOut(NOTIFY_TIMEOUT))??.is_none())
+    }
+
+    /// Gives the server's answer only if it turned the message away.
+    async fn post(&self, message: Vec<u8>) -> Result<Option<Response>, UpstreamError> {
+        match self {
+            Self::Streamable(http) | Self::Sse(http, _) => {
+                let response = http.open(Method::POST, Some(message), HeaderMap::new()).await?.finish();
+                Ok(Some(response).filter(|response| !response.status.is_success()))
             }
+            Self::Stdio { pipe, .. } => pipe.send(message).await.map(|()| None),
         }
     }
 }
 
-impl Drop for CancelOnDrop<'_> {
-    fn drop(&mut self) {
-        if let Self(Some(connection), id) = self {
-            let cancelled = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id } });
-            connection.send_in_background(Method::POST, Some(cancelled));
+impl Request {
+    async fn next(&mut self) -> Result<Event, UpstreamError> {
+        match (self.unsent.take(), &*self.connection) {
+            (Some((body, headers)), McpConnection::Streamable(http)) => {
+                self.streamable = Some(StreamableRequest::send(http, self.id, body, headers).await?);
+            }
+            (Some((body, _)), routed) => {
+                if let Some(refusal) = routed.post(body).await? {
+                    return Ok(Event::Response(refusal.into()));
+                }
+            }
+            (None, _) => {}
         }
+        match (&mut self.routed, &mut self.streamable, &*self.connection) {
+            (Some(routed), ..) => {
+                let event = routed.next().await?;
+                if let Event::Response(response) = &event {
+                    let bytes = response.outcome.as_ref().map_or(0, |(Ok(json) | Err(json))| json.len());
+                    memory::reserve_for_reply(bytes).await.map_err(|_| UpstreamError::NoMemory)?;
+                }
+                Ok(event)
+            }
+            (_, Some(request), McpConnection::Streamable(http)) => request.next(http).await,
+            _ => Err(UpstreamError::Broken),
+        }
+    }
+}
+
+impl Drop for Request {
+    fn drop(&mut self) {
+        if self.needs_cancelling && self.unsent.is_none() {
+            let (connection, params) = (Arc::clone(&self.connection), json!({ "requestId": self.id }));
+            let cancelled =
+                json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params });
+            in_background(async move { connection.notify(cancelled.to_string().into()).await });
+        }
+    }
+}
+
+/// For `Drop`, which may run after the runtime has stopped.
+pub fn in_background<T>(work: impl Future<Output = T> + Send + 'static) {
+    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+        runtime.spawn(async move { drop(tokio::time::timeout(NOTIFY_TIMEOUT, work).await) });
     }
 }

@@ -1,9 +1,11 @@
 //! Tells a server that has forgotten its session from one that has refused a request.
 
-use http::StatusCode;
-use serde_json::json;
+use std::sync::Arc;
 
-use super::connection::{McpConnection, Response, SESSION_ID};
+use http::{HeaderMap, StatusCode};
+use serde_json::Map;
+
+use super::{connection::McpConnection, message::Response};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SessionLoss {
@@ -14,22 +16,24 @@ pub enum SessionLoss {
 }
 
 impl SessionLoss {
-    /// The specification says 404 for a session that is gone, and the SDKs' examples say 400. But servers also send a
-    /// call's own error with either status.
-    pub async fn of(response: &Response, connection: &McpConnection) -> Option<Self> {
+    /// The specification says 404 for a session that is gone, the SDKs' examples say 400, and some servers 401. But
+    /// servers also send a call's own error with any of these.
+    pub async fn of(response: &Response, connection: &Arc<McpConnection>) -> Option<Self> {
         let status = response.status;
-        if !matches!(status, StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST)
-            || !connection.headers.contains_key(SESSION_ID)
+        if !matches!(status, StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED)
+            || !(connection.has_session_id() || connection.router().is_some())
         {
             return None;
         }
         let text = String::from_utf8_lossy(&response.body).to_ascii_lowercase();
         let blames_session =
-            status == StatusCode::NOT_FOUND || text.contains("session") || text.contains("not initialized");
+            status != StatusCode::BAD_REQUEST || text.contains("session") || text.contains("not initialized");
         if blames_session && !response.has_request_id {
             return Some(Self::BeforeRequest);
         }
-        let ping = Box::pin(connection.request("ping", &json!({}), &())).await;
-        ping.is_ok_and(|ping| ping.status == status).then_some(Self::Unproven)
+        let ping = Box::pin(connection.request("ping", &Map::new(), HeaderMap::new())).await;
+        // A server that authenticates nobody in this session has run nothing in it either.
+        let loss = if status == StatusCode::UNAUTHORIZED { Self::BeforeRequest } else { Self::Unproven };
+        ping.is_ok_and(|ping| ping.status == status).then_some(loss)
     }
 }

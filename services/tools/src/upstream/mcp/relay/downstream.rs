@@ -1,52 +1,62 @@
 //! The client of one call, as an MCP source is allowed to see and reach it.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use doorward_catalog::Tool;
 use doorward_proto::tools::v1::{Client, Reason, Rejection, call_tool_response::Answer};
 use doorward_protocol::mcp::{LOG_LEVELS, decode_header};
 use doorward_trace as trace;
 use http::HeaderMap;
+use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{
+    questions::{question, relayed_capabilities},
     redactor::Redactor,
-    request_state,
-    seal::{self, Sealer},
+    request_state, seal,
     server_request::ServerRequest,
+    state::Relay,
 };
 use crate::{
     answer::rejection,
+    credential::Credential,
     input::CallInput,
     upstream::{
         call::Call,
-        mcp::connection::{McpConnection, Message, MessageHandler, SESSION_ID, VERSION},
+        mcp::{connection::McpConnection, message::Message},
     },
 };
 
-/// What a server may ask a client, each with the capability that allows it.
-const SERVER_REQUESTS: [(&str, &str); 3] =
-    [("elicitation/create", "elicitation"), ("sampling/createMessage", "sampling"), ("roots/list", "roots")];
-
 pub struct Downstream<'a> {
     pub call: Call<'a>,
-    pub sealer: &'a Sealer,
+    pub relay: &'a Arc<Relay>,
     source_redacts: bool,
     client: &'a Client,
     tool: &'a Tool,
     was_asked: AtomicBool,
+    /// Each waits for one of the client's answers, until the call ends.
+    forwarders: Mutex<Vec<AbortOnDropHandle<()>>>,
 }
 
 impl<'a> Downstream<'a> {
-    pub fn new(call: Call<'a>, sealer: &'a Sealer, source_redacts: bool) -> Self {
-        let (client, tool) = (&call.input.client, call.tool);
-        Self { call, sealer, source_redacts, client, tool, was_asked: AtomicBool::new(false) }
+    pub fn new(call: Call<'a>, relay: &'a Arc<Relay>, source_redacts: bool) -> Self {
+        let (client, tool, (was_asked, forwarders)) = (&call.input.client, call.tool, Default::default());
+        Self { call, relay, source_redacts, client, tool, was_asked, forwarders }
     }
 
     /// Refuses a call whose `Mcp-Param-*` headers or `requestState` do not belong to it.
     pub fn check(&self) -> Result<(), Rejection> {
         let CallInput { name, arguments, client, .. } = self.call.input;
-        if !client.request_state.is_empty() && request_state::open(self.sealer, self.call.input).is_none() {
+        if !client.request_state.is_empty()
+            && request_state::open(&self.relay.sealer, self.call.input).is_none()
+        {
             let message =
                 "`requestState` is not that of this call, or has expired. Start the call again without it.";
             return Err(rejection(Reason::ForeignState, message));
@@ -78,29 +88,27 @@ impl<'a> Downstream<'a> {
         self.was_asked.load(Ordering::Relaxed)
     }
 
-    /// Whose an upstream session is.
+    /// Whose an upstream session is. A session's capabilities are fixed, where a modern client's need not be.
     pub fn owner(&self) -> String {
-        format!("{} {}", seal::owner(&self.call.input.caller), self.client.session_id)
+        let mut client = DefaultHasher::new();
+        self.client.capabilities.hash(&mut client);
+        format!("{} {} {}", seal::owner(&self.call.input.caller), self.client.session_id, client.finish())
     }
 
     /// A message outside any response may be about any tool of the source, so none of them may redact.
-    pub fn follows_session_stream(&self) -> bool {
-        self.client.listens && !self.source_redacts
+    pub fn takes_unattributed(&self) -> bool {
+        (self.client.listens || self.is_modern()) && !self.source_redacts
     }
 
-    /// What can be relayed to a server of this era. A question is free text, which no redaction can see into.
-    pub fn capabilities(&self, is_modern: bool) -> Value {
-        let mut declared = Map::new();
-        if is_modern == self.is_modern() && (!is_modern || self.tool.redactions().is_empty()) {
-            declared = doorward_json::parse_object(&self.client.capabilities).unwrap_or_default();
+    /// What the client can be asked in this call, or else in a session, which serves every tool. A question is free
+    /// text, which no redaction can see into.
+    pub fn capabilities(&self, in_this_call: bool) -> Value {
+        let can_be_asked = self.tool.redactions().is_empty() && (self.is_modern() || self.client.listens);
+        if in_this_call && !can_be_asked {
+            json!({})
+        } else {
+            relayed_capabilities(&self.client.capabilities)
         }
-        declared.retain(|name, value| {
-            value.is_object() && SERVER_REQUESTS.iter().any(|(_, known)| known == name)
-        });
-        if let Some(roots) = declared.get_mut("roots") {
-            *roots = json!({});
-        }
-        declared.into()
     }
 
     /// Adds `meta`, and what the client sent for the server, to a request's parameters.
@@ -127,19 +135,55 @@ impl<'a> Downstream<'a> {
             );
         }
         if is_modern {
-            let state = request_state::open(self.sealer, self.call.input).flatten();
+            let state = request_state::open(&self.relay.sealer, self.call.input).flatten();
             params.extend(state.map(|state| ("requestState".to_owned(), state.into())));
         }
     }
 
-    fn translate(&self, message: &Message<'_>, connection: &McpConnection) -> Option<Value> {
-        let redactor = Redactor { tool: self.tool, credential: &connection.credential, is_error: true };
+    /// Passes on a notification, or a request for a legacy client. It says whether it did.
+    pub async fn relay(&self, message: &Message<'_>, connection: &Arc<McpConnection>) -> bool {
+        let Some((id, method)) = message.id.zip(message.method.as_deref()) else {
+            let notification = self.translate(message, connection.credential());
+            return self.send(notification).await.is_some();
+        };
+        let request = ServerRequest::new(self.tool.name(), id.get(), Some(connection));
+        let is_asked = self.send(self.request(&request, method, message.params())).await.is_some();
+        if is_asked {
+            let forward = request.forward(Arc::clone(self.relay), Arc::clone(connection));
+            self.forwarders.lock().push(AbortOnDropHandle::new(tokio::spawn(forward)));
+        }
+        is_asked
+    }
+
+    /// Puts a modern server's question to a legacy client, and waits for the result.
+    pub async fn ask(&self, method: &str, params: Value) -> Option<Value> {
+        let request = ServerRequest::new(self.tool.name(), "0", None);
+        self.send(self.request(&request, method, params)).await?;
+        doorward_json::parse_object(request.response(self.relay).await?).ok()?.shift_remove("result")
+    }
+
+    async fn send(&self, message: Option<Value>) -> Option<()> {
+        let events = self.call.input.events.as_ref().filter(|_| self.client.listens)?;
+        events.send(Answer::Message(message?.to_string().into())).await.ok()
+    }
+
+    fn request(&self, request: &ServerRequest, method: &str, params: Value) -> Option<Value> {
+        let mut message =
+            question(method, params, &self.capabilities(true), false).filter(|_| !self.is_modern())?;
+        message["jsonrpc"] = "2.0".into();
+        message["id"] = request.seal(self.relay, &self.call.input.caller).into();
+        self.was_asked.store(true, Ordering::Relaxed);
+        Some(message)
+    }
+
+    fn translate(&self, message: &Message<'_>, credential: &Credential) -> Option<Value> {
+        let redactor = Redactor { tool: self.tool, credential, is_error: true };
         let method = message.method.as_deref()?;
         let given: Map<String, Value> =
             message.params.map_or(Some(Map::new()), |it| doorward_json::parse_object(it.get()).ok())?;
         let mut params = Map::new();
-        match (method, message.id) {
-            ("notifications/progress", None) => {
+        match method {
+            "notifications/progress" => {
                 params.insert(
                     "progressToken".to_owned(),
                     serde_json::from_slice(&self.client.progress_token).ok()?,
@@ -154,7 +198,7 @@ impl<'a> Downstream<'a> {
                 let text = given.get("message").and_then(|it| redactor.text(it.as_str()?));
                 params.extend(text.map(|text| ("message".to_owned(), text.into())));
             }
-            ("notifications/message", None) => {
+            "notifications/message" => {
                 let rank = |level: &str| LOG_LEVELS.iter().position(|known| *known == level);
                 let least = rank(self.log_level()).or((!self.is_modern()).then_some(0))?;
                 let level = given.get("level")?.as_str().filter(|level| rank(level) >= Some(least))?;
@@ -167,45 +211,8 @@ impl<'a> Downstream<'a> {
                 );
                 params.insert("data".to_owned(), redactor.value(given.get("data")?)?);
             }
-            (_, Some(id)) => {
-                return self.server_request(method, id.to_value()?, given, connection);
-            }
             _ => return None,
         }
         Some(json!({ "jsonrpc": "2.0", "method": method, "params": params }))
-    }
-
-    fn server_request(
-        &self,
-        method: &str,
-        id: Value,
-        params: Map<String, Value>,
-        connection: &McpConnection,
-    ) -> Option<Value> {
-        let (_, capability) = SERVER_REQUESTS.iter().find(|(known, _)| *known == method)?;
-        self.capabilities(false)
-            .get(capability)
-            .filter(|_| self.client.listens && self.tool.redactions().is_empty())?;
-        let header =
-            |name| connection.headers.get(name).and_then(|value| value.to_str().ok()).map(String::from);
-        let request = ServerRequest {
-            tool: self.tool.name().to_owned(),
-            session_id: header(SESSION_ID),
-            version: header(VERSION),
-            id,
-        };
-        let id = request.seal(self.sealer, &self.call.input.caller);
-        self.was_asked.store(true, Ordering::Relaxed);
-        Some(json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }))
-    }
-}
-
-impl MessageHandler for Downstream<'_> {
-    async fn handle(&self, message: &Message<'_>, connection: &McpConnection) -> bool {
-        let Some(events) = self.call.input.events.as_ref().filter(|_| self.client.listens) else {
-            return false;
-        };
-        let Some(message) = self.translate(message, connection) else { return false };
-        events.send(Answer::Message(message.to_string().into())).await.is_ok()
     }
 }

@@ -2,9 +2,9 @@
 //! is withheld.
 
 use bytes::Bytes;
-use doorward_catalog::{Tool, WRAPPER};
+use doorward_catalog::{AppRole, Tool, VIEW_MEDIA_TYPE, WRAPPER};
 use doorward_proto::tools::v1::content::Kind;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{
     content::{self, Part, Reading},
@@ -77,13 +77,28 @@ impl Redactor<'_> {
 
     /// One of a resource's `contents`.
     pub fn resource(self, resource: &Value, uri: &str) -> Option<Value> {
-        if !self.redacts() {
-            return Some(resource.clone());
+        let is_page = self.tool.app_role() == Some(AppRole::View) && resource["mimeType"] == VIEW_MEDIA_TYPE;
+        if !self.redacts() || is_page {
+            let mut resource = resource.clone();
+            // A view may be served under another URI than its server's.
+            let target = self.tool.mcp().map(|operation| operation.target.as_str());
+            if self.tool.app_role() == Some(AppRole::View) && resource["uri"].as_str() == target {
+                resource["uri"] = uri.into();
+            }
+            return Some(resource);
         }
         // Its own address could hold any field, under no name.
         Some(
             json!({ "uri": uri, "mimeType": "application/json", "text": self.text(resource["text"].as_str()?)? }),
         )
+    }
+
+    /// A result's `_meta`, less MCP's own keys. No schema describes it, so a private field goes wherever it is.
+    pub fn meta(self, mut meta: Map<String, Value>) -> Option<Bytes> {
+        meta.retain(|key, _| !key.starts_with("io.modelcontextprotocol/"));
+        let json = Value::from(Some(meta).filter(|meta| !meta.is_empty())?).to_string().into();
+        let json = if self.redacts() { Self { is_error: true, ..self }.json(json)? } else { json };
+        Some(json).filter(|json: &Bytes| json.starts_with(b"{\""))
     }
 
     /// A content block.

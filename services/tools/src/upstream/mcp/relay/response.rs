@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use doorward_catalog::McpKind;
-use doorward_json::{Json, RawJson};
+use doorward_json::{Json, JsonObject, RawJson};
 use doorward_proto::tools::v1::{
     Action, Block, Fault, ToolResult, call_tool_response::Answer, content::Kind,
 };
@@ -17,6 +17,8 @@ use serde_json::{Map, Value, json};
 
 use super::{
     downstream::Downstream,
+    links::alias,
+    questions::question,
     redactor::{Redactor, WITHHELD},
     request_state,
 };
@@ -47,6 +49,8 @@ struct Members<'a> {
     messages: Option<Vec<Json>>,
     contents: Option<Vec<Json>>,
     completion: Option<Json>,
+    #[serde(rename = "_meta")]
+    meta: Option<JsonObject>,
 }
 
 #[derive(Deserialize)]
@@ -68,7 +72,7 @@ pub fn redact(downstream: &Downstream<'_>, reply: Reply) -> RedactedReply {
     let redactor =
         Redactor { tool, credential: &reply.credential, is_error: delivery != Delivery::Succeeded };
     let (mut answer, reason) = if redactor.is_error {
-        (error(downstream.call.input, redactor, &json, &reply.summary), Some(Reason::McpError))
+        (error(downstream, redactor, &json, &reply.summary), Some(Reason::McpError))
     } else if let Some(answer) = result(downstream, redactor, &json) {
         let has_failed =
             matches!(answer, Answer::Result(ToolResult { is_error: true, .. }) | Answer::Fault(_));
@@ -87,11 +91,16 @@ pub fn redact(downstream: &Downstream<'_>, reply: Reply) -> RedactedReply {
 }
 
 fn result(downstream: &Downstream<'_>, redactor: Redactor<'_>, json: &Bytes) -> Option<Answer> {
-    let (members, input): (Members<'_>, _) = (serde_json::from_slice(json).ok()?, downstream.call.input);
+    let (mut members, input): (Members<'_>, _) = (serde_json::from_slice(json).ok()?, downstream.call.input);
+    let meta = members.meta.take().and_then(|JsonObject(meta)| redactor.meta(meta)).unwrap_or_default();
     let relayed = match (members.result_type.as_deref(), redactor.tool.kind().feature()) {
         (Some("input_required"), _) => return input_required(downstream, redactor, members),
         (Some(other), _) if other != "complete" => return None,
-        (_, None) => return tool_result(input, redactor, members, json).map(Answer::Result),
+        // A tool may also be asked for a resource that it has linked to.
+        (_, None) if members.contents.is_none() || input.action == Action::CallTool => {
+            let result = tool_result(downstream, redactor, members, json)?;
+            return Some(Answer::Result(ToolResult { meta, ..result }));
+        }
         _ if input.action == Action::Complete => json!({ "completion": members.completion? }),
         (_, Some(McpKind::Prompt)) => {
             let message = |Json(it): &Json| json!({ "role": it["role"], "content": for_client(input, redactor.block(&it["content"])) });
@@ -131,8 +140,11 @@ fn input_required(
     );
     // An approval passes to whoever returns the state, so there is one even if the server needs none.
     if members.request_state.is_some() || (!round.is_empty() && redactor.tool.may_need_approval()) {
-        let state =
-            request_state::seal(downstream.sealer, downstream.call.input, members.request_state.as_deref());
+        let state = request_state::seal(
+            &downstream.relay.sealer,
+            downstream.call.input,
+            members.request_state.as_deref(),
+        );
         round.insert("requestState".to_owned(), state.into());
     }
     let can_go_on = downstream.is_modern()
@@ -142,12 +154,12 @@ fn input_required(
 }
 
 fn tool_result(
-    input: &CallInput,
+    downstream: &Downstream<'_>,
     redactor: Redactor<'_>,
     members: Members<'_>,
     json: &Bytes,
 ) -> Option<ToolResult> {
-    let is_error = members.is_error == Some(true);
+    let (input, is_error) = (downstream.call.input, members.is_error == Some(true));
     let redactor = Redactor { is_error, ..redactor };
     let share = |raw: RawJson<'_>| json.slice_ref(raw.get().as_bytes());
     let structured = members.structured_content.map(|raw| redactor.structured(share(raw)));
@@ -155,15 +167,19 @@ fn tool_result(
     // Text beside structured content says the same in a shape that the redaction was not written for.
     if structured.is_some() && (blocks.is_empty() || (redactor.redacts() && !is_error)) {
         let is_lost = structured == Some(None) && redactor.tool.is_read_only();
-        return Some(answer::result(
-            is_error || is_lost,
-            [structured?.map_or_else(|| Kind::Text(WITHHELD.to_owned()), Kind::Json)],
-        ));
+        let links = blocks.iter().filter_map(|raw| aliased_link(downstream, &raw.to_value()?));
+        let links = links.filter_map(|link| block(for_client(input, link).to_string().into()));
+        let data = structured?.map_or_else(|| Kind::Text(WITHHELD.to_owned()), Kind::Json);
+        return Some(answer::result(is_error || is_lost, [data].into_iter().chain(links)));
     }
     let is_untouched = !redactor.redacts() && !is_error && input.client.revision.as_str() >= HAS_LINKS;
     let blocks = blocks.into_iter().map(|raw| match is_untouched {
         true => block(share(raw)),
-        false => block(for_client(input, redactor.block(&raw.to_value()?)).to_string().into()),
+        false => {
+            let given = raw.to_value()?;
+            let shown = aliased_link(downstream, &given).unwrap_or_else(|| redactor.block(&given));
+            block(for_client(input, shown).to_string().into())
+        }
     });
     let blocks = blocks.collect::<Option<Vec<_>>>()?;
     let is_lost = redactor.redacts()
@@ -172,6 +188,29 @@ fn tool_result(
     // An error would make a model write twice.
     let is_error = is_error || (is_lost && redactor.tool.is_read_only());
     Some(answer::result(is_error, blocks.into_iter().chain(structured.flatten().map(Kind::Structured))))
+}
+
+/// A link in the result of a tool with redactions. Its URI, name and description could each hold any field.
+fn aliased_link(downstream: &Downstream<'_>, block: &Value) -> Option<Value> {
+    let is_aliased = block["type"] == "resource_link" && !downstream.call.tool.redactions().is_empty();
+    let uri =
+        alias(downstream.relay, &downstream.call.input.caller, block["uri"].as_str().filter(|_| is_aliased)?);
+    Some(json!({ "type": "resource_link", "uri": uri, "name": "linked resource" }))
+}
+
+/// A legacy server's error that asks for pages to be opened, as a round for a modern client. It is not repeated.
+fn url_round(downstream: &Downstream<'_>, error: &Value) -> Option<Answer> {
+    let is_first = downstream.is_modern() && downstream.call.input.client.input_responses.is_empty();
+    let asked = error["data"]["elicitations"].as_array().filter(|all| is_first && !all.is_empty())?;
+    let capabilities = downstream.capabilities(true);
+    let request = |(at, params): (usize, &Value)| {
+        Some((format!("url{at}"), question("elicitation/create", params.clone(), &capabilities, true)?))
+    };
+    let requests: Map<_, _> = asked.iter().enumerate().map(request).collect::<Option<_>>()?;
+    let state = request_state::seal(&downstream.relay.sealer, downstream.call.input, None);
+    Some(Answer::InputRequired(
+        json!({ "inputRequests": requests, "requestState": state }).to_string().into(),
+    ))
 }
 
 fn block(json: Bytes) -> Option<Kind> {
@@ -193,12 +232,17 @@ fn for_client(input: &CallInput, block: Value) -> Value {
 }
 
 /// Only an error that the client can act on stays one. A model is shown the rest.
-fn error(input: &CallInput, redactor: Redactor<'_>, json: &Bytes, summary: &str) -> Answer {
-    let CallInput { action, client, .. } = input;
+fn error(downstream: &Downstream<'_>, redactor: Redactor<'_>, json: &Bytes, summary: &str) -> Answer {
+    let CallInput { action, client, .. } = downstream.call.input;
     let error = doorward_json::parse(json).unwrap_or_default();
     let Some(code) = error["code"].as_i64().and_then(|code| i32::try_from(code).ok()) else {
         return Answer::Result(answer::error(summary));
     };
+    if code == URL_ELICITATION_REQUIRED
+        && let Some(round) = url_round(downstream, &error)
+    {
+        return round;
+    }
     let message = error["message"].as_str().and_then(|text| redactor.text(text));
     let message =
         message.unwrap_or_else(|| "Its message was withheld, since it could hold private fields.".to_owned());

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::{Buf, Bytes, BytesMut};
 
 #[derive(Default)]
-pub struct Events {
+pub struct EventParser {
     unread: BytesMut,
     /// How much of `unread` is known to hold no line break.
     searched: usize,
@@ -13,12 +13,15 @@ pub struct Events {
     after_return: bool,
     has_begun: bool,
     data: BytesMut,
+    name: BytesMut,
+    /// The name of the event that was last popped.
+    pub last_name: BytesMut,
     /// Where the server lets the stream be taken up again, and after how long.
     pub last_id: Option<Bytes>,
     pub retry: Option<Duration>,
 }
 
-impl Events {
+impl EventParser {
     pub fn push(&mut self, chunk: &[u8]) {
         self.unread.extend_from_slice(chunk);
     }
@@ -37,6 +40,7 @@ impl Events {
             }
             if line.is_empty() {
                 let data = self.data.split().freeze();
+                self.last_name = std::mem::take(&mut self.name);
                 if !data.trim_ascii().is_empty() {
                     return Some(data);
                 }
@@ -46,6 +50,7 @@ impl Events {
             match &field[..] {
                 b"data" if self.data.is_empty() => self.data = line,
                 b"data" => self.data.extend_from_slice(&[b"\n", &line[..]].concat()),
+                b"event" => self.name = line,
                 b"id" => self.last_id = Some(line.freeze()).filter(|id| !id.is_empty()),
                 b"retry" => {
                     self.retry =
