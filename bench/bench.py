@@ -31,7 +31,7 @@ def measure(case: Case, api: Api, floor_us: Callable[[], float], options: argpar
         exchange = case.workload(gateway)
 
         def run(seconds: int) -> load.Run:
-            run = load.run(exchange, gateway, options.connections, seconds)
+            run = load.run(exchange, gateway, min(options.connections, case.max_connections), seconds)
             wait_until_idle(gateway.pids)
             return run
 

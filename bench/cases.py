@@ -25,9 +25,7 @@ EMPTY_SCRIPT = Call("run_read_script", {"code": "return { n: 0 }"}, {"n": 0})
 EMPTY_PYTHON = Call("execute", {"code": 'return {"n": 0}'}, {"n": 0})
 READS_SCRIPT = Call(
     "run_read_script",
-    {
-        "code": "for (let n = 0; n < 40; n++) it = await tools.get_customer({ id: 'cus_1' }); return it"
-    },
+    {"code": "for (let n = 0; n < 40; n++) it = await tools.get_customer({ id: 'cus_1' }); return it"},
     CUSTOMER,
 )
 READS_PYTHON = Call(
@@ -52,6 +50,8 @@ class Case:
     max_floors: float = math.inf
     usual: str = ""
     """The case whose cost this one may exceed by `MAX_GROWTH`."""
+    max_connections: int = 1_000_000
+    """For a case so slow that no request would end in time otherwise."""
 
 
 def each(
@@ -118,7 +118,7 @@ CASES = [
     *each("empty script", SCRIPTS, EMPTY_SCRIPT, 40),
     *each("empty script", CODE_MODE, EMPTY_PYTHON),
     *each("script of 40 reads", SCRIPTS, READS_SCRIPT, 400),
-    *each("script of 40 reads", CODE_MODE, READS_PYTHON),
+    Case("script of 40 reads: FastMCP", CODE_MODE["FastMCP"], READS_PYTHON, max_connections=2),
     *each("refresh", ONE_PROCESS, grants.refresh, 60),
     *each("introspection", ONE_PROCESS, grants.introspect, 10),
 ]

@@ -10,12 +10,15 @@ use crate::text::is_among;
 
 const MAX_NEEDS: usize = 4;
 /// Replies are costly to look into, so only this many of the likeliest tools have theirs read.
-const MAX_EXAMINED: usize = 8;
+const MAX_EXAMINED: usize = 12;
 const MIN_SCORE: f32 = 2.0;
 /// A second way to an id is named if it is nearly as good as the first.
 const SECOND_BEST: f32 = 0.7;
 /// Stems of what the caller's own id is an id of.
 const PEOPLE: &str = "user usernam owner account member";
+
+/// Tools with their scores, best first.
+type Ranking = Vec<(usize, f32)>;
 
 pub struct Needs {
     resources: Vec<Resource>,
@@ -24,6 +27,8 @@ pub struct Needs {
     by_path: HashMap<String, Vec<usize>>,
     /// For each tool, the stems that its reply and, for a search, its definition mention.
     mentions: Vec<OnceLock<HashSet<String>>>,
+    /// For each tool, a ranking for each of its ids. It is made when the tool is first a hit.
+    rankings: Vec<OnceLock<Vec<Ranking>>>,
 }
 
 impl Needs {
@@ -37,40 +42,34 @@ impl Needs {
                 by_path.entry(resource.path.clone()).or_default().push(at);
             }
         }
-        Self { mentions: resources.iter().map(|_| OnceLock::new()).collect(), resources, by_subject, by_path }
+        let (mentions, rankings) = resources.iter().map(|_| (OnceLock::new(), OnceLock::new())).unzip();
+        Self { mentions, rankings, resources, by_subject, by_path }
     }
 
     /// The best tool for each id, in the order in which they would be called, and then second bests.
     pub fn of(&self, tools: &[Tool], tool: usize, is_visible: &dyn Fn(usize) -> bool) -> Vec<usize> {
         let (mut best, mut others) = (Vec::new(), Vec::new());
-        for id in &self.resources[tool].ids {
-            let ranked = self.rank(tools, tool, id, is_visible);
-            best.extend(ranked.first().map(|(first, _)| *first));
+        let rank_all = || self.resources[tool].ids.iter().map(|id| self.rank(tools, tool, id)).collect();
+        for ranked in self.rankings[tool].get_or_init(rank_all) {
+            let mut visible = ranked.iter().filter(|(it, _)| is_visible(*it));
+            let Some((first, top)) = visible.next() else { continue };
+            best.push(*first);
             others.extend(
-                ranked
-                    .get(1)
-                    .filter(|(_, score)| *score >= ranked[0].1 * SECOND_BEST)
-                    .map(|(second, _)| *second),
+                visible.next().filter(|(_, score)| *score >= top * SECOND_BEST).map(|(second, _)| *second),
             );
         }
         let mut seen = HashSet::new();
         best.into_iter().chain(others).filter(|it| seen.insert(*it)).take(MAX_NEEDS).collect()
     }
 
-    fn rank(
-        &self,
-        tools: &[Tool],
-        tool: usize,
-        id: &Id,
-        is_visible: &dyn Fn(usize) -> bool,
-    ) -> Vec<(usize, f32)> {
+    fn rank(&self, tools: &[Tool], tool: usize, id: &Id) -> Ranking {
         let subjects =
             id.nouns.iter().map(String::as_str).chain([""]).filter_map(|noun| self.by_subject.get(noun));
         let listing = id.collection.as_ref().and_then(|path| self.by_path.get(path));
         let mut candidates = Vec::from_iter(subjects.chain(listing).flatten().copied());
         candidates.sort_unstable();
         candidates.dedup();
-        candidates.retain(|it| *it != tool && tools[*it].source() == tools[tool].source() && is_visible(*it));
+        candidates.retain(|it| *it != tool && tools[*it].source() == tools[tool].source());
         let mut ranked =
             Vec::from_iter(candidates.into_iter().filter_map(|it| Some((it, self.by_shape(it, tool, id)?))));
         let best_first = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1);
