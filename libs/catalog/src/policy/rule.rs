@@ -259,7 +259,7 @@ fn selections(expression: &IdedExpr) -> Vec<(&str, &str)> {
     found
 }
 
-/// A fact that the caller lacks is left out, so that a rule which reads it fails.
+/// An attribute that the caller lacks is left out, so that a rule which reads it fails.
 fn variables(caller: &Caller<'_>, tool: &Tool, arguments: &Map<String, Value>) -> Context<'static, 'static> {
     let texts = caller.texts().into_iter().filter(|(_, value)| !value.is_empty());
     let mut attributes: HashMap<_, cel::Value> = texts.map(|(name, value)| (name, value.into())).collect();

@@ -58,6 +58,11 @@ impl Privilege {
 
 fn hands_out_credentials(tool: &Tool, segments: &[Vec<String>], name: &[String]) -> bool {
     let is_credential = |words: &[String]| match words {
+        _ if words.iter().any(|word| is_among("public ssh gpg", word))
+            && !words.iter().any(|word| word == "private") =>
+        {
+            false
+        }
         // To set a password is not to be given one.
         [.., last] if is_among("password passwd passphrase", last) => tool.is_read_only(),
         [.., verb, last] if is_among("key keys", last) && is_among(KEY_VERBS, verb) => true,
@@ -73,10 +78,15 @@ fn hands_out_credentials(tool: &Tool, segments: &[Vec<String>], name: &[String])
     };
     // What follows says whose it is, or how it is found: `get_token_for_repo`, `get_user_by_token`.
     let is_named = |words: &[String]| {
-        words.split(|word| is_among("for by of from with using", word)).next().is_some_and(is_credential)
+        words.split(|word| is_among("for by of from to with using", word)).next().is_some_and(is_credential)
     };
     let title = words(tool.title());
-    let has_other_verb = name.iter().chain(title.first()).any(|word| is_among(OTHER_VERBS, word));
+    // The first verb decides: `create_remove_token` creates one.
+    let verb = name
+        .iter()
+        .chain(title.first())
+        .find(|word| is_among(OTHER_VERBS, word) || is_among(ISSUING_VERBS, word));
+    let has_other_verb = verb.is_some_and(|verb| is_among(OTHER_VERBS, verb));
     tool.kind().as_str() != "DELETE" && !has_other_verb && (by_path || is_named(name) || is_named(&title))
 }
 

@@ -132,6 +132,7 @@ fn an_operation_that_is_administrative_or_hands_out_a_credential_is_reported_unt
         ("post", "/accounts/{id}/listKeys", "keys", "credential-operation"),
         ("post", "/api_keys/{id}/rotate", "rotate", "credential-operation"),
         ("get", "/x", "getClientSecretForApp", "credential-operation"),
+        ("post", "/runners/remove-token", "createRemoveToken", "credential-operation"),
         ("get", "/admin/users", "users", "admin-operation"),
         ("post", "/admin.users.invite", "invite", "admin-operation"),
     ] {
@@ -147,6 +148,7 @@ fn an_operation_that_is_administrative_or_hands_out_a_credential_is_reported_unt
         ("delete", "/tokens/{id}", "drop"),
         ("put", "/user/password", "change"),
         ("get", "/user/keys", "keys"),
+        ("get", "/user/ssh_signing_keys", "listPublicSshKeys"),
         ("get", "/messages/count_tokens", "measure"),
         ("get", "/users/{token}", "userByToken"),
     ] {
