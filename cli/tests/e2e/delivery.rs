@@ -252,6 +252,7 @@ async fn legacy(headers: HeaderMap, request: Value, sessions: &AtomicUsize, runs
         }
         "own 404" => (StatusCode::NOT_FOUND, error(&request["id"], "No such order")).into_response(),
         "no id" => (StatusCode::BAD_REQUEST, error(&Value::Null, "Out of stock")).into_response(),
+        "other session" => (StatusCode::BAD_REQUEST, error(&Value::Null, "Yoga session not found")).into_response(),
         "proxy" => (StatusCode::GATEWAY_TIMEOUT, error(&request["id"], "Upstream timed out")).into_response(),
         _ => result(json!({ "content": [{ "type": "text", "text": "done" }] })).into_response(),
     }
@@ -272,6 +273,7 @@ async fn a_write_to_a_legacy_server_is_repeated_only_if_it_was_turned_away_unrea
         ("own error", "fully booked"),
         ("own 404", "No such order"),
         ("no id", "Out of stock"),
+        ("other session", "Yoga"),
         ("proxy", IN_DOUBT),
     ] {
         let result = client.call("write", json!({ "as": form })).await;

@@ -220,11 +220,12 @@ impl Server {
             let (Target::Session { key, .. }, Some(session)) = (&target, &route.peer.session) else {
                 return Ok((response, Some(route)));
             };
-            let Some(loss) = SessionLoss::of(&response, &route.peer.connection).await else {
+            let is_write = !downstream.call.tool.is_read_only();
+            let Some(loss) = SessionLoss::of(&response, &route.peer.connection, is_write).await else {
                 return Ok((response, Some(route)));
             };
             self.dialer.sessions.forget(key, session);
-            let may_repeat = loss == SessionLoss::BeforeRequest || downstream.call.tool.is_read_only();
+            let may_repeat = loss == SessionLoss::BeforeRequest || !is_write;
             if !may_repeat || lost.replace(Arc::clone(session)).is_some() {
                 return Ok((response, None));
             }
