@@ -226,6 +226,23 @@ async fn an_approval_does_not_follow_its_source_to_another_address() {
     assert!(other.received().is_empty() && stack.api.received().is_empty());
 }
 
+#[tokio::test]
+async fn the_approval_of_a_script_does_not_follow_a_source_to_another_address() {
+    let settings = "[scripts.store]\nfile = 'store.js'\ndescription = 'Stores.'\n[tools.store]\napproval = true\n";
+    let site = Site::new();
+    site.write("store.js", "return tools.put_thing({ id: 'a' })");
+    let (stack, other) = (Stack::start(site, settings).await, Api::start().await);
+    let (mut browser, client) = owner(&stack).await;
+    let asked = link(&client.call("store", json!({})).await);
+    decide(&mut browser, &asked, "allow").await;
+    move_to(&stack, &other.url, settings).await;
+    let again = link(&client.call("store", json!({})).await);
+    assert!(again != asked && other.received().is_empty());
+    decide(&mut browser, &again, "allow").await;
+    client.call("store", json!({})).await;
+    assert_eq!((stack.api.received().len(), other.received().len()), (0, 1));
+}
+
 /// A server of the 2025 era whose one tool answers as its argument says. It counts the calls that it runs.
 async fn legacy(headers: HeaderMap, request: Value, sessions: &AtomicUsize, runs: &AtomicUsize) -> Response {
     let result = |result: Value| Json(json!({ "jsonrpc": "2.0", "id": request["id"], "result": result }));

@@ -117,7 +117,7 @@ pub fn check_script<'a>(
             caller: &input.caller,
             tool,
             arguments: arguments.clone(),
-            destination: String::new(),
+            destination: authorized.surface.script_destination(),
             second_person: tool.second_person(&bound, &authorized.facts),
         })
     });

@@ -24,6 +24,7 @@ pub struct Authorized<'a> {
     /// Absent for a prompt or resource that the configuration itself defines.
     pub source: Option<&'a Source>,
     pub facts: Caller<'a>,
+    pub surface: &'a Surface,
     _stage: (),
 }
 
@@ -68,7 +69,7 @@ pub fn tool<'a>(
             Err(CallError::forbidden(Reason::NotReadOnly, message))
         }
         Access::Allowed => {
-            Ok(Authorized { call: Call { input, tool }, source: surface.source_of(tool), facts, _stage: () })
+            Ok(Authorized { call: Call { input, tool }, source: surface.source_of(tool), facts, surface, _stage: () })
         }
     }
 }
@@ -87,7 +88,7 @@ pub fn feature<'a>(
         Access::Hidden => Err(unknown(why_hidden(needed, &facts, detail), UNKNOWN_FEATURE)),
         Access::NeedsScope => Err(needs_scope(&feature.key, needed, &facts, detail)),
         Access::Allowed => {
-            Ok(Authorized { call: Call { input, tool }, source: surface.source_of(tool), facts, _stage: () })
+            Ok(Authorized { call: Call { input, tool }, source: surface.source_of(tool), facts, surface, _stage: () })
         }
     }
 }

@@ -82,6 +82,11 @@ impl Source {
         self.templates.fill(request.http_mut(), caller)
     }
 
+    /// Its URL, if that is known.
+    pub fn location(&self) -> Option<&str> {
+        self.address.as_ref().map(Url::as_str)
+    }
+
     /// Where `request` goes. It leaves out the query that arguments make, whose order may be theirs.
     pub fn destination(&self, request: &Request) -> String {
         let base_url = self.base_url.as_ref().map_or("", Url::as_str);

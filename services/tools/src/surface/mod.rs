@@ -128,6 +128,11 @@ impl Surface {
         Some(&self.sources[self.sources.binary_search_by(|source| source.name.as_str().cmp(name)).ok()?])
     }
 
+    /// Where a script's calls may go, which is to any source.
+    pub fn script_destination(&self) -> String {
+        format!("{:?}", Vec::from_iter(self.sources.iter().map(|source| (&source.name, source.location()))))
+    }
+
     pub fn facts<'a>(&self, caller: &'a Caller) -> catalog::Caller<'a> {
         facts(caller, &self.main_endpoint)
     }
