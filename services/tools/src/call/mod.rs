@@ -25,7 +25,7 @@ mod shape;
 
 use std::sync::Arc;
 
-use doorward_catalog::{Fields, ReplyMetadata, Request};
+use doorward_catalog::{Fields, ReplyMetadata};
 use doorward_channel::Channel;
 use doorward_proto::tools::v1::{Action, Reason, call_tool_response::Answer};
 use doorward_quota::MemoryBudget;
@@ -54,7 +54,7 @@ use crate::{
     memory, results,
     surface::{BuiltIn, Surface},
     upstream::{
-        Upstream, UpstreamError, Wanted,
+        UpstreamError, Wanted,
         mcp::{LinkedResource, Relay},
     },
 };
@@ -248,13 +248,11 @@ impl<'a> Call<'a> {
         let credentialed =
             credential::obtain(checked, &self.pipeline.tokens, &mut self.record.detail).await?;
         let Checked { call, source, request, .. } = credentialed.checked;
-        if let (Upstream::Mcp(server), Request::Mcp(request)) = (&source.upstream, request) {
-            tokio::select! {
-                error = server.watch(*request, &credentialed.credential, call) => {
-                    return Err(CallError::failed(error.reason(), format!("The source sends no updates: {error}.")));
-                }
-                () = self.input.client_left() => {}
+        tokio::select! {
+            error = source.upstream.watch(request, &credentialed.credential, call) => {
+                return Err(CallError::failed(error.reason(), format!("The source sends no updates: {error}.")));
             }
+            () = self.input.client_left() => {}
         }
         Ok(Shaped::local(answer::members(&serde_json::json!({}))))
     }

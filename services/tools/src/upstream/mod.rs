@@ -103,6 +103,14 @@ impl Upstream {
         }
     }
 
+    /// Tells the client of each update to a resource, and then says why that ended.
+    pub async fn watch(&self, request: Request, credential: &Arc<Credential>, call: Call<'_>) -> UpstreamError {
+        match (self, request) {
+            (Self::Mcp(server), Request::Mcp(request)) => server.watch(*request, credential, call).await,
+            _ => UpstreamError::Connect(ConnectError::Other),
+        }
+    }
+
     /// How the source answers a request that carries no credential and changes nothing, if it answers at all.
     pub async fn probe(&self, address: &Url) -> Option<Status> {
         let client = match self {
