@@ -228,7 +228,8 @@ async fn an_approval_does_not_follow_its_source_to_another_address() {
 
 #[tokio::test]
 async fn the_approval_of_a_script_does_not_follow_a_source_to_another_address() {
-    let settings = "[scripts.store]\nfile = 'store.js'\ndescription = 'Stores.'\n[tools.store]\napproval = true\n";
+    let settings =
+        "[scripts.store]\nfile = 'store.js'\ndescription = 'Stores.'\n[tools.store]\napproval = true\n";
     let site = Site::new();
     site.write("store.js", "return tools.put_thing({ id: 'a' })");
     let (stack, other) = (Stack::start(site, settings).await, Api::start().await);
@@ -269,7 +270,9 @@ async fn legacy(headers: HeaderMap, request: Value, sessions: &AtomicUsize, runs
         }
         "own 404" => (StatusCode::NOT_FOUND, error(&request["id"], "No such order")).into_response(),
         "no id" => (StatusCode::BAD_REQUEST, error(&Value::Null, "Out of stock")).into_response(),
-        "other session" => (StatusCode::BAD_REQUEST, error(&Value::Null, "Yoga session not found")).into_response(),
+        "other session" => {
+            (StatusCode::BAD_REQUEST, error(&Value::Null, "Yoga session not found")).into_response()
+        }
         "proxy" => (StatusCode::GATEWAY_TIMEOUT, error(&request["id"], "Upstream timed out")).into_response(),
         _ => result(json!({ "content": [{ "type": "text", "text": "done" }] })).into_response(),
     }

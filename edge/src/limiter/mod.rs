@@ -32,7 +32,7 @@ use tokio::time::{Instant, timeout_at};
 pub use self::settings::{Limit, LimitSettings};
 use self::{
     bucket::Bucket,
-    refusals::RefusalCounter,
+    refusals::RateLimitedCounter,
     reporter::{SharedBucket, UsageReporter},
 };
 use crate::fingerprint::fingerprint;
@@ -87,7 +87,7 @@ pub struct Limiter {
     /// Apart, so that invented callers cannot push real ones out.
     anonymous: Cache<String, Arc<SharedBucket>>,
     reporter: UsageReporter,
-    pub(crate) audited_refusals: RefusalCounter,
+    pub(crate) audited_refusals: RateLimitedCounter,
     refusals: Counter<u64>,
     fail_open: Counter<u64>,
 }
@@ -108,7 +108,7 @@ impl Limiter {
             settings,
             credentials: Cache::new(MAX_BUCKETS),
             anonymous: Cache::new(MAX_BUCKETS),
-            audited_refusals: RefusalCounter::new(tokens.clone()),
+            audited_refusals: RateLimitedCounter::new(tokens.clone()),
             reporter: UsageReporter::new(tokens),
             refusals: counter("doorward.limits.refusals", "Requests refused with 429"),
             fail_open: counter("doorward.limits.fail_open", "Requests passed without the limits service"),

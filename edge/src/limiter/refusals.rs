@@ -10,7 +10,7 @@ use doorward_channel::Channel;
 use doorward_proto::{
     Timestamp,
     identity::v1::Caller,
-    limits::v1::{ReconcileRequest, RefusalCount},
+    limits::v1::{RateLimitedCount, ReconcileRequest},
 };
 use parking_lot::Mutex;
 
@@ -19,7 +19,7 @@ const MAX_BATCH: usize = 1_000;
 /// How long a count that cannot be delivered is kept.
 const MAX_MINUTES: i64 = 10;
 
-pub struct RefusalCounter {
+pub struct RateLimitedCounter {
     channel: Channel,
     /// Tells this process's counts from those of other edges.
     reporter: String,
@@ -28,12 +28,12 @@ pub struct RefusalCounter {
 }
 
 struct Entry {
-    refusals: RefusalCount,
+    refusals: RateLimitedCount,
     /// The count that the service has confirmed.
     reported: u32,
 }
 
-impl RefusalCounter {
+impl RateLimitedCounter {
     pub fn new(channel: Channel) -> Self {
         Self { channel, reporter: uuid::Uuid::new_v4().to_string(), counts: Mutex::default() }
     }
@@ -43,7 +43,7 @@ impl RefusalCounter {
         let first = || {
             let caller = Caller { groups: Default::default(), claims: Default::default(), ..caller.clone() };
             Entry {
-                refusals: RefusalCount { caller: Some(caller), first_time: Some(now), count: 0 },
+                refusals: RateLimitedCount { caller: Some(caller), first_time: Some(now), count: 0 },
                 reported: 0,
             }
         };

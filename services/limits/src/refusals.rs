@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use aws_lc_rs::digest::{SHA256, digest};
 use doorward_proto::{
     audit::v1::{AppendRequest, Outcome, Record},
-    limits::v1::RefusalCount,
+    limits::v1::RateLimitedCount,
 };
 use doorward_protocol::call_detail::{CallDetail, RATE_LIMITED_EVENT, Reason};
 use doorward_support::{db, time};
@@ -41,13 +41,17 @@ pub enum Relation {}
 impl ActiveModelBehavior for ActiveModel {}
 
 /// Counts only grow, here and in the trail, so reports may be repeated and may overtake each other.
-pub async fn record(limits: &Limits, reporter: String, refusals: Vec<RefusalCount>) -> Result<(), Status> {
+pub async fn record(
+    limits: &Limits,
+    reporter: String,
+    refusals: Vec<RateLimitedCount>,
+) -> Result<(), Status> {
     if refusals.is_empty() {
         return Ok(());
     }
     let by_id = BTreeMap::from_iter(refusals.into_iter().map(|refusal| (record_id(&refusal), refusal)));
     let totals = add_up(limits, reporter, &by_id).await.map_err(db::unavailable)?;
-    let records = by_id.into_iter().map(|(id, RefusalCount { caller, first_time, .. })| {
+    let records = by_id.into_iter().map(|(id, RateLimitedCount { caller, first_time, .. })| {
         let (caller, count) = (caller.unwrap_or_default(), totals.get(&id.to_string()).copied());
         Record {
             id: id.as_bytes().to_vec().into(),
@@ -71,7 +75,7 @@ pub async fn record(limits: &Limits, reporter: String, refusals: Vec<RefusalCoun
 async fn add_up(
     Limits { db, clock, .. }: &Limits,
     reporter: String,
-    refusals: &BTreeMap<Uuid, RefusalCount>,
+    refusals: &BTreeMap<Uuid, RateLimitedCount>,
 ) -> Result<BTreeMap<String, u64>, DbErr> {
     let rows = Vec::from_iter(refusals.iter().map(|(id, refusal)| (id, clock.now(), refusal.count)));
     db.execute_raw(db::with_rows(db, STORE, &rows, [reporter.into()])?).await?;
@@ -83,7 +87,7 @@ async fn add_up(
 }
 
 /// The same on every replica.
-fn record_id(refusal: &RefusalCount) -> Uuid {
+fn record_id(refusal: &RateLimitedCount) -> Uuid {
     let minute = refusal.first_time.map_or(0, time::from_timestamp).div_euclid(MINUTE);
     let credential = refusal.caller.as_ref().map_or("", |caller| &caller.credential_id);
     let hash = digest(&SHA256, credential.as_bytes());

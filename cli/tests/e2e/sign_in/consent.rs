@@ -13,22 +13,22 @@ const CHALLENGE: &str = "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM";
 const ALLOW: (&str, &str) = ("decision", "allow");
 
 /// A server, a client that has registered with it, and a browser in which the editor is signed in.
-struct Scene {
+struct Fixture {
     site: Site,
     server: Process,
     browser: Browser,
     client_id: String,
 }
 
-impl Scene {
+impl Fixture {
     async fn start(site: Site, tables: &str) -> Self {
         let server = serve(&site, tables).await;
         site.account(EDITOR, &[]).await;
         let mut browser = Browser::new(&server);
         assert_eq!(browser.sign_in(EDITOR, PASSWORD).await.status, 303);
-        let mut scene = Self { site, server, browser, client_id: String::new() };
-        scene.register("Assistant", &[CALLBACK]).await;
-        scene
+        let mut fixture = Self { site, server, browser, client_id: String::new() };
+        fixture.register("Assistant", &[CALLBACK]).await;
+        fixture
     }
 
     fn post(&self, path: &str) -> reqwest::RequestBuilder {
@@ -91,10 +91,10 @@ impl Scene {
 
 on_each_database!(a_long_state_comes_back_unchanged_through_sign_in_and_consent_with_a_303_and_the_issuer);
 async fn a_long_state_comes_back_unchanged_through_sign_in_and_consent_with_a_303_and_the_issuer(site: Site) {
-    let scene = Scene::start(site, "").await;
+    let fixture = Fixture::start(site, "").await;
     let state = "a+b c&d=é%2F\"<".repeat(200);
-    let mut browser = Browser::new(&scene.server);
-    let form = browser.get(&scene.url(&[("state", &state)])).await;
+    let mut browser = Browser::new(&fixture.server);
+    let form = browser.get(&fixture.url(&[("state", &state)])).await;
     let signed_in = browser.submit(&form, &[("email", EDITOR), ("password", PASSWORD)]).await;
     let consent = browser.follow(signed_in).await;
     for shown in ["“Assistant”", "No verified host", "assistant.example", "change and delete", EDITOR] {
@@ -112,14 +112,14 @@ async fn a_long_state_comes_back_unchanged_through_sign_in_and_consent_with_a_30
         (denied.parameter("error").unwrap().as_str(), denied.parameter("code")),
         ("access_denied", None)
     );
-    assert_eq!(scene.tools(&allowed).await.len(), 2);
+    assert_eq!(fixture.tools(&allowed).await.len(), 2);
 }
 
 #[tokio::test]
 async fn pages_cannot_be_framed_and_have_no_header_that_breaks_a_client() {
-    let mut scene = Scene::start(Site::new(), "").await;
-    let sign_in = Browser::new(&scene.server).get(&scene.url(&[])).await;
-    for page in [sign_in, scene.ask(&[]).await, scene.ask(&[("client_id", "unknown")]).await] {
+    let mut fixture = Fixture::start(Site::new(), "").await;
+    let sign_in = Browser::new(&fixture.server).get(&fixture.url(&[])).await;
+    for page in [sign_in, fixture.ask(&[]).await, fixture.ask(&[("client_id", "unknown")]).await] {
         let policy = page.header("content-security-policy");
         assert!(policy.contains("default-src 'none'") && policy.contains("frame-ancestors 'none'"));
         assert!(!policy.contains("form-action") && !page.headers.contains_key("cross-origin-opener-policy"));
@@ -130,25 +130,25 @@ async fn pages_cannot_be_framed_and_have_no_header_that_breaks_a_client() {
 
 #[tokio::test]
 async fn no_code_is_issued_without_this_browsers_own_yes() {
-    let mut scene = Scene::start(Site::new(), "").await;
-    let consent = scene.ask(&[]).await;
-    let mut other = Browser::new(&scene.server);
+    let mut fixture = Fixture::start(Site::new(), "").await;
+    let consent = fixture.ask(&[]).await;
+    let mut other = Browser::new(&fixture.server);
     other.submit(&consent, &[ALLOW]).await.assert(403, "signed out");
     other.sign_in(EDITOR, PASSWORD).await;
     other.submit(&consent, &[ALLOW]).await.assert(403, "expired");
-    scene.browser.submit(&consent, &[ALLOW, ("csrf_token", "")]).await.assert(403, "expired");
-    assert_eq!(scene.answer(&[], &[]).await.parameter("error").unwrap(), "access_denied");
+    fixture.browser.submit(&consent, &[ALLOW, ("csrf_token", "")]).await.assert(403, "expired");
+    assert_eq!(fixture.answer(&[], &[]).await.parameter("error").unwrap(), "access_denied");
 
-    assert_eq!(event(&scene.site, "consent.denied").await["email"], EDITOR);
+    assert_eq!(event(&fixture.site, "consent.denied").await["email"], EDITOR);
 
-    assert!(scene.answer(&[], &[ALLOW]).await.parameter("code").is_some());
-    scene.ask(&[ALLOW, ("prompt", "none")]).await.assert(200, "name=\"decision\"");
+    assert!(fixture.answer(&[], &[ALLOW]).await.parameter("code").is_some());
+    fixture.ask(&[ALLOW, ("prompt", "none")]).await.assert(200, "name=\"decision\"");
 }
 
 #[tokio::test]
 async fn an_unknown_client_or_redirect_gets_a_page_and_other_mistakes_go_back_to_the_client() {
-    let scene = Scene::start(Site::new(), "").await;
-    for mut browser in [Browser::new(&scene.server), scene.browser.clone()] {
+    let fixture = Fixture::start(Site::new(), "").await;
+    for mut browser in [Browser::new(&fixture.server), fixture.browser.clone()] {
         for (changes, text) in [
             (&[("client_id", "unknown")][..], "not known here"),
             (&[("client_id", "")], "not known here"),
@@ -162,7 +162,7 @@ async fn an_unknown_client_or_redirect_gets_a_page_and_other_mistakes_go_back_to
                 "more than one redirect_uri",
             ),
         ] {
-            let page = browser.get(&scene.url(changes)).await;
+            let page = browser.get(&fixture.url(changes)).await;
             page.assert(400, text);
             assert!(!page.headers.contains_key("location"));
         }
@@ -172,7 +172,7 @@ async fn an_unknown_client_or_redirect_gets_a_page_and_other_mistakes_go_back_to
             (("response_type", "token"), "unsupported_response_type"),
             (("resource", "https://other.example/mcp"), "invalid_target"),
         ] {
-            let page = browser.get(&scene.url(&[change])).await;
+            let page = browser.get(&fixture.url(&[change])).await;
             assert_eq!(page.parameter("error").unwrap(), error);
             assert_eq!(page.parameter("iss").unwrap(), browser.base);
         }
@@ -181,7 +181,7 @@ async fn an_unknown_client_or_redirect_gets_a_page_and_other_mistakes_go_back_to
 
 #[tokio::test]
 async fn each_assistants_redirect_is_shown_and_used() {
-    let mut scene = Scene::start(Site::new(), "").await;
+    let mut fixture = Fixture::start(Site::new(), "").await;
     let cursor = "cursor://anysphere.cursor-mcp/oauth/callback";
     let claude = "https://claude.ai/api/mcp/auth_callback";
     let chatgpt = "https://chatgpt.com/connector_platform_oauth_redirect";
@@ -206,18 +206,18 @@ async fn each_assistants_redirect_is_shown_and_used() {
             "<dd>cursor:// ",
         ),
     ] {
-        scene.register("Assistant", registered).await;
-        scene.ask(&[("redirect_uri", asked)]).await.assert(200, shown);
-        let answer = scene.answer(&[("redirect_uri", asked)], &[ALLOW]).await;
+        fixture.register("Assistant", registered).await;
+        fixture.ask(&[("redirect_uri", asked)]).await.assert(200, shown);
+        let answer = fixture.answer(&[("redirect_uri", asked)], &[ALLOW]).await;
         assert!(answer.header("location").starts_with(&format!("{asked}?code=")));
-        scene.redeem(&answer).await;
+        fixture.redeem(&answer).await;
     }
 }
 
 #[tokio::test]
 async fn loose_resources_and_scopes_still_lead_to_a_working_token() {
-    let mut scene = Scene::start(Site::new(), "").await;
-    let url = scene.server.url.clone();
+    let mut fixture = Fixture::start(Site::new(), "").await;
+    let url = fixture.server.url.clone();
     let (slash, query) = (format!("{url}/"), format!("{url}?team=1"));
     for changes in [
         &[("resource", slash.as_str())][..],
@@ -226,55 +226,55 @@ async fn loose_resources_and_scopes_still_lead_to_a_working_token() {
         &[("scope", "")],
         &[("scope", "openid offline_access")],
     ] {
-        let answer = scene.answer(changes, &[ALLOW]).await;
-        assert!(!scene.tools(&answer).await.is_empty(), "{changes:?}");
+        let answer = fixture.answer(changes, &[ALLOW]).await;
+        assert!(!fixture.tools(&answer).await.is_empty(), "{changes:?}");
     }
     let answer =
-        scene.answer(&[("scope", "openid mcp:read offline_access")], &[ALLOW, ("access", "all")]).await;
-    assert_eq!(scene.redeem(&answer).await["scope"], "mcp:read");
+        fixture.answer(&[("scope", "openid mcp:read offline_access")], &[ALLOW, ("access", "all")]).await;
+    assert_eq!(fixture.redeem(&answer).await["scope"], "mcp:read");
 }
 
 #[tokio::test]
 async fn the_person_picks_one_of_their_workspaces_and_may_allow_only_reading() {
-    let mut scene = Scene::start(Site::new(), "").await;
+    let mut fixture = Fixture::start(Site::new(), "").await;
     for workspace in ["acme", "beta"] {
-        scene.site.ok(&["workspace", "add", workspace]).await;
+        fixture.site.ok(&["workspace", "add", workspace]).await;
     }
-    scene.site.ok(&["user", "set", EDITOR, "--workspace", "acme", "--role", "viewer"]).await;
-    scene.ask(&[]).await.assert(200, "<option value=\"default\" selected>");
+    fixture.site.ok(&["user", "set", EDITOR, "--workspace", "acme", "--role", "viewer"]).await;
+    fixture.ask(&[]).await.assert(200, "<option value=\"default\" selected>");
 
     for (choice, tools) in [(("workspace", ""), 2), (("workspace", "acme"), 1), (("access", "read"), 1)] {
-        let answer = scene.answer(&[], &[ALLOW, choice]).await;
-        assert_eq!(scene.tools(&answer).await.len(), tools, "{choice:?}");
+        let answer = fixture.answer(&[], &[ALLOW, choice]).await;
+        assert_eq!(fixture.tools(&answer).await.len(), tools, "{choice:?}");
     }
-    scene.answer(&[], &[ALLOW, ("workspace", "beta")]).await.assert(403, "You need a workspace");
+    fixture.answer(&[], &[ALLOW, ("workspace", "beta")]).await.assert(403, "You need a workspace");
 }
 
 #[tokio::test]
 async fn a_pre_approved_client_needs_a_sign_in_and_consent_only_to_choose_a_workspace() {
-    let mut scene = Scene::start(Site::new(), "").await;
-    scene.client_id = "own".to_owned();
-    scene
+    let mut fixture = Fixture::start(Site::new(), "").await;
+    fixture.client_id = "own".to_owned();
+    fixture
         .site
         .ok(&["client", "add", "Own", "--id", "own", "--redirect-uri", CALLBACK, "--pre-approved"])
         .await;
-    Browser::new(&scene.server).get(&scene.url(&[])).await.assert(200, "name=\"password\"");
-    let answer = scene.ask(&[]).await;
-    assert_eq!(scene.tools(&answer).await.len(), 2);
+    Browser::new(&fixture.server).get(&fixture.url(&[])).await.assert(200, "name=\"password\"");
+    let answer = fixture.ask(&[]).await;
+    assert_eq!(fixture.tools(&answer).await.len(), 2);
 
-    scene.site.ok(&["workspace", "add", "acme"]).await;
-    scene.site.ok(&["user", "set", EDITOR, "--workspace", "acme"]).await;
-    scene.ask(&[]).await.assert(200, "Added by your administrator");
+    fixture.site.ok(&["workspace", "add", "acme"]).await;
+    fixture.site.ok(&["user", "set", EDITOR, "--workspace", "acme"]).await;
+    fixture.ask(&[]).await.assert(200, "Added by your administrator");
 }
 
 #[tokio::test]
 async fn a_clients_name_stays_text_and_the_operators_scopes_get_words() {
     let tables = "[oauth]\nscopes = ['mcp:read', 'mcp:write', 'orders:refund', 'billing']\n\
                   [branding.words.en]\nscope-orders-refund = 'Refund orders.'";
-    let mut scene = Scene::start(Site::new(), tables).await;
-    scene.register("</title><img src=x>{ $product }", &[CALLBACK]).await;
-    scene.browser = scene.browser.with("accept-language", "pt-BR");
-    let page = scene.ask(&[("scope", "mcp:read orders:refund billing")]).await;
+    let mut fixture = Fixture::start(Site::new(), tables).await;
+    fixture.register("</title><img src=x>{ $product }", &[CALLBACK]).await;
+    fixture.browser = fixture.browser.with("accept-language", "pt-BR");
+    let page = fixture.ask(&[("scope", "mcp:read orders:refund billing")]).await;
     for shown in ["&#60;img src=x&#62;{ $product }", "Refund orders.", "que exigem “billing”"] {
         page.assert(200, shown);
     }

@@ -39,7 +39,8 @@ impl Catalog {
         on_source_down: OnSourceDown,
         read: ReadFor<'_>,
     ) -> Result<Self, CatalogError> {
-        let mut catalog = Self { recipe: super::personal::Recipe::new(sources, policy), ..Self::default() };
+        let mut catalog =
+            Self { inputs: super::personal::BuildInputs::new(sources, policy), ..Self::default() };
         let mut resolver = PolicyResolver::new(policy, sources)?;
         let mut down = Vec::new();
         for spec in sources {

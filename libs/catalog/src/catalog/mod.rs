@@ -19,7 +19,7 @@ use crate::{Access, Caller, CatalogError, Excluded, Location, Skipped, SourceKin
 /// Every tool that the configured sources provide.
 #[derive(Debug, Default, Clone)]
 pub struct Catalog {
-    recipe: personal::Recipe,
+    inputs: personal::BuildInputs,
     tools: Vec<Tool>,
     by_name: HashMap<String, usize>,
     withheld: HashMap<String, Tool>,
@@ -130,7 +130,7 @@ impl Catalog {
 
     /// Whether the source's `exclude` would leave out a resource that it does not list.
     pub fn excludes_resource(&self, source: usize, uri: &str) -> bool {
-        let spec = &self.recipe.specs[source];
+        let spec = &self.inputs.specs[source];
         [uri.to_owned(), crate::features::normalized(uri)]
             .iter()
             .any(|uri| crate::policy::excludes_resource(spec, uri))

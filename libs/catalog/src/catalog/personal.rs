@@ -12,7 +12,7 @@ use crate::{CatalogError, McpKind, OperationKind, Policy, ServerCapabilities, So
 
 /// What a catalogue was built with.
 #[derive(Clone, Default)]
-pub(super) struct Recipe {
+pub(super) struct BuildInputs {
     pub specs: Arc<[SourceSpec]>,
     pub policy: Arc<Policy>,
     review: Option<Review>,
@@ -20,13 +20,13 @@ pub(super) struct Recipe {
 
 type Review = Arc<dyn Fn(&mut Catalog) + Send + Sync>;
 
-impl fmt::Debug for Recipe {
+impl fmt::Debug for BuildInputs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Recipe").finish_non_exhaustive()
+        f.debug_struct("BuildInputs").finish_non_exhaustive()
     }
 }
 
-impl Recipe {
+impl BuildInputs {
     pub fn new(specs: &[SourceSpec], policy: &Policy) -> Self {
         Self { specs: specs.into(), policy: policy.clone().into(), review: None }
     }
@@ -35,13 +35,13 @@ impl Recipe {
 impl Catalog {
     /// Has `review` applied to each list that is added later.
     pub fn review_own_lists(&mut self, review: impl Fn(&mut Self) + Send + Sync + 'static) {
-        self.recipe.review = Some(Arc::new(review));
+        self.inputs.review = Some(Arc::new(review));
     }
 
     /// This catalogue, with `document` as that of the MCP source with this index. A name that is taken stays with the
     /// source that has it.
     pub fn with_own_list(&self, source: usize, document: &[u8]) -> Result<Self, CatalogError> {
-        let Recipe { specs, policy, review } = &self.recipe;
+        let BuildInputs { specs, policy, review } = &self.inputs;
         let mut spec = specs[source].clone();
         spec.policy.is_partial = true;
         let mut merged = self.clone();
@@ -65,7 +65,7 @@ impl Catalog {
     /// A tool that stands for the source until a person has linked it. It has the source's role, scopes, rules and
     /// endpoints, and no lock holds it, since its words are Doorward's own.
     pub fn link_tool(&self, source: usize) -> Result<Tool, CatalogError> {
-        let (Recipe { specs, policy, .. }, kind) = (&self.recipe, McpKind::Tool);
+        let (BuildInputs { specs, policy, .. }, kind) = (&self.inputs, McpKind::Tool);
         let spec = &specs[source];
         let name =
             names::published(&SourceSpec::new("", spec.document.clone()), &format!("link_{}", spec.name));

@@ -68,7 +68,7 @@ const TRANSPORT: [&str; 12] = [
 
 /// What a header tells a model.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Meaning {
+pub(super) enum HeaderKind {
     /// How many there are in all. Its value is numbers alone, and so holds no field of any record.
     Total,
     /// Where the next page begins.
@@ -105,7 +105,7 @@ impl Preconditions {
 
 impl PassedHeaders {
     /// `None` for a header that is not passed on. `Link` is read by itself.
-    pub fn meaning(&self, name: &HeaderName, value: &HeaderValue, is_write: bool) -> Option<Meaning> {
+    pub fn meaning(&self, name: &HeaderName, value: &HeaderValue, is_write: bool) -> Option<HeaderKind> {
         let (text, value) = (name.as_str(), value.as_bytes());
         let ends_in = |endings: &[&str]| endings.iter().any(|ending| text.ends_with(ending));
         let is_passed = match text {
@@ -117,15 +117,19 @@ impl PassedHeaders {
             "location" | "operation-location" | "azure-asyncoperation" | "retry-after" | "x-pagination" => {
                 true
             }
-            "content-range" => return Some(if is_range(value) { Meaning::Total } else { Meaning::Other }),
-            _ if ends_in(&NEXT_PAGE) => return Some(Meaning::NextPage),
-            _ if ends_in(&HAS_MORE) && value.eq_ignore_ascii_case(b"true") => return Some(Meaning::HasMore),
+            "content-range" => {
+                return Some(if is_range(value) { HeaderKind::Total } else { HeaderKind::Other });
+            }
+            _ if ends_in(&NEXT_PAGE) => return Some(HeaderKind::NextPage),
+            _ if ends_in(&HAS_MORE) && value.eq_ignore_ascii_case(b"true") => {
+                return Some(HeaderKind::HasMore);
+            }
             _ if ends_in(&TOTALS) && !text.contains("limit") && value.iter().all(u8::is_ascii_digit) => {
-                return Some(Meaning::Total);
+                return Some(HeaderKind::Total);
             }
             _ => self.declared.contains(name),
         };
-        is_passed.then_some(Meaning::Other)
+        is_passed.then_some(HeaderKind::Other)
     }
 }
 

@@ -4,7 +4,7 @@ use http::HeaderMap;
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::headers::Meaning;
+use super::headers::HeaderKind;
 use super::link;
 use super::next_page::{self, Parameters, Signature};
 use crate::Tool;
@@ -44,12 +44,12 @@ impl Tool {
         for (name, value) in exchange.headers {
             let Some(meaning) = policy.headers.meaning(name, value, !self.is_read_only()) else { continue };
             let value = String::from_utf8_lossy(value.as_bytes());
-            metadata.has_more |= matches!(meaning, Meaning::NextPage | Meaning::HasMore);
+            metadata.has_more |= matches!(meaning, HeaderKind::NextPage | HeaderKind::HasMore);
             // Any other header can hold a field of a record, under no name.
-            if meaning == Meaning::Total || !redacts {
+            if meaning == HeaderKind::Total || !redacts {
                 metadata.pass(name.as_str(), &value);
             }
-            if meaning == Meaning::NextPage {
+            if meaning == HeaderKind::NextPage {
                 position = Some((name.as_str(), value));
             }
         }

@@ -21,7 +21,7 @@ use url::Url;
 pub(crate) use self::body::{BodyFormat, Field, Fields};
 use self::pairs::Pairs;
 pub(crate) use self::reserved::Reserved;
-use self::route::Competition;
+use self::route::RouteMatcher;
 pub(crate) use self::route::{ANY_SEGMENTS, Routes, shape_of_pattern};
 pub(crate) use self::style::{Encoding, Escape, Style};
 pub use self::template::plain_path;
@@ -109,7 +109,7 @@ struct Spanning {
     /// The name and shape of each.
     parameters: Vec<(String, String)>,
     routes: Arc<Routes>,
-    competition: OnceLock<Competition>,
+    matcher: OnceLock<RouteMatcher>,
 }
 
 impl Endpoint {
@@ -144,22 +144,20 @@ impl Endpoint {
     pub fn guard_route<'a>(&mut self, parameters: impl Iterator<Item = &'a Parameter>, routes: &Arc<Routes>) {
         let parameters =
             Vec::from_iter(parameters.filter_map(|it| Some((it.name.clone(), it.shape.clone()?))));
-        self.spanning = (!parameters.is_empty()).then(|| {
-            Spanning { parameters, routes: Arc::clone(routes), competition: OnceLock::new() }.into()
-        });
+        self.spanning = (!parameters.is_empty())
+            .then(|| Spanning { parameters, routes: Arc::clone(routes), matcher: OnceLock::new() }.into());
     }
 
     /// `path` is what follows the base path.
     fn is_own_route(&self, path: &str) -> bool {
-        let Some(Spanning { parameters, routes, competition }) = self.spanning.as_deref() else {
+        let Some(Spanning { parameters, routes, matcher }) = self.spanning.as_deref() else {
             return true;
         };
-        let competition =
-            competition.get_or_init(|| routes.competition(&self.method, &self.template, parameters));
+        let matcher = matcher.get_or_init(|| routes.matcher(&self.method, &self.template, parameters));
         let eager = path::as_eagerly_read(path);
         eager.split('/').count() <= 2 * route::MAX_SEGMENTS
-            && competition.is_won(path)
-            && competition.is_won(&eager)
+            && matcher.is_best_match(path)
+            && matcher.is_best_match(&eager)
     }
 
     /// The media type of a body that is sent just as the caller wrote it.

@@ -14,7 +14,7 @@ pub(crate) struct Routes(pub Vec<(Method, PathTemplate)>);
 
 /// An operation's own glob, and those of the others with its method.
 #[derive(Debug)]
-pub(super) struct Competition {
+pub(super) struct RouteMatcher {
     own: String,
     others: Vec<String>,
 }
@@ -22,17 +22,17 @@ pub(super) struct Competition {
 impl Routes {
     /// `spanning` are the parameters of `own` that may hold slashes, with their shapes. A parameter of the same name
     /// in another operation is taken to be the same, as `path` is in `/files/{path}/history`.
-    pub(super) fn competition(
+    pub(super) fn matcher(
         &self,
         method: &Method,
         own: &PathTemplate,
         spanning: &[(String, String)],
-    ) -> Competition {
+    ) -> RouteMatcher {
         let shape =
             |name: &str| spanning.iter().find(|(own, _)| own == name).map(|(_, shape)| shape.as_str());
         let serves = |other: &Method| other == method || (method == Method::HEAD && other == Method::GET);
         let others = self.0.iter().filter(|(other, _)| serves(other));
-        Competition {
+        RouteMatcher {
             own: own.glob(|it| shape(&it.name)),
             others: others
                 .map(|(_, other)| other.glob(|it| it.shape.as_deref().or(shape(&it.name))))
@@ -41,10 +41,10 @@ impl Routes {
     }
 }
 
-impl Competition {
+impl RouteMatcher {
     /// Whether no other route matches `path` better. Some routers prefer the first fixed segment and others the most,
     /// so a route that wins by either rule wins.
-    pub fn is_won(&self, path: &str) -> bool {
+    pub fn is_best_match(&self, path: &str) -> bool {
         let own = specificity(&self.own, path).unwrap_or_default();
         let sum = |ranks: &[u8]| ranks.iter().copied().map(usize::from).sum::<usize>();
         let mut others = self.others.iter().filter_map(|other| specificity(other, path));

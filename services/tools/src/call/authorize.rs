@@ -68,9 +68,13 @@ pub fn tool<'a>(
             let message = format!("Nothing was sent: {name} may change something. {advice}");
             Err(CallError::forbidden(Reason::NotReadOnly, message))
         }
-        Access::Allowed => {
-            Ok(Authorized { call: Call { input, tool }, source: surface.source_of(tool), facts, surface, _stage: () })
-        }
+        Access::Allowed => Ok(Authorized {
+            call: Call { input, tool },
+            source: surface.source_of(tool),
+            facts,
+            surface,
+            _stage: (),
+        }),
     }
 }
 
@@ -87,9 +91,13 @@ pub fn feature<'a>(
     match feature.access(&surface.catalog, &facts) {
         Access::Hidden => Err(unknown(why_hidden(needed, &facts, detail), UNKNOWN_FEATURE)),
         Access::NeedsScope => Err(needs_scope(&feature.key, needed, &facts, detail)),
-        Access::Allowed => {
-            Ok(Authorized { call: Call { input, tool }, source: surface.source_of(tool), facts, surface, _stage: () })
-        }
+        Access::Allowed => Ok(Authorized {
+            call: Call { input, tool },
+            source: surface.source_of(tool),
+            facts,
+            surface,
+            _stage: (),
+        }),
     }
 }
 

@@ -1,9 +1,9 @@
 //! What a source's settings add to each request.
 
-mod echo;
+mod auth_config;
 mod error;
+mod masking;
 mod provider;
-mod terms;
 mod value;
 
 pub use self::{

@@ -24,8 +24,8 @@ use tonic::Code;
 use url::Url;
 
 use super::{
+    auth_config,
     error::CredentialError,
-    terms,
     value::{Credential, Parameter},
 };
 use crate::settings::{Auth, SetupError, SourceSettings};
@@ -92,7 +92,7 @@ impl CredentialProvider {
             Some(_) => source.document().to_string(),
             None => address.map(|url| url.origin().ascii_serialization()).unwrap_or_default(),
         };
-        let kind = terms::of(auth, source).map_err(error)?;
+        let kind = auth_config::to_proto(auth, source).map_err(error)?;
         let terms = kind.map(|kind| UpstreamTerms { source: name.clone(), origin, kind: Some(kind) });
         let cache = Cache::new(REMEMBERED_CALLERS);
         let token_source = TokenSource { place, name: parameter.to_owned(), prefix, variable, terms, cache };

@@ -9,7 +9,7 @@ use doorward_support::Secret;
 use http::{HeaderName, HeaderValue, header};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::echo::{Echoes, MASK, SHORTEST_SECRET, names_a_credential, spellings};
+use super::masking::{MASK, SHORTEST_SECRET, SecretMasker, names_a_credential, spellings};
 use crate::{
     caller_template::Template,
     settings::{Auth, KindSettings, SetupError, SourceSettings, Word},
@@ -31,7 +31,7 @@ pub struct Credential {
     /// Each form in which an error might quote any of these values.
     secrets: Vec<SecretString>,
     /// Those that are surely credentials, which no reply may hold.
-    echoes: Echoes,
+    masker: SecretMasker,
 }
 
 /// The parameters that a source's settings fill, which arguments therefore may not.
@@ -112,7 +112,7 @@ impl Credential {
                     .join(":");
                 // An API that takes no password takes a key as the name.
                 let secret = password.unwrap_or(username);
-                self.echoes.watch("", secret.expose_secret());
+                self.masker.add("", secret.expose_secret());
                 self.secrets.push(secret);
                 format!("Basic {}", BASE64_STANDARD.encode(pair)).into()
             }
@@ -128,7 +128,7 @@ impl Credential {
     }
 
     fn add_secret(&mut self, value: &str) {
-        self.echoes.watch("", value);
+        self.masker.add("", value);
         self.secrets.extend(spellings(value).into_iter().map(Into::into));
     }
 
@@ -141,13 +141,13 @@ impl Credential {
     pub(super) fn add(&mut self, parameter: Parameter) -> Result<(), String> {
         let text = parameter.value.expose_secret();
         match (parameter.place, text.split_once(' ')) {
-            (ParameterPlace::Header, None) => self.echoes.watch("", text),
+            (ParameterPlace::Header, None) => self.masker.add("", text),
             // A scheme and a token, or a list of cookies.
             (ParameterPlace::Header, Some((first, rest))) => {
-                self.echoes.watch("", first.strip_suffix(';').unwrap_or_default());
-                rest.split("; ").for_each(|secret| self.echoes.watch(&format!("{first} "), secret));
+                self.masker.add("", first.strip_suffix(';').unwrap_or_default());
+                rest.split("; ").for_each(|secret| self.masker.add(&format!("{first} "), secret));
             }
-            _ => self.echoes.watch(&format!("{}=", parameter.name), text),
+            _ => self.masker.add(&format!("{}=", parameter.name), text),
         }
         self.add_plain(parameter)
     }
@@ -209,7 +209,7 @@ impl Credential {
 
     /// Removes the credential from the body of any reply.
     pub fn conceal(&self, body: &mut Bytes) {
-        self.echoes.mask(body);
+        self.masker.mask(body);
     }
 }
 

@@ -104,7 +104,12 @@ impl Upstream {
     }
 
     /// Tells the client of each update to a resource, and then says why that ended.
-    pub async fn watch(&self, request: Request, credential: &Arc<Credential>, call: Call<'_>) -> UpstreamError {
+    pub async fn watch(
+        &self,
+        request: Request,
+        credential: &Arc<Credential>,
+        call: Call<'_>,
+    ) -> UpstreamError {
         match (self, request) {
             (Self::Mcp(server), Request::Mcp(request)) => server.watch(*request, credential, call).await,
             _ => UpstreamError::Connect(ConnectError::Other),

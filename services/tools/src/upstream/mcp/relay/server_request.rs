@@ -17,11 +17,11 @@ pub struct ServerRequest {
     pub tool: String,
     /// As JSON.
     id: String,
-    way_back: WayBack,
+    reply_route: ReplyRoute,
 }
 
 #[derive(Deserialize, Serialize)]
-enum WayBack {
+enum ReplyRoute {
     /// Any replica can post the response into the session that has these headers.
     Session(Vec<(String, String)>),
     /// Only the replica that has the call can use it, and waits under this key.
@@ -34,13 +34,13 @@ impl ServerRequest {
         let text = |(name, value): (HeaderName, HeaderValue)| {
             Some((name.to_string(), value.to_str().ok()?.to_owned()))
         };
-        let way_back = match connection {
+        let reply_route = match connection {
             Some(McpConnection::Streamable(http)) => {
-                WayBack::Session(http.session_headers().filter_map(text).collect())
+                ReplyRoute::Session(http.session_headers().filter_map(text).collect())
             }
-            _ => WayBack::Mailbox(uuid::Uuid::new_v4().to_string()),
+            _ => ReplyRoute::Mailbox(uuid::Uuid::new_v4().to_string()),
         };
-        Self { tool: tool.to_owned(), id: id.to_owned(), way_back }
+        Self { tool: tool.to_owned(), id: id.to_owned(), reply_route }
     }
 
     pub fn seal(&self, relay: &Relay, caller: &Caller) -> String {
@@ -64,9 +64,9 @@ impl ServerRequest {
             ("id".to_owned(), doorward_json::parse(self.id).ok()?),
         ]);
         let response = Value::from(response).to_string().into_bytes();
-        match self.way_back {
-            WayBack::Mailbox(key) => relay.mailbox.post(&key, response, TIME_TO_ANSWER).await,
-            WayBack::Session(headers) => {
+        match self.reply_route {
+            ReplyRoute::Mailbox(key) => relay.mailbox.post(&key, response, TIME_TO_ANSWER).await,
+            ReplyRoute::Session(headers) => {
                 for (name, value) in headers {
                     http.headers.insert(HeaderName::try_from(name).ok()?, value.try_into().ok()?);
                 }
@@ -77,7 +77,7 @@ impl ServerRequest {
 
     /// The whole JSON-RPC response, once it has come. `None` at once if it goes straight to the server.
     pub async fn response(&self, relay: &Relay) -> Option<Vec<u8>> {
-        let WayBack::Mailbox(key) = &self.way_back else { return None };
+        let ReplyRoute::Mailbox(key) = &self.reply_route else { return None };
         Some(relay.mailbox.wait(key).await)
     }
 

@@ -27,11 +27,11 @@ const KEY: &str = "request";
 
 /// A first question, and what it takes to put it and any later one.
 pub struct Start {
-    asked: Asked,
+    asked: PendingQuestion,
     suspension: Suspension,
 }
 
-struct Asked {
+struct PendingQuestion {
     /// As JSON.
     id: String,
     question: Value,
@@ -52,7 +52,7 @@ struct Round {
     request: ServerRequest,
 }
 
-impl Asked {
+impl PendingQuestion {
     fn of(message: &Message<'_>, capabilities: &Value) -> Option<Self> {
         let (id, method) = (message.id?.get().to_owned(), message.method.as_deref()?);
         Some(Self { id, question: question(method, message.params(), capabilities, true)? })
@@ -64,7 +64,7 @@ impl Start {
     pub fn of(message: &Message<'_>, downstream: &Downstream<'_>, timeout: Duration) -> Option<Self> {
         message.id.filter(|_| downstream.is_modern())?;
         let (relay, capabilities) = (Arc::clone(downstream.relay), downstream.capabilities(true));
-        let asked = Asked::of(message, &capabilities)?;
+        let asked = PendingQuestion::of(message, &capabilities)?;
         let _permit = Arc::clone(&relay.suspensions).try_acquire_owned().ok()?;
         let tool = downstream.call.tool.name().to_owned();
         Some(Self { asked, suspension: Suspension { relay, tool, capabilities, timeout, _permit } })
@@ -85,7 +85,11 @@ impl Start {
 
 impl Suspension {
     /// Also gives the `input_required` result.
-    async fn publish(&self, Asked { id, question }: Asked, call: &mut PendingCall) -> Option<(Round, Bytes)> {
+    async fn publish(
+        &self,
+        PendingQuestion { id, question }: PendingQuestion,
+        call: &mut PendingCall,
+    ) -> Option<(Round, Bytes)> {
         let request = ServerRequest::new(&self.tool, &id, Some(&call.route.peer.connection));
         let id = format!("{ROUND_PREFIX}{}", uuid::Uuid::new_v4());
         let entry = (format!("{id}/open"), serde_json::to_vec(&request).ok()?);
@@ -120,7 +124,7 @@ impl Suspension {
                 Event::Message(bytes) => bytes,
             };
             let message = Message::parse(&bytes);
-            match Asked::of(&message, &self.capabilities) {
+            match PendingQuestion::of(&message, &self.capabilities) {
                 Some(asked) => {
                     return self.publish(asked, call).await.map(|(round, result)| (Some(round), Ok(result)));
                 }

@@ -12,18 +12,18 @@ const LONGEST_WORD: usize = 20;
 
 /// The texts that give a credential away. A match must be beyond doubt, since it changes the API's data.
 #[derive(Clone, Default)]
-pub struct Echoes(Vec<Echo>);
+pub struct SecretMasker(Vec<Pattern>);
 
 #[derive(Clone)]
-struct Echo {
+struct Pattern {
     text: SecretString,
     /// How much of its start is not secret.
     lead: usize,
 }
 
-impl Echoes {
+impl SecretMasker {
     /// A secret that could be an ordinary word counts only after `lead`, which is what the request has before it.
-    pub fn watch(&mut self, lead: &str, secret: &str) {
+    pub fn add(&mut self, lead: &str, secret: &str) {
         let is_all = |kind: fn(&u8) -> bool| secret.as_bytes().iter().all(kind);
         let is_word =
             secret.len() < LONGEST_WORD && (is_all(u8::is_ascii_alphabetic) || is_all(u8::is_ascii_digit));
@@ -31,12 +31,12 @@ impl Echoes {
             return;
         }
         let lead = if is_word { lead } else { "" };
-        let echo = |spelling| Echo { text: format!("{lead}{spelling}").into(), lead: lead.len() };
-        self.0.extend(spellings(secret).into_iter().map(echo));
+        let pattern = |spelling| Pattern { text: format!("{lead}{spelling}").into(), lead: lead.len() };
+        self.0.extend(spellings(secret).into_iter().map(pattern));
     }
 
     pub fn mask(&self, body: &mut Bytes) {
-        for Echo { text, lead } in &self.0 {
+        for Pattern { text, lead } in &self.0 {
             let text = text.expose_secret();
             let (mut masked, mut copied) = (Vec::new(), 0);
             for start in memmem::find_iter(body, text) {

@@ -23,7 +23,7 @@ const OWN_PARAMS: [&str; 9] = [
 ];
 
 /// `None` for a credential that the tokens service has no part in.
-pub fn of(auth: &Auth, source: &SourceSettings) -> Result<Option<Kind>, String> {
+pub fn to_proto(auth: &Auth, source: &SourceSettings) -> Result<Option<Kind>, String> {
     let (audience, dir) = (source.audience.clone(), &source.dir);
     let login = |provider: &Option<String>| terms::Login { provider: provider.clone().unwrap_or_default() };
     Ok(Some(match auth {
