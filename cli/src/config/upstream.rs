@@ -34,8 +34,8 @@ impl Config {
                 }
                 _ => Ok(()),
             };
-            let fault = |problem| SetupError::Source { name: name.clone(), key: "auth".to_owned(), problem };
-            outcome.map_err(|problem| self.locate(fault(problem)))?;
+            let error = |problem| SetupError::Source { name: name.clone(), key: "auth".to_owned(), problem };
+            outcome.map_err(|problem| self.locate(error(problem)))?;
         }
         Ok(settings)
     }

@@ -54,12 +54,13 @@ async fn an_expired_result_goes_with_its_pages(site: Site) {
     stack.api.reply("a", "x".repeat(1400));
     stack.get("a").await;
     stack.put("a").await;
-    until_rows(&db, "stored_pages", 6).await;
+    let with_pages = "(SELECT DISTINCT result_id FROM stored_pages) AS results";
+    until_rows(&db, with_pages, 2).await;
     until_rows(&db, "leases WHERE job = 'stored results' AND finished_at > 0", 1).await;
     db.execute_unprepared("UPDATE stored_results SET expires_at = 1 WHERE tool = 'get_thing'").await.unwrap();
     db.execute_unprepared("UPDATE leases SET finished_at = 0").await.unwrap();
     let _replica = stack.site.serve().await;
-    until_rows(&db, "stored_pages", 3).await;
+    until_rows(&db, with_pages, 1).await;
     until_rows(&db, "stored_results WHERE tool = 'put_thing'", 1).await;
 }
 

@@ -1,6 +1,9 @@
 //! PostgreSQL's URLs, and its ways of failing. `tests/deployment` measures how long recovery takes.
 
-use doorward_support::{db::begin_write, testing::TestDatabase};
+use doorward_support::{
+    db::{PostgresUrl, begin_write},
+    testing::TestDatabase,
+};
 use futures_util::future::join_all;
 use sea_orm::ConnectionTrait;
 use serde_json::json;
@@ -144,4 +147,20 @@ async fn a_url_is_refused_for_its_true_cause_and_is_never_quoted() {
         let said = Site::new().env(URL, url).fails(1, &["migrate"]).await;
         assert!(said.contains("database.url") && said.contains(cause) && !said.contains("hunter2"), "{said}");
     }
+}
+
+#[test]
+fn any_url_is_read_or_refused_without_a_panic() {
+    let urls = [
+        "postgres://me:p%40ss@one:5433,[::1],three/db?sslmode=require&application_name=a%20b",
+        "postgresql://me:pass@/db?host=/run/postgresql,two&port=1,2&options=-c%20a%3Db",
+    ];
+    let mut tally = doorward_fuzz::Tally::default();
+    for mut case in doorward_fuzz::cases(2_000) {
+        let original = *case.pick(&urls);
+        let url = case.text(original);
+        case.note(&url);
+        tally.count(url.parse::<PostgresUrl>().is_ok());
+    }
+    tally.assert_mixed();
 }

@@ -1,5 +1,5 @@
 //! Reads the trail, newest first, a page at a time. One filter has an index to itself, and several follow the index of
-//! the rarest: for an operator, for ever longer stretches, up to a bound.
+//! the rarest: for an operator, for ever longer scans, up to a bound.
 
 use std::cmp::Reverse;
 
@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// How many records each attempt to fill a page may look at, for each one that the page has room for.
-const EFFORTS: [u64; 4] = [20, 200, 2_000, 20_000];
+const SCAN_FACTORS: [u64; 4] = [20, 200, 2_000, 20_000];
 /// Past this many searches by index, testing row by row costs less.
 const MAX_SEARCHES: usize = 32;
 
@@ -40,8 +40,8 @@ pub async fn page(db: &Database, reader: &Reader, request: QueryRequest) -> Resu
     }
     let filters = split(db, filter, request.containing.unwrap_or_default()).await.map_err(db::unavailable)?;
     let mut page = QueryResponse::default();
-    for effort in EFFORTS {
-        page = gather(db, &filters, &unseen, size, size * effort).await.map_err(db::unavailable)?;
+    for factor in SCAN_FACTORS {
+        page = read_page(db, &filters, &unseen, size, size * factor).await.map_err(db::unavailable)?;
         if page.searched_back_to.is_none() {
             break;
         }
@@ -77,23 +77,23 @@ async fn split(db: &Database, filter: Filter, parts: TextSearch) -> Result<Vec<F
 }
 
 /// What a search found, newest first.
-struct Found {
+struct Matches {
     /// One more than the page has room for, if there are that many.
     rows: Vec<Model>,
     /// The time before which it did not look.
     floor: Option<i64>,
 }
 
-async fn gather(
+async fn read_page(
     db: &Database,
     filters: &[Filter],
     unseen: &Condition,
     size: u64,
-    stretch: u64,
+    scan_limit: u64,
 ) -> Result<QueryResponse, DbErr> {
     let (mut rows, mut floor) = (Vec::new(), None);
     for filter in filters {
-        let found = search(db, filter, unseen, size, stretch).await?;
+        let found = search(db, filter, unseen, size, scan_limit).await?;
         rows.extend(found.rows);
         floor = floor.max(found.floor);
     }
@@ -117,24 +117,24 @@ async fn search(
     filter: &Filter,
     unseen: &Condition,
     size: u64,
-    stretch: u64,
-) -> Result<Found, DbErr> {
-    let (leader, floor) = plan(db, filter, unseen, stretch).await?;
+    scan_limit: u64,
+) -> Result<Matches, DbErr> {
+    let (leader, floor) = plan(db, filter, unseen, scan_limit).await?;
     // Indexes span workspaces, so where a page stopped would tell others when someone else's record was made.
     let floor = floor.filter(|_| filter.sees_everything);
-    let stretch = unseen.clone().add_option(floor.map(|floor| Column::Time.gte(floor)));
-    let select = Entity::find().filter(filter.along(leader)).filter(filter.besides(leader)).filter(stretch);
+    let window = unseen.clone().add_option(floor.map(|floor| Column::Time.gte(floor)));
+    let select = Entity::find().filter(filter.along(leader)).filter(filter.besides(leader)).filter(window);
     let rows = select.order_by_desc(Column::Time).order_by_desc(Column::Id).limit(size + 1).all(db).await?;
-    Ok(Found { rows, floor })
+    Ok(Matches { rows, floor })
 }
 
-/// The term whose index reaches furthest back in `stretch` records, and the time that it reaches if that is not
+/// The term whose index reaches furthest back in `scan_limit` records, and the time that it reaches if that is not
 /// the beginning.
 async fn plan(
     db: &Database,
     filter: &Filter,
     unseen: &Condition,
-    stretch: u64,
+    scan_limit: u64,
 ) -> Result<(Option<usize>, Option<i64>), DbErr> {
     let indexed = (0..filter.terms.len()).filter(|index| filter.terms[*index].has_index());
     let mut leaders: Vec<_> = indexed.map(Some).collect();
@@ -148,7 +148,7 @@ async fn plan(
     for leader in leaders {
         let along = filter.along(leader);
         let times = Entity::find().select_only().column(Column::Time).filter(along).filter(unseen.clone());
-        let reach = times.order_by_desc(Column::Time).offset(stretch).into_tuple::<i64>().one(db).await?;
+        let reach = times.order_by_desc(Column::Time).offset(scan_limit).into_tuple::<i64>().one(db).await?;
         match reach {
             None => return Ok((leader, None)),
             Some(floor) if floor <= best.1 => best = (leader, floor),
