@@ -21,7 +21,7 @@ use super::{
 use crate::{
     input::CallInput,
     memory,
-    results::{self, Note, Origin, Paging},
+    results::{self, Note, Paging, ResultOrigin},
     surface::{BuiltIn, Surface},
     upstream::{self, Delivery, Status},
 };
@@ -88,7 +88,7 @@ impl<'a> Call<'a> {
             (None, Answer::Result(result)) if results::size(&result) > surface.max_result_bytes => {
                 let tool = surface.ad_hoc_scripts().ok_or(CallError::Unrecorded)?;
                 let (origin, max_bytes) =
-                    (Origin { caller: &input.caller, tool, selected: None }, surface.max_result_bytes);
+                    (ResultOrigin { caller: &input.caller, tool, selected: None }, surface.max_result_bytes);
                 let changed_something = reason.is_none() && self.record.detail.writes > Some(0);
                 let paging = Paging { origin, max_bytes, schema: None, changed_something };
                 Shaped::of_script(

@@ -12,7 +12,7 @@ use http::StatusCode;
 
 use super::redact::Redacted;
 use crate::{
-    results::{self, Note, Origin, Paging, fields::explain_unmatched, files},
+    results::{self, Note, Paging, ResultOrigin, fields::explain_unmatched, files},
     upstream::{Call, RedactedReply, ReplyFacts, Status},
 };
 
@@ -106,7 +106,7 @@ impl Qualified<'_> {
         if files::has_files(&result) && !public_url.is_empty() {
             result = results.present_files(result, &mut note, &input.caller, tool, public_url).await;
         }
-        let origin = Origin { caller: &input.caller, tool, selected: None };
+        let origin = ResultOrigin { caller: &input.caller, tool, selected: None };
         let changed_something = !tool.is_read_only() && !result.is_error;
         // A write cannot be repeated with other fields, so its whole reply stays at hand.
         let whole =

@@ -13,7 +13,7 @@ use uuid::Uuid;
 use super::{
     image,
     note::Note,
-    store::{Origin, Store},
+    store::{ResultOrigin, Store},
 };
 use crate::answer;
 
@@ -53,7 +53,8 @@ impl Store {
                 }
                 Err(file) => file,
             };
-            let (id, origin) = (Uuid::now_v7(), Origin { caller: &owner(caller), tool, selected: None });
+            let (id, origin) =
+                (Uuid::now_v7(), ResultOrigin { caller: &owner(caller), tool, selected: None });
             let mut about = json!({ "media_type": file.media_type, "bytes": file.data.len() });
             if self.try_put(id, origin, vec![(FILE, answer::result(false, [Kind::Blob(file)]))]).await {
                 about["url"] = format!("{public_url}{FILES_PATH}/{}", id.simple()).into();

@@ -15,5 +15,5 @@ pub use self::{
     contents::{Contents, size},
     note::Note,
     paging::{CARRIED_OUT, Paging, read_whole},
-    store::{Origin, Store, WHOLE},
+    store::{ResultOrigin, Store, WHOLE},
 };

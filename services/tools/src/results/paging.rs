@@ -9,7 +9,7 @@ use super::{
     contents::size,
     note::{self, Handle, Note},
     pages::{self, Pages},
-    store::{Origin, Store, WHOLE},
+    store::{ResultOrigin, Store, WHOLE},
 };
 use crate::answer;
 
@@ -21,7 +21,7 @@ const NOTE_FRAME_BYTES: usize = 80;
 /// How a result is to be sent.
 #[derive(Clone, Copy)]
 pub struct Paging<'a> {
-    pub origin: Origin<'a>,
+    pub origin: ResultOrigin<'a>,
     pub max_bytes: usize,
     /// That of the tool which the client called.
     pub schema: Option<&'a OutputSchema>,
@@ -41,7 +41,7 @@ impl Store {
     }
 
     /// Stores JSON for `read_result` to choose from, and returns its handle.
-    pub async fn keep(&self, json: Bytes, origin: Origin<'_>) -> Option<Handle> {
+    pub async fn keep(&self, json: Bytes, origin: ResultOrigin<'_>) -> Option<Handle> {
         let id = Uuid::now_v7();
         let is_stored = self.try_put(id, origin, vec![whole(json, &Note::default())]).await;
         is_stored.then_some(Handle { id, cursor: None })
@@ -102,7 +102,12 @@ impl Store {
     }
 
     /// Says whether it was stored.
-    pub(super) async fn try_put(&self, id: Uuid, origin: Origin<'_>, pages: Vec<(i64, ToolResult)>) -> bool {
+    pub(super) async fn try_put(
+        &self,
+        id: Uuid,
+        origin: ResultOrigin<'_>,
+        pages: Vec<(i64, ToolResult)>,
+    ) -> bool {
         let stored = self.put(id, origin, pages).await;
         stored.inspect_err(|cause| tracing::error!(%cause, "a result could not be stored")).is_ok()
     }

@@ -22,7 +22,7 @@ pub const WHOLE: i64 = 0;
 
 /// Whose result it is, and where it came from.
 #[derive(Clone, Copy)]
-pub struct Origin<'a> {
+pub struct ResultOrigin<'a> {
     pub caller: &'a Caller,
     pub tool: &'a Tool,
     /// The JSONPath that made it of another result, and when that one expires.
@@ -38,9 +38,9 @@ pub struct Store {
 }
 
 /// What a result's seals depend on: all that allowed the call and shaped its reply.
-struct Binding(String);
+struct AssociatedData(String);
 
-impl Binding {
+impl AssociatedData {
     fn new(id: Uuid, caller: &Caller, tool: &Tool) -> Self {
         let policy = tool.exposure();
         let reads_facts =
@@ -72,22 +72,22 @@ impl Store {
     pub async fn put(
         &self,
         id: Uuid,
-        Origin { caller, tool, selected }: Origin<'_>,
+        ResultOrigin { caller, tool, selected }: ResultOrigin<'_>,
         pages: Vec<(i64, ToolResult)>,
     ) -> Result<(), DbErr> {
-        let binding = Binding::new(id, caller, tool);
+        let associated = AssociatedData::new(id, caller, tool);
         let (selection, expires_at) = selected.unwrap_or(("", self.clock.now() + time::micros(LIFETIME)));
         let row = result::Model {
             id,
             subject: caller.subject.clone(),
             tool: tool.name().to_owned(),
-            selection: self.keyring.seal(&binding.context("selection"), selection.as_bytes()),
+            selection: self.keyring.seal(&associated.context("selection"), selection.as_bytes()),
             pages: pages.iter().map(|(number, _)| *number).max().unwrap_or_default(),
             bytes: pages.iter().map(|(_, page)| page.encoded_len() as i64).sum(),
             expires_at,
         };
         let seal = |(number, page): (i64, ToolResult)| {
-            let sealed = self.keyring.seal(&binding.context(number), &page.encode_to_vec());
+            let sealed = self.keyring.seal(&associated.context(number), &page.encode_to_vec());
             page::Model { result_id: id, number, sealed }
         };
         self.quota.insert(row, pages.into_iter().map(seal)).await
@@ -100,7 +100,8 @@ impl Store {
 
     /// `None` unless the result was stored for this caller, under this policy.
     pub fn selection(&self, stored: &result::Model, caller: &Caller, tool: &Tool) -> Option<Vec<u8>> {
-        self.keyring.open(&Binding::new(stored.id, caller, tool).context("selection"), &stored.selection)
+        self.keyring
+            .open(&AssociatedData::new(stored.id, caller, tool).context("selection"), &stored.selection)
     }
 
     pub async fn page(
@@ -120,7 +121,7 @@ impl Store {
                 .map_err(|cause| DbErr::Custom(cause.to_string()))?;
         }
         let row = select.one(&self.db).await?;
-        let context = Binding::new(id, caller, tool).context(number);
+        let context = AssociatedData::new(id, caller, tool).context(number);
         let bytes = row.and_then(|row| self.keyring.open(&context, &row.sealed));
         Ok(bytes.and_then(|bytes| ToolResult::decode(bytes::Bytes::from(bytes)).ok()))
     }

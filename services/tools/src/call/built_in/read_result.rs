@@ -20,7 +20,7 @@ use crate::{
     call::error::CallError,
     input::CallInput,
     memory,
-    results::{self, Note, Origin, Paging, WHOLE, fields::explain_unmatched, note},
+    results::{self, Note, Paging, ResultOrigin, WHOLE, fields::explain_unmatched, note},
     surface::{AD_HOC_SCRIPTS, Surface},
 };
 
@@ -123,8 +123,11 @@ async fn read(
     let turn = SELECTING.acquire().await;
     let choose = move || (choose(json, note, selection, fields), turn).0;
     let (json, note) = tokio::task::spawn_blocking(choose).await.unwrap_or(Err(ReadError::NotJson))?;
-    let origin =
-        Origin { caller, tool, selected: Some((select.as_deref().unwrap_or(&selected), stored.expires_at)) };
+    let origin = ResultOrigin {
+        caller,
+        tool,
+        selected: Some((select.as_deref().unwrap_or(&selected), stored.expires_at)),
+    };
     let paging =
         Paging { origin, max_bytes: surface.max_result_bytes, schema: None, changed_something: false };
     Ok(results.fit(answer::result(false, [Kind::Json(json)]), note, paging).await)

@@ -13,7 +13,7 @@ use crate::{
     call::error::CallError,
     embeddings,
     input::CallInput,
-    results::{self, Note, Origin, Paging},
+    results::{self, Note, Paging, ResultOrigin},
     surface::Surface,
 };
 
@@ -105,7 +105,7 @@ pub async fn describe(
         }
         None => tool.describe(MAX_DESCRIPTION_BYTES.min(max_bytes)),
     };
-    let origin = Origin { caller, tool, selected: None };
+    let origin = ResultOrigin { caller, tool, selected: None };
     let paging = Paging { origin, max_bytes, schema: None, changed_something: false };
     Ok(results.fit(answer::result(false, [Kind::Json(described.into())]), Note::default(), paging).await)
 }
