@@ -177,3 +177,22 @@ async fn each_source_has_a_metadata_document_that_names_its_own_callback() {
     assert_eq!(document["client_id"], page.url.as_str());
     assert_eq!(document["redirect_uris"], json!([format!("{}/linked-accounts/callback/hub", browser.base)]));
 }
+
+#[test]
+fn a_challenge_is_read_however_it_is_written() {
+    use doorward_protocol::oauth_client::challenge_parameter;
+    for (header, scope) in [
+        ("Bearer scope=read", Some("read")),
+        (r#"bearer realm="a, scope=\"no\"",Scope = "a b""#, Some("a b")),
+        (r#"Negotiate abc==, DPoP scope="no", Bearer error="x", scope="é""#, Some("é")),
+        (r#"Bearer realm="a", Basic scope="no""#, None),
+    ] {
+        assert_eq!(challenge_parameter(header, "scope").as_deref(), scope, "{header}");
+    }
+    // Every header of five such pieces ends, and gives only what it holds.
+    let pieces = ["Bearer ", "scope", "=", "\"", "\\", ",", "é"];
+    for number in 0..pieces.len().pow(5) {
+        let header = String::from_iter((0..5).map(|at| pieces[number / pieces.len().pow(at) % pieces.len()]));
+        assert!(challenge_parameter(&header, "scope").is_none() || header.contains("Bearer "), "{header}");
+    }
+}
