@@ -6,6 +6,7 @@ mod config;
 mod lock;
 mod output;
 mod reload;
+mod remote;
 mod script_worker;
 mod server;
 mod signals;
@@ -25,6 +26,9 @@ struct Cli {
     /// The configuration file [default: ./doorward.toml, if there is one]
     #[arg(long, global = true, value_name = "FILE", display_order = 100)]
     config: Option<PathBuf>,
+    /// Administer the server at this URL, with the token in DOORWARD_ADMIN_TOKEN, and not the database
+    #[arg(long, global = true, value_name = "URL", value_parser = remote::parse_server, display_order = 101)]
+    server: Option<url::Url>,
     #[command(subcommand)]
     command: commands::Command,
 }
@@ -55,7 +59,7 @@ fn main() -> ExitCode {
 async fn run() -> ExitCode {
     let cli = Cli::parse();
     telemetry::init();
-    let outcome = cli.command.run(cli.config.as_deref()).await;
+    let outcome = cli.command.run(cli.config.as_deref(), cli.server).await;
     storage::close().await;
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -3,20 +3,27 @@
 mod probes;
 mod roles;
 pub mod split;
+mod tls;
+mod webhooks;
 
 use std::{io::ErrorKind, net::SocketAddr, time::Duration};
 
 use anyhow::anyhow;
+use doorward_audit::Forwarder;
 use doorward_channel::Channel;
 use doorward_edge::Services;
 use doorward_protocol::Site;
 use doorward_support::housekeeping;
+use doorward_tokens::AcmeSettings;
 use doorward_tools::Tools;
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-pub use self::roles::{Stores, call_deadline, sign_in, validate_oauth, validate_tools};
+pub use self::roles::{
+    Stores, call_deadline, sign_in, validate_oauth, validate_tls, validate_tools, validate_webhooks,
+};
 use self::roles::{edge_settings, maintain_audit, tokens_role};
+pub use self::webhooks::subscriptions;
 use crate::{catalog, config::Config, reload, signals};
 
 async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
@@ -37,6 +44,8 @@ pub struct Server {
     listener: TcpListener,
     edge: doorward_edge::Settings,
     housekeeping: housekeeping::Settings,
+    forwarders: Vec<Forwarder>,
+    acme: Option<AcmeSettings>,
     call_deadline: Duration,
     stop: CancellationToken,
     _reloading: AbortOnDropHandle<()>,
@@ -49,6 +58,8 @@ impl Server {
         let catalog = catalog::served(config)?;
         let listener = listen(config.server.listen).await?;
         let edge = edge_settings(config, listener.local_addr()?)?;
+        let forwarders = webhooks::forwarders(config, edge.site.public())?;
+        let acme = tls::acme_settings(config, &edge.site)?;
         let sign_in = sign_in(config)?;
         let stores = Stores::open_at(config, edge.site.clone()).await?;
         let stores = Stores { tokens: stores.tokens.with_sign_in(sign_in), ..stores };
@@ -59,6 +70,8 @@ impl Server {
             listener,
             edge,
             housekeeping,
+            forwarders,
+            acme,
             call_deadline: call_deadline(config),
             stop,
             _reloading,
@@ -86,7 +99,7 @@ impl Server {
         let (token_routes, mut jobs) = tokens_role(tokens, db, audit.clone(), &self.housekeeping);
         jobs.extend(self.tools.housekeeping());
         let services = Services {
-            tokens: Channel::local(token_routes),
+            tokens: Channel::local(tls::with_acme(token_routes, tokens, self.acme)),
             tools: Channel::local(self.tools.routes()).with_deadline(self.call_deadline),
             audit: self.stores.audit.clone(),
         };
@@ -97,7 +110,13 @@ impl Server {
             self.tools.drain(self.call_deadline).await;
             served
         };
-        let maintenance = drained.run_until_cancelled(maintain_audit(trail, db, &self.housekeeping, jobs));
+        let maintenance = drained.run_until_cancelled(maintain_audit(
+            trail,
+            db,
+            &self.housekeeping,
+            jobs,
+            &self.forwarders,
+        ));
         tokio::join!(serve, tokens.run(drained.clone()), maintenance).0?;
         Ok(self.stores)
     }

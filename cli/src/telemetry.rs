@@ -1,13 +1,14 @@
 //! Logs, traces and metrics.
 
+mod audit_logs;
 mod environment;
 mod logs;
 mod scrape;
 
-use std::time::Duration;
+use std::{sync::OnceLock, time::Duration};
 
 use opentelemetry::{KeyValue, global};
-use opentelemetry_otlp::{MetricExporter, SpanExporter, WithHttpConfig, WithTonicConfig};
+use opentelemetry_otlp::{LogExporter, MetricExporter, SpanExporter, WithHttpConfig, WithTonicConfig};
 use opentelemetry_sdk::{
     Resource,
     metrics::SdkMeterProvider,
@@ -18,10 +19,16 @@ use opentelemetry_sdk::{
 use tokio::sync::oneshot;
 use tonic::transport::ClientTlsConfig;
 
-use self::environment::{Exporters, Transport, var};
+use self::{
+    audit_logs::AuditLogs,
+    environment::{Exporters, Transport, var},
+};
 
 /// How long a collector that does not answer can delay the end of the process.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Of the server that this process runs, if it does.
+static RESOURCE: OnceLock<Resource> = OnceLock::new();
 
 /// For every command. Even with nothing to export to, the tracer makes the ids that tie a call, its audit row and
 /// its logs together.
@@ -37,7 +44,7 @@ pub async fn export_during(
     service_name: &str,
     server: impl Future<Output = anyhow::Result<()>>,
 ) -> anyhow::Result<()> {
-    let resource = resource(service_name);
+    let resource = RESOURCE.get_or_init(|| resource(service_name)).clone();
     let traces = traces().map(|provider| provider.with_resource(resource.clone()).build());
     let metrics = metrics(resource).await?;
     traces.clone().into_iter().for_each(global::set_tracer_provider);
@@ -69,7 +76,7 @@ fn system_roots() -> ClientTlsConfig {
     ClientTlsConfig::new().with_native_roots()
 }
 
-/// The two exporters have like builders, but no trait in common.
+/// The exporters have like builders, but no trait in common.
 macro_rules! exporter {
     ($exporter:ty, $transport:expr) => {{
         let builder = <$exporter>::builder();
@@ -96,6 +103,15 @@ fn traces() -> Option<TracerProviderBuilder> {
     Some(SdkTracerProvider::builder().with_batch_exporter(exporter))
 }
 
+pub fn exports_audit_logs() -> bool {
+    Exporters::of("LOGS").otlp.is_some()
+}
+
+pub fn audit_logs() -> Option<AuditLogs> {
+    let resource = RESOURCE.get()?;
+    Some(AuditLogs::new(exporter!(LogExporter, Exporters::of("LOGS").otlp?)?, resource))
+}
+
 async fn metrics(resource: Resource) -> anyhow::Result<Option<SdkMeterProvider>> {
     let Exporters { otlp, prometheus } = Exporters::of("METRICS");
     let otlp = otlp.and_then(|transport| exporter!(MetricExporter, transport));
@@ -113,10 +129,14 @@ async fn metrics(resource: Resource) -> anyhow::Result<Option<SdkMeterProvider>>
 }
 
 /// On a thread that nothing joins, since the SDK blocks for as long as it likes.
+async fn on_own_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    let (done, outcome) = oneshot::channel();
+    std::thread::spawn(move || _ = done.send(work()));
+    outcome.await.ok()
+}
+
 async fn flush(shut_down: impl FnOnce() -> bool + Send + 'static) {
-    let (done, flushed) = oneshot::channel();
-    std::thread::spawn(move || done.send(shut_down()));
-    if tokio::time::timeout(FLUSH_TIMEOUT, flushed).await != Ok(Ok(true)) {
+    if tokio::time::timeout(FLUSH_TIMEOUT, on_own_thread(shut_down)).await != Ok(Some(true)) {
         tracing::warn!("stopping with telemetry that the collector has not taken");
     }
 }

@@ -16,7 +16,7 @@ use axum::{
 use bytes::Bytes;
 use futures_util::future::{self, Either, Ready};
 use http::{Request, StatusCode, header};
-use hyper::body::{Body, Frame, Incoming, SizeHint};
+use hyper::body::{Body, Frame, SizeHint};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tower::{Layer, Service};
 
@@ -44,9 +44,9 @@ pub struct LoadShed<S> {
     places: Arc<Semaphore>,
 }
 
-impl<S> Service<Request<Incoming>> for LoadShed<S>
+impl<S, B: Body> Service<Request<B>> for LoadShed<S>
 where
-    S: Service<Request<AdmittedBody>, Response = Response, Future: Unpin>,
+    S: Service<Request<AdmittedBody<B>>, Response = Response, Future: Unpin>,
 {
     type Response = Response;
     type Error = S::Error;
@@ -56,7 +56,7 @@ where
         self.inner.poll_ready(context)
     }
 
-    fn call(&mut self, request: Request<Incoming>) -> Self::Future {
+    fn call(&mut self, request: Request<B>) -> Self::Future {
         let place = Arc::new(Place { places: self.places.clone(), permit: OnceLock::new() });
         // A probe that failed would have a busy edge restarted, or its load moved to the other busy ones.
         let is_probe = || matches!(request.uri().path(), "/healthz" | "/readyz");
@@ -101,12 +101,12 @@ impl<F: Future<Output = Result<Response, E>> + Unpin, E> Future for ResponseFutu
 }
 
 /// Fails at its end if there is no place, which stops the handler before it acts.
-pub struct AdmittedBody {
-    body: Incoming,
+pub struct AdmittedBody<B> {
+    body: B,
     place: Arc<Place>,
 }
 
-impl Body for AdmittedBody {
+impl<B: Body<Data = Bytes, Error = hyper::Error> + Unpin> Body for AdmittedBody<B> {
     type Data = Bytes;
     type Error = BoxError;
 

@@ -1,5 +1,7 @@
 //! Accepts connections, keeps them from staying for ever or becoming too many, and drains them at the end.
 
+mod http2;
+
 use std::{
     net::SocketAddr,
     pin::Pin,
@@ -11,19 +13,21 @@ use std::{
 };
 
 use axum::{Router, extract::ConnectInfo, serve::Listener};
+use doorward_channel::Channel;
 use doorward_quota::MemoryBudget;
-use futures_util::TryFutureExt;
+use doorward_tls::{Acceptor, TlsStream};
+use futures_util::{FutureExt, TryFutureExt};
 use http::{HeaderValue, Request, header};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
-    io,
+    io::{self, AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
     sync::Notify,
-    time::timeout,
+    time::{sleep, timeout},
 };
 use tokio_io_timeout::TimeoutWriter;
-use tokio_util::{io::InspectReader, sync::CancellationToken, task::TaskTracker};
+use tokio_util::{either::Either, io::InspectReader, sync::CancellationToken, task::TaskTracker};
 use tower::{Layer, Service};
 
 use crate::{
@@ -47,6 +51,9 @@ const MAX_BUFFER_BYTES: usize = 2 * MAX_HEADER_BYTES;
 /// Each connection holds a reference.
 struct Shared {
     service: LoadShed<Router>,
+    tls: Option<Acceptor>,
+    /// For the answers to ACME challenges.
+    tokens: Channel,
     idle_timeout: Duration,
     memory: MemoryBudget,
     /// Connections wait in line for these from their start, and leave the first line once they have shown a token.
@@ -90,11 +97,14 @@ pub async fn serve(
     mut listener: TcpListener,
     router: Router,
     settings: &Settings,
+    tokens: Channel,
     tasks: &TaskTracker,
     shutdown: &CancellationToken,
 ) {
     let shared = Arc::new(Shared {
         service: LoadShedLayer::new(settings.max_requests).layer(router),
+        tls: settings.tls.clone(),
+        tokens,
         idle_timeout: settings.idle_timeout,
         memory: settings.memory.requests.clone(),
         evict_anonymous: Notify::new(),
@@ -147,6 +157,38 @@ async fn serve_connection(
     shared: &Shared,
     shutdown: CancellationToken,
 ) -> Result<(), axum::BoxError> {
+    stream.set_nodelay(true)?;
+    let Some(tls) = &shared.tls else {
+        return serve_http1(Either::Left(stream), address, peer, shared, shutdown).await;
+    };
+    // Boxed, so that a plain connection's task does not have the size of these.
+    let accepted = tokio::select! {
+        accepted = Box::pin(tls.accept(stream, &shared.tokens)) => accepted?,
+        () = shared.evicted(peer) => None,
+        () = shutdown.cancelled().then(|()| sleep(CLOSE_DELAY)) => None,
+    };
+    match accepted.map(Box::new) {
+        Some(stream) if stream.get_ref().1.alpn_protocol() == Some(b"h2") => {
+            Box::pin(http2::serve(with_write_timeout(stream), address, peer, shared, shutdown)).await
+        }
+        Some(stream) => serve_http1(Either::Right(stream), address, peer, shared, shutdown).await,
+        None => Ok(()),
+    }
+}
+
+fn with_write_timeout<S: AsyncRead + AsyncWrite>(stream: S) -> Pin<Box<TimeoutWriter<S>>> {
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(WRITE_TIMEOUT));
+    Box::pin(stream)
+}
+
+async fn serve_http1(
+    stream: Either<TcpStream, Box<TlsStream<TcpStream>>>,
+    address: SocketAddr,
+    peer: &Arc<Peer>,
+    shared: &Shared,
+    shutdown: CancellationToken,
+) -> Result<(), axum::BoxError> {
     let closing = shutdown.child_token();
     let service = service_fn(|mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(address));
@@ -160,10 +202,7 @@ async fn serve_connection(
             response
         })
     });
-    stream.set_nodelay(true)?;
-    let mut stream = TimeoutWriter::new(stream);
-    stream.set_timeout(Some(WRITE_TIMEOUT));
-    let stream = InspectReader::new(Box::pin(stream), |bytes: &[u8]| peer.on_read(bytes.len()));
+    let stream = InspectReader::new(with_write_timeout(stream), |bytes: &[u8]| _ = peer.on_read(bytes.len()));
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
         // It counts from the previous reply. `Peer` has the deadline for headers that have begun.

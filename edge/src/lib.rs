@@ -1,5 +1,6 @@
 //! Doorward's HTTP edge: MCP framing over the gRPC services. It holds no database, policy or keys.
 
+mod admin_api;
 mod auth;
 mod capacity;
 mod connections;
@@ -20,6 +21,7 @@ mod unread;
 use std::{io, sync::Arc};
 
 use axum::{Router, extract::State, routing::get};
+use futures_util::future::OptionFuture;
 use http::StatusCode;
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -71,11 +73,12 @@ pub async fn serve(
     });
     let router = endpoints
         .fold(probes(authenticator.clone()), Router::merge)
-        .merge(traced::traced(oauth.merge(pages)));
+        .merge(traced::traced(oauth.merge(pages).merge(admin_api::routes(site.clone(), services.clone()))));
     let router = under_prefix(site.public().prefix(), router, not_found);
 
     tokio::select! {
-        () = connections::serve(listener, router, &settings, &tasks, &shutdown) => {}
+        () = connections::serve(listener, router, &settings, services.tokens.clone(), &tasks, &shutdown) => {}
+        Some(never) = OptionFuture::from(settings.tls.as_ref().map(|tls| tls.run(&services.tokens))) => match never {},
         never = limiter.reconcile_regularly() => match never {},
         never = limiter.audited_refusals.report_regularly() => match never {},
         never = authenticator.follow_revocations() => match never {},

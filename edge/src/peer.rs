@@ -58,16 +58,19 @@ impl Peer {
         self.authenticated.cancel();
     }
 
-    pub fn on_read(&self, bytes: usize) {
+    /// Whether the client has now sent too much.
+    pub fn on_read(&self, bytes: usize) -> bool {
         let state = &mut *self.state.lock();
         if let (Phase::Idle, 1..) = (state.phase, bytes) {
             state.phase = Phase::ReadingHeaders { deadline: Instant::now() + HEADER_TIMEOUT };
         }
         state.received = if self.authenticated.is_cancelled() { 0 } else { state.received + bytes };
         state.reservation.resize(state.received.saturating_sub(SMALL_BYTES));
-        if state.reservation.bytes() > 0 && self.budget.is_overdrawn(ANONYMOUS) {
+        let is_over_budget = state.reservation.bytes() > 0 && self.budget.is_overdrawn(ANONYMOUS);
+        if is_over_budget {
             self.over_budget.notify_one();
         }
+        is_over_budget
     }
 
     pub fn on_request(&self) {

@@ -19,6 +19,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub site: Site,
+    pub tls: Option<doorward_tls::Acceptor>,
     pub oauth: OauthFeatures,
     pub branding: Arc<Branding>,
     pub admin: AdminSettings,

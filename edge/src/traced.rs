@@ -20,10 +20,12 @@ use opentelemetry::{
 
 use crate::mcp::remote_parent;
 
-const METHODS: [Method; 4] = [Method::GET, Method::HEAD, Method::OPTIONS, Method::POST];
+const METHODS: [Method; 6] =
+    [Method::DELETE, Method::GET, Method::HEAD, Method::OPTIONS, Method::PATCH, Method::POST];
 
-static DURATION: LazyLock<Histogram<f64>> =
-    LazyLock::new(|| trace::seconds("http.server.request.duration", "Requests for OAuth and pages"));
+static DURATION: LazyLock<Histogram<f64>> = LazyLock::new(|| {
+    trace::seconds("http.server.request.duration", "Requests for OAuth, pages and the admin API")
+});
 
 pub fn traced(routes: Router) -> Router {
     routes.layer(from_fn(in_span))

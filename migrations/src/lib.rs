@@ -8,6 +8,7 @@ mod approval_destination;
 mod approvals;
 mod assertions;
 mod audit;
+mod audit_cursors;
 mod audit_positions;
 mod audit_reports;
 mod credentials;
@@ -18,6 +19,7 @@ mod limit_rates;
 mod limits;
 mod mcp_servers;
 mod oauth;
+mod platform;
 mod progress;
 mod results;
 mod revocations;
@@ -53,4 +55,6 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &scripts::Migration,
     &embeddings::Migration,
     &mcp_servers::Migration,
+    &audit_cursors::Migration,
+    &platform::Migration,
 ];

@@ -6,6 +6,8 @@ use crate::identity::v1::{Caller, CallerKind};
 pub mod scope {
     pub const READ: &str = "mcp:read";
     pub const WRITE: &str = "mcp:write";
+    /// Only a personal token can have it, and then it has no other.
+    pub const ADMIN: &str = "admin";
 }
 
 impl Caller {

@@ -17,7 +17,7 @@ impl SignInError {
         use SignInError::*;
         let code = match self {
             SignedOut | WrongPassword => Code::Unauthenticated,
-            StaleForm | ProviderDeclined | NotAdmitted | NoWorkspace => Code::PermissionDenied,
+            StaleForm | ViaToken | ProviderDeclined | NotAdmitted | NoWorkspace => Code::PermissionDenied,
             TooManyAttempts | TooManyAttemptsHere => Code::ResourceExhausted,
             FormAlreadySent => Code::AlreadyExists,
             UnfitPassword | DeadLink | StaleSignIn => Code::InvalidArgument,

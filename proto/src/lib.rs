@@ -8,7 +8,7 @@ mod methods;
 
 pub use actor::AdminScope;
 pub use caller::scope;
-pub use methods::{DESCRIPTORS, METHODS, Method, RpcRequest, method_name};
+pub use methods::{DESCRIPTORS, METHODS, Method, RpcRequest, accepts_admin_token, method_name};
 pub use prost_types::Timestamp;
 
 macro_rules! packages {
@@ -25,6 +25,9 @@ packages!(audit, identity, limits, tokens, tools);
 
 /// The endpoint that a credential is for unless it names another.
 pub const DEFAULT_RESOURCE: &str = "/mcp";
+/// Where the admin API is, and so what a token with the scope `admin` is for.
+pub const ADMIN_RESOURCE: &str = "/admin/api";
+pub const PERSONAL_TOKEN_PREFIX: &str = "dw_pat_";
 
 /// Gives an enum the lower-case words that people and the database use for it.
 macro_rules! words {
@@ -52,6 +55,7 @@ words!(identity::v1::Role, "ROLE_", "viewer, editor or admin");
 words!(tokens::v1::OauthErrorCode, "OAUTH_ERROR_CODE_", "an OAuth error code");
 words!(tokens::v1::ClientOrigin, "CLIENT_ORIGIN_", "an origin");
 words!(tokens::v1::KeyState, "KEY_STATE_", "a state");
+words!(tokens::v1::ApplyAction, "APPLY_ACTION_", "an action");
 words!(tokens::v1::Action, "ACTION_", "an action");
 words!(tokens::v1::SignInError, "SIGN_IN_ERROR_", "a sign-in error");
 words!(tools::v1::ApprovalState, "APPROVAL_STATE_", "a state");

@@ -47,3 +47,31 @@ pub fn method_name<B>(request: &http::Request<B>) -> &str {
     let path = request.uri().path();
     path.strip_prefix('/').unwrap_or(path)
 }
+
+/// Whether the method of this full name is open to anyone with an admin token. Each of these checks the token itself
+/// before it does anything, and each is named, so that a new one is not open by mistake.
+pub fn accepts_admin_token(method: &str) -> bool {
+    const OPEN: &[(&str, &[&str])] = &[
+        ("tokens.v1.ApplyService", &["Apply"]),
+        (
+            "tokens.v1.ClientService",
+            &["AddClient", "ListClients", "GetClientNames", "UpdateClient", "RemoveClient"],
+        ),
+        ("tokens.v1.ConnectionService", &["ListConnections", "Disconnect"]),
+        ("tokens.v1.DirectoryService", &["AddPerson", "ListPeople", "UpdatePerson", "RemovePerson"]),
+        ("tokens.v1.DirectoryService", &["InvitePerson", "CreateSignInLink", "FindCaller"]),
+        ("tokens.v1.DirectoryService", &["AddWorkspace", "ListWorkspaces", "UpdateWorkspace"]),
+        ("tokens.v1.KeyService", &["RotateKey", "ListKeys"]),
+        (
+            "tokens.v1.PersonalTokenService",
+            &["CreatePersonalToken", "ListPersonalTokens", "RevokePersonalToken"],
+        ),
+        ("tools.v1.ApprovalService", &["ListApprovals", "GetApproval", "CountApprovals"]),
+        ("tools.v1.CatalogService", &["ListEntries", "GetEntry"]),
+        ("audit.v1.AuditService", &["Query"]),
+        ("audit.v1.ReportService", &["Summarize", "ListChanges", "ListWebhooks"]),
+    ];
+    let (service, name) =
+        method.strip_prefix("doorward.").and_then(|it| it.split_once('/')).unwrap_or_default();
+    OPEN.iter().any(|(open, names)| *open == service && names.contains(&name))
+}

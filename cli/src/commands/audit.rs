@@ -1,7 +1,6 @@
 //! `doorward audit`.
 
 use std::{
-    collections::HashSet,
     io::Write,
     pin::pin,
     time::{Duration, SystemTime},
@@ -12,18 +11,18 @@ use doorward_audit::Audit;
 use doorward_channel::Channel;
 use doorward_proto::{
     Timestamp,
-    audit::v1::{ListChangesRequest, Outcome, QueryRequest, Record, TextSearch},
+    audit::v1::{Outcome, QueryRequest, Record, TextSearch},
     tokens::v1::ListWorkspacesRequest,
 };
 use doorward_protocol::export::{self, Format};
 use doorward_support::Clock;
 use futures_util::TryStreamExt;
 
-use crate::{config::Config, output::List, server::Stores, storage};
+use super::follow::{Follow, Resume};
+use crate::{config::Config, output::List, remote, server::Stores, storage};
 
 const COLUMNS: [&str; 8] =
     ["time", "event", "email", "tool", "outcome", "upstream_status", "duration_ms", "trace_id"];
-const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const DEADLINE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Subcommand)]
@@ -36,6 +35,8 @@ pub enum Command {
         /// Print them oldest first, a line each, and then each new one until stopped
         #[arg(long, short)]
         follow: bool,
+        #[command(flatten)]
+        resume: Resume,
         #[command(flatten)]
         filters: Filters,
         #[command(flatten)]
@@ -103,7 +104,10 @@ impl Filters {
 }
 
 async fn workspace_id(config: &Config, wanted: &str) -> anyhow::Result<String> {
-    let mut directory = Stores::open(config).await?.console().directory();
+    let mut directory = match &config.remote {
+        Some(server) => remote::connect(config, server)?.directory(),
+        None => Stores::open(config).await?.console().directory(),
+    };
     let all = directory.list_workspaces(ListWorkspacesRequest {}).await?.into_inner().workspaces;
     let is_wanted = |text: &String| text.to_lowercase() == wanted.to_lowercase();
     let found = all
@@ -117,11 +121,18 @@ async fn workspace_id(config: &Config, wanted: &str) -> anyhow::Result<String> {
 
 impl Command {
     pub async fn run(self, config: &Config) -> anyhow::Result<()> {
-        let routes = Audit::new(storage::database(config).await?, Clock::default()).routes();
-        let audit = Channel::local(routes).for_console().with_deadline(DEADLINE);
+        let audit = match &config.remote {
+            Some(server) => remote::connect(config, server)?,
+            None => {
+                let routes = Audit::new(storage::database(config).await?, Clock::default()).routes();
+                Channel::local(routes).for_console().with_deadline(DEADLINE)
+            }
+        };
         match self {
-            Self::List { limit, follow: true, filters, list } => {
-                follow(audit, filters.into_request(config).await?, limit, list).await
+            Self::List { limit, follow: true, resume, filters, list } => {
+                let filters = &filters.into_request(config).await?;
+                let newest = newest(audit.clone(), filters.clone(), limit);
+                Follow { audit, filters, resume, list, columns: &COLUMNS }.run(newest).await
             }
             Self::List { limit, filters, list, .. } => list.print(
                 &COLUMNS,
@@ -150,44 +161,6 @@ async fn newest(audit: Channel, mut request: QueryRequest, limit: usize) -> anyh
         request.page_token = page.next_page_token;
     }
     Ok(records)
-}
-
-async fn follow(audit: Channel, filters: QueryRequest, limit: usize, list: List) -> anyhow::Result<()> {
-    let mut reports = audit.clone().reports();
-    let changes = |after| ListChangesRequest { filters: Some(filters.clone()), after };
-    // Taken first, so that nothing falls between the list and the changes. What is in both is printed once.
-    let mut position = loop {
-        match reports.list_changes(changes(None)).await {
-            Err(status) if status.code() == tonic::Code::Unavailable => {
-                tokio::time::sleep(POLL_INTERVAL).await
-            }
-            reply => break reply?.into_inner().position,
-        }
-    };
-    let mut listed = HashSet::new();
-    for record in newest(audit, filters.clone(), limit).await?.into_iter().rev() {
-        list.print_line(&COLUMNS, &export::row(&record))?;
-        listed.insert((record.id.to_vec(), record.outcome));
-    }
-    loop {
-        let reached = match reports.list_changes(changes(Some(position))).await {
-            Ok(reply) => {
-                let reply = reply.into_inner();
-                for record in
-                    reply.records.iter().filter(|it| !listed.contains(&(it.id.to_vec(), it.outcome)))
-                {
-                    list.print_line(&COLUMNS, &export::row(record))?;
-                }
-                reply.position
-            }
-            // The service has logged the cause, and the position keeps through an outage.
-            Err(status) if status.code() == tonic::Code::Unavailable => position,
-            Err(status) => return Err(status.into()),
-        };
-        if std::mem::replace(&mut position, reached) == reached {
-            tokio::time::sleep(POLL_INTERVAL).await;
-        }
-    }
 }
 
 fn parse_time(text: &str) -> Result<Timestamp, &'static str> {

@@ -1,13 +1,14 @@
 //! `doorward client`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use doorward_channel::Channel;
 use doorward_proto::{
     identity::v1::Role,
     tokens::v1::{AddClientRequest, Client, ListClientsRequest, Machine, RemoveClientRequest},
 };
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::workspace::Choice;
@@ -72,33 +73,89 @@ pub struct Add {
     json: bool,
 }
 
-impl Add {
-    fn request(self) -> anyhow::Result<AddClientRequest> {
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct RoleName(pub Role);
+
+impl TryFrom<String> for RoleName {
+    type Error = String;
+
+    fn try_from(word: String) -> Result<Self, String> {
+        word.parse().map(Self)
+    }
+}
+
+/// A client, as the flags of `client add` or a table in `apply`'s file describe it.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Settings {
+    name: Option<String>,
+    redirect_uris: Vec<String>,
+    public: Option<bool>,
+    confidential: bool,
+    pre_approved: bool,
+    scopes: Vec<String>,
+    machine: Option<bool>,
+    workspace: String,
+    role: Option<RoleName>,
+    introspect_only: bool,
+    jwks_file: Option<PathBuf>,
+    jwks_uri: Option<String>,
+}
+
+impl Settings {
+    /// Files are relative to `dir`.
+    pub fn into_request(self, id: String, dir: &Path) -> anyhow::Result<AddClientRequest> {
         let read = |file: PathBuf| {
             std::fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))
         };
-        let jwks = self.jwks_file.map(read).transpose()?.unwrap_or_default();
-        let workspace = String::from(self.workspace);
-        let has_people = !self.redirect_uri.is_empty();
-        let names_machine = self.machine || self.role.is_some() || !workspace.is_empty();
-        let is_machine = names_machine || !(has_people || self.introspect_only);
+        let jwks = self.jwks_file.map(|file| read(dir.join(file))).transpose()?.unwrap_or_default();
+        let (workspace, role) = (self.workspace, self.role.map(|RoleName(role)| role));
+        let has_people = !self.redirect_uris.is_empty();
+        let names_machine = self.machine == Some(true) || role.is_some() || !workspace.is_empty();
+        let is_no_machine = self.machine == Some(false) || self.introspect_only;
+        ensure!(
+            !(names_machine && is_no_machine),
+            "client {id:?}: only a machine has a workspace and a role"
+        );
+        let is_machine = names_machine || !(has_people || is_no_machine);
         let has_proof = self.confidential || is_machine || !jwks.is_empty() || self.jwks_uri.is_some();
         Ok(AddClientRequest {
-            name: self.name,
-            id: self.id.unwrap_or_default(),
-            redirect_uris: self.redirect_uri,
-            public: self.public || (has_people && !has_proof),
+            name: self.name.unwrap_or_else(|| id.clone()),
+            id,
+            redirect_uris: self.redirect_uris,
+            public: self.public.unwrap_or(has_people && !has_proof),
             pre_approved: self.pre_approved,
             scopes: self
-                .scope
+                .scopes
                 .iter()
                 .flat_map(|scopes| scopes.split_whitespace())
                 .map(String::from)
                 .collect(),
-            machine: is_machine.then(|| Machine { workspace, role: self.role.unwrap_or_default().into() }),
+            machine: is_machine.then(|| Machine { workspace, role: role.unwrap_or_default().into() }),
             jwks: jwks.trim_start_matches('\u{feff}').to_owned(),
             jwks_uri: self.jwks_uri.unwrap_or_default(),
         })
+    }
+}
+
+impl Add {
+    fn request(self) -> anyhow::Result<AddClientRequest> {
+        let settings = Settings {
+            name: Some(self.name),
+            redirect_uris: self.redirect_uri,
+            public: self.public.then_some(true),
+            confidential: self.confidential,
+            pre_approved: self.pre_approved,
+            scopes: self.scope,
+            machine: self.machine.then_some(true),
+            workspace: self.workspace.into(),
+            role: self.role.map(RoleName),
+            introspect_only: self.introspect_only,
+            jwks_file: self.jwks_file,
+            jwks_uri: self.jwks_uri,
+        };
+        settings.into_request(self.id.unwrap_or_default(), Path::new(""))
     }
 }
 

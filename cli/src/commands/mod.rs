@@ -1,5 +1,6 @@
 //! The commands, one to a file.
 
+mod apply;
 mod audit;
 mod backup;
 mod client;
@@ -7,6 +8,7 @@ mod config;
 mod connection;
 mod demo;
 mod doctor;
+mod follow;
 mod gates;
 mod import;
 mod init;
@@ -26,9 +28,11 @@ use std::path::Path;
 
 use clap::CommandFactory;
 use doorward_channel::Channel;
+use url::Url;
 
 use crate::{
     config::{Config, DEFAULT_FILE},
+    remote,
     server::Stores,
     storage,
     telemetry::export_during,
@@ -62,6 +66,8 @@ pub enum Command {
     /// Manage the keys that sign access tokens
     #[command(subcommand)]
     Key(key::Command),
+    /// Make workspaces, people, memberships and clients match a file
+    Apply(apply::Command),
     /// List and try tools
     #[command(subcommand)]
     Tools(tools::Command),
@@ -89,8 +95,20 @@ pub enum Command {
 }
 
 impl Command {
-    pub async fn run(self, file: Option<&Path>) -> anyhow::Result<()> {
-        let config = || Config::load(file);
+    fn can_use_server(&self) -> bool {
+        use Command::{Apply, Audit, Client, Connection, Key, Token, User, Workspace};
+        matches!(
+            self,
+            User(_) | Token(_) | Workspace(_) | Client(_) | Connection(_) | Key(_) | Apply(_) | Audit(_)
+        )
+    }
+
+    pub async fn run(self, file: Option<&Path>, server: Option<Url>) -> anyhow::Result<()> {
+        if server.is_some() && !self.can_use_server() {
+            let advice = "--server is for user, token, workspace, client, connection, key, apply and audit";
+            return Err(source_flags::misuse(advice));
+        }
+        let config = || anyhow::Ok(server.iter().cloned().fold(Config::load(file)?, Config::for_server));
         match self {
             Self::Demo(command) => export_during("doorward", command.run(file)).await,
             Self::Init(command) => command.run(file).await,
@@ -110,6 +128,10 @@ impl Command {
             Self::Client(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Connection(command) => administer(&config()?, |tokens| command.run(tokens)).await,
             Self::Key(command) => administer(&config()?, |tokens| command.run(tokens)).await,
+            Self::Apply(command) => {
+                let config = config()?;
+                administer(&config, |tokens| command.run(tokens, &config)).await
+            }
             Self::Tools(command) => command.run(config()?).await,
             Self::Gate(command) => command.run(config(), file.unwrap_or(Path::new(DEFAULT_FILE))).await,
             Self::Audit(command) => command.run(&config()?).await,
@@ -131,11 +153,14 @@ impl Command {
     }
 }
 
-/// Runs a command against a tokens service of its own, so that it works whether or not a server is running.
+/// Runs a command against `--server`, or else a tokens service of its own, which needs no running server.
 async fn administer(
     config: &Config,
     command: impl AsyncFnOnce(Channel) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
+    if let Some(server) = &config.remote {
+        return command(remote::connect(config, server)?).await;
+    }
     let stores = Stores::open(config).await?;
     let outcome = command(stores.console()).await;
     if let Err(status) = stores.tokens.flush_events().await {

@@ -26,7 +26,8 @@ pub enum Command {
         /// Its owner's email or id
         #[arg(long, value_name = "EMAIL")]
         user: String,
-        /// What it may do: mcp:read, mcp:write (which includes it), and any scope that a tool asks for
+        /// What it may do: mcp:read, mcp:write (which includes it), and any scope that a tool asks for; or
+        /// only admin, for the admin API
         #[arg(long, value_delimiter = ',', default_value = scope::READ)]
         scope: Vec<String>,
         #[command(flatten)]
@@ -88,11 +89,16 @@ impl Command {
         let mut tokens = tokens.personal_tokens();
         match self {
             Self::Create { user, scope, workspace, endpoint, expires: Expiry(lifetime), name } => {
-                check_scopes(config, &scope)?;
+                if config.remote.is_none() && !scope.iter().any(|name| name == scope::ADMIN) {
+                    check_scopes(config, &scope)?;
+                }
                 let request = CreatePersonalTokenRequest {
                     user,
                     scopes: scope,
-                    resource: config.resource(endpoint.as_deref())?,
+                    resource: endpoint
+                        .map(|name| config.resource(Some(&name)))
+                        .transpose()?
+                        .unwrap_or_default(),
                     workspace: workspace.into(),
                     name: name.unwrap_or_default(),
                     lifetime: lifetime.map(TryInto::try_into).transpose()?,

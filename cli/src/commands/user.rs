@@ -146,6 +146,11 @@ impl Command {
                     eprintln!("They get no link, since they can already sign in or are disabled.");
                     return Ok(());
                 }
+                if config.remote.is_some() {
+                    eprintln!(
+                        "Since a token invited them, they cannot decide approvals until an operator resets their password."
+                    );
+                }
                 return links.print(links.url(&invited.code));
             }
             Self::Reset { who: UserArg { user }, expires, destination } => {

@@ -49,6 +49,9 @@ pub struct Config {
     /// The sources are not the file's, so its lock is not theirs.
     #[serde(skip)]
     pub sources_are_given: bool,
+    /// The server that `--server` names.
+    #[serde(skip)]
+    pub remote: Option<Url>,
     /// Patterns for files to merge, so that each team owns its part. They may hold `sources`, `tools`, `scripts`,
     /// `budgets`, `prompts`, `resources`, `rules`, `endpoints` and their own `include`.
     // Merging takes the key out. It is here for the schema, and to be suggested for a misspelling.
@@ -79,6 +82,8 @@ pub struct Config {
     pub branding: BrandingSettings,
     /// The pages under `/admin`.
     pub admin: AdminSettings,
+    /// Where audit events are sent.
+    pub webhooks: BTreeMap<String, doorward_audit::WebhookSettings>,
     /// TLS for all outbound requests.
     pub outbound: outbound::Settings,
     /// The APIs to serve. Each has one of `openapi`, `grpc`, `mcp` and `command`.
@@ -115,6 +120,8 @@ pub struct Server {
     pub public_url: Option<Url>,
     /// Other origins under which the server is reached. A forwarded host counts only if it is one of them.
     pub trusted_origins: Vec<Url>,
+    /// Serves HTTPS and HTTP/2, with a certificate from files or by ACME.
+    pub tls: Option<doorward_tls::Settings>,
     /// Holds the SQLite file and the generated key. It is owner-only and git-ignored.
     pub data_dir: PathBuf,
     /// The most requests that an edge works on at once. Any more are answered with 503.
@@ -135,6 +142,7 @@ impl Default for Server {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 8080).into(),
             public_url: None,
+            tls: None,
             trusted_origins: Vec::new(),
             data_dir: ".doorward".into(),
             max_requests: const { NonZeroU32::new(1024).expect("it is not zero") },
@@ -173,6 +181,13 @@ pub struct Secrets {
 }
 
 impl Config {
+    /// For a command with `--server`. What a local file says of people and signing in is not that server's.
+    pub fn for_server(self, url: Url) -> Self {
+        let Self { dir, outbound, mcp, endpoints, .. } = self;
+        let server = Server { public_url: Some(url.clone()), ..Server::default() };
+        Self { remote: Some(url), server, dir, outbound, mcp, endpoints, ..Self::default() }
+    }
+
     pub fn network(&self) -> Result<doorward_grpc::Network, doorward_grpc::SetupError> {
         doorward_grpc::Network::new(&self.grpc, self.secrets.service_token.as_ref(), &self.dir)
     }
@@ -188,7 +203,7 @@ impl Config {
         }
         if self.server.public_url.is_none() {
             // A client that is given this name refuses metadata that has the other.
-            trusted_origins.push(format!("http://localhost:{}", bound.port()).parse()?);
+            trusted_origins.push(format!("{}://localhost:{}", self.server.scheme(), bound.port()).parse()?);
         }
         let public_url = self.server.public_url(bound)?.parse()?;
         Site::new(&public_url, &trusted_origins, self.resources(), self.scopes()).map_err(anyhow::Error::msg)
@@ -207,6 +222,10 @@ impl Config {
 }
 
 impl Server {
+    fn scheme(&self) -> &str {
+        if self.tls.is_some() { "https" } else { "http" }
+    }
+
     /// The public URL without a final slash, given the address that the listener really got.
     pub fn public_url(&self, bound: SocketAddr) -> anyhow::Result<String> {
         let Some(url) = &self.public_url else {
@@ -215,7 +234,7 @@ impl Server {
                 "server.listen is {bound}, which other machines can reach: \
                  set server.public_url, or --public-url, to the https URL in front of it"
             );
-            return Ok(format!("http://{bound}"));
+            return Ok(format!("{}://{bound}", self.scheme()));
         };
         ensure!(
             is_safe_for_tokens(url),

@@ -6,11 +6,12 @@ use std::{
     time::Duration,
 };
 
-use doorward_audit::Audit;
-use doorward_catalog::Catalog;
+use doorward_audit::{Audit, Forwarder};
+use doorward_catalog::{self as catalog, Catalog};
 use doorward_channel::Channel;
 use doorward_edge::{Branding, ServerInfo};
 use doorward_limits::Limits;
+use doorward_proto::identity::v1::Role;
 use doorward_protocol::Site;
 use doorward_quota::ProcessMemory;
 use doorward_support::{Clock, Keyring, db::Database, housekeeping};
@@ -18,6 +19,7 @@ use doorward_tokens::{SignIn, Tokens};
 use doorward_tools::{Dependencies, Tools};
 use tonic::service::Routes;
 
+use super::{tls, webhooks};
 use crate::{
     config::{CALL_OVERHEAD, Config},
     storage,
@@ -39,7 +41,7 @@ impl Stores {
     pub async fn open_at(config: &Config, site: Site) -> anyhow::Result<Self> {
         let settings = token_settings(config, site, storage::keyring(config)?);
         let db = storage::database(config).await?;
-        let trail = Audit::new(db.clone(), Clock::default());
+        let trail = audit(config, db.clone()).await?;
         let tokens = Tokens::new(db.clone(), settings, Channel::local(trail.routes()), Clock::default())?;
         let audit = Channel::local(trail.clone().with_tokens(Channel::local(tokens.routes())).routes());
         Ok(Self { db, audit, tokens, trail })
@@ -73,8 +75,15 @@ fn memory(config: &Config) -> ProcessMemory {
         .clone()
 }
 
+/// A command's rows too must come after the start of a new webhook's cursor.
+pub(super) async fn audit(config: &Config, db: Database) -> anyhow::Result<Audit> {
+    let audit = Audit::new(db, Clock::default()).with_subscriptions(webhooks::subscriptions(config));
+    audit.subscribe().await?;
+    Ok(audit)
+}
+
 /// A command listens nowhere, and so needs no public URL.
-fn command_site(config: &Config) -> anyhow::Result<Site> {
+pub(super) fn command_site(config: &Config) -> anyhow::Result<Site> {
     let listen = config.server.listen;
     config.site(if listen.ip().is_loopback() { listen } else { (Ipv4Addr::LOCALHOST, listen.port()).into() })
 }
@@ -83,6 +92,11 @@ pub(super) fn token_settings(config: &Config, site: Site, keyring: Keyring) -> d
     doorward_tokens::Settings {
         keyring,
         site,
+        approver: config.approvals.approver.map(|role| match role {
+            catalog::Role::Viewer => Role::Viewer,
+            catalog::Role::Editor => Role::Editor,
+            catalog::Role::Admin => Role::Admin,
+        }),
         oauth: config.oauth.clone(),
         outbound: config.outbound.clone(),
         dir: config.dir.clone(),
@@ -112,9 +126,14 @@ pub(super) async fn maintain_audit(
     db: &Database,
     settings: &housekeeping::Settings,
     mut jobs: Vec<housekeeping::Job>,
+    forwarders: &[Forwarder],
 ) {
     jobs.extend(audit.housekeeping(settings));
-    tokio::join!(audit.run(), housekeeping::run(db.clone(), Clock::default(), settings, jobs));
+    tokio::join!(
+        audit.run(),
+        audit.forward(forwarders),
+        housekeeping::run(db.clone(), Clock::default(), settings, jobs)
+    );
 }
 
 /// Finds what would keep the tools service from starting, with no database or other role.
@@ -132,6 +151,15 @@ pub fn validate_tools(config: &Config, catalog: Catalog) -> anyhow::Result<()> {
     Tools::new(&config.tool_settings()?, catalog, dependencies)
         .map(drop)
         .map_err(|error| config.locate(error))
+}
+
+pub fn validate_webhooks(config: &Config) -> anyhow::Result<()> {
+    webhooks::forwarders(config, command_site(config)?.public()).map(drop)
+}
+
+pub fn validate_tls(config: &Config) -> anyhow::Result<()> {
+    tls::acceptor(config)?;
+    tls::acme_settings(config, &command_site(config)?).map(drop)
 }
 
 /// The same for the OAuth server's keys and documents.
@@ -163,6 +191,7 @@ pub(super) fn tools(
 pub(super) fn edge_settings(config: &Config, bound: SocketAddr) -> anyhow::Result<doorward_edge::Settings> {
     Ok(doorward_edge::Settings {
         site: config.site(bound)?,
+        tls: tls::acceptor(config)?,
         oauth: config.oauth_features(),
         branding: Branding::load(&config.branding, &config.dir).map_err(anyhow::Error::msg)?.into(),
         admin: config.admin.clone(),

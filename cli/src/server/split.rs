@@ -14,7 +14,7 @@ use tokio::{net::TcpListener, sync::watch};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tonic::service::Routes;
 
-use super::{call_deadline, listen, probes, roles};
+use super::{call_deadline, listen, probes, roles, tls, webhooks};
 use crate::{catalog, config::Config, reload, signals, storage};
 
 /// For calls under way at shutdown, other than tool calls.
@@ -86,11 +86,12 @@ async fn tokens(config: &Config, network: &Network, stop: CancellationToken) -> 
     }
     let settings =
         roles::token_settings(config, config.site(config.server.listen)?, storage::keyring(config)?);
-    let sign_in = roles::sign_in(config)?;
+    let (sign_in, acme) = (roles::sign_in(config)?, tls::acme_settings(config, &settings.site)?);
     let Some(db) = backend.database(config).await? else { return Ok(()) };
     let tokens = Tokens::new(db.clone(), settings, audit.clone(), Clock::default())?.with_sign_in(sign_in);
     tokens.remove_demo().await?;
     let (routes, jobs) = roles::tokens_role(&tokens, &db, audit, &config.housekeeping);
+    let routes = tls::with_acme(routes, &tokens, acme);
     let maintenance =
         stop.run_until_cancelled(housekeeping::run(db.clone(), Clock::default(), &config.housekeeping, jobs));
     // The background work stops with the server and not after it, because it holds streams open.
@@ -130,10 +131,16 @@ async fn audit(config: &Config, network: &Network, stop: CancellationToken) -> a
     // Only queries need it.
     let tokens = Some(&config.grpc.tokens).filter(|urls| !urls.0.is_empty());
     let tokens = tokens.map(|urls| network.connect("grpc.tokens", urls)).transpose()?;
+    let forwarders = webhooks::forwarders(config, roles::command_site(config)?.public())?;
     let Some(db) = backend.database(config).await? else { return Ok(()) };
-    let audit = tokens.into_iter().fold(Audit::new(db.clone(), Clock::default()), Audit::with_tokens);
-    let maintenance =
-        stop.run_until_cancelled(roles::maintain_audit(&audit, &db, &config.housekeeping, Vec::new()));
+    let audit = tokens.into_iter().fold(roles::audit(config, db.clone()).await?, Audit::with_tokens);
+    let maintenance = stop.run_until_cancelled(roles::maintain_audit(
+        &audit,
+        &db,
+        &config.housekeeping,
+        Vec::new(),
+        &forwarders,
+    ));
     tokio::join!(backend.serve(&db, audit.routes(), DRAIN_TIMEOUT), maintenance).0
 }
 

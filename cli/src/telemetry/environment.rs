@@ -34,7 +34,7 @@ pub enum Transport {
 }
 
 impl Exporters {
-    /// `signal` is `TRACES` or `METRICS`. Unlike the specification's default, no variable means no exporter.
+    /// `signal` is `TRACES`, `METRICS` or `LOGS`. Unlike the specification's default, no variable means no exporter.
     pub fn of(signal: &str) -> Self {
         if var("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
             return Self::default();
@@ -43,8 +43,14 @@ impl Exporters {
         let known: &[&str] = if is_metrics { &["otlp", "prometheus", "none"] } else { &["otlp", "none"] };
         let names = choices(&format!("OTEL_{signal}_EXPORTER"), known);
         let is_chosen = |name, default| if names.is_empty() { default } else { names.contains(&name) };
+        // Logs are audit rows, which name people. An endpoint that was given for traces is not asked to take them.
+        let endpoint = if signal == "LOGS" {
+            var("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT")
+        } else {
+            otlp_var(signal, "ENDPOINT")
+        };
         Self {
-            otlp: is_chosen("otlp", otlp_var(signal, "ENDPOINT").is_some()).then(|| Transport::of(signal)),
+            otlp: is_chosen("otlp", endpoint.is_some()).then(|| Transport::of(signal)),
             prometheus: is_chosen("prometheus", is_metrics && var("OTEL_EXPORTER_PROMETHEUS_PORT").is_some()),
         }
     }

@@ -5,7 +5,9 @@
 extern crate doorward_support;
 
 mod account;
+mod admin_api;
 mod administration;
+mod apply;
 mod approvals;
 mod audit;
 mod backup;
@@ -49,5 +51,7 @@ mod split;
 mod start;
 mod surface;
 mod telemetry;
+mod tls;
 mod upgrade;
 mod upstream;
+mod webhooks;

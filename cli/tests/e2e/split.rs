@@ -82,14 +82,11 @@ async fn the_edge_cannot_mint_tokens_and_an_audit_query_sees_only_what_its_actor
     assert_eq!(calls_seen("nobody", "").await, Err(Code::Unauthenticated));
 }
 
-/// No role calls these.
-const ADMINISTRATIVE: [&str; 1] = ["KeyService"];
-
 #[test]
-fn the_chart_grants_some_role_each_service_that_is_not_for_administration_alone() {
+fn the_chart_grants_some_role_each_service() {
     let service = |name: &'static str| name.split('/').next().unwrap().rsplit('.').next().unwrap();
     let patterns = CALLERS.values().flat_map(|caller| caller.methods.values().flatten());
-    let granted: BTreeSet<_> = patterns.map(|it| service(it)).chain(ADMINISTRATIVE).collect();
+    let granted: BTreeSet<_> = patterns.map(|it| service(it)).collect();
     let missing: BTreeSet<_> =
         METHODS.keys().map(|it| service(it)).filter(|it| !granted.contains(it)).collect();
     assert!(missing.is_empty(), "add {missing:?} to `callers` in deploy/helm/doorward/values.yaml");

@@ -9,7 +9,8 @@ image:
 publicUrl: ""
 
 # Required. The text of doorward.toml. The chart sets addresses, the database and Doorward's own secrets.
-# Write other secrets as { env = "NAME" }, and supply them in the `env` of the role that uses them.
+# Write other secrets as { env = "NAME" }, and supply them in the `env` of the role that uses them:
+# `tools` for your APIs, `tokens` for identity providers, and `audit` for webhooks.
 config: ""
 
 # Files beside doorward.toml, by name: OpenAPI documents, overlays, doorward.lock, included files, language packs.
@@ -30,9 +31,10 @@ callers:
     token: { name: doorward, key: edge-token }
     methods:
       tokens: [TokenService, SessionService, OauthService, SignInService, ConsentService, LinkedAccountService, LimitService/Reconcile,
-        DirectoryService, ClientService, ConnectionService, PersonalTokenService, ProgressService]
+        DirectoryService, ClientService, ConnectionService, PersonalTokenService, ProgressService, KeyService, ApplyService,
+        CertificateService]
       tools: [ToolService, SourceService, CatalogService, AbilityService, ApprovalService]
-      audit: [AuditService/Query, ReportService/Summarize]
+      audit: [AuditService/Query, ReportService]
   tools:
     token: { name: doorward, key: tools-token }
     methods:
@@ -76,6 +78,19 @@ roles:
       limits: { memory: 1Gi }
   audit: {}
 
+# Has the edges end TLS themselves, behind a Service of type LoadBalancer. Set one of these, and turn the ingress off.
+tls:
+  # A Secret of type kubernetes.io/tls. A renewed one is taken up without a restart.
+  secret: ""
+  # Gets a certificate by ACME, such as { contact: ops@example.com }. It may also have a `directory`.
+  acme: {}
+  serviceAnnotations: {}
+
+grpcTls:
+  # Turns on mutual TLS between the roles. A Secret with ca.crt, tls.crt and tls.key, as cert-manager writes it, for
+  # clients and for the servers *.NAMESPACE.svc. A renewed one is taken up without a restart.
+  secret: ""
+
 ingress:
   enabled: true
   className: ""
@@ -83,7 +98,7 @@ ingress:
   # The Secret with the certificate for publicUrl's host. Empty if TLS ends before the ingress.
   tlsSecret: ""
 
-# Whose X-Forwarded-For is believed. Narrow it to the addresses of your ingress controller's pods.
+# Whose X-Forwarded-For is believed, unless `tls` is set. Narrow it to the addresses of your ingress controller's pods.
 trustedProxies: [10.0.0.0/8, 100.64.0.0/10, 172.16.0.0/12, 192.168.0.0/16, "fc00::/7"]
 
 metrics:

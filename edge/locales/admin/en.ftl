@@ -51,6 +51,11 @@ admin-no-client = Personal tokens and trials
 admin-share = Failed or unknown: { $errors } · Mean time: { $mean }
 admin-as-table = The charts as a table
 admin-no-calls = No tool was called in this period. Charts appear here after the first call.
+admin-webhook = Webhook
+admin-webhooks = Webhooks
+admin-webhook-lag = Lag
+admin-webhook-delivered = Last delivery
+admin-webhook-failing = Failing
 admin-behind = The newest calls are still being counted.
 
 ## Audit log

@@ -51,6 +51,11 @@ admin-no-client = Tokens pessoais e testes
 admin-share = Com erro ou desconhecidas: { $errors } · Tempo médio: { $mean }
 admin-as-table = Os gráficos em forma de tabela
 admin-no-calls = Nenhuma ferramenta foi chamada neste período. Os gráficos aparecem aqui após a primeira chamada.
+admin-webhook = Webhook
+admin-webhooks = Webhooks
+admin-webhook-lag = Atraso
+admin-webhook-delivered = Última entrega
+admin-webhook-failing = Com falha
 admin-behind = As chamadas mais recentes ainda estão sendo contadas.
 
 ## Audit log

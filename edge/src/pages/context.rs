@@ -70,7 +70,7 @@ impl PageContext {
 
     pub fn proof(&self, form: Option<&FormData>) -> Proof {
         let csrf_token = form.map(|form| form.field("csrf_token")).unwrap_or_default();
-        Proof { cookie: self.view.browser.cookie.clone(), csrf_token }
+        Proof { cookie: self.view.browser.cookie.clone(), csrf_token, ..Proof::default() }
     }
 
     pub fn sign_in(&self, form: Option<&FormData>) -> SignInServiceClient<Channel> {

@@ -43,6 +43,9 @@ impl View {
 
     /// What a credential's scopes allow, in a few words. No scope lets a viewer write.
     pub fn access(&self, scopes: &[String], role: Option<Role>) -> String {
+        if scopes == [scope::ADMIN] {
+            return self.t("access-admin");
+        }
         let writes = role != Some(Role::Viewer) && scopes.iter().any(|name| name == scope::WRITE);
         let usual = if writes { self.t("access-write") } else { self.t("consent-read-only") };
         let others = scopes.iter().filter(|name| ![scope::READ, scope::WRITE].contains(&name.as_str()));

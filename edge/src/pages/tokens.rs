@@ -91,6 +91,12 @@ pub async fn create(context: PageContext, form: FormData) -> Result<Response, Pa
         vec![if form.field("access") == "write" { scope::WRITE } else { scope::READ }.to_owned()];
     let is_ticked = |name: &&String| !form.field(&format!("scope:{name}")).is_empty();
     scopes.extend(own_scopes(&context).into_iter().filter(is_ticked).cloned());
+    let is_admin = form.field("access") == scope::ADMIN;
+    let (scopes, resource) = if is_admin {
+        (vec![scope::ADMIN.to_owned()], String::new())
+    } else {
+        (scopes, form.field("resource"))
+    };
     let days = Some(form.field("days")).filter(|days| !days.is_empty()).map(|days| days.parse::<u16>());
     let unreadable = |_| PageError::new(StatusCode::BAD_REQUEST, "problem-bad-form").retry_at(path::TOKENS);
     let days = days.transpose().map_err(unreadable)?;
@@ -99,7 +105,7 @@ pub async fn create(context: PageContext, form: FormData) -> Result<Response, Pa
         name: form.field("name"),
         scopes,
         workspace: form.field("workspace"),
-        resource: form.field("resource"),
+        resource,
         lifetime: days.and_then(|days| Duration::from_hours(u64::from(days) * 24).try_into().ok()),
         never_expires: false,
     };
@@ -109,7 +115,7 @@ pub async fn create(context: PageContext, form: FormData) -> Result<Response, Pa
         reply.map_err(|status| PageError::from(status).retry_at(path::TOKENS))?.into_inner();
 
     let server = context.server(&personal_token.unwrap_or_default().resource);
-    let guides = view.branding.guides.iter().filter(|guide| !guide.token_snippet.is_empty());
+    let guides = view.branding.guides.iter().filter(|guide| !is_admin && !guide.token_snippet.is_empty());
     let snippets = guides.map(|it| (it.name.as_str(), server.snippet(&it.token_snippet, &token))).collect();
     Ok(render(StatusCode::OK, &Created { view, actor, token: &token, url: &server.url, snippets }))
 }

@@ -72,6 +72,7 @@ impl Edge {
             audit: Channel::local(Routes::default()),
         };
         let settings = Settings {
+            tls: None,
             site: doorward_protocol::Site::new(
                 &public_url.parse().unwrap(),
                 &[],

@@ -2,6 +2,7 @@
 
 pub mod browser;
 mod finish_on_drop;
+mod unary;
 
 use std::{
     error::Error,
@@ -29,7 +30,7 @@ use futures_util::FutureExt;
 use tonic::{Code, Status, body::Body, service::Routes};
 use tower::{BoxError, Service, ServiceBuilder, ServiceExt, timeout::TimeoutLayer};
 
-pub use self::finish_on_drop::FinishOnDrop;
+pub use self::{finish_on_drop::FinishOnDrop, unary::BytesCodec};
 
 /// Above the largest tool result or tool list; gRPC's usual 4 MiB is not.
 pub const MAX_MESSAGE_BYTES: usize = 256 << 20;

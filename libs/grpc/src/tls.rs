@@ -1,63 +1,46 @@
-//! Mutual TLS: one certificate for both directions, and one authority for every peer.
+//! Mutual TLS: one certificate for both directions, and one authority for every peer. A new connection uses the files
+//! as they are by then.
 
-use std::{error::Error, path::Path, sync::Arc};
+use std::{io, path::Path, sync::Arc, time::Duration};
 
-use secrecy::ExposeSecret;
-use tokio_rustls::{
-    TlsConnector,
-    rustls::{
-        ClientConfig, RootCertStore,
-        crypto::aws_lc_rs,
-        pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
-    },
-};
-use tonic::transport::{Certificate, Identity, ServerTlsConfig};
+use doorward_tls::{Files, Reloading};
+use futures_util::{Stream, StreamExt, future};
+use tokio::{net::TcpStream, time::timeout};
+use tokio_rustls::{TlsAcceptor, TlsConnector, server::TlsStream};
 
 use crate::{SetupError, settings};
 
-pub struct Tls {
-    pub client: TlsConnector,
-    pub server: ServerTlsConfig,
-}
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_HANDSHAKES: usize = 10_000;
+
+#[derive(Clone)]
+pub struct Tls(Arc<Reloading<(TlsConnector, TlsAcceptor)>>);
 
 impl Tls {
     pub fn load(settings: &settings::Tls, dir: &Path) -> Result<Self, SetupError> {
-        let (authorities_pem, authorities) = certificates("grpc.tls.ca_file", &dir.join(&settings.ca_file))?;
-        let (chain_pem, chain) = certificates("grpc.tls.cert_file", &dir.join(&settings.cert_file))?;
-        let key_pem = settings.key.read(dir).map_err(|cause| SetupError::at("grpc.tls.key", cause))?;
-        let key_pem = key_pem.expose_secret().as_bytes();
-        let key = PrivateKeyDer::from_pem_slice(key_pem)
-            .map_err(|_| SetupError::at("grpc.tls.key", "expected a PEM private key"))?;
-        let client = connector(authorities, chain, key).map_err(|cause| SetupError::at("grpc.tls", cause))?;
-        let server = ServerTlsConfig::new()
-            .identity(Identity::from_pem(chain_pem, key_pem))
-            .client_ca_root(Certificate::from_pem(authorities_pem))
-            .timeout(std::time::Duration::from_secs(10));
-        Ok(Self { client, server })
+        let settings::Tls { ca_file, cert_file, key } = settings.clone();
+        let files = Files { table: "grpc.tls", dir: dir.to_owned(), cert_file, key, ca_file: Some(ca_file) };
+        let both = Reloading::new(files, |it| Ok((it.client(&[b"h2"])?.into(), it.server(&[b"h2"])?.into())));
+        Ok(Self(both.map_err(|error| SetupError::at(error.key, error.message))?.into()))
     }
-}
 
-fn certificates(key: &str, file: &Path) -> Result<(String, Vec<CertificateDer<'static>>), SetupError> {
-    let message = |what: String| SetupError::at(key, format!("{}: {what}", file.display()));
-    let pem = std::fs::read_to_string(file).map_err(|cause| message(cause.to_string()))?;
-    let pem = pem.trim_start_matches('\u{feff}');
-    match CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>() {
-        Ok(certificates) if !certificates.is_empty() => Ok((pem.to_owned(), certificates)),
-        _ => Err(message("expected PEM certificates".to_owned())),
+    pub fn connector(&self) -> TlsConnector {
+        self.0.current().0
     }
-}
 
-fn connector(
-    authorities: Vec<CertificateDer<'static>>,
-    chain: Vec<CertificateDer<'static>>,
-    key: PrivateKeyDer<'static>,
-) -> Result<TlsConnector, Box<dyn Error>> {
-    let mut roots = RootCertStore::empty();
-    authorities.into_iter().try_for_each(|authority| roots.add(authority))?;
-    let mut config = ClientConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots)
-        .with_client_auth_cert(chain, key)?;
-    config.alpn_protocols = vec![b"h2".to_vec()];
-    Ok(Arc::new(config).into())
+    /// The connections whose handshakes succeed. A slow one holds up no other.
+    pub fn accept(
+        self,
+        incoming: impl Stream<Item = io::Result<TcpStream>>,
+    ) -> impl Stream<Item = io::Result<TlsStream<TcpStream>>> {
+        let handshakes = incoming.map(move |stream| {
+            let acceptor = self.0.current().1;
+            async move { timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream?)).await? }
+        });
+        handshakes.buffer_unordered(MAX_HANDSHAKES).filter(|connection: &io::Result<_>| {
+            let failure =
+                connection.as_ref().inspect_err(|cause| tracing::debug!(%cause, "a TLS handshake failed"));
+            future::ready(failure.is_ok())
+        })
+    }
 }

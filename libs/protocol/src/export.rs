@@ -6,8 +6,11 @@ use bytes::Bytes;
 use doorward_channel::Channel;
 use doorward_proto::audit::v1::{QueryRequest, Record};
 use futures_util::{Stream, stream};
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Value, json};
 use tonic::Status;
+use uuid::Uuid;
 
 use crate::actor::AuditActor;
 
@@ -71,30 +74,67 @@ async fn next_part(
 }
 
 /// A record as people's programs see it.
+#[derive(Serialize, JsonSchema)]
+pub struct Row<'a> {
+    #[schemars(with = "Option<String>")]
+    id: Option<Uuid>,
+    /// RFC 3339.
+    time: Option<String>,
+    event: &'a str,
+    tool: Option<&'a str>,
+    /// `ok`, `error`, `denied`, `invalid`, `cancelled` or `unknown`.
+    outcome: String,
+    subject: Option<&'a str>,
+    email: Option<&'a str>,
+    workspace_id: Option<&'a str>,
+    resource: Option<&'a str>,
+    client_id: Option<&'a str>,
+    credential_id: Option<&'a str>,
+    duration_ms: f64,
+    upstream_status: Option<u32>,
+    trace_id: Option<&'a str>,
+    #[schemars(with = "Option<serde_json::Map<String, Value>>")]
+    detail: Option<Value>,
+    /// For a call that a script made, the `id` of the script's row.
+    #[schemars(with = "Option<String>")]
+    parent_id: Option<Uuid>,
+    /// Who acted. The subject is whom the row is about.
+    actor: Option<String>,
+    actor_id: Option<String>,
+}
+
+impl<'a> From<&'a Record> for Row<'a> {
+    fn from(record: &'a Record) -> Self {
+        fn some(text: &str) -> Option<&str> {
+            (!text.is_empty()).then_some(text)
+        }
+        let time = record.time.and_then(|time| SystemTime::try_from(time).ok());
+        let actor = AuditActor::of(record);
+        Self {
+            id: Uuid::from_slice(&record.id).ok(),
+            time: time.map(|time| humantime::format_rfc3339_micros(time).to_string()),
+            event: &record.event,
+            tool: some(&record.tool),
+            outcome: record.outcome().to_string(),
+            subject: some(&record.subject),
+            email: some(&record.email),
+            workspace_id: some(&record.workspace_id),
+            resource: some(&record.resource),
+            client_id: some(&record.client_id),
+            credential_id: some(&record.credential_id),
+            duration_ms: record.duration_micros as f64 / 1e3,
+            upstream_status: (record.upstream_status > 0).then_some(record.upstream_status),
+            trace_id: some(&record.trace_id),
+            detail: some(&record.detail).and_then(|detail| doorward_json::parse(detail).ok()),
+            parent_id: Uuid::from_slice(&record.parent_id).ok(),
+            actor: some(actor.name()).map(String::from),
+            actor_id: Some(actor.id).filter(|id| !id.is_empty()),
+        }
+    }
+}
+
 pub fn row(record: &Record) -> Value {
-    let some = |text: &'_ str| (!text.is_empty()).then(|| text.to_owned());
-    let time = record.time.and_then(|time| SystemTime::try_from(time).ok());
-    let actor = AuditActor::of(record);
-    json!({
-        "id": uuid::Uuid::from_slice(&record.id).ok(),
-        "time": time.map(|time| humantime::format_rfc3339_micros(time).to_string()),
-        "event": record.event,
-        "tool": some(&record.tool),
-        "outcome": record.outcome().to_string(),
-        "subject": some(&record.subject),
-        "email": some(&record.email),
-        "workspace_id": some(&record.workspace_id),
-        "resource": some(&record.resource),
-        "client_id": some(&record.client_id),
-        "credential_id": some(&record.credential_id),
-        "duration_ms": record.duration_micros as f64 / 1e3,
-        "upstream_status": (record.upstream_status > 0).then_some(record.upstream_status),
-        "trace_id": some(&record.trace_id),
-        "detail": doorward_json::parse(&record.detail).ok(),
-        "parent_id": uuid::Uuid::from_slice(&record.parent_id).ok(),
-        "actor": some(actor.name()),
-        "actor_id": some(&actor.id),
-    })
+    json!(Row::from(record))
 }
 
 /// RFC 4180.

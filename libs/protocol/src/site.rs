@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use doorward_proto::scope;
 use http::{HeaderMap, header};
 use url::{Position, Url};
 
@@ -40,6 +41,9 @@ impl Site {
         }
         if resources.is_empty() {
             return Err("there is no endpoint to serve".to_owned());
+        }
+        if scopes.iter().any(|name| name == scope::ADMIN) {
+            return Err("the scope `admin` is reserved for the admin API: rename it in `scopes`".to_owned());
         }
         let is_reserved = |path: &str| RESERVED.contains(&path.split('/').nth(1).unwrap_or_default());
         if let Some(path) = resources.iter().find(|path| !is_plain_path(path) || is_reserved(path)) {

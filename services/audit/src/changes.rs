@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use doorward_proto::audit::v1::ListChangesResponse;
+use doorward_proto::audit::v1::{ListChangesResponse, Record};
 use doorward_support::db::Database;
 use sea_orm::{ColumnTrait, ConnectionTrait, DbBackend, DbErr, EntityTrait, QueryFilter, Statement};
 use tokio::time::{Instant, sleep};
@@ -37,7 +37,7 @@ pub enum Next {
 }
 
 pub async fn after(db: &Database, filter: Filter, after: Option<i64>) -> Result<ListChangesResponse, DbErr> {
-    let none = |position| Ok(ListChangesResponse { records: Vec::new(), position });
+    let none = |position| Ok(ListChangesResponse { position, ..Default::default() });
     let Some(after) = after else {
         return match next(db, 0, i64::MAX).await? {
             Next::Nothing => none(0),
@@ -49,7 +49,8 @@ pub async fn after(db: &Database, filter: Filter, after: Option<i64>) -> Result<
     let batch = Entity::find().filter(Column::Position.gt(after)).filter(Column::Position.lte(end));
     let mut rows = batch.filter(filter.besides(None)).filter(filter.period).all(db).await?;
     rows.sort_unstable_by_key(|row| row.position);
-    Ok(ListChangesResponse { records: rows.into_iter().map(Into::into).collect(), position: end })
+    let (positions, records) = rows.into_iter().map(|row| (row.position, Record::from(row))).unzip();
+    Ok(ListChangesResponse { records, positions, position: end })
 }
 
 /// A batch takes in at least one record past `after`, and at most `length`.

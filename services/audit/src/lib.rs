@@ -4,6 +4,7 @@ mod append;
 mod changes;
 mod concealment;
 mod filter;
+mod forwarding;
 mod query;
 mod record;
 mod roll_up;
@@ -13,13 +14,15 @@ mod text_search;
 mod unknown;
 mod upgrade;
 mod visibility;
+mod webhooks;
 
-use std::convert::Infallible;
+use std::{convert::Infallible, sync::Arc};
 
 use doorward_channel::{Channel, MAX_MESSAGE_BYTES};
 use doorward_proto::audit::v1::{
-    AppendRequest, AppendResponse, ListChangesRequest, ListChangesResponse, QueryRequest, QueryResponse,
-    SummarizeRequest, SummarizeResponse,
+    AppendRequest, AppendResponse, ListChangesRequest, ListChangesResponse, ListWebhooksRequest,
+    ListWebhooksResponse, QueryRequest, QueryResponse, SummarizeRequest, SummarizeResponse,
+    Webhook as WebhookStatus,
     audit_service_server::{AuditService, AuditServiceServer},
     report_service_server::{ReportService, ReportServiceServer},
 };
@@ -29,10 +32,14 @@ use doorward_support::{
     housekeeping::{self, Job},
     time,
 };
-use sea_orm::ConnectionTrait;
-use sea_orm::{ColumnTrait, ExprTrait};
+use futures_util::future::{join_all, try_join_all};
+use sea_orm::{ColumnTrait, ConnectionTrait, DbErr, ExprTrait};
 use tonic::{Request, Response, Status, service::Routes};
 
+pub use crate::{
+    forwarding::{EventPattern, Forwarder, SendError, Sink, Subscription},
+    webhooks::{Webhook, WebhookError, WebhookSettings},
+};
 use crate::{upgrade::UpgradeGuard, visibility::Reader};
 
 #[derive(Clone)]
@@ -42,16 +49,44 @@ pub struct Audit {
     clock: Clock,
     upgrade: UpgradeGuard,
     tokens: Option<Channel>,
+    subscriptions: Arc<[Subscription]>,
 }
 
 impl Audit {
     pub fn new(db: Database, clock: Clock) -> Self {
-        Self { writer: db.for_busy_writer(), db, clock, upgrade: UpgradeGuard::default(), tokens: None }
+        Self {
+            writer: db.for_busy_writer(),
+            db,
+            clock,
+            upgrade: UpgradeGuard::default(),
+            tokens: None,
+            subscriptions: Arc::default(),
+        }
     }
 
     /// Gives it the service that knows what a person may read. Without one, only the console can query.
     pub fn with_tokens(self, tokens: Channel) -> Self {
         Self { tokens: Some(tokens), ..self }
+    }
+
+    /// Their lag is reported, and housekeeping keeps the records that they have not passed.
+    pub fn with_subscriptions(self, subscriptions: Vec<Subscription>) -> Self {
+        Self { subscriptions: subscriptions.into(), ..self }
+    }
+
+    /// Gives each new subscription its cursor. Call it before anything is appended, so that none misses a record.
+    pub async fn subscribe(&self) -> Result<(), DbErr> {
+        try_join_all(self.subscriptions.iter().map(|it| it.start(&self.db))).await.map(drop)
+    }
+
+    pub async fn webhooks(&self) -> Result<Vec<WebhookStatus>, DbErr> {
+        try_join_all(self.subscriptions.iter().map(|it| it.status(&self.db, self.clock.now()))).await
+    }
+
+    /// Sends records on as they are committed. Drop it at any time.
+    pub async fn forward(&self, forwarders: &[Forwarder]) -> Infallible {
+        join_all(forwarders.iter().map(|it| it.run(&self.db, &self.clock))).await;
+        std::future::pending().await
     }
 
     pub fn routes(&self) -> Routes {
@@ -70,7 +105,9 @@ impl Audit {
 
     pub fn housekeeping(&self, settings: &housekeeping::Settings) -> Vec<Job> {
         let kept = time::micros(settings.keep_audit);
-        let old = move |now| record::Column::Time.lt(now - kept).and(record::by_time());
+        let delivered = Subscription::passed_by_all(&self.subscriptions);
+        let old =
+            move |now| record::Column::Time.lt(now - kept).and(record::by_time()).and(delivered.clone());
         let old_days = move |now| tally::Column::Start.lt(now - kept - tally::DAY);
         let old_open = move |now| tally::open::Column::Time.lt(now - kept - tally::DAY);
         vec![
@@ -119,5 +156,16 @@ impl ReportService for Audit {
             changes::after(&self.db, filter, after).await.map_err(doorward_support::db::unavailable)?;
         concealment::apply(&reader, &mut changes.records);
         Ok(Response::new(changes))
+    }
+
+    async fn list_webhooks(
+        &self,
+        request: Request<ListWebhooksRequest>,
+    ) -> Result<Response<ListWebhooksResponse>, Status> {
+        if !matches!(Reader::of(self.tokens.as_ref(), &request, None).await?, Reader::Operator) {
+            return Err(Status::permission_denied("only an operator may see the webhooks"));
+        }
+        let webhooks = self.webhooks().await.map_err(doorward_support::db::unavailable)?;
+        Ok(Response::new(ListWebhooksResponse { webhooks }))
     }
 }

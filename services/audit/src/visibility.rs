@@ -2,7 +2,7 @@
 
 use doorward_channel::{
     Channel, Console,
-    browser::{self, Intent},
+    browser::{self, Intent, Proof},
 };
 use doorward_proto::{
     AdminScope,
@@ -39,10 +39,11 @@ impl Reader {
         let tokens = tokens.ok_or_else(|| {
             Status::failed_precondition("the audit role needs grpc.tokens to learn what the actor may read")
         })?;
-        if let Some(bearer) = bearer {
+        // Whoever got in by showing an admin token is judged by that alone.
+        if let Some(bearer) = bearer.filter(|_| Proof::of(request.metadata()).admin_token.is_empty()) {
             return Self::of_bearer(tokens, bearer).await;
         }
-        let actor = browser::actor(tokens, request.metadata(), Intent::Read).await?;
+        let actor = browser::administrator(tokens, request.metadata(), Intent::Read).await?;
         Ok(match actor.admin_scope() {
             AdminScope::Deployment => Self::Operator,
             AdminScope::Workspaces(administers) => Self::Person { id: actor.id, administers },

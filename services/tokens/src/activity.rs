@@ -33,14 +33,18 @@ pub async fn record(db: &Database, now: i64, request: &RecordActivityRequest) ->
     touch::<session::Entity>(db, now, Session::Id, Session::LastUsedAt, &request.session_ids).await
 }
 
+pub fn is_due(last_used_at: Option<i64>, now: i64) -> bool {
+    last_used_at.is_none_or(|last| last <= now - time::micros(RESOLUTION))
+}
+
 /// Lets whoever has just set a token up see that it works. A slow or failed write does not fail the request.
-pub async fn record_first_use(tokens: &Tokens, credential_id: &str) {
+pub async fn record_use(tokens: &Tokens, credential_id: &str) {
     let (db, now) = (tokens.db.clone(), tokens.clock.now());
     let request =
         RecordActivityRequest { credential_ids: vec![credential_id.to_owned()], ..Default::default() };
     let write = async move {
         if let Err(cause) = record(&db, now, &request).await {
-            tracing::warn!(%cause, "could not record the first use of a token");
+            tracing::warn!(%cause, "could not record the use of a token");
         }
     };
     let _ = tokio::time::timeout(FIRST_USE_TIMEOUT, tokio::spawn(write.with_current_context())).await;

@@ -1,14 +1,15 @@
 //! The administrative services. No handler is reached without the [`Authority`] of whoever is acting.
 
 use doorward_proto::tokens::v1::{
-    client_service_server::ClientService, connection_service_server::ConnectionService,
-    directory_service_server::DirectoryService, key_service_server::KeyService,
-    personal_token_service_server::PersonalTokenService, progress_service_server::ProgressService, *,
+    apply_service_server::ApplyService, client_service_server::ClientService,
+    connection_service_server::ConnectionService, directory_service_server::DirectoryService,
+    key_service_server::KeyService, personal_token_service_server::PersonalTokenService,
+    progress_service_server::ProgressService, *,
 };
 use tonic::{Request, Response, Status};
 
 use crate::{
-    Tokens,
+    Tokens, apply,
     authority::Authority,
     directory::{invitations, members, people, workspaces},
     oauth::{clients, connections, signing::rotation},
@@ -40,6 +41,10 @@ serve!(DirectoryService {
     add_workspace(AddWorkspaceRequest) -> AddWorkspaceResponse = workspaces::add;
     list_workspaces(ListWorkspacesRequest) -> ListWorkspacesResponse = workspaces::list;
     update_workspace(UpdateWorkspaceRequest) -> UpdateWorkspaceResponse = workspaces::update;
+});
+
+serve!(ApplyService {
+    apply(ApplyRequest) -> ApplyResponse = apply::apply;
 });
 
 serve!(PersonalTokenService {

@@ -4,26 +4,63 @@ use doorward_channel::{
     Console,
     browser::{Intent, Proof},
 };
-use doorward_proto::{AdminScope, RpcRequest};
-use sea_orm::{ColumnTrait, Condition};
+use doorward_proto::{
+    AdminScope, RpcRequest,
+    tokens::v1::{Actor, SignInError},
+};
+use sea_orm::{ColumnTrait, Condition, DbErr};
 use tonic::{Code, Request, Status};
 
-use crate::{Tokens, error::Result, sign_in::browser};
+use crate::{Tokens, change::Change, error::Result, personal, sign_in::browser};
+
+/// The owner of the admin token if there is one, and otherwise whoever is at the browser.
+pub async fn administrator(tokens: &Tokens, proof: &Proof, intent: Intent) -> Result<Actor> {
+    match proof.admin_token.as_str() {
+        "" => browser::acting(tokens, proof, intent).await,
+        token => personal::admin::actor(tokens, token).await,
+    }
+}
 
 pub struct Authority {
     /// The acting person's id, or `console`.
     name: String,
     scope: AdminScope,
+    /// As in [`Actor`].
+    pub via_token: bool,
+    token_id: Option<String>,
 }
 
 impl Authority {
-    /// An RPC that changes state must come from a form, with its CSRF token.
+    /// An RPC that changes state must come from a form, with its CSRF token, or with an admin token.
     pub async fn of<T: RpcRequest>(tokens: &Tokens, request: &Request<T>) -> Result<Self> {
         if request.extensions().get::<Console>().is_some() {
-            return Ok(Self { name: "console".to_owned(), scope: AdminScope::Deployment });
+            return Ok(Self {
+                name: "console".to_owned(),
+                scope: AdminScope::Deployment,
+                via_token: false,
+                token_id: None,
+            });
         }
-        let actor = browser::acting(tokens, &Proof::of(request.metadata()), Intent::of(request)).await?;
-        Ok(Self { scope: actor.admin_scope(), name: actor.id })
+        let actor = administrator(tokens, &Proof::of(request.metadata()), Intent::of(request)).await?;
+        let (scope, token_id) = (actor.admin_scope(), Some(actor.token_id).filter(|id| !id.is_empty()));
+        Ok(Self { scope, name: actor.id, via_token: actor.via_token, token_id })
+    }
+
+    /// A change that is audited under the actor's name.
+    pub async fn begin<'a>(&'a self, tokens: &'a Tokens) -> std::result::Result<Change<'a>, DbErr> {
+        let mut change = Change::begin(tokens, &self.name).await?;
+        change.token_id = self.token_id.as_deref();
+        Ok(change)
+    }
+
+    /// For what could lead to a browser session, or to another's calls, and so to a decided approval.
+    pub fn refuse_token(&self, action: &str) -> Result<()> {
+        if !self.via_token {
+            return Ok(());
+        }
+        let advice =
+            format!("an admin token cannot {action}; an operator can, on the pages or without --server");
+        Err(SignInError::ViaToken.because(advice).into())
     }
 
     /// As the audit trail names the actor.

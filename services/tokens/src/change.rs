@@ -20,6 +20,8 @@ pub struct Change<'a> {
     pub now: i64,
     outbox: &'a Outbox,
     actor: &'a str,
+    /// The admin token with which the actor acts.
+    pub token_id: Option<&'a str>,
     revision: i64,
     stale: Vec<String>,
 }
@@ -28,7 +30,15 @@ impl<'a> Change<'a> {
     pub async fn begin(tokens: &'a Tokens, actor: &'a str) -> Result<Self, DbErr> {
         let db = begin_write(&tokens.db).await?;
         let revision = revocations::lock(&db).await?;
-        Ok(Self { db, now: tokens.clock.now(), outbox: &tokens.outbox, actor, revision, stale: Vec::new() })
+        Ok(Self {
+            db,
+            now: tokens.clock.now(),
+            outbox: &tokens.outbox,
+            actor,
+            token_id: None,
+            revision,
+            stale: Vec::new(),
+        })
     }
 
     /// Has every cache forget what it knows about a person, workspace, credential or session.
@@ -41,6 +51,9 @@ impl<'a> Change<'a> {
             && let Some(actor) = person::Entity::find_by_id(self.actor).one(&self.db).await?
         {
             event = event.with("actor_email", actor.email);
+        }
+        if let Some(id) = self.token_id {
+            event = event.with("actor_token", id);
         }
         event.with("actor", self.actor).enqueue(&self.db, self.now).await
     }

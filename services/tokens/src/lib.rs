@@ -1,7 +1,9 @@
 //! Doorward's people, workspaces, tokens and sessions.
 
+mod acme;
 mod activity;
 mod administration;
+mod apply;
 mod authority;
 mod change;
 mod consent;
@@ -28,11 +30,13 @@ mod upstream;
 use std::sync::Arc;
 
 use doorward_channel::Channel;
+use doorward_proto::identity::v1::Role;
 use doorward_proto::tokens::v1::{
-    client_service_server::ClientServiceServer, connection_service_server::ConnectionServiceServer,
-    consent_service_server::ConsentServiceServer, directory_service_server::DirectoryServiceServer,
-    key_service_server::KeyServiceServer, linked_account_service_server::LinkedAccountServiceServer,
-    oauth_service_server::OauthServiceServer, personal_token_service_server::PersonalTokenServiceServer,
+    apply_service_server::ApplyServiceServer, client_service_server::ClientServiceServer,
+    connection_service_server::ConnectionServiceServer, consent_service_server::ConsentServiceServer,
+    directory_service_server::DirectoryServiceServer, key_service_server::KeyServiceServer,
+    linked_account_service_server::LinkedAccountServiceServer, oauth_service_server::OauthServiceServer,
+    personal_token_service_server::PersonalTokenServiceServer,
     progress_service_server::ProgressServiceServer, session_service_server::SessionServiceServer,
     sign_in_service_server::SignInServiceServer, token_service_server::TokenServiceServer,
     upstream_service_server::UpstreamServiceServer,
@@ -43,6 +47,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Status, service::Routes};
 
 pub use crate::{
+    acme::{Acme, AcmeSettings},
     demo::DEMO_PERSON,
     oauth::OauthSettings,
     settings::{Settings, SetupError},
@@ -56,6 +61,7 @@ pub struct Tokens {
     db: Database,
     clock: Clock,
     site: Site,
+    approver: Option<Role>,
     keys: Arc<Keys>,
     oauth: Arc<Oauth>,
     sign_in: Arc<SignIn>,
@@ -70,6 +76,7 @@ impl Tokens {
             oauth: Arc::new(Oauth::new(&settings)?),
             upstream: Arc::new(Upstream::new(&settings)),
             site: settings.site,
+            approver: settings.approver,
             keys: Arc::new(Keys::new(settings.keyring)),
             sign_in: Arc::default(),
             outbox: Arc::new(Outbox::new(db.clone(), audit)),
@@ -100,6 +107,7 @@ impl Tokens {
             .add_service(UpstreamServiceServer::new(self.clone()))
             .add_service(LinkedAccountServiceServer::new(self.clone()))
             .add_service(ProgressServiceServer::new(self.clone()))
+            .add_service(ApplyServiceServer::new(self.clone()))
             .add_service(DirectoryServiceServer::new(self.clone()))
             .add_service(PersonalTokenServiceServer::new(self.clone()))
     }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use doorward_proto::identity::v1::Role;
 use doorward_protocol::Site;
 use doorward_support::{Keyring, outbound};
 
@@ -11,6 +12,8 @@ use crate::OauthSettings;
 pub struct Settings {
     pub keyring: Keyring,
     pub site: Site,
+    /// The least role that decides other people's approvals.
+    pub approver: Option<Role>,
     pub oauth: OauthSettings,
     pub outbound: outbound::Settings,
     /// What files are relative to.

@@ -4,6 +4,7 @@ mod reach;
 mod scripts;
 mod sign_in;
 mod storage;
+mod webhooks;
 
 use std::fmt::Display;
 
@@ -33,6 +34,9 @@ impl Command {
         if self.role != Some(Role::Edge) {
             storage::database(config, self.role.is_some(), &mut report).await;
         }
+        if runs(Role::Audit) {
+            webhooks::check(config, &mut report).await;
+        }
         reach::services(config, self.role, &mut report).await;
         if runs(Role::Tools) {
             reach::sources(config, &mut report).await;
@@ -40,6 +44,7 @@ impl Command {
         }
         if runs(Role::Edge) {
             sign_in::branding(config, &mut report);
+            reach::tls(config, &mut report);
             reach::public_url(config, &mut report).await;
         }
         print(report.lines.join("\n"))?;

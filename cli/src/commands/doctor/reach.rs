@@ -117,6 +117,14 @@ pub async fn sources(config: &Config, report: &mut Report) {
     }
 }
 
+pub fn tls(config: &Config, report: &mut Report) {
+    match server::validate_tls(config) {
+        Ok(()) if config.server.tls.is_some() => report.ok("server.tls", "its settings can be used"),
+        Ok(()) => {}
+        Err(error) => report.error("server.tls", error),
+    }
+}
+
 pub async fn public_url(config: &Config, report: &mut Report) {
     const SUBJECT: &str = "public URL";
     let (site, client) = match config.site(config.server.listen).and_then(|site| Ok((site, client(config)?)))

@@ -6,7 +6,7 @@ use super::Report;
 use crate::{config::Config, output::explain, storage};
 
 /// Opening it would create it.
-fn is_sqlite_missing(config: &Config) -> bool {
+pub fn is_sqlite_missing(config: &Config) -> bool {
     config.database.url.is_none() && !storage::sqlite_file(config).exists()
 }
 

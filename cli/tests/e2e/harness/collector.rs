@@ -5,6 +5,10 @@ use std::sync::{Arc, Mutex};
 use axum::{body::Bytes, routing::post};
 use opentelemetry_proto::tonic::{
     collector::{
+        logs::v1::{
+            ExportLogsServiceRequest, ExportLogsServiceResponse,
+            logs_service_server::{LogsService, LogsServiceServer},
+        },
         metrics::v1::{
             ExportMetricsServiceRequest, ExportMetricsServiceResponse,
             metrics_service_server::{MetricsService, MetricsServiceServer},
@@ -25,6 +29,7 @@ pub struct Collector {
     pub url: String,
     has_seen_gzip: Arc<Mutex<bool>>,
     traces: Arc<Mutex<Vec<ExportTraceServiceRequest>>>,
+    logs: Arc<Mutex<Vec<ExportLogsServiceRequest>>>,
     metrics: Arc<Mutex<Vec<ExportMetricsServiceRequest>>>,
 }
 
@@ -40,10 +45,12 @@ impl Collector {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let collector = Self { url: format!("http://{}", listener.local_addr().unwrap()), ..Self::default() };
-        let Self { traces, metrics, .. } = collector.clone();
+        let Self { traces, metrics, logs, .. } = collector.clone();
         let router = Routes::new(TraceServiceServer::new(collector.clone()).accept_compressed(Gzip))
             .add_service(MetricsServiceServer::new(collector.clone()).accept_compressed(Gzip))
+            .add_service(LogsServiceServer::new(collector.clone()))
             .into_axum_router()
+            .route("/v1/logs", post(async move |body: Bytes| keep(&logs, body)))
             .route("/v1/traces", post(async move |body: Bytes| keep(&traces, body)))
             .route("/v1/metrics", post(async move |body: Bytes| keep(&metrics, body)));
         tokio::spawn(axum::serve(listener, router).into_future());
@@ -69,9 +76,13 @@ impl Collector {
         *self.has_seen_gzip.lock().unwrap()
     }
 
+    pub fn logs(&self) -> String {
+        format!("{:?}", self.logs.lock().unwrap())
+    }
+
     /// All that has arrived, to search.
     pub fn everything(&self) -> String {
-        format!("{:?} {:?}", self.traces.lock().unwrap(), self.metrics.lock().unwrap())
+        format!("{:?} {:?} {}", self.traces.lock().unwrap(), self.metrics.lock().unwrap(), self.logs())
     }
 }
 
@@ -110,6 +121,17 @@ impl MetricsService for Collector {
         request: Request<ExportMetricsServiceRequest>,
     ) -> Result<Response<ExportMetricsServiceResponse>, Status> {
         self.metrics.lock().unwrap().push(request.into_inner());
+        Ok(Response::new(Default::default()))
+    }
+}
+
+#[tonic::async_trait]
+impl LogsService for Collector {
+    async fn export(
+        &self,
+        request: Request<ExportLogsServiceRequest>,
+    ) -> Result<Response<ExportLogsServiceResponse>, Status> {
+        self.logs.lock().unwrap().push(request.into_inner());
         Ok(Response::new(Default::default()))
     }
 }

@@ -16,6 +16,7 @@ mod people_forms;
 mod settings;
 mod table;
 mod tool;
+mod webhooks;
 mod workspaces;
 
 use axum::{Router, routing::get};

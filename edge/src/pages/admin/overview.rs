@@ -38,6 +38,7 @@ struct Page<'a> {
     charts: [Chart; 3],
     /// What the charts show, for those who cannot see them.
     figures: Table<'a>,
+    webhooks: Option<Table<'a>>,
     rankings: [(String, Vec<Rank>); 3],
 }
 
@@ -58,6 +59,7 @@ pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
     let SummarizeResponse { whole, periods, tools, people, clients, behind } =
         admin.page.audit().reports().summarize(request).await?.into_inner();
     let name_of = admin.client_names(clients.iter().map(|client| client.name.clone()).collect()).await?;
+    let webhooks = super::webhooks::table(&admin).await;
     let layout = admin.layout(super::OVERVIEW);
 
     let whole = whole.unwrap_or_default();
@@ -97,6 +99,7 @@ pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
         totals: totals.map(|((line, figure), rows)| (admin.t(line), figure, rows)).collect(),
         charts: charts(&admin, &periods, days),
         figures: Table::new(&admin, &headings, periods.iter().map(row).collect()),
+        webhooks,
         rankings: [
             (admin.t("admin-by-tool"), ranks(&admin, &tools, "tool", &since, str::to_owned)),
             (admin.t("admin-by-person"), ranks(&admin, &people, "user", &since, str::to_owned)),

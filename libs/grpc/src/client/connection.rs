@@ -18,7 +18,7 @@ use http::{HeaderMap, HeaderValue, Request, Response, Uri, header, uri::PathAndQ
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use tokio::{net::TcpStream, task::AbortHandle};
-use tokio_rustls::{TlsConnector, rustls::pki_types::ServerName};
+use tokio_rustls::rustls::pki_types::ServerName;
 use tokio_util::either::Either;
 use tonic::{Code, Status, body::Body};
 use tonic_health::pb::{
@@ -26,7 +26,7 @@ use tonic_health::pb::{
 };
 use url::Url;
 
-use crate::{CONNECTION_WINDOW, MAX_FRAME, STREAM_WINDOW};
+use crate::{CONNECTION_WINDOW, MAX_FRAME, STREAM_WINDOW, tls::Tls};
 
 /// From worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,16 +61,12 @@ pub struct Target {
     pub host: String,
     pub port: u16,
     origin: Uri,
-    tls: Option<(TlsConnector, ServerName<'static>)>,
+    tls: Option<(Tls, ServerName<'static>)>,
     bearer: Option<HeaderValue>,
 }
 
 impl Target {
-    pub fn new(
-        url: &Url,
-        tls: Option<TlsConnector>,
-        bearer: Option<HeaderValue>,
-    ) -> Result<Self, Box<dyn Error>> {
+    pub fn new(url: &Url, tls: Option<Tls>, bearer: Option<HeaderValue>) -> Result<Self, Box<dyn Error>> {
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
         Ok(Self {
             port: url.port_or_known_default().unwrap_or_default(),
@@ -117,7 +113,7 @@ impl Connection {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
         let stream = match &target.tls {
-            Some((tls, name)) => Either::Left(tls.connect(name.clone(), stream).await?),
+            Some((tls, name)) => Either::Left(tls.connector().connect(name.clone(), stream).await?),
             None => Either::Right(stream),
         };
         let (sender, connection) = h2::client::Builder::new()

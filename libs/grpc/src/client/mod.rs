@@ -71,7 +71,7 @@ impl Network {
         let target = |url: &url::Url| match (url.scheme(), &self.tls) {
             ("https", None) => Err("an https URL needs [grpc.tls]".into()),
             ("http", Some(_)) => Err("with [grpc.tls], the URL must be https".into()),
-            (_, tls) => Target::new(url, tls.as_ref().map(|tls| tls.client.clone()), self.bearer.clone()),
+            (_, tls) => Target::new(url, tls.clone(), self.bearer.clone()),
         };
         let targets =
             urls.0.iter().map(|url| target(url).map(Arc::new).map_err(|cause| SetupError::at(key, cause)));

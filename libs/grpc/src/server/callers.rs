@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
-use doorward_proto::method_name;
+use doorward_channel::browser::personal_bearer;
+use doorward_proto::{accepts_admin_token, method_name};
 use http::{HeaderValue, Request, header};
 use tokio_rustls::rustls::{client::verify_server_name, pki_types::ServerName, server::ParsedCertificate};
 use tonic::{
@@ -58,6 +59,11 @@ impl Callers {
         if is_health && !request.headers().contains_key(header::AUTHORIZATION) {
             return Ok(());
         }
+        let is_standard = is_health || method.starts_with("grpc.reflection.");
+        // The method checks the token. Any edge would pass it the same request.
+        if personal_bearer(request.headers()).is_some() && (is_standard || accepts_admin_token(method)) {
+            return Ok(());
+        }
         let mut known = self.0.iter().filter(|caller| caller.made(request)).peekable();
         let Some(name) = known.peek().map(|caller| caller.name.as_str()) else {
             return Err(Status::unauthenticated(
@@ -66,7 +72,7 @@ impl Callers {
         };
         let may_call =
             |caller: &Caller| caller.methods.as_ref().is_none_or(|methods| methods.contains(method));
-        if is_health || method.starts_with("grpc.reflection.") || known.any(may_call) {
+        if is_standard || known.any(may_call) {
             return Ok(());
         }
         Err(Status::permission_denied(format!("grpc.callers.{name}.methods does not list {method:.200}")))

@@ -4,10 +4,11 @@ mod callers;
 
 use std::{collections::BTreeSet, error::Error, sync::Arc, time::Duration};
 
-use doorward_channel::Handler;
+use doorward_channel::{Handler, browser::personal_bearer};
 use doorward_proto::{DESCRIPTORS, METHODS, method_name};
 use doorward_trace as trace;
 use futures_util::{FutureExt, future};
+use http_body_util::Limited;
 use opentelemetry::context::FutureExt as _;
 use tokio::{net::TcpListener, sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
@@ -20,16 +21,21 @@ use tonic_health::{ServingStatus, server::HealthReporter};
 use tower::ServiceExt;
 
 use self::callers::Callers;
-use crate::{CONNECTION_WINDOW, MAX_FRAME, Network, STREAM_WINDOW, SetupError, settings::service_of};
+use crate::{
+    CONNECTION_WINDOW, MAX_FRAME, Network, STREAM_WINDOW, SetupError, settings::service_of, tls::Tls,
+};
 
 /// Finds callers that have gone without a word, and ends their streams.
 const KEEPALIVE: Duration = Duration::from_secs(10);
 /// A burst of cancelled calls must not close a connection that other calls share.
 const MAX_RESETS: usize = 1 << 20;
+/// For a request with an admin token, which is read before the token is checked.
+const MAX_ADMIN_REQUEST_BYTES: usize = 2 << 20;
 
 /// A server whose settings are good, and which does not answer yet.
 pub struct Server {
     transport: transport::Server,
+    tls: Option<Tls>,
     callers: Callers,
     services: BTreeSet<&'static str>,
 }
@@ -39,21 +45,16 @@ impl Network {
     pub fn server(&self, packages: &[&str]) -> Result<Server, SetupError> {
         let serves =
             |method: &str| method.rsplit_once('.').is_some_and(|(package, _)| packages.contains(&package));
-        let mut transport = transport::Server::builder()
+        let transport = transport::Server::builder()
             .initial_stream_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)
             .max_frame_size(MAX_FRAME)
             .http2_keepalive_interval(Some(KEEPALIVE))
             .http2_max_pending_accept_reset_streams(Some(MAX_RESETS))
             .http2_max_local_error_reset_streams(Some(MAX_RESETS));
-        if let Some(tls) = &self.tls {
-            let explain =
-                |cause: transport::Error| SetupError::at("grpc.tls", cause.source().unwrap_or(&cause));
-            transport = transport.tls_config(tls.server.clone()).map_err(explain)?;
-        }
         let services =
             METHODS.keys().filter(|method| serves(method)).map(|method| service_of(method)).collect();
-        Ok(Server { transport, callers: Callers::new(self, serves)?, services })
+        Ok(Server { transport, tls: self.tls.clone(), callers: Callers::new(self, serves)?, services })
     }
 }
 
@@ -80,10 +81,13 @@ impl Server {
             .add_service(reflection().build_v1()?)
             .add_service(reflection().build_v1alpha()?);
         let parts = Arc::new((self.callers, standard.prepare(), Handler::new(routes)));
-        let service = tower::service_fn(move |request: http::Request<Body>| {
+        let service = tower::service_fn(move |mut request: http::Request<Body>| {
             let (callers, standard, handler) = &*parts;
             if let Err(status) = callers.admit(&request) {
                 return future::ok(status.into_http()).boxed();
+            }
+            if personal_bearer(request.headers()).is_some() {
+                request = request.map(|body| Body::new(Limited::new(body, MAX_ADMIN_REQUEST_BYTES)));
             }
             if method_name(&request).starts_with("grpc.") {
                 return standard.clone().oneshot(request).map(|Ok(reply)| Ok(reply)).boxed();
@@ -93,10 +97,20 @@ impl Server {
             handler.handle(request).with_context(trace).boxed()
         });
         let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
+        let serve = match self.tls {
+            Some(tls) => {
+                let incoming = tls.accept(incoming);
+                self.transport.serve_with_incoming_shutdown(service, incoming, stop.cancelled()).left_future()
+            }
+            None => self
+                .transport
+                .serve_with_incoming_shutdown(service, incoming, stop.cancelled())
+                .right_future(),
+        };
         tokio::select! {
             biased;
             () = report(&reporter, &self.services, is_ready) => {}
-            served = self.transport.serve_with_incoming_shutdown(service, incoming, stop.cancelled()) => served?,
+            served = serve => served?,
             () = stop.cancelled().then(|()| sleep(drain_timeout)) => tracing::warn!("stopping with gRPC calls under way"),
         }
         Ok(())

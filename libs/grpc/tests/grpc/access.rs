@@ -56,6 +56,29 @@ fn issue(dir: &Path, authority: &str, names: &[&str]) {
 }
 
 #[tokio::test]
+async fn renewed_certificates_are_used_in_both_directions_without_a_restart() {
+    let (server, client) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let install = |dir: &Path| {
+        for file in ["ours.pem", "ours-127.0.0.1.pem"] {
+            fs::copy(server.path().join(file), dir.join(file)).unwrap();
+        }
+    };
+    issue(server.path(), "ours", &["127.0.0.1"]);
+    install(client.path());
+    let tls =
+        "tls = { ca_file = 'ours.pem', cert_file = 'ours-127.0.0.1.pem', key.file = 'ours-127.0.0.1.pem' }";
+    let (replica, caller) =
+        (Replica::start(&network(tls, None, server.path())).await, network(tls, None, client.path()));
+    let url = format!("https://{}", replica.address);
+    assert!(health(&caller, &url).await.is_ok());
+
+    issue(server.path(), "ours", &["127.0.0.1"]);
+    until(async || health(&caller, &url).await.is_err()).await;
+    install(client.path());
+    until(async || health(&caller, &url).await.is_ok()).await;
+}
+
+#[tokio::test]
 async fn mutual_tls_knows_callers_by_the_names_that_its_authority_signed() {
     let dir = tempfile::tempdir().unwrap();
     issue(dir.path(), "ours", &["127.0.0.1", "edge.test", "other.test"]);

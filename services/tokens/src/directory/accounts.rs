@@ -78,6 +78,7 @@ pub fn built_in(email: &str, now: i64) -> person::Model {
         profile: None,
         vouched_until: None,
         invited_by: None,
+        invited_by_token: false,
     }
 }
 

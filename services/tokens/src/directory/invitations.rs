@@ -1,7 +1,7 @@
 //! Invitations. A link sets a password, so a workspace's admin must never hold one that opens more than they
 //! administer.
 
-use doorward_proto::{AdminScope, tokens::v1::*};
+use doorward_proto::{AdminScope, identity::v1::Role, tokens::v1::*};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
 use tonic::Status;
 
@@ -27,7 +27,7 @@ pub async fn invite(
         authority.require_operator()?;
     }
 
-    let mut change = Change::begin(tokens, authority.name()).await?;
+    let mut change = authority.begin(tokens).await?;
     let known = accounts::lookup(&change.db, email).await?;
     let workspace = match &known {
         Some(person) if authority.is_operator() => {
@@ -43,7 +43,7 @@ pub async fn invite(
         None if uses_passwords => {
             let person =
                 person::Model { operator: request.operator, ..accounts::built_in(email, change.now) };
-            people::create(&change, person, &workspace).await?
+            people::create(&change, person, &workspace.id).await?
         }
         None => {
             return Err(
@@ -63,15 +63,30 @@ pub async fn invite(
     require_may_add(&change, authority, &person, &workspace).await?;
     members::put(&mut change, &person, &workspace, role).await?;
 
-    let admin = (!authority.is_operator()).then(|| authority.name().to_owned());
+    if needs_link && decides_for_others(tokens, &change, &person).await? {
+        authority.refuse_token("invite an operator, an admin or an approver")?;
+    }
+    let admin = inviter(authority);
     let may_have_link =
         needs_link && !person.disabled && may_hold_link(&change.db, admin.as_deref(), &person).await?;
     let code = match may_have_link {
-        true => links::issue(&change, &person, lifetime, admin).await?,
+        true => links::issue(&change, &person, lifetime, authority).await?,
         false if is_member => return Err(needs_operator(&person).into()),
         false => String::new(),
     };
     Ok(InvitePersonResponse { person: Some(people::commit(change, authority, person).await?), code })
+}
+
+/// The id that limits the actor's links. Only an operator's are not limited, unless they come by a token.
+pub fn inviter(authority: &Authority) -> Option<String> {
+    (!authority.is_operator() || authority.via_token).then(|| authority.name().to_owned())
+}
+
+/// An account that is invited with a token could not do such a job, so the token is told at once.
+async fn decides_for_others(tokens: &Tokens, change: &Change<'_>, person: &person::Model) -> Result<bool> {
+    let (least, memberships) =
+        (tokens.approver.unwrap_or(Role::Admin), members::memberships(&change.db, person).await?);
+    Ok(person.operator || memberships.iter().any(|membership| membership.role() >= least))
 }
 
 /// Whether the workspace admin with this id may set the person's password. `None` stands for an operator, who may.

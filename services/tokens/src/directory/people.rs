@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use doorward_proto::{identity::v1::Role, tokens::v1::*};
 use doorward_support::time;
-use futures_util::future::OptionFuture;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use tonic::Status;
 
@@ -13,7 +12,7 @@ use crate::{
     Tokens,
     authority::Authority,
     change::Change,
-    entity::{self, membership, person, workspace},
+    entity::{self, membership, person},
     error::Result,
     outbox::Event,
     sign_in::links,
@@ -31,9 +30,9 @@ pub async fn add(
     if sets_account {
         authority.require_operator()?;
     }
-    let password_hash = OptionFuture::from(request.password.map(password::hash)).await.transpose()?;
+    let password_hash = hash_password(authority, request.password).await?;
 
-    let mut change = Change::begin(tokens, authority.name()).await?;
+    let mut change = authority.begin(tokens).await?;
     let workspace = workspaces::find_or_default(&change, &request.workspace).await?;
     authority.require_admin(&workspace.id)?;
     let person = match accounts::lookup(&change.db, email).await? {
@@ -43,7 +42,7 @@ pub async fn add(
                 operator: request.operator,
                 ..accounts::built_in(email, change.now)
             };
-            create(&change, person, &workspace).await?
+            create(&change, person, &workspace.id).await?
         }
         Some(person) => {
             let is_member = members::membership(&change.db, &person, &workspace).await?.is_some();
@@ -60,13 +59,15 @@ pub async fn add(
     Ok(AddPersonResponse { person: Some(commit(change, authority, person).await?) })
 }
 
-pub async fn create(
-    change: &Change<'_>,
-    person: person::Model,
-    workspace: &workspace::Model,
-) -> Result<person::Model> {
+async fn hash_password(authority: &Authority, password: Option<String>) -> Result<Option<String>> {
+    let Some(password) = password else { return Ok(None) };
+    authority.refuse_token("set a password")?;
+    Ok(Some(password::hash(password).await?))
+}
+
+pub async fn create(change: &Change<'_>, person: person::Model, workspace_id: &str) -> Result<person::Model> {
     entity::insert(&change.db, person.clone()).await?;
-    let added = Event::new("user.added").about(&person).in_workspace(&workspace.id);
+    let added = Event::new("user.added").about(&person).in_workspace(workspace_id);
     change.record(added.with("operator", person.operator)).await?;
     Ok(person)
 }
@@ -112,9 +113,9 @@ pub async fn update(
     }
     let role = role(request.role)?;
     let email = email.as_deref().map(text::email).transpose()?;
-    let password_hash = OptionFuture::from(password.map(password::hash)).await.transpose()?;
+    let password_hash = hash_password(authority, password).await?;
 
-    let mut change = Change::begin(tokens, authority.name()).await?;
+    let mut change = authority.begin(tokens).await?;
     let old = accounts::find(&change.db, &request.user).await?;
     if operator == Some(true) || role > Some(Role::Viewer) || !request.workspace.is_empty() {
         accounts::require_identified(&old, &request.user)?;
@@ -124,6 +125,7 @@ pub async fn update(
         email: email.to_owned(),
         folded_email: text::fold(email),
         invited_by: old.invited_by.clone().filter(|_| password_hash.is_none()),
+        invited_by_token: old.invited_by_token && password_hash.is_none(),
         password_hash: password_hash.or_else(|| old.password_hash.clone()),
         operator: operator.unwrap_or(old.operator),
         disabled: disabled.unwrap_or(old.disabled),
@@ -145,7 +147,7 @@ pub async fn remove(
     authority: &Authority,
     request: RemovePersonRequest,
 ) -> Result<RemovePersonResponse> {
-    let mut change = Change::begin(tokens, authority.name()).await?;
+    let mut change = authority.begin(tokens).await?;
     let person = accounts::find(&change.db, &request.user).await?;
     if request.workspace.is_empty() {
         authority.require_operator()?;
@@ -188,5 +190,6 @@ fn describe(person: person::Model, memberships: Vec<membership::Model>) -> Perso
         create_time: Some(time::to_timestamp(person.created_at)),
         link_expire_time: None,
         invited_by_admin: person.invited_by.is_some(),
+        invited_by_token: person.invited_by_token,
     }
 }

@@ -125,23 +125,26 @@ pub async fn add(
     request: AddWorkspaceRequest,
 ) -> Result<AddWorkspaceResponse> {
     authority.require_operator()?;
-    let name = name(&request.name)?;
-    let id = if request.id.is_empty() { id_from(name) } else { request.id };
-    if !is_id(&id) {
+    let id = if request.id.is_empty() { id_from(name(&request.name)?) } else { request.id };
+    let change = authority.begin(tokens).await?;
+    let workspace = insert(&change, &id, &request.name).await?;
+    change.commit().await?;
+    Ok(AddWorkspaceResponse { workspace: Some(workspace.into()) })
+}
+
+pub async fn insert(change: &Change<'_>, id: &str, written_name: &str) -> Result<workspace::Model> {
+    let name = name(written_name)?;
+    if !is_id(id) {
         return Err(Status::invalid_argument(format!(
             "a workspace's id has up to {MAX_ID_BYTES} letters, digits, '.', '_' and '-', and starts with a \
              letter or digit"
         ))
         .into());
     }
-
-    let change = Change::begin(tokens, authority.name()).await?;
-    for wanted in [name, &id] {
-        require_free(&change, wanted, None).await?;
+    for wanted in [name, id] {
+        require_free(change, wanted, None).await?;
     }
-    let workspace = create(&change, &id, name).await?;
-    change.commit().await?;
-    Ok(AddWorkspaceResponse { workspace: Some(workspace.into()) })
+    create(change, id, name).await
 }
 
 pub async fn list(
@@ -160,18 +163,30 @@ pub async fn update(
     request: UpdateWorkspaceRequest,
 ) -> Result<UpdateWorkspaceResponse> {
     authority.require_operator()?;
-    let mut change = Change::begin(tokens, authority.name()).await?;
+    let mut change = authority.begin(tokens).await?;
     let old = find(&change.db, &request.workspace).await?;
-    let name = request.name.as_deref().map_or(Ok(old.name.as_str()), name)?;
+    let workspace = modify(&mut change, &old, request.name.as_deref(), request.disabled).await?;
+    change.commit().await?;
+    Ok(UpdateWorkspaceResponse { workspace: Some(workspace.into()) })
+}
+
+/// What is `None` stays as it is.
+pub async fn modify(
+    change: &mut Change<'_>,
+    old: &workspace::Model,
+    new_name: Option<&str>,
+    disabled: Option<bool>,
+) -> Result<workspace::Model> {
+    let name = new_name.map_or(Ok(old.name.as_str()), name)?;
     let workspace = workspace::Model {
         name: name.to_owned(),
         folded_name: text::fold(name),
-        disabled: request.disabled.unwrap_or(old.disabled),
+        disabled: disabled.unwrap_or(old.disabled),
         ..old.clone()
     };
     let event = |name| Event::new(name).in_workspace(&old.id);
     if workspace.name != old.name {
-        require_free(&change, name, Some(&old.id)).await?;
+        require_free(change, name, Some(&old.id)).await?;
         change
             .record(event("workspace.renamed").with("name", name).with("previous", old.name.as_str()))
             .await?;
@@ -181,10 +196,9 @@ pub async fn update(
             .record(event(if workspace.disabled { "workspace.disabled" } else { "workspace.enabled" }))
             .await?;
     }
-    if workspace != old {
+    if workspace != *old {
         workspace.clone().into_active_model().reset_all().update(&change.db).await?;
         change.invalidate(&workspace.id);
     }
-    change.commit().await?;
-    Ok(UpdateWorkspaceResponse { workspace: Some(workspace.into()) })
+    Ok(workspace)
 }

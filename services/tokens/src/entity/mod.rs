@@ -1,5 +1,7 @@
 //! The tables that this service owns.
 
+pub mod acme_state;
+pub mod applied;
 pub mod assertion;
 pub mod browser_session;
 pub mod client;

@@ -29,6 +29,8 @@ pub struct Model {
     pub vouched_until: Option<i64>,
     /// The workspace admin through whose link the password was set, and who may therefore know it.
     pub invited_by: Option<String>,
+    /// That link was made with an admin token, whose holder may therefore know the password.
+    pub invited_by_token: bool,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

@@ -9,8 +9,9 @@ pub struct Model {
     pub hash: Vec<u8>,
     pub person_id: String,
     pub expires_at: i64,
-    /// The workspace admin who made it. Absent if an operator did.
+    /// The workspace admin who made it. Absent if an operator did, other than with an admin token.
     pub invited_by: Option<String>,
+    pub invited_by_token: bool,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

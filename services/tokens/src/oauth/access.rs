@@ -140,7 +140,7 @@ pub async fn validate(
         None => machines::caller(&tokens.db, &grant).await?,
     };
     if caller.is_ok() && grant.last_used_at.is_none() {
-        activity::record_first_use(tokens, &grant.id).await;
+        activity::record_use(tokens, &grant.id).await;
     }
     let granted = if grant.person_id.is_some() { &grant.scopes } else { &claims.scope };
     let scopes = parameters::remaining(&claims.scope, granted);

@@ -12,7 +12,6 @@ use super::grants;
 use crate::{
     Tokens,
     authority::Authority,
-    change::Change,
     directory::{accounts, workspaces},
     entity::{
         client,
@@ -51,7 +50,7 @@ pub async fn disconnect(
 ) -> error::Result<DisconnectResponse> {
     use disconnect_request::Target;
 
-    let mut change = Change::begin(tokens, authority.name()).await?;
+    let mut change = authority.begin(tokens).await?;
     let visible =
         Condition::all().add(authority.owned_or_administered(Column::PersonId, Column::WorkspaceId));
     let connections = match request.target {

@@ -1,5 +1,6 @@
 //! Personal tokens: the credentials that people paste into a client.
 
+pub mod admin;
 mod options;
 pub mod secret;
 
@@ -29,27 +30,38 @@ use crate::{
     text,
 };
 
-/// Decides on a token whose MAC is good.
+/// The row of a token whose MAC is good, unless it has been revoked or has expired.
+async fn find_live(tokens: &Tokens, hash: Vec<u8>) -> Result<Result<Model, TokenError>, DbErr> {
+    let token = Entity::find().filter(Column::Hash.eq(hash)).one(&tokens.db).await?;
+    // It was minted here, so if its row is gone, it went with its owner.
+    Ok(match token.filter(|token| token.revoked_at.is_none()) {
+        None => Err(TokenError::Revoked),
+        Some(token) if token.expires_at.is_some_and(|expiry| expiry <= tokens.clock.now()) => {
+            Err(TokenError::Expired)
+        }
+        Some(token) => Ok(token),
+    })
+}
+
+/// Decides on a token whose MAC is good. An admin token is for no endpoint.
 pub async fn validate(
     tokens: &Tokens,
     hash: Vec<u8>,
     resource: Option<&str>,
 ) -> Result<Result<ResolvedToken, TokenError>, DbErr> {
     let (db, now) = (&tokens.db, tokens.clock.now());
-    let token = Entity::find().filter(Column::Hash.eq(hash)).one(db).await?;
-    // It was minted here, so if its row is gone, it went with its owner.
-    let Some(token) = token.filter(|token| token.revoked_at.is_none()) else {
-        return Ok(Err(TokenError::Revoked));
+    let token = match find_live(tokens, hash).await? {
+        Ok(token) => token,
+        Err(error) => return Ok(Err(error)),
     };
-    if token.expires_at.is_some_and(|expiry| expiry <= now) {
-        return Ok(Err(TokenError::Expired));
-    }
-    if resource.is_some_and(|resource| token.resource != options::endpoint(resource)) {
+    if admin::is_admin(&token)
+        || resource.is_some_and(|resource| token.resource != options::endpoint(resource))
+    {
         return Ok(Err(TokenError::WrongResource));
     }
     let member = Member::load(db, now, &token.person_id, &token.workspace_id).await?;
     if member.is_ok() && token.last_used_at.is_none() {
-        activity::record_first_use(tokens, &token.id).await;
+        activity::record_use(tokens, &token.id).await;
     }
     Ok(member.map(|member| ResolvedToken {
         expires_at: token.expires_at,
@@ -69,15 +81,17 @@ pub async fn create(
     request: CreatePersonalTokenRequest,
 ) -> error::Result<CreatePersonalTokenResponse> {
     let name = text::label("a token's name", &request.name)?;
-    let scopes = options::scopes(&tokens.site, &request.scopes)?;
-    let resource = options::resource(&tokens.site, &request.resource)?;
+    let (scopes, resource) = options::access(&tokens.site, &request)?;
     let lifetime = options::lifetime(&request)?;
 
-    let change = Change::begin(tokens, authority.name()).await?;
+    let change = authority.begin(tokens).await?;
     let Member { person, workspace, .. } =
         Member::find(&change.db, change.now, authority, &request.user, &request.workspace).await?;
     // An admin who could make a member's token could act under that member's name at the API.
     authority.require_owner(&person.id)?;
+    if person.id != authority.name() {
+        authority.refuse_token("make a token for someone else")?;
+    }
     let token = secret::mint(&tokens.keys);
     let now = change.now;
     let row = Model {
@@ -131,7 +145,7 @@ pub async fn revoke(
     let named =
         if id.starts_with(secret::PREFIX) { Column::Hash.eq(keys::hash(&id)) } else { Column::Id.eq(id) };
 
-    let mut change = Change::begin(tokens, authority.name()).await?;
+    let mut change = authority.begin(tokens).await?;
     let found = Entity::find().filter(named).find_also_related(person::Entity).one(&change.db).await?;
     let Some((mut token, Some(owner))) = found else {
         // What was given may be a secret, so it is not repeated.

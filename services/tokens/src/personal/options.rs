@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use doorward_proto::{DEFAULT_RESOURCE, scope, tokens::v1::CreatePersonalTokenRequest};
+use doorward_proto::{ADMIN_RESOURCE, DEFAULT_RESOURCE, scope, tokens::v1::CreatePersonalTokenRequest};
 use doorward_protocol::Site;
 use doorward_support::time;
 use tonic::Status;
@@ -12,8 +12,24 @@ use crate::text;
 const DEFAULT_LIFETIME: Duration = Duration::from_hours(90 * 24);
 const MAX_LIFETIME: Duration = Duration::from_hours(100 * 366 * 24);
 
-/// As they are stored.
-pub fn scopes(site: &Site, asked: &[String]) -> Result<String, Status> {
+/// The scopes, as they are stored, and the resource.
+pub fn access<'a>(
+    site: &'a Site,
+    request: &'a CreatePersonalTokenRequest,
+) -> Result<(String, &'a str), Status> {
+    let CreatePersonalTokenRequest { scopes: asked, resource: place, .. } = request;
+    if !asked.iter().any(|name| name == scope::ADMIN) {
+        return Ok((scopes(site, asked)?, resource(site, place)?));
+    }
+    if asked.iter().all(|name| name == scope::ADMIN) && ["", ADMIN_RESOURCE].contains(&place.as_str()) {
+        return Ok((scope::ADMIN.to_owned(), ADMIN_RESOURCE));
+    }
+    Err(Status::invalid_argument(
+        "the scope admin cannot be combined with another scope or an endpoint; make two tokens",
+    ))
+}
+
+fn scopes(site: &Site, asked: &[String]) -> Result<String, Status> {
     let mut known = vec![scope::READ, scope::WRITE];
     let others = site.scopes().iter().map(String::as_str);
     known.extend(others.filter(|other| ![scope::READ, scope::WRITE].contains(other)));
@@ -47,7 +63,7 @@ pub fn lifetime(request: &CreatePersonalTokenRequest) -> Result<Option<i64>, Sta
     }
 }
 
-pub fn resource<'a>(site: &'a Site, asked: &'a str) -> Result<&'a str, Status> {
+fn resource<'a>(site: &'a Site, asked: &'a str) -> Result<&'a str, Status> {
     if asked.trim().is_empty() {
         return Ok(site.default_resource());
     }

@@ -5,11 +5,10 @@
 use aws_lc_rs::{constant_time, hmac};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 
+pub use doorward_proto::PERSONAL_TOKEN_PREFIX as PREFIX;
 use doorward_support::KeyId;
 
 use crate::keys::{self, Keys};
-
-pub const PREFIX: &str = "dw_pat_";
 
 const RANDOM_BYTES: usize = 32;
 const SIGNED_BYTES: usize = size_of::<KeyId>() + RANDOM_BYTES;

@@ -185,6 +185,8 @@ pub async fn describe(db: &impl ConnectionTrait, person: person::Model) -> Resul
     Ok(Actor {
         groups: person.profile().groups,
         has_password: person.password_hash.is_some(),
+        via_token: person.invited_by_token,
+        token_id: String::new(),
         id: person.id,
         email: person.email,
         operator: person.operator,

@@ -29,9 +29,10 @@ pub async fn create(
     request: CreateSignInLinkRequest,
 ) -> Result<CreateSignInLinkResponse> {
     authority.require_operator()?;
+    authority.refuse_token("get a link that resets a password")?;
     let lifetime = lifetime(request.lifetime.and_then(|lifetime| lifetime.try_into().ok()))?;
 
-    let change = Change::begin(tokens, authority.name()).await?;
+    let change = authority.begin(tokens).await?;
     let person = accounts::find(&change.db, &request.user).await?;
     accounts::require_built_in(&person)?;
     if person.disabled {
@@ -39,7 +40,7 @@ pub async fn create(
             Status::failed_precondition(format!("{} is disabled; enable them first", person.email)).into()
         );
     }
-    let code = issue(&change, &person, lifetime, None).await?;
+    let code = issue(&change, &person, lifetime, authority).await?;
     change.commit().await?;
     Ok(CreateSignInLinkResponse { code })
 }
@@ -55,11 +56,17 @@ pub async fn issue(
     change: &Change<'_>,
     person: &person::Model,
     lifetime: Duration,
-    invited_by: Option<String>,
+    authority: &Authority,
 ) -> Result<String> {
     void(&change.db, &person.id).await?;
     let (code, expires_at) = (keys::new_secret(""), super::after(change.now, lifetime));
-    let link = Model { hash: keys::hash(&code), person_id: person.id.clone(), expires_at, invited_by };
+    let link = Model {
+        hash: keys::hash(&code),
+        person_id: person.id.clone(),
+        expires_at,
+        invited_by: invitations::inviter(authority),
+        invited_by_token: authority.via_token,
+    };
     entity::insert(&change.db, link).await?;
     change.record(Event::new("user.link_created").about(person)).await?;
     Ok(code)
@@ -97,7 +104,12 @@ pub async fn redeem(tokens: &Tokens, browser: Browser, request: UseLinkRequest) 
     // Changes happen one at a time, and a new password voids its person's links: only one racer gets past here.
     let mut change = Change::begin(tokens, &actor).await?;
     let (link, old) = open(&change.db, change.now, &request.code).await?;
-    let person = person::Model { password_hash, invited_by: link.invited_by, ..old.clone() };
+    let person = person::Model {
+        password_hash,
+        invited_by: link.invited_by,
+        invited_by_token: link.invited_by_token,
+        ..old.clone()
+    };
     accounts::update(&mut change, &old, &person).await?;
     let browser = tokens.sign_in.start_session(&change.db, change.now, &browser, &person, "link").await?;
     change.commit().await?;

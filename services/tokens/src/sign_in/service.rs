@@ -13,7 +13,7 @@ use super::{
     browser_sessions, links, oidc, passwords,
     throttle::{self, Budget},
 };
-use crate::Tokens;
+use crate::{Tokens, authority};
 
 type Reply<T> = Result<Response<T>, Status>;
 
@@ -51,7 +51,11 @@ impl SignInService for Tokens {
     async fn identify(&self, request: Request<IdentifyRequest>) -> Reply<IdentifyResponse> {
         let (proof, request) = with_proof(request);
         let intent = if request.read_only { Intent::Read } else { Intent::Change };
-        Ok(Response::new(IdentifyResponse { actor: Some(browser::acting(self, &proof, intent).await?) }))
+        let actor = match request.accepts_admin_token {
+            true => authority::administrator(self, &proof, intent).await?,
+            false => browser::acting(self, &proof, intent).await?,
+        };
+        Ok(Response::new(IdentifyResponse { actor: Some(actor) }))
     }
 
     async fn sign_in_with_password(

@@ -110,7 +110,7 @@ impl Replica {
         let pages = |proof: &Proof| SignInServiceClient::new(self.channel().for_browser(proof));
         let visit = async |cookie| {
             let page = ok(pages(&Proof { cookie, ..Proof::default() }).visit(VisitRequest::default()).await);
-            Proof { cookie: page.cookie, csrf_token: page.csrf_token }
+            Proof { cookie: page.cookie, csrf_token: page.csrf_token, ..Proof::default() }
         };
         let form = UseLinkRequest { code, password: "correct horse".to_owned() };
         visit(ok(pages(&visit(String::new()).await).use_link(form).await).cookie).await
@@ -217,6 +217,7 @@ fn settings(key: &str) -> Settings {
     let oauth = OauthSettings::default();
     let url = "https://mcp.example.com".parse().unwrap();
     Settings {
+        approver: None,
         keyring: Keyring::new(&key.into(), &[]),
         site: Site::new(&url, &[], vec!["/mcp".into()], oauth.scopes.clone()).unwrap(),
         oauth,

@@ -3,6 +3,7 @@
 use doorward_channel::browser::{self, Intent};
 use doorward_proto::{
     RpcRequest,
+    tokens::v1::SignInError,
     tools::v1::{approval_service_server::ApprovalService, *},
 };
 use doorward_support::db;
@@ -20,7 +21,11 @@ type Reply<T> = Result<Response<T>, Status>;
 
 impl Tools {
     async fn approver<T: RpcRequest>(&self, request: &Request<T>) -> Result<Approver, Status> {
-        let actor = browser::actor(&self.pipeline().tokens, request.metadata(), Intent::of(request)).await?;
+        let actor =
+            browser::administrator(&self.pipeline().tokens, request.metadata(), Intent::of(request)).await?;
+        if T::CHANGES_STATE && actor.via_token {
+            return Err(SignInError::ViaToken.into());
+        }
         Ok(Approver::new(self, actor))
     }
 }

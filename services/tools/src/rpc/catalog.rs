@@ -43,7 +43,7 @@ impl Tools {
         workspace_id: &str,
         intent: Intent,
     ) -> Result<Viewer, Status> {
-        let actor = browser::actor(&self.pipeline().tokens, proof, intent).await?;
+        let actor = browser::administrator(&self.pipeline().tokens, proof, intent).await?;
         if !actor.admin_scope().includes(workspace_id) {
             return Err(Status::permission_denied("only its admins and operators may inspect a workspace"));
         }

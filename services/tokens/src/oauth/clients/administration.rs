@@ -25,24 +25,37 @@ pub async fn add(
     request: AddClientRequest,
 ) -> Result<AddClientResponse> {
     authority.require_operator()?;
-    let mut client = read(tokens, &request).map_err(Status::invalid_argument)?;
-    let secret = (!client.public && !client.has_keys()).then(|| keys::new_secret(super::SECRET_PREFIX));
-    client.secret_hash = secret.as_ref().map(keys::hash);
-
-    let change = Change::begin(tokens, authority.name()).await?;
+    let change = authority.begin(tokens).await?;
+    let (client, secret) = prepare(tokens, &change, &request).await?;
     if client::Entity::find_by_id(&client.id).one(&change.db).await?.is_some() {
         return Err(Status::already_exists(format!("there is already a client {}", client.id)).into());
     }
+    insert(&change, &client).await?;
+    change.commit().await?;
+    Ok(AddClientResponse { client: Some(describe(client)), secret })
+}
+
+/// The client that a request describes, not yet stored, and its secret if it needs one.
+pub async fn prepare(
+    tokens: &Tokens,
+    change: &Change<'_>,
+    request: &AddClientRequest,
+) -> Result<(client::Model, String)> {
+    let mut client = read(tokens, request).map_err(Status::invalid_argument)?;
+    let secret = (!client.public && !client.has_keys()).then(|| keys::new_secret(super::SECRET_PREFIX));
+    client.secret_hash = secret.as_ref().map(keys::hash);
     if let Some(machine) = &request.machine {
         let role = Some(machine.role()).filter(|role| *role != Role::Unspecified).unwrap_or(Role::Editor);
-        client.workspace_id = Some(workspaces::find_or_default(&change, &machine.workspace).await?.id);
+        client.workspace_id = Some(workspaces::find_or_default(change, &machine.workspace).await?.id);
         client.role = Some(role.to_string());
     }
+    Ok((client, secret.unwrap_or_default()))
+}
+
+pub async fn insert(change: &Change<'_>, client: &client::Model) -> Result<()> {
     entity::insert(&change.db, client.clone()).await?;
-    let added = event("client.added", &client).with("pre_approved", client.pre_approved);
-    change.record(added.with("role", client.role.clone())).await?;
-    change.commit().await?;
-    Ok(AddClientResponse { client: Some(describe(client)), secret: secret.unwrap_or_default() })
+    let added = event("client.added", client).with("pre_approved", client.pre_approved);
+    Ok(change.record(added.with("role", client.role.clone())).await?)
 }
 
 fn name(text: &str) -> std::result::Result<&str, String> {
@@ -125,7 +138,7 @@ pub async fn update(
 ) -> Result<UpdateClientResponse> {
     authority.require_operator()?;
     let name = request.name.as_deref().map(name).transpose().map_err(Status::invalid_argument)?;
-    let mut change = Change::begin(tokens, authority.name()).await?;
+    let mut change = authority.begin(tokens).await?;
     let added = client::Entity::find_by_id(text::searchable(&request.id))
         .filter(client::Column::Kind.eq(Kind::Added));
     let old =
@@ -160,7 +173,7 @@ pub async fn remove(
     authority: &Authority,
     request: RemoveClientRequest,
 ) -> Result<RemoveClientResponse> {
-    let mut change = Change::begin(tokens, authority.name()).await?;
+    let mut change = authority.begin(tokens).await?;
     let wanted = text::searchable(&request.client);
     let mut found = administered(authority).filter(client::Column::Id.eq(&wanted)).all(&change.db).await?;
     if found.is_empty() {
@@ -172,12 +185,16 @@ pub async fn remove(
         let advice = format!("{wanted:?} does not name one client; use an id from `doorward client list`");
         return Err(Status::not_found(advice).into());
     };
-    grants::revoke(&mut change, grant::Column::ClientId.eq(&client.id), "client_removed").await?;
-    client::Entity::delete_by_id(&client.id).exec(&change.db).await?;
-    change.invalidate(&client.id);
-    change.record(event("client.removed", &client)).await?;
+    delete(&mut change, &client).await?;
     change.commit().await?;
     Ok(RemoveClientResponse { client: Some(describe(client)) })
+}
+
+pub async fn delete(change: &mut Change<'_>, client: &client::Model) -> Result<()> {
+    grants::revoke(change, grant::Column::ClientId.eq(&client.id), "client_removed").await?;
+    client::Entity::delete_by_id(&client.id).exec(&change.db).await?;
+    change.invalidate(&client.id);
+    Ok(change.record(event("client.removed", client)).await?)
 }
 
 /// Only machines belong to a workspace, so every other client is the operators' alone.
@@ -185,7 +202,7 @@ fn administered(authority: &Authority) -> sea_orm::Select<client::Entity> {
     client::Entity::find().filter(authority.administered(client::Column::WorkspaceId))
 }
 
-fn event(name: &str, client: &client::Model) -> Event {
+pub fn event(name: &str, client: &client::Model) -> Event {
     let workspace = client.workspace_id.as_deref().unwrap_or_default();
     Event::new(name).for_client(&client.id).in_workspace(workspace).with("name", client.name.as_str())
 }

@@ -53,7 +53,7 @@ pub async fn rotate(
                       oauth.previous_signing_keys";
         return Err(Status::failed_precondition(advice).into());
     }
-    let mut change = Change::begin(tokens, authority.name()).await?;
+    let mut change = authority.begin(tokens).await?;
     if request.revoke_previous {
         Entity::delete_many().exec(&change.db).await?;
         // Every cached token belongs to some workspace.
