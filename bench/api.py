@@ -42,7 +42,7 @@ def start_api(sandbox: Sandbox) -> Api:
         default_type application/json;
         location /customers/ {{ return 200 '{compact(CUSTOMER)}'; }}
         location /reports/ {{ root .; try_files /report.json =404; }}
-        location /v1/ {{ client_max_body_size 0; return 200; }}  # Discards OTLP exports.
+        location /v1/ {{ client_max_body_size 0; return 200; }}  # Discards OTLP exports and webhooks.
     """
     url, _ = start_nginx(sandbox, locations)
     return Api(url, write_document(sandbox, TOOL_COUNT))

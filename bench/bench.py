@@ -13,7 +13,7 @@ import load
 import people
 import startup
 from api import Api, start_api
-from cases import CASES, MAX_GROWTH, Case
+from cases import CASES, Case
 from processes import Sandbox, megabytes, wait_until_idle
 from workloads import Call, plain_get
 
@@ -32,6 +32,11 @@ def measure(case: Case, api: Api, floor_us: Callable[[], float], options: argpar
 
         def run(seconds: int) -> load.Run:
             run = load.run(exchange, gateway, min(options.connections, case.max_connections), seconds)
+            # What a webhook does after the run is not measured, so one that fell behind would seem cheap.
+            if gateway.database and "webhook" in case.name:
+                unsent = "SELECT count(*) FROM audit_records r, audit_cursors c WHERE r.position > c.position"
+                if int(gateway.database.query(unsent)) > run.per_second / 2:
+                    raise SystemExit(f"{case.name}: the webhook is over half a second behind.")
             wait_until_idle(gateway.pids)
             return run
 
@@ -71,9 +76,7 @@ def measure_cases(cases: list[Case], api: Api, options: argparse.Namespace) -> l
         print(HEADINGS.replace("|", " | ").strip())
         print("|---" + "|--:" * 8 + "|")
         costs = {case.name: measure(case, api, floor_us, options) for case in cases}
-    targets = {
-        case.name: min(case.max_floors, MAX_GROWTH * costs.get(case.usual, math.inf)) for case in cases
-    }
+    targets = {case.name: case.target(costs) for case in cases}
     missed = [f"{name} costs over {most:.1f} floors." for name, most in targets.items() if costs[name] > most]
     return missed if options.connections == CONNECTIONS else []
 

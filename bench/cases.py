@@ -49,9 +49,15 @@ class Case:
     workload: Workload
     max_floors: float = math.inf
     usual: str = ""
-    """The case whose cost this one may exceed by `MAX_GROWTH`."""
+    """The case whose cost this one may exceed by `MAX_GROWTH`, or else by `max_more_floors`."""
     max_connections: int = 1_000_000
     """For a case so slow that no request would end in time otherwise."""
+    max_more_floors: float | None = None
+
+    def target(self, costs: dict[str, float]) -> float:
+        usual = costs.get(self.usual, math.inf)
+        grown = usual * MAX_GROWTH if self.max_more_floors is None else usual + self.max_more_floors
+        return min(self.max_floors, grown)
 
 
 def each(
@@ -86,6 +92,16 @@ CASES = [
             READ,
         )
         for ratio in (0.01, 1)
+    ),
+    *(
+        Case(
+            f"1 KB call, webhook for all events: {name}",
+            gateways.with_webhook(layout),
+            READ,
+            usual=f"1 KB call: {name}",
+            max_more_floors=1,
+        )
+        for name, layout in ONE_PROCESS.items()
     ),
     *each(
         "1 KB call, gRPC source",

@@ -124,6 +124,17 @@ def with_tools(count: int, layout: Layout) -> Layout:
     return lambda sandbox, api: layout(sandbox, replace(api, document=write_document(sandbox, count)))
 
 
+def with_webhook(layout: Layout) -> Layout:
+    def start(sandbox: Sandbox, api: Api) -> Gateway:
+        sandbox.env |= {
+            "DOORWARD_WEBHOOKS__ALL__URL": f"{api.url}/v1/events",
+            "DOORWARD_WEBHOOKS__ALL__SECRET": f"whsec_{secrets.token_hex()}",
+        }
+        return layout(sandbox, api)
+
+    return start
+
+
 def with_tracing(ratio: float, layout: Layout) -> Layout:
     def start(sandbox: Sandbox, api: Api) -> Gateway:
         sandbox.env |= {

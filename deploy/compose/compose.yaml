@@ -15,6 +15,9 @@ services:
       OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
       OTEL_EXPORTER_OTLP_PROTOCOL: http/protobuf
       OTEL_METRICS_EXPORTER: none
+      # Set both in .env to have every audit event posted to a webhook.
+      DOORWARD_WEBHOOKS__EVENTS__URL:
+      DOORWARD_WEBHOOKS__EVENTS__SECRET:
     ports: ["127.0.0.1:8080:8080"]
     read_only: true
     cap_drop: [ALL]

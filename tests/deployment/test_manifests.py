@@ -32,6 +32,7 @@ EVERYTHING = {
     "ingress": {"className": "nginx", "tlsSecret": "tls", "annotations": {"team": "api"}},
     "networkPolicy": {"edgeFrom": [{"namespaceSelector": {}}]},
 }
+OWN_TLS = {"tls": {"secret": "tls"}, "grpcTls": {"secret": "grpc"}, "ingress": {"enabled": False}}
 LEAST = {name: {"enabled": False} for name in ["ingress", "metrics", "networkPolicy"]}
 
 
@@ -76,7 +77,9 @@ def dry_run(tmp_path_factory):
         yield lambda objects: apply(objects, "--dry-run=server")
 
 
-@pytest.mark.parametrize("values", [{}, EVERYTHING, LEAST], ids=["defaults", "everything", "least"])
+@pytest.mark.parametrize(
+    "values", [{}, EVERYTHING, LEAST, OWN_TLS], ids=["defaults", "everything", "least", "tls"]
+)
 def test_the_chart_passes_a_strict_dry_run_at_the_restricted_level(dry_run, values):
     result = dry_run(render(**values))
     assert result.returncode == 0, result.stderr
@@ -120,6 +123,20 @@ def test_under_a_path_the_ingress_leaves_the_rest_of_the_host_alone():
     }
 
 
+def test_an_edge_that_ends_tls_alone_has_the_certificate_and_believes_no_proxy():
+    objects = render(**OWN_TLS)
+    for name, deployment in of_kind(objects, "Deployment").items():
+        pod, is_edge = deployment["spec"]["template"]["spec"], name == "doorward-edge"
+        [container] = pod["containers"]
+        env = {variable["name"]: variable.get("value") for variable in container["env"]}
+        mounted = {it["secret"]["secretName"] for it in pod["volumes"] if "secret" in it}
+        assert mounted == ({"tls", "grpc"} if is_edge else {"grpc"})
+        assert container["readinessProbe"]["httpGet"]["scheme"] == ("HTTPS" if is_edge else "HTTP")
+        assert env.get("DOORWARD_LIMITS__TRUSTED_PROXIES", "[]") == "[]"
+        assert env.get("DOORWARD_GRPC__TOKENS", "https://").startswith("https://")
+    assert of_kind(objects, "Service")["doorward-edge"]["spec"]["ports"][0]["port"] == 443
+
+
 def test_autoscaling_can_be_turned_off_for_one_role():
     objects = render(**EVERYTHING)
     assert of_kind(objects, "Deployment")["doorward-audit"]["spec"]["replicas"] == 3
@@ -135,6 +152,7 @@ def test_autoscaling_can_be_turned_off_for_one_role():
     [
         ({"publicUrl": "http://mcp.example.com"}, "publicUrl"),
         ({"config": ""}, "config"),
+        ({"tls": {"secret": "tls"}}, "ingress.enabled"),
         ({"roles": {"edge": {"replica": 3}}}, "replica"),
         (
             {"callers": {"other": {"token": {"name": "a", "key": "b"}, "methods": {"tools": ["*"]}}}},
@@ -159,4 +177,11 @@ def test_compose_accepts_its_file_and_insists_on_secrets():
     ]
     env = {"PATH": os.environ["PATH"], "POSTGRES_PASSWORD": "p"}
     assert subprocess.run(command, env=env, capture_output=True).returncode != 0
-    assert "jaeger" in run(*command, env=env | {"DOORWARD_KEY": "k"})
+    env |= {"DOORWARD_KEY": "k"}
+    assert "jaeger" in run(*command, env=env)
+
+    command[3:3] = ["--file", DEPLOY / "compose/compose.tls.yaml"]
+    env |= {"DOORWARD_DOMAIN": "mcp.example.com", "DOORWARD_CONTACT": "a@example.com", "DOORWARD_DIR": "/srv"}
+    service = json.loads(run(*command, "--format=json", env=env))["services"]["doorward"]
+    assert [port["published"] for port in service["ports"]] == ["443"]
+    assert service["environment"]["DOORWARD_SERVER__PUBLIC_URL"] == "https://mcp.example.com"

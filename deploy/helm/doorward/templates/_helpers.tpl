@@ -30,6 +30,24 @@ labels:
 {{- toYaml $values }}
 {{- end }}
 
+{{/* Not empty if the role's HTTP port speaks TLS. */}}
+{{- define "doorward.servesTls" -}}
+{{- $values := .root.Values }}
+{{- if and $values.tls.secret $values.tls.acme }}{{ fail "set tls.secret or tls.acme, not both" }}{{ end }}
+{{- if and (eq .role "edge") (or $values.tls.secret $values.tls.acme) }}
+{{- if $values.ingress.enabled }}{{ fail "with tls, the edges end TLS themselves: set ingress.enabled to false" }}{{ end -}}
+true
+{{- end }}
+{{- end }}
+
+{{/* The Secrets that the role mounts under /run/secrets, by folder, as JSON. */}}
+{{- define "doorward.certificates" -}}
+{{- $secrets := dict }}
+{{- with .root.Values.grpcTls.secret }}{{ $_ := set $secrets "grpc-tls" . }}{{ end }}
+{{- if and (eq .role "edge") .root.Values.tls.secret }}{{ $_ := set $secrets "server-tls" .root.Values.tls.secret }}{{ end }}
+{{- toJson $secrets }}
+{{- end }}
+
 {{/* What the chart sets over doorward.toml. */}}
 {{- define "doorward.env" -}}
 {{- $values := .root.Values }}
@@ -40,10 +58,24 @@ labels:
 {{- $reaches := dict "edge" "tokens tools audit" "tokens" "audit" "tools" "tokens audit" "audit" "tokens" }}
 {{- range get $reaches .role | splitList " " }}
 - name: DOORWARD_GRPC__{{ upper . }}
-  value: http://{{ include "doorward.name" (dict "root" $.root "role" .) }}.{{ $.root.Release.Namespace }}.svc:50051
+  value: {{ if $values.grpcTls.secret }}https{{ else }}http{{ end }}://{{ include "doorward.name" (dict "root" $.root "role" .) }}.{{ $.root.Release.Namespace }}.svc:50051
+{{- end }}
+{{- if $values.grpcTls.secret }}
+- { name: DOORWARD_GRPC__TLS__CA_FILE, value: /run/secrets/grpc-tls/ca.crt }
+- { name: DOORWARD_GRPC__TLS__CERT_FILE, value: /run/secrets/grpc-tls/tls.crt }
+- { name: DOORWARD_GRPC__TLS__KEY__FILE, value: /run/secrets/grpc-tls/tls.key }
+{{- end }}
+{{- if and (eq .role "edge") $values.tls.secret }}
+- { name: DOORWARD_SERVER__TLS__CERT_FILE, value: /run/secrets/server-tls/tls.crt }
+- { name: DOORWARD_SERVER__TLS__KEY__FILE, value: /run/secrets/server-tls/tls.key }
+{{- else if has .role (list "edge" "tokens") }}
+{{- range $key, $value := $values.tls.acme }}
+- { name: DOORWARD_SERVER__TLS__ACME__{{ upper $key }}, value: {{ quote $value }} }
+{{- end }}
 {{- end }}
 {{- if eq .role "edge" }}
-- { name: DOORWARD_LIMITS__TRUSTED_PROXIES, value: {{ toJson $values.trustedProxies | quote }} }
+{{- $proxies := ternary $values.trustedProxies (list) (empty (include "doorward.servesTls" .)) }}
+- { name: DOORWARD_LIMITS__TRUSTED_PROXIES, value: {{ toJson $proxies | quote }} }
 {{- else }}
 - { name: DOORWARD_GRPC__LISTEN, value: "0.0.0.0:50051" }
 - name: DOORWARD_DATABASE__URL

@@ -1,6 +1,8 @@
 {{- range $role, $_ := .Values.roles }}
 {{- $it := dict "root" $ "role" $role }}
 {{- $values := include "doorward.values" $it | fromYaml }}
+{{- $scheme := ternary "HTTP" "HTTPS" (empty (include "doorward.servesTls" $it)) }}
+{{- $certificates := include "doorward.certificates" $it | fromJson }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -68,14 +70,14 @@ spec:
             - { name: metrics, containerPort: 9464 }
             {{- end }}
           startupProbe:
-            httpGet: { path: /healthz, port: http }
+            httpGet: { path: /healthz, port: http, scheme: {{ $scheme }} }
             periodSeconds: 1
             failureThreshold: 120
           livenessProbe:
-            httpGet: { path: /healthz, port: http }
+            httpGet: { path: /healthz, port: http, scheme: {{ $scheme }} }
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: { path: /readyz, port: http }
+            httpGet: { path: /readyz, port: http, scheme: {{ $scheme }} }
             periodSeconds: 2
             timeoutSeconds: 2
           lifecycle:
@@ -88,6 +90,9 @@ spec:
             capabilities: { drop: [ALL] }
           volumeMounts:
             - { name: config, mountPath: /etc/doorward, readOnly: true }
+            {{- range $name, $_ := $certificates }}
+            - { name: {{ $name }}, mountPath: /run/secrets/{{ $name }}, readOnly: true }
+            {{- end }}
             {{- with $values.volumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
         - name: config
@@ -95,5 +100,8 @@ spec:
             sources:
               - configMap: { name: {{ include "doorward.name" (dict "root" $ "role" "config") }} }
               - configMap: { name: {{ include "doorward.name" (dict "root" $ "role" "documents") }} }
+        {{- range $name, $secret := $certificates }}
+        - { name: {{ $name }}, secret: { secretName: {{ quote $secret }} } }
+        {{- end }}
         {{- with $values.volumes }}{{ toYaml . | nindent 8 }}{{ end }}
 {{- end }}
