@@ -212,7 +212,7 @@ impl CredentialProvider {
         let rejected_token = if is_key { String::new() } else { token.clone() };
         token_source.cache.insert(key, Arc::new(CacheEntry { rejected_token, ..CacheEntry::default() }));
         if is_key {
-            token_source.obtain(tokens, caller, terms, &self.fixed, token).await;
+            token_source.obtain(tokens, caller, terms, &self.fixed, token, "").await;
         }
         let again = "Try once more";
         Some(match terms.kind {

@@ -154,7 +154,7 @@ impl Source {
                 Err(DiscoveryError::Unauthorized { status: StatusCode::UNAUTHORIZED, .. })
                     if !(is_renewed || was_renewed) =>
                 {
-                    self.credentials.invalidate(caller, &credential);
+                    self.credentials.invalidate(tokens, caller, &credential).await;
                     is_renewed = true;
                     continue;
                 }
