@@ -123,6 +123,14 @@ async fn a_large_integer_keeps_every_digit() {
 }
 
 #[tokio::test]
+async fn a_character_that_was_cut_in_half_is_replaced() {
+    let stack = Stack::start(Site::new(), ON).await;
+    let code = r"const id = 'a😀'.slice(0, 2); await tools.get_thing({ id }); return [id, '\\ud83d', '😀']";
+    assert_eq!(value(&run(&stack.client, code).await), json!(["a\u{fffd}", r"\ud83d", "😀"]));
+    assert_eq!(stack.api.last().uri().path(), "/v1/things/a%EF%BF%BD");
+}
+
+#[tokio::test]
 async fn a_result_comes_whole_and_a_large_value_or_log_is_bounded() {
     let stack = Stack::start(Site::new(), ON).await;
     stack.api.reply("many", Json(Vec::from_iter(0..20_000)));

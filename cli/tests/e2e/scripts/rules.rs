@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::{Json, http::StatusCode};
+use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
@@ -142,6 +143,22 @@ async fn a_script_whose_client_leaves_starts_nothing_more_and_keeps_its_rows() {
     .await;
     assert_eq!((&script["tool"], &script["detail"]["writes"]), (&json!("run_script"), &json!(1)));
     assert_eq!(requests(&stack.api), ["PUT a"]);
+}
+
+#[tokio::test]
+async fn without_the_audit_trail_a_script_changes_nothing_and_gives_no_data() {
+    let stack = Stack::start(Site::new(), ON).await;
+    stack.api.reply("a", "private");
+    let db = stack.site.database().await;
+    db.execute_unprepared("ALTER TABLE audit_records RENAME TO away").await.unwrap();
+    let read = "const it = await tools.get_thing({ id: 'a' }); console.log(it);";
+    for rest in ["return it", "await tools.put_thing({ id: 'b' })", "throw new Error(it)"] {
+        let said = failure(&run(&stack.client, &format!("{read} {rest}")).await);
+        assert!(said.contains("audit trail is unavailable") && !said.contains("private"), "{said}");
+    }
+    assert_eq!(requests(&stack.api), ["GET a"; 3]);
+    db.execute_unprepared("ALTER TABLE away RENAME TO audit_records").await.unwrap();
+    eventually("the rows follow", async || (stack.site.calls().await.len() == 6).then_some(())).await;
 }
 
 #[tokio::test]

@@ -59,7 +59,7 @@ pub fn describe<'js>(ctx: &Ctx<'js>, thrown: Value<'js>) -> String {
     // With no memory left for an error, the engine throws null.
     let mut text = match text_of(ctx, thrown) {
         Ok(text) if text != "null" && text != "InternalError: out of memory" => text,
-        _ => "The script ran out of memory. Keep less of each result, as with `_fields`.".to_owned(),
+        _ => "out of memory. Keep less of each result, as with `_fields`.".to_owned(),
     };
     ctx.catch();
     text.truncate(text.floor_char_boundary(MAX_BYTES));

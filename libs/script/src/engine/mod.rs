@@ -3,6 +3,7 @@
 mod error;
 mod host;
 mod library;
+mod surrogates;
 mod url;
 
 use std::{
@@ -92,7 +93,7 @@ fn evaluate<'js>(
     if host.has_timers() {
         host.log("The script ended before one of its timers, which never fired.");
     }
-    let json = library::to_json(ctx, value)?;
+    let json = surrogates::replace_unpaired(library::to_json(ctx, value)?);
     if json.len() > MAX_MESSAGE_BYTES {
         let message = format!("the returned value is over {} MiB; return less", MAX_MESSAGE_BYTES >> 20);
         return Err(Exception::throw_range(ctx, &message).into());

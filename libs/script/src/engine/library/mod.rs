@@ -9,7 +9,7 @@ use rquickjs::{
     object::{Accessor, Property},
 };
 
-use super::{host::Host, url};
+use super::{host::Host, surrogates, url};
 
 /// The names that a file defines, and the file. It is a function that takes the [`natives`].
 type Library = (&'static [&'static str], &'static str);
@@ -66,7 +66,7 @@ fn natives<'js>(ctx: &Ctx<'js>, host: &Rc<Host<'js>>) -> Result<Object<'js>> {
         };
     }
     define!("call", it => move |ctx: Ctx<'js>, tool: String, arguments: String, wants_parameters: bool| {
-        it.call(&ctx, tool, &arguments, wants_parameters)
+        it.call(&ctx, tool, &surrogates::replace_unpaired(arguments), wants_parameters)
     });
     define!("setTimer", it => move |callback: Function<'js>, millis: f64| it.set_timer(callback, millis));
     define!("clearTimer", it => move |id: f64| it.clear_timer(id as u32));
