@@ -151,12 +151,14 @@ async fn a_trial_is_held_and_refused_like_any_other_call() {
     assert!(stack.api.received().is_empty());
 
     let link = attribute(held.html.split_once("id=\"result\"").unwrap().1, "href");
-    decide(&mut admin, link, "allow").await;
+    assert!(decide(&mut admin, link, "allow").await.contains("An administrator’s test"));
     post(&mut admin, put, &trial("2")).await.assert(200, "Succeeded");
     post(&mut admin, put, &trial("2")).await.assert(200, "Waiting for you");
     assert_eq!(stack.api.received().len(), 1);
     let outcomes: Vec<_> = stack.site.calls().await.iter().map(|row| row["outcome"].clone()).collect();
     assert_eq!(outcomes, ["denied", "denied", "invalid", "denied", "ok", "denied"]);
+    assert!(stack.site.calls().await.iter().all(|row| row["detail"]["via"] == "trial"));
+    admin.get("/activity").await.assert(200, "An administrator’s test");
 }
 
 #[tokio::test]

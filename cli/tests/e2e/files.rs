@@ -73,6 +73,7 @@ async fn a_link_opens_only_for_its_person_as_an_attachment_and_is_audited(site: 
     );
     let (read, denied) = (json!(["read_result", "ok", "get_thing"]), json!(["read_result", "denied", null]));
     assert_eq!(rows, [read.clone(), read, denied.clone(), denied]);
+    browser.get("/activity").await.assert(200, "Your browser");
 
     let mut stranger = Browser::new(&stack.server);
     let form = stranger.get(url).await;

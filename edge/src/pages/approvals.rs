@@ -89,7 +89,7 @@ pub async fn show(context: PageContext, Path(id): Path<String>) -> Result<Respon
         .ok_or_else(|| PageError::new(StatusCode::SERVICE_UNAVAILABLE, "problem-unavailable"))?;
     let (client_id, credential_id) = (approval.client_id.as_str(), approval.credential_id.as_str());
     let names = CredentialNames::load(&context, &approval.subject, &[(client_id, credential_id)]).await;
-    let client = names.of(view, client_id, credential_id);
+    let client = names.of(view, (client_id, credential_id), approval.credential_kind());
     Ok(render(StatusCode::OK, &Page { view, approval, client, arguments }))
 }
 

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 
 use doorward_proto::{
-    audit::v1::QueryRequest,
+    audit::v1::{QueryRequest, Record},
+    identity::v1::CredentialKind,
     tokens::v1::{ListConnectionsRequest, ListPersonalTokensRequest},
 };
+use doorward_protocol::call_detail::{CallDetail, Via};
 use serde::Deserialize;
 
 use super::{context::PageContext, view::View};
@@ -66,13 +68,24 @@ impl CredentialNames {
         Self(names)
     }
 
-    pub fn of(&self, view: &View, client_id: &str, credential_id: &str) -> String {
-        match self.0.get(key((client_id, credential_id))) {
+    pub fn of_call(&self, view: &View, record: &Record) -> String {
+        match CallDetail::parse(&record.detail).via {
+            Some(Via::Trial) => view.t("client-admin"),
+            Some(Via::Browser) => view.t("client-browser"),
+            None => self.of(view, (&record.client_id, &record.credential_id), CredentialKind::Unspecified),
+        }
+    }
+
+    pub fn of(&self, view: &View, credential: Credential<'_>, kind: CredentialKind) -> String {
+        let (client_id, credential_id) = credential;
+        match self.0.get(key(credential)) {
             Some(name) => name.clone(),
-            None if !client_id.is_empty() => view.t("client-unknown"),
-            // An audit row has only the id.
-            None if credential_id.starts_with("tok_") => view.t("client-token"),
-            None => view.t("client-admin"),
+            _ if !client_id.is_empty() => view.t("client-unknown"),
+            // A call from the command line has no credential.
+            _ if kind == CredentialKind::Trial || credential_id.is_empty() => view.t("client-admin"),
+            _ if kind == CredentialKind::PersonalToken => view.t("client-token"),
+            // The first release did not record which.
+            _ => view.t("client-token-or-test"),
         }
     }
 }

@@ -15,6 +15,9 @@ pub struct CallDetail {
     /// Why the call was refused, or failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
+    /// Present if the call came from a page, and so with no token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
     /// How many requests a [`RATE_LIMITED_EVENT`] stands for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u64>,
@@ -65,6 +68,15 @@ impl CallDetail {
     pub fn encode(&self) -> String {
         serde_json::to_string(self).ok().filter(|json| json != "{}").unwrap_or_default()
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Via {
+    /// An admin tried the tool from its page.
+    Trial,
+    /// The person opened a file's link.
+    Browser,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]

@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use doorward_proto::{
     audit::v1::{Outcome, Record},
+    identity::v1::CredentialKind,
     tools::v1::Action,
 };
-use doorward_protocol::call_detail::CallDetail;
+use doorward_protocol::call_detail::{CallDetail, Via};
 use doorward_support::Clock;
 use doorward_trace as trace;
 use uuid::Uuid;
@@ -57,7 +58,8 @@ impl CallRecord {
             parent_id: parent.as_ref().map(|parent| parent.id.clone()).unwrap_or_default(),
             ..new_record(event, clock)
         };
-        Self { row, detail: CallDetail::default(), started: Instant::now(), has_intent: false }
+        let via = (caller.credential_kind() == CredentialKind::Trial).then_some(Via::Trial);
+        Self { row, detail: CallDetail { via, ..Default::default() }, started: Instant::now(), has_intent: false }
     }
 
     /// Names what serves the call, where that is not what the client named.

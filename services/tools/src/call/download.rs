@@ -7,6 +7,7 @@ use doorward_proto::{
     identity::v1::Caller,
     tools::v1::{ToolResult, call_tool_response::Answer},
 };
+use doorward_protocol::call_detail::Via;
 use doorward_support::Clock;
 use sea_orm::DbErr;
 use uuid::Uuid;
@@ -45,6 +46,7 @@ pub async fn open(
     let caller = found.as_ref().ok().and_then(Option::as_ref).map_or(first, |found| &found.caller);
     let mut record =
         CallRecord::begin(&CallInput::new(caller.clone(), "read_result".into(), Bytes::new()), clock);
+    record.detail.via = matches!(downloader, Downloader::Browser(_)).then_some(Via::Browser);
     let ended = match found {
         Ok(Some(Found { tool, file, .. })) => {
             (record.detail.handle, record.detail.result_of) = (Some(handle.to_owned()), Some(tool));
