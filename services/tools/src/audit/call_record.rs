@@ -59,7 +59,12 @@ impl CallRecord {
             ..new_record(event, clock)
         };
         let via = (caller.credential_kind() == CredentialKind::Trial).then_some(Via::Trial);
-        Self { row, detail: CallDetail { via, ..Default::default() }, started: Instant::now(), has_intent: false }
+        Self {
+            row,
+            detail: CallDetail { via, ..Default::default() },
+            started: Instant::now(),
+            has_intent: false,
+        }
     }
 
     /// Names what serves the call, where that is not what the client named.
