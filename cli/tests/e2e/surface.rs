@@ -92,7 +92,7 @@ async fn rules_hide_and_refuse_and_audited_arguments_are_redacted() {
             is_error
         );
     }
-    client.call("put_thing", json!({ "Id": "SECRET" })).await;
+    client.call("put_thing", json!({ "idd": "SECRET" })).await;
     let hidden = Client::send(admin.call_request("put_thing", json!({ "id": "SECRET", "count": 1 }))).await;
     assert_eq!(hidden["error"]["message"], "Unknown tool: put_thing");
     assert_eq!(api.received().len(), 1);
