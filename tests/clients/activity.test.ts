@@ -30,7 +30,7 @@ test("calls and sources", async (t) => {
     }
     await inspect(page, "admin-source-failing");
     shop.api.status = 0;
-    await sourceIs("Reachable again");
+    await sourceIs("Reachable again", "(503)");
     await shop.use(writer, "get_customer", "1");
     await sourceIs("Up");
   });

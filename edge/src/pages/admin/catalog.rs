@@ -66,18 +66,18 @@ pub fn effect(admin: &AdminContext, entry: &Entry) -> Cell {
 fn health(admin: &AdminContext, source: Source) -> [Cell; 6] {
     let (line, tone) = match source.state() {
         SourceState::Up if source.since.is_none() => ("admin-source-uncalled", ""),
-        SourceState::Up if source.probed => ("admin-source-reachable", ""),
+        SourceState::Up if source.probed => ("admin-source-reachable", "warning"),
         SourceState::Up => ("admin-source-up", "success"),
         SourceState::Stale => ("admin-source-stale", "warning"),
         SourceState::Failing if source.upstream_status > 0 => ("admin-source-erring", "danger"),
         SourceState::Failing => ("admin-source-failing", "danger"),
         SourceState::Down | SourceState::Unspecified => ("admin-source-down", "danger"),
     };
-    let probed = source.probed.then(|| admin.t("admin-source-probed"));
-    let cause = probed.or_else(|| admin.view().source_error(&source.reason, source.upstream_status));
+    let cause = admin.view().source_error(&source.reason, source.upstream_status).unwrap_or(source.problem);
+    let note = if source.probed { format!("{} {cause}", admin.t("admin-source-probed")) } else { cause };
     [
         Cell::new(source.name).note(source.kind),
-        Cell::new(admin.t(line)).badge(tone).note(cause.unwrap_or(source.problem)),
+        Cell::new(admin.t(line)).badge(tone).note(note),
         Cell::time(source.since),
         Cell::new(admin.number(source.tools.into())),
         Cell::new(format!(

@@ -54,9 +54,12 @@ fn describe(surface: &Surface, index: usize) -> Source {
             ..is(SourceState::Failing, &errors.text, Some(errors.since))
         },
         (None, _, Some((problem, since))) => is(SourceState::Stale, problem, Some(*since)),
-        (None, Some(errors), None) => {
-            Source { probed: true, ..is(SourceState::Up, "", errors.reachable_since) }
-        }
+        (None, Some(errors), None) => Source {
+            probed: true,
+            reason: errors.reason.name(),
+            upstream_status: errors.status,
+            ..is(SourceState::Up, "", errors.reachable_since)
+        },
         (None, None, None) => is(SourceState::Up, "", health.up_since),
     }
 }

@@ -36,6 +36,8 @@ pub struct Errors {
     /// A probe has no credential and names no operation, so it can only show that the way is open.
     can_probe: bool,
     probed: Option<Instant>,
+    /// A source that is merely slow answers probes all along, which is no sign that it has recovered.
+    may_be_slow: bool,
 }
 
 impl Health {
@@ -83,6 +85,7 @@ impl Health {
             is_certain,
             can_probe,
             probed: None,
+            may_be_slow: reason == Reason::Timeout,
         });
     }
 
@@ -104,8 +107,9 @@ impl Health {
     pub fn note_probe(&mut self, count: u32, answer: Option<Status>) {
         if let Some(errors) = self.errors.as_mut().filter(|errors| errors.count == count) {
             let is_reachable = answer.is_some_and(|status| !is_unavailable(status));
-            errors.reachable_since =
-                is_reachable.then(|| errors.reachable_since.unwrap_or_else(SystemTime::now));
+            errors.may_be_slow &= is_reachable;
+            errors.reachable_since = (is_reachable && !errors.may_be_slow)
+                .then(|| errors.reachable_since.unwrap_or_else(SystemTime::now));
         }
     }
 }
