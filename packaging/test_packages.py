@@ -48,7 +48,7 @@ class Machine:
         if package == "npm":
             return ["npx", "--offline", "--yes", "--package", only("doorward-[a-z]*.tgz"), "doorward"]
         if package == "npm launcher":
-            install = ["npm", "install", "--offline", "--prefix=.", *DIST.glob("*.tgz")]
+            install = ["npm", "install", "--offline", "--prefix=.", *map(str, DIST.glob("*.tgz"))]
             subprocess.run(install, cwd=self.home, env=self.env, check=True)
             return ["node_modules/doorward/doorward.cjs"]
         with tarfile.open(only("*.tar.gz")) as archive:
