@@ -16,6 +16,7 @@ const RENAMED: &[(&str, &str)] = &[
     ("InvitePersonResponse.code", "link"),
     ("CreatePersonalTokenResponse.personal_token", "details"),
     ("RevokePersonalTokenResponse.personal_token", "details"),
+    ("Person.invited_by_token", "invited_by_api"),
     ("ListChangesRequest.after", "cursor"),
     ("ListChangesResponse.position", "cursor"),
 ];
