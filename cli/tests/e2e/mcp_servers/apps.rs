@@ -14,7 +14,7 @@ fn board(method: &str, params: &Value) -> Option<Value> {
             { "name": "show", "_meta": { "ui": { "resourceUri": VIEW } } },
             { "name": "refresh", "description": "Refreshes the board", "_meta": { "ui": { "visibility": ["app"] } } },
         ] }),
-        "tools/call" if params["name"] == "refresh" => say("fresh"),
+        "tools/call" if params["name"] == "refresh" => say("[1]"),
         "tools/call" => json!({
             "content": [],
             "structuredContent": { "rows": vec![json!({ "name": "Ada", "taxId": "7" }); 500] },
@@ -56,7 +56,7 @@ async fn an_app_passes_through_two_prefixes_redacted_and_unpaged() {
     assert_eq!(shown["structuredContent"]["rows"], json!(vec![json!({ "name": "Ada" }); 500]));
     assert_eq!(shown["_meta"]["owner"], json!({ "name": "Ada" }));
 
-    assert_eq!(text(&client.call("refresh", json!({})).await), "fresh");
+    assert_eq!(text(&client.call("refresh", json!({})).await), "[1]");
     assert!(
         !client
             .call("search_tools", json!({ "query": "refresh board" }))

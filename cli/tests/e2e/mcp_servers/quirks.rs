@@ -168,7 +168,7 @@ async fn a_linked_resource_is_read_by_its_caller_alone_under_the_tools_redaction
         gateway(routes, "exclude = ['resource:secret://*']\n[tools.private]\nredact = ['taxId']").await;
     let link = async |tool, uri| client.call(tool, json!({ "uri": uri })).await["content"][0]["uri"].take();
     let read = async |client: &Client, uri: &Value| {
-        ask(client, "resources/read", json!({ "uri": uri })).await["result"]["contents"][0]["text"].take()
+        ask(client, "resources/read", json!({ "uri": uri })).await["result"]["contents"][0]["text"].clone()
     };
     assert_eq!(read(&client, &json!("report://1")).await, Value::Null);
     let uri = link("plain", "report://1").await;

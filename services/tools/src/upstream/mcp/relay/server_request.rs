@@ -53,12 +53,7 @@ impl ServerRequest {
     }
 
     /// `response` has a `result` or an `error`.
-    pub(in crate::upstream::mcp) async fn answer(
-        self,
-        mut response: Map<String, Value>,
-        mut http: Http,
-        relay: &Relay,
-    ) -> Option<()> {
+    pub async fn answer(self, mut response: Map<String, Value>, mut http: Http, relay: &Relay) -> Option<()> {
         response.extend([
             ("jsonrpc".to_owned(), "2.0".into()),
             ("id".to_owned(), doorward_json::parse(self.id).ok()?),
@@ -82,7 +77,7 @@ impl ServerRequest {
     }
 
     /// Hands the response to the server, where no other replica could.
-    pub(in crate::upstream::mcp) async fn forward(self, relay: Arc<Relay>, connection: Arc<McpConnection>) {
+    pub async fn forward(self, relay: Arc<Relay>, connection: Arc<McpConnection>) {
         if let Some(response) = self.response(&relay).await {
             _ = connection.notify(response).await;
         }
