@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use doorward_channel::browser::Proof;
 use doorward_proto::{
     METHODS,
-    audit::v1::{Bearer, QueryRequest},
+    audit::v1::{AppendRequest, Bearer, QueryRequest},
     tokens::v1::{AddPersonRequest, CreatePersonalTokenRequest},
 };
 use nix::sys::signal::Signal;
@@ -54,6 +54,8 @@ async fn the_edge_cannot_mint_tokens_and_an_audit_query_sees_only_what_its_actor
     assert_eq!(refusal.unwrap_err().code(), Code::Unauthenticated, "only for a person who is signed in");
     let refusal =
         backends.connect("edge", "tokens").directory().add_person(AddPersonRequest::default()).await;
+    assert_eq!(refusal.unwrap_err().code(), Code::Unauthenticated);
+    let refusal = backends.connect("edge", "audit").audit().append(AppendRequest::default()).await;
     assert!(refusal.unwrap_err().message().contains("grpc.callers.edge.methods"));
 
     let query = async |cookie: &str, request: QueryRequest| {
