@@ -123,7 +123,30 @@ async fn an_empty_cursor_is_followed_and_an_invalid_definition_is_mended() {
     let bad = ask(&client, "tools/list", json!({})).await["result"]["tools"][1].take();
     assert!(jsonschema::meta::is_valid(&bad["inputSchema"]) && bad.get("icons").is_none(), "{bad}");
     assert!(bad["inputSchema"]["properties"]["any"].is_object(), "{bad}");
-    assert!(server.output().contains("invalid in the `inputSchema` of `bad`"));
+    assert!(server.output().contains("would refuse in the `inputSchema` of `bad`"));
+}
+
+#[tokio::test]
+async fn a_schema_that_providers_refuse_is_published_in_a_form_that_they_take() {
+    let routes = modern_server(|method, _| {
+        let one = |name: &str, schema: Value| json!({ "properties": { name: schema }, "required": [name] });
+        let choices = [
+            one("ids", json!({ "type": "array" })),
+            one("code", json!({ "type": "string", "pattern": "(?P<x>a)" })),
+        ];
+        (method == "tools/list")
+            .then(|| json!({ "tools": [{ "name": "find", "inputSchema": { "anyOf": choices } }] }))
+    });
+    let (client, _server, _site) = gateway(routes, "").await;
+    let list = ask(&client, "tools/list", json!({})).await;
+    let schema = &list["result"]["tools"][0]["inputSchema"];
+    let properties = &schema["properties"];
+    assert!(schema.get("anyOf").is_none() && properties["ids"]["items"].is_object(), "{schema}");
+    assert!(
+        properties["code"]["type"] == "string" && properties["code"].get("pattern").is_none(),
+        "{schema}"
+    );
+    assert!(text(&client.call("find", json!({})).await).contains("Invalid arguments"));
 }
 
 #[tokio::test]

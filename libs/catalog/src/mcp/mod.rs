@@ -125,7 +125,8 @@ pub(crate) fn read(
                         builder.target = renamed_views.get(target).map_or(target, String::as_str).to_owned();
                         if !validity::is_valid_schema(&builder.stated) {
                             let name = &identity.name;
-                            info.warnings.push(format!("what is invalid in the `inputSchema` of `{name}`"));
+                            info.warnings
+                                .push(format!("what clients would refuse in the `inputSchema` of `{name}`"));
                         }
                     }
                     operations.push(operation);

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::headers::ParamHeader;
-use super::validity::{is_valid_member, is_valid_schema};
+use super::validity::{is_valid_member, is_valid_schema, mend};
 use super::{AppRole, McpKind, PROMPT_PREFIX, ServerCapabilities};
 use crate::policy::ArgumentInfo;
 use crate::schema::{LazyValidator, Schema, publish_whole};
@@ -63,6 +63,10 @@ impl McpEncoderBuilder {
         let Self { kind, target, definition, capabilities, stated, input: Schema { root, store } } = self;
         let mut inlined = publish_whole(&store, &root, spec.portable_schemas);
         inlined["type"] = "object".into();
+        let is_valid = is_valid_schema(&stated);
+        if !is_valid {
+            mend(&mut inlined);
+        }
         let is_required =
             |name: &str| inlined["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name));
         let declared = [&stated, &inlined]
@@ -94,7 +98,7 @@ impl McpEncoderBuilder {
             || spec.portable_schemas
             || !rules.redact_arguments.is_empty()
             || !rules.arguments.is_empty()
-            || !is_valid_schema(&stated);
+            || !is_valid;
         (operation, if is_rewritten { inlined } else { stated })
     }
 }
