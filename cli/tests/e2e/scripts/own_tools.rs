@@ -1,6 +1,7 @@
 //! `[scripts.NAME]`.
 
 use axum::Json;
+use sea_orm::ConnectionTrait;
 use serde_json::json;
 
 use super::{
@@ -92,6 +93,31 @@ async fn the_same_call_resumes_a_tool_that_stopped_even_inside_another_script() 
         result = super::resume(&client, &result).await;
     }
     assert_eq!((value(&result), stack.api.received().len()), (json!("gated too"), 6));
+}
+
+#[tokio::test]
+async fn a_script_that_waits_in_many_tools_repeats_none_of_their_writes() {
+    let stack = Stack::start(site(), &format!("{ON}{COPY}{GATED}")).await;
+    let (_, client) = owner(&stack).await;
+    let code = "await Promise.all(Array.from({ length: 24 }, (_, n) => tools.copy({ to: `gated${n}` })))";
+    let stopped = run(&client, code).await;
+    assert_eq!(pages(&super::resume(&client, &stopped).await).len(), 24);
+    assert_eq!(requests(&stack.api).iter().filter(|it| *it == "PUT first").count(), 24);
+}
+
+on_each_database!(a_tool_that_expired_after_a_write_says_so_before_it_starts_afresh);
+async fn a_tool_that_expired_after_a_write_says_so_before_it_starts_afresh(site: Site) {
+    site.write("copy.ts", CODE);
+    let stack = Stack::start(site, &format!("{COPY}{GATED}")).await;
+    let (_, client) = owner(&stack).await;
+    let copy = async || client.call("copy", json!({ "to": "gated" })).await;
+    copy().await;
+    let an_hour_on = "UPDATE script_journals SET expires_at = expires_at - 3600000000";
+    stack.site.database().await.execute_unprepared(an_hour_on).await.unwrap();
+    assert!(failure(&copy().await).contains("can no longer go on"));
+    assert_eq!(requests(&stack.api), ["GET from", "PUT first"]);
+    assert_eq!(pages(&copy().await).len(), 1);
+    assert_eq!(stack.api.received().len(), 4);
 }
 
 #[tokio::test]

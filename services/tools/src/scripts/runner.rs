@@ -57,7 +57,7 @@ impl ScriptRunner for Scripts {
         arguments: &'a str,
     ) -> BoxFuture<'a, Result<Option<Uuid>, CallError>> {
         let found = self.0.journals.find(&input.caller, tool.name(), arguments);
-        found.map(|found| found.map_err(|cause| ResumeError::from(cause).into())).boxed()
+        found.map(|found| found.map_err(CallError::from)).boxed()
     }
 
     fn run<'a>(

@@ -16,8 +16,10 @@ use super::{
     rights::identity,
 };
 
-/// For each person. Past it, the oldest go.
-const MAX_JOURNALS: usize = 20;
+/// For each person. Past it, the oldest expire. One script may wait in as many tools as a person can have approvals.
+const MAX_JOURNALS: usize = 64;
+/// How long a tool's row outlives its expiry. Once it is gone, the same call starts the script afresh.
+const KEPT_EXPIRED: Duration = Duration::from_hours(24);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ResumeError {
@@ -34,6 +36,11 @@ pub enum ResumeError {
     Claimed,
     #[error("this script was resumed already, and has ended. Do not repeat its changes")]
     Ended,
+    #[error(
+        "this same call stopped for a person earlier, and can no longer go on. Check the changes that it had made: \
+         calling it again starts from the beginning, and repeats them"
+    )]
+    Expired,
     #[error("stored scripts are unavailable. Retry in a few seconds")]
     Store(#[from] DbErr),
 }
@@ -57,9 +64,7 @@ impl Store {
     }
 
     fn own(&self, caller: &Caller) -> Select<Entity> {
-        Entity::find()
-            .filter(Column::Subject.eq(&caller.subject))
-            .filter(Column::ExpiresAt.gt(self.clock.now()))
+        Entity::find().filter(Column::Subject.eq(&caller.subject))
     }
 
     /// Keyed, so that the database alone cannot confirm a guess at the arguments.
@@ -69,21 +74,33 @@ impl Store {
         BASE64_URL_SAFE_NO_PAD.encode(hmac::sign(&key, call.as_bytes()))
     }
 
-    pub async fn find(&self, caller: &Caller, tool: &str, arguments: &str) -> Result<Option<Uuid>, DbErr> {
+    /// If the script has expired after a write, it fails once, since the caller means to resume it and not repeat it.
+    pub async fn find(&self, caller: &Caller, tool: &str, arguments: &str) -> Result<Option<Uuid>, ResumeError> {
         let same = self.own(caller).filter(Column::Fingerprint.eq(self.fingerprint(caller, tool, arguments)));
-        same.select_only().column(Column::Id).order_by_asc(Column::Id).into_tuple().one(&self.db).await
+        let Some(row) = same.order_by_asc(Column::Id).one(&self.db).await? else { return Ok(None) };
+        if row.expires_at > self.clock.now() {
+            return Ok(Some(row.id));
+        }
+        Entity::delete_by_id(row.id).exec(&self.db).await?;
+        match self.unseal(Checkpoint { handle: row.id, turn: row.turn }, &row.sealed, caller) {
+            Some(journal) if journal.writes.is_empty() => Ok(None),
+            _ => Err(ResumeError::Expired),
+        }
+    }
+
+    fn unseal(&self, checkpoint: Checkpoint, sealed: &[u8], caller: &Caller) -> Option<Journal> {
+        let bytes = self.keyring.open(&sealed_as(checkpoint, caller), sealed)?;
+        Journal::decode(Bytes::from(bytes)).ok()
     }
 
     pub async fn open(&self, handle: Uuid, caller: &Caller) -> Result<(Checkpoint, Journal), ResumeError> {
         let row = self.own(caller).filter(Column::Id.eq(handle)).one(&self.db).await?;
-        match row.ok_or(ResumeError::Unknown)? {
+        match row.filter(|row| row.expires_at > self.clock.now()).ok_or(ResumeError::Unknown)? {
             Model { turn: ENDED, .. } => Err(ResumeError::Ended),
             Model { turn, .. } if turn % 2 == 1 => Err(ResumeError::Claimed),
             Model { turn, sealed, .. } => {
                 let checkpoint = Checkpoint { handle, turn };
-                let bytes = self.keyring.open(&sealed_as(checkpoint, caller), &sealed);
-                let journal = bytes.and_then(|bytes| Journal::decode(Bytes::from(bytes)).ok());
-                Ok((checkpoint, journal.ok_or(ResumeError::Unknown)?))
+                Ok((checkpoint, self.unseal(checkpoint, &sealed, caller).ok_or(ResumeError::Unknown)?))
             }
         }
     }
@@ -124,10 +141,13 @@ impl Store {
         };
         Entity::insert(row.into_active_model()).exec_without_returning(&self.db).await?;
 
-        let holding = self.own(caller).filter(Column::Turn.ne(ENDED)).select_only().column(Column::Id);
+        let holding = self.own(caller).filter(Column::Sealed.ne(Vec::<u8>::new())).select_only().column(Column::Id);
         let newest_first: Vec<Uuid> = holding.order_by_desc(Column::Id).into_tuple().all(&self.db).await?;
         for id in newest_first.into_iter().skip(MAX_JOURNALS) {
-            Entity::delete_by_id(id).exec(&self.db).await?;
+            let expired = Entity::update_many()
+                .col_expr(Column::Sealed, Expr::value(Vec::<u8>::new()))
+                .col_expr(Column::ExpiresAt, Expr::value(self.clock.now()));
+            expired.filter(Column::Id.eq(id)).exec(&self.db).await?;
         }
         Ok(saved.handle)
     }
@@ -149,7 +169,9 @@ impl Store {
 
     pub fn housekeeping(&self) -> Job {
         Job::delete::<Entity>("script journals", Duration::from_mins(1), &self.db, |now| {
-            Column::ExpiresAt.lt(now)
+            let is_old = Column::ExpiresAt.lt(now - time::micros(KEPT_EXPIRED));
+            let is_unneeded = sea_orm::ExprTrait::or(Column::Fingerprint.is_null(), is_old);
+            sea_orm::ExprTrait::and(Column::ExpiresAt.lt(now), is_unneeded)
         })
     }
 }
