@@ -25,8 +25,29 @@ impl Config {
         secret.retain(|path| path.exists());
         secret.sort();
         secret.dedup();
-        let read_only = [LOCK_FILE, MANIFEST_FILE].map(|name| self.dir.join(name)).into();
+        let gates = [LOCK_FILE, MANIFEST_FILE].map(|name| self.dir.join(name));
+        let read_only = gates.into_iter().chain(self.served_files()).collect();
         OwnFiles { data_dir: self.dir.join(&self.server.data_dir), secret, read_only }
+    }
+
+    /// Doorward reloads these. Whoever can replace one can run code as any caller, or have a link to a key served.
+    fn served_files(&self) -> Vec<PathBuf> {
+        let dir =
+            |section: &str, name: &str| self.files.dir_of(section, name).unwrap_or_else(|| self.dir.clone());
+        let mut files = Vec::new();
+        for (name, script) in &self.scripts {
+            files.push(dir("scripts", name).join(&script.file));
+        }
+        for (name, resource) in &self.resources {
+            files.extend(resource.file.iter().map(|file| dir("resources", name).join(file)));
+        }
+        for (name, source) in &self.sources {
+            let documents = source.openapi.iter().chain(&source.overlays).map(Path::new);
+            let descriptors = source.descriptor_set.iter().chain(&source.protos).map(PathBuf::as_path);
+            files.extend(documents.chain(descriptors).map(|file| dir("sources", name).join(file)));
+        }
+        files.retain(|path| path.exists());
+        files
     }
 }
 

@@ -80,6 +80,17 @@ async fn a_program_has_only_its_own_variables_and_files() {
 }
 
 #[tokio::test]
+async fn a_program_cannot_change_a_script_in_a_folder_that_it_may_write() {
+    let site =
+        site("legacy", "writable = ['.']\n[scripts.greet]\nfile = 'greet.js'\ndescription = 'Greets.'");
+    site.write("greet.js", "return 'hello'");
+    site.write("notes.txt", "some text");
+    let (client, _server) = serve(&site).await;
+    assert_eq!(run(&client, "save", "notes.txt").await, "done");
+    assert_eq!(run(&client, "save", "greet.js").await, "refused");
+}
+
+#[tokio::test]
 async fn an_unconfined_program_can_read_what_doorward_can() {
     let site = site("legacy", "unconfined = true");
     let (client, _server) = serve(&site).await;

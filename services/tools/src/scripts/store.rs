@@ -75,7 +75,12 @@ impl Store {
     }
 
     /// If the script has expired after a write, it fails once, since the caller means to resume it and not repeat it.
-    pub async fn find(&self, caller: &Caller, tool: &str, arguments: &str) -> Result<Option<Uuid>, ResumeError> {
+    pub async fn find(
+        &self,
+        caller: &Caller,
+        tool: &str,
+        arguments: &str,
+    ) -> Result<Option<Uuid>, ResumeError> {
         let same = self.own(caller).filter(Column::Fingerprint.eq(self.fingerprint(caller, tool, arguments)));
         let Some(row) = same.order_by_asc(Column::Id).one(&self.db).await? else { return Ok(None) };
         if row.expires_at > self.clock.now() {
@@ -141,7 +146,8 @@ impl Store {
         };
         Entity::insert(row.into_active_model()).exec_without_returning(&self.db).await?;
 
-        let holding = self.own(caller).filter(Column::Sealed.ne(Vec::<u8>::new())).select_only().column(Column::Id);
+        let holding =
+            self.own(caller).filter(Column::Sealed.ne(Vec::<u8>::new())).select_only().column(Column::Id);
         let newest_first: Vec<Uuid> = holding.order_by_desc(Column::Id).into_tuple().all(&self.db).await?;
         for id in newest_first.into_iter().skip(MAX_JOURNALS) {
             let expired = Entity::update_many()
