@@ -18,13 +18,16 @@ impl Paths {
     pub(crate) fn detector<'a>(&'a self, reply: &'a [u8]) -> impl Fn(&str, &str) -> bool + 'a {
         let removed = LazyCell::new(move || {
             let mut removed = HashSet::new();
-            collect(&doorward_json::parse(reply).unwrap_or_default(), Some(&self.rests()), &mut removed);
-            removed
+            let json = reply.strip_prefix("\u{feff}".as_bytes()).unwrap_or(reply);
+            collect(&doorward_json::parse(json).ok()?, Some(&self.rests()), &mut removed);
+            Some(removed)
         });
         move |name, value| {
             if self.is_empty() {
                 return false;
             }
+            // Nothing says what a reply that cannot be read here has lost.
+            let Some(removed) = &*removed else { return true };
             let names_one = |text: &str| {
                 self.0.iter().filter_map(Path::last_name).any(|it| fold(text).contains(&fold(it)))
             };
@@ -59,6 +62,9 @@ fn collect(value: &Value, rests: Option<&[&[Step]]>, removed: &mut HashSet<Strin
         }
         (Value::String(text), None) => _ = removed.insert(text.to_lowercase()),
         (Value::Number(number), None) => _ = removed.insert(number.to_string()),
+        (Value::String(text), Some(_)) if text.trim_start().starts_with(['{', '[']) => {
+            collect(&doorward_json::parse(text).unwrap_or_default(), rests, removed);
+        }
         (_, Some(_)) => {}
     }
 }

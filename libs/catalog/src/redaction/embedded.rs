@@ -52,6 +52,8 @@ fn names_a_field(text: &str, rests: &[&[Step]]) -> bool {
         let mut steps = rests.iter().flat_map(|rest| rest.iter()).filter(|step| **step != Step::AnyDepth);
         key.contains("\\u") || steps.any(|step| step.matches(key.trim_end_matches('\\').as_bytes()))
     };
+    // .NET writes a quote inside a string this way.
+    let text = text.replace("\\u0022", "\"");
     let pieces = || text.split('"');
     let mut pairs = pieces().zip(pieces().skip(1));
     pairs.any(|(key, after)| after.trim_start().starts_with(':') && is_on_a_path(key))

@@ -27,6 +27,10 @@ const CURSORS: [&str; 14] = [
     "start",
     "token",
 ];
+/// With one of these, as in `page[after]`, even a number may be a record's own.
+const KEYS: [&str; 8] = ["after", "before", "cursor", "id", "key", "marker", "since", "token"];
+/// Some APIs call a record's key its `offset`.
+const MAX_COUNTER_DIGITS: usize = 6;
 
 /// Query parameters by name, each with its values.
 pub type Parameters = IndexMap<String, Vec<String>>;
@@ -53,7 +57,9 @@ pub fn changed_by(link: &str, sent: &Url) -> Parameters {
 
 /// Whether a parameter's value is a count of pages or records, and so no field of any record.
 pub fn is_counter(name: &str, value: &str) -> bool {
-    (has_word(name, &SIZES) || has_word(name, &COUNTERS)) && value.bytes().all(|byte| byte.is_ascii_digit())
+    let counts = has_word(name, &SIZES) || has_word(name, &COUNTERS);
+    let is_small = value.len() <= MAX_COUNTER_DIGITS && value.bytes().all(|byte| byte.is_ascii_digit());
+    counts && is_small && !has_word(name, &KEYS)
 }
 
 fn is_position(name: &str) -> bool {

@@ -91,6 +91,7 @@ fn json_inside_a_string_loses_the_field_or_the_string_is_withheld() {
         r#"{"a":1,"pin":"SECRET"#,
         r#""{\"p\\u0069n\":\"SECRET\"}""#,
         r#"{"a":{"pin" : "SECRET"},"#,
+        r#"["{\u0022pin\u0022:\u0022SECRET\u0022}"]"#,
         &encoded(8),
     ] {
         assert!(!within(text).to_string().contains("SECRET"), "{text}");

@@ -146,3 +146,20 @@ fn the_next_page_is_given_under_the_names_that_the_caller_knows() {
         .rules(json!({ "op": { "arguments": { "cursor": { "rename": "after" } } } }));
     assert_eq!(next(&fixture, json!({ "After": "a" }), "cursor=b", "[]"), Some(json!({ "after": "b" })));
 }
+
+#[test]
+fn a_redacted_value_is_found_in_a_numeric_cursor_and_however_the_reply_holds_it() {
+    let parameters = ["page_token", "offset"].map(|name| json!({ "name": name, "in": "query" }));
+    let fixture = Fixture::paths(json!({ "/x": { "get": { "operationId": "op", "parameters": parameters } } }))
+        .rules(json!({ "op": { "redact": ["**.pin"] } }));
+    for (query, body) in [
+        ("page_token=4711", r#"[{"pin":4711}]"#),
+        ("offset=78051120", r#"[{"pin":78051120}]"#),
+        ("page_token=abcd", r#"[{"settings":"{\"pin\":\"abcd\"}"}]"#),
+        ("page_token=abcd", "\u{feff}[{\"pin\":\"abcd\"}]"),
+        ("page_token=abcd", "{\"pin\":\"abcd\"}\n{}"),
+    ] {
+        assert_eq!(next(&fixture, json!({}), query, body), None, "{body}");
+        assert!(next(&fixture, json!({}), query, "[]").is_some(), "{query}");
+    }
+}
