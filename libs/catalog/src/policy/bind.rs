@@ -106,6 +106,11 @@ impl Bindings {
         found.map(|binding| (binding.key.clone(), binding.bound.describe())).collect()
     }
 
+    /// The folded names that are bound in this tool.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.list.iter().filter(|binding| !binding.targets.is_empty()).map(|binding| binding.name.as_str())
+    }
+
     /// What a caller is not shown.
     pub fn hidden(&self) -> Paths {
         let targets = self.list.iter().flat_map(|binding| &binding.targets).map(|names| Path::exactly(names));
@@ -286,13 +291,13 @@ fn same(one: &Value, other: &Value) -> bool {
 }
 
 /// A name as the most forgiving of APIs reads it. Going by way of upper case also folds `ſ`, as Go does.
-pub(super) fn fold(name: &str) -> String {
+pub(crate) fn fold(name: &str) -> String {
     let letters = name.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
     letters.filter(|letter| letter.is_alphanumeric()).collect()
 }
 
 /// Whether an API might read `key` as the folded `name`: `Name`, `name[]`, `filter.name`, `X-Name`.
-pub(super) fn reaches(key: &str, name: &str) -> bool {
+pub(crate) fn reaches(key: &str, name: &str) -> bool {
     let mut parts = key.split(|letter: char| letter.is_control() || "[].:".contains(letter));
     let unprefixed = key.strip_prefix(['x', 'X']).and_then(|rest| rest.strip_prefix('-'));
     fold(key) == name || parts.any(|part| fold(part) == name) || unprefixed.is_some_and(|it| fold(it) == name)

@@ -14,7 +14,7 @@ mod selector;
 use std::collections::BTreeMap;
 
 pub use self::access::{Access, PolicyError};
-pub(crate) use self::bind::{ArgumentInfo, Bindings};
+pub(crate) use self::bind::{ArgumentInfo, Bindings, fold, reaches};
 pub use self::bound::BoundValue;
 pub use self::caller::{Caller, CallerAttribute, Role};
 pub use self::endpoint::{Audience, EndpointSpec, Mode};

@@ -119,6 +119,11 @@ impl Overrides {
         self.renames.get(name).map_or(name, String::as_str)
     }
 
+    /// The names that the API knows the hidden arguments by.
+    pub fn hidden_names(&self) -> impl Iterator<Item = &str> {
+        self.hidden.iter().map(|(_, wire_name)| wire_name.as_str())
+    }
+
     /// Hides each argument that `schema`, an earlier `inputSchema`, does not have.
     pub fn restrict_to(&mut self, schema: &Value, infos: &[ArgumentInfo]) {
         for ArgumentInfo { name, wire_name, .. } in infos {

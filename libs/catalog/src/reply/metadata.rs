@@ -1,5 +1,7 @@
 //! What a reply says outside its body: the headers that a model needs, and whether the API has a further page.
 
+use std::borrow::Cow;
+
 use http::HeaderMap;
 use serde_json::{Map, Value};
 use url::Url;
@@ -8,6 +10,7 @@ use super::headers::HeaderKind;
 use super::link;
 use super::next_page::{self, Parameters, Signature};
 use crate::Tool;
+use crate::policy::reaches;
 
 const MAX_VALUE_BYTES: usize = 4096;
 /// Of all the headers that are passed on.
@@ -45,9 +48,12 @@ impl Tool {
             let Some(meaning) = policy.headers.meaning(name, value, !self.is_read_only()) else { continue };
             let value = String::from_utf8_lossy(value.as_bytes());
             metadata.has_more |= matches!(meaning, HeaderKind::NextPage | HeaderKind::HasMore);
+            if meaning == HeaderKind::NextPage && is_address(&value) && self.hides_arguments() {
+                continue;
+            }
             // Any other header can hold a field of a record, under no name.
             if meaning == HeaderKind::Total || !redacts {
-                metadata.pass(name.as_str(), &value);
+                metadata.pass(name.as_str(), &self.without_closed_parameters(&value));
             }
             if meaning == HeaderKind::NextPage {
                 position = Some((name.as_str(), value));
@@ -64,13 +70,26 @@ impl Tool {
             })),
         };
         metadata.next = self.next_arguments(&signature, changed, exchange);
-        // A link repeats the request's query, and so any argument that the caller is not to know.
-        let hides = !self.exposure().from_caller.is_empty()
-            || signature.infos.iter().any(|info| !signature.properties.contains_key(&info.name));
-        if let Some(link) = link.filter(|_| metadata.next.is_none() && !redacts && !hides) {
+        if let Some(link) = link.filter(|_| metadata.next.is_none() && !redacts && !self.hides_arguments()) {
             metadata.pass("link", &format!("<{link}>; rel=\"next\""));
         }
         metadata
+    }
+
+    /// `address` without the query parameters that are bound or hidden, which an API often repeats.
+    pub fn without_closed_parameters<'a>(&self, address: &'a str) -> Cow<'a, str> {
+        let Some((path, query)) = address.split_once('?') else { return address.into() };
+        let closed = self.closed_names();
+        let is_open = |pair: &&str| {
+            let mut names = url::form_urlencoded::parse(pair.as_bytes()).map(|(name, _)| name);
+            !names.any(|name| closed.iter().any(|it| reaches(&name, it)))
+        };
+        format!("{path}?{}", Vec::from_iter(query.split('&').filter(is_open)).join("&")).into()
+    }
+
+    /// The next page's address repeats the request, and so any argument that the caller is not to know.
+    fn hides_arguments(&self) -> bool {
+        !self.exposure().from_caller.is_empty() || !self.closed_names().is_empty()
     }
 
     fn signature(&self) -> Signature {
@@ -99,6 +118,10 @@ impl Tool {
         self.correct_case(&mut given);
         signature.apply(given, &changed).filter(|_| changed.len() == count)
     }
+}
+
+fn is_address(value: &str) -> bool {
+    value.starts_with('/') || value.contains('?') || value.contains("://")
 }
 
 impl ReplyMetadata {

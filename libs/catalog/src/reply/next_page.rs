@@ -130,7 +130,7 @@ fn typed(schema: &Value, values: &[String]) -> Option<Value> {
             value.to_lowercase().parse::<bool>().ok().map(Value::from)
         }
         // JavaScript would round a longer number. As text, it is read with every digit.
-        [value] if value.len() > 15 => Some(value.as_str().into()),
+        [value] if value.len() > 15 => value.parse::<Number>().ok().map(|_| value.as_str().into()),
         [value] => value.parse::<Number>().ok().map(Value::from),
         _ => None,
     }

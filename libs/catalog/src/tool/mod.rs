@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 pub use self::reviewed::Reviewed;
 use crate::digest::Digest;
 use crate::operation::{Encoder, Operation};
-use crate::policy::{ArgumentInfo, Bindings, Condition, Overrides, PolicyResolver};
+use crate::policy::{ArgumentInfo, Bindings, Condition, Overrides, PolicyResolver, fold};
 use crate::provenance::Provenance;
 use crate::schema::{LazyValidator, Schema};
 use crate::{
@@ -318,6 +318,11 @@ impl Tool {
         let mut infos = self.encoder.argument_infos();
         infos.iter_mut().for_each(|info| info.name = self.overrides.published(&info.name).to_owned());
         infos
+    }
+
+    /// The folded names of what is bound or hidden.
+    pub(crate) fn closed_names(&self) -> Vec<String> {
+        self.bindings.names().chain(self.overrides.hidden_names()).map(fold).collect()
     }
 
     pub(crate) fn correct_case(&self, given: &mut Map<String, Value>) {

@@ -163,3 +163,19 @@ fn a_redacted_value_is_found_in_a_numeric_cursor_and_however_the_reply_holds_it(
         assert!(next(&fixture, json!({}), query, "[]").is_some(), "{query}");
     }
 }
+
+#[test]
+fn no_header_repeats_a_bound_or_hidden_parameter() {
+    for (table, pair) in [
+        (json!({ "arguments": { "tenant": { "hidden": true, "default": "4711" } } }), "tenant=4711"),
+        (json!({ "bind": { "range.offset": { "value": 4711 } } }), "range%5Boffset%5D=4711"),
+    ] {
+        let fixture = Fixture::paths(listing(&[])).rules(json!({ "op": table }));
+        let address = format!("/x?{pair}&marker=2");
+        let link = format!("<{address}>; rel=next");
+        let headers = [("link", link.as_str()), ("x-next-link", address.as_str()), ("location", address.as_str())];
+        let metadata = read(&fixture, &json!({}), &headers, "[]");
+        assert!(metadata.has_more && metadata.next.is_none());
+        assert_eq!(metadata.headers, [("location".to_owned(), "/x?marker=2".to_owned())]);
+    }
+}

@@ -63,8 +63,10 @@ impl RedactedReply {
         let summary = || {
             // An address can hold any field of a record, under no name.
             let hints = if tool.redactions().is_empty() { hints.as_str() } else { "" };
+            let hints =
+                Vec::from_iter(hints.split('\n').map(|line| tool.without_closed_parameters(line))).join("\n");
             let warning = delivery.warning(tool).map(|warning| format!(" {warning}")).unwrap_or_default();
-            format!("{summary}{warning}{}", credential.scrub(hints))
+            format!("{summary}{warning}{}", credential.scrub(&hints))
         };
         let mut facts = ReplyFacts::default();
         if let Some(head) = head.as_ref().filter(|_| succeeded) {
