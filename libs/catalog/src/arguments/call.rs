@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Argument, ArgumentsError, FlatBody, Requirement, Signature, Target};
+use crate::policy::{fold, reaches};
 use crate::request::Parameter;
 use crate::schema::{LazyValidator, Types, is_blank};
 use crate::text::{nearest, shorten};
@@ -46,6 +47,9 @@ impl Signature {
         let sends_body = self.sends_body(&given);
         if sends_body && self.has_whole_body(&given) {
             invalid.about("body", "is the whole body, so leave out the body's fields");
+        }
+        if self.flattened.is_some() && self.has_whole_body(&given) && self.sets_hidden_field(&given["body"]) {
+            invalid.about("body", "has a field that may not be set");
         }
         for (name, Argument { target, requirement, .. }) in &self.arguments {
             let is_needed = match self.validation {
@@ -119,6 +123,17 @@ impl Signature {
     fn has_whole_body(&self, given: &Map<String, Value>) -> bool {
         given.contains_key("body")
             && self.arguments.get("body").is_some_and(|it| matches!(it.target, Target::Body))
+    }
+
+    /// Whether a whole body, an item of it, or the `path` of a JSON Patch names a field that callers are not shown.
+    fn sets_hidden_field(&self, body: &Value) -> bool {
+        let hidden = self.arguments.values().filter(|argument| argument.shown_as.is_none());
+        let hidden = hidden.filter(|argument| matches!(argument.target, Target::Field(_)));
+        let hidden = Vec::from_iter(hidden.map(|argument| fold(argument.target.wire_name())));
+        let items = body.as_array().map_or(std::slice::from_ref(body), Vec::as_slice);
+        let keys = items.iter().filter_map(Value::as_object).flat_map(Map::keys).map(String::as_str);
+        let patched = items.iter().filter_map(|item| item["path"].as_str()?.split('/').find(|it| !it.is_empty()));
+        keys.chain(patched).any(|key| hidden.iter().any(|name| reaches(key, name)))
     }
 
     /// Relaxed validation still runs the validator, for the repairs that it makes.

@@ -108,3 +108,15 @@ fn validation_is_set_for_a_source_and_a_tool_may_differ() {
         "must be one of",
     );
 }
+
+#[test]
+fn a_whole_body_that_an_example_allows_cannot_set_a_hidden_field() {
+    let mut list = body("application/json", json!({ "type": "object", "properties": { "name": {}, "role": {} } }));
+    list["content"]["application/json"]["example"] = json!([{ "name": "a" }]);
+    let fixture = Fixture::operation(json!({ "requestBody": list }))
+        .rules(json!({ "op": { "validation": "relaxed", "arguments": { "role": { "hidden": true } } } }));
+    assert_eq!(fixture.sent(json!({ "body": [{ "name": "a" }] })), r#"[{"name":"a"}]"#);
+    for whole in [json!({ "Role": 1 }), json!([{ "role": 1 }]), json!([{ "op": "add", "path": "/role" }])] {
+        assert_has(&fixture.refusal(json!({ "body": whole })), "may not be set");
+    }
+}
