@@ -201,6 +201,15 @@ impl Encoder {
             .collect()
     }
 
+    /// The path arguments that may hold slashes, and whose value in `given` ends with one.
+    pub fn ending_in_slash<'a>(&'a self, given: &Map<String, Value>) -> Vec<&'a String> {
+        let Self::Http(http) = self else { return Vec::new() };
+        let spanning = http.signature.parameters().filter(|(_, it)| it.shape.is_some()).map(|(name, _)| name);
+        spanning
+            .filter(|name| given.get(*name).and_then(Value::as_str).is_some_and(|it| it.ends_with('/')))
+            .collect()
+    }
+
     /// Adds to a tool's definition what only this kind of source has.
     pub fn adapt_definition(&mut self, definition: &mut Value) {
         match self {

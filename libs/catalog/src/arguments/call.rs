@@ -132,7 +132,8 @@ impl Signature {
         let hidden = Vec::from_iter(hidden.map(|argument| fold(argument.target.wire_name())));
         let items = body.as_array().map_or(std::slice::from_ref(body), Vec::as_slice);
         let keys = items.iter().filter_map(Value::as_object).flat_map(Map::keys).map(String::as_str);
-        let patched = items.iter().filter_map(|item| item["path"].as_str()?.split('/').find(|it| !it.is_empty()));
+        let patched =
+            items.iter().filter_map(|item| item["path"].as_str()?.split('/').find(|it| !it.is_empty()));
         keys.chain(patched).any(|key| hidden.iter().any(|name| reaches(key, name)))
     }
 

@@ -261,6 +261,15 @@ impl Tool {
 
     /// Applies the rules that read arguments.
     pub fn permit(&self, arguments: &Arguments, caller: &Caller<'_>) -> Result<(), PolicyError> {
+        // Many APIs read `a/` as `a`, which a rule about `a` would not.
+        if self.has_argument_rules()
+            && let Some(name) = (self.encoder.ending_in_slash(&arguments.0).into_iter())
+                .find(|name| !self.exposure.allow_slashes.contains(name))
+        {
+            let mut invalid = ArgumentsError::default();
+            invalid.about(self.overrides.published(name), "must not end with a slash");
+            return Err(invalid.into());
+        }
         let on_the_call = self.conditions.iter().filter(|condition| condition.reads_arguments);
         Condition::check(on_the_call, caller, self, &arguments.0)
     }

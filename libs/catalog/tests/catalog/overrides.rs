@@ -111,7 +111,8 @@ fn validation_is_set_for_a_source_and_a_tool_may_differ() {
 
 #[test]
 fn a_whole_body_that_an_example_allows_cannot_set_a_hidden_field() {
-    let mut list = body("application/json", json!({ "type": "object", "properties": { "name": {}, "role": {} } }));
+    let mut list =
+        body("application/json", json!({ "type": "object", "properties": { "name": {}, "role": {} } }));
     list["content"]["application/json"]["example"] = json!([{ "name": "a" }]);
     let fixture = Fixture::operation(json!({ "requestBody": list }))
         .rules(json!({ "op": { "validation": "relaxed", "arguments": { "role": { "hidden": true } } } }));

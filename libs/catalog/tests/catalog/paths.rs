@@ -117,6 +117,16 @@ fn a_leading_slash_is_sent_once_and_rules_see_the_value_without_it() {
 }
 
 #[test]
+fn a_final_slash_does_not_get_round_a_rule() {
+    let mut fixture = one("/v1/{+p}", json!({}));
+    assert_eq!(fixture.target(json!({ "p": "admin/" })), "/v1/admin/");
+    fixture.policy.rules = serde_json::from_value(json!([{ "deny": "args.p == 'admin'" }])).unwrap();
+    assert_has(&fixture.refusal(json!({ "p": "admin/" })), "`p` must not end with a slash");
+    let allowed = fixture.rules(json!({ "get_v1_by_p": { "allow_slashes": ["p"] } }));
+    assert_eq!(allowed.target(json!({ "p": "admin/" })), "/v1/admin/");
+}
+
+#[test]
 fn a_path_that_another_operation_matches_better_is_refused_even_if_that_one_is_excluded() {
     let fixture = Fixture::paths(json!({
         "/files/{p=**}": get("p", json!({})),

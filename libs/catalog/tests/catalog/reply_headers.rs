@@ -150,8 +150,9 @@ fn the_next_page_is_given_under_the_names_that_the_caller_knows() {
 #[test]
 fn a_redacted_value_is_found_in_a_numeric_cursor_and_however_the_reply_holds_it() {
     let parameters = ["page_token", "offset"].map(|name| json!({ "name": name, "in": "query" }));
-    let fixture = Fixture::paths(json!({ "/x": { "get": { "operationId": "op", "parameters": parameters } } }))
-        .rules(json!({ "op": { "redact": ["**.pin"] } }));
+    let fixture =
+        Fixture::paths(json!({ "/x": { "get": { "operationId": "op", "parameters": parameters } } }))
+            .rules(json!({ "op": { "redact": ["**.pin"] } }));
     for (query, body) in [
         ("page_token=4711", r#"[{"pin":4711}]"#),
         ("offset=78051120", r#"[{"pin":78051120}]"#),
@@ -173,7 +174,8 @@ fn no_header_repeats_a_bound_or_hidden_parameter() {
         let fixture = Fixture::paths(listing(&[])).rules(json!({ "op": table }));
         let address = format!("/x?{pair}&marker=2");
         let link = format!("<{address}>; rel=next");
-        let headers = [("link", link.as_str()), ("x-next-link", address.as_str()), ("location", address.as_str())];
+        let headers =
+            [("link", link.as_str()), ("x-next-link", address.as_str()), ("location", address.as_str())];
         let metadata = read(&fixture, &json!({}), &headers, "[]");
         assert!(metadata.has_more && metadata.next.is_none());
         assert_eq!(metadata.headers, [("location".to_owned(), "/x?marker=2".to_owned())]);
