@@ -61,10 +61,12 @@ impl Pipeline {
 impl<'a> Call<'a> {
     pub(super) fn for_script(&mut self, redacted: Redacted<'_>) -> Shaped {
         let (tool, delivery) = (redacted.call.tool, redacted.reply.delivery);
+        // An MCP server refuses a change with a result, which is delivered like any other.
+        let is_made = delivery == Delivery::Succeeded && redacted.reply.reason.is_none();
         // A tool that is a script has listed its own.
         if !tool.is_read_only()
             && tool.script().is_none()
-            && matches!(delivery, Delivery::Succeeded | Delivery::InDoubt)
+            && (is_made || delivery == Delivery::InDoubt)
         {
             self.writes.push(Write::new(self.input, delivery == Delivery::InDoubt));
         }
