@@ -129,6 +129,21 @@ async fn each_person_links_once_and_is_served_their_own_list(site: Site) {
 }
 
 #[tokio::test]
+async fn a_script_tool_resumes_after_it_has_used_a_persons_own_tool() {
+    let site = Site::new();
+    site.write("tidy.js", "await tools.of_ada({}); return tools.delete({})");
+    let table = "[scripts.tidy]\nfile = 'tidy.js'\ndescription = 'Tidies.'\nuses = ['of_ada', 'delete']";
+    let hosted = start(&site, table).await;
+    let server = site.serve().await;
+    let mut ada = person(&site, &server, "ada@example.com").await;
+    link(&mut ada, "link_hub", &hosted, "ada").await;
+    for _ in 0..2 {
+        let stopped = ada.client.call("tidy", json!({})).await;
+        assert!(text(&stopped).contains("has stopped to wait"), "{stopped}");
+    }
+}
+
+#[tokio::test]
 async fn the_lock_gets_its_list_from_one_persons_account() {
     let site = Site::new();
     let hosted = start(&site, "").await;

@@ -44,12 +44,17 @@ fn legacy_result(request: &Value, text: &str) -> Option<Value> {
 async fn a_script_does_not_report_a_write_that_the_server_refused_as_made() {
     let routes = modern_server(|method, _| match method {
         "tools/list" => Some(json!({ "tools": [{ "name": "close" }] })),
-        "tools/call" => Some(json!({ "isError": true, "content": [{ "type": "text", "text": "No such ticket." }] })),
+        "tools/call" => {
+            Some(json!({ "isError": true, "content": [{ "type": "text", "text": "No such ticket." }] }))
+        }
         _ => None,
     });
     let (client, _server, _site) = gateway(routes, "[surface]\nscripts = true").await;
     let result = client.call("run_script", json!({ "code": "await tools.close({})" })).await;
-    assert!(text(&result).contains("No such ticket.") && text(&result).contains("It changed nothing."), "{result}");
+    assert!(
+        text(&result).contains("No such ticket.") && text(&result).contains("It changed nothing."),
+        "{result}"
+    );
 }
 
 #[tokio::test]

@@ -64,10 +64,7 @@ impl<'a> Call<'a> {
         // An MCP server refuses a change with a result, which is delivered like any other.
         let is_made = delivery == Delivery::Succeeded && redacted.reply.reason.is_none();
         // A tool that is a script has listed its own.
-        if !tool.is_read_only()
-            && tool.script().is_none()
-            && (is_made || delivery == Delivery::InDoubt)
-        {
+        if !tool.is_read_only() && tool.script().is_none() && (is_made || delivery == Delivery::InDoubt) {
             self.writes.push(Write::new(self.input, delivery == Delivery::InDoubt));
         }
         let (shaped, metadata) = shape::whole(redacted);

@@ -173,9 +173,12 @@ impl Surface {
         Some(tool).filter(|tool| tool.access(&self.facts(caller)) == catalog::Access::Allowed)
     }
 
-    /// Whether everybody has the same tool under this name.
+    /// Whether everybody has the same tool under this name. A script may depend on the tools of a person's own list.
     pub fn has_common_tool(&self, name: &str) -> bool {
-        self.catalog.get(name).is_some_and(|tool| !self.source_of(tool).is_some_and(Source::is_personal))
+        self.catalog.get(name).is_some_and(|tool| match tool.script() {
+            Some(_) => self.link_tools.is_empty(),
+            None => !self.source_of(tool).is_some_and(Source::is_personal),
+        })
     }
 
     /// An MCP App calls tools by its server's own names, and knows of no prefix. This is the one tool that it can mean.
