@@ -187,10 +187,9 @@ impl CatalogService for Tools {
         let surface = self.surface_for(&member).await;
         // If the tool is not theirs, the call is refused and recorded like any other.
         let caller = surface.catalog.get(&name).and_then(|tool| trial_caller(&surface, &member, tool));
-        let (tool_exists, input) = (
-            surface.catalog.get(&name).is_some(),
-            CallInput::new(caller.unwrap_or(*member), name, arguments),
-        );
+        let caller = caller.unwrap_or(Caller { credential_kind: CredentialKind::Trial.into(), ..*member });
+        let (tool_exists, input) =
+            (surface.catalog.get(&name).is_some(), CallInput::new(caller, name, arguments));
         let call =
             Some(CallToolResponse { answer: self.start_call(surface, input).next().await, tool_exists });
         Ok(Response::new(TryToolResponse { call }))
