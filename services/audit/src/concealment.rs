@@ -15,7 +15,8 @@ pub fn apply(reader: &Reader, records: &mut [Record]) {
         let detail = CallDetail::parse(&record.detail);
         let is_hidden = matches!(detail.reason, Some(Reason::Role | Reason::Endpoint | Reason::CallerRule));
         if is_hidden && reader.require_admin(&record.workspace_id).is_err() {
-            record.detail = CallDetail { reason: Some(Reason::UnknownTool), ..Default::default() }.encode();
+            let reason = Some(Reason::UnknownTool);
+            record.detail = CallDetail { reason, via: detail.via, ..Default::default() }.encode();
         } else if detail.rule.is_some() {
             record.detail = CallDetail { rule: None, ..detail }.encode();
         }

@@ -161,7 +161,8 @@ async fn an_email_that_two_issuers_share_names_neither_person(database: TestData
     replica.add_person(EDITOR, Role::Editor, "").await;
     let values =
         format!("'usr_2', 'https://idp.example.com', '7', '{EDITOR}', '{EDITOR}', NULL, false, false, 0");
-    replica.execute(&format!("INSERT INTO people VALUES ({values}, NULL, NULL)")).await;
+    let columns = "id, issuer, subject, email, folded_email, password_hash, operator, disabled, created_at";
+    replica.execute(&format!("INSERT INTO people ({columns}) VALUES ({values})")).await;
 
     let reply = replica.directory().remove_person(request!(RemovePersonRequest { user: EDITOR })).await;
     assert_fails(reply, Code::FailedPrecondition, "use an id");
