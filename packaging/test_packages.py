@@ -7,7 +7,6 @@ import signal
 import socket
 import subprocess
 import sys
-import tarfile
 import threading
 import time
 from collections.abc import Iterator
@@ -51,8 +50,7 @@ class Machine:
             install = ["npm", "install", "--offline", "--prefix=.", *map(str, DIST.glob("*.tgz"))]
             subprocess.run(install, cwd=self.home, env=self.env, check=True)
             return ["node_modules/doorward/doorward.cjs"]
-        with tarfile.open(only("*.tar.gz")) as archive:
-            archive.extractall(self.home, filter="data")
+        subprocess.run(["tar", "-xzf", only("*.tar.gz")], cwd=self.home, check=True)
         return [str(next(self.home.glob("doorward-*/doorward")))]
 
     def run(self, *args: str) -> str:
