@@ -153,8 +153,10 @@ fn the_bodies_in_vendors_own_examples_are_accepted() {
         let mut tried = 0;
         for tool in catalog.tools() {
             let arguments = definition(tool)["inputSchema"]["properties"].take();
-            let is_whole =
-                |example: &Value| example.get("body").is_none() && arguments["body"]["type"] != "string";
+            let is_whole = |example: &Value| {
+                example.get("body").is_none()
+                    && !["string", "array"].iter().any(|it| arguments["body"]["type"] == *it)
+            };
             for example in request_examples(&document, tool) {
                 let argument =
                     |name: &String| Some(format!("body_{name}")).filter(|it| arguments.get(it).is_some());
