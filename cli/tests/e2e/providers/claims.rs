@@ -164,6 +164,10 @@ async fn an_unverified_address_is_no_fact_about_its_holder() {
     for command in [&["add", PERSON, "--workspace", "finance"][..], &["set", PERSON, "--role", "admin"]] {
         assert!(setup.site.fails(1, &[&["user"], command].concat()).await.contains("not a verified address"));
     }
+    setup.site.write("team.toml", format!("[people.'{PERSON}']\noperator = true"));
+    assert!(setup.site.fails(1, &["apply", "team.toml"]).await.contains("not a verified address"));
+    let said = setup.site.fails(1, &["user", "invite", PERSON, "--workspace", "finance"]).await;
+    assert!(said.contains("not a verified address"), "{said}");
 
     setup.provider.claim(json!({ "email_verified": true }));
     setup.sign_in().await;

@@ -44,6 +44,7 @@ pub async fn person(plan: &mut Plan<'_>, desired: &DesiredPerson, may_add: bool)
     };
     let person = match found {
         Some(old) => {
+            accounts::require_identified(&old, &desired.user)?;
             let new = with_flags(&old);
             accounts::update(&mut plan.change, &old, &new).await?;
             let changes = [

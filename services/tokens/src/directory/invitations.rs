@@ -58,6 +58,7 @@ pub async fn invite(
         let advice = format!("{email} already exists; see `doorward user set` and `doorward user reset`");
         return Err(Status::already_exists(advice).into());
     }
+    accounts::require_identified(&old, email)?;
     let person = person::Model { operator: old.operator || request.operator, ..old.clone() };
     accounts::update(&mut change, &old, &person).await?;
     require_may_add(&change, authority, &person, &workspace).await?;
