@@ -67,8 +67,15 @@ async fn an_admin_never_holds_a_link_that_opens_more_than_they_administer(site: 
     invite(&mut neighbour, "new", "other").await.assert(409, "An operator must do this");
     let add = [("action", "add-member"), ("id", "new@example.com"), ("workspace", "other")];
     assert_eq!(post(&mut neighbour, "/admin/people", &add).await.status, 409);
+    site.write("team.toml", "[people.'new@example.com']\noperator = true\nmemberships.other = 'viewer'");
+    let planned = site.ok(&["apply", "team.toml", "--dry-run"]).await;
+    assert_eq!(planned.matches("may know its password").count(), 2, "{planned}");
+    site.token("new@example.com", "admin").await;
+    site.token("new@example.com", "mcp:read").await;
     let url = site.ok(&["user", "reset", "new@example.com"]).await;
     accept(&stack, &url.trim()[url.find("/sign-in").unwrap()..]).await;
+    let kept = site.list(&["token", "list", "--user", "new@example.com"]).await;
+    assert!(kept.len() == 1 && !kept[0]["scopes"].to_string().contains("admin"), "{kept:?}");
     assert_eq!(invite(&mut neighbour, "new", "other").await.status, 303);
 
     let held = link(&invite(&mut admin, "late", "default").await);

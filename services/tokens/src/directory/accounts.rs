@@ -12,6 +12,7 @@ use crate::{
     entity::{self, person, session},
     error::Result,
     outbox::Event,
+    personal,
     sign_in::{browser, links},
     text,
 };
@@ -109,6 +110,10 @@ pub async fn update(change: &mut Change<'_>, old: &person::Model, new: &person::
     if new.password_hash != old.password_hash || (new.disabled && !old.disabled) {
         browser::sign_out_everywhere(change, &new.id).await?;
         links::void(&change.db, &new.id).await?;
+    }
+    if old.invited_by.is_some() && new.invited_by.is_none() {
+        // Whoever invited them may have made one, and it would gain every right that the account is given.
+        personal::admin::revoke_all(change, new).await?;
     }
     if new.email != old.email {
         // A link that went to the old address may be in a stranger's hands.
