@@ -176,6 +176,10 @@ async fn no_bearer_token_leads_to_a_decided_approval() {
 
     for (request, body) in [
         ("POST /personal-tokens", json!({ "user": "owner@example.com" })),
+        (
+            "POST /clients",
+            json!({ "name": "App", "redirect_uris": ["https://app.example/"], "pre_approved": true }),
+        ),
         ("POST /invitations", json!({ "email": "new@example.com", "role": "editor" })),
         ("POST /invitations", json!({ "email": "operator@example.com", "role": "viewer" })),
     ] {

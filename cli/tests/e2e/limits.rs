@@ -83,7 +83,7 @@ async fn requests_pass_while_buckets_cannot_be_shared() {
 #[tokio::test]
 async fn mistaken_limits_are_named() {
     for (setting, problem) in [
-        ("mcp = { per_minute = 1, per_hour = 1 }", "not both"),
+        ("mcp = { per_minute = 1, per_hour = 1 }", "give only one of"),
         ("mcp = { burst = 0 }", "burst"),
         ("token = { per_minut = 1 }", "per_minute"),
         ("trusted_proxies = ['10.0.0.0/33']", "10.0.0.0/33"),

@@ -55,12 +55,7 @@ impl Authority {
 
     /// For what could lead to a browser session, or to another's calls, and so to a decided approval.
     pub fn refuse_token(&self, action: &str) -> Result<()> {
-        if !self.via_token {
-            return Ok(());
-        }
-        let advice =
-            format!("an admin token cannot {action}; an operator can, on the pages or without --server");
-        Err(SignInError::ViaToken.because(advice).into())
+        if self.via_token { Err(via_token(action).into()) } else { Ok(()) }
     }
 
     /// As the audit trail names the actor.
@@ -116,6 +111,11 @@ impl Authority {
     pub fn conceal(&self, status: Status) -> Status {
         if status.code() == Code::NotFound && !self.is_operator() { denied() } else { status }
     }
+}
+
+pub fn via_token(action: &str) -> Status {
+    let advice = format!("an admin token cannot {action}; an operator can, on the pages or without --server");
+    SignInError::ViaToken.because(advice)
 }
 
 fn require(allowed: bool) -> Result<()> {

@@ -75,6 +75,7 @@ async fn update(plan: &mut Plan<'_>, old: client::Model, wanted: client::Model) 
         return Ok(false);
     }
     let change = &mut plan.change;
+    administration::check_pre_approval(change, &new)?;
     if !access.is_empty() {
         grants::revoke(change, grant::Column::ClientId.eq(&new.id), "client_changed").await?;
     }

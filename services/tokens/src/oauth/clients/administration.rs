@@ -8,7 +8,7 @@ use tonic::Status;
 use super::{Kind, metadata};
 use crate::{
     Tokens,
-    authority::Authority,
+    authority::{Authority, via_token},
     change::Change,
     directory::workspaces,
     entity::{self, client, grant},
@@ -53,9 +53,18 @@ pub async fn prepare(
 }
 
 pub async fn insert(change: &Change<'_>, client: &client::Model) -> Result<()> {
+    check_pre_approval(change, client)?;
     entity::insert(&change.db, client.clone()).await?;
     let added = event("client.added", client).with("pre_approved", client.pre_approved);
     Ok(change.record(added.with("role", client.role.clone())).await?)
+}
+
+/// A pre-approved client gets the token of whoever opens its link, and an admin token gets nobody else's token.
+pub fn check_pre_approval(change: &Change<'_>, client: &client::Model) -> Result<()> {
+    if client.pre_approved && change.token_id.is_some() {
+        return Err(via_token("add or change a pre-approved client").into());
+    }
+    Ok(())
 }
 
 fn name(text: &str) -> std::result::Result<&str, String> {
