@@ -113,12 +113,13 @@ async fn the_standard_variables_switch_signals_off() {
         ("OTEL_TRACES_SAMPLER", "always_off", true),
     ] {
         let collector = Collector::start().await;
+        let nothing = collector.everything();
         let site = Site::new().env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url).env(name, value);
         let mut stack = Stack::start(site, "").await;
         traced_call(&stack.client, 0, "get_thing").await;
         stack.server.stop(Signal::SIGTERM).await;
         assert!(collector.trace(&trace_id(0)).is_empty(), "{name}");
-        assert_eq!(collector.everything() != "[] []", has_metrics, "{name}");
+        assert_eq!(collector.everything() != nothing, has_metrics, "{name}");
         assert_eq!(stack.site.calls().await[0]["trace_id"], trace_id(0), "{name}");
     }
 }
