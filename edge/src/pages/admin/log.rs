@@ -109,17 +109,19 @@ fn row(admin: &AdminContext, client_name: &str, record: Record) -> Row {
     let trace = admin.page.pages.admin.trace_url.as_ref().map(|url| url.of(&record.trace_id));
     let time = Cell::time(record.time).text;
     let (date, clock) = time.split_once(' ').unwrap_or_default();
+    let actor_name = if actor.id == record.client_id { client_name } else { actor.name() };
+    let duration = (record.duration_micros > 0).then(|| admin.duration(record.duration_micros));
     let cells = [
         Cell::new(clock).class("figure").note(date),
         what.class("mono").note(if is_call { "" } else { &record.event }),
         who.note(if admin.workspace.is_empty() { record.workspace_id.as_str() } else { "" }),
-        only("actor", actor.name()),
+        Cell { text: actor_name.to_owned(), ..only("actor", actor.name()) },
         Cell { text: client_name.to_owned(), ..only("client", &record.client_id) },
         Cell::new(ending.outcome).badge(ending.tone).note(ending.cause),
         Cell::new(format!("{:.8}", record.trace_id))
             .class("mono figure")
             .link(trace.unwrap_or_default())
-            .note(admin.duration(record.duration_micros)),
+            .note(duration.unwrap_or_default()),
     ];
     let status = Some(record.upstream_status).filter(|status| *status > 0).map(|status| status.to_string());
     let details = [
