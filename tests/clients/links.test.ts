@@ -63,5 +63,5 @@ test("a URL elicitation links an account, and one approval lasts through the sou
   await page.goto(new URL("/linked-accounts", url).href);
   await inspect(page, "linked-accounts");
   await page.getByRole("button", { name: "Remove" }).click();
-  await page.getByRole("listitem").waitFor({ state: "detached" });
+  await page.getByRole("button", { name: "Link", exact: true }).waitFor();
 });
