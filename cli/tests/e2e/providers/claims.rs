@@ -166,7 +166,9 @@ async fn an_unverified_address_is_no_fact_about_its_holder() {
     }
     setup.site.write("team.toml", format!("[people.'{PERSON}']\noperator = true"));
     assert!(setup.site.fails(1, &["apply", "team.toml"]).await.contains("not a verified address"));
-    let said = setup.site.fails(1, &["user", "invite", PERSON, "--workspace", "finance"]).await;
+    let mut invite = setup.site.command(&["user", "invite", PERSON, "--workspace", "finance"]);
+    let output = invite.env("DOORWARD_SIGN_IN__PASSWORDS", "true").output().await.unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
     assert!(said.contains("not a verified address"), "{said}");
 
     setup.provider.claim(json!({ "email_verified": true }));
