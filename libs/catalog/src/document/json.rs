@@ -1,6 +1,5 @@
 //! JSON, with two differences from `serde_json`'s own reading. A key that is repeated with another value is refused,
-//! since it would
-//! silently replace an operation or a field; and collections get no spare capacity, which a large
+//! since it would silently replace an operation or a field. And collections get no spare capacity, which a large
 //! document of small objects would pay for many times over.
 
 use std::fmt;

@@ -6,6 +6,7 @@ mod depth;
 mod diagnosis;
 mod evidence;
 mod fields;
+mod idioms;
 mod joined;
 mod keywords;
 mod leaf;

@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
-use super::convert::only_requires;
+use super::idioms::only_requires;
 use super::types::stated_types;
 use super::{Keywords, READ_ONLY_FIELDS, Schemas, Types, list, properties, sole_alternative};
 

@@ -1,5 +1,8 @@
 //! One operation under the operator's policy, as MCP clients see and call it.
 
+mod access;
+mod build;
+mod call;
 mod reviewed;
 
 use std::sync::Arc;
@@ -7,16 +10,14 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
+pub use self::call::Arguments;
 pub use self::reviewed::Reviewed;
 use crate::digest::Digest;
-use crate::operation::{Encoder, Operation};
-use crate::policy::{ArgumentInfo, Bindings, Condition, Overrides, PolicyResolver, fold};
+use crate::operation::Encoder;
+use crate::policy::{ArgumentInfo, Bindings, Condition, Overrides, fold};
 use crate::provenance::Provenance;
-use crate::schema::{LazyValidator, Schema};
-use crate::{
-    Access, ArgumentsError, Caller, CatalogError, Exposure, McpOperation, OperationKind, OutputSchema, Paths,
-    PolicyError, ReplyPolicy, Request, Role, SourceSpec, ToolRules,
-};
+use crate::schema::LazyValidator;
+use crate::{Exposure, McpOperation, OperationKind, OutputSchema, Paths, ReplyPolicy};
 
 /// A call goes through [`access`](Self::access), [`arguments`](Self::arguments), [`permit`](Self::permit) and
 /// [`request`](Self::request), and its reply through [`reply`](Self::reply).
@@ -59,96 +60,6 @@ pub struct ToolData {
 }
 
 impl Tool {
-    pub(crate) fn new(
-        operation: Operation,
-        source: usize,
-        spec: &SourceSpec,
-        resolver: &mut PolicyResolver<'_>,
-    ) -> Result<Self, CatalogError> {
-        let Operation { identity, mut provenance, description, annotations, redact, responses, builder } =
-            operation;
-        let (name, shared, defaults) = (&identity.name, &spec.policy, ToolRules::default());
-        let rules = resolver.policy.tools.get(name).unwrap_or(&defaults);
-        let error =
-            |key: &'static str| move |cause| CatalogError::config(format!("tools.{name}.{key}"), cause);
-
-        let (mut encoder, mut input_schema) = builder.build(name, rules, spec)?;
-        let infos = encoder.argument_infos();
-        let audited = (!rules.redact_arguments.is_empty()).then(|| Schema::plain(input_schema.clone()));
-        let (argument_redactions, _) = Paths::checked(&rules.redact_arguments, &[audited.as_ref()])
-            .map_err(error("redact_arguments"))?;
-        let bindings = Bindings::new(name, rules, shared, &infos, &input_schema)?;
-        bindings.hidden().narrow(&mut input_schema);
-        let overrides = Overrides::new(name, &rules.arguments, &infos, &mut input_schema)?;
-        encoder.check_constants(bindings.constants()).map_err(error("bind"))?;
-        encoder.check_constants(overrides.defaults.clone()).map_err(error("arguments"))?;
-        encoder.publish(&input_schema, &overrides.renames);
-        let conditions = resolver.conditions(&identity, &infos);
-
-        let (mut reply, published_output) = ReplyPolicy::new(&identity, responses, &redact, rules, spec)?;
-
-        let mut annotations = rules.annotations.clone().or(annotations).or_implied_by(&identity.kind);
-        annotations.title = rules.title.clone().or(annotations.title);
-        let title = annotations.title.clone().unwrap_or_else(|| name.clone());
-        let description = rules.description.as_ref().unwrap_or(&description);
-        let mut definition = json!({ "name": name, "title": title, "description": description });
-        definition["inputSchema"] = input_schema;
-        if let Some(schema) = published_output {
-            definition["outputSchema"] = schema;
-        }
-        definition["annotations"] = json!(annotations);
-        encoder.adapt_definition(&mut definition);
-        reply.publish(&mut definition, &infos);
-
-        if *name != identity.original_name {
-            provenance.id = Some(name.clone());
-        }
-        let read_only = annotations.read_only == Some(true);
-        let endpoints = sorted(resolver.endpoints(&identity));
-        let exposure = Exposure {
-            read_only,
-            role: rules.role.max(shared.role).max(if read_only { Role::Viewer } else { Role::Editor }),
-            scopes: Exposure::scopes_for(read_only, shared.scopes.iter().chain(&rules.scopes)),
-            audiences: resolver.audiences(&endpoints),
-            endpoints,
-            arguments: overrides.describe(),
-            allow_slashes: sorted(rules.allow_slashes.clone()),
-            bind: bindings.describe(),
-            unbound: sorted(rules.unbound.clone()),
-            from_caller: sorted(shared.from_caller.clone()),
-            rules: sorted(conditions.iter().map(|condition| condition.text.clone()).collect()),
-            approval: rules.approval,
-            second_person: rules.second_person,
-            validation: rules.validation.unwrap_or(shared.validation),
-            allow_empty_path: sorted(rules.allow_empty_path.clone()),
-            redact: reply.redactions().texts(),
-            audit_arguments: rules.audit_arguments.unwrap_or(shared.audit_arguments),
-            redact_arguments: argument_redactions.texts(),
-            code: identity.kind.script().map(|script| Digest::of(&script.code.as_str().into())),
-            uses: identity.kind.script().map(|script| script.uses.clone()).unwrap_or_default(),
-            source: identity.source,
-            kind: identity.kind,
-            path: identity.path,
-            tags: sorted(identity.tags),
-        };
-        Ok(Self(Arc::new(ToolData {
-            name: identity.name,
-            source,
-            title,
-            definition: definition.to_string().into_bytes().into_boxed_slice().into(),
-            exposure,
-            settings: provenance.settings(rules, spec),
-            provenance,
-            overrides,
-            bindings,
-            conditions,
-            encoder,
-            reviewed_input: None,
-            argument_redactions,
-            reply,
-        })))
-    }
-
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -211,92 +122,6 @@ impl Tool {
     pub fn version(&self) -> Value {
         let Provenance { request, base_path, .. } = &self.provenance;
         json!([self.essential_definition().to_string(), self.exposure, self.settings, request, base_path])
-    }
-
-    /// Whether `caller` sees the tool, and may call it.
-    pub fn access(&self, caller: &Caller<'_>) -> Access {
-        self.under_rules(self.exposure.access(caller), caller)
-    }
-
-    /// The same, as if the caller's endpoint served the tool.
-    pub fn access_anywhere(&self, caller: &Caller<'_>) -> Access {
-        self.under_rules(self.exposure.access_anywhere(caller), caller)
-    }
-
-    fn under_rules(&self, access: Access, caller: &Caller<'_>) -> Access {
-        match access {
-            access if access != Access::Hidden && self.hiding_rule(caller).is_none() => access,
-            _ => Access::Hidden,
-        }
-    }
-
-    /// The first of the rules about callers that this one does not meet.
-    pub fn hiding_rule(&self, caller: &Caller<'_>) -> Option<String> {
-        let on_the_caller = self.conditions.iter().filter(|condition| !condition.reads_arguments);
-        match Condition::check(on_the_caller, caller, self, &Map::new()).err()? {
-            PolicyError::Rule { rule, .. } => Some(rule),
-            other => Some(other.to_string()),
-        }
-    }
-
-    /// The arguments as they will be sent: bound and validated. The first call compiles the tool's validator.
-    pub fn arguments(
-        &self,
-        mut given: Map<String, Value>,
-        caller: &Caller<'_>,
-    ) -> Result<Arguments, PolicyError> {
-        self.overrides.correct_case(&mut given);
-        let mut reviewed = self.reviewed_input.as_ref().map(|schema| (schema, given.clone()));
-        let given = self.overrides.resolve(given, |name, value| self.encoder.is_unset(name, value))?;
-        let check = |bound| {
-            self.encoder.check(bound).map_err(|invalid| {
-                reviewed.take().map_or(invalid, |(schema, given)| reviewed::explain(schema, given))
-            })
-        };
-        match self.bindings.apply(given, caller, check) {
-            Err(PolicyError::Invalid(invalid)) => Err(invalid.renamed(&self.overrides.renames).into()),
-            checked => checked.map(Arguments),
-        }
-    }
-
-    /// Applies the rules that read arguments.
-    pub fn permit(&self, arguments: &Arguments, caller: &Caller<'_>) -> Result<(), PolicyError> {
-        // Many APIs read `a/` as `a`, which a rule about `a` would not.
-        if self.has_argument_rules()
-            && let Some(name) = (self.encoder.ending_in_slash(&arguments.0).into_iter())
-                .find(|name| !self.exposure.allow_slashes.contains(name))
-        {
-            let mut invalid = ArgumentsError::default();
-            invalid.about(self.overrides.published(name), "must not end with a slash");
-            return Err(invalid.into());
-        }
-        let on_the_call = self.conditions.iter().filter(|condition| condition.reads_arguments);
-        Condition::check(on_the_call, caller, self, &arguments.0)
-    }
-
-    pub fn has_argument_rules(&self) -> bool {
-        self.conditions.iter().any(|condition| condition.reads_arguments)
-    }
-
-    pub fn may_need_approval(&self) -> bool {
-        self.exposure.approval || self.conditions.iter().any(|condition| condition.asks())
-    }
-
-    pub fn needs_approval(&self, arguments: &Arguments, caller: &Caller<'_>) -> bool {
-        self.exposure.approval || self.conditions.iter().any(|it| it.asks_about(caller, self, &arguments.0))
-    }
-
-    /// For a call that needs approval: whether someone else must give it. `None` leaves that to the server's default.
-    pub fn second_person(&self, arguments: &Arguments, caller: &Caller<'_>) -> Option<bool> {
-        let own = self.exposure.second_person;
-        let asking = self.conditions.iter().filter(|it| it.asks_about(caller, self, &arguments.0));
-        let by_tool = (self.exposure.approval || own == Some(true)).then_some(own);
-        let strictness = |setting: &Option<bool>| setting.map_or(1, |is_set| 2 * u8::from(is_set));
-        asking.map(|rule| rule.second_person().or(own)).chain(by_tool).max_by_key(strictness).flatten()
-    }
-
-    pub fn request(&self, arguments: Arguments) -> Result<Request, ArgumentsError> {
-        self.encoder.encode(arguments.0).map_err(|invalid| invalid.renamed(&self.overrides.renames))
     }
 
     /// The path arguments that may hold slashes, each with its shape, as in `parent=shelves/*`.
@@ -362,27 +187,4 @@ impl Tool {
     pub fn response_fields(&self) -> Vec<String> {
         self.reply.field_paths()
     }
-}
-
-/// Arguments that have been bound and validated, which only [`Tool::arguments`] can make.
-#[derive(Debug, serde::Serialize)]
-pub struct Arguments(Map<String, Value>);
-
-impl Arguments {
-    pub fn values(&self) -> &Map<String, Value> {
-        &self.0
-    }
-
-    /// JSON that does not depend on the order in which fields were written.
-    pub fn canonical(&self) -> String {
-        let mut json = Value::from(self.0.clone());
-        json.sort_all_objects();
-        json.to_string()
-    }
-}
-
-fn sorted(mut texts: Vec<String>) -> Vec<String> {
-    texts.sort();
-    texts.dedup();
-    texts
 }

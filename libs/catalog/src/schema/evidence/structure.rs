@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Change, Contradiction, Contradictions, Evidence, ExampleKind, Marks, kind_of};
 use crate::document::Node;
-use crate::schema::convert::{is_patch_value, item_schemas, only_requires};
+use crate::schema::idioms::{is_patch_value, item_schemas, only_requires};
 use crate::schema::{keywords, nullable};
 
 impl<'d> Evidence<'d> {
