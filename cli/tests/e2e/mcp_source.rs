@@ -13,8 +13,9 @@ use serde_json::{Value, json};
 
 use crate::{
     files::PNG,
-    harness::{Api, Client, Process, Site, text},
+    harness::{Client, text},
     large_results::pages,
+    mcp_servers::gateway,
 };
 
 const RESULT: &str = r#"{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"é"}]}}"#;
@@ -56,15 +57,6 @@ async fn answer(Json(request): Json<Value>) -> Response {
 async fn resume(headers: HeaderMap) -> Response {
     assert_eq!(headers["last-event-id"], "7");
     stream(format!("data: {RESULT}\n\n"))
-}
-
-/// `more` continues the source's table.
-async fn gateway(routes: Router, more: &str) -> (Client, Process, Site) {
-    let (api, site) = (Api::beside(routes).await, Site::new());
-    site.write("doorward.toml", format!("[sources.test]\nmcp = '{}/mcp'\n{more}", api.url));
-    let token = site.person("editor", "mcp:write").await;
-    let server = site.serve().await;
-    (Client::new(&server.url, &token), server, site)
 }
 
 fn routes() -> Router {

@@ -14,8 +14,8 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use super::{Person, link_in, person, respond, say};
-use crate::harness::{Api, Browser, Site, text};
+use super::{respond, say};
+use crate::harness::{Api, Browser, Person, Site, link_in, person, text};
 
 type Fields = HashMap<String, String>;
 type Shared = Arc<Mutex<Hosted>>;

@@ -14,23 +14,15 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use crate::harness::{Browser, Client, PASSWORD, Process, Site};
+use crate::harness::{Api, Client, Process, Site};
 
-struct Person {
-    client: Client,
-    browser: Browser,
-}
-
-async fn person(site: &Site, server: &Process, email: &str) -> Person {
-    site.account(email, &[]).await;
-    let mut browser = Browser::new(server);
-    browser.sign_in(email, PASSWORD).await;
-    Person { client: Client::new(&server.url, &site.token(email, "mcp:write").await), browser }
-}
-
-fn link_in(result: &Value) -> String {
-    let link = crate::harness::text(result).split_whitespace().find(|word| word.starts_with("http"));
-    link.unwrap_or_else(|| panic!("no link in {result}")).to_owned()
+/// Serves the MCP server at `routes` as a source. `more` continues the source's table.
+pub async fn gateway(routes: Router, more: &str) -> (Client, Process, Site) {
+    let (api, site) = (Api::beside(routes).await, Site::new());
+    site.write("doorward.toml", format!("[sources.test]\nmcp = '{}/mcp'\n{more}", api.url));
+    let token = site.person("editor", "mcp:write").await;
+    let server = site.serve().await;
+    (Client::new(&server.url, &token), server, site)
 }
 
 fn respond(request: &Value, result: Value) -> Response {

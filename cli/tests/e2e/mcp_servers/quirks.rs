@@ -19,17 +19,8 @@ use axum::{
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::{ask, modern_server, respond, say};
-use crate::harness::{Api, Client, Process, Site, text};
-
-/// `more` continues the source's table.
-async fn gateway(routes: Router, more: &str) -> (Client, Process, Site) {
-    let (api, site) = (Api::beside(routes).await, Site::new());
-    site.write("doorward.toml", format!("[sources.test]\nmcp = '{}/mcp'\n{more}", api.url));
-    let token = site.person("editor", "mcp:write").await;
-    let server = site.serve().await;
-    (Client::new(&server.url, &token), server, site)
-}
+use super::{ask, gateway, modern_server, respond, say};
+use crate::harness::{Client, text};
 
 fn legacy_result(request: &Value, text: &str) -> Option<Value> {
     match request["method"].as_str()? {

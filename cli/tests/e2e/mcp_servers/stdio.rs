@@ -5,8 +5,7 @@ use std::path::Path;
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use super::{link_in, person};
-use crate::harness::{Client, Process, Site, eventually, text};
+use crate::harness::{Client, Process, Site, eventually, link_in, person, text};
 
 /// `more` continues the source's table.
 fn site(manner: &str, more: &str) -> Site {

@@ -4,23 +4,11 @@ use axum::http::StatusCode;
 use sea_orm::{ConnectionTrait, Statement};
 use serde_json::json;
 
-use super::{get, link_in, race, server::Server, token_for};
+use super::{get, race, server::Server, token_for};
 use crate::{
-    harness::{Api, Browser, Client, PASSWORD, Process, Site, eventually},
+    harness::{Api, Browser, Client, Person, Site, eventually, link_in, person},
     sign_in::provider,
 };
-
-struct Person {
-    client: Client,
-    browser: Browser,
-}
-
-async fn person(site: &Site, server: &Process, email: &str) -> Person {
-    site.account(email, &[]).await;
-    let mut browser = Browser::new(server);
-    browser.sign_in(email, PASSWORD).await;
-    Person { client: Client::new(&server.url, &site.token(email, "mcp:write").await), browser }
-}
 
 impl Person {
     async fn link(&self) -> String {

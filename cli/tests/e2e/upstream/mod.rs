@@ -8,7 +8,7 @@ mod server;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use crate::harness::{Api, Client, Site, text};
+use crate::harness::{Api, Client, Site};
 
 async fn get(client: &Client, id: &str) -> Value {
     client.call("get_thing", json!({ "id": id })).await
@@ -29,14 +29,6 @@ async fn race(api: &Api, clients: &[Client]) -> Vec<String> {
         token_for(api, &id)
     };
     join_all((0..32).map(call)).await
-}
-
-/// The link that a result asks the person to open.
-fn link_in(result: &Value) -> String {
-    assert_eq!(result["isError"], true, "{result}");
-    let all = result["content"].as_array().unwrap().iter().filter_map(|block| block["text"].as_str());
-    let link = all.flat_map(str::split_whitespace).find(|word| word.starts_with("http"));
-    link.unwrap_or_else(|| panic!("no link in {}", text(result))).to_owned()
 }
 
 #[tokio::test]
