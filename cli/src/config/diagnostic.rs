@@ -7,13 +7,13 @@ use toml::de::{DeTable, DeValue};
 
 use super::include::{File, Files};
 
-pub fn syntax(file: &File, error: &toml::de::Error) -> anyhow::Error {
+pub fn syntax_error(file: &File, error: &toml::de::Error) -> anyhow::Error {
     let offset = error.span().map(|span| span.start);
     let hint = line_at(file, offset).map_or("", |line| paste_hint(&file.text, line));
     anyhow!("{}: {}{hint}", place(file, offset), error.message())
 }
 
-pub fn meaning(files: &Files, error: figment::Error) -> anyhow::Error {
+pub fn value_error(files: &Files, error: figment::Error) -> anyhow::Error {
     let mut path = error.path;
     let problem = match error.kind {
         Kind::UnknownField(key, valid) => {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use toml::{Table, Value};
 
-use super::mistake;
+use super::diagnostic;
 
 /// What a team may own. The rest concerns the whole deployment.
 const SHARED: [&str; 8] =
@@ -57,12 +57,12 @@ impl File {
     }
 
     fn place(&self, path: &[&str]) -> String {
-        mistake::place_of(self, path)
+        diagnostic::place_of(self, path)
     }
 
     /// Its tables, and the files that it includes.
     fn parse(&self) -> anyhow::Result<(Table, Vec<PathBuf>)> {
-        let mut table: Table = self.text.parse().map_err(|error| mistake::syntax(self, &error))?;
+        let mut table: Table = self.text.parse().map_err(|error| diagnostic::syntax_error(self, &error))?;
         let place = || format!("{}: include", self.place(&["include"]));
         let patterns: Vec<String> = match table.remove("include") {
             None => Vec::new(),

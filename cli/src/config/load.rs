@@ -7,9 +7,9 @@ use serde::{Deserialize, Deserializer, de::Error};
 use toml::{Table, Value};
 
 use super::{
-    Config, DEFAULT_FILE,
+    Config, DEFAULT_FILE, diagnostic,
     include::{File, Files, Override},
-    mistake, own_files,
+    own_files,
 };
 
 impl Config {
@@ -34,7 +34,7 @@ impl Config {
         let secret_files = own_files::secret_files(&table);
         // Lossy, because a variable's value is text even where a number or a switch is meant.
         let config = Figment::from(Serialized::defaults(table)).extract_lossy::<Self>();
-        let config = config.map_err(|error| mistake::meaning(&files, error))?;
+        let config = config.map_err(|error| diagnostic::value_error(&files, error))?;
         Ok(Self { dir, files, secret_files, ..config })
     }
 }

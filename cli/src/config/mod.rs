@@ -1,8 +1,8 @@
 //! The shape of `doorward.toml`.
 
+mod diagnostic;
 mod include;
 mod load;
-mod mistake;
 mod own_files;
 mod schema;
 mod surface;

@@ -105,7 +105,7 @@ async fn an_operator_sees_everything_and_an_admin_only_their_workspace() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn the_pages_work_with_split_roles_whose_services_refuse_what_an_edge_should_not_ask() {
-    use doorward_channel::browser::Proof;
+    use doorward_channel::browser::UserCredentials;
     use doorward_proto::{audit::v1::SummarizeRequest, tools::v1::ListEntriesRequest};
 
     let site = Site::on_postgres().await;
@@ -115,8 +115,9 @@ async fn the_pages_work_with_split_roles_whose_services_refuse_what_an_edge_shou
     for name in ["viewer", "neighbour"] {
         let mut browser = Browser::new(&stack.server);
         browser.sign_in(&format!("{name}@example.com"), PASSWORD).await;
-        let proof = Proof { cookie: browser.cookies["doorward"].clone(), ..Proof::default() };
-        let to = |role| backends.connect("edge", role).for_browser(&proof);
+        let credentials =
+            UserCredentials { cookie: browser.cookies["doorward"].clone(), ..UserCredentials::default() };
+        let to = |role| backends.connect("edge", role).for_browser(&credentials);
         for workspace_id in ["", "default"].map(String::from) {
             let summary = SummarizeRequest { workspace_id: workspace_id.clone(), days: 1 };
             let refusals = [

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use doorward_channel::browser::Proof;
+use doorward_channel::browser::UserCredentials;
 use doorward_proto::{
     METHODS,
     audit::v1::{AppendRequest, Bearer, QueryRequest},
@@ -59,8 +59,8 @@ async fn the_edge_cannot_mint_tokens_and_an_audit_query_sees_only_what_its_actor
     assert!(refusal.unwrap_err().message().contains("grpc.callers.edge.methods"));
 
     let query = async |cookie: &str, request: QueryRequest| {
-        let proof = Proof { cookie: cookie.to_owned(), ..Proof::default() };
-        let mut audit = backends.connect("outsider", "audit").for_browser(&proof).audit();
+        let credentials = UserCredentials { cookie: cookie.to_owned(), ..UserCredentials::default() };
+        let mut audit = backends.connect("outsider", "audit").for_browser(&credentials).audit();
         let reply = audit.query(QueryRequest { tool: "get_thing".to_owned(), ..request }).await;
         reply.map(|reply| reply.into_inner().records.len()).map_err(|status| status.code())
     };

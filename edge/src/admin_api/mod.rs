@@ -18,7 +18,7 @@ use axum::{
     routing::{MethodFilter, any, get, on, post},
 };
 use bytes::Bytes;
-use doorward_channel::{Channel, browser::Proof};
+use doorward_channel::{Channel, browser::UserCredentials};
 use doorward_proto::{ADMIN_RESOURCE, accepts_admin_token};
 use doorward_protocol::Site;
 use http::{HeaderMap, HeaderValue, StatusCode, header, request::Parts};
@@ -78,12 +78,12 @@ async fn json(
     path: Result<Path<Vec<String>>, PathRejection>,
     request: Request,
 ) -> Result<Json<Value>, ApiError> {
-    let (proof, head, body) = read(request).await?;
+    let (credentials, head, body) = read(request).await?;
     let Path(path) = path.map_err(|_| Status::invalid_argument("the path is not UTF-8"))?;
     let message = input::request(operation, path, head.uri.query().unwrap_or_default(), &body)?;
     let rpc = operation.descriptor();
     let name = format!("{}/{}", rpc.parent_service().full_name(), rpc.name());
-    let reply = api.call(&name, message.encode_to_vec().into(), &proof, &head).await?;
+    let reply = api.call(&name, message.encode_to_vec().into(), &credentials, &head).await?;
     let reply =
         DynamicMessage::decode(rpc.output(), reply).map_err(|cause| Status::internal(cause.to_string()))?;
     Ok(Json(output::object(&reply, operation.omits, api.site.base_for(&head.headers))))
@@ -95,7 +95,7 @@ async fn protobuf(
     Path((service, method)): Path<(String, String)>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    let (proof, head, body) = read(request).await?;
+    let (credentials, head, body) = read(request).await?;
     let name = format!("{service}/{method}");
     if !accepts_admin_token(&name) {
         return Err(unknown_operation().into());
@@ -103,33 +103,40 @@ async fn protobuf(
     // A service answers a message that it cannot decode as a fault of its own.
     DynamicMessage::decode(operations::descriptor(&name).input(), body.clone())
         .map_err(|cause| Status::invalid_argument(cause.to_string()))?;
-    let reply = api.call(&name, body, &proof, &head).await?;
+    let reply = api.call(&name, body, &credentials, &head).await?;
     Ok(([(header::CONTENT_TYPE, "application/proto")], reply).into_response())
 }
 
 /// A cookie is never looked at, so no other site can have a browser make a request.
-async fn read(request: Request) -> Result<(Proof, Parts, Bytes), ApiError> {
+async fn read(request: Request) -> Result<(UserCredentials, Parts, Bytes), ApiError> {
     let (head, body) = request.into_parts();
-    let proof = Proof::of_bearer(&head.headers).ok_or_else(|| {
+    let credentials = UserCredentials::of_bearer(&head.headers).ok_or_else(|| {
         Status::unauthenticated(
             "send a personal token with the scope admin, as `Authorization: Bearer TOKEN`",
         )
     })?;
     match tokio::time::timeout(BODY_TIMEOUT, to_bytes(body, MAX_BODY_BYTES)).await {
-        Ok(Ok(body)) => Ok((proof, head, body)),
+        Ok(Ok(body)) => Ok((credentials, head, body)),
         Ok(Err(_)) => Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "a body may have at most 2 MiB")),
         Err(_) => Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time")),
     }
 }
 
 impl AdminApi {
-    async fn call(&self, method: &str, message: Bytes, proof: &Proof, head: &Parts) -> Result<Bytes, Status> {
+    async fn call(
+        &self,
+        method: &str,
+        message: Bytes,
+        credentials: &UserCredentials,
+        head: &Parts,
+    ) -> Result<Bytes, Status> {
         let role: &Channel = match method.split('.').nth(1) {
             Some("audit") => &self.services.audit,
             Some("tools") => &self.services.tools,
             _ => &self.services.tokens,
         };
-        let reply = role.clone().with_deadline(DEADLINE).for_browser(proof).unary(method, message).await?;
+        let reply =
+            role.clone().with_deadline(DEADLINE).for_browser(credentials).unary(method, message).await?;
         if let Some(peer) = head.extensions.get::<Arc<Peer>>() {
             peer.set_authenticated();
         }

@@ -8,7 +8,7 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use doorward_channel::{Channel, browser::Proof};
+use doorward_channel::{Channel, browser::UserCredentials};
 use doorward_proto::tokens::v1::{
     ClaimFormRequest, SignInError, VisitRequest, VisitResponse, sign_in_service_client::SignInServiceClient,
 };
@@ -41,7 +41,7 @@ impl<S: Send + Sync> FromRequestParts<S> for PageContext {
 impl PageContext {
     /// The tokens service, on behalf of this browser. With the `form` that it sent, calls may change things.
     pub fn tokens(&self, form: Option<&FormData>) -> Channel {
-        self.pages.tokens.clone().for_browser(&self.proof(form))
+        self.pages.tokens.clone().for_browser(&self.credentials(form))
     }
 
     pub fn tools(&self, form: Option<&FormData>) -> Channel {
@@ -55,11 +55,11 @@ impl PageContext {
 
     /// Waits as long as a tool's call may take.
     pub fn tools_for_call(&self, form: Option<&FormData>) -> Channel {
-        self.pages.tools.clone().for_browser(&self.proof(form))
+        self.pages.tools.clone().for_browser(&self.credentials(form))
     }
 
     pub fn audit(&self) -> Channel {
-        self.pages.audit.clone().for_browser(&self.proof(None))
+        self.pages.audit.clone().for_browser(&self.credentials(None))
     }
 
     /// The endpoint at `resource`. Each has its own name, so that an assistant can hold several.
@@ -68,9 +68,9 @@ impl PageContext {
         Server::new(&format!("{}{suffix}", self.pages.server_name), self.view.base.url(resource))
     }
 
-    pub fn proof(&self, form: Option<&FormData>) -> Proof {
+    pub fn credentials(&self, form: Option<&FormData>) -> UserCredentials {
         let csrf_token = form.map(|form| form.field("csrf_token")).unwrap_or_default();
-        Proof { cookie: self.view.browser.cookie.clone(), csrf_token, ..Proof::default() }
+        UserCredentials { cookie: self.view.browser.cookie.clone(), csrf_token, ..UserCredentials::default() }
     }
 
     pub fn sign_in(&self, form: Option<&FormData>) -> SignInServiceClient<Channel> {
@@ -108,9 +108,11 @@ pub async fn with_context(State(pages): State<Arc<Pages>>, request: Request, nex
     if view.browser.actor.is_some()
         && !["/oauth/", "/sign-in"].iter().any(|start| request.uri.path().starts_with(start))
     {
-        let proof = Proof { cookie: view.browser.cookie.clone(), ..Proof::default() };
-        let mut approvals =
-            ApprovalServiceClient::new(pages.tools.clone().for_browser(&proof).with_deadline(HINT_DEADLINE));
+        let credentials =
+            UserCredentials { cookie: view.browser.cookie.clone(), ..UserCredentials::default() };
+        let mut approvals = ApprovalServiceClient::new(
+            pages.tools.clone().for_browser(&credentials).with_deadline(HINT_DEADLINE),
+        );
         let counted = approvals.count_approvals(CountApprovalsRequest {}).await;
         view.waiting_approvals = counted.map_or(0, |reply| reply.get_ref().waiting);
     }
@@ -142,8 +144,8 @@ async fn identify_browser(
     if !request.method.is_safe() && origin.is_some_and(|origin| origin != "same-origin" && origin != "none") {
         return Err(SignInError::StaleForm.into());
     }
-    let proof = Proof { cookie: cookie.to_owned(), ..Proof::default() };
-    let mut tokens = SignInServiceClient::new(pages.tokens.clone().for_browser(&proof));
+    let credentials = UserCredentials { cookie: cookie.to_owned(), ..UserCredentials::default() };
+    let mut tokens = SignInServiceClient::new(pages.tokens.clone().for_browser(&credentials));
     Ok(tokens.visit(visit).await?.into_inner())
 }
 

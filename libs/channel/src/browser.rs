@@ -1,4 +1,4 @@
-//! The proof with which a call is made for someone at a browser or with an admin token, and how a service learns who that is.
+//! The credentials of someone at a browser or with an admin token, and how a service learns who that is.
 
 use doorward_proto::{
     PERSONAL_TOKEN_PREFIX, RpcRequest,
@@ -16,9 +16,9 @@ const COOKIE: &str = "doorward-cookie-bin";
 const CSRF_TOKEN: &str = "doorward-csrf-bin";
 const ADMIN_TOKEN: &str = "doorward-admin-token";
 
-/// What a browser sent. Only the tokens service can tell what it proves.
+/// What a browser sent. Only the tokens service can tell whose they are.
 #[derive(Clone, Default)]
-pub struct Proof {
+pub struct UserCredentials {
     pub cookie: String,
     /// Empty unless the browser sent a form.
     pub csrf_token: String,
@@ -26,7 +26,7 @@ pub struct Proof {
     pub admin_token: String,
 }
 
-impl Proof {
+impl UserCredentials {
     pub fn of(metadata: &MetadataMap) -> Self {
         let text = |key| String::from_utf8(metadata.get_bin(key)?.to_bytes().ok()?.into()).ok();
         let given = metadata.get(ADMIN_TOKEN).and_then(|it| it.to_str().ok()).filter(|it| !it.is_empty());
@@ -105,6 +105,6 @@ async fn identify(
     metadata: &MetadataMap,
     request: IdentifyRequest,
 ) -> Result<Actor, Status> {
-    let mut client = SignInServiceClient::new(tokens.clone().for_browser(&Proof::of(metadata)));
+    let mut client = SignInServiceClient::new(tokens.clone().for_browser(&UserCredentials::of(metadata)));
     client.identify(request).await?.into_inner().actor.ok_or_else(|| SignInError::SignedOut.into())
 }

@@ -118,9 +118,9 @@ impl Channel {
         .with_deadline(deadline)
     }
 
-    /// Makes every request on behalf of the browser that sent `proof`.
-    pub fn for_browser(self, proof: &crate::browser::Proof) -> Self {
-        let (Self { send, deadline }, headers) = (self, proof.to_headers());
+    /// Makes every request on behalf of the browser that sent `credentials`.
+    pub fn for_browser(self, credentials: &crate::browser::UserCredentials) -> Self {
+        let (Self { send, deadline }, headers) = (self, credentials.to_headers());
         Self::new(move |mut request| {
             request.headers_mut().extend(headers.clone());
             send(request)

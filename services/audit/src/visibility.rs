@@ -2,7 +2,7 @@
 
 use doorward_channel::{
     Channel, Console,
-    browser::{self, Intent, Proof},
+    browser::{self, Intent, UserCredentials},
 };
 use doorward_proto::{
     AdminScope,
@@ -40,7 +40,9 @@ impl Reader {
             Status::failed_precondition("the audit role needs grpc.tokens to learn what the actor may read")
         })?;
         // Whoever got in by showing an admin token is judged by that alone.
-        if let Some(bearer) = bearer.filter(|_| Proof::of(request.metadata()).admin_token.is_empty()) {
+        if let Some(bearer) =
+            bearer.filter(|_| UserCredentials::of(request.metadata()).admin_token.is_empty())
+        {
             return Self::of_bearer(tokens, bearer).await;
         }
         let actor = browser::administrator(tokens, request.metadata(), Intent::Read).await?;

@@ -2,7 +2,7 @@
 
 use doorward_channel::{
     Console,
-    browser::{Intent, Proof},
+    browser::{Intent, UserCredentials},
 };
 use doorward_proto::{
     AdminScope, RpcRequest,
@@ -14,9 +14,9 @@ use tonic::{Code, Request, Status};
 use crate::{Tokens, change::Change, error::Result, personal, sign_in::browser};
 
 /// The owner of the admin token if there is one, and otherwise whoever is at the browser.
-pub async fn administrator(tokens: &Tokens, proof: &Proof, intent: Intent) -> Result<Actor> {
-    match proof.admin_token.as_str() {
-        "" => browser::acting(tokens, proof, intent).await,
+pub async fn administrator(tokens: &Tokens, credentials: &UserCredentials, intent: Intent) -> Result<Actor> {
+    match credentials.admin_token.as_str() {
+        "" => browser::acting(tokens, credentials, intent).await,
         token => personal::admin::actor(tokens, token).await,
     }
 }
@@ -41,7 +41,8 @@ impl Authority {
                 token_id: None,
             });
         }
-        let actor = administrator(tokens, &Proof::of(request.metadata()), Intent::of(request)).await?;
+        let actor =
+            administrator(tokens, &UserCredentials::of(request.metadata()), Intent::of(request)).await?;
         let (scope, token_id) = (actor.admin_scope(), Some(actor.token_id).filter(|id| !id.is_empty()));
         Ok(Self { scope, name: actor.id, via_token: actor.via_token, token_id })
     }

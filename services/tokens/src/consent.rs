@@ -1,6 +1,6 @@
 //! `ConsentService`: no code is issued without a person's yes, unless the operator has given it for them.
 
-use doorward_channel::browser::{Intent, Proof};
+use doorward_channel::browser::{Intent, UserCredentials};
 use doorward_proto::tokens::v1::{consent_service_server::ConsentService, review_response::Outcome, *};
 use doorward_support::db::unavailable;
 use tonic::{Request, Response, Status};
@@ -20,9 +20,13 @@ use crate::{
     text,
 };
 
-async fn review(tokens: &Tokens, proof: &Proof, asked: &ReviewRequest) -> Result<Option<Outcome>> {
+async fn review(
+    tokens: &Tokens,
+    credentials: &UserCredentials,
+    asked: &ReviewRequest,
+) -> Result<Option<Outcome>> {
     let base = tokens.site.base(&asked.issuer);
-    let Some(person) = Browser::of(proof).person(&tokens.db, tokens.clock.now()).await? else {
+    let Some(person) = Browser::of(credentials).person(&tokens.db, tokens.clock.now()).await? else {
         let error = authorization::precheck(tokens, base, &asked.query).await.err();
         return Ok(error.map(redirect).transpose()?.map(Outcome::Redirect));
     };
@@ -51,8 +55,13 @@ async fn review(tokens: &Tokens, proof: &Proof, asked: &ReviewRequest) -> Result
     })))
 }
 
-async fn decide(tokens: &Tokens, proof: &Proof, intent: Intent, decision: &DecideRequest) -> Result<String> {
-    let actor = browser::acting(tokens, proof, intent).await?;
+async fn decide(
+    tokens: &Tokens,
+    credentials: &UserCredentials,
+    intent: Intent,
+    decision: &DecideRequest,
+) -> Result<String> {
+    let actor = browser::acting(tokens, credentials, intent).await?;
     let base = tokens.site.base(&decision.issuer);
     let request = match authorization::validate(tokens, base, &decision.query).await {
         Ok(request) => request,
@@ -113,7 +122,7 @@ impl ConsentService for Tokens {
         &self,
         request: Request<ReviewRequest>,
     ) -> std::result::Result<Response<ReviewResponse>, Status> {
-        let outcome = review(self, &Proof::of(request.metadata()), request.get_ref()).await?;
+        let outcome = review(self, &UserCredentials::of(request.metadata()), request.get_ref()).await?;
         Ok(Response::new(ReviewResponse { outcome }))
     }
 
@@ -122,7 +131,8 @@ impl ConsentService for Tokens {
         request: Request<DecideRequest>,
     ) -> std::result::Result<Response<DecideResponse>, Status> {
         let redirect =
-            decide(self, &Proof::of(request.metadata()), Intent::of(&request), request.get_ref()).await?;
+            decide(self, &UserCredentials::of(request.metadata()), Intent::of(&request), request.get_ref())
+                .await?;
         Ok(Response::new(DecideResponse { redirect }))
     }
 }

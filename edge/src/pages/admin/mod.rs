@@ -1,4 +1,4 @@
-//! The administration pages. They pass the browser's proof along, and each service decides what it opens.
+//! The administration pages. They pass the browser's credentials along, and each service decides what it opens.
 
 mod access;
 mod action;

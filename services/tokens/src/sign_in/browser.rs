@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aws_lc_rs::{constant_time, hmac};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use doorward_channel::browser::{Intent, Proof};
+use doorward_channel::browser::{Intent, UserCredentials};
 use doorward_proto::tokens::v1::{Actor, Seat, SignInError};
 use doorward_support::time;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, sea_query::Expr};
@@ -42,24 +42,24 @@ impl Browser {
     }
 
     /// The browser behind a call. One without a cookie of ours is given one.
-    pub fn of(proof: &Proof) -> Self {
+    pub fn of(credentials: &UserCredentials) -> Self {
         let secret =
-            BASE64_URL_SAFE_NO_PAD.decode(&proof.cookie).ok().and_then(|secret| secret.try_into().ok());
+            BASE64_URL_SAFE_NO_PAD.decode(&credentials.cookie).ok().and_then(|secret| secret.try_into().ok());
         Self::new(secret.unwrap_or_else(random))
     }
 
     /// The browser behind a call, if the call comes from a form that was served to it.
-    pub fn of_form(proof: &Proof) -> Result<Self> {
-        let browser = Self::of(proof);
-        require_token(proof, &browser.csrf_token())?;
+    pub fn of_form(credentials: &UserCredentials) -> Result<Self> {
+        let browser = Self::of(credentials);
+        require_token(credentials, &browser.csrf_token())?;
         Ok(browser)
     }
 
     /// Like [`Self::of_form`], for a form that signs in and may be older than the cookie.
-    pub fn of_sign_in_form(proof: &Proof) -> Result<Self> {
-        let browser = Self::of(proof);
-        require_token(proof, &browser.sign_in_token())
-            .or_else(|_| require_token(proof, &browser.csrf_token()))?;
+    pub fn of_sign_in_form(credentials: &UserCredentials) -> Result<Self> {
+        let browser = Self::of(credentials);
+        require_token(credentials, &browser.sign_in_token())
+            .or_else(|_| require_token(credentials, &browser.csrf_token()))?;
         Ok(browser)
     }
 
@@ -142,8 +142,9 @@ fn mac(key: &[u8], purpose: &str, input: &str) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(hmac::sign(&key, format!("{purpose} {input}").as_bytes()))
 }
 
-fn require_token(proof: &Proof, expected: &str) -> Result<()> {
-    let compared = constant_time::verify_slices_are_equal(expected.as_bytes(), proof.csrf_token.as_bytes());
+fn require_token(credentials: &UserCredentials, expected: &str) -> Result<()> {
+    let compared =
+        constant_time::verify_slices_are_equal(expected.as_bytes(), credentials.csrf_token.as_bytes());
     Ok(compared.map_err(|_| SignInError::StaleForm)?)
 }
 
@@ -160,11 +161,13 @@ pub async fn end(db: &impl ConnectionTrait, now: i64, which: Expr) -> Result<u64
 }
 
 /// The person for whom a call is made. Every call for a page starts here.
-pub async fn acting(tokens: &Tokens, proof: &Proof, intent: Intent) -> Result<Actor> {
-    let person =
-        Browser::of(proof).person(&tokens.db, tokens.clock.now()).await?.ok_or(SignInError::SignedOut)?;
+pub async fn acting(tokens: &Tokens, credentials: &UserCredentials, intent: Intent) -> Result<Actor> {
+    let person = Browser::of(credentials)
+        .person(&tokens.db, tokens.clock.now())
+        .await?
+        .ok_or(SignInError::SignedOut)?;
     if intent == Intent::Change {
-        Browser::of_form(proof)?;
+        Browser::of_form(credentials)?;
     }
     describe(&tokens.db, person).await
 }

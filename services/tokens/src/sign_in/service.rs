@@ -1,6 +1,6 @@
 //! `SignInService`.
 
-use doorward_channel::browser::{Intent, Proof};
+use doorward_channel::browser::{Intent, UserCredentials};
 use doorward_proto::{
     RpcRequest,
     tokens::v1::{sign_in_service_server::SignInService, *},
@@ -17,15 +17,15 @@ use crate::{Tokens, authority};
 
 type Reply<T> = Result<Response<T>, Status>;
 
-pub fn with_proof<T>(request: Request<T>) -> (Proof, T) {
-    (Proof::of(request.metadata()), request.into_inner())
+pub fn with_credentials<T>(request: Request<T>) -> (UserCredentials, T) {
+    (UserCredentials::of(request.metadata()), request.into_inner())
 }
 
 #[tonic::async_trait]
 impl SignInService for Tokens {
     async fn visit(&self, request: Request<VisitRequest>) -> Reply<VisitResponse> {
-        let (proof, request) = with_proof(request);
-        let mut browser = Browser::of(&proof);
+        let (credentials, request) = with_credentials(request);
+        let mut browser = Browser::of(&credentials);
         if let Some(app) = &self.sign_in.app {
             browser = app.follow(self, browser, &request.site_cookies).await?;
         }
@@ -49,11 +49,11 @@ impl SignInService for Tokens {
     }
 
     async fn identify(&self, request: Request<IdentifyRequest>) -> Reply<IdentifyResponse> {
-        let (proof, request) = with_proof(request);
+        let (credentials, request) = with_credentials(request);
         let intent = if request.read_only { Intent::Read } else { Intent::Change };
         let actor = match request.accepts_admin_token {
-            true => authority::administrator(self, &proof, intent).await?,
-            false => browser::acting(self, &proof, intent).await?,
+            true => authority::administrator(self, &credentials, intent).await?,
+            false => browser::acting(self, &credentials, intent).await?,
         };
         Ok(Response::new(IdentifyResponse { actor: Some(actor) }))
     }
@@ -62,8 +62,8 @@ impl SignInService for Tokens {
         &self,
         request: Request<SignInWithPasswordRequest>,
     ) -> Reply<SignInWithPasswordResponse> {
-        let (proof, request) = with_proof(request);
-        let browser = passwords::sign_in(self, Browser::of_sign_in_form(&proof)?, request).await?;
+        let (credentials, request) = with_credentials(request);
+        let browser = passwords::sign_in(self, Browser::of_sign_in_form(&credentials)?, request).await?;
         Ok(Response::new(SignInWithPasswordResponse { cookie: browser.into_cookie() }))
     }
 
@@ -77,27 +77,27 @@ impl SignInService for Tokens {
     }
 
     async fn use_link(&self, request: Request<UseLinkRequest>) -> Reply<UseLinkResponse> {
-        let (proof, request) = with_proof(request);
-        let browser = links::redeem(self, Browser::of_sign_in_form(&proof)?, request).await?;
+        let (credentials, request) = with_credentials(request);
+        let browser = links::redeem(self, Browser::of_sign_in_form(&credentials)?, request).await?;
         Ok(Response::new(UseLinkResponse { cookie: browser.into_cookie() }))
     }
 
     async fn begin_sign_in(&self, request: Request<BeginSignInRequest>) -> Reply<BeginSignInResponse> {
-        let (proof, request) = with_proof(request);
+        let (credentials, request) = with_credentials(request);
         let url = match &self.sign_in.app {
             Some(app) => app.login_url(&request.callback),
-            None => oidc::begin(self, Browser::of(&proof), request).await?,
+            None => oidc::begin(self, Browser::of(&credentials), request).await?,
         };
         Ok(Response::new(BeginSignInResponse { url }))
     }
 
     async fn finish_sign_in(&self, request: Request<FinishSignInRequest>) -> Reply<FinishSignInResponse> {
-        let (proof, request) = with_proof(request);
-        Ok(Response::new(oidc::finish(self, Browser::of(&proof), request).await?))
+        let (credentials, request) = with_credentials(request);
+        Ok(Response::new(oidc::finish(self, Browser::of(&credentials), request).await?))
     }
 
     async fn sign_out(&self, request: Request<SignOutRequest>) -> Reply<SignOutResponse> {
-        Browser::of_form(&Proof::of(request.metadata()))?.sign_out(self).await?;
+        Browser::of_form(&UserCredentials::of(request.metadata()))?.sign_out(self).await?;
         Ok(Response::new(SignOutResponse {}))
     }
 
@@ -105,8 +105,8 @@ impl SignInService for Tokens {
         &self,
         request: Request<ChangePasswordRequest>,
     ) -> Reply<ChangePasswordResponse> {
-        let (proof, request) = with_proof(request);
-        let browser = passwords::change(self, Browser::of_form(&proof)?, request).await?;
+        let (credentials, request) = with_credentials(request);
+        let browser = passwords::change(self, Browser::of_form(&credentials)?, request).await?;
         Ok(Response::new(ChangePasswordResponse { cookie: browser.into_cookie() }))
     }
 
@@ -140,7 +140,7 @@ impl SignInService for Tokens {
 
 impl Tokens {
     async fn acting<T: RpcRequest>(&self, request: &Request<T>) -> Result<(Actor, Browser), Status> {
-        let proof = Proof::of(request.metadata());
-        Ok((browser::acting(self, &proof, Intent::of(request)).await?, Browser::of(&proof)))
+        let credentials = UserCredentials::of(request.metadata());
+        Ok((browser::acting(self, &credentials, Intent::of(request)).await?, Browser::of(&credentials)))
     }
 }

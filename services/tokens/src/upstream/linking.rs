@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use doorward_channel::browser::{Intent, Proof};
+use doorward_channel::browser::{Intent, UserCredentials};
 use doorward_proto::tokens::v1::{
     linked_account_service_server::LinkedAccountService, upstream_terms::Kind, *,
 };
@@ -53,10 +53,10 @@ fn with_id(id: &str) -> Expr {
 
 async fn list(
     tokens: &Tokens,
-    proof: &Proof,
+    credentials: &UserCredentials,
     _: ListLinkedAccountsRequest,
 ) -> Result<ListLinkedAccountsResponse> {
-    let actor = browser::acting(tokens, proof, Intent::Read).await?;
+    let actor = browser::acting(tokens, credentials, Intent::Read).await?;
     let rows = theirs(&actor).order_by_asc(Column::Source).order_by_asc(Column::WorkspaceId);
     let accounts = rows.all(&tokens.db).await?.into_iter().filter_map(|row| Account::open(tokens, row));
     let describe = |account: Account| {
@@ -85,20 +85,24 @@ fn callback(tokens: &Tokens, source: &str) -> String {
 }
 
 /// What names the attempt, and its PKCE verifier. Both come from the cookie, so no other browser can finish it.
-fn binding(proof: &Proof, state: &str) -> (Vec<u8>, String) {
-    let browser = Browser::of(proof);
+fn binding(credentials: &UserCredentials, state: &str) -> (Vec<u8>, String) {
+    let browser = Browser::of(credentials);
     (keys::hash(browser.derive("link", state)), browser.derive("link pkce", state))
 }
 
-async fn begin(tokens: &Tokens, proof: &Proof, request: BeginLinkRequest) -> Result<BeginLinkResponse> {
-    let actor = browser::acting(tokens, proof, Intent::Read).await?;
+async fn begin(
+    tokens: &Tokens,
+    credentials: &UserCredentials,
+    request: BeginLinkRequest,
+) -> Result<BeginLinkResponse> {
+    let actor = browser::acting(tokens, credentials, Intent::Read).await?;
     let account = find(tokens, &actor, with_id(&request.id)).await?;
     if account.works(tokens) {
-        Browser::of_form(proof)?;
+        Browser::of_form(credentials)?;
     }
     let Some(Kind::Oauth(oauth)) = &account.terms.kind else { return Err(unknown().into()) };
     let (client, state) = (required(&oauth.client)?, keys::new_secret(""));
-    let (attempt, verifier) = binding(proof, &state);
+    let (attempt, verifier) = binding(credentials, &state);
     let (mut client_id, mut parameters, mut discovered) =
         (client.id.clone(), client.parameters.clone(), None);
     let mut url = match &oauth.discovery {
@@ -155,9 +159,13 @@ fn failed(account: &Account, cause: &ProviderError) -> Status {
     Status::failed_precondition("the authorization server gave no token")
 }
 
-async fn finish(tokens: &Tokens, proof: &Proof, answer: FinishLinkRequest) -> Result<FinishLinkResponse> {
-    let actor = browser::acting(tokens, proof, Intent::Read).await?;
-    let (attempt, verifier) = binding(proof, &answer.state);
+async fn finish(
+    tokens: &Tokens,
+    credentials: &UserCredentials,
+    answer: FinishLinkRequest,
+) -> Result<FinishLinkResponse> {
+    let actor = browser::acting(tokens, credentials, Intent::Read).await?;
+    let (attempt, verifier) = binding(credentials, &answer.state);
     let account = find(tokens, &actor, Column::Attempt.eq(attempt.clone())).await?;
     let pending = account
         .update()
@@ -194,10 +202,10 @@ async fn finish(tokens: &Tokens, proof: &Proof, answer: FinishLinkRequest) -> Re
 
 async fn save_key(
     tokens: &Tokens,
-    proof: &Proof,
+    credentials: &UserCredentials,
     request: SaveUserKeyRequest,
 ) -> Result<SaveUserKeyResponse> {
-    let actor = browser::acting(tokens, proof, Intent::Change).await?;
+    let actor = browser::acting(tokens, credentials, Intent::Change).await?;
     let account = find(tokens, &actor, with_id(&request.id)).await?;
     if account.client().is_some() {
         return Err(unknown().into());
@@ -226,10 +234,10 @@ async fn link(tokens: &Tokens, actor: &Actor, account: &Account, issued: TokenSe
 
 async fn remove(
     tokens: &Tokens,
-    proof: &Proof,
+    credentials: &UserCredentials,
     request: RemoveLinkedAccountRequest,
 ) -> Result<RemoveLinkedAccountResponse> {
-    let actor = browser::acting(tokens, proof, Intent::Change).await?;
+    let actor = browser::acting(tokens, credentials, Intent::Change).await?;
     let db = begin_write(&tokens.db).await?;
     let chosen = Entity::delete_many().filter(Column::PersonId.eq(&actor.id)).filter(with_id(&request.id));
     let row = chosen.exec_with_returning(&db).await?.pop().ok_or_else(unknown)?;
@@ -252,8 +260,8 @@ macro_rules! serve {
                 &self,
                 request: Request<$request>,
             ) -> std::result::Result<Response<$response>, Status> {
-                let proof = Proof::of(request.metadata());
-                Ok(Response::new($handler(self, &proof, request.into_inner()).await?))
+                let credentials = UserCredentials::of(request.metadata());
+                Ok(Response::new($handler(self, &credentials, request.into_inner()).await?))
             }
         )*}
     };

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use doorward_channel::{
     Channel,
-    browser::{self, Intent, Proof},
+    browser::{self, Intent, UserCredentials},
 };
 use doorward_proto::identity::v1::Role;
 use doorward_support::testing::TestDatabase;
@@ -216,12 +216,13 @@ async fn a_cookie_lets_its_holder_look_and_only_its_own_form_token_lets_them_cha
     let Cast { operator, editor, .. } = &cast(&replica).await;
     let (own, other) = (replica.sign_in(operator).await, replica.sign_in(editor).await);
     for csrf_token in [String::new(), other.csrf_token] {
-        let mut directory = replica.channel().for_browser(&Proof { csrf_token, ..own.clone() }).directory();
+        let mut directory =
+            replica.channel().for_browser(&UserCredentials { csrf_token, ..own.clone() }).directory();
         ok(directory.list_people(request!(ListPeopleRequest { workspace: "acme" })).await);
         let reply = directory.add_workspace(request!(AddWorkspaceRequest { name: "gamma" })).await;
         assert_fails(reply, Code::PermissionDenied, "stale form");
     }
-    let named = Proof { cookie: operator.clone(), ..own };
+    let named = UserCredentials { cookie: operator.clone(), ..own };
     let reply = replica
         .channel()
         .for_browser(&named)
@@ -231,8 +232,8 @@ async fn a_cookie_lets_its_holder_look_and_only_its_own_form_token_lets_them_cha
     assert_fails(reply, Code::Unauthenticated, "signed out");
 }
 
-on_each_database!(another_service_learns_the_actor_from_the_proof_that_it_was_sent);
-async fn another_service_learns_the_actor_from_the_proof_that_it_was_sent(database: TestDatabase) {
+on_each_database!(another_service_learns_the_actor_from_the_credentials_that_it_was_sent);
+async fn another_service_learns_the_actor_from_the_credentials_that_it_was_sent(database: TestDatabase) {
     let replica = Replica::on(database).await;
     let Cast { editor, .. } = &cast(&replica).await;
     let mut sent = tonic::metadata::MetadataMap::new();

@@ -119,13 +119,13 @@ on_each_database!(attempts_under_a_clock_that_was_ahead_lock_nobody_out_for_long
 async fn attempts_under_a_clock_that_was_ahead_lock_nobody_out_for_longer(database: TestDatabase) {
     let replica = Replica::on(database).await;
     let page = ok(SignInServiceClient::new(replica.channel()).visit(VisitRequest::default()).await);
-    let proof = doorward_channel::browser::Proof {
+    let credentials = doorward_channel::browser::UserCredentials {
         cookie: page.cookie,
         csrf_token: page.csrf_token,
         ..Default::default()
     };
     let guess = async || {
-        let mut pages = SignInServiceClient::new(replica.channel().for_browser(&proof));
+        let mut pages = SignInServiceClient::new(replica.channel().for_browser(&credentials));
         let form = request!(SignInWithPasswordRequest { email: EDITOR, password: "a guess" });
         SignInError::of(&pages.sign_in_with_password(form).await.unwrap_err())
     };

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use doorward_channel::{Channel, browser::Proof};
+use doorward_channel::{Channel, browser::UserCredentials};
 use doorward_proto::{
     audit::v1::{
         audit_service_server::{AuditService, AuditServiceServer},
@@ -102,15 +102,18 @@ impl Replica {
         Channel::local(self.tokens.routes()).with_deadline(PATIENCE)
     }
 
-    /// The proof of a browser in which `user` has signed in and sent a form.
-    pub async fn sign_in(&self, user: &str) -> Proof {
+    /// The credentials of a browser in which `user` has signed in and sent a form.
+    pub async fn sign_in(&self, user: &str) -> UserCredentials {
         let lifetime = PATIENCE.try_into().ok();
         let link = CreateSignInLinkRequest { user: user.to_owned(), lifetime };
         let code = ok(self.directory().create_sign_in_link(link).await).code;
-        let pages = |proof: &Proof| SignInServiceClient::new(self.channel().for_browser(proof));
+        let pages =
+            |credentials: &UserCredentials| SignInServiceClient::new(self.channel().for_browser(credentials));
         let visit = async |cookie| {
-            let page = ok(pages(&Proof { cookie, ..Proof::default() }).visit(VisitRequest::default()).await);
-            Proof { cookie: page.cookie, csrf_token: page.csrf_token, ..Proof::default() }
+            let page = ok(pages(&UserCredentials { cookie, ..UserCredentials::default() })
+                .visit(VisitRequest::default())
+                .await);
+            UserCredentials { cookie: page.cookie, csrf_token: page.csrf_token, ..UserCredentials::default() }
         };
         let form = UseLinkRequest { code, password: "correct horse".to_owned() };
         visit(ok(pages(&visit(String::new()).await).use_link(form).await).cookie).await

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use doorward_catalog::{self as catalog, Access, Tool};
-use doorward_channel::browser::{self, Intent, Proof};
+use doorward_channel::browser::{self, Intent, UserCredentials};
 use doorward_proto::{
     DEFAULT_RESOURCE,
     identity::v1::{Caller, CredentialKind, Role},
@@ -39,11 +39,11 @@ impl Tools {
     /// To change anything, an operator too must be a member.
     async fn viewer(
         &self,
-        proof: &MetadataMap,
+        credentials: &MetadataMap,
         workspace_id: &str,
         intent: Intent,
     ) -> Result<Viewer, Status> {
-        let actor = browser::administrator(&self.pipeline().tokens, proof, intent).await?;
+        let actor = browser::administrator(&self.pipeline().tokens, credentials, intent).await?;
         if !actor.admin_scope().includes(workspace_id) {
             return Err(Status::permission_denied("only its admins and operators may inspect a workspace"));
         }
@@ -53,18 +53,19 @@ impl Tools {
         if !actor.seats.iter().any(|membership| membership.workspace_id == workspace_id) {
             return Err(SignInError::NoWorkspace.into());
         }
-        Ok(Viewer::Member(Box::new(self.as_caller(proof, actor.id, workspace_id).await?)))
+        Ok(Viewer::Member(Box::new(self.as_caller(credentials, actor.id, workspace_id).await?)))
     }
 
     /// Whoever is at the browser, as a call of theirs in the workspace would find them.
     pub(crate) async fn as_caller(
         &self,
-        proof: &MetadataMap,
+        credentials: &MetadataMap,
         user: String,
         workspace_id: &str,
     ) -> Result<Caller, Status> {
         let themselves = FindCallerRequest { user, workspace: workspace_id.to_owned() };
-        let mut directory = self.pipeline().tokens.clone().for_browser(&Proof::of(proof)).directory();
+        let mut directory =
+            self.pipeline().tokens.clone().for_browser(&UserCredentials::of(credentials)).directory();
         Ok(directory.find_caller(themselves).await?.into_inner().caller.unwrap_or_default())
     }
 }
@@ -180,8 +181,8 @@ impl CatalogService for Tools {
 
     async fn try_tool(&self, request: Request<TryToolRequest>) -> Result<Response<TryToolResponse>, Status> {
         let intent = Intent::of(&request);
-        let (proof, _, TryToolRequest { workspace_id, name, arguments }) = request.into_parts();
-        let Viewer::Member(member) = self.viewer(&proof, &workspace_id, intent).await? else {
+        let (credentials, _, TryToolRequest { workspace_id, name, arguments }) = request.into_parts();
+        let Viewer::Member(member) = self.viewer(&credentials, &workspace_id, intent).await? else {
             return Err(SignInError::NoWorkspace.into());
         };
         let surface = self.surface_for(&member).await;

@@ -10,14 +10,14 @@ use crate::{call::Downloader, service::Tools};
 
 pub async fn get_file(tools: &Tools, request: Request<GetFileRequest>) -> Result<GetFileResponse, Status> {
     let intent = Intent::of(&request);
-    let (proof, _, GetFileRequest { caller, handle }) = request.into_parts();
+    let (credentials, _, GetFileRequest { caller, handle }) = request.into_parts();
     let downloader = match caller {
         Some(caller) => Downloader::Token(caller.into()),
         None => {
-            let actor = browser::actor(&tools.pipeline().tokens, &proof, intent).await?;
+            let actor = browser::actor(&tools.pipeline().tokens, &credentials, intent).await?;
             let mut members = Vec::new();
             for seat in &actor.seats {
-                members.push(tools.as_caller(&proof, actor.id.clone(), &seat.workspace_id).await?);
+                members.push(tools.as_caller(&credentials, actor.id.clone(), &seat.workspace_id).await?);
             }
             Downloader::Browser(members)
         }

@@ -1,4 +1,6 @@
 //! A `[sources.NAME]` table as it is written, with the keys of every kind of source.
+//!
+//! It is flat, and repeats the fields of `SourcePolicy`, because `#[serde(flatten)]` would let unknown keys through.
 
 use std::{
     collections::BTreeMap,

@@ -11,9 +11,7 @@ use serde_json::{Value, json};
 use super::idioms::malformed;
 use super::relaxation::{Change, Relaxations, Usage};
 use super::targets::{Hidden, Targets};
-use super::{
-    REFERENCE_PREFIX, Schema, Schemas, joined, keywords, nullable, pattern,
-};
+use super::{REFERENCE_PREFIX, Schema, Schemas, joined, keywords, nullable, pattern};
 use crate::document::{Files, Node};
 use crate::{CatalogError, Location, SourceSpec};
 

@@ -60,7 +60,11 @@ impl<'d> Converter<'d> {
         Ok(())
     }
 
-    pub(super) fn add_subschemas(&mut self, node: Node<'d>, schema: &mut Keywords) -> Result<(), CatalogError> {
+    pub(super) fn add_subschemas(
+        &mut self,
+        node: Node<'d>,
+        schema: &mut Keywords,
+    ) -> Result<(), CatalogError> {
         let (tuple, rest) = item_schemas(node)?;
         let tuple = tuple.into_iter().map(|item| self.value(item)).collect::<Result<Vec<_>, _>>()?;
         if !tuple.is_empty() {

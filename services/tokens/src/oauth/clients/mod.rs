@@ -1,10 +1,10 @@
 //! OAuth clients: those that register, those that publish a document, and those that an operator adds.
 
 pub mod administration;
+mod authentication;
 pub mod copies;
 pub mod documents;
 mod metadata;
-mod proof;
 mod registration;
 
 use sea_orm::{
@@ -13,7 +13,7 @@ use sea_orm::{
 };
 
 pub use self::{
-    proof::{Authenticated, authenticate},
+    authentication::{Authenticated, authenticate},
     registration::register,
 };
 use super::redirect::Redirect;
