@@ -28,6 +28,15 @@ async fn code_runs_in_each_form_that_models_write() {
         "const n = 21\nasync function main() { return twice(n) }\nfunction twice(n) { return 2 * n }",
         "async function main() { return 42 }\nmain().catch(console.error)",
         "total = 42; return total",
+        "Script\n```\nreturn 42\n```",
+        "export default { n: 42, async run() { return this.n } }",
+        "function go() { return 42 }\nexport { go as default }\nfunction other() { return 1 }",
+        "exports.handler=async()=>42",
+        "const half = Math.abs(21)\nasync function total() { return twice(half) }\nconst twice = (n) => 2 * n",
+        "const n = await 42\nexport function main() { return n }",
+        "async ({ tools, sleep }) => { await sleep(1); return 42 }",
+        "try { if (0) { 1 } else if (1) { await 42 } } catch (error) { error.message }",
+        "function get(this: unknown, n: number) { return n }\nget(42)",
         "import type { A } from 'a'\ninterface B { n?: number }\ntype C<T> = T[]\nreturn ({ n: 42 } as B).n!",
         "const f = <T,>(a: T, b?: string): {\n a: T\n} => ({ a })\nreturn f<number>(42).a satisfies number",
         "const seen = new Set<string>(['a'])\ntry { throw 41 } catch (e: any) { return seen.size + e }",
@@ -45,6 +54,7 @@ async fn code_runs_in_each_form_that_models_write() {
 async fn an_error_has_its_line_and_says_what_to_use_instead() {
     let stack = Stack::start(Site::new(), ON).await;
     stack.api.reply("gone", (StatusCode::NOT_FOUND, "no such thing"));
+    stack.api.reply("words", "plain");
     for (code, expected) in [
         ("const a: {\n b: number\n} = null\nreturn a.b", "line 4: TypeError"),
         ("```ts\nconst a: number = 1\nconst b = ;\n```", "line 3: SyntaxError"),
@@ -53,6 +63,16 @@ async fn an_error_has_its_line_and_says_what_to_use_instead() {
             "\nawait fetch('http://127.0.0.1/')",
             "line 2: ReferenceError: fetch is not defined. A script has no network",
         ),
+        ("const a = null\n\nconst { b } = a\nreturn b", "line 3: TypeError"),
+        ("\nawait paginate(tools.get_thing, { id: 'words' })", "line 2: TypeError: paginate"),
+        ("if (1) {\n return 2\n", "line 2: SyntaxError: the script ends too soon"),
+        ("[1].map((n) => {\n return await sleep(n)\n})", "line 2: SyntaxError: await is in a function that"),
+        ("\nawait import('fs')", "line 2: ReferenceError: require is not defined. A script cannot import"),
+        ("await get_thing({ id: 'a' })", "call it as await tools.NAME"),
+        ("await tools.get-a-thing-in-stock({})", "Unknown tool: get-a-thing-in-stock"),
+        ("return 9007199254740993 + 1", "An integer beyond 2^53 is a BigInt"),
+        ("return btoa('語')", "InvalidCharacterError: String contains an invalid character. For any text"),
+        ("return new Date().toLocaleString('en', { timeZone: 'Asia/Tokyo' })", "timeZone needs Intl"),
         ("const fs = require('fs')", "cannot import or require"),
         (
             "import fs from 'fs'\nreturn 1",
@@ -101,6 +121,23 @@ async fn the_usual_globals_are_there() {
         value(&run(&stack.client, "return [typeof left, typeof {}.mark]").await),
         json!(["undefined", "undefined"])
     );
+}
+
+#[tokio::test]
+async fn values_are_ordered_formatted_and_returned_as_in_a_browser() {
+    let stack = Stack::start(Site::new(), ON).await;
+    let code = "
+        const names = ['Zoe', 'émile', 'Adam', 'adam', 'Eve'].sort((a, b) => a.localeCompare(b))
+        const files = ['a10', 'a9'].sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
+        const sums = [1234567.5.toLocaleString(), (-1000).toLocaleString('en', { minimumFractionDigits: 2 })]
+        const keys = new Map([['k', 1]]).keys()
+        const id = `${JSON.parse('9007199254740993', (_, value) => value)}`;
+        { names, files, sums, keys, id }";
+    let expected = json!({
+        "names": ["adam", "Adam", "émile", "Eve", "Zoe"], "files": ["a9", "a10"],
+        "sums": ["1,234,567.5", "-1,000.00"], "keys": ["k"], "id": "9007199254740993",
+    });
+    assert_eq!(value(&run(&stack.client, code).await), expected);
 }
 
 #[tokio::test]

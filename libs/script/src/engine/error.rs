@@ -4,12 +4,14 @@ use std::io;
 
 use rquickjs::{Coerced, Ctx, Function, Value};
 
+use crate::source;
+
 /// What stack traces call the script.
 pub const SCRIPT_FILE: &str = "script";
 const MAX_BYTES: usize = 4000;
 
 /// Globals that other runtimes have, and what takes their place.
-const ABSENT: [(&[&str], &str); 6] = [
+const ABSENT: [(&[&str], &str); 7] = [
     (
         &["fetch", "XMLHttpRequest", "WebSocket", "axios", "Request", "Headers"],
         "A script has no network. Call a tool instead: await tools.NAME(arguments).",
@@ -29,12 +31,26 @@ const ABSENT: [(&[&str], &str); 6] = [
          new TextDecoder().decode(Uint8Array.fromBase64(text)), or btoa and atob.",
     ),
     (&["setInterval", "setImmediate"], "Use await sleep(milliseconds), in a loop if need be."),
-    (&["Intl"], "Format with toISOString, toFixed and the like. Local time is UTC."),
+    (&["Intl"], NO_INTL),
+    (&["print"], "A script is JavaScript. Use console.log, and return the result."),
+];
+const NO_INTL: &str = "Format with toISOString, toFixed and the like. Local time is UTC.";
+
+/// How other errors end, and what to do about them.
+const PITFALLS: [(&str, &str); 3] = [
+    (
+        "cannot convert BigInt to number",
+        "An integer beyond 2^53 is a BigInt. Compare it with < or >, add 1n to it, or round it with Number().",
+    ),
+    ("String contains an invalid character", "For any text, use new TextEncoder().encode(text).toBase64()."),
+    ("needs Intl", NO_INTL),
 ];
 
 pub enum ScriptError {
     /// Most often an exception, which the context then holds.
     Engine(rquickjs::Error),
+    /// The code does not compile, for the reason given.
+    Syntax(String),
     Parent(io::Error),
 }
 
@@ -54,26 +70,41 @@ pub fn explain(ctx: &Ctx<'_>, error: rquickjs::Error) -> String {
     if error.is_exception() { describe(ctx, ctx.catch()) } else { error.to_string() }
 }
 
+pub fn explain_syntax(ctx: &Ctx<'_>, error: rquickjs::Error, code: &str) -> String {
+    let text = explain(ctx, error);
+    let line = text.strip_prefix("line ").and_then(|rest| rest.split(':').next()?.parse().ok());
+    line.and_then(|line| source::explain_syntax_error(code, line)).unwrap_or(text)
+}
+
 pub fn describe<'js>(ctx: &Ctx<'js>, thrown: Value<'js>) -> String {
     let stack = thrown.as_object().and_then(|error| error.get::<_, String>("stack").ok());
     // With no memory left for an error, the engine throws null.
-    let mut text = match text_of(ctx, thrown) {
+    let mut text = match text_of(ctx, thrown, stack.is_some()) {
         Ok(text) if text != "null" && text != "InternalError: out of memory" => text,
         _ => "out of memory. Keep less of each result, as with `_fields`.".to_owned(),
     };
     ctx.catch();
     text.truncate(text.floor_char_boundary(MAX_BYTES));
-    let missing = text.strip_prefix("ReferenceError: ").and_then(|it| it.strip_suffix(" is not defined"));
-    let advice = ABSENT.iter().find(|(names, _)| missing.is_some_and(|name| names.contains(&name)));
-    text.extend(advice.into_iter().flat_map(|(_, advice)| [". ", advice]));
+    let advice = advice(&text);
+    text.extend(advice.into_iter().flat_map(|advice| [". ", advice]));
     match stack.as_deref().and_then(line_in_script) {
         Some(line) => format!("line {line}: {text}"),
         None => text,
     }
 }
 
-fn text_of<'js>(ctx: &Ctx<'js>, thrown: Value<'js>) -> rquickjs::Result<String> {
-    let text = match thrown.is_object() && !thrown.is_error() {
+fn advice(error: &str) -> Option<&'static str> {
+    let Some(name) = error.strip_prefix("ReferenceError: ").and_then(|it| it.strip_suffix(" is not defined"))
+    else {
+        return PITFALLS.iter().find(|(end, _)| error.ends_with(end)).map(|(_, advice)| *advice);
+    };
+    let absent = ABSENT.iter().find(|(names, _)| names.contains(&name)).map(|(_, advice)| *advice);
+    absent.or(name.contains('_').then_some("If it is a tool, call it as await tools.NAME(arguments)."))
+}
+
+/// A `DOMException` has a stack, though the engine does not count it as an error.
+fn text_of<'js>(ctx: &Ctx<'js>, thrown: Value<'js>, has_stack: bool) -> rquickjs::Result<String> {
+    let text = match thrown.is_object() && !thrown.is_error() && !has_stack {
         true => ctx.json_stringify(thrown)?.map_or_else(|| ctx.eval("'undefined'"), Ok)?,
         false => thrown.get::<Coerced<rquickjs::String>>()?.0,
     };

@@ -50,6 +50,7 @@ pub fn run(start: &Start, code: &str, input: &mut impl Read, output: Output) -> 
                 host.send(&Message::Returned, &json)
             }
             Err(ScriptError::Engine(error)) => host.send(&Message::Threw, &error::explain(&ctx, error)),
+            Err(ScriptError::Syntax(text)) => host.send(&Message::Threw, &text),
             Err(ScriptError::Parent(error)) => Err(error),
         };
         host.release_values();
@@ -80,7 +81,7 @@ fn evaluate<'js>(
     code: &str,
     input: &mut impl Read,
 ) -> Result<String, ScriptError> {
-    library::install(ctx, host)?;
+    library::install(ctx, host, code)?;
     if let Some(arguments) = &start.arguments {
         ctx.globals().set("args", library::parse_json(ctx, arguments)?)?;
     }
@@ -101,7 +102,7 @@ fn evaluate<'js>(
     Ok(json)
 }
 
-fn compile<'js>(ctx: &Ctx<'js>, code: &str, is_tool: bool) -> rquickjs::Result<Function<'js>> {
+fn compile<'js>(ctx: &Ctx<'js>, code: &str, is_tool: bool) -> Result<Function<'js>, ScriptError> {
     let mut compiled = Err(rquickjs::Error::Unknown);
     for reading in source::readings(code, is_tool) {
         // The earlier reading's error.
@@ -111,7 +112,7 @@ fn compile<'js>(ctx: &Ctx<'js>, code: &str, is_tool: bool) -> rquickjs::Result<F
             break;
         }
     }
-    compiled
+    compiled.map_err(|error| ScriptError::Syntax(error::explain_syntax(ctx, error, code)))
 }
 
 /// Takes events until `promise` is rejected, or is fulfilled and no call is under way.

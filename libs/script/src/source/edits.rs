@@ -18,6 +18,11 @@ impl<'a> Edits<'a> {
         self.code.get(node.byte_range()).unwrap_or_default()
     }
 
+    /// The text of `node`, and all that follows.
+    pub fn text_from(&self, node: Node<'_>) -> &'a str {
+        self.code.get(node.start_byte()..).unwrap_or_default()
+    }
+
     /// The line breaks in `range` stay, after `text`.
     pub fn replace(&mut self, range: Range<usize>, text: impl Into<String>) {
         self.changes.push((range, text.into()));
@@ -49,6 +54,16 @@ impl<'a> Edits<'a> {
         }
         changed + &self.code[done..]
     }
+}
+
+/// `node`, and then every named node under it.
+pub fn descendants(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let mut pending = vec![node];
+    std::iter::from_fn(move || {
+        let node = pending.pop()?;
+        pending.extend(node.named_children(&mut node.walk()));
+        Some(node)
+    })
 }
 
 /// Without comments.

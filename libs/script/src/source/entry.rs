@@ -1,10 +1,12 @@
 //! Makes a script return what its author meant: its default export, its last expression, or the function that it
 //! only declares. The engine calls a returned function.
 
+use std::collections::HashMap;
+
 use tree_sitter::Node;
 
 use super::{
-    edits::{Edits, children},
+    edits::{Edits, children, descendants},
     types::is_type_declaration,
 };
 
@@ -22,61 +24,131 @@ pub fn rewrite(program: Node<'_>, is_tool: bool, edits: &mut Edits<'_>) {
                 default = unexport(statement, edits).or(default);
                 statements.extend(statement.child_by_field_name("declaration"));
             }
-            "expression_statement" if edits.text(statement).starts_with("module.exports =") => {
-                let start = statement.start_byte();
-                edits.replace(start..start + "module.exports".len(), format!("const {DEFAULT_EXPORT}"));
-                default = Some(DEFAULT_EXPORT);
-            }
-            _ => statements.push(statement),
+            _ => match assigned_export(statement, edits) {
+                Some(value) => default = Some(export_default(statement, value, edits)),
+                None => statements.push(statement),
+            },
         }
     }
-    if let Some(name) = default.or_else(|| only_declared(&statements, edits)) {
-        edits.append(&format!(";return {name};"));
-    } else if let Some(last) = statements.last().filter(|it| it.kind() == "expression_statement")
-        && !(is_tool && may_be_private(*last))
-    {
-        edits.insert(last.start_byte(), ";return ");
+    if let Some(function) = default.or_else(|| only_declared(&statements, edits)) {
+        edits.append(&format!(";return {function};"));
+    } else {
+        return_last(statements.last().copied(), is_tool, edits);
     }
 }
 
-/// Returns the name under which a default export is then found.
-fn unexport<'a>(export: Node<'_>, edits: &mut Edits<'a>) -> Option<&'a str> {
-    let is_default = children(export).iter().any(|word| word.kind() == "default");
+/// Returns the expression by which a default export is then found.
+fn unexport(export: Node<'_>, edits: &mut Edits<'_>) -> Option<String> {
     if let Some(value) = export.child_by_field_name("value") {
-        edits.replace(export.start_byte()..value.start_byte(), format!("const {DEFAULT_EXPORT} = "));
-        return Some(DEFAULT_EXPORT);
+        return Some(export_default(export, value, edits));
     }
+    let name =
+        |node: Node<'_>, edits: &Edits<'_>| Some(edits.text(node.child_by_field_name("name")?).to_owned());
     let Some(declaration) = export.child_by_field_name("declaration") else {
         edits.replace(export.byte_range(), ";");
-        return None;
+        let is_default =
+            |it: &Node<'_>| it.child_by_field_name("alias").is_some_and(|it| edits.text(it) == "default");
+        return name(descendants(export).find(is_default)?, edits);
     };
     edits.replace(export.start_byte()..declaration.start_byte(), ";");
-    declaration.child_by_field_name("name").filter(|_| is_default).map(|name| edits.text(name))
+    name(declaration, edits).filter(|_| children(export).iter().any(|word| word.kind() == "default"))
 }
 
-/// The function to run, in a script that is nothing but declarations and awaits nothing.
-fn only_declared<'a>(statements: &[Node<'_>], edits: &Edits<'a>) -> Option<&'a str> {
-    let mut functions = Vec::new();
-    for statement in statements.iter().filter(|it| !is_type_declaration(**it)) {
+/// The value in `module.exports = VALUE`, or in `exports.handler = VALUE` and the like.
+fn assigned_export<'t>(statement: Node<'t>, edits: &Edits<'_>) -> Option<Node<'t>> {
+    let assignment = statement.named_child(0).filter(|it| it.kind() == "assignment_expression")?;
+    let target = edits.text(assignment.child_by_field_name("left")?);
+    let is_export = matches!(
+        target.trim_start_matches("module."),
+        "exports" | "exports.default" | "exports.handler" | "exports.main" | "exports.run"
+    );
+    assignment.child_by_field_name("right").filter(|_| is_export && target != "exports")
+}
+
+/// Of an object, as in `export default { async run() {} }`, a function that is its only one is meant, or `main` or
+/// `run`.
+fn export_default(statement: Node<'_>, value: Node<'_>, edits: &mut Edits<'_>) -> String {
+    edits.replace(statement.start_byte()..value.start_byte(), format!(";var {DEFAULT_EXPORT} = "));
+    if value.kind() != "object" {
+        return DEFAULT_EXPORT.to_owned();
+    }
+    format!("({})({DEFAULT_EXPORT})", include_str!("exported.js").trim_end().trim_end_matches(';'))
+}
+
+/// The function to run, in a script that is nothing but declarations. Once the script calls anything, it must be one
+/// that no other statement names, or it might run twice. Once the script awaits, it must also be `main` or `run`.
+fn only_declared(statements: &[Node<'_>], edits: &Edits<'_>) -> Option<String> {
+    let statements = Vec::from_iter(statements.iter().copied().filter(|it| !is_type_declaration(*it)));
+    let (mut functions, mut values) = (Vec::new(), Vec::new());
+    for statement in &statements {
         match statement.kind() {
-            "function_declaration" => functions.extend(statement.child_by_field_name("name")),
+            "function_declaration" => functions.push(*statement),
             "lexical_declaration" | "variable_declaration" => {
                 for declarator in children(*statement) {
-                    match declarator.child_by_field_name("value").map(|value| value.kind()) {
-                        Some("arrow_function" | "function_expression") => {
-                            functions.extend(declarator.child_by_field_name("name"));
-                        }
-                        Some("await_expression" | "call_expression") => return None,
-                        _ => {}
+                    match declarator.child_by_field_name("value") {
+                        Some(value) if is_function(value) => functions.push(declarator),
+                        value => values.extend(value),
                     }
                 }
             }
-            "class_declaration" | "enum_declaration" => {}
+            "class_declaration" | "abstract_class_declaration" | "enum_declaration" => {}
             _ => return None,
         }
     }
-    let names = Vec::from_iter(functions.into_iter().map(|name| edits.text(name)));
-    names.iter().find(|name| matches!(**name, "main" | "run")).or(names.last()).copied()
+    let has = |kind: &str| values.iter().flat_map(|it| descendants(*it)).any(|it| it.kind() == kind);
+    let (calls, awaits) = (has("call_expression"), has("await_expression"));
+
+    let mut places = HashMap::<_, Vec<_>>::new();
+    for node in statements.iter().flat_map(|it| descendants(*it)) {
+        if matches!(node.kind(), "identifier" | "shorthand_property_identifier") {
+            places.entry(edits.text(node)).or_default().push(node.start_byte());
+        }
+    }
+    let ranked = functions.into_iter().filter_map(|function| {
+        let name = edits.text(function.child_by_field_name("name")?);
+        let is_main = matches!(name, "main" | "run");
+        let is_unused = places.get(name)?.iter().all(|at| function.byte_range().contains(at));
+        ((is_unused || !calls) && (is_main || !awaits)).then_some(((is_main, is_unused), name))
+    });
+    ranked.max_by_key(|(rank, _)| *rank).map(|(_, name)| name.to_owned())
+}
+
+fn is_function(value: Node<'_>) -> bool {
+    matches!(value.kind(), "arrow_function" | "function_expression")
+}
+
+/// As in a console, the value of `try` or `if` is that of the last expression in the block that ran.
+fn return_last(last: Option<Node<'_>>, is_tool: bool, edits: &mut Edits<'_>) {
+    if let Some(block) = last.filter(|it| !is_tool && is_object(*it, edits)) {
+        return edits.insert(block.start_byte(), ";return ");
+    }
+    let mut pending = Vec::from_iter(last);
+    while let Some(statement) = pending.pop() {
+        let mut parts = children(statement).into_iter().filter(Node::is_named);
+        match statement.kind() {
+            "expression_statement" if !(is_tool && may_be_private(statement)) => {
+                edits.insert(statement.start_byte(), ";return ");
+            }
+            _ if is_tool => {}
+            "statement_block" => pending.extend(parts.next_back()),
+            "try_statement" | "catch_clause" | "if_statement" | "else_clause" => {
+                pending.extend(parts.filter(|it| {
+                    matches!(it.kind(), "statement_block" | "catch_clause" | "else_clause" | "if_statement")
+                }));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// `{ open, closed }`, which the grammar takes for a block.
+fn is_object(statement: Node<'_>, edits: &Edits<'_>) -> bool {
+    let is_names =
+        |it: Node<'_>| matches!(it.kind(), "expression_statement" | "sequence_expression" | "identifier");
+    statement.kind() == "statement_block"
+        && statement.named_child_count() == 1
+        && !edits.text(statement).contains(';')
+        && descendants(statement).skip(1).all(is_names)
 }
 
 /// A tool's script may use tools that its caller lacks, so it gives away no result that it does not `return`. Its
@@ -91,6 +163,5 @@ fn may_be_private(statement: Node<'_>) -> bool {
         expression = inner;
     }
     let callee = expression.child_by_field_name("function").map(|callee| callee.kind());
-    !matches!(expression.kind(), "arrow_function" | "function_expression")
-        && !matches!(callee, Some("identifier" | "parenthesized_expression"))
+    !is_function(expression) && !matches!(callee, Some("identifier" | "parenthesized_expression"))
 }

@@ -42,6 +42,11 @@ pub fn erase(node: Node<'_>, edits: &mut Edits<'_>) -> bool {
                 edits.replace(value.end_byte()..node.end_byte(), " ");
             }
         }
+        "required_parameter" if node.named_child(0).is_some_and(|it| it.kind() == "this") => {
+            let comma = node.next_sibling().filter(|it| it.kind() == ",");
+            edits.replace(node.start_byte()..comma.unwrap_or(node).end_byte(), " ");
+            return true;
+        }
         "required_parameter"
         | "optional_parameter"
         | "public_field_definition"

@@ -1,10 +1,12 @@
 (host) => {
   const { parse, rawJSON } = JSON;
   JSON.parse = (text, reviver) => {
-    if (reviver || !host.mayHoldBigInteger(`${text}`)) return parse(text, reviver);
-    return parse(text, (_, value, { source }) =>
-      typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value,
-    );
+    if (!host.mayHoldBigInteger(`${text}`)) return parse(text, reviver);
+    return parse(text, function (key, value, context) {
+      const isBig = typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context.source);
+      const exact = isBig ? BigInt(context.source) : value;
+      return reviver ? reviver.call(this, key, exact, context) : exact;
+    });
   };
   // Each would otherwise throw, or become `{}`.
   const define = (type, convert) =>
@@ -19,6 +21,7 @@
   define(Error, (error) => ({ name: error.name, message: error.message, ...error }));
   define(Map, Object.fromEntries);
   define(Set, Array.from);
+  define(Iterator, Array.from);
   define(Promise, () => {
     throw new TypeError("a promise was used as a value: an await, or a Promise.all, is missing");
   });

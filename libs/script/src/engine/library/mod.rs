@@ -28,7 +28,7 @@ const LIBRARIES: [Library; 8] = [
 /// An integer with fewer is exact as a number.
 const MIN_UNSAFE_DIGITS: usize = 16;
 
-pub fn install<'js>(ctx: &Ctx<'js>, host: &Rc<Host<'js>>) -> Result<()> {
+pub fn install<'js>(ctx: &Ctx<'js>, host: &Rc<Host<'js>>, code: &str) -> Result<()> {
     let globals = ctx.globals();
     for library in LIBRARIES {
         for &name in library.0 {
@@ -38,6 +38,10 @@ pub fn install<'js>(ctx: &Ctx<'js>, host: &Rc<Host<'js>>) -> Result<()> {
             let set = move |ctx: Ctx<'js>, value: Value<'js>| load(&ctx, &for_set, library)?.set(name, value);
             globals.prop(name, Accessor::new(get, set).configurable())?;
         }
+    }
+    // These are methods, whose first use cannot be seen as cheaply as a global's.
+    if code.contains("localeCompare") || code.contains("toLocale") {
+        evaluate::<Function>(ctx, "library", include_str!("locale.js"))?.call::<_, ()>(())?;
     }
     let host = Rc::clone(host);
     globals.get::<_, Object>("Math")?.set("random", Function::new(ctx.clone(), move || host.random())?)

@@ -79,7 +79,7 @@
     }
   }
 
-  globalThis.paginate = async (tool, first = {}, { limit = Infinity, items: field } = {}) => {
+  async function allItems(tool, first = {}, { limit = Infinity, items: field } = {}) {
     const call = typeof tool === "string" ? tools[tool] : tool;
     if (!call?.response) throw new TypeError("paginate takes the tool itself, as in paginate(tools.NAME, arguments)");
     const [pages, walk] = [[], { count: 0, isTold: false, mayRepeat: false }];
@@ -99,5 +99,13 @@
       args = nextArguments(response, args, items, walk);
     }
     return pages.flat().slice(0, limit);
+  }
+
+  globalThis.paginate = (...given) => {
+    // Taken before the first wait, while it still holds the script's line.
+    const { stack } = new Error();
+    return allItems(...given).catch((error) => {
+      throw error instanceof Error ? Object.assign(error, { stack }) : error;
+    });
   };
 };

@@ -1,0 +1,57 @@
+//! Mends what can have only one meaning, and explains what the engine's syntax errors do not.
+
+use tree_sitter::Node;
+
+use super::edits::{Edits, descendants};
+
+pub fn rewrite(node: Node<'_>, edits: &mut Edits<'_>) {
+    match node.kind() {
+        "member_expression" => _ = quote_tool_name(node, edits),
+        // `import()` fails with its line, and with the advice that `require` gets.
+        "call_expression" => {
+            if let Some(word) = node.child(0).filter(|it| it.kind() == "import") {
+                edits.replace(word.byte_range(), "require");
+            }
+        }
+        "program" | "statement_block" => {
+            // The engine notes no line for a destructuring, so its errors would have that of an earlier expression.
+            for declaration in node.named_children(&mut node.walk()).filter(|it| destructures(*it)) {
+                edits.insert(declaration.start_byte(), ";0;");
+            }
+        }
+        _ => {}
+    }
+}
+
+/// `tools.pulls_list-files()` is no subtraction.
+fn quote_tool_name(member: Node<'_>, edits: &mut Edits<'_>) -> Option<()> {
+    let rest = edits.text_from(member).strip_prefix("tools.")?;
+    let end = rest.find(|it: char| !(it.is_ascii_alphanumeric() || matches!(it, '_' | '-')))?;
+    let (name, dot) = (&rest[..end], member.start_byte() + "tools".len());
+    // A script may have a list of its own that is called `tools`.
+    if name.contains('-') && !name.starts_with("length-") {
+        edits.replace(dot..dot + 1 + end, format!("['{name}']"));
+    }
+    Some(())
+}
+
+fn destructures(statement: Node<'_>) -> bool {
+    matches!(statement.kind(), "lexical_declaration" | "variable_declaration")
+        && statement
+            .named_child(0)
+            .and_then(|declarator| declarator.child_by_field_name("name"))
+            .is_some_and(|name| name.kind() != "identifier")
+}
+
+/// Whether `line` has an `await` in a function that is not async.
+pub fn misplaced_await(program: Node<'_>, line: usize) -> bool {
+    let is_function =
+        |it: &Node<'_>| it.kind() == "arrow_function" || it.child_by_field_name("parameters").is_some();
+    let is_misplaced = |awaited: Node<'_>| {
+        let function = std::iter::successors(awaited.parent(), Node::parent).find(is_function);
+        function.is_some_and(|it| !it.children(&mut it.walk()).any(|word| word.kind() == "async"))
+    };
+    descendants(program)
+        .filter(|it| it.kind() == "await_expression" && it.start_position().row + 1 == line)
+        .any(is_misplaced)
+}
