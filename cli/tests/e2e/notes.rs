@@ -228,3 +228,36 @@ async fn a_sources_redaction_reaches_into_strings_and_lets_declared_text_pass() 
         assert_eq!(call(tool, "json").await, r#"{"settings":"{}"}"#);
     }
 }
+
+on_each_database!(a_sealed_cursor_shows_nothing_and_works_only_for_its_person_and_argument);
+async fn a_sealed_cursor_shows_nothing_and_works_only_for_its_person_and_argument(site: Site) {
+    let api = Api::start().await;
+    site.configure(&api.url, "audit_arguments = true\n[tools.get_thing]\nredact = ['email']");
+    site.write("api.yaml", Api::DOCUMENT.replace("theme, in: cookie", "after, in: query"));
+    // An address in ROT13.
+    api.reply("a", ([("link", "<?after=nan.rknzcyr>; rel=next")], Json(json!([{ "email": "ana.example" }]))));
+    let (token, other) = (site.person("editor", "mcp:read").await, site.person("viewer", "mcp:read").await);
+    let (server, replica) = (site.serve().await, site.serve().await);
+    let first = Client::new(&server.url, &token).call("get_thing", json!({ "id": "a" })).await;
+    assert!(!first.to_string().contains("rknzcyr"), "{first}");
+
+    let (client, next) = (Client::new(&replica.url, &token), note(&first)["next"].take());
+    client.call("get_thing", next.clone()).await;
+    assert_eq!(api.last().uri().query(), Some("after=nan.rknzcyr"));
+    assert_eq!(site.calls().await[1]["detail"]["arguments"], json!({ "id": "a", "after": "[cursor]" }));
+    let elsewhere = json!({ "id": next["after"] });
+    for (client, arguments) in [(Client::new(&server.url, &other), next), (client, elsewhere)] {
+        let refused = client.call("get_thing", arguments).await;
+        assert!(text(&refused).contains("is not a cursor that this tool gave you"), "{refused}");
+    }
+    assert_eq!(api.received().len(), 2);
+}
+
+#[tokio::test]
+async fn a_location_does_not_repeat_what_is_bound_to_the_caller() {
+    let stack = Stack::start(Site::new(), "[tools.put_thing]\nbind = { id = 'caller.workspace' }").await;
+    stack.api.reply("default", (StatusCode::CREATED, [("location", "/v1/things/default/jobs/7")]));
+    let created = stack.client.call("put_thing", json!({ "count": 1 })).await;
+    assert_eq!(note(&created)["headers"], json!({ "location": "/v1/things/{id}/jobs/7" }));
+    assert!(!created.to_string().contains("default"), "{created}");
+}

@@ -107,3 +107,22 @@ async fn the_gates_hold_them_and_mistakes_are_named() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[tokio::test]
+async fn a_resource_that_is_part_of_the_apis_data_ends_with_a_note() {
+    let stack = Stack::start(site(), CONFIG).await;
+    let headers = [("link", "</v1/things/1?page=2>; rel=next"), ("x-total-count", "65")];
+    stack.api.reply("1", (headers, Json(json!({ "about": { "name": "One" } }))));
+    stack.api.reply("2", (StatusCode::ACCEPTED, Json(json!({ "about": { "name": "Two" } }))));
+    let note = async |uri: &str| {
+        let contents = read(&stack.client, uri).await["result"]["contents"].take();
+        contents[1]["text"].as_str().unwrap_or_else(|| panic!("no note in {contents}")).parse::<Value>().unwrap()
+    };
+    for uri in ["things://1", "things://1/name"] {
+        let note = note(uri).await;
+        assert!(note["note"].as_str().unwrap().contains("call get_thing"), "{note}");
+        assert_eq!(note["next"], json!({ "id": "1", "page": 2 }));
+        assert_eq!(note["headers"], json!({ "x-total-count": "65" }));
+    }
+    assert!(note("things://2").await["note"].as_str().unwrap().contains("202 Accepted"));
+}

@@ -111,6 +111,12 @@ impl Bindings {
         self.list.iter().filter(|binding| !binding.targets.is_empty()).map(|binding| binding.name.as_str())
     }
 
+    /// Each key that is bound in this tool, with its value for `caller`.
+    pub fn values(&self, caller: &Caller<'_>) -> Vec<(&str, Value)> {
+        let found = self.list.iter().filter(|binding| !binding.targets.is_empty());
+        found.filter_map(|it| Some((it.key.as_str(), it.value(caller).ok()?.into_owned()))).collect()
+    }
+
     /// What a caller is not shown.
     pub fn hidden(&self) -> Paths {
         let targets = self.list.iter().flat_map(|binding| &binding.targets).map(|names| Path::exactly(names));

@@ -124,6 +124,10 @@ impl Overrides {
         self.hidden.iter().map(|(_, wire_name)| wire_name.as_str())
     }
 
+    pub fn hidden_defaults(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.hidden.iter().filter_map(|(name, _)| Some((name.as_str(), self.defaults.get(name)?)))
+    }
+
     /// Hides each argument that `schema`, an earlier `inputSchema`, does not have.
     pub fn restrict_to(&mut self, schema: &Value, infos: &[ArgumentInfo]) {
         for ArgumentInfo { name, wire_name, .. } in infos {

@@ -1,10 +1,8 @@
-//! Judges whether a value that an API gave outside its reply's body, such as a cursor, is a redacted one.
+//! Judges whether a value that an API gave outside its reply's body, such as a numeric cursor, is a redacted one.
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::Value;
 
 use super::{Path, Paths, Step, advance};
@@ -13,8 +11,13 @@ use super::{Path, Paths, Step, advance};
 const SHORTEST_PART: usize = 4;
 
 impl Paths {
-    /// A test of a parameter's name and value. It holds if either names a redacted field, or if the value, plain or
-    /// in base64 or hexadecimal, has or resembles a value that `reply` loses: a cursor may be the next record's.
+    /// Whether a header's name ends in that of a redacted field.
+    pub(crate) fn names_header(&self, header: &str) -> bool {
+        self.0.iter().filter_map(Path::last_name).any(|name| fold(header).ends_with(&fold(name)))
+    }
+
+    /// A test of a parameter's name and value. It holds if either names a redacted field, or if the value has or
+    /// resembles a value that `reply` loses: a cursor may be the next record's.
     pub(crate) fn detector<'a>(&'a self, reply: &'a [u8]) -> impl Fn(&str, &str) -> bool + 'a {
         let removed = LazyCell::new(move || {
             let mut removed = HashSet::new();
@@ -35,14 +38,13 @@ impl Paths {
                 let text = text.to_lowercase();
                 let form = form(&text);
                 names_one(&text)
-                    || text.contains('@')
                     || removed.iter().any(|value| {
                         *value == text
                             || (value.len() >= SHORTEST_PART
                                 && (text.contains(value) || self::form(value) == form))
                     })
             };
-            names_one(name) || reveals(value) || decodings(value).any(|text| reveals(&text))
+            names_one(name) || reveals(value)
         }
     }
 }
@@ -86,17 +88,4 @@ fn form(text: &str) -> String {
             }
         })
         .collect()
-}
-
-/// The text that `value`, or a part of it between dots or colons, encodes.
-fn decodings(value: &str) -> impl Iterator<Item = String> {
-    let decoded = value.split(['.', ':', ',', '|']).flat_map(|part| {
-        let symbols = part.trim_end_matches('=').replace('+', "-").replace('/', "_");
-        [URL_SAFE_NO_PAD.decode(symbols).ok(), hex::decode(part).ok()]
-    });
-    // Bytes around the text, as protobuf writes, do not hide it. Noise that happens to hold an `@` is no address.
-    decoded.flatten().flat_map(|bytes| {
-        let runs = bytes.split(|byte| byte.is_ascii_control()).filter_map(|run| str::from_utf8(run).ok());
-        Vec::from_iter(runs.filter(|run| run.len() >= SHORTEST_PART).map(String::from))
-    })
 }

@@ -19,6 +19,9 @@ const TOTALS: [&str; 14] = [
     "record-count",
     "result-count",
 ];
+/// Before a bare `total`, any other word may name a record's own figure, as in `X-Order-Total`.
+const COUNT_WORDS: [&str; 11] =
+    ["x", "total", "pagination", "paging", "page", "pages", "items", "list", "records", "results", "wp"];
 const NEXT_PAGE: [&str; 10] = [
     "next-page",
     "next-page-token",
@@ -125,7 +128,8 @@ impl PassedHeaders {
                 return Some(HeaderKind::HasMore);
             }
             _ if ends_in(&TOTALS) && !text.contains("limit") && value.iter().all(u8::is_ascii_digit) => {
-                return Some(HeaderKind::Total);
+                let is_count = !text.ends_with("total") || text.split('-').all(|word| COUNT_WORDS.contains(&word));
+                return Some(if is_count { HeaderKind::Total } else { HeaderKind::Other });
             }
             _ => self.declared.contains(name),
         };

@@ -1,6 +1,6 @@
 //! What a reply says outside its body: the headers that a model needs, and whether the API has a further page.
 
-use std::borrow::Cow;
+use std::cell::Cell;
 
 use http::HeaderMap;
 use serde_json::{Map, Value};
@@ -8,9 +8,8 @@ use url::Url;
 
 use super::headers::HeaderKind;
 use super::link;
-use super::next_page::{self, Parameters, Signature};
-use crate::Tool;
-use crate::policy::reaches;
+use super::next_page::{self, Parameter, Parameters, Signature};
+use crate::{Caller, Tool};
 
 const MAX_VALUE_BYTES: usize = 4096;
 /// Of all the headers that are passed on.
@@ -26,6 +25,9 @@ pub struct Exchange<'a> {
     pub headers: &'a HeaderMap,
     /// Before redaction.
     pub body: &'a [u8],
+    pub caller: &'a Caller<'a>,
+    /// Makes an opaque token of a cursor, for the argument of that name or else for any.
+    pub seal: &'a dyn Fn(Option<&str>, &str) -> String,
 }
 
 #[derive(Debug, Default, Clone, PartialEq)]
@@ -43,7 +45,7 @@ impl Tool {
         let (policy, link) = (self.reply(), link::next(exchange.headers));
         let redacts = !policy.redactions.is_empty();
         let mut metadata = ReplyMetadata { has_more: link.is_some(), ..ReplyMetadata::default() };
-        let mut position = None;
+        let (mut position, mut cursors) = (None, Vec::new());
         for (name, value) in exchange.headers {
             let Some(meaning) = policy.headers.meaning(name, value, !self.is_read_only()) else { continue };
             let value = String::from_utf8_lossy(value.as_bytes());
@@ -51,11 +53,24 @@ impl Tool {
             if meaning == HeaderKind::NextPage && is_address(&value) && self.hides_arguments() {
                 continue;
             }
-            // Any other header can hold a field of a record, under no name.
-            if meaning == HeaderKind::Total || !redacts {
-                metadata.pass(name.as_str(), &self.without_closed_parameters(&value));
+            let is_passed = match meaning {
+                HeaderKind::Total => !policy.redactions.names_header(name.as_str()),
+                // Any other header can hold a field of a record, under no name.
+                _ if redacts => false,
+                HeaderKind::NextPage => !self.seals_cursors() || next_page::is_counter(name.as_str(), &value),
+                HeaderKind::HasMore | HeaderKind::Other => true,
+            };
+            match meaning {
+                _ if !is_passed => {}
+                HeaderKind::Other => {
+                    metadata.pass(name.as_str(), &self.without_closed_arguments(&value, exchange.caller));
+                }
+                _ => metadata.pass(name.as_str(), &value),
             }
             if meaning == HeaderKind::NextPage {
+                if !is_passed && !redacts {
+                    cursors.push((name.as_str(), value.clone()));
+                }
                 position = Some((name.as_str(), value));
             }
         }
@@ -69,27 +84,28 @@ impl Tool {
                 Some((signature.parameter_for(header)?.to_owned(), vec![value.into_owned()]))
             })),
         };
-        metadata.next = self.next_arguments(&signature, changed, exchange);
-        if let Some(link) = link.filter(|_| metadata.next.is_none() && !redacts && !self.hides_arguments()) {
-            metadata.pass("link", &format!("<{link}>; rel=\"next\""));
+        metadata.next = self.next_arguments(&signature, &changed, exchange);
+        if metadata.next.is_none() {
+            // The model may see which argument these are for.
+            for (header, cursor) in cursors {
+                metadata.pass(header, &(exchange.seal)(None, &cursor));
+            }
+            if let Some(link) = link.filter(|_| !redacts && !self.hides_arguments()) {
+                metadata.pass("link", &format!("<{link}>; rel=\"next\""));
+            }
         }
         metadata
     }
 
-    /// `address` without the query parameters that are bound or hidden, which an API often repeats.
-    pub fn without_closed_parameters<'a>(&self, address: &'a str) -> Cow<'a, str> {
-        let Some((path, query)) = address.split_once('?') else { return address.into() };
-        let closed = self.closed_names();
-        let is_open = |pair: &&str| {
-            let mut names = url::form_urlencoded::parse(pair.as_bytes()).map(|(name, _)| name);
-            !names.any(|name| closed.iter().any(|it| reaches(&name, it)))
-        };
-        format!("{path}?{}", Vec::from_iter(query.split('&').filter(is_open)).join("&")).into()
+    /// Whether callers get an opaque token in place of the API's cursor, which may hold any argument of the call or
+    /// field of a record, in any encoding.
+    pub fn seals_cursors(&self) -> bool {
+        !self.redactions().is_empty() || self.has_closed_arguments()
     }
 
     /// The next page's address repeats the request, and so any argument that the caller is not to know.
     fn hides_arguments(&self) -> bool {
-        !self.exposure().from_caller.is_empty() || !self.closed_names().is_empty()
+        !self.exposure().from_caller.is_empty() || self.has_closed_arguments()
     }
 
     fn signature(&self) -> Signature {
@@ -102,21 +118,27 @@ impl Tool {
     fn next_arguments(
         &self,
         signature: &Signature,
-        mut changed: Parameters,
+        changed: &Parameters,
         exchange: Exchange<'_>,
     ) -> Option<Map<String, Value>> {
         if !self.is_read_only() {
             return None;
         }
         let may_be_redacted = self.reply().redactions.detector(exchange.body);
-        let is_safe =
-            |name: &str, value: &str| next_page::is_counter(name, value) || !may_be_redacted(name, value);
-        let count = changed.len();
-        changed.retain(|name, values| values.iter().all(|value| is_safe(name, value)));
+        let is_withheld = Cell::new(false);
+        let show = |Parameter { name, argument, takes_any_text }: Parameter<'_>, value: &str| {
+            if self.seals_cursors() && !next_page::is_counter(name, value) {
+                if takes_any_text {
+                    return (exchange.seal)(Some(argument), value);
+                }
+                is_withheld.set(is_withheld.get() || may_be_redacted(name, value));
+            }
+            value.to_owned()
+        };
         let given = if exchange.arguments.is_empty() { b"{}" } else { exchange.arguments };
         let mut given = doorward_json::parse_object(given).ok()?;
         self.correct_case(&mut given);
-        signature.apply(given, &changed).filter(|_| changed.len() == count)
+        signature.apply(given, changed, &show).filter(|_| !is_withheld.get())
     }
 }
 

@@ -1,5 +1,6 @@
 //! What becomes of a tool's replies: what is removed, what is kept, and what is said of them.
 
+mod address;
 mod field_tree;
 mod fields;
 mod headers;
@@ -171,6 +172,11 @@ impl ReplyPolicy {
     /// What a value of `_fields` keeps of this tool's replies.
     pub fn fields(&self, argument: Value) -> Result<Option<Fields>, ArgumentsError> {
         Ok(Fields::from_argument(argument)?.map(|fields| fields.and(self.always_kept)))
+    }
+
+    /// Whether a reply is a stream's messages, beside which a `note` says if there were more.
+    pub fn is_stream(&self) -> bool {
+        !self.always_kept.is_empty()
     }
 
     /// The tool's `fields`.

@@ -35,6 +35,17 @@ const MAX_COUNTER_DIGITS: usize = 6;
 /// Query parameters by name, each with its values.
 pub type Parameters = IndexMap<String, Vec<String>>;
 
+/// A query parameter, and the argument that it is or that it is a field of.
+#[derive(Clone, Copy)]
+pub struct Parameter<'a> {
+    pub name: &'a str,
+    pub argument: &'a str,
+    pub takes_any_text: bool,
+}
+
+/// Gives what the caller is shown of a parameter's value.
+type Show<'s> = &'s dyn Fn(Parameter<'_>, &str) -> String;
+
 /// The arguments that a caller can give.
 pub struct Signature {
     pub infos: Vec<ArgumentInfo>,
@@ -81,25 +92,29 @@ impl Signature {
     }
 
     /// `given` with `changed` worked in. `None` unless that is known to lead to the next page.
-    pub fn apply(&self, mut given: Map<String, Value>, changed: &Parameters) -> Option<Map<String, Value>> {
+    pub fn apply(&self, mut given: Map<String, Value>, changed: &Parameters, show: Show<'_>) -> Option<Map<String, Value>> {
         given.retain(|name, _| {
             self.properties.contains_key(name) || !self.infos.iter().any(|info| info.name == *name)
         });
         let (set, unset): (Vec<_>, Vec<_>) =
-            changed.iter().partition(|(name, values)| self.set(&mut given, name, values).is_some());
+            changed.iter().partition(|(name, values)| self.set(&mut given, name, values, show).is_some());
         // A link often spells out defaults, and may have parameters that its document lacks.
         let moves_on = set.iter().any(|(name, _)| is_position(name))
             || (unset.is_empty() && set.iter().any(|(name, _)| !has_word(name, &SIZES)));
         moves_on.then_some(given)
     }
 
-    fn set(&self, given: &mut Map<String, Value>, parameter: &str, values: &[String]) -> Option<()> {
+    fn set(&self, given: &mut Map<String, Value>, parameter: &str, values: &[String], show: Show<'_>) -> Option<()> {
+        let shown = |argument: &str, schema: &Value| {
+            let parameter = Parameter { name: parameter, argument, takes_any_text: takes_any_text(schema) };
+            typed(schema, &Vec::from_iter(values.iter().map(|value| show(parameter, value.as_str()))))
+        };
         let argument = |wire_name: &str| {
             let info = self.infos.iter().find(|info| info.wire_name == wire_name)?;
             self.properties.get_key_value(&info.name)
         };
         if let Some((name, schema)) = argument(parameter) {
-            given.insert(name.clone(), typed(schema, values)?);
+            given.insert(name.clone(), shown(name, schema)?);
             return Some(());
         }
         // A field of an object, written `page[number]` or by its own name.
@@ -113,14 +128,25 @@ impl Signature {
             }
         };
         let is_open = schema["properties"].as_object().is_none_or(Map::is_empty);
-        let value = typed(schema["properties"].get(field).or(is_open.then_some(&Value::Null))?, values)?;
+        let value = shown(name, schema["properties"].get(field).or(is_open.then_some(&Value::Null))?)?;
         given.entry(name).or_insert(Map::new().into()).as_object_mut()?.insert(field.to_owned(), value);
         Some(())
     }
 }
 
+fn types_of(schema: &Value) -> Types {
+    schema.get("type").map_or(Types::STRING, Types::named)
+}
+
+fn takes_any_text(schema: &Value) -> bool {
+    match types_of(schema) {
+        types if types.is_only(Types::ARRAY) => takes_any_text(&schema["items"]),
+        types => types.contains(Types::STRING) && schema.get("enum").is_none(),
+    }
+}
+
 fn typed(schema: &Value, values: &[String]) -> Option<Value> {
-    let types = schema.get("type").map_or(Types::STRING, Types::named);
+    let types = types_of(schema);
     match values {
         _ if types.is_only(Types::ARRAY) => {
             values.iter().map(|value| typed(&schema["items"], std::slice::from_ref(value))).collect()

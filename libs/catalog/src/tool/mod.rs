@@ -17,7 +17,7 @@ use crate::operation::Encoder;
 use crate::policy::{ArgumentInfo, Bindings, Condition, Overrides, fold};
 use crate::provenance::Provenance;
 use crate::schema::LazyValidator;
-use crate::{Exposure, McpOperation, OperationKind, OutputSchema, Paths, ReplyPolicy};
+use crate::{Caller, Exposure, McpOperation, OperationKind, OutputSchema, Paths, ReplyPolicy};
 
 /// A call goes through [`access`](Self::access), [`arguments`](Self::arguments), [`permit`](Self::permit) and
 /// [`request`](Self::request), and its reply through [`reply`](Self::reply).
@@ -157,6 +157,22 @@ impl Tool {
     /// The folded names of what is bound or hidden.
     pub(crate) fn closed_names(&self) -> Vec<String> {
         self.bindings.names().chain(self.overrides.hidden_names()).map(fold).collect()
+    }
+
+    pub(crate) fn has_closed_arguments(&self) -> bool {
+        self.bindings.names().chain(self.overrides.hidden_names()).next().is_some()
+    }
+
+    /// Each bound or hidden argument that is sent for `caller` as one word or number, with that text.
+    pub(crate) fn closed_values(&self, caller: &Caller<'_>) -> Vec<(&str, String)> {
+        let mut values = self.bindings.values(caller);
+        values.extend(self.overrides.hidden_defaults().map(|(name, value)| (name, value.clone())));
+        let texts = values.into_iter().filter_map(|(name, value)| match value {
+            Value::String(text) if !text.is_empty() => Some((name, text)),
+            Value::Number(number) => Some((name, number.to_string())),
+            _ => None,
+        });
+        texts.collect()
     }
 
     pub(crate) fn correct_case(&self, given: &mut Map<String, Value>) {

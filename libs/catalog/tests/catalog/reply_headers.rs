@@ -1,6 +1,6 @@
 //! The headers of a reply that reach a model, and the arguments for an API's next page.
 
-use doorward_catalog::{Exchange, ReplyMetadata};
+use doorward_catalog::{Caller, Exchange, ReplyMetadata};
 use http::HeaderMap;
 use serde_json::{Value, json};
 
@@ -38,6 +38,8 @@ fn read(fixture: &Fixture, arguments: &Value, headers: &[(&str, &str)], body: &s
         url: Some(&url),
         headers: &headers,
         body: body.as_bytes(),
+        caller: &Caller::default(),
+        seal: &|argument, cursor| format!("{} bytes for {}", cursor.len(), argument.unwrap_or("any")),
     })
 }
 
@@ -117,25 +119,56 @@ fn next_has_an_arguments_published_name_and_no_hidden_one() {
 }
 
 #[test]
-fn next_holds_no_redacted_value() {
-    let fixture =
-        Fixture::paths(listing(&[])).rules(json!({ "op": { "redact": ["email", "ssn", "level"] } }));
-    let body = r#"[{"email":"a@b.example","ssn":"078-05-1120","level":2}]"#;
-    assert_eq!(next(&fixture, json!({}), "page=2", body), Some(json!({ "page": 2 })));
-    assert_eq!(
-        next(&fixture, json!({}), "cursor=Y3Vyc29yOjQy", body),
-        Some(json!({ "cursor": "Y3Vyc29yOjQy" }))
-    );
-    for query in [
-        "after_email=x",
-        "cursor=a%40b.example",
-        "cursor=next%40b.example",
-        "cursor=219-09-9999",
-        "cursor=MDc4LTA1LTExMjA=",
-        "cursor=3037382d30352d31313230",
-        "page=2&cursor=id:1,078-05-1120",
+fn a_tool_that_redacts_binds_or_hides_seals_its_cursors_and_not_its_counters() {
+    for table in [
+        json!({ "redact": ["email"] }),
+        json!({ "bind": { "tenant": { "value": "acme" } } }),
+        json!({ "arguments": { "tenant": { "hidden": true } } }),
     ] {
-        assert_eq!(next(&fixture, json!({}), query, body), None, "{query}");
+        let fixture = Fixture::paths(listing(&[])).rules(json!({ "op": table }));
+        for (query, expected) in [
+            ("page=2", json!({ "page": 2 })),
+            ("after_email=a%40b.example", json!({ "after_email": "11 bytes for after_email" })),
+            ("page=2&cursor=rknzcyr", json!({ "page": 2, "cursor": "7 bytes for cursor" })),
+        ] {
+            assert_eq!(next(&fixture, json!({}), query, "[]"), Some(expected), "{query}");
+        }
+        let by_header = read(&fixture, &json!({}), &[("x-next-cursor", "acme:7")], "[]");
+        assert_eq!(Value::from(by_header.next.unwrap()), json!({ "cursor": "6 bytes for cursor" }));
+        assert!(by_header.headers.is_empty());
+    }
+}
+
+#[test]
+fn a_cursor_that_fits_no_argument_is_passed_on_sealed() {
+    let fixture =
+        Fixture::paths(listing(&[])).rules(json!({ "op": { "bind": { "tenant": { "value": "acme" } } } }));
+    let metadata = read(&fixture, &json!({}), &[("x-next-token", "acme:7")], "[]");
+    assert_eq!(metadata.headers, [("x-next-token".to_owned(), "6 bytes for any".to_owned())]);
+}
+
+#[test]
+fn a_tool_that_redacts_passes_counts_of_records_and_no_other_total() {
+    let counts = ["x-total", "x-wp-total", "x-pagination-total", "x-shop-total-count"];
+    let figures = ["x-salary-total", "x-subtotal", "x-item-count"];
+    let headers = Vec::from_iter(counts.iter().chain(&figures).map(|name| (*name, "4711")));
+    let fixture = Fixture::paths(listing(&[]));
+    assert_eq!(passed(&fixture, &headers).len(), headers.len());
+    assert_eq!(passed(&fixture.rules(json!({ "op": { "redact": ["item_count"] } })), &headers), counts);
+}
+
+#[test]
+fn a_location_names_a_bound_or_hidden_argument_in_place_of_its_value() {
+    let bound = |value: &str| json!({ "bind": { "tenant": { "value": value } } });
+    let hidden = json!({ "arguments": { "tenant": { "hidden": true, "default": "acme" } } });
+    for (table, location, expected) in [
+        (bound("acme inc"), "https://a.example/acme%20inc/jobs/7", "https://a.example/{tenant}/jobs/7"),
+        (bound("1"), "/tenants/1/jobs/1?tenant=1&wait=1", "/tenants/{tenant}/jobs/1?wait=1"),
+        (hidden, "/acme/acme-reports", "/{tenant}/acme-reports"),
+    ] {
+        let fixture = Fixture::paths(listing(&[])).rules(json!({ "op": table }));
+        let metadata = read(&fixture, &json!({}), &[("location", location)], "[]");
+        assert_eq!(metadata.headers, [("location".to_owned(), expected.to_owned())]);
     }
 }
 
@@ -149,16 +182,16 @@ fn the_next_page_is_given_under_the_names_that_the_caller_knows() {
 
 #[test]
 fn a_redacted_value_is_found_in_a_numeric_cursor_and_however_the_reply_holds_it() {
-    let parameters = ["page_token", "offset"].map(|name| json!({ "name": name, "in": "query" }));
+    let parameters = ["page_token", "offset"].map(|name| json!({ "name": name, "in": "query", "schema": { "type": "integer" } }));
     let fixture =
         Fixture::paths(json!({ "/x": { "get": { "operationId": "op", "parameters": parameters } } }))
             .rules(json!({ "op": { "redact": ["**.pin"] } }));
     for (query, body) in [
         ("page_token=4711", r#"[{"pin":4711}]"#),
         ("offset=78051120", r#"[{"pin":78051120}]"#),
-        ("page_token=abcd", r#"[{"settings":"{\"pin\":\"abcd\"}"}]"#),
-        ("page_token=abcd", "\u{feff}[{\"pin\":\"abcd\"}]"),
-        ("page_token=abcd", "{\"pin\":\"abcd\"}\n{}"),
+        ("page_token=4711", r#"[{"settings":"{\"pin\":\"4711\"}"}]"#),
+        ("page_token=4711", "\u{feff}[{\"pin\":\"4711\"}]"),
+        ("page_token=4711", "{\"pin\":\"4711\"}\n{}"),
     ] {
         assert_eq!(next(&fixture, json!({}), query, body), None, "{body}");
         assert!(next(&fixture, json!({}), query, "[]").is_some(), "{query}");

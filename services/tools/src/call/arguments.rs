@@ -9,7 +9,7 @@ use super::{
     authorize::{Authorized, UNKNOWN_FEATURE, unknown},
     error::CallError,
 };
-use crate::{approvals::ApprovalRequest, source::Source, upstream::Call};
+use crate::{approvals::ApprovalRequest, source::Source, upstream::{Call, OpenedCursors}};
 
 /// Audit rows are committed in groups, which must stay small.
 const MAX_AUDITED_BYTES: usize = 8 << 10;
@@ -152,16 +152,21 @@ pub fn parse(arguments: &[u8]) -> Result<Map<String, Value>, CallError> {
 
 /// The arguments as they will be sent, if the rules allow them.
 pub fn bind(
-    Authorized { call, source, facts, .. }: Authorized<'_>,
-    given: Map<String, Value>,
+    Authorized { call, source, facts, surface, .. }: Authorized<'_>,
+    mut given: Map<String, Value>,
     detail: &mut CallDetail,
 ) -> Result<Arguments, CallError> {
     let (tool, from_client) = (call.tool, source.map_or(Ok(()), |source| source.upstream.check(call)));
     from_client.map_err(|rejection| CallError::rejected(Reason::InvalidArguments, rejection))?;
+    let cursors = match tool.seals_cursors() {
+        true => surface.cursors.open(tool, &facts, &mut given).map_err(|it| CallError::invalid(it.to_string()))?,
+        false => OpenedCursors::default(),
+    };
     let arguments = tool.arguments(given, &facts).map_err(|error| explain(error, detail))?;
     // Only now: a secret under a misspelt name would have slipped past its redaction.
     if tool.exposure().audit_arguments {
         detail.arguments = audited(tool, &arguments);
+        detail.arguments.iter_mut().for_each(|Json(recorded)| cursors.mask(recorded));
     }
     tool.permit(&arguments, &facts).map_err(|error| explain(error, detail))?;
     Ok(arguments)

@@ -54,7 +54,7 @@ use crate::{
     memory, results,
     surface::{BuiltIn, Surface},
     upstream::{
-        UpstreamError, Wanted,
+        Reader, UpstreamError, Wanted,
         mcp::{LinkedResource, Relay},
     },
 };
@@ -159,7 +159,8 @@ impl<'a> Call<'a> {
         let mut checked = arguments::check(authorized, arguments, &mut self.record.detail)?;
         let chosen = checked.fields.take().or(beside.map(Box::new));
         let fields = chosen.as_deref().or(default);
-        let redacted = self.exchange(checked, Wanted { arguments, fields }).await?;
+        let reader = Some(Reader { caller: &authorized.facts, cursors: &authorized.surface.cursors });
+        let redacted = self.exchange(checked, Wanted { arguments, fields, reader }).await?;
         Ok(self.shape(redacted, fields).await)
     }
 
@@ -283,7 +284,8 @@ impl<'a> Call<'a> {
                 } else {
                     let checked =
                         arguments::check(authorized, arguments.as_bytes(), &mut self.record.detail)?;
-                    self.exchange(checked, Wanted::default()).await?
+                    let reader = Some(Reader { caller: &authorized.facts, cursors: &surface.cursors });
+                    self.exchange(checked, Wanted { arguments: arguments.as_bytes(), fields: None, reader }).await?
                 };
                 Ok(self.shape(redacted.into_resource(resource, &input.name), None).await)
             }

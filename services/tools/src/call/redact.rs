@@ -4,10 +4,10 @@ use doorward_catalog::{Fields, ResourceSpec};
 use doorward_proto::tools::v1::{ToolResult, call_tool_response::Answer, content::Kind};
 use doorward_protocol::call_detail::Reason;
 
-use super::{resource, send::Sent};
+use super::{resource, send::Sent, shape};
 use crate::{
     content::{self, Part, Reading},
-    results::fields,
+    results::{Note, fields, note::ACCEPTED},
     upstream::{Call, Delivery, RedactedReply, Status, Wanted},
 };
 
@@ -78,7 +78,12 @@ impl Redacted<'_> {
     /// For a tool that was called to serve `uri`.
     pub fn into_resource(mut self, resource: &ResourceSpec, uri: &str) -> Self {
         if let Answer::Result(result) = self.reply.answer {
-            self.reply.answer = resource::of_result(resource, uri, result, self.status);
+            let (tool, facts) = (self.call.tool, &mut self.reply.facts);
+            let mut note = Note::of(std::mem::take(&mut facts.metadata), tool.name());
+            if shape::is_accepted(self.status) && facts.has_body {
+                note.remark(ACCEPTED);
+            }
+            self.reply.answer = resource::of_result(resource, uri, tool, result, note, self.status);
         }
         self
     }

@@ -86,7 +86,7 @@ fn is_plain(result: &ToolResult, facts: &ReplyFacts, status: Option<Status>) -> 
         && !files::has_files(result)
 }
 
-fn is_accepted(status: Option<Status>) -> bool {
+pub(super) fn is_accepted(status: Option<Status>) -> bool {
     matches!(status, Some(Status::Http(StatusCode::ACCEPTED)))
 }
 
@@ -133,9 +133,7 @@ impl Qualified<'_> {
         }
         let mut note = Note::of(metadata, tool.name());
         if is_accepted(self.status) && self.facts.has_body && !result.is_error {
-            note.remark(
-                "The API answered 202 Accepted: it has taken the work on, and may not have done it yet.",
-            );
+            note.remark(results::note::ACCEPTED);
         }
         let Some((projection, fields)) = self.facts.projection.as_ref().zip(self.fields) else { return note };
         if fields.is_default() && projection.is_narrowed {

@@ -26,7 +26,7 @@ use crate::{
     embeddings::SemanticIndex,
     settings::{ApprovalSettings, Settings, SetupError},
     source::Source,
-    upstream::Clients,
+    upstream::{Clients, CursorSealer},
 };
 
 /// No tool can have this name.
@@ -42,6 +42,7 @@ pub struct Surface {
     /// Those of them for which this surface has nobody's list, and so lists the tool.
     pub unlinked: Vec<usize>,
     pub max_result_bytes: usize,
+    pub cursors: CursorSealer,
     version: std::sync::OnceLock<String>,
     main_endpoint: String,
     pub approvals: ApprovalSettings,
@@ -67,7 +68,7 @@ impl Surface {
         let sources: Arc<[Source]> = sources.collect::<Result<_, _>>()?;
         let personal = (0..sources.len()).filter(|source| sources[*source].is_personal());
         let link_tools = personal.map(|source| catalog.link_tool(source)).collect::<Result<_, _>>()?;
-        Self::assemble(settings, catalog, sources, link_tools)
+        Self::assemble(settings, catalog, sources, link_tools, clients.cursors.clone())
     }
 
     /// The same sources, with some person's catalogue.
@@ -79,7 +80,7 @@ impl Surface {
     ) -> Result<Self, SetupError> {
         Ok(Self {
             unlinked,
-            ..Self::assemble(settings, catalog, Arc::clone(&self.sources), self.link_tools.clone())?
+            ..Self::assemble(settings, catalog, Arc::clone(&self.sources), self.link_tools.clone(), self.cursors.clone())?
         })
     }
 
@@ -88,11 +89,13 @@ impl Surface {
         catalog: Catalog,
         sources: Arc<[Source]>,
         link_tools: Vec<Tool>,
+        cursors: CursorSealer,
     ) -> Result<Self, SetupError> {
         let catalog = Arc::new(catalog);
         Ok(Self {
             sources,
             link_tools,
+            cursors,
             unlinked: Vec::new(),
             version: Default::default(),
             max_result_bytes: settings.surface.max_result_bytes,

@@ -2,6 +2,7 @@
 //! adds a variant here, and nothing to the pipeline.
 
 mod call;
+mod cursor;
 mod error;
 pub mod grpc;
 mod http;
@@ -19,8 +20,9 @@ use url::Url;
 use self::error::ConnectError;
 pub use self::{
     call::Call,
+    cursor::{CursorSealer, OpenedCursors},
     error::UpstreamError,
-    redacted::{RedactedReply, ReplyFacts, Wanted},
+    redacted::{Reader, RedactedReply, ReplyFacts, Wanted},
     reply::{Delivery, Reply, Status, may_be_from_a_proxy},
 };
 use crate::{
@@ -35,6 +37,7 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct Clients {
     http: http::Clients,
     pub mcp: mcp::Shared,
+    pub cursors: CursorSealer,
 }
 
 impl Clients {
@@ -45,7 +48,8 @@ impl Clients {
         clock: Clock,
     ) -> Result<Self, SetupError> {
         let http = http::Clients::new(settings)?;
-        Ok(Self { mcp: mcp::Shared::new(http.method_keeping.clone(), db, keyring, clock), http })
+        let cursors = CursorSealer::new(keyring.clone());
+        Ok(Self { mcp: mcp::Shared::new(http.method_keeping.clone(), db, keyring, clock), http, cursors })
     }
 }
 

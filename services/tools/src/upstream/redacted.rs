@@ -1,10 +1,11 @@
 //! Turns a reply's bodies into a result that holds no private field and no credential.
 
-use doorward_catalog::{Exchange, Fields, Projection, ReplyMetadata, Tool};
+use doorward_catalog::{Caller, Exchange, Fields, Projection, ReplyMetadata, Tool};
 use doorward_proto::tools::v1::{call_tool_response::Answer, content::Kind};
 use doorward_protocol::call_detail::Reason;
 
 use super::{
+    cursor::CursorSealer,
     error::UpstreamError,
     reply::{Delivery, Head, Reply},
 };
@@ -21,6 +22,15 @@ pub struct Wanted<'a> {
     pub arguments: &'a [u8],
     /// The only ones to keep.
     pub fields: Option<&'a Fields>,
+    /// Without one, no header is passed on.
+    pub reader: Option<Reader<'a>>,
+}
+
+/// Whom a reply's headers are prepared for.
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    pub caller: &'a Caller<'a>,
+    pub cursors: &'a CursorSealer,
 }
 
 /// The whole result, before it is cut into pages or given a note.
@@ -62,16 +72,17 @@ impl RedactedReply {
         let succeeded = delivery == Delivery::Succeeded;
         let summary = || {
             // An address can hold any field of a record, under no name.
-            let hints = if tool.redactions().is_empty() { hints.as_str() } else { "" };
-            let hints =
-                Vec::from_iter(hints.split('\n').map(|line| tool.without_closed_parameters(line))).join("\n");
+            let hints = wanted.reader.filter(|_| tool.redactions().is_empty()).map_or_else(String::new, |reader| {
+                let lines = hints.split('\n').map(|line| tool.without_closed_arguments(line, reader.caller));
+                Vec::from_iter(lines).join("\n")
+            });
             let warning = delivery.warning(tool).map(|warning| format!(" {warning}")).unwrap_or_default();
             format!("{summary}{warning}{}", credential.scrub(&hints))
         };
         let mut facts = ReplyFacts::default();
-        if let Some(head) = head.as_ref().filter(|_| succeeded) {
+        if let Some((head, reader)) = head.as_ref().zip(wanted.reader).filter(|_| succeeded) {
             let body = parts.iter().flatten().next().map_or(&[][..], |part| &part.bytes);
-            facts.metadata = metadata(tool, head, wanted.arguments, body, &credential);
+            facts.metadata = metadata(tool, head, wanted.arguments, body, &credential, reader);
         }
         let reading = if succeeded { Reading::Success(wanted.fields) } else { Reading::Error };
         let read = |part| {
@@ -119,9 +130,11 @@ fn metadata(
     arguments: &[u8],
     body: &[u8],
     credential: &Credential,
+    Reader { caller, cursors }: Reader<'_>,
 ) -> ReplyMetadata {
+    let seal = |argument: Option<&str>, cursor: &str| cursors.seal(tool, caller, argument, cursor);
     let mut metadata =
-        tool.reply_metadata(Exchange { arguments, url: head.url.as_ref(), headers: &head.headers, body });
+        tool.reply_metadata(Exchange { arguments, url: head.url.as_ref(), headers: &head.headers, body, caller, seal: &seal });
     for (_, value) in &mut metadata.headers {
         *value = credential.scrub(value);
     }
