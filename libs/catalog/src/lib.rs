@@ -64,5 +64,5 @@ pub use request::{HttpRequest, plain_path};
 pub use schema::{MAX_SCHEMA_BYTES, ReplyShapes, Shape};
 pub use script::{MAX_SCRIPT_BYTES, Script, ScriptSpec};
 pub use search::{SearchIndex, embedding_text};
-pub use tool::{Arguments, Reviewed, Tool};
+pub use tool::{Arguments, Reviewed, ReviewedReplies, Tool};
 pub use typescript::TypeScript;

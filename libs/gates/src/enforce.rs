@@ -1,6 +1,6 @@
 //! Decides what is served of a catalogue that has changed since its review.
 
-use doorward_catalog::{Catalog, Reviewed, Tool, Verdict};
+use doorward_catalog::{Catalog, Reviewed, ReviewedReplies, Tool, Verdict};
 
 use crate::changes::{Class, tool_changes};
 use crate::manifest::instructions_key;
@@ -60,6 +60,9 @@ fn as_reviewed(tool: &Tool, reviewed: &Manifest, current: &Manifest) -> Result<R
         return Err(format!("a change is {}: {change}", class.as_str()));
     }
     let tags = serde_json::from_value(old.exposure["tags"].clone()).unwrap_or_default();
-    let has_same_replies = old.inputs.get("replies") == new.inputs.get("replies");
-    Ok(Reviewed { definition: old.definition.clone(), tags, has_same_replies })
+    let replies = match old.inputs.get("replies") == new.inputs.get("replies") {
+        true => ReviewedReplies::Unchanged,
+        false => ReviewedReplies::Changed(old.reply.as_ref().map(|shape| reviewed.replies.schema(shape))),
+    };
+    Ok(Reviewed { definition: old.definition.clone(), tags, replies })
 }

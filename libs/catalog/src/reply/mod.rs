@@ -188,7 +188,7 @@ impl ReplyPolicy {
         self.schema.as_ref()
     }
 
-    /// Describes replies by an `outputSchema` from before they changed, or not at all.
+    /// Describes replies by a schema from before they changed, or not at all.
     pub(crate) fn describe_as(&mut self, reviewed: Option<&Value>) {
         self.schema = reviewed.and_then(|schema| Schema::standalone(schema, Direction::Response).ok());
     }

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::fields::map_values;
 use super::{Keywords, Schema, Schemas, Types, properties};
@@ -12,6 +13,8 @@ use crate::document::children;
 
 /// Unions of unions can combine in more ways than anyone could read. Past this, objects are left without fields.
 const MAX_OBJECTS: usize = 50_000;
+/// More than any description of one reply has room for.
+const MAX_DESCRIBED_FIELDS: usize = 500;
 
 /// By name, each kind of object that replies hold: its fields, or `*` for the values of a map.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
@@ -30,6 +33,19 @@ impl Shape {
 
     pub fn object(&self) -> Option<&str> {
         Some(self.0.split_once(' ')?.1)
+    }
+
+    /// It refers to an object by that name's place in `objects`.
+    fn schema<'a>(&'a self, objects: &mut IndexSet<&'a str>) -> Value {
+        let object = self.object().map(|name| Schemas::reference(objects.insert_full(name).0));
+        let alternatives = self.types().map(|kind| match (kind, &object) {
+            ("object" | "any", Some(object)) => object.clone(),
+            ("array", Some(object)) => json!({ "type": "array", "items": object }),
+            ("any" | "", _) => json!({}),
+            (kind, _) => json!({ "type": kind }),
+        });
+        let mut alternatives = Vec::from_iter(alternatives);
+        if alternatives.len() == 1 { alternatives.remove(0) } else { json!({ "anyOf": alternatives }) }
     }
 }
 
@@ -64,6 +80,26 @@ impl ReplyShapes {
 
     pub fn fields(&self, shape: &Shape) -> Option<&BTreeMap<String, Shape>> {
         self.0.get(shape.object()?)
+    }
+
+    /// A JSON Schema of a reply with this shape. Its outer objects have their fields, and those past a bound none.
+    pub fn schema(&self, reply: &Shape) -> Value {
+        let (mut objects, mut definitions, mut count) = (IndexSet::<&str>::new(), Map::new(), 0);
+        let mut root = reply.schema(&mut objects);
+        while let Some(name) = objects.get_index(definitions.len()) {
+            let mut object = json!({ "type": "object" });
+            let fields = self.0.get(*name).filter(|_| count < MAX_DESCRIBED_FIELDS);
+            for (field, shape) in fields.into_iter().flatten() {
+                count += 1;
+                match field.as_str() {
+                    "*" => object["additionalProperties"] = shape.schema(&mut objects),
+                    field => object["properties"][field] = shape.schema(&mut objects),
+                }
+            }
+            definitions.insert(definitions.len().to_string(), object);
+        }
+        root["$defs"] = definitions.into();
+        root
     }
 }
 

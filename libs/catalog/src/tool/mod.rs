@@ -11,7 +11,7 @@ use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
 pub use self::call::Arguments;
-pub use self::reviewed::Reviewed;
+pub use self::reviewed::{Reviewed, ReviewedReplies};
 use crate::digest::Digest;
 use crate::operation::Encoder;
 use crate::policy::{ArgumentInfo, Bindings, Condition, Overrides, fold};

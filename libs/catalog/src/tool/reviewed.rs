@@ -10,13 +10,19 @@ use crate::{ArgumentsError, CatalogError};
 pub struct Reviewed {
     pub definition: Value,
     pub tags: Vec<String>,
-    pub has_same_replies: bool,
+    pub replies: ReviewedReplies,
+}
+
+pub enum ReviewedReplies {
+    Unchanged,
+    /// With a schema of the fields that they had, if any were declared.
+    Changed(Option<Value>),
 }
 
 impl Tool {
     pub(crate) fn serve_as(
         &mut self,
-        Reviewed { mut definition, tags, has_same_replies }: Reviewed,
+        Reviewed { mut definition, tags, replies }: Reviewed,
     ) -> Result<(), CatalogError> {
         let (shown, infos) = (&definition["inputSchema"], self.encoder.argument_infos());
         let Schema { root, store } = Schema::standalone(shown, Direction::Request)?;
@@ -24,8 +30,8 @@ impl Tool {
         self.overrides.restrict_to(shown, &infos);
         let tool = &mut **self;
         tool.encoder.publish(shown, &tool.overrides.renames);
-        if !has_same_replies {
-            self.reply.describe_as(definition.get("outputSchema"));
+        if let ReviewedReplies::Changed(fields) = replies {
+            self.reply.describe_as(definition.get("outputSchema").or(fields.as_ref()));
         }
         self.reply.publish(&mut definition, &infos);
         self.title = definition["title"].as_str().unwrap_or(&self.name).to_owned();

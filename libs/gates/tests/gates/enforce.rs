@@ -77,6 +77,21 @@ fn after_a_compatible_change_each_tool_is_served_as_it_was_reviewed() {
 }
 
 #[test]
+fn after_a_reply_gains_a_field_the_reviewed_fields_are_still_described() {
+    let then = Project::users()
+        .set("/components/schemas/User/properties/email", json!({ "type": "string" }))
+        .tool("get_user", json!({ "redact": ["**.email"] }));
+    let now = then.clone().set("/components/schemas/User/properties/UNREVIEWED", json!({ "type": "string" }));
+    let returns = |catalog: Catalog| {
+        let described: Value = catalog.get("get_user").unwrap().describe(8000).parse().unwrap();
+        described["returns"].as_str().unwrap_or_else(|| panic!("no type in {described}")).to_owned()
+    };
+    let served = returns(served(then.committed(), &now));
+    assert_has(&served, "{name?:string,team?:{users?:");
+    assert_eq!(served, returns(then.catalog()));
+}
+
+#[test]
 fn new_tools_and_breaking_or_widening_changes_are_withheld() {
     let then = Project::users();
     let set = |pointer: &str, value| then.clone().set(pointer, value);
