@@ -44,6 +44,6 @@ def test_no_request_gets_a_server_error_or_an_undocumented_reply(tmp_path, reque
     with Program(tmp_path, [doorward, "serve"]):
         wait_until(lambda: status_of(address, "/readyz") == 200, "the server is ready")
         # A new key takes a second each time.
-        assert fuzz("most", [f"--exclude-operation-id={name}" for name in [*LOCK_OUT, "add_key"]])
+        assert fuzz("most", [f"--exclude-operation-id={name}" for name in [*LOCK_OUT, "rotate_key"]])
         for name in LOCK_OUT:
             fuzz(name, [f"--include-operation-id={name}"])

@@ -286,13 +286,18 @@ async fn a_second_doorward_passes_lint_on_the_document_and_serves_its_reading_ha
     second.write("doorward.toml", format!("[sources.admin]\nopenapi = 'admin.json'\n{auth}\n"));
     let lint = second.run(&["lint"]).await;
     assert!(lint.status.success(), "{}", String::from_utf8_lossy(&[lint.stdout, lint.stderr].concat()));
+    let token = second.person("editor", "mcp:write").await;
+    second.person("admin", "mcp:write").await;
+    for (user, may_write) in [("editor@example.com", false), ("admin@example.com", true)] {
+        let listed = second.ok(&["tools", "list", "--user", user, "--json"]).await;
+        assert_eq!(["create_personal_token", "rotate_key"].map(|name| listed.contains(name)), [may_write; 2]);
+    }
 
     let url = format!("{}/admin/api/openapi.json", admin.base);
     second.write(
         "doorward.toml",
         format!("[sources.admin]\nopenapi = '{url}'\n{auth}\ninclude = [{{ tag = 'read' }}]"),
     );
-    let token = second.person("editor", "mcp:write").await;
     let server = second.serve().await;
     let client = Client::new(&server.url, &token);
     let names = client.tool_names().await;

@@ -78,6 +78,10 @@ fn describe(operation: &Operation) -> Value {
         described["requestBody"] =
             json!({ "required": body["required"] != json!([]), "content": as_json(body) });
     }
+    // Served as tools, these would lend one token's rights to every editor.
+    if operation.method != Method::GET {
+        described["x-mcp-role"] = "admin".into();
+    }
     let secrets = secret_paths(&rpc.output());
     if !secrets.is_empty() {
         described["x-mcp-redact-response"] = secrets.into();

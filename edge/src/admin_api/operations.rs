@@ -96,7 +96,7 @@ operations! {
 
     list_personal_tokens: GET "/personal-tokens" => "PersonalTokenService/ListPersonalTokens",
         "Lists personal tokens, newest first, without the tokens themselves.";
-    add_personal_access: POST "/personal-tokens" => "PersonalTokenService/CreatePersonalToken",
+    create_personal_token: POST "/personal-tokens" => "PersonalTokenService/CreatePersonalToken",
         "Makes a personal token for the owner of the admin token, and gives it this once.";
     revoke_personal_token: DELETE "/personal-tokens/{id}" => "PersonalTokenService/RevokePersonalToken" binds ["id"],
         "Stops a personal token from working, for good.";
@@ -111,7 +111,7 @@ operations! {
 
     list_keys: GET "/keys" => "KeyService/ListKeys",
         "Lists the keys that sign access tokens, newest first.";
-    add_key: POST "/keys" => "KeyService/RotateKey",
+    rotate_key: POST "/keys" => "KeyService/RotateKey",
         "Signs access tokens with a new key from now on.";
 
     list_sources: GET "/sources" => "CatalogService/ListEntries" omits ["entries", "query"],

@@ -13,7 +13,7 @@ use crate::policy::ArgumentInfo;
 use crate::provenance::Provenance;
 use crate::schema::Schema;
 use crate::{
-    Annotations, ArgumentsError, CatalogError, HttpRequest, OperationKind, SourceInfo, SourceSpec, ToolRules,
+    Annotations, ArgumentsError, CatalogError, HttpRequest, OperationKind, Role, SourceInfo, SourceSpec, ToolRules,
 };
 
 pub(crate) struct ParsedSource {
@@ -31,6 +31,8 @@ pub(crate) struct Operation {
     pub annotations: Annotations,
     /// What the source itself asks to have redacted.
     pub redact: Vec<String>,
+    /// The least role that the source itself asks for.
+    pub role: Role,
     pub responses: Responses,
     pub builder: EncoderBuilder,
 }

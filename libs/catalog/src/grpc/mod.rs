@@ -80,6 +80,7 @@ fn parse(spec: &SourceSpec, descriptors: &Descriptors, read: Read<'_>) -> Result
             description: description(method, &identity, &comments),
             annotations: annotations(method),
             redact: Vec::new(),
+            role: crate::Role::default(),
             responses: Responses { success, is_complete: true, always_kept, ..Responses::default() },
             builder: EncoderBuilder::Grpc(builder.into()),
             identity,

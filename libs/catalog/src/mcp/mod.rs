@@ -198,6 +198,7 @@ impl McpKind {
             provenance,
             annotations,
             redact: Vec::new(),
+            role: crate::Role::default(),
             responses: Responses {
                 is_complete: success.is_some(),
                 success,

@@ -2,14 +2,14 @@
 
 use http::{HeaderValue, Method};
 use indexmap::IndexSet;
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::{Entry, Reader, Version, media, parameters, responses};
 use crate::arguments::{Input, Inputs};
 use crate::document::Node;
 use crate::request::{Endpoint, PathTemplate};
 use crate::text::shorten;
-use crate::{Annotations, CatalogError, ParameterPlace};
+use crate::{Annotations, CatalogError, ParameterPlace, Role};
 
 const MAX_TITLE_BYTES: usize = 120;
 const MAX_DESCRIPTION_BYTES: usize = 2048;
@@ -18,6 +18,7 @@ pub(super) struct ParsedOperation {
     pub description: String,
     pub annotations: Annotations,
     pub redact: Vec<String>,
+    pub role: Role,
     pub responses: responses::Declared,
     pub inputs: Inputs,
     pub endpoint: Endpoint,
@@ -49,9 +50,10 @@ impl<'d> Reader<'d> {
         let redact = responses::redactions(entry, node)?;
         Ok(ParsedOperation {
             redact,
+            role: extension(node, "x-mcp-role")?,
             responses: self.responses(entry, node),
             description: description(entry, summary, text("description"), node.is("deprecated")),
-            annotations: annotations(node)?.or(Annotations { title, ..Annotations::default() }),
+            annotations: extension::<Annotations>(node, "x-mcp-tool-annotations")?.or(Annotations { title, ..Annotations::default() }),
             endpoint: Endpoint::new(
                 entry.method.clone(),
                 base,
@@ -105,9 +107,9 @@ fn require_target(inputs: &mut Inputs, template: &PathTemplate) {
     inputs.list.iter_mut().filter(is_target).for_each(|input| input.default = None);
 }
 
-fn annotations(operation: Node<'_>) -> Result<Annotations, CatalogError> {
-    let Some(node) = operation.get("x-mcp-tool-annotations") else { return Ok(Annotations::default()) };
-    Annotations::deserialize(node.resolved()?.value).map_err(|cause| node.error(cause))
+fn extension<T: DeserializeOwned + Default>(operation: Node<'_>, key: &str) -> Result<T, CatalogError> {
+    let Some(node) = operation.get(key) else { return Ok(T::default()) };
+    T::deserialize(node.resolved()?.value).map_err(|cause| node.error(cause))
 }
 
 fn description(entry: &Entry<'_>, summary: Option<&str>, details: Option<&str>, deprecated: bool) -> String {

@@ -175,3 +175,11 @@ fn an_endpoint_is_limited_to_a_role_and_to_groups() {
     assert!(sees("staff", Role::Editor, "sales") && sees("", Role::Viewer, "other"));
     assert!(!sees("staff", Role::Viewer, "sales") && !sees("staff", Role::Admin, "other"));
 }
+
+#[test]
+fn a_document_can_raise_a_tools_role_and_never_lower_it() {
+    let asking = |role: &str| Fixture::operation(json!({ "x-mcp-role": role }));
+    let role = |fixture: Fixture| fixture.build().tools()[0].exposure().role.as_str();
+    assert_eq!([role(asking("admin")), role(asking("viewer"))], ["admin", "editor"]);
+    assert!(asking("owner").skipped()[0].contains("unknown variant `owner`"));
+}
