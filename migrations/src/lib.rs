@@ -3,6 +3,7 @@
 //! A migration must leave a schema that the previous release can run on: add tables, and columns that are
 //! nullable or have a default. Times are microseconds since the Unix epoch.
 
+mod approval_decider;
 mod approval_decisions;
 mod approval_destination;
 mod approvals;
@@ -57,4 +58,5 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &mcp_servers::Migration,
     &audit_cursors::Migration,
     &platform::Migration,
+    &approval_decider::Migration,
 ];

@@ -38,6 +38,25 @@ async fn nobody_decides_their_own_call_where_a_rule_asks_for_a_second_person(sit
     eventually("the page says how it ended", has_ended).await;
 }
 
+on_each_database!(turning_second_person_on_voids_a_callers_own_approval_whatever_their_email);
+async fn turning_second_person_on_voids_a_callers_own_approval_whatever_their_email(site: Site) {
+    let policy = "[tools.put_thing]\napproval = true\n[approvals]\napprover = 'editor'";
+    let stack = Stack::start(site, policy).await;
+    let (mut own, client) = owner(&stack).await;
+    let mut other = signed_in(&stack.site, &stack.server, "other", &[]).await;
+    let (first, second) = (held(&client, 1).await.unwrap(), held(&client, 2).await.unwrap());
+    stack.site.ok(&["user", "set", "owner@example.com", "--email", "renamed@example.com"]).await;
+    for (browser, path) in [(&mut own, &first), (&mut other, &second)] {
+        assert_eq!(post(browser, path, &[("decision", "allow")]).await.status, 303);
+    }
+
+    stack.site.configure(&stack.api.url, &format!("{policy}\nsecond_person = true"));
+    let stricter = stack.site.serve().await;
+    let client = Client::new(&stricter.url, &client.token);
+    assert!(held(&client, 1).await.is_some_and(|anew| anew != first));
+    assert_eq!((held(&client, 2).await, stack.api.received().len()), (None, 1));
+}
+
 on_each_database!(a_denial_that_races_the_call_either_stops_it_or_is_recorded_as_too_late);
 async fn a_denial_that_races_the_call_either_stops_it_or_is_recorded_as_too_late(site: Site) {
     let stack = Stack::start(site, "[tools.put_thing]\napproval = true").await;

@@ -33,7 +33,10 @@ pub struct Model {
     pub title: String,
     /// An `Approval` that holds the description and the arguments.
     pub sealed: Vec<u8>,
+    /// An email, for people to read.
     pub decided_by: String,
+    /// Absent until it is decided, or if an earlier release took the decision.
+    pub decider_id: Option<String>,
     pub created_at: i64,
     pub expires_at: i64,
 }

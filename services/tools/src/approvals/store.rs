@@ -8,6 +8,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use bytes::Bytes;
 use doorward_proto::{
     audit::v1::Record,
+    tokens::v1::Actor,
     tools::v1::{Approval, ApprovalState},
 };
 use doorward_protocol::call_detail::{CallDetail, Reason};
@@ -155,6 +156,7 @@ impl Store {
             title: tool.title().replace('\0', ""),
             sealed: self.keyring.seal(&sealed_as(id), &contents.encode_to_vec()),
             decided_by: String::new(),
+            decider_id: None,
             created_at: now,
             expires_at: now.saturating_add(time::micros(lifetime)),
         };
@@ -164,12 +166,12 @@ impl Store {
     }
 
     /// Whether it was still waiting.
-    pub async fn allow(&self, id: Uuid, by: &str) -> Result<bool, DbErr> {
+    pub async fn allow(&self, id: Uuid, by: &Actor) -> Result<bool, DbErr> {
         self.advance(decided(by), id, ApprovalState::Pending, ApprovalState::Allowed).await
     }
 
     /// Whether it came before the call was sent. It also denies the same call with the person's other credentials.
-    pub async fn deny(&self, approval: &Model, by: &str) -> Result<bool, DbErr> {
+    pub async fn deny(&self, approval: &Model, by: &Actor) -> Result<bool, DbErr> {
         let unused =
             Condition::any().add(self.live(ApprovalState::Pending)).add(self.live(ApprovalState::Allowed));
         let deny =
@@ -285,8 +287,8 @@ fn sealed_as(id: Uuid) -> String {
     format!("approval {id}")
 }
 
-fn decided(by: &str) -> UpdateMany<Entity> {
-    Entity::update_many().col_expr(Column::DecidedBy, Expr::value(by))
+fn decided(by: &Actor) -> UpdateMany<Entity> {
+    Entity::update_many().col_expr(Column::DecidedBy, Expr::value(by.email.as_str())).col_expr(Column::DeciderId, Expr::value(by.id.as_str()))
 }
 
 fn make_way() -> UpdateMany<Entity> {

@@ -94,8 +94,8 @@ impl Approver {
         let recorded = pipeline.recorder.commit(record.clone()).await;
         recorded.map_err(|_| Status::unavailable("the audit trail is unavailable"))?;
         let is_made = match verdict {
-            ApprovalState::Allowed => pipeline.approvals.allow(row.id, email).await,
-            _ => pipeline.approvals.deny(&row, email).await,
+            ApprovalState::Allowed => pipeline.approvals.allow(row.id, &self.actor).await,
+            _ => pipeline.approvals.deny(&row, &self.actor).await,
         };
         let is_made = is_made.map_err(db::unavailable)?;
         let outcome = if is_made { Outcome::Ok } else { Outcome::Error };
