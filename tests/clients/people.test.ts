@@ -69,10 +69,11 @@ test("managing people", async (t) => {
     await see(operator, "may know its password");
     await inspect(operator, "admin-add-to-workspace");
     await operator.reload();
-    await act(operator, "zoë@", "Add to workspace", { Role: "Admin" });
-    await see(row(operator, "zoë@"), "Admin (Night shift)");
     await act(operator, "zoë@", "Reset password");
     await choosePassword(await shown(operator), "another password");
+    await operator.goto(`${shop.base}/admin/people`);
+    await act(operator, "zoë@", "Add to workspace", { Role: "Admin" });
+    await see(row(operator, "zoë@"), "Admin (Night shift)");
   });
 
   await t.test("the log says who acted, and an admin's has their members being disabled", async () => {

@@ -228,13 +228,6 @@ fn report(done: &str, person: &Person) {
     facts.extend(person.operator.then(|| "operator".to_owned()));
     facts.extend(person.disabled.then(|| "disabled".to_owned()));
     eprintln!("{done} {} ({}).", output::printable(&person.email), facts.join(", "));
-    if person.invited_by_admin && (person.operator || person.memberships.len() > 1) {
-        eprintln!(
-            "warning: a workspace's admin invited this account, and may know its password. Unless you know who \
-             holds it, send its owner a link from `doorward user reset {}`.",
-            person.id
-        );
-    }
 }
 
 fn row(person: &Person, list: List) -> Value {

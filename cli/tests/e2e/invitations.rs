@@ -68,14 +68,24 @@ async fn an_admin_never_holds_a_link_that_opens_more_than_they_administer(site: 
     let add = [("action", "add-member"), ("id", "new@example.com"), ("workspace", "other")];
     assert_eq!(post(&mut neighbour, "/admin/people", &add).await.status, 409);
     site.write("team.toml", "[people.'new@example.com']\noperator = true\nmemberships.other = 'viewer'");
-    let planned = site.ok(&["apply", "team.toml", "--dry-run"]).await;
-    assert_eq!(planned.matches("may know its password").count(), 2, "{planned}");
+    for widening in [
+        &["apply", "team.toml"][..],
+        &["user", "set", "new@example.com", "--operator"],
+        &["user", "set", "new@example.com", "--workspace", "other"],
+        &["user", "invite", "new@example.com", "--workspace", "other"],
+    ] {
+        let refusal = site.fails(1, widening).await;
+        assert!(refusal.contains("doorward user reset new@example.com"), "{widening:?}: {refusal}");
+    }
+    let mut operator = signed_in(site, &stack.server, "operator", &["--operator"]).await;
+    post(&mut operator, "/admin/people", &add).await.assert(409, "Reset the password first");
+    site.ok(&["user", "set", "new@example.com", "--role", "admin"]).await;
     site.token("new@example.com", "admin").await;
     site.token("new@example.com", "mcp:read").await;
     let url = site.ok(&["user", "reset", "new@example.com"]).await;
     accept(&stack, &url.trim()[url.find("/sign-in").unwrap()..]).await;
     let kept = site.list(&["token", "list", "--user", "new@example.com"]).await;
-    assert!(kept.len() == 1 && !kept[0]["scopes"].to_string().contains("admin"), "{kept:?}");
+    assert!(kept.is_empty(), "{kept:?}");
     assert_eq!(invite(&mut neighbour, "new", "other").await.status, 303);
 
     let held = link(&invite(&mut admin, "late", "default").await);

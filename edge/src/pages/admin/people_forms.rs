@@ -12,7 +12,6 @@ use crate::pages::{error::PageError, form::FormData, notice::Notice, path};
 
 const INVITATION_LIFETIME: Duration = Duration::from_hours(7 * 24);
 const RESET_LIFETIME: Duration = Duration::from_hours(24);
-const NEEDS_OPERATOR: (Code, &str) = (Code::FailedPrecondition, "admin-needs-operator");
 
 pub async fn change(admin: AdminContext, form: FormData) -> Result<Response, PageError> {
     match apply(&admin, &form).await {
@@ -43,7 +42,7 @@ async fn apply(admin: &AdminContext, form: &FormData) -> Result<Response, PageEr
                 UpdatePersonRequest { user, workspace, role: action::role(form), ..Default::default() };
             let reply = directory.update_person(request).await;
             let person =
-                reply.map_err(|status| PageError::explained(status, &[NEEDS_OPERATOR]))?.into_inner().person;
+                reply.map_err(|status| PageError::explained(status, &[beyond_inviter(admin)]))?.into_inner().person;
             Ok(admin.back(&Notice::new(&format!("admin-done-{name}"), &person.unwrap_or_default().email)))
         }
         "disable" | "enable" => {
@@ -73,7 +72,7 @@ async fn invite(admin: &AdminContext, form: &FormData) -> Result<Response, PageE
         (Code::InvalidArgument, "admin-bad-email"),
         (Code::AlreadyExists, "admin-already-member"),
         (Code::Unimplemented, "admin-must-sign-in"),
-        NEEDS_OPERATOR,
+        beyond_inviter(admin),
     ];
     let reply = admin.page.tokens(Some(form)).directory().invite_person(request).await;
     let InvitePersonResponse { person, code } =
@@ -83,6 +82,11 @@ async fn invite(admin: &AdminContext, form: &FormData) -> Result<Response, PageE
         return Ok(admin.back(&Notice::new("admin-done-invite", &email)));
     }
     Ok(show_link(admin, "admin-invitation-link", &email, &code))
+}
+
+/// For an account that would reach further than whoever invited it.
+fn beyond_inviter(admin: &AdminContext) -> (Code, &'static str) {
+    (Code::FailedPrecondition, if admin.actor.operator { "admin-needs-reset" } else { "admin-needs-operator" })
 }
 
 fn show_link(admin: &AdminContext, line: &str, email: &str, code: &str) -> Response {

@@ -49,7 +49,6 @@ pub async fn person(plan: &mut Plan<'_>, desired: &DesiredPerson, may_add: bool)
             accounts::update(&mut plan.change, &old, &new).await?;
             let changes = [
                 compare("operator", &old.operator, &new.operator),
-                warning(&new).filter(|_| new.operator && !old.operator),
                 compare("disabled", &old.disabled, &new.disabled),
             ];
             plan.report(ApplyAction::Change, "person", &new.email, joined(changes));
@@ -77,17 +76,11 @@ pub async fn person(plan: &mut Plan<'_>, desired: &DesiredPerson, may_add: bool)
             members::put(&mut plan.change, &person, &workspace, Some(role)).await?;
             let (action, detail) = match old {
                 Some(old) => (ApplyAction::Change, format!("role: {old} -> {role}")),
-                None => (ApplyAction::Add, joined([Some(role.to_string()), warning(&person)])),
+                None => (ApplyAction::Add, role.to_string()),
             };
             plan.report(action, "membership", &format!("{} in {}", person.email, workspace.id), detail);
         }
         plan.list(applied::Model::membership(&person.id, &workspace.id), old.is_none()).await?;
     }
     Ok(())
-}
-
-/// For a change that lets the account reach further.
-fn warning(person: &person::Model) -> Option<String> {
-    let warning = "warning: an admin invited this account, and may know its password";
-    person.invited_by.is_some().then(|| warning.to_owned())
 }

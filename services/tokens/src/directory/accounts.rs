@@ -6,13 +6,12 @@ use sea_orm::{
 };
 use tonic::Status;
 
-use super::members;
+use super::{invitations, members};
 use crate::{
     change::Change,
     entity::{self, person, session},
     error::Result,
     outbox::Event,
-    personal,
     sign_in::{browser, links},
     text,
 };
@@ -112,8 +111,13 @@ pub async fn update(change: &mut Change<'_>, old: &person::Model, new: &person::
         links::void(&change.db, &new.id).await?;
     }
     if old.invited_by.is_some() && new.invited_by.is_none() {
-        // Whoever invited them may have made one, and it would gain every right that the account is given.
-        personal::admin::revoke_all(change, new).await?;
+        // Whoever invited them may have made these, and would go on acting in their name.
+        for membership in members::memberships(&change.db, new).await? {
+            members::revoke_credentials(change, new, &membership.workspace_id, "account_reset").await?;
+        }
+    }
+    if new.operator && !old.operator {
+        invitations::require_within_inviters_scope(&change.db, new, None).await?;
     }
     if new.email != old.email {
         // A link that went to the old address may be in a stranger's hands.

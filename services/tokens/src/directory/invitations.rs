@@ -10,7 +10,7 @@ use crate::{
     Tokens,
     authority::Authority,
     change::Change,
-    entity::{person, personal_token, workspace},
+    entity::{person, personal_token},
     error::Result,
     sign_in::{browser, links},
     text,
@@ -61,7 +61,6 @@ pub async fn invite(
     accounts::require_identified(&old, email)?;
     let person = person::Model { operator: old.operator || request.operator, ..old.clone() };
     accounts::update(&mut change, &old, &person).await?;
-    require_may_add(&change, authority, &person, &workspace).await?;
     members::put(&mut change, &person, &workspace, role).await?;
 
     if needs_link && decides_for_others(tokens, &change, &person).await? {
@@ -107,21 +106,24 @@ pub async fn may_hold_link(
         && memberships.iter().all(|membership| scope.includes(&membership.workspace_id)))
 }
 
-/// Nobody proves that an email is theirs, so whoever invited it may have kept the account for themselves.
-pub async fn require_may_add(
-    change: &Change<'_>,
-    authority: &Authority,
+/// Nobody proves that an email is theirs, so whoever invited it may have kept the account for themselves. It is
+/// therefore given nothing that they do not administer: this workspace, or with `None` the whole deployment.
+pub async fn require_within_inviters_scope(
+    db: &impl ConnectionTrait,
     person: &person::Model,
-    workspace: &workspace::Model,
+    workspace_id: Option<&str>,
 ) -> Result<()> {
-    let Some(inviter) = person.invited_by.as_deref().filter(|_| !authority.is_operator()) else {
-        return Ok(());
-    };
-    let is_member = members::membership(&change.db, person, workspace).await?.is_some();
-    if is_member || admin_scope(&change.db, inviter).await?.includes(&workspace.id) {
+    let Some(inviter) = &person.invited_by else { return Ok(()) };
+    let scope = admin_scope(db, inviter).await?;
+    if workspace_id.map_or(scope == AdminScope::Deployment, |id| scope.includes(id)) {
         return Ok(());
     }
-    Err(needs_operator(person).into())
+    let email = &person.email;
+    let advice = format!(
+        "an admin invited {email} and may know the password; before the account is given more, its owner must \
+         use a link from an operator's `doorward user reset {email}`"
+    );
+    Err(Status::failed_precondition(advice).into())
 }
 
 async fn admin_scope(db: &impl ConnectionTrait, person_id: &str) -> Result<AdminScope> {

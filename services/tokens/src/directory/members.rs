@@ -11,7 +11,7 @@ use sea_orm::{
 };
 use tonic::Status;
 
-use super::{accounts, workspaces};
+use super::{accounts, invitations, workspaces};
 use crate::{
     Tokens,
     authority::Authority,
@@ -180,7 +180,7 @@ pub async fn put(
     person: &person::Model,
     workspace: &workspace::Model,
     role: Option<Role>,
-) -> Result<(), DbErr> {
+) -> error::Result<()> {
     let row = membership::Model {
         person_id: person.id.clone(),
         workspace_id: workspace.id.clone(),
@@ -188,7 +188,11 @@ pub async fn put(
     };
     let event =
         |name| Event::new(name).about(person).in_workspace(&workspace.id).with("role", row.role.as_str());
-    match membership(&change.db, person, workspace).await? {
+    let old = membership(&change.db, person, workspace).await?;
+    if old.as_ref().is_none_or(|old| role == Some(Role::Admin) && old.role() != Role::Admin) {
+        invitations::require_within_inviters_scope(&change.db, person, Some(&workspace.id)).await?;
+    }
+    match old {
         None => {
             change.record(event("member.added")).await?;
             entity::insert(&change.db, row).await?;
@@ -215,9 +219,19 @@ pub async fn remove(
             Status::not_found(format!("{} is not in the workspace {}", person.email, workspace.id)).into()
         );
     }
-    personal::revoke_all(change, person, &workspace.id).await?;
-    grants::withdraw(change, &person.id, &workspace.id, None, "member_removed").await?;
-    upstream::account::remove_all(&change.db, &person.id, &workspace.id).await?;
+    revoke_credentials(change, person, &workspace.id, "member_removed").await?;
     change.invalidate(&person.id);
     Ok(change.record(Event::new("member.removed").about(person).in_workspace(&workspace.id)).await?)
+}
+
+/// Ends the person's tokens, connections and linked accounts in one workspace.
+pub async fn revoke_credentials(
+    change: &mut Change<'_>,
+    person: &person::Model,
+    workspace_id: &str,
+    reason: &str,
+) -> Result<(), DbErr> {
+    personal::revoke_all(change, person, workspace_id).await?;
+    grants::withdraw(change, &person.id, workspace_id, None, reason).await?;
+    upstream::account::remove_all(&change.db, &person.id, workspace_id).await
 }

@@ -7,7 +7,7 @@ use doorward_support::time;
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use tonic::Status;
 
-use super::{accounts, invitations, members, password, workspaces};
+use super::{accounts, members, password, workspaces};
 use crate::{
     Tokens,
     authority::Authority,
@@ -54,7 +54,6 @@ pub async fn add(
             person
         }
     };
-    invitations::require_may_add(&change, authority, &person, &workspace).await?;
     members::put(&mut change, &person, &workspace, role).await?;
     Ok(AddPersonResponse { person: Some(commit(change, authority, person).await?) })
 }
@@ -136,7 +135,6 @@ pub async fn update(
         let workspace = members::implied_workspace(&change.db, &person, &request.workspace).await?;
         let workspace = workspaces::find_or_default(&change, &workspace).await?;
         authority.require_admin(&workspace.id)?;
-        invitations::require_may_add(&change, authority, &person, &workspace).await?;
         members::put(&mut change, &person, &workspace, role).await?;
     }
     Ok(UpdatePersonResponse { person: Some(commit(change, authority, person).await?) })

@@ -4,18 +4,13 @@ use doorward_proto::{
     ADMIN_RESOURCE, scope,
     tokens::v1::{Actor, Refusal},
 };
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter};
 use tonic::Status;
 
 use super::secret;
 use crate::{
     Tokens, activity,
-    change::Change,
     directory::members::Member,
-    entity::{
-        person,
-        personal_token::{Column, Entity, Model},
-    },
+    entity::personal_token::Model,
     error::Result,
     resolve::TokenError,
     sign_in::browser,
@@ -40,16 +35,6 @@ pub async fn actor(tokens: &Tokens, token: &str) -> Result<Actor> {
         activity::record_use(tokens, &token.id).await;
     }
     Ok(Actor { via_token: true, token_id: token.id, ..browser::describe(&tokens.db, member.person).await? })
-}
-
-pub async fn revoke_all(change: &mut Change<'_>, owner: &person::Model) -> Result<()> {
-    let live = Entity::find().filter(Column::PersonId.eq(&owner.id)).filter(Column::RevokedAt.is_null());
-    let mut live = live.all(&change.db).await?;
-    live.retain(is_admin);
-    for token in live {
-        super::mark_revoked(change, token, owner).await?;
-    }
-    Ok(())
 }
 
 fn refused(error: TokenError) -> Status {
