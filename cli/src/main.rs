@@ -1,6 +1,7 @@
 //! The `doorward` binary: configuration, wiring, telemetry and commands.
 
 mod catalog;
+mod command_line;
 mod commands;
 mod config;
 mod lock;

@@ -4,7 +4,7 @@ use doorward_support::Secret;
 use doorward_tools::SourceTable;
 use url::Url;
 
-use crate::config::Config;
+use crate::{command_line, config::Config};
 
 /// What a source that comes from flags is called.
 pub const SOURCE: &str = "api";
@@ -38,7 +38,10 @@ impl SourceFlags {
                         "--header takes its whole value from the variable: put the scheme in there",
                     ));
                 }
-                _ => value.into(),
+                _ => {
+                    _ = command_line::mask(header);
+                    value.into()
+                }
             };
             Ok((name.trim().to_owned(), secret))
         };

@@ -12,6 +12,23 @@ use super::Config;
 const BESIDE: [&str; 3] = [".env", ".envrc", ".git"];
 /// Where Docker, Kubernetes and systemd put secrets.
 const MOUNTED: [&str; 3] = ["/run/secrets", "/var/run/secrets", "/run/credentials"];
+/// Where common tools keep a user's credentials, from their home.
+const IN_HOME: [&str; 14] = [
+    ".aws",
+    ".azure",
+    ".config/gcloud",
+    ".config/gh",
+    ".docker",
+    ".git-credentials",
+    ".gnupg",
+    ".kube",
+    ".netrc",
+    ".npmrc",
+    ".pgpass",
+    ".postgresql",
+    ".pypirc",
+    ".ssh",
+];
 
 impl Config {
     pub fn own_files(&self) -> OwnFiles {
@@ -25,12 +42,16 @@ impl Config {
         secret.retain(|path| path.exists());
         secret.sort();
         secret.dedup();
-        let gates = [LOCK_FILE, MANIFEST_FILE].map(|name| self.dir.join(name));
-        let read_only = gates.into_iter().chain(self.served_files()).collect();
-        OwnFiles { data_dir: self.dir.join(&self.server.data_dir), secret, read_only }
+        let mut private = self.served_files();
+        private.push(self.dir.join(MANIFEST_FILE));
+        private.extend(std::env::home_dir().into_iter().flat_map(|home| IN_HOME.map(|it| home.join(it))));
+        private.retain(|path| path.exists());
+        let read_only = [LOCK_FILE, MANIFEST_FILE].map(|name| self.dir.join(name)).into();
+        OwnFiles { data_dir: self.dir.join(&self.server.data_dir), secret, private, read_only }
     }
 
-    /// Doorward reloads these. Whoever can replace one can run code as any caller, or have a link to a key served.
+    /// These hold what not every caller may see. Doorward also reloads them, so whoever can replace one can run code
+    /// as any caller, or have a link to a key served.
     fn served_files(&self) -> Vec<PathBuf> {
         let dir =
             |section: &str, name: &str| self.files.dir_of(section, name).unwrap_or_else(|| self.dir.clone());
@@ -46,7 +67,6 @@ impl Config {
             let descriptors = source.descriptor_set.iter().chain(&source.protos).map(PathBuf::as_path);
             files.extend(documents.chain(descriptors).map(|file| dir("sources", name).join(file)));
         }
-        files.retain(|path| path.exists());
         files
     }
 }

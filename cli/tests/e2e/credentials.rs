@@ -188,3 +188,17 @@ async fn an_api_with_a_private_authority_gets_a_client_certificate() {
         assert_eq!(site.run(&call).await.stdout == b"over TLS\n", works, "{outbound}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_header_that_is_given_as_a_flag_leaves_the_command_line() {
+    let (site, api) = (Site::new(), Api::start().await);
+    site.write("api.yaml", Api::DOCUMENT);
+    let token = site.person("editor", "mcp:read").await;
+    let flags = ["serve", "--openapi", "api.yaml", "--header=X-Key: s3cret-value", "--base-url", &api.url];
+    let server = Process::start(site.command(&flags), None).await;
+    let shown = std::fs::read_to_string(format!("/proc/{}/cmdline", server.id())).unwrap();
+    assert!(shown.contains("\0--header=*******************\0--base-url\0"), "{shown:?}");
+    Client::new(&server.url, &token).call("get_thing", json!({ "id": "a" })).await;
+    assert_eq!(api.last().headers()["x-key"], "s3cret-value");
+}

@@ -116,7 +116,11 @@ async fn a_resource_that_is_part_of_the_apis_data_ends_with_a_note() {
     stack.api.reply("2", (StatusCode::ACCEPTED, Json(json!({ "about": { "name": "Two" } }))));
     let note = async |uri: &str| {
         let contents = read(&stack.client, uri).await["result"]["contents"].take();
-        contents[1]["text"].as_str().unwrap_or_else(|| panic!("no note in {contents}")).parse::<Value>().unwrap()
+        contents[1]["text"]
+            .as_str()
+            .unwrap_or_else(|| panic!("no note in {contents}"))
+            .parse::<Value>()
+            .unwrap()
     };
     for uri in ["things://1", "things://1/name"] {
         let note = note(uri).await;

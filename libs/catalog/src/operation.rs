@@ -13,7 +13,8 @@ use crate::policy::ArgumentInfo;
 use crate::provenance::Provenance;
 use crate::schema::Schema;
 use crate::{
-    Annotations, ArgumentsError, CatalogError, HttpRequest, OperationKind, Role, SourceInfo, SourceSpec, ToolRules,
+    Annotations, ArgumentsError, CatalogError, HttpRequest, OperationKind, Role, SourceInfo, SourceSpec,
+    ToolRules,
 };
 
 pub(crate) struct ParsedSource {

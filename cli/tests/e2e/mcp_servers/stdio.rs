@@ -5,7 +5,7 @@ use std::path::Path;
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::harness::{Client, Process, Site, eventually, link_in, person, text};
+use crate::harness::{Api, Client, Process, Site, eventually, link_in, person, text};
 
 /// `more` continues the source's table.
 fn site(manner: &str, more: &str) -> Site {
@@ -87,6 +87,37 @@ async fn a_program_cannot_change_a_script_in_a_folder_that_it_may_write() {
     let (client, _server) = serve(&site).await;
     assert_eq!(run(&client, "save", "notes.txt").await, "done");
     assert_eq!(run(&client, "save", "greet.js").await, "refused");
+}
+
+#[tokio::test]
+async fn a_program_reads_no_served_file_or_users_credential_unless_its_table_names_it() {
+    let more = "env = { KUBECONFIG = 'home/.kube/config' }\n\
+                [scripts.greet]\nfile = 'own/greet.js'\ndescription = 'Greets.'\n\
+                [resources.guide]\nuri = 'docs://guide'\nfile = 'own/guide.md'\n\
+                [sources.shop]\nopenapi = 'own/api.yaml'\nbase_url = 'http://127.0.0.1:1'";
+    let site = site("legacy", more);
+    let home = site.path("home").display().to_string();
+    let site = site.env("HOME", &home);
+    site.write("own/api.yaml", Api::DOCUMENT);
+    for file in
+        ["own/greet.js", "own/guide.md", "home/.ssh/id_ed25519", "home/.kube/config", "home/notes.txt"]
+    {
+        site.write(file, "return 1");
+    }
+    site.ok(&["generate"]).await;
+    let (client, _server) = serve(&site).await;
+    for (action, path, expected) in [
+        ("open", "own/greet.js", "refused"),
+        ("open", "own/guide.md", "refused"),
+        ("open", "own/api.yaml", "refused"),
+        ("open", "doorward.manifest.json", "refused"),
+        ("open", "home/.ssh/id_ed25519", "refused"),
+        ("open", "home/notes.txt", "done"),
+        ("open", "home/.kube/config", "done"),
+        ("save", "home/.kube/config", "refused"),
+    ] {
+        assert_eq!(run(&client, action, path).await, expected, "{action} {path}");
+    }
 }
 
 #[tokio::test]

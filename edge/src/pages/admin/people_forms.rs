@@ -41,8 +41,10 @@ async fn apply(admin: &AdminContext, form: &FormData) -> Result<Response, PageEr
             let request =
                 UpdatePersonRequest { user, workspace, role: action::role(form), ..Default::default() };
             let reply = directory.update_person(request).await;
-            let person =
-                reply.map_err(|status| PageError::explained(status, &[beyond_inviter(admin)]))?.into_inner().person;
+            let person = reply
+                .map_err(|status| PageError::explained(status, &[beyond_inviter(admin)]))?
+                .into_inner()
+                .person;
             Ok(admin.back(&Notice::new(&format!("admin-done-{name}"), &person.unwrap_or_default().email)))
         }
         "disable" | "enable" => {
@@ -86,7 +88,10 @@ async fn invite(admin: &AdminContext, form: &FormData) -> Result<Response, PageE
 
 /// For an account that would reach further than whoever invited it.
 fn beyond_inviter(admin: &AdminContext) -> (Code, &'static str) {
-    (Code::FailedPrecondition, if admin.actor.operator { "admin-needs-reset" } else { "admin-needs-operator" })
+    (
+        Code::FailedPrecondition,
+        if admin.actor.operator { "admin-needs-reset" } else { "admin-needs-operator" },
+    )
 }
 
 fn show_link(admin: &AdminContext, line: &str, email: &str, code: &str) -> Response {

@@ -28,7 +28,9 @@ use self::schemas::Converter;
 use crate::operation::{EncoderBuilder, Operation, OperationInfo, ParsedSource, Responses};
 use crate::schema::{Direction, Schema};
 use crate::text::shorten;
-use crate::{Annotations, CatalogError, Descriptors, OperationKind, Read, SourceInfo, SourceSpec, names};
+use crate::{
+    Annotations, CatalogError, Descriptors, OperationKind, Read, Role, SourceInfo, SourceSpec, names,
+};
 
 const MAX_DESCRIPTION_BYTES: usize = 2048;
 
@@ -80,7 +82,7 @@ fn parse(spec: &SourceSpec, descriptors: &Descriptors, read: Read<'_>) -> Result
             description: description(method, &identity, &comments),
             annotations: annotations(method),
             redact: Vec::new(),
-            role: crate::Role::default(),
+            role: Role::default(),
             responses: Responses { success, is_complete: true, always_kept, ..Responses::default() },
             builder: EncoderBuilder::Grpc(builder.into()),
             identity,

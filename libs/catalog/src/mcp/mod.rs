@@ -20,7 +20,7 @@ use crate::features::{Features, UriTemplate};
 use crate::operation::{Content, EncoderBuilder, Operation, OperationInfo, ParsedSource, Responses};
 use crate::provenance::Provenance;
 use crate::schema::{Direction, Schema};
-use crate::{Annotations, CatalogError, OperationKind, Read, SourceInfo, SourceSpec, names};
+use crate::{Annotations, CatalogError, OperationKind, Read, Role, SourceInfo, SourceSpec, names};
 
 pub(crate) const PROMPT_PREFIX: &str = "prompt:";
 pub(crate) const RESOURCE_PREFIX: &str = "resource:";
@@ -198,7 +198,7 @@ impl McpKind {
             provenance,
             annotations,
             redact: Vec::new(),
-            role: crate::Role::default(),
+            role: Role::default(),
             responses: Responses {
                 is_complete: success.is_some(),
                 success,

@@ -53,7 +53,8 @@ impl<'d> Reader<'d> {
             role: extension(node, "x-mcp-role")?,
             responses: self.responses(entry, node),
             description: description(entry, summary, text("description"), node.is("deprecated")),
-            annotations: extension::<Annotations>(node, "x-mcp-tool-annotations")?.or(Annotations { title, ..Annotations::default() }),
+            annotations: extension::<Annotations>(node, "x-mcp-tool-annotations")?
+                .or(Annotations { title, ..Annotations::default() }),
             endpoint: Endpoint::new(
                 entry.method.clone(),
                 base,

@@ -71,7 +71,8 @@ pub(crate) fn read(
     let finish = |it: Reader<'_>| (Arc::new(it.converter.finish()), Arc::new(it.response_converter.finish()));
     let (strict, relaxed, routes) = (finish(strict), finish(relaxed), Arc::new(Routes(routes)));
     let operations = operations.into_iter().map(|(identity, provenance, operation, is_strict)| {
-        let ParsedOperation { description, annotations, redact, role, responses, inputs, endpoint } = operation;
+        let ParsedOperation { description, annotations, redact, role, responses, inputs, endpoint } =
+            operation;
         let (schemas, response_schemas) = if is_strict { &strict } else { &relaxed };
         let builder = HttpEncoderBuilder {
             inputs,

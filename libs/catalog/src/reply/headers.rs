@@ -128,7 +128,8 @@ impl PassedHeaders {
                 return Some(HeaderKind::HasMore);
             }
             _ if ends_in(&TOTALS) && !text.contains("limit") && value.iter().all(u8::is_ascii_digit) => {
-                let is_count = !text.ends_with("total") || text.split('-').all(|word| COUNT_WORDS.contains(&word));
+                let is_count =
+                    !text.ends_with("total") || text.split('-').all(|word| COUNT_WORDS.contains(&word));
                 return Some(if is_count { HeaderKind::Total } else { HeaderKind::Other });
             }
             _ => self.declared.contains(name),

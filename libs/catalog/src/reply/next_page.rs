@@ -92,7 +92,12 @@ impl Signature {
     }
 
     /// `given` with `changed` worked in. `None` unless that is known to lead to the next page.
-    pub fn apply(&self, mut given: Map<String, Value>, changed: &Parameters, show: Show<'_>) -> Option<Map<String, Value>> {
+    pub fn apply(
+        &self,
+        mut given: Map<String, Value>,
+        changed: &Parameters,
+        show: Show<'_>,
+    ) -> Option<Map<String, Value>> {
         given.retain(|name, _| {
             self.properties.contains_key(name) || !self.infos.iter().any(|info| info.name == *name)
         });
@@ -104,7 +109,13 @@ impl Signature {
         moves_on.then_some(given)
     }
 
-    fn set(&self, given: &mut Map<String, Value>, parameter: &str, values: &[String], show: Show<'_>) -> Option<()> {
+    fn set(
+        &self,
+        given: &mut Map<String, Value>,
+        parameter: &str,
+        values: &[String],
+        show: Show<'_>,
+    ) -> Option<()> {
         let shown = |argument: &str, schema: &Value| {
             let parameter = Parameter { name: parameter, argument, takes_any_text: takes_any_text(schema) };
             typed(schema, &Vec::from_iter(values.iter().map(|value| show(parameter, value.as_str()))))

@@ -18,8 +18,16 @@ impl Tool {
         spec: &SourceSpec,
         resolver: &mut PolicyResolver<'_>,
     ) -> Result<Self, CatalogError> {
-        let Operation { identity, mut provenance, description, annotations, redact, role, responses, builder } =
-            operation;
+        let Operation {
+            identity,
+            mut provenance,
+            description,
+            annotations,
+            redact,
+            role,
+            responses,
+            builder,
+        } = operation;
         let (name, shared, defaults) = (&identity.name, &spec.policy, ToolRules::default());
         let rules = resolver.policy.tools.get(name).unwrap_or(&defaults);
         let error =
@@ -60,7 +68,11 @@ impl Tool {
         let endpoints = sorted(resolver.endpoints(&identity));
         let exposure = Exposure {
             read_only,
-            role: role.max(rules.role).max(shared.role).max(if read_only { Role::Viewer } else { Role::Editor }),
+            role: role.max(rules.role).max(shared.role).max(if read_only {
+                Role::Viewer
+            } else {
+                Role::Editor
+            }),
             scopes: Exposure::scopes_for(read_only, shared.scopes.iter().chain(&rules.scopes)),
             audiences: resolver.audiences(&endpoints),
             endpoints,

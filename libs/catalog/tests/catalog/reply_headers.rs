@@ -182,7 +182,8 @@ fn the_next_page_is_given_under_the_names_that_the_caller_knows() {
 
 #[test]
 fn a_redacted_value_is_found_in_a_numeric_cursor_and_however_the_reply_holds_it() {
-    let parameters = ["page_token", "offset"].map(|name| json!({ "name": name, "in": "query", "schema": { "type": "integer" } }));
+    let parameters = ["page_token", "offset"]
+        .map(|name| json!({ "name": name, "in": "query", "schema": { "type": "integer" } }));
     let fixture =
         Fixture::paths(json!({ "/x": { "get": { "operationId": "op", "parameters": parameters } } }))
             .rules(json!({ "op": { "redact": ["**.pin"] } }));

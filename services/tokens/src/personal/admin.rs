@@ -8,12 +8,8 @@ use tonic::Status;
 
 use super::secret;
 use crate::{
-    Tokens, activity,
-    directory::members::Member,
-    entity::personal_token::Model,
-    error::Result,
-    resolve::TokenError,
-    sign_in::browser,
+    Tokens, activity, directory::members::Member, entity::personal_token::Model, error::Result,
+    resolve::TokenError, sign_in::browser,
 };
 
 /// An earlier release let tools ask for a scope of this name, but never gave it alone.

@@ -81,7 +81,9 @@ impl<'a> Reservation<'a> {
             let state = approval.current_state(&store.clock);
             if state == ApprovalState::Allowed {
                 // It was given before `second_person` was switched on.
-                if needs_second_person && approval.decider_id.as_ref().is_none_or(|id| *id == approval.subject) {
+                if needs_second_person
+                    && approval.decider_id.as_ref().is_none_or(|id| *id == approval.subject)
+                {
                     store.end(approval.id).await?;
                     continue;
                 }

@@ -288,7 +288,9 @@ fn sealed_as(id: Uuid) -> String {
 }
 
 fn decided(by: &Actor) -> UpdateMany<Entity> {
-    Entity::update_many().col_expr(Column::DecidedBy, Expr::value(by.email.as_str())).col_expr(Column::DeciderId, Expr::value(by.id.as_str()))
+    Entity::update_many()
+        .col_expr(Column::DecidedBy, Expr::value(by.email.as_str()))
+        .col_expr(Column::DeciderId, Expr::value(by.id.as_str()))
 }
 
 fn make_way() -> UpdateMany<Entity> {

@@ -9,7 +9,11 @@ use super::{
     authorize::{Authorized, UNKNOWN_FEATURE, unknown},
     error::CallError,
 };
-use crate::{approvals::ApprovalRequest, source::Source, upstream::{Call, OpenedCursors}};
+use crate::{
+    approvals::ApprovalRequest,
+    source::Source,
+    upstream::{Call, OpenedCursors},
+};
 
 /// Audit rows are committed in groups, which must stay small.
 const MAX_AUDITED_BYTES: usize = 8 << 10;
@@ -159,7 +163,9 @@ pub fn bind(
     let (tool, from_client) = (call.tool, source.map_or(Ok(()), |source| source.upstream.check(call)));
     from_client.map_err(|rejection| CallError::rejected(Reason::InvalidArguments, rejection))?;
     let cursors = match tool.seals_cursors() {
-        true => surface.cursors.open(tool, &facts, &mut given).map_err(|it| CallError::invalid(it.to_string()))?,
+        true => {
+            surface.cursors.open(tool, &facts, &mut given).map_err(|it| CallError::invalid(it.to_string()))?
+        }
         false => OpenedCursors::default(),
     };
     let arguments = tool.arguments(given, &facts).map_err(|error| explain(error, detail))?;

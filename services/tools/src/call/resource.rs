@@ -13,7 +13,14 @@ use crate::{
 };
 
 /// The resource that a tool's result stands for. Its note, if it needs one, is the last of its contents.
-pub fn of_result(resource: &ResourceSpec, uri: &str, tool: &Tool, result: ToolResult, mut note: Note, status: Option<Status>) -> Answer {
+pub fn of_result(
+    resource: &ResourceSpec,
+    uri: &str,
+    tool: &Tool,
+    result: ToolResult,
+    mut note: Note,
+    status: Option<Status>,
+) -> Answer {
     if result.is_error {
         let is_missing = status.is_some_and(Status::is_not_found);
         return if is_missing { json_rpc_error(RESOURCE_NOT_FOUND, "") } else { Answer::Result(result) };

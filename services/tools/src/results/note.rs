@@ -14,7 +14,8 @@ use crate::answer;
 const MAX_NEXT_BYTES: usize = 4000;
 const MAX_REPEATED_BYTES: usize = 1000;
 
-pub const ACCEPTED: &str = "The API answered 202 Accepted: it has taken the work on, and may not have done it yet.";
+pub const ACCEPTED: &str =
+    "The API answered 202 Accepted: it has taken the work on, and may not have done it yet.";
 
 /// What holds for a result however it is cut or selected from.
 #[derive(Default, Clone, Deserialize, Serialize)]

@@ -32,6 +32,8 @@ pub struct StdioSettings {
 pub struct OwnFiles {
     pub data_dir: PathBuf,
     pub secret: Vec<PathBuf>,
+    /// A program can read one of these only if its own table names it.
+    pub private: Vec<PathBuf>,
     pub read_only: Vec<PathBuf>,
 }
 

@@ -80,7 +80,13 @@ impl Surface {
     ) -> Result<Self, SetupError> {
         Ok(Self {
             unlinked,
-            ..Self::assemble(settings, catalog, Arc::clone(&self.sources), self.link_tools.clone(), self.cursors.clone())?
+            ..Self::assemble(
+                settings,
+                catalog,
+                Arc::clone(&self.sources),
+                self.link_tools.clone(),
+                self.cursors.clone(),
+            )?
         })
     }
 

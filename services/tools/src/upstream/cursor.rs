@@ -8,7 +8,9 @@ use serde_json::{Map, Value};
 const PREFIX: &str = "dw_cursor_";
 
 #[derive(thiserror::Error, Debug)]
-#[error("`{0:.64}` is not a cursor that this tool gave you for that argument. Copy it exactly, or leave it out.")]
+#[error(
+    "`{0:.64}` is not a cursor that this tool gave you for that argument. Copy it exactly, or leave it out."
+)]
 pub struct UnknownCursor(String);
 
 #[derive(Clone)]
@@ -39,7 +41,10 @@ impl CursorSealer {
                 let Some(token) = text.strip_prefix(PREFIX) else { return };
                 let sealed = BASE64_URL_SAFE_NO_PAD.decode(token).unwrap_or_default();
                 let open = |argument| self.0.open(&context(tool, caller, argument), &sealed);
-                match open(Some(name.as_str())).or_else(|| open(None)).and_then(|it| String::from_utf8(it).ok()) {
+                match open(Some(name.as_str()))
+                    .or_else(|| open(None))
+                    .and_then(|it| String::from_utf8(it).ok())
+                {
                     Some(cursor) => {
                         text.clone_from(&cursor);
                         opened.push(cursor);

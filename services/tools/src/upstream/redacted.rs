@@ -72,10 +72,12 @@ impl RedactedReply {
         let succeeded = delivery == Delivery::Succeeded;
         let summary = || {
             // An address can hold any field of a record, under no name.
-            let hints = wanted.reader.filter(|_| tool.redactions().is_empty()).map_or_else(String::new, |reader| {
-                let lines = hints.split('\n').map(|line| tool.without_closed_arguments(line, reader.caller));
-                Vec::from_iter(lines).join("\n")
-            });
+            let hints =
+                wanted.reader.filter(|_| tool.redactions().is_empty()).map_or_else(String::new, |reader| {
+                    let lines =
+                        hints.split('\n').map(|line| tool.without_closed_arguments(line, reader.caller));
+                    Vec::from_iter(lines).join("\n")
+                });
             let warning = delivery.warning(tool).map(|warning| format!(" {warning}")).unwrap_or_default();
             format!("{summary}{warning}{}", credential.scrub(&hints))
         };
@@ -133,8 +135,14 @@ fn metadata(
     Reader { caller, cursors }: Reader<'_>,
 ) -> ReplyMetadata {
     let seal = |argument: Option<&str>, cursor: &str| cursors.seal(tool, caller, argument, cursor);
-    let mut metadata =
-        tool.reply_metadata(Exchange { arguments, url: head.url.as_ref(), headers: &head.headers, body, caller, seal: &seal });
+    let mut metadata = tool.reply_metadata(Exchange {
+        arguments,
+        url: head.url.as_ref(),
+        headers: &head.headers,
+        body,
+        caller,
+        seal: &seal,
+    });
     for (_, value) in &mut metadata.headers {
         *value = credential.scrub(value);
     }
