@@ -119,7 +119,7 @@ for (const [way, start, workspace] of [
   });
 }
 
-test("the README leads from an OpenAPI document to a call over OAuth", async () => {
+test("the first guide leads from an OpenAPI document to a call over OAuth", async () => {
   const api = await listen(({ headers }, response) => {
     response.writeHead(headers.authorization === "Bearer secret" ? 200 : 401).end("pong");
   });

@@ -6,7 +6,7 @@ import secrets
 from collections import defaultdict
 from contextlib import ExitStack
 
-from chart import NAMESPACE, of_kind, render
+from chart import of_kind, render
 from machine import Api, Program, new_address, run, status_of, wait_until
 
 ROLES = ["edge", "tokens", "tools", "audit"]
@@ -46,6 +46,25 @@ class Pod(Program):
         return run(self.command[0], *args, cwd=self.directory, **self.options)
 
 
+def pods_of(directory, objects, secret, replicas=2):
+    """Each role's pods, not started. `secret` has the Secrets' values by key."""
+    addresses = {role: [new_address() for _ in range(replicas)] for role in ROLES}
+    rewrite = {}
+    for name, service in of_kind(objects, "Service").items():
+        port = service["spec"]["ports"][0]["port"]
+        selected = addresses[service["spec"]["selector"]["app.kubernetes.io/component"]]
+        urls = [f"http://{address}:{port}" for address in selected]
+        rewrite[f"http://{name}.{service['metadata']['namespace']}.svc:{port}"] = ",".join(urls)
+    config_maps, pods = of_kind(objects, "ConfigMap"), {}
+    for role in ROLES:
+        spec = of_kind(objects, "Deployment")[f"doorward-{role}"]["spec"]["template"]["spec"]
+        pods[role] = [
+            Pod(directory / f"{role}-{address}", address, spec, config_maps, secret, rewrite)
+            for address in addresses[role]
+        ]
+    return pods
+
+
 class Cluster(ExitStack):
     """Two replicas of each role in front of an API. `config` continues its `[sources.api]` table."""
 
@@ -61,22 +80,9 @@ class Cluster(ExitStack):
         """
         objects = render(config=config, documents={"api.yaml": Api.DOCUMENT}, **values)
         self.secret = defaultdict(secrets.token_hex, {"database-url": database_url})
-        addresses = {role: [new_address(), new_address()] for role in ROLES}
-        rewrite = {}
-        for name, service in of_kind(objects, "Service").items():
-            port = service["spec"]["ports"][0]["port"]
-            selected = addresses[service["spec"]["selector"]["app.kubernetes.io/component"]]
-            urls = [f"http://{address}:{port}" for address in selected]
-            rewrite[f"http://{name}.{NAMESPACE}.svc:{port}"] = ",".join(urls)
-        config_maps, self.pods = of_kind(objects, "ConfigMap"), {}
-        for role in ROLES:
-            spec = of_kind(objects, "Deployment")[f"doorward-{role}"]["spec"]["template"]["spec"]
-            self.pods[role] = [
-                Pod(directory / f"{role}-{address}", address, spec, config_maps, self.secret, rewrite)
-                for address in addresses[role]
-            ]
+        self.pods = pods_of(directory, objects, self.secret)
         self.all_pods = [pod for pods in self.pods.values() for pod in pods]
-        self.edges = addresses["edge"]
+        self.edges = [pod.address for pod in self.pods["edge"]]
         for pod in self.all_pods:
             self.enter_context(pod)
 

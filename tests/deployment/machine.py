@@ -38,8 +38,13 @@ def listens(address, port):
         return probe.connect_ex((address, port)) == 0
 
 
-def status_of(address, path):
-    connection = HTTPConnection(address, 8080, timeout=PATIENCE)
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def status_of(address, path, port=8080):
+    connection = HTTPConnection(address, port, timeout=PATIENCE)
     try:
         connection.request("GET", path)
         return connection.getresponse().status

@@ -1,14 +1,20 @@
 """The chart before a real API server, and the Compose file before Compose. No container is run."""
 
+import base64
 import json
 import os
+import re
 import secrets
 import subprocess
+from contextlib import ExitStack
 
+import httpx2
 import pytest
 
 from chart import DEPLOY, NAMESPACE, REQUIRED, helm_template, of_kind, render
-from machine import Program, new_address, run, wait_until
+from cluster import pods_of
+from machine import PATIENCE, Program, new_address, run, wait_until
+from reader import ROOT, Reader
 
 EVERYTHING = {
     "image": {"repository": "registry.example.com/doorward", "tag": "1", "pullSecrets": ["registry"]},
@@ -37,7 +43,8 @@ LEAST = {name: {"enabled": False} for name in ["ingress", "metrics", "networkPol
 
 
 @pytest.fixture(scope="module")
-def dry_run(tmp_path_factory):
+def kubeconfig(tmp_path_factory):
+    """The path of a file that leads to a new API server."""
     directory, address, token = tmp_path_factory.mktemp("kubernetes"), new_address(), secrets.token_hex()
     (directory / "tokens.csv").write_text(f"{token},admin,1,system:masters")
     run("openssl", "genrsa", "-out", "accounts.key", cwd=directory)
@@ -54,27 +61,67 @@ def dry_run(tmp_path_factory):
     server += ["--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key"]
     server += ["--service-account-issuer=https://example.com", "--service-cluster-ip-range=10.0.0.0/24"]
 
-    def kubectl(*args, **options):
-        where = [
-            f"--server=https://{address}:6443",
-            f"--token={token}",
-            "--certificate-authority=apiserver.crt",
-        ]
-        env = {"PATH": os.environ["PATH"], "HOME": str(directory)}
-        return subprocess.run(
-            ["kubectl", *where, *args], cwd=directory, env=env, text=True, capture_output=True, **options
-        )
+    cluster = {"server": f"https://{address}:6443", "certificate-authority": "apiserver.crt"}
+    config = {
+        "clusters": [{"name": "test", "cluster": cluster}],
+        "users": [{"name": "admin", "user": {"token": token}}],
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "admin"}}],
+        "current-context": "test",
+    }
+    path = directory / "kubeconfig"
+    path.write_text(json.dumps({"apiVersion": "v1", "kind": "Config"} | config))
+    path.chmod(0o600)
+    with Program(directory, etcd), Program(directory, server):
+        wait_until(lambda: kubectl(path, "get", "--raw=/readyz").returncode == 0, "the API server is ready")
+        yield path
 
+
+def kubectl(kubeconfig, *args, **options):
+    env = {"PATH": os.environ["PATH"], "HOME": str(kubeconfig.parent), "KUBECONFIG": str(kubeconfig)}
+    return subprocess.run(["kubectl", *args], env=env, text=True, capture_output=True, **options)
+
+
+@pytest.fixture(scope="module")
+def dry_run(kubeconfig):
     def apply(objects, *flags):
         listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
-        return kubectl("apply", "--validate=strict", "--warnings-as-errors", "-f", "-", *flags, input=listing)
+        flags = ["--validate=strict", "--warnings-as-errors", *flags]
+        return kubectl(kubeconfig, "apply", "-f", "-", *flags, input=listing)
 
     labels = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ["enforce", "warn"]}
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": labels}}
-    with Program(directory, etcd), Program(directory, server):
-        wait_until(lambda: kubectl("get", "--raw=/readyz").returncode == 0, "the API server is ready")
-        assert apply([namespace]).returncode == 0
-        yield lambda objects: apply(objects, "--dry-run=server")
+    assert apply([namespace]).returncode == 0
+    return lambda objects: apply(objects, "--dry-run=server")
+
+
+def test_the_guide_installs_a_chart_whose_pods_serve_the_locked_tools(kubeconfig, postgres, tmp_path):
+    page = "docs/guides/kubernetes.md"
+    env = {"KUBECONFIG": str(kubeconfig), "DATABASE_URL": postgres.url, "API_TOKEN": secrets.token_hex()}
+    with Reader(tmp_path, env) as reader:
+        reader.follow(page)
+
+    # No node runs the pods, so they run here, from what the API server now holds.
+    kinds = "deployments,services,configmaps,secrets"
+    objects = json.loads(kubectl(kubeconfig, "-n", "mcp", "get", kinds, "-o", "json").stdout)["items"]
+    data = [it["data"] for it in of_kind(objects, "Secret").values() if it["type"] == "Opaque"]
+    secret = {key: base64.b64decode(value).decode() for it in data for key, value in it.items()}
+    pods = {role: pod for role, [pod] in pods_of(tmp_path, objects, secret, replicas=1).items()}
+    with ExitStack() as stack:
+        for pod in [stack.enter_context(pod) for pod in pods.values()]:
+            pod.wait_until_ready()
+        role, invite = re.search(
+            r"deploy/doorward-(\w+) -- doorward (user .*)", (ROOT / page).read_text()
+        ).groups()
+        assert pods[role].exec(*invite.split()).startswith("https://mcp.example.com/sign-in/link?code=")
+        token = pods[role].exec("token", "create", "--user", "you@example.com", "--scope", "mcp:write")
+        listing = httpx2.post(
+            f"http://{pods['edge'].address}:8080/mcp",
+            headers={"authorization": f"Bearer {token}"},
+            json={"jsonrpc": "2.0", "id": 1, "method": "tools/list"},
+            timeout=PATIENCE,
+            trust_env=False,
+        )
+        assert "save_document" in [tool["name"] for tool in listing.json()["result"]["tools"]]
 
 
 @pytest.mark.parametrize(

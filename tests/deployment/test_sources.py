@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import socket
 import sys
 import zlib
 from contextlib import ExitStack, suppress
@@ -18,7 +17,7 @@ from google.protobuf.message import DecodeError
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from machine import PATIENCE, Program, listens, new_address, run, wait_until
+from machine import PATIENCE, Program, free_port, listens, new_address, run, wait_until
 
 EXAMPLE = Path(__file__).parents[2] / "examples/own-tools"
 DOORWARD = os.environ["DOORWARD_BIN"]
@@ -52,11 +51,6 @@ def etcd_descriptors():
     for file in files:
         file.dependency[:] = [Path(name).name for name in file.dependency]
     return FileDescriptorSet(file=files).SerializeToString()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def b64(text):

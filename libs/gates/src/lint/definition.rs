@@ -42,7 +42,11 @@ pub(super) fn lint(tool: &Tool, settings: &LintSettings) -> Vec<Finding> {
         );
     }
     if definition["annotations"]["title"].as_str().is_none_or(|title| title.trim().is_empty()) {
-        report(Level::Error, "missing-title", "it has no title; give the operation a `summary`");
+        report(
+            Level::Error,
+            "missing-title",
+            "it has no title; give the operation a `summary`, or set `title` under `[tools.NAME]`",
+        );
     }
     let description =
         definition["description"].as_str().unwrap_or_default().trim_start_matches("Deprecated. ").trim();
@@ -50,7 +54,7 @@ pub(super) fn lint(tool: &Tool, settings: &LintSettings) -> Vec<Finding> {
         report(
             Level::Error,
             "missing-description",
-            "it has no description; give the operation a `description`",
+            "it has no description; give the operation one, or set `description` under `[tools.NAME]`",
         );
     }
 
