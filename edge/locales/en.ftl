@@ -218,6 +218,7 @@ activity-rate-limited = Rate limit reached
 ## Approvals
 
 approvals-lead = Some actions run only after a person has allowed them. These are from the last day.
+approvals-script-lead = A script has stopped to ask about these actions. Decide each, and then tell the assistant to continue.
 approvals-none = Nothing is waiting for you.
 approval-title = Allow this action?
 approval-about = What this tool does

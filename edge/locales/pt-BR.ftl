@@ -218,6 +218,7 @@ activity-rate-limited = Limite de solicitações atingido
 ## Aprovações
 
 approvals-lead = Algumas ações só são executadas depois que uma pessoa as permite. Estas são do último dia.
+approvals-script-lead = Um script parou para perguntar sobre estas ações. Decida cada uma e depois diga ao assistente para continuar.
 approvals-none = Nada está aguardando você.
 approval-title = Permitir esta ação?
 approval-about = O que esta ferramenta faz

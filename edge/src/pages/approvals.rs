@@ -31,6 +31,8 @@ use super::{
 struct List<'a> {
     view: &'a View,
     actor: &'a Actor,
+    address: &'a str,
+    is_for_script: bool,
     /// Those that wait for the actor, and the rest.
     waiting: Vec<Approval>,
     others: Vec<Approval>,
@@ -62,20 +64,28 @@ fn awaits_actor(approval: &Approval) -> bool {
     approval.state() == ApprovalState::Pending && !approval.needs_second_person
 }
 
-/// With `?ids=ID,ID`, only those: the calls that one script waits for.
-pub async fn list(context: PageContext, RawQuery(query): RawQuery) -> Result<Response, PageError> {
-    let (view, query) = (&context.view, query.unwrap_or_default());
-    let ids = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "ids").map(|(_, ids)| ids);
+/// With `?ids=ID,ID`, the list holds only those: the calls that one script waits for.
+fn wanted_ids(RawQuery(query): RawQuery) -> Option<String> {
+    form_urlencoded::parse(query?.as_bytes()).find(|(name, _)| name == "ids").map(|(_, ids)| ids.into_owned())
+}
+
+fn list_address(ids: Option<&str>) -> String {
+    let Some(ids) = ids else { return path::APPROVALS.to_owned() };
+    format!("{}?ids={}", path::APPROVALS, Vec::from_iter(ids.split(',').map(encode)).join(","))
+}
+
+pub async fn list(context: PageContext, query: RawQuery) -> Result<Response, PageError> {
+    let (view, ids) = (&context.view, wanted_ids(query));
+    let address = &list_address(ids.as_deref());
     let Some(actor) = &view.browser.actor else {
-        let query = if ids.is_some() { format!("?{query}") } else { String::new() };
-        return sign_in::require(&context, &ReturnPath::new(&format!("{}{query}", path::APPROVALS))).await;
+        return sign_in::require(&context, &ReturnPath::new(address)).await;
     };
     let reply =
         ApprovalServiceClient::new(context.tools(None)).list_approvals(ListApprovalsRequest {}).await?;
     let is_wanted = |it: &Approval| ids.as_ref().is_none_or(|ids| ids.split(',').any(|id| id == it.id));
     let (waiting, others) =
         reply.into_inner().approvals.into_iter().filter(is_wanted).partition(awaits_actor);
-    Ok(render(StatusCode::OK, &List { view, actor, waiting, others }))
+    Ok(render(StatusCode::OK, &List { view, actor, address, is_for_script: ids.is_some(), waiting, others }))
 }
 
 pub async fn show(context: PageContext, Path(id): Path<String>) -> Result<Response, PageError> {
@@ -109,14 +119,15 @@ pub async fn decide(
     Ok(Notice::new("approval-too-late", "").redirect(view, &view.href(address.path())))
 }
 
-pub async fn decide_several(context: PageContext, form: FormData) -> Result<Redirect, PageError> {
+pub async fn decide_several(context: PageContext, query: RawQuery, form: FormData) -> Result<Redirect, PageError> {
+    let address = list_address(wanted_ids(query).as_deref());
     let (view, allow, ids) = (&context.view, allows(&form)?, Vec::from_iter(form.fields("id").cloned()));
     let chosen = ids.len();
     let reply = ApprovalServiceClient::new(context.tools(Some(&form)))
         .decide_approvals(DecideApprovalsRequest { ids, allow })
         .await;
     let unchanged =
-        reply.map_err(|status| explain(status).retry_at(path::APPROVALS))?.into_inner().unchanged_ids.len();
+        reply.map_err(|status| explain(status).retry_at(&address))?.into_inner().unchanged_ids.len();
     let notice = match (chosen, unchanged) {
         (0, _) => Notice::new("approvals-none-chosen", ""),
         (_, 0) => Notice::new(
@@ -125,7 +136,7 @@ pub async fn decide_several(context: PageContext, form: FormData) -> Result<Redi
         ),
         _ => Notice::new("approvals-some-too-late", &unchanged.to_string()),
     };
-    Ok(notice.redirect(view, &view.href(path::APPROVALS)))
+    Ok(notice.redirect(view, &view.href(&address)))
 }
 
 fn allows(form: &FormData) -> Result<bool, PageError> {
@@ -137,8 +148,11 @@ fn allows(form: &FormData) -> Result<bool, PageError> {
 }
 
 fn address(id: &str) -> ReturnPath {
-    let id = utf8_percent_encode(id, NON_ALPHANUMERIC).to_string().replace("%2D", "-");
-    ReturnPath::new(&format!("{}/{id}", path::APPROVALS))
+    ReturnPath::new(&format!("{}/{}", path::APPROVALS, encode(id)))
+}
+
+fn encode(id: &str) -> String {
+    utf8_percent_encode(id, NON_ALPHANUMERIC).to_string().replace("%2D", "-")
 }
 
 fn explain(status: tonic::Status) -> PageError {
