@@ -119,7 +119,11 @@ pub async fn decide(
     Ok(Notice::new("approval-too-late", "").redirect(view, &view.href(address.path())))
 }
 
-pub async fn decide_several(context: PageContext, query: RawQuery, form: FormData) -> Result<Redirect, PageError> {
+pub async fn decide_several(
+    context: PageContext,
+    query: RawQuery,
+    form: FormData,
+) -> Result<Redirect, PageError> {
     let address = list_address(wanted_ids(query).as_deref());
     let (view, allow, ids) = (&context.view, allows(&form)?, Vec::from_iter(form.fields("id").cloned()));
     let chosen = ids.len();

@@ -14,6 +14,7 @@
     host.log(values.map(show).join(" ").toWellFormed());
   }
   globalThis.console = { assert: (holds, ...values) => holds || log("Assertion failed:", ...values) };
-  for (const name of ["log", "info", "warn", "error", "debug", "trace", "dir", "table", "group", "count"]) console[name] = log;
+  for (const name of ["log", "info", "warn", "error", "debug", "trace", "dir", "table", "group", "count"])
+    console[name] = log;
   for (const name of ["groupEnd", "time", "timeEnd"]) console[name] = () => {};
 };

@@ -3,7 +3,8 @@
   JSON.parse = (text, reviver) => {
     if (!host.mayHoldBigInteger(`${text}`)) return parse(text, reviver);
     return parse(text, function (key, value, context) {
-      const isBig = typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context.source);
+      const isBig =
+        typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context.source);
       const exact = isBig ? BigInt(context.source) : value;
       return reviver ? reviver.call(this, key, exact, context) : exact;
     });

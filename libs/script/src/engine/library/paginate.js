@@ -1,8 +1,17 @@
 () => {
   const plain = (name) => name.toLowerCase().replace(/[^a-z]/g, "");
   const isRecord = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
-  const NEXT = /^(next(page)?(token|cursor|marker|offset|link|url|uri)?|odatanextlink|endcursor|continuationtoken|cursor|after)$/;
-  const CURSORS = ["cursor", "pagetoken", "startcursor", "after", "pagecursor", "marker", "continuationtoken"];
+  const NEXT =
+    /^(next(page)?(token|cursor|marker|offset|link|url|uri)?|odatanextlink|endcursor|continuationtoken|cursor|after)$/;
+  const CURSORS = [
+    "cursor",
+    "pagetoken",
+    "startcursor",
+    "after",
+    "pagecursor",
+    "marker",
+    "continuationtoken",
+  ];
   const OFFSETS = ["offset", "startat", "skip", "start"];
   const PAGES = ["page", "pagenumber"];
 
@@ -23,8 +32,14 @@
     const filled = lists.filter((name) => page[name].length);
     const usual = lists.find((name) => /^(items|data|results|values?|records)$/.test(name));
     if (usual || filled.length === 1) return page[usual ?? filled[0]];
-    if (filled.length === 0 && !Object.values(page).some((it) => fieldsOf(it).some(([, value]) => value?.[0]?.constructor === Object))) return [];
-    throw new TypeError(`paginate: say which field holds the items, as in { items: "NAME" }; there are ${Object.keys(page).join(", ")}`);
+    if (
+      filled.length === 0 &&
+      !Object.values(page).some((it) => fieldsOf(it).some(([, value]) => value?.[0]?.constructor === Object))
+    )
+      return [];
+    throw new TypeError(
+      `paginate: say which field holds the items, as in { items: "NAME" }; there are ${Object.keys(page).join(", ")}`,
+    );
   }
 
   // The arguments that change for the next page: null if there is none, and undefined if the page does not say.
@@ -51,10 +66,12 @@
   }
 
   function nextArguments({ data, next, has_more, parameters }, args, items, walk) {
-    const parameter = (...names) => names.map((name) => parameters.find((it) => plain(it) === name)).find(Boolean);
+    const parameter = (...names) =>
+      names.map((name) => parameters.find((it) => plain(it) === name)).find(Boolean);
     const fields = fieldsOf(data);
     const field = (pattern) => fields.find(([name]) => pattern.test(name))?.[1];
-    const isLast = field(/^(islast|last|lastpage)$/) === true || field(/^(hasmore|hasnext|hasnextpage|more)$/) === false;
+    const isLast =
+      field(/^(islast|last|lastpage)$/) === true || field(/^(hasmore|hasnext|hasnextpage|more)$/) === false;
     if (isLast && !next) return;
     const change = next ?? statedChange(fields, parameter, args);
     if (change) {
@@ -63,7 +80,11 @@
     }
     const hasMore = has_more || field(/^(hasmore|hasnext|hasnextpage|more)$/) === true;
     const total = field(/^total(count|results|items)?$/);
-    if (!hasMore && (change === null || walk.isTold || items.length === 0 || walk.count >= (total ?? Infinity))) return;
+    if (
+      !hasMore &&
+      (change === null || walk.isTold || items.length === 0 || walk.count >= (total ?? Infinity))
+    )
+      return;
 
     const [page, offset, after] = [parameter(...PAGES), parameter(...OFFSETS), parameter("startingafter")];
     if (after && items.at(-1)?.id !== undefined) return { ...args, [after]: items.at(-1).id };
@@ -74,14 +95,21 @@
       return { ...args, [page]: Number(number ?? 0) + 1 };
     }
     if (offset) return { ...args, [offset]: Number(args[offset] ?? 0) + items.length };
-    if (hasMore || walk.count < total || fields.some(([name, value]) => name.startsWith("next") && NEXT.test(name) && value)) {
-      throw new Error("paginate: there are more pages, but not a known way to ask for them; loop over them yourself");
+    if (
+      hasMore ||
+      walk.count < total ||
+      fields.some(([name, value]) => name.startsWith("next") && NEXT.test(name) && value)
+    ) {
+      throw new Error(
+        "paginate: there are more pages, but not a known way to ask for them; loop over them yourself",
+      );
     }
   }
 
   async function allItems(tool, first = {}, { limit = Infinity, items: field } = {}) {
     const call = typeof tool === "string" ? tools[tool] : tool;
-    if (!call?.response) throw new TypeError("paginate takes the tool itself, as in paginate(tools.NAME, arguments)");
+    if (!call?.response)
+      throw new TypeError("paginate takes the tool itself, as in paginate(tools.NAME, arguments)");
     const [pages, walk] = [[], { count: 0, isTold: false, mayRepeat: false }];
     let previous;
     for (let args = first; args && walk.count < limit; ) {

@@ -8,7 +8,8 @@
   });
   const timeOrigin = host.now();
   globalThis.performance = { timeOrigin, now: () => host.now() - timeOrigin };
-  globalThis.setTimeout = (callback, millis, ...values) => host.setTimer(() => callback(...values), Number(millis));
+  globalThis.setTimeout = (callback, millis, ...values) =>
+    host.setTimer(() => callback(...values), Number(millis));
   globalThis.clearTimeout = (id) => host.clearTimer(Number(id));
   globalThis.sleep = (millis) => new Promise((resolve) => host.setTimer(() => resolve(), Number(millis)));
 };

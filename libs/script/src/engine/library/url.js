@@ -83,7 +83,9 @@
       return URL.canParse(input, base) ? new URL(input, base) : null;
     }
     static {
-      for (const part of "href origin protocol username password host hostname port pathname search hash".split(" ")) {
+      for (const part of "href origin protocol username password host hostname port pathname search hash".split(
+        " ",
+      )) {
         Object.defineProperty(URL.prototype, part, {
           get() {
             return this.#parts[part];

@@ -1,8 +1,10 @@
 () => {
   // From `Math.random`, so that it repeats when a script is resumed. It is unique, but no secret.
-  const digit = (place) => (place === "y" ? 8 + Math.floor(Math.random() * 4) : Math.floor(Math.random() * 16));
+  const digit = (place) =>
+    place === "y" ? 8 + Math.floor(Math.random() * 4) : Math.floor(Math.random() * 16);
   globalThis.crypto = {
-    randomUUID: () => "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx".replace(/[xy]/g, (place) => digit(place).toString(16)),
+    randomUUID: () =>
+      "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx".replace(/[xy]/g, (place) => digit(place).toString(16)),
   };
   function clone(value) {
     if (typeof value !== "object" || value === null) return value;
