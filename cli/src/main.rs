@@ -1,38 +1,9 @@
-//! The `doorward` binary: configuration, wiring, telemetry and commands.
+//! The `doorward` binary: its allocator, its runtime, and the child processes that it can become.
 
-mod catalog;
-mod command_line;
-mod commands;
-mod config;
-mod lock;
-mod output;
-mod reload;
-mod remote;
-mod script_worker;
-mod server;
-mod signals;
-mod storage;
-mod telemetry;
-
-use std::{env, ffi::OsStr, path::PathBuf, process::ExitCode, thread};
-
-use clap::Parser;
+use std::{env, ffi::OsStr, process::ExitCode, thread};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-#[derive(Parser)]
-#[command(version, about, after_help = "Start with `doorward demo`, or `doorward serve --openapi FILE|URL`.")]
-struct Cli {
-    /// The configuration file [default: ./doorward.toml, if there is one]
-    #[arg(long, global = true, value_name = "FILE", display_order = 100)]
-    config: Option<PathBuf>,
-    /// Administer the server at this URL, with the token in DOORWARD_ADMIN_TOKEN, and not the database
-    #[arg(long, global = true, value_name = "URL", value_parser = remote::parse_server, display_order = 101)]
-    server: Option<url::Url>,
-    #[command(subcommand)]
-    command: commands::Command,
-}
 
 /// Validating the deepest value against the deepest schema takes more than the usual 2 MiB. What is not used costs
 /// no memory.
@@ -43,7 +14,7 @@ fn main() -> ExitCode {
     match env::args_os().nth(1).as_deref().and_then(OsStr::to_str) {
         Some(doorward_sandbox::SUPERVISE) => return doorward_sandbox::supervise(),
         Some(doorward_sandbox::EXEC) => return doorward_sandbox::exec(),
-        Some(doorward_script::WORKER_COMMAND) => return script_worker::run(),
+        Some(doorward_script::WORKER_COMMAND) => return doorward::script_worker::run(),
         _ => {}
     }
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
@@ -52,18 +23,7 @@ fn main() -> ExitCode {
         runtime.worker_threads(thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1)));
     }
     match runtime.thread_stack_size(STACK_BYTES).enable_all().build() {
-        Ok(runtime) => runtime.block_on(run()),
-        Err(error) => output::report(&error.into()),
-    }
-}
-
-async fn run() -> ExitCode {
-    let cli = Cli::parse();
-    telemetry::init();
-    let outcome = cli.command.run(cli.config.as_deref(), cli.server).await;
-    storage::close().await;
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => output::report(&error),
+        Ok(runtime) => runtime.block_on(doorward::run()),
+        Err(error) => doorward::report(&error.into()),
     }
 }

@@ -39,7 +39,7 @@ pub struct Command {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-struct File {
+pub struct ApplyFile {
     workspaces: BTreeMap<String, WorkspaceTable>,
     people: BTreeMap<String, PersonTable>,
     clients: BTreeMap<String, client::Settings>,
@@ -60,8 +60,8 @@ struct PersonTable {
     memberships: BTreeMap<String, RoleName>,
 }
 
-impl File {
-    fn read(path: &Path) -> anyhow::Result<Self> {
+impl ApplyFile {
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
         let text =
             std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
         let text = text.trim_start_matches('\u{feff}');
@@ -72,7 +72,7 @@ impl File {
     }
 
     /// Other files are relative to `dir`.
-    fn into_request(self, dir: &Path) -> anyhow::Result<ApplyRequest> {
+    pub fn into_request(self, dir: &Path) -> anyhow::Result<ApplyRequest> {
         let workspace = |(id, WorkspaceTable { name, disabled })| DesiredWorkspace { id, name, disabled };
         let membership = |(workspace_id, RoleName(role))| Membership { workspace_id, role: role.into() };
         let person = |(user, PersonTable { operator, disabled, memberships })| DesiredPerson {
@@ -97,7 +97,7 @@ impl Command {
             dry_run: self.dry_run,
             prune: self.prune,
             existing_people_only: !config.sign_in.uses_passwords(),
-            ..File::read(&self.file)?.into_request(self.file.parent().unwrap_or(Path::new("")))?
+            ..ApplyFile::read(&self.file)?.into_request(self.file.parent().unwrap_or(Path::new("")))?
         };
         let mut service = ApplyServiceClient::new(tokens.with_deadline(DEADLINE));
         let differences = service.apply(request).await?.into_inner().differences;

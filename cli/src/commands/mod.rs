@@ -30,6 +30,7 @@ use clap::CommandFactory;
 use doorward_channel::Channel;
 use url::Url;
 
+pub use self::{apply::ApplyFile, import::Import};
 use crate::{
     config::{Config, DEFAULT_FILE},
     remote,

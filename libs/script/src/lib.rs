@@ -14,6 +14,7 @@ use std::{
 };
 
 use crate::protocol::Event;
+pub use crate::source::readings;
 
 /// The hidden subcommand that makes the binary a worker.
 pub const WORKER_COMMAND: &str = "script-worker";

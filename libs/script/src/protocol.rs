@@ -69,7 +69,7 @@ pub fn write(output: &mut (impl Write + ?Sized), header: &impl Serialize, body: 
 }
 
 /// For the worker, which trusts its parent's lengths.
-pub(crate) fn read<T: DeserializeOwned>(input: &mut impl Read) -> io::Result<(T, String)> {
+pub fn read<T: DeserializeOwned>(input: &mut impl Read) -> io::Result<(T, String)> {
     let mut prefix = [0; PREFIX_BYTES];
     input.read_exact(&mut prefix)?;
     let (header, body) = lengths(prefix);

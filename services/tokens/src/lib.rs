@@ -49,7 +49,7 @@ use tonic::{Status, service::Routes};
 pub use crate::{
     acme::{Acme, AcmeSettings},
     demo::DEMO_PERSON,
-    oauth::OauthSettings,
+    oauth::{OauthSettings, clients::documents::parse as parse_client_document},
     settings::{Settings, SetupError},
     sign_in::{OidcSettings, SignIn, SignInSettings},
 };

@@ -34,3 +34,4 @@ pub use settings::{
     ApprovalSettings, Auth, ClientAuth, LoginSettings, OauthClient, OwnFiles, ScriptLimits, Settings,
     SetupError, SourceSettings, SourceTable, Subject, SurfaceSettings,
 };
+pub use upstream::mcp::EventParser;

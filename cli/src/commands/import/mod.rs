@@ -29,6 +29,39 @@ pub struct Command {
     file: PathBuf,
 }
 
+/// What an assistant's file would add to the configuration, before any server is asked.
+#[derive(Default)]
+pub struct Import {
+    pub sources: Vec<Source>,
+    variables: Variables,
+    /// Each server's name as it is written, and why it is left out.
+    skipped: Vec<(String, &'static str)>,
+}
+
+impl Import {
+    /// `project` is what `${workspaceFolder}` stands for.
+    pub fn read(text: &str, config: &Config, project: &Path) -> anyhow::Result<Self> {
+        let mut import = Self::default();
+        for (written, server) in file::servers(text)? {
+            let name = source_name(&written);
+            let is_taken =
+                config.sources.contains_key(&name) || import.sources.iter().any(|it| it.name == name);
+            let source = server.and_then(|server| match server {
+                Server { enabled: Some(false), .. } | Server { disabled: true, .. } => {
+                    Err("it is switched off")
+                }
+                _ if is_taken => Err("there is a source of that name already"),
+                server => Source::new(name, server, project, &mut import.variables),
+            });
+            match source {
+                Ok(source) => import.sources.push(source),
+                Err(why) => import.skipped.push((written, why)),
+            }
+        }
+        Ok(import)
+    }
+}
+
 impl Command {
     pub async fn run(self, target: Option<&Path>) -> anyhow::Result<()> {
         let target = target.unwrap_or(Path::new(DEFAULT_FILE));
@@ -38,23 +71,10 @@ impl Command {
         let text = doorward_catalog::decode_text(&bytes)
             .map_err(|cause| anyhow!(cause))
             .with_context(cannot_read)?;
-        let (mut sources, mut variables, project) =
-            (Vec::<Source>::new(), Variables::default(), self.project()?);
-        for (written, server) in file::servers(&text).with_context(cannot_read)? {
-            let name = source_name(&written);
-            let source = server.and_then(|server| match server {
-                Server { enabled: Some(false), .. } | Server { disabled: true, .. } => {
-                    Err("it is switched off")
-                }
-                _ if config.sources.contains_key(&name) || sources.iter().any(|it| it.name == name) => {
-                    Err("there is a source of that name already")
-                }
-                server => Source::new(name, server, &project, &mut variables),
-            });
-            match source {
-                Ok(source) => sources.push(source),
-                Err(why) => eprintln!("warning: `{}` was not imported: {why}", printable(&written)),
-            }
+        let Import { mut sources, variables, skipped } =
+            Import::read(&text, &config, &self.project()?).with_context(cannot_read)?;
+        for (name, why) in skipped {
+            eprintln!("warning: `{}` was not imported: {why}", printable(&name));
         }
         if sources.is_empty() {
             eprintln!("Nothing was added to {}.", target.display());

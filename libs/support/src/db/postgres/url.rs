@@ -56,6 +56,12 @@ pub enum UrlError {
 #[derive(Clone)]
 pub struct PostgresUrl(pub(super) Vec<PgConnectOptions>);
 
+impl PostgresUrl {
+    pub fn servers(&self) -> &[PgConnectOptions] {
+        &self.0
+    }
+}
+
 type Parameters = BTreeMap<String, String>;
 
 impl FromStr for PostgresUrl {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Client, Kind, documents, metadata::Metadata};
+use super::{Client, Kind, documents};
 use crate::{Settings, SetupError};
 
 /// The id, name and redirect URIs that these public clients publish.
@@ -30,7 +30,7 @@ impl Copies {
         let copies = settings.oauth.metadata_documents.copies.iter().map(|(id, file)| {
             let json = std::fs::read(settings.dir.join(file)).map_err(|cause| cause.to_string());
             let client =
-                json.and_then(|json| documents::read(id, &Metadata::parse(&json)?)).map_err(|cause| {
+                json.and_then(|json| documents::parse(id, &json)).map_err(|cause| {
                     SetupError(format!("oauth.metadata_documents.copies: {}: {cause}", file.display()))
                 })?;
             Ok((id.clone(), client))

@@ -138,7 +138,12 @@ async fn store(tokens: &Tokens, client: Client) -> Result<(), DbErr> {
         .map(drop)
 }
 
-pub(super) fn read(id: &str, metadata: &Metadata) -> Result<Client, String> {
+/// The client that the document at the URL `id` describes, or what is wrong with the document.
+pub fn parse(id: &str, json: &[u8]) -> Result<Client, String> {
+    read(id, &Metadata::parse(json)?)
+}
+
+fn read(id: &str, metadata: &Metadata) -> Result<Client, String> {
     if metadata.client_id.as_deref() != Some(id) {
         return Err("its client_id is not its own URL".to_owned());
     }

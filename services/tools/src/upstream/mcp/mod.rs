@@ -25,4 +25,5 @@ pub use self::{
     relay::{LinkedResource, Relay, ServerRequest},
     server::{Server, Shared},
     stdio::stop_processes,
+    transport::EventParser,
 };

@@ -10,6 +10,7 @@ mod sse;
 mod streamable;
 
 pub use self::{
+    event_parser::EventParser,
     http::Http,
     lines::{Line, Lines},
     pipe::Pipe,

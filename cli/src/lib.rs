@@ -1,0 +1,51 @@
+//! Doorward's configuration, wiring, telemetry and commands. It is a library so that the fuzzer can link to it.
+
+mod catalog;
+mod command_line;
+mod commands;
+mod config;
+mod lock;
+mod output;
+mod reload;
+mod remote;
+pub mod script_worker;
+mod server;
+mod signals;
+mod storage;
+mod telemetry;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::Parser;
+
+pub use crate::{
+    commands::{ApplyFile, Import},
+    config::Config,
+    output::report,
+    server::Server,
+};
+
+#[derive(Parser)]
+#[command(version, about, after_help = "Start with `doorward demo`, or `doorward serve --openapi FILE|URL`.")]
+struct Cli {
+    /// The configuration file [default: ./doorward.toml, if there is one]
+    #[arg(long, global = true, value_name = "FILE", display_order = 100)]
+    config: Option<PathBuf>,
+    /// Administer the server at this URL, with the token in DOORWARD_ADMIN_TOKEN, and not the database
+    #[arg(long, global = true, value_name = "URL", value_parser = remote::parse_server, display_order = 101)]
+    server: Option<url::Url>,
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+/// Runs the command that the arguments name.
+pub async fn run() -> ExitCode {
+    let cli = Cli::parse();
+    telemetry::init();
+    let outcome = cli.command.run(cli.config.as_deref(), cli.server).await;
+    storage::close().await;
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => output::report(&error),
+    }
+}
