@@ -5,6 +5,7 @@
 
 mod bytes;
 mod json;
+mod json_rpc;
 mod scraps;
 
 use std::{
@@ -13,6 +14,7 @@ use std::{
 };
 
 use fastrand::Rng;
+pub use json_rpc::has_result;
 pub use scraps::MARKUP;
 use serde_json::Value;
 
@@ -22,7 +24,7 @@ pub fn cases(count: u64) -> impl Iterator<Item = Case> {
     let first = setting("DOORWARD_FUZZ_SEED");
     let until = Instant::now() + Duration::from_secs(setting("DOORWARD_FUZZ_SECONDS"));
     let seeds = (first..).take_while(move |seed| seed - first < count || Instant::now() < until);
-    seeds.map(|seed| Case { seed, rng: Rng::with_seed(seed), input: String::new() })
+    seeds.map(Case::new)
 }
 
 pub struct Case {
@@ -32,6 +34,10 @@ pub struct Case {
 }
 
 impl Case {
+    pub fn new(seed: u64) -> Self {
+        Self { seed, rng: Rng::with_seed(seed), input: String::new() }
+    }
+
     pub fn pick<'a, T>(&mut self, choices: &'a [T]) -> &'a T {
         &choices[self.below(choices.len())]
     }

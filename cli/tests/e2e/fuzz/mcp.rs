@@ -1,7 +1,5 @@
-use std::collections::BTreeMap;
-
-use doorward_fuzz::{Tally, cases};
-use serde_json::{Value, json, value::RawValue};
+use doorward_fuzz::{Tally, cases, has_result};
+use serde_json::{Value, json};
 
 use crate::harness::{Browser, Site, Stack};
 
@@ -61,35 +59,6 @@ fn frame(message: &mut Value, revision: &str) -> Vec<(&'static str, String)> {
         headers.extend(params["name"].as_str().or(params["uri"].as_str()).map(|name| ("mcp-name", name)));
     }
     headers.into_iter().map(|(name, value)| (name, value.to_owned())).collect()
-}
-
-/// Whether the body has a result. It must hold well-formed responses, none of which reports an internal error.
-fn has_result(body: &str) -> bool {
-    type Response<'a> = BTreeMap<String, &'a RawValue>;
-    let body =
-        body.split_once("data: ").filter(|_| !body.starts_with(['{', '['])).map_or(body, |(_, data)| data);
-    let responses = serde_json::from_str(body).or_else(|_| serde_json::from_str(body).map(|one| vec![one]));
-    let responses: Vec<Response<'_>> = responses.unwrap_or_else(|_| panic!("{body}"));
-    for response in &responses {
-        assert_eq!(response["jsonrpc"].get(), r#""2.0""#);
-        match (response.get("result"), response.get("error")) {
-            (Some(result), None) => {
-                assert!(
-                    response.contains_key("id") && !result.get().contains("audit trail is unavailable"),
-                    "{body}"
-                );
-            }
-            (None, Some(error)) => {
-                let error: Value = serde_json::from_str(error.get()).unwrap();
-                assert!(
-                    error["code"].is_i64() && error["code"] != -32603 && error["message"].is_string(),
-                    "{body}"
-                );
-            }
-            _ => panic!("{body}"),
-        }
-    }
-    responses.iter().any(|response| response.contains_key("result"))
 }
 
 on_each_database!(any_mcp_message_gets_a_well_formed_answer_and_reaches_no_other_path_of_the_api);

@@ -29,10 +29,9 @@ impl Copies {
     pub fn read(settings: &Settings) -> Result<Self, SetupError> {
         let copies = settings.oauth.metadata_documents.copies.iter().map(|(id, file)| {
             let json = std::fs::read(settings.dir.join(file)).map_err(|cause| cause.to_string());
-            let client =
-                json.and_then(|json| documents::parse(id, &json)).map_err(|cause| {
-                    SetupError(format!("oauth.metadata_documents.copies: {}: {cause}", file.display()))
-                })?;
+            let client = json.and_then(|json| documents::parse(id, &json)).map_err(|cause| {
+                SetupError(format!("oauth.metadata_documents.copies: {}: {cause}", file.display()))
+            })?;
             Ok((id.clone(), client))
         });
         copies.collect::<Result<_, _>>().map(Self)
