@@ -75,8 +75,8 @@ impl Paths {
         Vec::from_iter(self.0.iter().map(Path::to_string).collect::<std::collections::BTreeSet<_>>())
     }
 
-    /// The dotted names of the fields that `schema` declares and these paths leave in.
-    pub(crate) fn kept_fields(&self, schema: &Schema) -> Vec<String> {
+    /// The dotted names of those of `fields` that these paths leave in.
+    pub(crate) fn kept_fields(&self, fields: Vec<Vec<&str>>) -> Vec<String> {
         let is_kept = |names: &Vec<&str>| {
             let mut rests = self.rests();
             names.iter().all(|name| {
@@ -86,8 +86,7 @@ impl Paths {
                 !is_removed
             })
         };
-        schema
-            .field_paths()
+        fields
             .into_iter()
             .filter(is_kept)
             .map(|names| Path::exactly(&names).to_string())

@@ -211,9 +211,14 @@ impl ReplyPolicy {
         self.output_schema.as_ref()
     }
 
-    /// The dotted paths of a successful reply's unredacted fields.
+    /// The dotted paths of a successful reply's outer, unredacted fields.
     pub fn field_paths(&self) -> Vec<String> {
-        self.schema.iter().flat_map(|schema| self.redactions.kept_fields(schema)).collect()
+        self.schema.iter().flat_map(|schema| self.redactions.kept_fields(schema.field_paths())).collect()
+    }
+
+    /// The same, with at least one path to each field at any depth.
+    pub(crate) fn paths_to_every_field(&self) -> Vec<String> {
+        self.schema.iter().flat_map(|schema| self.redactions.kept_fields(schema.paths_to_every_field())).collect()
     }
 
     /// The type of a whole, redacted reply, if the source declares one.

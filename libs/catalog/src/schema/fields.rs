@@ -12,6 +12,10 @@ use super::{Keywords, Schemas, Types, list, properties};
 /// Schemas that refer to each other have more paths than anyone could read.
 const MAX_PATHS: usize = 5_000;
 const MAX_PATH_LENGTH: usize = 8;
+/// Even where each object is entered only once: unions can combine into very many.
+const MAX_PATHS_TO_EVERY_OBJECT: usize = 100_000;
+/// No reply that is nested deeper is read as JSON.
+const MAX_DEPTH: usize = 100;
 
 /// A true schema, with the store that its references point into.
 #[derive(Debug, Clone)]
@@ -54,18 +58,29 @@ impl Schema {
         Some(Self { root: root.clone(), store: Arc::clone(&self.store) })
     }
 
-    /// The path of each field, shortest first. A schema that holds itself is entered once.
+    /// The paths of the outer fields, shortest first. A schema that holds itself is entered once.
     pub fn field_paths(&self) -> Vec<Vec<&str>> {
-        let mut paths = Vec::new();
+        self.paths_within(MAX_PATHS, MAX_PATH_LENGTH)
+    }
+
+    /// [`field_paths`](Self::field_paths), and one path to each field of the objects that those do not reach.
+    pub fn paths_to_every_field(&self) -> Vec<Vec<&str>> {
+        self.paths_within(MAX_PATHS_TO_EVERY_OBJECT, MAX_DEPTH)
+    }
+
+    fn paths_within(&self, max_paths: usize, max_length: usize) -> Vec<Vec<&str>> {
+        let (mut paths, mut entered) = (Vec::new(), HashSet::new());
         let mut pending = VecDeque::from([(Vec::new(), self.level(), Vec::new())]);
-        while let Some((path, level, mut ancestors)) = pending.pop_front() {
+        while let Some((path, level, mut ancestors)) = pending.pop_front().filter(|_| paths.len() < max_paths) {
             let names = level.names();
             let identity: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
-            if path.len() == MAX_PATH_LENGTH || ancestors.contains(&identity) {
+            let is_outer = path.len() < MAX_PATH_LENGTH && paths.len() < MAX_PATHS;
+            let is_new = entered.insert(identity.clone());
+            if path.len() == max_length || ancestors.contains(&identity) || !(is_outer || is_new) {
                 continue;
             }
             ancestors.push(identity);
-            for name in names.into_iter().take(MAX_PATHS - paths.len()) {
+            for name in names.into_iter().take(max_paths - paths.len()) {
                 let path = [&path[..], &[name]].concat();
                 paths.push(path.clone());
                 pending.push_back((path, level.field(Some(name)), ancestors.clone()));

@@ -201,6 +201,6 @@ impl Tool {
 
     /// The dotted paths of a successful reply's unredacted fields.
     pub fn response_fields(&self) -> Vec<String> {
-        self.reply.field_paths()
+        self.reply.paths_to_every_field()
     }
 }

@@ -183,3 +183,19 @@ fn what_an_example_lifts_and_what_is_ignored_are_listed() {
     assert_eq!(faults(&findings), ["ignored-keyword api"]);
     assert_eq!(findings[1].message, "an example lifts the need for `name` at #/components/schemas/Edit");
 }
+
+#[test]
+fn a_secret_is_found_however_deep_or_late_it_comes_in_a_reply() {
+    let holding = |name: &str, inner: Value| json!({ "type": "object", "properties": { name: inner } });
+    let secret = holding("password", json!({ "type": "string" }));
+    let deep = (0..12).fold(secret.clone(), |inner, _| holding("a", inner));
+    let mut wide = holding("a", secret);
+    for number in 0..6_000 {
+        wide["properties"][format!("field_{number}")] = json!({ "type": "string" });
+    }
+    for (schema, parents) in [(deep, "a.".repeat(12)), (wide, "a.".to_owned())] {
+        let mut get = operation("get");
+        get["responses"] = json!({ "200": body("application/json", schema) });
+        assert_eq!(found(&one("get", "/x", get)), [format!("secret-field get:{parents}password")]);
+    }
+}
