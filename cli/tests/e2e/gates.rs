@@ -216,6 +216,22 @@ async fn coverage_reads_lists_and_next_apps_and_points_at_lines() {
 }
 
 #[tokio::test]
+async fn coverage_finds_the_api_routes_of_the_pages_router() {
+    let site = Site::new();
+    site.configure(URL, "[coverage]\nnext = 'app'\nexclude = { '* /api/health' = 'for the load balancer' }");
+    site.write("app/v1/things/[id]/route.ts", "export const GET = 1, PUT = 2");
+    for file in ["pages/api/health/index.js", "pages/api/types.d.ts", "pages/about.tsx"] {
+        site.write(file, "export default 1");
+    }
+    site.ok(&["coverage"]).await;
+
+    site.write("pages/api/users/[id].ts", "export default 1");
+    let findings: Value = failed(&site, &["coverage", "--json"]).await.parse().unwrap();
+    let place = ["code", "subject", "file"].map(|key| findings[0][key].clone());
+    assert_eq!(json!(place), json!(["uncovered", "* /api/users/[id]", "pages/api/users/[id].ts"]));
+}
+
+#[tokio::test]
 async fn annotations_keep_other_peoples_text_as_text() {
     let site = Site::new().env("GITHUB_ACTIONS", "true");
     site.configure(

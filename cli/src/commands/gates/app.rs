@@ -49,6 +49,14 @@ pub fn read(config: &Config, routes: Option<PathBuf>, next: Option<PathBuf>) -> 
     for (path, in_app) in &scripts {
         app.add_script(&Script { path, in_app: in_app.as_deref() }, &|path| read_file(&root.join(path)));
     }
+    // Next.js also serves the Pages Router's folder, which is beside `app`.
+    if let Some(api) = next.and_then(|app| app.join("../pages/api").canonicalize().ok()) {
+        let mut files = scripts_in(&api)?;
+        files.sort();
+        for file in files {
+            app.add_api_route(&relative(&file, &root), &relative(&file, &api));
+        }
+    }
     Ok(Some(app))
 }
 

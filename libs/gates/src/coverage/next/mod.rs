@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use self::module::Module;
 use super::list::METHODS;
-use super::route::Route;
+use super::route::{ANY, Route};
 use super::{Action, App};
 use crate::Finding;
 use crate::finding::Place;
@@ -32,6 +32,14 @@ impl App {
         if let Err(error) = self.scan(script, read) {
             self.errors.push(error);
         }
+    }
+
+    /// Adds the route of a file in `pages/api`, which is at `in_api` there. Its one handler takes every method.
+    pub fn add_api_route(&mut self, file: &str, in_api: &str) {
+        let Some((stem, _)) = in_api.rsplit_once('.').filter(|_| !in_api.ends_with(".d.ts")) else { return };
+        let url = format!("/api/{stem}");
+        let place = Place { file: file.into(), line: 1 };
+        self.routes.push(Route::new(ANY, url.strip_suffix("/index").unwrap_or(&url), Some(place)));
     }
 
     fn scan(&mut self, script: &Script<'_>, read: ReadScript<'_>) -> Result<(), Finding> {
