@@ -86,11 +86,7 @@ impl Paths {
                 !is_removed
             })
         };
-        fields
-            .into_iter()
-            .filter(is_kept)
-            .map(|names| Path::exactly(&names).to_string())
-            .collect()
+        fields.into_iter().filter(is_kept).map(|names| Path::exactly(&names).to_string()).collect()
     }
 
     pub(crate) fn into_vec(self) -> Vec<Path> {

@@ -25,8 +25,8 @@ impl Tool {
                 let mut names = url::form_urlencoded::parse(pair.as_bytes()).map(|(name, _)| name);
                 !names.any(|name| closed.iter().any(|it| reaches(&name, it)))
             };
-            shown.push('?');
-            shown.push_str(&Vec::from_iter(query.split('&').filter(is_open)).join("&"));
+            let open = Vec::from_iter(query.split('&').filter(is_open)).join("&");
+            shown.extend((!open.is_empty()).then(|| format!("?{open}")));
         }
         shown.into()
     }

@@ -218,7 +218,10 @@ impl ReplyPolicy {
 
     /// The same, with at least one path to each field at any depth.
     pub(crate) fn paths_to_every_field(&self) -> Vec<String> {
-        self.schema.iter().flat_map(|schema| self.redactions.kept_fields(schema.paths_to_every_field())).collect()
+        self.schema
+            .iter()
+            .flat_map(|schema| self.redactions.kept_fields(schema.paths_to_every_field()))
+            .collect()
     }
 
     /// The type of a whole, redacted reply, if the source declares one.

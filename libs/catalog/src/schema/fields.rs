@@ -71,7 +71,8 @@ impl Schema {
     fn paths_within(&self, max_paths: usize, max_length: usize) -> Vec<Vec<&str>> {
         let (mut paths, mut entered) = (Vec::new(), HashSet::new());
         let mut pending = VecDeque::from([(Vec::new(), self.level(), Vec::new())]);
-        while let Some((path, level, mut ancestors)) = pending.pop_front().filter(|_| paths.len() < max_paths) {
+        while let Some((path, level, mut ancestors)) = pending.pop_front().filter(|_| paths.len() < max_paths)
+        {
             let names = level.names();
             let identity: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
             let is_outer = path.len() < MAX_PATH_LENGTH && paths.len() < MAX_PATHS;
