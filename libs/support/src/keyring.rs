@@ -61,10 +61,18 @@ impl Keyring {
     /// say what the bytes are and whose, so that a ciphertext is of no use in another row.
     pub fn seal(&self, context: &str, plaintext: &[u8]) -> Vec<u8> {
         let key = self.current();
-        let mut ciphertext = plaintext.to_vec();
-        let nonce = key.cipher(context).seal_in_place_append_tag(Aad::empty(), &mut ciphertext);
-        let nonce = nonce.expect("what fits in memory is within GCM's limit");
-        [key.id.as_slice(), nonce.as_ref(), &ciphertext].concat()
+        let mut sealed = Vec::with_capacity(key.id.len() + NONCE_LEN + plaintext.len() + AES_256_GCM.tag_len());
+        sealed.extend_from_slice(&key.id);
+        sealed.extend_from_slice(&[0; NONCE_LEN]);
+        sealed.extend_from_slice(plaintext);
+        let (room_for_nonce, data) = sealed[key.id.len()..].split_at_mut(NONCE_LEN);
+        let (nonce, tag) = key
+            .cipher(context)
+            .seal_in_place_separate_tag(Aad::empty(), data)
+            .expect("what fits in memory is within GCM's limit");
+        room_for_nonce.copy_from_slice(nonce.as_ref());
+        sealed.extend_from_slice(tag.as_ref());
+        sealed
     }
 
     /// `None` if it was sealed with an unknown key or another context, or has been altered.
