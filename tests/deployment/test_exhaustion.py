@@ -118,6 +118,26 @@ def test_many_large_calls_at_once(tmp_path):
         assert any(reply.status == 200 for reply in replies)
 
 
+@pytest.mark.parametrize("count", [400_000, 800_000])
+def test_calls_of_very_many_small_values(count, tmp_path):
+    with watched(tmp_path) as server:
+        assert {reply.status for reply in server.flood(20, WRITE, "a", text=[[0]] * count)} <= {200, 503}
+
+
+def test_large_ids_whose_echoes_nobody_reads(tmp_path):
+    body = json.dumps({"jsonrpc": "2.0", "id": "a" * (4 * MIB - 100), "method": "ping"}).encode()
+    with watched(tmp_path) as server, ExitStack() as stack, ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: server.begin(stack, body, len(body), server.heavy), range(60)))
+
+
+def test_images_one_after_another(tmp_path):
+    """Each of SQLite's connections gets to store one."""
+    with watched(tmp_path) as server:
+        server.api.replies["image"] = "image/png", b"\x89PNG\r\n\x1a\n" + os.urandom(15 * MIB)
+        assert answered([server.flood(1, READ, "image")[0] for _ in range(30)]) == 30
+        assert server.peak_mebibytes() < 320
+
+
 @pytest.mark.parametrize("kind", ["result", "download"])
 def test_images_that_nobody_reads(kind, tmp_path):
     params = {"name": READ, "arguments": {"id": "image"}}

@@ -98,3 +98,21 @@ async fn past_the_cap_on_all_stored_results_whoever_stores_the_most_gives_way(si
     let [bytes, people] = [0, 1].map(|index| row.try_get_by_index::<i64>(index).unwrap());
     assert!((CAP / 2..=CAP).contains(&bytes) && people == 2, "{bytes} bytes of {people} people");
 }
+
+#[tokio::test]
+async fn json_whose_tree_would_not_fit_is_refused_and_text_of_the_same_length_is_not() {
+    let stack = Stack::start(Site::new(), SMALL_BUDGET).await;
+    let dense = json!(vec![json!({ "a": 0, "b": 1 }); 15_000]);
+    let write = async |value: Value| stack.client.call("put_thing", json!({ "id": "a", "count": value })).await;
+    assert!(text(&write(dense.clone()).await).starts_with("Nothing was sent: it has more JSON values"));
+    assert!(text(&write(dense.to_string().into()).await).starts_with("Invalid arguments"));
+
+    stack.api.reply("dense", Json(dense));
+    let result = stack.get("dense").await;
+    let note = result["content"].as_array().unwrap().last().unwrap()["text"].as_str().unwrap();
+    let handle = serde_json::from_str::<Value>(note).unwrap()["handle"].take();
+    let selected = stack.client.call("read_result", json!({ "handle": handle, "select": "$[0]" })).await;
+    assert!(text(&selected).contains("too many values for `select`"), "{selected}");
+    let narrowed = stack.client.call("read_result", json!({ "handle": handle, "_fields": ["b"] })).await;
+    assert!(text(&narrowed).starts_with(r#"[{"b":1},"#), "{narrowed}");
+}

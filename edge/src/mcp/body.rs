@@ -62,8 +62,11 @@ impl Endpoint {
         let Ok(Some(identity)) = self.identify(request).await else {
             return Err(self.admit(request, 1).await.err().unwrap_or(BearerError::NoToken.into()));
         };
-        let reserved =
-            self.memory.requests.reserve(&identity.caller.subject, bytes * COPIES, MEMORY_WAIT).await;
-        reserved.map_err(|_| RequestError::Overloaded)
+        let subject = &identity.caller.subject;
+        let reserved = self.memory.requests.reserve(subject, bytes * COPIES, MEMORY_WAIT).await;
+        let reservation = reserved.map_err(|_| RequestError::Overloaded)?;
+        // A response may repeat what the request holds, such as its id, and need never be read.
+        let has_room = self.memory.calls.wait_for_room(subject, MEMORY_WAIT).await;
+        has_room.map(|()| reservation).map_err(|_| RequestError::Overloaded)
     }
 }

@@ -7,6 +7,7 @@
 //! or [`RawJson`]. None of them works under `#[serde(flatten)]` or `untagged`, which buffer their input.
 
 mod raw;
+mod size;
 mod value;
 
 use serde::{Deserialize, Deserializer};
@@ -14,6 +15,7 @@ use serde_json::{Map, Value};
 
 pub use self::{
     raw::RawJson,
+    size::tree_bytes,
     value::{Json, JsonObject, Key},
 };
 

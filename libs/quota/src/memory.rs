@@ -133,6 +133,11 @@ impl MemoryBudget {
         self.0.accounts.lock().by_owner.get(&owner).copied().unwrap_or_default()
     }
 
+    /// For work that would go over the limit by itself, and whose size no other limit bounds: half of the total.
+    pub fn largest_job(&self) -> usize {
+        self.0.total / 2
+    }
+
     pub fn reserved(&self) -> usize {
         self.0.reserved.load(Relaxed)
     }
@@ -172,6 +177,10 @@ pub struct Reservation {
 }
 
 impl Reservation {
+    pub fn budget(&self) -> &MemoryBudget {
+        &self.budget
+    }
+
     pub fn bytes(&self) -> usize {
         self.bytes
     }

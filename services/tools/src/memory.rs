@@ -8,7 +8,10 @@ use std::{cell::RefCell, time::Duration};
 use bytes::Bytes;
 use doorward_quota::{MemoryBudget, MemoryError, Reservation, SMALL_BYTES};
 use doorward_support::outbound::{self, BodyError};
-use tokio::time::timeout;
+use tokio::{
+    runtime::{Handle, RuntimeFlavor},
+    time::timeout,
+};
 
 use crate::input::CallInput;
 
@@ -18,8 +21,17 @@ pub const ADMISSION_WAIT: Duration = Duration::from_secs(2);
 const REPLY_WAIT: Duration = Duration::from_secs(10);
 /// How many times its size a text takes up on its way: as it came, redacted, in pages and encoded.
 const COPIES: usize = 4;
-/// What each JSON value takes up in a tree, with its container's spare room.
-const BYTES_PER_VALUE: usize = 128;
+/// JSON of this size may take long enough to parse and validate that other calls would notice.
+const SLOW_BYTES: usize = 256 << 10;
+
+/// Why JSON may not be parsed into a tree.
+#[derive(Debug, thiserror::Error)]
+pub enum TreeError {
+    #[error(transparent)]
+    Busy(#[from] MemoryError),
+    #[error("it has more JSON values than this server has memory for")]
+    TooLarge,
+}
 
 tokio::task_local! {
     static CALL: RefCell<CallMemory>;
@@ -44,20 +56,37 @@ pub fn scope<F: Future>(
     )
 }
 
-pub async fn reserve_for_input(CallInput { arguments, client, .. }: &CallInput) -> Result<(), MemoryError> {
+pub async fn reserve_for_input(CallInput { arguments, client, .. }: &CallInput) -> Result<(), TreeError> {
     for json in [arguments, &client.input_responses, &client.capabilities] {
-        reserve_for_json(json).await?;
+        reserve_for_tree(json, json.len() * COPIES, ADMISSION_WAIT).await?;
     }
     Ok(())
 }
 
-/// Before `json` is parsed into a tree.
-pub async fn reserve_for_json(json: &[u8]) -> Result<(), MemoryError> {
+/// Before a reply, whose text is already counted, is parsed into a tree.
+pub async fn reserve_for_json(json: &[u8]) -> Result<(), TreeError> {
+    reserve_for_tree(json, 0, REPLY_WAIT).await
+}
+
+async fn reserve_for_tree(json: &[u8], besides: usize, wait: Duration) -> Result<(), TreeError> {
     if json.len() <= SMALL_BYTES {
         return Ok(());
     }
-    let values = memchr::memchr3_iter(b',', b'[', b':', json).count();
-    Box::pin(grow(json.len() * COPIES + values * BYTES_PER_VALUE, ADMISSION_WAIT)).await
+    let bytes = doorward_json::tree_bytes(json);
+    let largest = CALL.try_with(|call| Some(call.borrow().reservation.as_ref()?.budget().largest_job()));
+    if largest.ok().flatten().is_some_and(|largest| bytes > largest) {
+        return Err(TreeError::TooLarge);
+    }
+    Ok(Box::pin(grow(bytes + besides, wait)).await?)
+}
+
+/// Does `work` on this many bytes of JSON. If they are many, the thread first hands its other tasks on.
+pub fn work_on<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    if bytes > SLOW_BYTES && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
+        tokio::task::block_in_place(work)
+    } else {
+        work()
+    }
 }
 
 /// Before a reply is read up to `bytes` in all. While this waits, the source is held back by flow control.

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     approvals::ApprovalRequest,
+    memory,
     source::Source,
     upstream::{Call, OpenedCursors},
 };
@@ -36,7 +37,7 @@ pub fn check<'a>(
     given: &'a [u8],
     detail: &mut CallDetail,
 ) -> Result<Checked<'a>, CallError> {
-    check_with(authorized, given, Map::new(), detail)
+    memory::work_on(given.len(), || check_with(authorized, given, Map::new(), detail))
 }
 
 /// A call that has passed this stage.

@@ -4,7 +4,7 @@ use doorward_proto::tools::v1::{self as wire, Rejection, call_tool_response::Ans
 use doorward_protocol::call_detail::Reason;
 use doorward_quota::MemoryError;
 
-use crate::{answer, audit::RecordError};
+use crate::{answer, audit::RecordError, memory::TreeError};
 
 pub enum CallError {
     /// What the audit row says, and what the caller is told.
@@ -45,5 +45,16 @@ impl From<RecordError> for CallError {
 impl From<MemoryError> for CallError {
     fn from(cause: MemoryError) -> Self {
         Self::failed(Reason::OutOfMemory, format!("Nothing was sent: {cause}. Try again in a few seconds."))
+    }
+}
+
+impl From<TreeError> for CallError {
+    fn from(cause: TreeError) -> Self {
+        match cause {
+            TreeError::Busy(cause) => cause.into(),
+            TreeError::TooLarge => {
+                Self::failed(Reason::OutOfMemory, format!("Nothing was sent: {cause}. Send fewer in each call."))
+            }
+        }
     }
 }

@@ -7,8 +7,9 @@ use doorward_protocol::call_detail::Reason;
 use super::{resource, send::Sent, shape};
 use crate::{
     content::{self, Part, Reading},
+    memory::{self, TreeError},
     results::{Note, fields, note::ACCEPTED},
-    upstream::{Call, Delivery, RedactedReply, Status, Wanted},
+    upstream::{Call, Delivery, RedactedReply, Status, UpstreamError, Wanted},
 };
 
 pub struct Redacted<'a> {
@@ -25,7 +26,14 @@ pub async fn redact<'a>(
 ) -> Redacted<'a> {
     let delivery = reply.as_ref().map_or(Delivery::InDoubt, Delivery::of);
     let (status, mut reply) = match reply {
-        Some(Ok(reply)) => (Some(reply.status), source.upstream.redact(reply, call, wanted)),
+        Some(Ok(mut reply)) => {
+            // An API's own data is redacted as a stream, and the rest as trees.
+            let is_streamed = delivery == Delivery::Succeeded && call.tool.mcp().is_none();
+            if !is_streamed && !call.tool.redactions().is_empty() {
+                reply.parts = Box::pin(reserve_for_trees(reply.parts)).await;
+            }
+            (Some(reply.status), source.upstream.redact(reply, call, wanted))
+        }
         Some(Err(error)) => (None, RedactedReply::of_error(call.tool, &error, delivery)),
         None => {
             let answer = Answer::Result(ToolResult::default());
@@ -49,7 +57,18 @@ pub async fn redact<'a>(
     Redacted { call, reply, status, _stage: () }
 }
 
-/// The same for the answer of a tool that is a script. Its value is the first block.
+async fn reserve_for_trees(parts: Result<Vec<Part>, UpstreamError>) -> Result<Vec<Part>, UpstreamError> {
+    let parts = parts?;
+    for part in &parts {
+        memory::reserve_for_json(&part.bytes).await.map_err(|cause| match cause {
+            TreeError::Busy(_) => UpstreamError::NoMemory,
+            TreeError::TooLarge => UpstreamError::TooManyValues,
+        })?;
+    }
+    Ok(parts)
+}
+
+/// As [`redact`], for the answer of a tool that is a script. Its value is the first block.
 pub fn script<'a>(
     call: Call<'a>,
     answer: Answer,

@@ -18,6 +18,8 @@ pub enum UpstreamError {
     TooLarge(usize),
     #[error("too many large replies are under way, and there was no memory for it")]
     NoMemory,
+    #[error("it has more JSON values than this server has memory for")]
+    TooManyValues,
     #[error("it does not match the source's definitions")]
     Unreadable,
     // These three hold what the process printed, which may be about anybody.
@@ -97,7 +99,7 @@ impl UpstreamError {
             Self::Starting(_) | Self::NotRunning(_) => Reason::Unreachable,
             Self::NoFreeProcess(_) => Reason::SourceBusy,
             Self::MissingScope(_) => Reason::CredentialRefused,
-            Self::TooLarge(_) => Reason::ReplyTooLarge,
+            Self::TooLarge(_) | Self::TooManyValues => Reason::ReplyTooLarge,
             Self::NoMemory => Reason::OutOfMemory,
             Self::Unreadable => Reason::ReplyUnreadable,
         }

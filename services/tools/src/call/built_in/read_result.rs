@@ -7,7 +7,6 @@ use doorward_proto::{
     tools::v1::{ToolResult, content::Kind},
 };
 use doorward_protocol::call_detail::{CallDetail, Reason};
-use doorward_quota::MemoryError;
 use sea_orm::DbErr;
 use serde::Deserialize;
 use serde_json::Value;
@@ -19,7 +18,7 @@ use crate::{
     answer,
     call::error::CallError,
     input::CallInput,
-    memory,
+    memory::{self, TreeError},
     results::{self, Note, Paging, ResultOrigin, WHOLE, fields::explain_unmatched, note},
     surface::{AD_HOC_SCRIPTS, Surface},
 };
@@ -56,7 +55,7 @@ pub enum ReadError {
     #[error(transparent)]
     Store(#[from] DbErr),
     #[error(transparent)]
-    Memory(#[from] MemoryError),
+    Memory(#[from] TreeError),
 }
 
 impl From<ReadError> for CallError {
@@ -70,6 +69,10 @@ impl From<ReadError> for CallError {
                     "Stored results are unavailable. Retry in a few seconds.",
                 )
             }
+            ReadError::Memory(TreeError::TooLarge) => Self::failed(
+                Reason::OutOfMemory,
+                "This result has too many values for `select`. Narrow it with `_fields` first, or read it by pages.",
+            ),
             ReadError::Memory(cause) => cause.into(),
             mistake => Self::invalid(mistake.to_string()),
         }
