@@ -10,6 +10,7 @@ mod approvals;
 mod assertions;
 mod audit;
 mod audit_cursors;
+mod audit_old_readers;
 mod audit_positions;
 mod audit_reports;
 mod credentials;
@@ -59,4 +60,5 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &audit_cursors::Migration,
     &platform::Migration,
     &approval_decider::Migration,
+    &audit_old_readers::Migration,
 ];

@@ -78,7 +78,7 @@ fn memory(config: &Config) -> ProcessMemory {
 /// A command's rows too must come after the start of a new webhook's cursor.
 pub(super) async fn audit(config: &Config, db: Database) -> anyhow::Result<Audit> {
     let audit = Audit::new(db, Clock::default()).with_subscriptions(webhooks::subscriptions(config));
-    audit.subscribe().await?;
+    audit.prepare().await?;
     Ok(audit)
 }
 

@@ -74,8 +74,10 @@ impl Audit {
         Self { subscriptions: subscriptions.into(), ..self }
     }
 
-    /// Gives each new subscription its cursor. Call it before anything is appended, so that none misses a record.
-    pub async fn subscribe(&self) -> Result<(), DbErr> {
+    /// Call it before anything is appended. It gives each new subscription its cursor, so that none misses a record,
+    /// and learns whether appends must take turns.
+    pub async fn prepare(&self) -> Result<(), DbErr> {
+        self.upgrade.adopt_last_check(&self.db).await;
         try_join_all(self.subscriptions.iter().map(|it| it.start(&self.db))).await.map(drop)
     }
 

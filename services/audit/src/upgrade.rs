@@ -7,19 +7,24 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use doorward_support::db::Database;
 use parking_lot::Mutex;
-use sea_orm::{ConnectionTrait, DbBackend, DbErr, Statement};
+use sea_orm::{ConnectionTrait, DbBackend, Statement};
 use tokio::time::{Instant, sleep};
 
 const CHECK_EVERY: Duration = Duration::from_secs(1);
 /// How long a check holds. It is well within the guard that the check renews.
 const VALID_FOR: Duration = Duration::from_secs(10);
-/// A follower's statement is not always the last on its connection.
-const QUIET_FOR: Duration = Duration::from_secs(5);
 
-const CHECK: &str = r#"UPDATE audit_tallied SET guarded_until = now() + interval '30 seconds'
-    RETURNING EXISTS (SELECT FROM pg_stat_activity
-      WHERE datname = current_database() AND state_change > now() - interval '5 seconds'
-        AND query LIKE 'SELECT "audit_records".%ORDER BY "audit_records"."position"%')"#;
+/// A follower's statement is not always the last on its connection, so a sighting counts for five seconds. No
+/// statement of this release may match the pattern.
+const CHECK: &str = r#"UPDATE audit_tallied SET guarded_until = now() + interval '30 seconds',
+      old_reader_seen_at = CASE WHEN EXISTS (SELECT FROM pg_stat_activity
+        WHERE datname = current_database() AND state_change > now() - interval '5 seconds'
+          AND query LIKE 'SELECT "audit_records".%ORDER BY "audit_records"."position"%')
+        THEN now() ELSE old_reader_seen_at END
+    RETURNING old_reader_seen_at < now() - interval '5 seconds'"#;
+/// What a server's check found, if that was in the last three seconds.
+const LAST_CHECK: &str = "SELECT guarded_until > now() + interval '27 seconds'
+    AND old_reader_seen_at < now() - interval '5 seconds' FROM audit_tallied";
 
 #[derive(Clone, Default)]
 pub struct UpgradeGuard {
@@ -35,21 +40,25 @@ impl UpgradeGuard {
         if db.get_database_backend() != DbBackend::Postgres {
             return std::future::pending().await;
         }
-        let mut last_seen = None;
         loop {
-            let asked = Instant::now();
-            // The roll-up logs an outage.
-            if let Ok(has_old_reader) = check(db).await {
-                last_seen = if has_old_reader { Some(asked) } else { last_seen };
-                let is_quiet = last_seen.is_none_or(|seen| asked - seen > QUIET_FOR);
-                *self.concurrent_until.lock() = is_quiet.then(|| asked + VALID_FOR);
-            }
+            self.ask(db, CHECK).await;
             sleep(CHECK_EVERY).await;
         }
     }
-}
 
-async fn check(db: &Database) -> Result<bool, DbErr> {
-    let row = db.query_one_raw(Statement::from_string(DbBackend::Postgres, CHECK)).await?;
-    row.map_or(Ok(true), |row| row.try_get_by_index(0))
+    /// For a process that has only just started, and has had no time to look for followers itself.
+    pub async fn adopt_last_check(&self, db: &Database) {
+        if db.get_database_backend() == DbBackend::Postgres {
+            self.ask(db, LAST_CHECK).await;
+        }
+    }
+
+    async fn ask(&self, db: &Database, sql: &str) {
+        let asked = Instant::now();
+        // The roll-up logs an outage.
+        if let Ok(Some(row)) = db.query_one_raw(Statement::from_string(DbBackend::Postgres, sql)).await {
+            let is_safe = matches!(row.try_get_by_index::<Option<bool>>(0), Ok(Some(true)));
+            *self.concurrent_until.lock() = is_safe.then(|| asked + VALID_FOR);
+        }
+    }
 }

@@ -57,7 +57,9 @@ impl Subscription {
     /// The records that it wants, in order.
     pub(super) fn records_after(&self, position: i64) -> Select<Entity> {
         let wanted = self.events.iter().map(EventPattern::condition).fold(Condition::any(), Condition::add);
-        Entity::find().filter(Column::Position.gt(position)).filter(wanted).order_by_asc(Column::Position)
+        // Without the table's name, or the upgrade guard would take this for 0.1.0 following the trail.
+        let in_order = Expr::col(Column::Position);
+        Entity::find().filter(Column::Position.gt(position)).filter(wanted).order_by_asc(in_order)
     }
 
     pub(crate) async fn start(&self, db: &Database) -> Result<(), DbErr> {

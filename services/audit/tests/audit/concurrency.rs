@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use doorward_audit::Audit;
+use doorward_audit::{Audit, EventPattern, Subscription};
 use doorward_proto::audit::v1::{Outcome, Record};
 use doorward_support::{Clock, db::Database, testing::TestDatabase};
 use sea_orm::{ConnectionTrait, DatabaseTransaction, TransactionTrait};
@@ -86,6 +86,25 @@ async fn appends_take_turns_while_the_release_follows_the_trail() {
         _ = timeout(Duration::from_millis(500), trail.append([a_call()])).await;
         sleep(Duration::from_millis(100)).await;
     }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn neither_a_webhook_nor_a_command_makes_an_append_take_turns() {
+    let database = TestDatabase::postgres().await;
+    let (_server, db) = replica(&database).await;
+    let webhook = Subscription { name: "all".to_owned(), events: vec![EventPattern::all()] };
+    let command = Audit::new(database.connect().await.unwrap(), Clock::default());
+    let command = command.with_subscriptions(vec![webhook]);
+    command.prepare().await.unwrap();
+    for _ in 0..10 {
+        command.webhooks().await.unwrap();
+        sleep(Duration::from_millis(250)).await;
+    }
+
+    let _stalled = stalled_append(&db).await;
+    command.prepare().await.unwrap();
+    Trail::of(&command).append([a_call()]).await;
 }
 
 mod slow {
