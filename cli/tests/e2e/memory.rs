@@ -2,7 +2,7 @@
 
 use axum::{Json, body::Body, http::header, response::IntoResponse};
 use futures_util::{StreamExt, stream};
-use sea_orm::{ConnectionTrait, Statement};
+use sea_orm::{ConnectionTrait, Statement, TransactionTrait};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -115,4 +115,23 @@ async fn json_whose_tree_would_not_fit_is_refused_and_text_of_the_same_length_is
     assert!(text(&selected).contains("too many values for `select`"), "{selected}");
     let narrowed = stack.client.call("read_result", json!({ "handle": handle, "_fields": ["b"] })).await;
     assert!(text(&narrowed).starts_with(r#"[{"b":1},"#), "{narrowed}");
+}
+
+#[tokio::test]
+async fn results_are_not_stored_while_a_long_read_holds_an_overgrown_log() {
+    let stack = Stack::start(Site::new(), "").await;
+    stack.api.reply("large", Json(vec!["a".repeat(100); 1_000]));
+    let reader = stack.site.database().await.without_deadlines().begin().await.unwrap();
+    reader.execute_unprepared("SELECT count(*) FROM audit_records").await.unwrap();
+    let fill = "CREATE TABLE filler AS SELECT zeroblob(17 << 20) AS data";
+    stack.site.database().await.execute_unprepared(fill).await.unwrap();
+
+    let is_stored = async || !stack.get("large").await.to_string().contains("could not be stored");
+    eventually("results are not stored", async || (!is_stored().await).then_some(())).await;
+    assert_ne!(stack.put("a").await["isError"], true);
+
+    reader.rollback().await.unwrap();
+    let log = stack.site.path(".doorward/doorward.db-wal");
+    eventually("the log is cut back", async || (log.metadata().unwrap().len() <= 16 << 20).then_some(())).await;
+    eventually("results are stored", async || is_stored().await.then_some(())).await;
 }

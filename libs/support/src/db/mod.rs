@@ -84,6 +84,12 @@ impl Database {
         Ok(Some(on_disk.saturating_add(free_pages.await.map_err(pool::connection_error)?)))
     }
 
+    /// False while another program's long read keeps SQLite's overgrown log from being cut back. Every write adds to
+    /// the log until that read ends, so leave out those that can be done without.
+    pub fn has_log_room(&self) -> bool {
+        self.file.as_ref().is_none_or(|file| file.has_log_room())
+    }
+
     /// The last process to close a SQLite file moves its write-ahead log into it, and removes the log.
     pub async fn close(&self) {
         let close = async {

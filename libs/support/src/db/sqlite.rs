@@ -2,7 +2,10 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Weak},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
@@ -10,7 +13,7 @@ use sea_orm::{
     DbErr,
     sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous},
 };
-use sqlx::{ConnectOptions, Connection, Executor};
+use sqlx::{ConnectOptions, Connection, Executor, Row};
 use tokio::time::sleep;
 
 use super::{
@@ -35,6 +38,8 @@ const COMPACT_TIMEOUT: Duration = Duration::from_millis(50);
 pub struct File {
     path: PathBuf,
     options: SqliteConnectOptions,
+    /// Someone's long read keeps an overgrown log from being cut back.
+    is_log_held: AtomicBool,
     pub writer: Database,
 }
 
@@ -59,24 +64,47 @@ pub async fn connect_sqlite(path: &Path, pool_size: u32) -> Result<Database, DbE
     };
     let writer = Pool::options::<sea_orm::sqlx::Sqlite>(1).connect_lazy_with(options.clone());
     let writer = Database::fixed(traced(writer.into()));
-    let file = Arc::new(File { path: path.to_owned(), options: options.create_if_missing(false), writer });
+    let (path, options) = (path.to_owned(), options.create_if_missing(false));
+    let file = Arc::new(File { path, options, is_log_held: AtomicBool::new(false), writer });
     tokio::spawn(compact_regularly(Arc::downgrade(&file), pool.clone()));
     Ok(Database { file: Some(file), ..Database::fixed(traced(pool.into())) })
 }
 
 async fn compact_regularly(file: Weak<File>, pool: sea_orm::sqlx::SqlitePool) {
+    let mut stopped_at = None;
     loop {
         sleep(COMPACT_EVERY).await;
         let Some(file) = file.upgrade().filter(|_| !pool.is_closed()) else { return };
-        if let Err(cause) = file.compact(&pool).await {
+        if let Err(cause) = file.compact(&pool, &mut stopped_at).await {
             tracing::debug!(%cause, "could not give space back to the disk; trying again");
         }
     }
 }
 
+/// Copies what it can of the log into the database. Returns the frame at which a reader stopped it, if one did.
+async fn checkpoint(pool: &sea_orm::sqlx::SqlitePool) -> Result<Option<i64>, sqlx::Error> {
+    let row = pool.fetch_one("PRAGMA wal_checkpoint(PASSIVE)").await?;
+    let (frames, copied): (i64, i64) = (row.try_get(1)?, row.try_get(2)?);
+    Ok((copied < frames).then_some(copied))
+}
+
 impl File {
-    /// Gives free pages and an overgrown log back to the disk.
-    async fn compact(&self, pool: &sea_orm::sqlx::SqlitePool) -> Result<(), sqlx::Error> {
+    /// Gives free pages and an overgrown log back to the disk. `stopped_at` is where the last checkpoint was stopped.
+    async fn compact(
+        &self,
+        pool: &sea_orm::sqlx::SqlitePool,
+        stopped_at: &mut Option<i64>,
+    ) -> Result<(), sqlx::Error> {
+        let is_overgrown = self.wal_bytes() > MAX_WAL_BYTES;
+        let stopped = if is_overgrown { checkpoint(pool).await? } else { None };
+        let is_held = std::mem::replace(stopped_at, stopped) == stopped && stopped.is_some();
+        if !self.is_log_held.swap(is_held, Relaxed) && is_held {
+            tracing::warn!("a long read of the database keeps its write-ahead log from being cut back");
+        }
+        // Either step would only add to the log, or keep writers waiting.
+        if is_held {
+            return Ok(());
+        }
         let free_pages =
             "SELECT freelist_count FROM pragma_freelist_count, pragma_auto_vacuum WHERE auto_vacuum = 2";
         let mut has_shrunk = false;
@@ -84,9 +112,11 @@ impl File {
             pool.execute("PRAGMA incremental_vacuum(1024)").await?;
             has_shrunk = true;
             sleep(COMPACT_TIMEOUT).await;
+            if self.wal_bytes() > 2 * MAX_WAL_BYTES {
+                break;
+            }
         }
-        let wal = std::fs::metadata(self.path.with_file_name(self.wal_name()));
-        if has_shrunk || wal.is_ok_and(|wal| wal.len() > MAX_WAL_BYTES) {
+        if has_shrunk || is_overgrown {
             let mut connection = self.options.clone().busy_timeout(COMPACT_TIMEOUT).connect().await?;
             connection.execute("PRAGMA wal_checkpoint(PASSIVE); PRAGMA wal_checkpoint(TRUNCATE)").await?;
             connection.close().await?;
@@ -94,8 +124,14 @@ impl File {
         Ok(())
     }
 
-    fn wal_name(&self) -> String {
-        format!("{}-wal", self.path.file_name().unwrap_or_default().display())
+    fn wal_bytes(&self) -> u64 {
+        let mut name = self.path.clone().into_os_string();
+        name.push("-wal");
+        std::fs::metadata(name).map_or(0, |wal| wal.len())
+    }
+
+    pub fn has_log_room(&self) -> bool {
+        !self.is_log_held.load(Relaxed)
     }
 
     pub fn spare_bytes(&self) -> Option<i64> {

@@ -45,6 +45,9 @@ impl Quota {
         row: result::Model,
         pages: impl Iterator<Item = page::Model>,
     ) -> Result<(), DbErr> {
+        if !self.db.has_log_room() {
+            return Err(DbErr::Custom("a long read of the database holds its write-ahead log".to_owned()));
+        }
         self.write(result::Entity::insert(row.clone().into_active_model()).exec_without_returning(&self.db))
             .await?;
         let written = async {
