@@ -44,6 +44,7 @@ pub async fn export_during(
     service_name: &str,
     server: impl Future<Output = anyhow::Result<()>>,
 ) -> anyhow::Result<()> {
+    environment::check_propagators();
     let resource = RESOURCE.get_or_init(|| resource(service_name)).clone();
     let traces = traces().map(|provider| provider.with_resource(resource.clone()).build());
     let metrics = metrics(resource).await?;

@@ -24,7 +24,8 @@ const LOST_EVENTS: &str = "SELECT event, count(*) FROM main.audit_records
 const LOST_REVOCATIONS: &str = "SELECT time, event, email, credential_id, client_id, workspace_id FROM main.audit_records
     WHERE id NOT IN (SELECT id FROM backup.audit_records) AND outcome = 'ok' AND event <> 'tool.call'
       AND (event GLOB '*.revoked' OR event GLOB '*.removed' OR event GLOB '*.disabled' OR event GLOB '*.unlinked'
-        OR event GLOB '*.lapsed' OR event GLOB '*.rotated' OR event GLOB '*_changed')
+        OR event GLOB '*.lapsed' OR event GLOB '*.rotated' OR event GLOB '*changed'
+        OR event GLOB '*.narrowed' OR event GLOB '*_ended')
     ORDER BY time";
 
 #[derive(clap::Args)]
@@ -42,6 +43,8 @@ impl Command {
         ensure!(self.file.is_file(), "there is no file {}", self.file.display());
         let (dir, database) = (storage::data_dir(config)?, storage::sqlite_file(config));
         let copy = snapshot::take(&self.file, &dir).await.context("nothing was restored")?;
+        #[cfg(unix)]
+        keep_owner(&copy, if database.exists() { &database } else { &dir });
 
         let mut report = vec![format!("Restored {} from {}.", database.display(), self.file.display())];
         let seconds = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
@@ -114,6 +117,14 @@ async fn undone(database: &Path, backup: &Path) -> Result<Vec<String>, sqlx::Err
         cells.iter().filter(|cell| !cell.is_empty()).map(|cell| format!("  {}", printable(cell))).collect()
     }));
     Ok(lines)
+}
+
+/// After `sudo doorward restore`, the server's user must still be able to open the file. Only root may do this.
+#[cfg(unix)]
+fn keep_owner(file: &Path, like: &Path) {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    _ = like.metadata().and_then(|old| chown(file, Some(old.uid()), Some(old.gid())));
 }
 
 fn is_busy(error: &sqlx::Error) -> bool {

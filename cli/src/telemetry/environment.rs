@@ -16,6 +16,11 @@ pub fn warn_unsupported(variable: &str, value: &str, expected: &str) {
     tracing::warn!(variable, value, expected, "ignoring a value that is not supported");
 }
 
+/// Only W3C Trace Context is read and passed on. `baggage` is in the specification's default, and so is no surprise.
+pub fn check_propagators() {
+    choices("OTEL_PROPAGATORS", &["tracecontext", "baggage"]);
+}
+
 /// How one signal leaves the process.
 #[derive(Default)]
 pub struct Exporters {

@@ -1,8 +1,12 @@
 //! Backing up and restoring SQLite.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::{
+    fs,
+    os::unix::fs::{MetadataExt, PermissionsExt, chown},
+};
 
 use nix::sys::signal::Signal;
+use sea_orm::ConnectionTrait;
 use serde_json::json;
 
 use crate::harness::{Client, Site, Stack};
@@ -73,4 +77,23 @@ async fn a_damaged_database_can_be_replaced_and_a_damaged_backup_replaces_nothin
     );
     assert!(site.ok(&["restore", "backup.db"]).await.contains("repeat any revocations"));
     assert_restored(&stack).await;
+}
+
+#[tokio::test]
+async fn a_restore_lists_ended_sessions_and_leaves_the_file_with_its_owner() {
+    let site = Site::new();
+    site.person("editor", "mcp:read").await;
+    site.ok(&["backup", "backup.db"]).await;
+    site.token("editor@example.com", "mcp:read").await;
+    // As the account page would record it.
+    let (db, end) = (site.database().await, "UPDATE audit_records SET event = 'user.sessions_ended'");
+    db.execute_unprepared(end).await.unwrap();
+    db.close().await;
+    // Only root can give a file away. For anyone else it stays their own.
+    _ = chown(site.path(DATABASE), Some(65_532), Some(65_532));
+    let owner = || site.path(DATABASE).metadata().unwrap().uid();
+    let before = owner();
+    let said = site.ok(&["restore", "backup.db"]).await;
+    assert!(said.contains("user.sessions_ended  editor@example.com"), "{said}");
+    assert_eq!(owner(), before);
 }

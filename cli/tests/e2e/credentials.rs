@@ -161,6 +161,29 @@ async fn calls_go_through_the_proxy_unless_they_are_for_this_machine() {
 }
 
 #[tokio::test]
+async fn loopback_by_name_and_the_hosts_in_no_proxy_are_not_proxied() {
+    let (proxy, api, site) = (Api::start().await, Api::start().await, Site::new());
+    site.ok(&["user", "add", "editor@example.com"]).await;
+    let call = ["tools", "call", "get_thing", "--user", "editor@example.com", "--args", r#"{"id":"1"}"#];
+    site.configure(&api.url.replace("127.0.0.1", "localhost"), "");
+    site.command(&call).env("ALL_PROXY", &proxy.url).output().await.unwrap();
+    assert_eq!((proxy.received().len(), api.received().len()), (0, 1));
+
+    // A label of 64 letters is no DNS name, so the resolver refuses it without asking anybody.
+    site.configure(&format!("http://{}.api.invalid", "a".repeat(64)), "");
+    for (name, exceptions, is_proxied) in [
+        ("NO_PROXY", "other.invalid", true),
+        ("NO_PROXY", "other.invalid, api.invalid", false),
+        ("no_proxy", ".api.invalid", false),
+        ("NO_PROXY", "*", false),
+    ] {
+        let before = proxy.received().len();
+        site.command(&call).env("http_proxy", &proxy.url).env(name, exceptions).output().await.unwrap();
+        assert_eq!(proxy.received().len() > before, is_proxied, "{name}={exceptions}");
+    }
+}
+
+#[tokio::test]
 async fn an_api_with_a_private_authority_gets_a_client_certificate() {
     use tonic::transport::{Certificate, Identity, Server, ServerTlsConfig, server::TcpIncoming};
 

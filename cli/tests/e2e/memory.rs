@@ -103,7 +103,8 @@ async fn past_the_cap_on_all_stored_results_whoever_stores_the_most_gives_way(si
 async fn json_whose_tree_would_not_fit_is_refused_and_text_of_the_same_length_is_not() {
     let stack = Stack::start(Site::new(), SMALL_BUDGET).await;
     let dense = json!(vec![json!({ "a": 0, "b": 1 }); 15_000]);
-    let write = async |value: Value| stack.client.call("put_thing", json!({ "id": "a", "count": value })).await;
+    let write =
+        async |value: Value| stack.client.call("put_thing", json!({ "id": "a", "count": value })).await;
     assert!(text(&write(dense.clone()).await).starts_with("Nothing was sent: it has more JSON values"));
     assert!(text(&write(dense.to_string().into()).await).starts_with("Invalid arguments"));
 
@@ -132,6 +133,7 @@ async fn results_are_not_stored_while_a_long_read_holds_an_overgrown_log() {
 
     reader.rollback().await.unwrap();
     let log = stack.site.path(".doorward/doorward.db-wal");
-    eventually("the log is cut back", async || (log.metadata().unwrap().len() <= 16 << 20).then_some(())).await;
+    eventually("the log is cut back", async || (log.metadata().unwrap().len() <= 16 << 20).then_some(()))
+        .await;
     eventually("results are stored", async || is_stored().await.then_some(())).await;
 }

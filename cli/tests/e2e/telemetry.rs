@@ -218,11 +218,12 @@ async fn a_value_that_is_not_supported_is_a_warning_and_counts_as_unset() {
         .env("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")
         .env("OTEL_EXPORTER_OTLP_COMPRESSION", "zstd")
         .env("OTEL_TRACES_EXPORTER", "zipkin")
+        .env("OTEL_PROPAGATORS", "tracecontext,b3multi")
         .env("HTTP_PROXY", "http://127.0.0.1:0");
     let mut stack = Stack::start(site, "").await;
     stack.get("a").await;
     assert!(stack.server.stop(Signal::SIGTERM).await.success());
-    for value in ["zipkin", "http/json", "zstd"] {
+    for value in ["zipkin", "http/json", "zstd", "b3multi"] {
         assert!(
             stack.server.logs().iter().any(|it| it["level"] == "WARN" && it.to_string().contains(value)),
             "{value}"

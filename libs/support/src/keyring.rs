@@ -61,7 +61,8 @@ impl Keyring {
     /// say what the bytes are and whose, so that a ciphertext is of no use in another row.
     pub fn seal(&self, context: &str, plaintext: &[u8]) -> Vec<u8> {
         let key = self.current();
-        let mut sealed = Vec::with_capacity(key.id.len() + NONCE_LEN + plaintext.len() + AES_256_GCM.tag_len());
+        let mut sealed =
+            Vec::with_capacity(key.id.len() + NONCE_LEN + plaintext.len() + AES_256_GCM.tag_len());
         sealed.extend_from_slice(&key.id);
         sealed.extend_from_slice(&[0; NONCE_LEN]);
         sealed.extend_from_slice(plaintext);

@@ -52,9 +52,10 @@ impl From<TreeError> for CallError {
     fn from(cause: TreeError) -> Self {
         match cause {
             TreeError::Busy(cause) => cause.into(),
-            TreeError::TooLarge => {
-                Self::failed(Reason::OutOfMemory, format!("Nothing was sent: {cause}. Send fewer in each call."))
-            }
+            TreeError::TooLarge => Self::failed(
+                Reason::OutOfMemory,
+                format!("Nothing was sent: {cause}. Send fewer in each call."),
+            ),
         }
     }
 }
