@@ -1,20 +1,14 @@
 """Measures `doorward check` on GitHub's document, against loading that document."""
 
 import os
-import resource
 import statistics
 from pathlib import Path
 
 from api import Api
-from processes import Sandbox
+from processes import Sandbox, children_cpu_seconds
 
 NAME = "check on GitHub's document: Doorward"
 MAX_LOADS = 2
-
-
-def children_cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def measure(_: Api, repeats: int) -> list[str]:

@@ -22,9 +22,11 @@ def submit(browser: httpx2.Client, page: str, fields: dict[str, str]) -> httpx2.
 
 
 @contextmanager
-def signed_in(gateway: Gateway) -> Iterator[httpx2.Client]:
+def signed_in(gateway: Gateway, email: str = USER) -> Iterator[httpx2.Client]:
     with httpx2.Client(base_url=gateway.url, timeout=60, trust_env=False) as browser:
-        submit(browser, browser.get("/sign-in").text, {"email": USER, "password": PASSWORD})
+        submit(browser, browser.get("/sign-in").text, {"email": email, "password": PASSWORD})
+        if "sign-out" not in browser.get("/account").text:
+            raise SystemExit(f"{email} could not sign in.")
         yield browser
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import socket
 import subprocess
 import time
@@ -55,11 +56,19 @@ def free_port() -> int:
 
 def cpu_seconds(pids: Sequence[int]) -> float:
     """User and system time of every thread and child process, finished ones included."""
-    ticks = 0
+    seconds = 0.0
     for process in [*pids, *children(pids)]:
-        with suppress(FileNotFoundError, ProcessLookupError):
-            ticks += sum(map(int, stat(process)[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
+        with suppress(OSError):
+            # The clock that clock_getcpuclockid(3) names. It counts nanoseconds, where /proc counts 10 ms.
+            own = time.clock_gettime(~process << 3 | 2)
+            seconds += own + sum(map(int, stat(process)[13:15])) / os.sysconf("SC_CLK_TCK")
+    return seconds
+
+
+def children_cpu_seconds() -> float:
+    """Of the programs that this one has run to their end."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def children(pids: Sequence[int]) -> list[int]:
