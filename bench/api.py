@@ -99,6 +99,7 @@ def operation(name: str) -> dict[str, object]:
     text = {"type": "string"}
     return {
         "operationId": name,
+        "summary": name.replace("_", " ").capitalize(),
         "description": f"Runs {name} on one record, and returns the record with its most recent orders.",
         "parameters": [
             {"name": "id", "in": "path", "required": True, "description": "The record's id.", "schema": text},

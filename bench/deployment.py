@@ -59,7 +59,7 @@ class Deployment:
         """Reads the whole reply without keeping it, and fails unless `expected` is in it."""
         browser, bearer = self.clients[reader]
         with browser.stream("GET", path, headers=bearer if path.startswith("/admin/api") else {}) as response:
-            found = sum(expected in line for line in response.raise_for_status().iter_lines())
+            found = sum(expected in part for part in response.raise_for_status().iter_text(1 << 20))
         if not found:
             raise SystemExit(f"{path} does not have {expected!r}.")
 

@@ -181,7 +181,7 @@ WORKSPACES = [
     command("workspace add new#"),
     *linear(page("/admin/people", "z0@"), page("/admin/workspaces", "Team 1"), command("workspace list")),
 ]
-SELDOM = "tool=get_record_5&client_id=c2"
+SELDOM = "client_id=c2&containing.person=5@"
 TRAIL = [
     page("/admin?days=30", "get_record_"),
     page("/admin?days=30", "get_record_", "small"),
@@ -192,7 +192,7 @@ TRAIL = [
     page("/admin/audit?event=token.revoked", "@example.com"),
     page("/admin/audit?outcome=error&client=c2", "get_record_"),
     page("/admin/api/audit", "get_record_", "small"),
-    # A page looks at 20,000 rows for each that it has room for, so these reach their bound at both sizes.
+    # A page looks at 20,000 rows for each that it has room for, so these are at their bound at both sizes.
     page(f"/admin/api/audit?page_size=1&{SELDOM}", '"records":[]'),
     page(f"/admin/api/audit?page_size=1&{SELDOM}", '"records":[]', "default"),
     page("/admin/api/audit?page_size=1&containing.actor=nobody", '"records":[]', "default"),

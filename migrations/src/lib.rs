@@ -19,6 +19,7 @@ mod directory;
 mod embeddings;
 mod limit_rates;
 mod limits;
+mod lists;
 mod mcp_servers;
 mod oauth;
 mod platform;
@@ -61,4 +62,5 @@ const MIGRATIONS: &[&dyn MigrationTrait] = &[
     &platform::Migration,
     &approval_decider::Migration,
     &audit_old_readers::Migration,
+    &lists::Migration,
 ];

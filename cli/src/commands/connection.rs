@@ -44,7 +44,7 @@ impl Command {
         match self {
             Self::List { user, workspace, list } => {
                 let (user, workspace) = (user.unwrap_or_default(), workspace.into());
-                let request = ListConnectionsRequest { user, workspace };
+                let request = ListConnectionsRequest { user, workspace, ..Default::default() };
                 let listed = connections.list_connections(request).await?.into_inner().connections;
                 let columns =
                     ["id", "email", "workspace_id", "assistant", "client_name", "scopes", "last_used"];

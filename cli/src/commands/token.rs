@@ -115,6 +115,7 @@ impl Command {
                     user: user.unwrap_or_default(),
                     workspace: workspace.into(),
                     include_revoked: all,
+                    ..Default::default()
                 };
                 let listed = tokens.list_personal_tokens(request).await?.into_inner().personal_tokens;
                 let columns =

@@ -158,7 +158,7 @@ impl Command {
                 return links.print(links.create(tokens, user).await?);
             }
             Self::List { workspace, list } => {
-                let request = ListPeopleRequest { workspace: workspace.into() };
+                let request = ListPeopleRequest { workspace: workspace.into(), ..Default::default() };
                 let people = directory.list_people(request).await?.into_inner().people;
                 let rows = people.iter().map(|person| row(person, list));
                 return list.print(&["id", "email", "memberships", "operator", "disabled"], rows);

@@ -19,7 +19,11 @@ use crate::{
 const LINK_LIFETIME: Duration = Duration::from_hours(24);
 
 pub async fn is_first_run(stores: &Stores) -> anyhow::Result<bool> {
-    let people = stores.console().directory().list_people(ListPeopleRequest::default()).await?;
+    let people = stores
+        .console()
+        .directory()
+        .list_people(ListPeopleRequest { page_size: 1, ..Default::default() })
+        .await?;
     Ok(people.into_inner().people.is_empty())
 }
 

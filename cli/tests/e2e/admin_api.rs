@@ -311,3 +311,63 @@ async fn a_second_doorward_passes_lint_on_the_document_and_serves_its_reading_ha
         client.call("list_audit_records", json!({ "outcomes": ["ok"], "containing.tool": "get" })).await;
     assert!(rows["isError"] != true && text(&rows).contains("get_thing"), "{rows}");
 }
+
+/// Adds `count` calls in a workspace, a microsecond apart. They go with the clients `c0` and `c1` in turn.
+async fn add_calls(stack: &Stack, workspace: &str, first: u32, count: u32) {
+    use sea_orm::ConnectionTrait;
+
+    let insert = format!(
+        "WITH RECURSIVE numbers(n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM numbers WHERE n < {first} + {count} - 1)
+         INSERT INTO audit_records (id, time, event, workspace_id, resource, subject, email, client_id, credential_id,
+           tool, outcome, duration_micros, upstream_status, trace_id, detail)
+         SELECT randomblob(16), unixepoch('now', 'start of day', '-1 day') * 1000000 + n, 'tool.call', '{workspace}',
+           '/mcp', 'usr_1', '', 'c' || (n % 2), '', 't' || (n % 2), 'ok', 1, 200, '', '' FROM numbers"
+    );
+    stack.site.database().await.execute_unprepared(&insert).await.unwrap();
+}
+
+#[tokio::test]
+async fn where_an_admins_search_stops_does_not_depend_on_other_workspaces() {
+    let stack = Stack::start(Site::new(), "").await;
+    let admin = Admin::add(&stack, "admin", &["--role", "admin"]).await;
+    add_calls(&stack, "default", 0, 21_000).await;
+    let search = "/audit?page_size=1&tool=t0&client_id=c1";
+    let alone = admin.get(search).await;
+    assert!(alone["records"] == json!([]) && alone["searched_back_to"].is_string(), "{alone}");
+
+    add_calls(&stack, "other", 5_000, 42_000).await;
+    assert_eq!(admin.get(search).await, alone);
+    let rest =
+        admin.get(&format!("{search}&page_token={}", alone["next_page_token"].as_str().unwrap())).await;
+    assert_eq!((&rest["records"], &rest["next_page_token"]), (&json!([]), &json!("")));
+}
+
+#[tokio::test]
+async fn long_lists_come_in_pages_on_the_api_and_in_the_browser() {
+    let stack = Stack::start(Site::new(), "").await;
+    let mut browser = signed_in(&stack.site, &stack.server, "operator", &["--operator"]).await;
+    let operator = Admin::with(&stack, stack.site.token("operator@example.com", "admin").await);
+    let person = |n| json!({ "user": format!("p{n:04}@example.com") });
+    let workspace = |n| json!({ "id": format!("team{n}") });
+    let (people, workspaces) =
+        (Vec::from_iter((0..1_000).map(person)), Vec::from_iter((0..120).map(workspace)));
+    operator.ok("POST /apply", json!({ "people": people, "workspaces": workspaces })).await;
+
+    let first = operator.get("/people").await;
+    let rest =
+        operator.get(&format!("/people?page_token={}", first["next_page_token"].as_str().unwrap())).await;
+    assert_eq!(first["people"].as_array().unwrap().len(), 1_000);
+    assert_eq!(
+        (&rest["people"][1]["email"], &rest["next_page_token"]),
+        (&json!("p0999@example.com"), &json!(""))
+    );
+
+    let page = browser.get("/admin/people?page=2").await;
+    for (text, is_there) in
+        [("p0047@", false), ("p0048@", true), ("p0097@", true), ("p0098@", false), ("page=3", true)]
+    {
+        assert_eq!(page.html.contains(text), is_there, "{text}");
+    }
+    assert!(page.html.matches("value=\"team119\"").count() <= 2, "each row offers every workspace");
+    browser.get("/admin/people?q=P0999").await.assert(200, "p0999@example.com");
+}

@@ -83,6 +83,8 @@ admin-subject = Subject
 admin-credential = Credential
 admin-endpoint = Endpoint
 admin-upstream-status = The API’s status
+admin-many-clients-title = Too many clients match
+admin-many-clients = Write more of the client's name, or its id, or filter by person instead.
 admin-bad-filter-title = That filter could not be read
 admin-bad-filter = Write times like 2027-01-31T09:00, choose an outcome from the list, and export as csv or jsonl.
 
@@ -183,6 +185,7 @@ admin-revoke = Revoke
 admin-revoke-warning = The token stops working at once, and for good.
 admin-done-revoke = The token { $name } is revoked.
 admin-cut-off = This cuts off: { $who }.
+admin-cut-off-many = This cuts off everyone who uses it, among them: { $who }.
 admin-live = Active
 admin-switched-off = Disabled
 admin-person-disabled = Person disabled

@@ -83,6 +83,8 @@ admin-subject = Sujeito
 admin-credential = Credencial
 admin-endpoint = Endpoint
 admin-upstream-status = Status da API
+admin-many-clients-title = Há clientes demais com esse nome
+admin-many-clients = Escreva mais do nome do cliente, ou o id dele, ou filtre por pessoa.
 admin-bad-filter-title = Não foi possível ler esse filtro
 admin-bad-filter = Escreva horários como 2027-01-31T09:00, escolha um resultado da lista e exporte como csv ou jsonl.
 
@@ -183,6 +185,7 @@ admin-revoke = Revogar
 admin-revoke-warning = O token deixa de funcionar na hora, e de vez.
 admin-done-revoke = O token { $name } foi revogado.
 admin-cut-off = Isto corta o acesso de: { $who }.
+admin-cut-off-many = Isto corta o acesso de todos que o usam, entre eles: { $who }.
 admin-live = Ativo
 admin-switched-off = Desativado
 admin-person-disabled = Pessoa desativada

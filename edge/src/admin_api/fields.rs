@@ -8,6 +8,10 @@ use super::operations::Operation;
 const HIDDEN: &[&str] = &[
     "AddPersonRequest.password",
     "UpdatePersonRequest.password",
+    "ListPeopleRequest.skip",
+    "ListPersonalTokensRequest.skip",
+    "ListConnectionsRequest.skip",
+    "ListClientsRequest.skip",
     "QueryRequest.bearer",
     "ListChangesResponse.positions",
     "Approval.ending",
@@ -32,8 +36,14 @@ const REQUIRED: &[&str] = &[
     "Membership.role",
 ];
 /// As JSON.
-const DEFAULTS: &[(&str, &str)] =
-    &[("InvitePersonRequest.lifetime", r#""7d""#), ("SummarizeRequest.days", "7")];
+const DEFAULTS: &[(&str, &str)] = &[
+    ("InvitePersonRequest.lifetime", r#""7d""#),
+    ("SummarizeRequest.days", "7"),
+    ("ListPeopleRequest.page_size", "1000"),
+    ("ListPersonalTokensRequest.page_size", "1000"),
+    ("ListConnectionsRequest.page_size", "1000"),
+    ("ListClientsRequest.page_size", "1000"),
+];
 /// What is shown once. The document has a gateway redact them.
 const SECRETS: &[&str] = &[
     "InvitePersonResponse.code",

@@ -64,7 +64,7 @@ macro_rules! operations {
 
 operations! {
     list_people: GET "/people" => "DirectoryService/ListPeople",
-        "Lists people and their memberships, by email.";
+        "Lists people and their memberships, by email, a page at a time.";
     add_person: POST "/people" => "DirectoryService/AddPerson",
         "Adds a person, with no password and no invitation.";
     update_person: PATCH "/people/{user}" => "DirectoryService/UpdatePerson" binds ["user"],
@@ -83,7 +83,7 @@ operations! {
         "Renames, disables or enables a workspace, found by id or name.";
 
     list_clients: GET "/clients" => "ClientService/ListClients",
-        "Lists OAuth clients, newest first.";
+        "Lists OAuth clients, newest first, a page at a time.";
     add_client: POST "/clients" => "ClientService/AddClient",
         "Adds an OAuth client, and gives its secret this once. With `machine`, it acts for itself.";
     update_client: PATCH "/clients/{id}" => "ClientService/UpdateClient" binds ["id"],
@@ -95,14 +95,14 @@ operations! {
         "Makes workspaces, people, memberships and clients match the request, in one transaction.";
 
     list_personal_tokens: GET "/personal-tokens" => "PersonalTokenService/ListPersonalTokens",
-        "Lists personal tokens, newest first, without the tokens themselves.";
+        "Lists personal tokens, newest first and a page at a time, without the tokens themselves.";
     create_personal_token: POST "/personal-tokens" => "PersonalTokenService/CreatePersonalToken",
         "Makes a personal token for the owner of the admin token, and gives it this once.";
     revoke_personal_token: DELETE "/personal-tokens/{id}" => "PersonalTokenService/RevokePersonalToken" binds ["id"],
         "Stops a personal token from working, for good.";
 
     list_connections: GET "/connections" => "ConnectionService/ListConnections",
-        "Lists people's OAuth connections, the most recently used first.";
+        "Lists people's OAuth connections, the most recently used first, a page at a time.";
     remove_connection: DELETE "/connections/{id}" => "ConnectionService/Disconnect" binds ["id"] omits ["assistant"],
         "Ends an OAuth connection, with its tokens and sessions.";
     remove_assistant: DELETE "/people/{user}/assistants/{name}" => "ConnectionService/Disconnect"

@@ -71,6 +71,8 @@ pub struct Filter {
     pub period: Condition,
     /// Whether the reader may learn the time of a record that does not match.
     pub sees_everything: bool,
+    /// Otherwise: the reader may see every record that matches one of these terms.
+    pub visible: Vec<Term>,
 }
 
 impl Filter {
@@ -126,7 +128,25 @@ impl Filter {
         let period = Condition::all()
             .add_option(request.since.map(|since| Column::Time.gte(time::from_timestamp(since))))
             .add_option(request.until.map(|until| Column::Time.lt(time::from_timestamp(until))));
-        Ok(Self { terms, others, any_of, email, period, sees_everything: matches!(reader, Reader::Operator) })
+        let mut visible = Vec::new();
+        if let Reader::Person { id, administers } = reader {
+            visible.push(Term(Column::Subject, id.clone()));
+            visible.extend(administers.iter().map(|id| Term(Column::WorkspaceId, id.clone())));
+        }
+        let sees_everything = matches!(reader, Reader::Operator);
+        Ok(Self { terms, others, any_of, email, period, sees_everything, visible })
+    }
+
+    /// The position of a term along whose index the reader may see every record.
+    pub fn visible_term(&self) -> Option<usize> {
+        let is_visible =
+            |term: &Term| self.visible.iter().any(|it| it.0.as_str() == term.0.as_str() && it.1 == term.1);
+        self.terms.iter().position(is_visible)
+    }
+
+    /// The positions of the terms that an index can find.
+    pub fn indexed(&self) -> Vec<usize> {
+        (0..self.terms.len()).filter(|index| self.terms[*index].has_index()).collect()
     }
 
     pub fn with(&self, term: Term) -> Self {

@@ -1,5 +1,5 @@
 //! Reads the trail, newest first, a page at a time. One filter has an index to itself, and several follow the index of
-//! the rarest: for an operator, for ever longer scans, up to a bound.
+//! the rarest, for ever longer scans, up to a bound.
 
 use std::cmp::Reverse;
 
@@ -23,6 +23,8 @@ use crate::{
 
 /// How many records each attempt to fill a page may look at, for each one that the page has room for.
 const SCAN_FACTORS: [u64; 4] = [20, 200, 2_000, 20_000];
+/// A value is rare if under one record in this many has it.
+const RARE: u64 = 100;
 /// Past this many searches by index, testing row by row costs less.
 const MAX_SEARCHES: usize = 32;
 
@@ -62,7 +64,12 @@ async fn split(db: &Database, filter: Filter, parts: TextSearch) -> Result<Vec<F
             any_of.push((column, text_search::values(db, column, unindexed, &part).await?));
         }
     }
-    let mut filters = vec![filter];
+    let mut filters = match filter.visible_term() {
+        None if (1..=MAX_SEARCHES).contains(&filter.visible.len()) => {
+            filter.visible.iter().map(|term| filter.with(term.clone())).collect()
+        }
+        _ => vec![filter],
+    };
     for (column, mut values) in any_of {
         values.sort_unstable();
         values.dedup();
@@ -99,6 +106,8 @@ async fn read_page(
     }
     rows.retain(|row| Some(row.time) >= floor);
     rows.sort_unstable_by_key(|row| Reverse((row.time, row.id)));
+    // An admin's own records in their own workspace are found twice.
+    rows.dedup_by_key(|row| row.id);
 
     let is_full = rows.len() as u64 > size;
     rows.truncate(size as usize);
@@ -120,8 +129,8 @@ async fn search(
     scan_limit: u64,
 ) -> Result<Matches, DbErr> {
     let (leader, floor) = plan(db, filter, unseen, scan_limit).await?;
-    // Indexes span workspaces, so where a page stopped would tell others when someone else's record was made.
-    let floor = floor.filter(|_| filter.sees_everything);
+    let floor =
+        if filter.sees_everything { floor } else { visible_floor(db, filter, unseen, scan_limit).await? };
     let window = unseen.clone().add_option(floor.map(|floor| Column::Time.gte(floor)));
     let select = Entity::find().filter(filter.along(leader)).filter(filter.besides(leader)).filter(window);
     let rows = select.order_by_desc(Column::Time).order_by_desc(Column::Id).limit(size + 1).all(db).await?;
@@ -136,8 +145,7 @@ async fn plan(
     unseen: &Condition,
     scan_limit: u64,
 ) -> Result<(Option<usize>, Option<i64>), DbErr> {
-    let indexed = (0..filter.terms.len()).filter(|index| filter.terms[*index].has_index());
-    let mut leaders: Vec<_> = indexed.map(Some).collect();
+    let mut leaders: Vec<_> = filter.indexed().into_iter().map(Some).collect();
     if filter.others.is_empty() && filter.terms.len() == leaders.len() && leaders.len() <= 1 {
         return Ok((leaders.pop().flatten(), None));
     }
@@ -146,16 +154,47 @@ async fn plan(
     }
     let mut best = (None, i64::MAX);
     for leader in leaders {
-        let along = filter.along(leader);
-        let times = Entity::find().select_only().column(Column::Time).filter(along).filter(unseen.clone());
-        let reach = times.order_by_desc(Column::Time).offset(scan_limit).into_tuple::<i64>().one(db).await?;
-        match reach {
+        match reach(db, filter.along(leader), unseen, scan_limit).await? {
             None => return Ok((leader, None)),
             Some(floor) if floor <= best.1 => best = (leader, floor),
             Some(_) => {}
         }
     }
     Ok((best.0, Some(best.1)))
+}
+
+/// Where to stop a search for someone who may not see everything. Indexes span workspaces, so whether and where it
+/// stops must follow from their own records alone, or it would tell them when others' were made. It goes to the end
+/// if one of its terms is rare among those, since that term's index is then likely to be short.
+async fn visible_floor(
+    db: &Database,
+    filter: &Filter,
+    unseen: &Condition,
+    scan_limit: u64,
+) -> Result<Option<i64>, DbErr> {
+    let Some(own) = filter.visible_term() else { return Ok(None) };
+    let Some(floor) = reach(db, filter.along(Some(own)), unseen, scan_limit).await? else { return Ok(None) };
+    for other in filter.indexed().into_iter().filter(|other| *other != own) {
+        let is_shorter = reach(db, filter.along(Some(other)), unseen, scan_limit).await? < Some(floor);
+        let (leader, tested) = if is_shorter { (other, own) } else { (own, other) };
+        let both =
+            filter.along(Some(leader)).add(filter.terms[tested].row_by_row()).add(Column::Time.gte(floor));
+        if reach(db, both, unseen, scan_limit / RARE).await?.is_none() {
+            return Ok(None);
+        }
+    }
+    Ok(Some(floor))
+}
+
+/// The time of the newest record after `count` others that match, if there are so many.
+async fn reach(
+    db: &Database,
+    matches: Condition,
+    unseen: &Condition,
+    count: u64,
+) -> Result<Option<i64>, DbErr> {
+    let times = Entity::find().select_only().column(Column::Time).filter(matches).filter(unseen.clone());
+    times.order_by_desc(Column::Time).offset(count).into_tuple::<i64>().one(db).await
 }
 
 fn place(page_token: &str) -> Option<(i64, Uuid)> {

@@ -11,7 +11,7 @@ use tonic::{Request, Response, Status};
 use crate::{
     Tokens, apply,
     authority::Authority,
-    directory::{invitations, members, people, workspaces},
+    directory::{invitations, list, members, people, workspaces},
     oauth::{clients, connections, signing::rotation},
     personal, progress,
     sign_in::links,
@@ -32,7 +32,7 @@ macro_rules! serve {
 
 serve!(DirectoryService {
     add_person(AddPersonRequest) -> AddPersonResponse = people::add;
-    list_people(ListPeopleRequest) -> ListPeopleResponse = people::list;
+    list_people(ListPeopleRequest) -> ListPeopleResponse = list::people;
     update_person(UpdatePersonRequest) -> UpdatePersonResponse = people::update;
     remove_person(RemovePersonRequest) -> RemovePersonResponse = people::remove;
     invite_person(InvitePersonRequest) -> InvitePersonResponse = invitations::invite;
@@ -60,8 +60,9 @@ serve!(ProgressService {
 
 serve!(ClientService {
     add_client(AddClientRequest) -> AddClientResponse = clients::administration::add;
-    list_clients(ListClientsRequest) -> ListClientsResponse = clients::administration::list;
-    get_client_names(GetClientNamesRequest) -> GetClientNamesResponse = clients::administration::names;
+    list_clients(ListClientsRequest) -> ListClientsResponse = clients::list::list;
+    get_client_names(GetClientNamesRequest) -> GetClientNamesResponse = clients::list::names;
+    list_client_users(ListClientUsersRequest) -> ListClientUsersResponse = clients::list::users;
     update_client(UpdateClientRequest) -> UpdateClientResponse = clients::administration::update;
     remove_client(RemoveClientRequest) -> RemoveClientResponse = clients::administration::remove;
 });

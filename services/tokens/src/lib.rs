@@ -14,6 +14,7 @@ mod entity;
 mod error;
 mod housekeeping;
 mod keys;
+mod listing;
 mod oauth;
 mod outbox;
 mod personal;

@@ -9,7 +9,7 @@ use super::{
     action::Action,
     context::AdminContext,
     people,
-    table::{Cell, Row, Table},
+    table::{Cell, PAGE_SIZE, Row, Table, skipped},
 };
 use crate::pages::{error::PageError, form::FormData, format::seconds_since};
 
@@ -17,10 +17,10 @@ use crate::pages::{error::PageError, form::FormData, format::seconds_since};
 struct Owners(HashMap<String, Person>);
 
 impl Owners {
-    async fn load(admin: &AdminContext) -> Result<Self, PageError> {
-        Ok(Self(
-            people::list(admin, &admin.workspace).await?.into_iter().map(|it| (it.id.clone(), it)).collect(),
-        ))
+    async fn load(admin: &AdminContext, users: Vec<String>) -> Result<Self, PageError> {
+        let request = ListPeopleRequest { users, page_size: PAGE_SIZE, ..Default::default() };
+        let people = people::list(admin, request).await?.people;
+        Ok(Self(people.into_iter().map(|it| (it.id.clone(), it)).collect()))
     }
 
     /// What a credential may do, within its owner's role.
@@ -43,16 +43,23 @@ pub fn name(admin: &AdminContext, name: &str) -> String {
     if name.is_empty() { admin.t("admin-unnamed") } else { name.to_owned() }
 }
 
-pub async fn list_connections(admin: &AdminContext, workspace: &str) -> Result<Vec<Connection>, PageError> {
-    let request = ListConnectionsRequest { workspace: workspace.to_owned(), ..Default::default() };
-    Ok(admin.page.tokens(None).connections().list_connections(request).await?.into_inner().connections)
+pub async fn list_connections(
+    admin: &AdminContext,
+    request: ListConnectionsRequest,
+) -> Result<ListConnectionsResponse, PageError> {
+    let request = ListConnectionsRequest { workspace: admin.workspace.clone(), ..request };
+    Ok(admin.page.tokens(None).connections().list_connections(request).await?.into_inner())
 }
 
 pub async fn connections(admin: AdminContext) -> Result<Response, PageError> {
-    let (mut connections, owners) =
-        (list_connections(&admin, &admin.workspace).await?, Owners::load(&admin).await?);
-    connections
-        .retain(|it| admin.matches_search(&[&it.email, &it.client_name, &it.assistant, &it.client_id]));
+    let request = ListConnectionsRequest {
+        query: admin.parameter("q").to_owned(),
+        page_size: PAGE_SIZE,
+        skip: skipped(&admin),
+        ..Default::default()
+    };
+    let ListConnectionsResponse { connections, next_page_token } = list_connections(&admin, request).await?;
+    let owners = Owners::load(&admin, connections.iter().map(|it| it.person_id.clone()).collect()).await?;
     let row = |it: Connection| {
         let calls = admin.link(super::LOG, &[("user", &it.person_id), ("client", &it.client_id)]);
         let client = admin.view().client(&it);
@@ -67,7 +74,8 @@ pub async fn connections(admin: AdminContext) -> Result<Response, PageError> {
         Row { actions, ..Row::new(cells) }
     };
     let headings = ["admin-client", "admin-person", "admin-access", "admin-state", "admin-last-used"];
-    Ok(Table::paged(&admin, &headings, connections, row).show(&admin, None))
+    let rows = connections.into_iter().map(row).collect();
+    Ok(Table::new(&admin, &headings, rows).continued(&admin, &next_page_token).show(&admin, None))
 }
 
 pub async fn disconnect(admin: AdminContext, form: FormData) -> Result<Response, PageError> {
@@ -76,10 +84,16 @@ pub async fn disconnect(admin: AdminContext, form: FormData) -> Result<Response,
 }
 
 pub async fn tokens(admin: AdminContext) -> Result<Response, PageError> {
-    let request = ListPersonalTokensRequest { workspace: admin.workspace.clone(), ..Default::default() };
+    let request = ListPersonalTokensRequest {
+        workspace: admin.workspace.clone(),
+        query: admin.parameter("q").to_owned(),
+        page_size: PAGE_SIZE,
+        skip: skipped(&admin),
+        ..Default::default()
+    };
     let listed = admin.page.tokens(None).personal_tokens().list_personal_tokens(request).await?;
-    let (mut tokens, owners) = (listed.into_inner().personal_tokens, Owners::load(&admin).await?);
-    tokens.retain(|it| admin.matches_search(&[&it.email, &it.name, &it.id]));
+    let ListPersonalTokensResponse { personal_tokens: tokens, next_page_token } = listed.into_inner();
+    let owners = Owners::load(&admin, tokens.iter().map(|it| it.person_id.clone()).collect()).await?;
     let row = |it: PersonalToken| {
         let name = name(&admin, &it.name);
         let expired = it.expire_time.filter(|time| seconds_since(time) >= 0).map(|_| "tokens-expired");
@@ -98,7 +112,8 @@ pub async fn tokens(admin: AdminContext) -> Result<Response, PageError> {
     };
     let headings =
         ["admin-token", "admin-person", "admin-access", "admin-state", "admin-last-used", "admin-expires"];
-    Ok(Table::paged(&admin, &headings, tokens, row).show(&admin, None))
+    let rows = tokens.into_iter().map(row).collect();
+    Ok(Table::new(&admin, &headings, rows).continued(&admin, &next_page_token).show(&admin, None))
 }
 
 pub async fn revoke_token(admin: AdminContext, form: FormData) -> Result<Response, PageError> {

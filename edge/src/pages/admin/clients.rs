@@ -12,27 +12,34 @@ use super::{
     access,
     action::{self, Action, Input},
     context::AdminContext,
-    table::{Cell, Row, Table},
+    table::{Cell, PAGE_SIZE, Row, Table, skipped},
 };
 use crate::pages::{error::PageError, form::FormData, notice::Notice};
 
 const MISTAKES: [(Code, &str); 1] = [(Code::InvalidArgument, "admin-bad-name")];
 
-pub async fn list(admin: &AdminContext) -> Result<Vec<Client>, PageError> {
-    let mut clients =
-        admin.page.tokens(None).clients().list_clients(ListClientsRequest {}).await?.into_inner().clients;
-    clients.retain(|it| {
-        admin.workspace.is_empty() || it.machine.as_ref().is_none_or(|it| it.workspace == admin.workspace)
-    });
-    Ok(clients)
+pub async fn list(
+    admin: &AdminContext,
+    request: ListClientsRequest,
+) -> Result<ListClientsResponse, PageError> {
+    let request = ListClientsRequest { workspace: admin.workspace.clone(), ..request };
+    Ok(admin.page.tokens(None).clients().list_clients(request).await?.into_inner())
 }
 
 pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
-    let mut clients = list(&admin).await?;
-    clients.retain(|client| admin.matches_search(&[&client.name, &client.id]));
+    let request = ListClientsRequest {
+        query: admin.parameter("q").to_owned(),
+        page_size: PAGE_SIZE,
+        skip: skipped(&admin),
+        ..Default::default()
+    };
+    let ListClientsResponse { clients, next_page_token } = list(&admin, request).await?;
     // An app belongs to no workspace, so removing it reaches beyond the one that is being looked at.
-    let connections =
-        if admin.actor.operator { access::list_connections(&admin, "").await? } else { Vec::new() };
+    let mut users = ListClientUsersResponse::default();
+    if admin.actor.operator {
+        let request = ListClientUsersRequest { ids: clients.iter().map(|it| it.id.clone()).collect() };
+        users = admin.page.tokens(None).clients().list_client_users(request).await?.into_inner();
+    }
     let add = admin.actor.operator.then(|| {
         Action::new(&admin, "add-client", "", "")
             .with(Input::text("name", "tokens-name", ""))
@@ -40,11 +47,11 @@ pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
             .with(Input::target_workspace(&admin))
     });
     let headings = ["admin-client", "admin-origin", "admin-acts-as", "admin-state", "admin-added"];
-    Ok(Table::paged(&admin, &headings, clients, |client| row(&admin, &client, &connections))
-        .show(&admin, add))
+    let rows = clients.iter().map(|client| row(&admin, client, &users)).collect();
+    Ok(Table::new(&admin, &headings, rows).continued(&admin, &next_page_token).show(&admin, add))
 }
 
-fn row(admin: &AdminContext, client: &Client, connections: &[Connection]) -> Row {
+fn row(admin: &AdminContext, client: &Client, users: &ListClientUsersResponse) -> Row {
     let name = access::name(admin, &client.name);
     let acts_as = match &client.machine {
         Some(it) => format!("{} ({})", admin.view().role(it.role()), admin.workspace_name(&it.workspace)),
@@ -68,19 +75,16 @@ fn row(admin: &AdminContext, client: &Client, connections: &[Connection]) -> Row
         let switch = if client.disabled { "enable-client" } else { "disable-client" };
         actions.extend(client.machine.as_ref().map(|_| action(switch)));
     }
-    actions.push(action("remove-client").warn(cut_off(admin, client, connections)));
+    actions.push(action("remove-client").warn(cut_off(admin, client, users)));
     Row { actions, ..Row::new(cells) }
 }
 
 /// Names the workspaces that use an app, and the first few of its people in each.
-fn cut_off(admin: &AdminContext, client: &Client, connections: &[Connection]) -> Option<String> {
+fn cut_off(admin: &AdminContext, client: &Client, users: &ListClientUsersResponse) -> Option<String> {
     const NAMED: usize = 3;
     let mut people = BTreeMap::<_, BTreeSet<_>>::new();
-    for connection in connections.iter().filter(|connection| connection.client_id == client.id) {
-        people
-            .entry(admin.workspace_name(&connection.workspace_id))
-            .or_default()
-            .insert(connection.email.as_str());
+    for user in users.users.iter().filter(|user| user.client_id == client.id) {
+        people.entry(admin.workspace_name(&user.workspace_id)).or_default().insert(user.email.as_str());
     }
     let describe = |(workspace, emails): (String, BTreeSet<&str>)| {
         let more = emails.len().checked_sub(NAMED).filter(|more| *more > 0).map(|more| format!("+{more}"));
@@ -88,7 +92,8 @@ fn cut_off(admin: &AdminContext, client: &Client, connections: &[Connection]) ->
         format!("{workspace} ({})", named.join(", "))
     };
     let who = Vec::from_iter(people.into_iter().map(describe)).join("; ");
-    (!who.is_empty()).then(|| admin.view().t_with("admin-cut-off", &[("who", &who)]))
+    let line = if users.incomplete.contains(&client.id) { "admin-cut-off-many" } else { "admin-cut-off" };
+    (!who.is_empty()).then(|| admin.view().t_with(line, &[("who", &who)]))
 }
 
 pub async fn change(admin: AdminContext, form: FormData) -> Result<Response, PageError> {

@@ -1,6 +1,6 @@
 //! What every administration page starts from: who is there, the workspace that they chose, and the URL's query.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use axum::{
     extract::FromRequestParts,
@@ -44,6 +44,8 @@ pub struct AdminContext {
     pub path: String,
     /// Those that the actor administers.
     pub workspaces: Vec<Workspace>,
+    /// Where each id is in `workspaces`.
+    workspace_indexes: HashMap<String, usize>,
     /// What was wrong with the form in `sent`.
     pub error: Option<PageError>,
     pub sent: FormData,
@@ -97,7 +99,18 @@ impl<S: Send + Sync> FromRequestParts<S> for AdminContext {
         let workspaces =
             listed.map_err(|status| PageError::from(status).into_response())?.into_inner().workspaces;
         let path = request.uri.path().to_owned();
-        Ok(Self { page, actor, workspace, path, workspaces, error: None, sent: FormData::default(), query })
+        let workspace_indexes = workspaces.iter().map(|it| it.id.clone()).zip(0..).collect();
+        Ok(Self {
+            page,
+            actor,
+            workspace,
+            path,
+            workspaces,
+            workspace_indexes,
+            error: None,
+            sent: FormData::default(),
+            query,
+        })
     }
 }
 
@@ -172,13 +185,17 @@ impl AdminContext {
         }
     }
 
+    fn find_workspace(&self, id: &str) -> Option<&Workspace> {
+        self.workspaces.get(*self.workspace_indexes.get(id)?)
+    }
+
     /// Its name, or else its id.
     pub fn workspace_name(&self, id: &str) -> String {
-        self.workspaces.iter().find(|it| it.id == id).map_or(id, |it| &it.name).to_owned()
+        self.find_workspace(id).map_or(id, |it| &it.name).to_owned()
     }
 
     pub fn is_disabled(&self, workspace_id: &str) -> bool {
-        self.workspaces.iter().any(|it| it.id == workspace_id && it.disabled)
+        self.find_workspace(workspace_id).is_some_and(|it| it.disabled)
     }
 
     /// Its name, and whether it is disabled.
@@ -212,7 +229,7 @@ impl AdminContext {
 
     /// What to call each of these clients. One that has no name, or is gone, goes by its id.
     pub async fn client_names(&self, ids: Vec<String>) -> Result<impl Fn(&str) -> String + use<>, PageError> {
-        let request = GetClientNamesRequest { ids };
+        let request = GetClientNamesRequest { ids, ..Default::default() };
         let names = self.page.tokens(None).clients().get_client_names(request).await?.into_inner().names;
         Ok(move |id: &str| {
             names.get(id).filter(|name| !name.is_empty()).map_or(id, String::as_str).to_owned()

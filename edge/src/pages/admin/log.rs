@@ -67,9 +67,10 @@ impl Page<'_> {
 }
 
 pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
-    let filters = Filters::load(&admin).await?;
+    let filters = Filters::load(&admin).await;
+    let fields = filters.fields(&admin).await?;
     let page_token = admin.parameter("page").to_owned();
-    let request = QueryRequest { page_size: PAGE_SIZE as u32, page_token, ..filters.query(&admin)? };
+    let request = QueryRequest { page_size: PAGE_SIZE, page_token, ..filters.query(&admin).await? };
     let found = admin.page.audit().audit().query(request).await?.into_inner();
     let layout = admin.layout(super::LOG);
     let name_of = admin.client_names(found.records.iter().map(|it| it.client_id.clone()).collect()).await?;
@@ -92,10 +93,7 @@ pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
     let stopped = found.searched_back_to.map(|time| Cell::time(Some(time)).text);
     let stopped = stopped.map(|time| admin.view().t_with("admin-stopped", &[("time", &time)]));
     let (view, actor, outcomes) = (admin.view(), &admin.actor, outcomes.collect());
-    Ok(render(
-        StatusCode::OK,
-        &Page { view, actor, admin: &admin, layout, fields: filters.fields(), outcomes, stopped, table },
-    ))
+    Ok(render(StatusCode::OK, &Page { view, actor, admin: &admin, layout, fields, outcomes, stopped, table }))
 }
 
 fn row(admin: &AdminContext, client_name: &str, record: Record) -> Row {
@@ -144,7 +142,7 @@ pub async fn export(admin: AdminContext) -> Result<Response, PageError> {
         Format::Csv => ("text/csv; charset=utf-8", "attachment; filename=\"audit.csv\""),
         Format::JsonLines => ("application/jsonl", "attachment; filename=\"audit.jsonl\""),
     };
-    let query = Filters::load(&admin).await?.query(&admin)?;
+    let query = Filters::load(&admin).await.query(&admin).await?;
     let mut parts = export::stream(admin.page.audit(), query, format).boxed();
     // A refusal must come before the headers. A later failure breaks the download, so it never looks complete.
     let first = parts.try_next().await?;

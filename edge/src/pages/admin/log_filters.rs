@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use doorward_proto::{
     Timestamp,
     audit::v1::{Outcome, QueryRequest, TextSearch},
+    tokens::v1::{GetClientNamesRequest, ListClientsRequest, ListConnectionsRequest, ListPeopleRequest},
     tools::v1::ListEntriesRequest,
 };
 use http::StatusCode;
@@ -13,7 +14,7 @@ use http::StatusCode;
 use super::{access, clients, context::AdminContext, people};
 use crate::pages::error::PageError;
 
-const MAX_SUGGESTIONS: usize = 500;
+const MAX_SUGGESTIONS: u32 = 200;
 const EVENTS: &str = "tool.call prompt.get resource.read account.linked account.unlinked approval.allowed \
     approval.denied approval.requested approval.used client.added client.disabled client.enabled \
     client.removed client.renamed consent.denied grant.created grant.revoked key.created key.rotated member.added \
@@ -30,10 +31,7 @@ pub struct Field {
 }
 
 pub struct Filters {
-    emails: Vec<String>,
     tools: Vec<String>,
-    /// Each id and name.
-    clients: BTreeSet<(String, String)>,
 }
 
 pub fn unreadable<E>(_: E) -> PageError {
@@ -41,56 +39,52 @@ pub fn unreadable<E>(_: E) -> PageError {
 }
 
 impl Filters {
-    pub async fn load(admin: &AdminContext) -> Result<Self, PageError> {
-        let mut catalog = admin.page.tools_for_hint().catalog();
-        let (people, clients, connections, entries) = tokio::join!(
-            people::list(admin, &admin.workspace),
-            clients::list(admin),
-            access::list_connections(admin, &admin.workspace),
-            catalog.list_entries(ListEntriesRequest {
-                workspace_id: admin.workspace.clone(),
-                ..Default::default()
-            }),
-        );
-        let clients = clients?.into_iter().map(|client| (client.id, client.name));
-        Ok(Self {
-            emails: people?.into_iter().map(|person| person.email).collect(),
-            // The log is needed most when the tools service is down.
-            tools: entries
+    pub async fn load(admin: &AdminContext) -> Self {
+        let request = ListEntriesRequest { workspace_id: admin.workspace.clone(), ..Default::default() };
+        // The log is needed most when the tools service is down.
+        let listed = admin.page.tools_for_hint().catalog().list_entries(request).await;
+        Self {
+            tools: listed
                 .into_iter()
                 .flat_map(|it| it.into_inner().entries)
                 .map(|entry| entry.name)
                 .collect(),
-            clients: clients
-                .chain(connections?.into_iter().map(|it| (it.client_id, it.client_name)))
-                .collect(),
-        })
+        }
     }
 
-    pub fn fields(&self) -> [Field; 7] {
+    pub async fn fields(&self, admin: &AdminContext) -> Result<[Field; 7], PageError> {
+        let page_size = MAX_SUGGESTIONS;
+        let (people, clients, connections) = tokio::join!(
+            people::list(admin, ListPeopleRequest { page_size, ..Default::default() }),
+            clients::list(admin, ListClientsRequest { page_size, ..Default::default() }),
+            access::list_connections(admin, ListConnectionsRequest { page_size, ..Default::default() }),
+        );
+        let (people, clients, connections) = (people?.people, clients?.clients, connections?.connections);
+        let added = clients.iter().map(|client| client.name.as_str());
+        let mut client_names = added.chain(connections.iter().map(|it| it.client_name.as_str()));
         let text = |name, line, values: &mut dyn Iterator<Item = &str>| {
             let distinct = BTreeSet::from_iter(values.filter(|value| !value.is_empty()));
             Field {
                 name,
                 line,
                 kind: "text",
-                suggestions: distinct.into_iter().take(MAX_SUGGESTIONS).map(String::from).collect(),
+                suggestions: distinct.into_iter().take(MAX_SUGGESTIONS as usize).map(String::from).collect(),
             }
         };
         let time = |name, line| Field { name, line, kind: "datetime-local", suggestions: Vec::new() };
-        let emails = || self.emails.iter().map(String::as_str);
-        [
+        let emails = || people.iter().map(|person| person.email.as_str());
+        Ok([
             text("user", "admin-person", &mut emails()),
             text("actor", "admin-actor", &mut emails().chain(["console"])),
             text("tool", "admin-tool", &mut self.tools.iter().map(String::as_str)),
-            text("client", "admin-client", &mut self.clients.iter().map(|(_, name)| name.as_str())),
+            text("client", "admin-client", &mut client_names),
             text("event", "admin-event", &mut EVENTS.split(' ')),
             time("since", "admin-since"),
             time("until", "admin-until"),
-        ]
+        ])
     }
 
-    pub fn query(&self, admin: &AdminContext) -> Result<QueryRequest, PageError> {
+    pub async fn query(&self, admin: &AdminContext) -> Result<QueryRequest, PageError> {
         let time = |name: &str| match admin.parameter(name) {
             "" => Ok(None),
             // A browser leaves out the seconds.
@@ -110,20 +104,15 @@ impl Filters {
         let (tool, tool_part) = exact_or_part(admin.parameter("tool"), self.tools.iter().map(String::as_str));
         let (event, event_part) = exact_or_part(admin.parameter("event"), EVENTS.split(' '));
         let user = admin.parameter("user");
-        let is_whole = |(local, domain): (&str, &str)| {
-            !local.is_empty() && domain.contains('.') && !domain.ends_with('.')
-        };
-        let names_one = user.starts_with("usr_") || user.split_once('@').is_some_and(is_whole);
-        let is_cut_short = self.emails.iter().any(|email| contains(email, user))
-            && !self.emails.iter().any(|email| email.eq_ignore_ascii_case(user));
-        let (user, person) = if names_one && !is_cut_short { (user, "") } else { ("", user) };
+        let (user, person) = if names_one_person(admin, user).await? { (user, "") } else { ("", user) };
+        let client_ids = client_ids(admin, admin.parameter("client")).await?;
         let actor = admin.parameter("actor").to_owned();
         Ok(QueryRequest {
             workspace_id: admin.workspace.clone(),
             tool,
             event,
             outcomes,
-            client_ids: self.client_ids(admin.parameter("client")),
+            client_ids,
             containing: Some(TextSearch {
                 tool: tool_part,
                 event: event_part,
@@ -135,23 +124,37 @@ impl Filters {
             ..QueryRequest::about(user.to_owned())
         })
     }
-
-    /// The text itself, since a client that is gone has only its id, and the clients whose id or name contains it.
-    fn client_ids(&self, text: &str) -> Vec<String> {
-        if text.is_empty() {
-            return Vec::new();
-        }
-        let is_an_id = self.clients.iter().any(|(id, _)| id == text);
-        let named = self
-            .clients
-            .iter()
-            .filter(|(id, name)| !is_an_id && (contains(id, text) || contains(name, text)));
-        named.map(|(id, _)| id.clone()).take(MAX_SUGGESTIONS).chain([text.to_owned()]).collect()
-    }
 }
 
-fn contains(text: &str, part: &str) -> bool {
-    text.to_lowercase().contains(&part.to_lowercase())
+/// Whether `text` is an id, or a whole email that is not merely a part of someone's.
+async fn names_one_person(admin: &AdminContext, text: &str) -> Result<bool, PageError> {
+    let is_whole =
+        |(local, domain): (&str, &str)| !local.is_empty() && domain.contains('.') && !domain.ends_with('.');
+    if !text.split_once('@').is_some_and(is_whole) {
+        return Ok(text.starts_with("usr_"));
+    }
+    let exactly = ListPeopleRequest { users: vec![text.to_owned()], page_size: 1, ..Default::default() };
+    let partly = ListPeopleRequest { query: text.to_owned(), page_size: 1, ..Default::default() };
+    Ok(!people::list(admin, exactly).await?.people.is_empty()
+        || people::list(admin, partly).await?.people.is_empty())
+}
+
+/// The text itself, since a client that is gone has only its id, and the clients whose id or name contains it.
+async fn client_ids(admin: &AdminContext, text: &str) -> Result<Vec<String>, PageError> {
+    if text.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (mut clients, mut ids) = (admin.page.tokens(None).clients(), vec![text.to_owned()]);
+    let by_id = GetClientNamesRequest { ids: ids.clone(), ..Default::default() };
+    if clients.get_client_names(by_id).await?.into_inner().names.is_empty() {
+        let by_name = GetClientNamesRequest { query: text.to_owned(), ..Default::default() };
+        let found = clients.get_client_names(by_name).await?.into_inner();
+        if found.incomplete {
+            return Err(PageError::new(StatusCode::BAD_REQUEST, "admin-many-clients").retry_at(super::LOG));
+        }
+        ids.extend(found.names.into_keys());
+    }
+    Ok(ids)
 }
 
 /// One of the two is empty.

@@ -1,35 +1,43 @@
 //! The list of people, and what each row offers.
 
+use std::collections::HashSet;
+
 use axum::response::Response;
 use doorward_proto::{identity::v1::Role, tokens::v1::*};
 
 use super::{
     action::{Action, Input},
     context::AdminContext,
-    table::{Cell, Row, Table},
+    table::{Cell, PAGE_SIZE, Row, Table, skipped},
 };
 use crate::pages::error::PageError;
 
 const BUILT_IN: &str = "doorward";
+/// Each row offers the workspaces, so past this many one is typed and not chosen.
+const MAX_WORKSPACE_CHOICES: usize = 100;
 
-pub async fn list(admin: &AdminContext, workspace: &str) -> Result<Vec<Person>, PageError> {
-    let request = ListPeopleRequest { workspace: workspace.to_owned() };
-    Ok(admin.page.tokens(None).directory().list_people(request).await?.into_inner().people)
+pub async fn list(admin: &AdminContext, request: ListPeopleRequest) -> Result<ListPeopleResponse, PageError> {
+    let request = ListPeopleRequest { workspace: admin.workspace.clone(), ..request };
+    Ok(admin.page.tokens(None).directory().list_people(request).await?.into_inner())
 }
 
 pub async fn show(admin: AdminContext) -> Result<Response, PageError> {
-    // With all their memberships, so that nobody is offered a workspace that they are in.
-    let mut people = list(&admin, "").await?;
-    people.retain(|person| {
-        let is_here = admin.workspace.is_empty() || !shown_memberships(&admin, person).is_empty();
-        is_here && admin.matches_search(&[&person.email, &person.id])
-    });
+    let request = ListPeopleRequest {
+        query: admin.parameter("q").to_owned(),
+        // So that nobody is offered a workspace that they are in.
+        all_memberships: true,
+        page_size: PAGE_SIZE,
+        skip: skipped(&admin),
+        ..Default::default()
+    };
+    let ListPeopleResponse { people, next_page_token } = list(&admin, request).await?;
     let invite = Action::new(&admin, "invite", "", "")
         .with(Input::text("email", "email", ""))
         .with(Input::role(&admin, Role::Editor))
         .with(Input::target_workspace(&admin));
     let headings = ["admin-person", "role", "admin-state", "admin-added"];
-    Ok(Table::paged(&admin, &headings, people, |person| row(&admin, &person)).show(&admin, Some(invite)))
+    let rows = people.iter().map(|person| row(&admin, person)).collect();
+    Ok(Table::new(&admin, &headings, rows).continued(&admin, &next_page_token).show(&admin, Some(invite)))
 }
 
 fn shown_memberships<'a>(admin: &AdminContext, person: &'a Person) -> Vec<&'a Membership> {
@@ -83,12 +91,15 @@ fn actions(admin: &AdminContext, person: &Person) -> Vec<Action> {
         actions.push(action("set-role").with(workspace).with(Input::role(admin, first.role())));
     }
     let others = admin.workspaces.iter().map(|workspace| workspace.id.as_str());
-    let others =
-        Vec::from_iter(others.filter(|id| person.memberships.iter().all(|it| it.workspace_id != *id)));
+    let joined: HashSet<&str> = person.memberships.iter().map(|it| it.workspace_id.as_str()).collect();
+    let others = Vec::from_iter(others.filter(|id| !joined.contains(id)).take(MAX_WORKSPACE_CHOICES + 1));
     if !others.is_empty() {
         let only = others.first().filter(|_| others.len() == 1).map(|id| admin.workspace_label(id));
-        let add =
-            action("add-member").with(Input::workspace(admin, others)).with(Input::role(admin, Role::Editor));
+        let workspace = match others.len() {
+            ..=MAX_WORKSPACE_CHOICES => Input::workspace(admin, others),
+            _ => Input::text("workspace", "workspace", ""),
+        };
+        let add = action("add-member").with(workspace).with(Input::role(admin, Role::Editor));
         let subject = only.map_or(add.subject.clone(), |name| format!("{} → {name}", person.email));
         let caution = (is_operator && person.invited_by_admin).then(|| admin.t("admin-invited-by-admin"));
         actions.push(Action { subject, ..add.warn(caution) });

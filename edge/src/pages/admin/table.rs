@@ -14,7 +14,16 @@ use crate::pages::{
     view::{View, render},
 };
 
-pub const PAGE_SIZE: usize = 50;
+pub const PAGE_SIZE: u32 = 50;
+
+/// How many rows come before the page that the URL asks for.
+pub fn skipped(admin: &AdminContext) -> u32 {
+    (page_number(admin) - 1).saturating_mul(PAGE_SIZE)
+}
+
+fn page_number(admin: &AdminContext) -> u32 {
+    admin.parameter("page").parse::<u32>().unwrap_or(1).max(1)
+}
 
 #[derive(Default)]
 pub struct Cell {
@@ -109,15 +118,24 @@ impl<'a> Table<'a> {
         items: Vec<T>,
         row: impl Fn(T) -> Row,
     ) -> Self {
-        let last = items.len().div_ceil(PAGE_SIZE).max(1);
-        let page = admin.parameter("page").parse::<usize>().unwrap_or(1).clamp(1, last);
-        let rows = items.into_iter().skip((page - 1) * PAGE_SIZE).take(PAGE_SIZE).map(row).collect();
-        let neighbours = [("admin-previous", page - 1), ("admin-next", page + 1)];
-        let pages =
-            neighbours.into_iter().filter(|(_, page)| (1..=last).contains(page)).map(|(line, page)| {
-                (admin.t(line), admin.link_with_filters(&admin.path, &[("page", page.to_string().as_str())]))
-            });
-        Self { pages: pages.collect(), ..Self::new(admin, headings, rows) }
+        let last = items.len().div_ceil(PAGE_SIZE as usize).max(1);
+        let page = (page_number(admin) as usize).min(last);
+        let shown = items.into_iter().skip((page - 1) * PAGE_SIZE as usize).take(PAGE_SIZE as usize);
+        Self::new(admin, headings, shown.map(row).collect()).with_neighbours(admin, page, page < last)
+    }
+
+    /// For rows that a service has paged, having passed over [`skipped`] others.
+    pub fn continued(self, admin: &AdminContext, next_page_token: &str) -> Self {
+        self.with_neighbours(admin, page_number(admin) as usize, !next_page_token.is_empty())
+    }
+
+    fn with_neighbours(self, admin: &AdminContext, page: usize, has_next: bool) -> Self {
+        let neighbours =
+            [(page > 1).then(|| ("admin-previous", page - 1)), has_next.then(|| ("admin-next", page + 1))];
+        let pages = neighbours.into_iter().flatten().map(|(line, page)| {
+            (admin.t(line), admin.link_with_filters(&admin.path, &[("page", page.to_string().as_str())]))
+        });
+        Self { pages: pages.collect(), ..self }
     }
 
     fn has_more(&self) -> bool {

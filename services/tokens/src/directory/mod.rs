@@ -2,6 +2,7 @@
 
 pub mod accounts;
 pub mod invitations;
+pub mod list;
 pub mod members;
 pub mod password;
 pub mod people;

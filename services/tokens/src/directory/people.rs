@@ -1,10 +1,7 @@
 //! The methods that administer people.
 
-use std::collections::HashMap;
-
 use doorward_proto::{identity::v1::Role, tokens::v1::*};
 use doorward_support::time;
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 use tonic::Status;
 
 use super::{accounts, members, password, workspaces};
@@ -15,7 +12,6 @@ use crate::{
     entity::{self, membership, person},
     error::Result,
     outbox::Event,
-    sign_in::links,
     text,
 };
 
@@ -69,35 +65,6 @@ pub async fn create(change: &Change<'_>, person: person::Model, workspace_id: &s
     let added = Event::new("user.added").about(&person).in_workspace(workspace_id);
     change.record(added.with("operator", person.operator)).await?;
     Ok(person)
-}
-
-pub async fn list(
-    tokens: &Tokens,
-    authority: &Authority,
-    request: ListPeopleRequest,
-) -> Result<ListPeopleResponse> {
-    let mut visible = membership::Entity::find()
-        .filter(authority.administered(membership::Column::WorkspaceId))
-        .order_by_asc(membership::Column::WorkspaceId);
-    if !request.workspace.is_empty() {
-        let workspace = workspaces::find(&tokens.db, &request.workspace).await?;
-        authority.require_admin(&workspace.id)?;
-        visible = visible.filter(membership::Column::WorkspaceId.eq(workspace.id));
-    }
-    let mut memberships = HashMap::<_, Vec<_>>::new();
-    for membership in visible.all(&tokens.db).await? {
-        memberships.entry(membership.person_id.clone()).or_default().push(membership);
-    }
-
-    let everyone = request.workspace.is_empty() && authority.is_operator();
-    let links = links::expiries(&tokens.db, tokens.clock.now()).await?;
-    let people = person::Entity::find().order_by_asc(person::Column::FoldedEmail).all(&tokens.db).await?;
-    let people = people.into_iter().filter_map(|person| {
-        let memberships = memberships.remove(&person.id).or_else(|| everyone.then(Vec::new))?;
-        let link_expire_time = links.get(&person.id).copied().map(time::to_timestamp);
-        Some(Person { link_expire_time, ..describe(person, memberships) })
-    });
-    Ok(ListPeopleResponse { people: people.collect() })
 }
 
 pub async fn update(
@@ -174,7 +141,7 @@ pub async fn commit(change: Change<'_>, authority: &Authority, person: person::M
     Ok(describe(person, memberships))
 }
 
-fn describe(person: person::Model, memberships: Vec<membership::Model>) -> Person {
+pub fn describe(person: person::Model, memberships: Vec<membership::Model>) -> Person {
     let describe =
         |row: membership::Model| Membership { role: row.role().into(), workspace_id: row.workspace_id };
     Person {

@@ -40,6 +40,12 @@ impl Assistants {
         self.0.iter().map(|rule| rule.host.clone()).collect()
     }
 
+    /// The addresses of the assistants whose name, in lower case, contains `part`.
+    pub fn addresses(&self, part: &str) -> Vec<String> {
+        let named = self.0.iter().filter(|rule| rule.assistant.to_lowercase().contains(part));
+        named.map(|rule| format!("{}{}", rule.host, rule.path)).collect()
+    }
+
     /// By the URL of the client's metadata document, or else by where its code was sent.
     pub fn recognise(&self, client_id: &str, destination: &str) -> Option<&str> {
         let document = url::Url::parse(client_id).ok();

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 
 use doorward_proto::tokens::v1::*;
 use doorward_support::time;
-use sea_orm::{ColumnTrait, Condition, ConnectionTrait, DbErr, EntityTrait, QueryFilter, QueryOrder};
+use sea_orm::{
+    ColumnTrait, Condition, ConnectionTrait, DbErr, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect,
+    sea_query::{Expr, ExprTrait, Query},
+};
 use tonic::Status;
 
 use super::grants;
@@ -18,8 +21,13 @@ use crate::{
         grant::{Column, Entity},
         person,
     },
-    error, keys, text,
+    error, keys,
+    listing::{self, BATCH, Page},
+    text,
 };
+
+/// As the indexes have it.
+const RECENCY: &str = "coalesce(oauth_grants.last_used_at, oauth_grants.created_at)";
 
 pub fn id(person_id: &str, workspace_id: &str, client_id: &str) -> String {
     let hash = keys::hash([person_id, workspace_id, client_id].join(" "));
@@ -34,13 +42,69 @@ pub async fn list(
     let db = &tokens.db;
     let mut which =
         Condition::all().add(authority.owned_or_administered(Column::PersonId, Column::WorkspaceId));
-    if !request.user.is_empty() {
+    if request.user.is_empty() {
+        which = which.add(listing::by_workspace("oauth_grants"));
+    } else {
         which = which.add(Column::PersonId.eq(accounts::find(db, &request.user).await?.id));
     }
     if !request.workspace.is_empty() {
         which = which.add(Column::WorkspaceId.eq(workspaces::find(db, &request.workspace).await?.id));
     }
-    Ok(ListConnectionsResponse { connections: load(tokens, db, which).await? })
+    let grants = Entity::find()
+        .select_only()
+        .column(Column::ConnectionId)
+        .column_as(Expr::cust(RECENCY), "recency")
+        .column(Column::Id)
+        .left_join(client::Entity)
+        .left_join(person::Entity)
+        .filter(which)
+        .filter(containing(tokens, &request.query))
+        .filter(most_recent(tokens.clock.now()));
+    let page = Page { size: request.page_size, token: request.page_token, skip: request.skip };
+    let grants = page.select::<i64, _>(grants, [Expr::cust(RECENCY), Column::Id.into_expr()], Order::Desc)?;
+    let mut grants: Vec<(String, i64, String)> = grants.into_tuple().all(db).await?;
+    let next_page_token = page.finish(&mut grants, |(_, recency, id)| (*recency, id.clone()));
+
+    let mut connections = Vec::new();
+    for batch in grants.chunks(BATCH) {
+        let ids = Vec::from_iter(batch.iter().map(|(id, ..)| id.clone()));
+        let mut found =
+            load(tokens, db, Condition::all().add(Column::ConnectionId.is_in(ids.clone()))).await?;
+        connections.extend(ids.iter().filter_map(|id| found.remove(id)));
+    }
+    Ok(ListConnectionsResponse { connections, next_page_token })
+}
+
+/// Matches one grant of each connection: the live one that was used last.
+fn most_recent(now: i64) -> Condition {
+    let is_later = format!(
+        "other.connection_id = oauth_grants.connection_id \
+         AND (coalesce(other.last_used_at, other.created_at), other.id) > ({RECENCY}, oauth_grants.id)"
+    );
+    let mut later = Query::select();
+    later.expr(Expr::cust("1")).from_as(Entity, "other").limit(1);
+    later.and_where(Expr::cust(is_later)).and_where(Expr::col(("other", "expires_at")).gt(now));
+    Condition::all()
+        .add(Column::PersonId.is_not_null())
+        .add(Column::ExpiresAt.gt(now))
+        .add(Expr::from(later).is_null())
+}
+
+/// An assistant's name is not stored, so it is found by the addresses that it is recognised by.
+fn containing(tokens: &Tokens, query: &str) -> Condition {
+    if query.trim().is_empty() {
+        return Condition::all();
+    }
+    let texts =
+        [person::Column::Email.into_expr(), client::Column::Name.into_expr(), Column::ClientId.into_expr()];
+    let mut any = Condition::any().add(listing::containing(query, texts));
+    for address in tokens.oauth.assistants.addresses(&text::fold(query)) {
+        any = any.add(listing::containing(
+            &address,
+            [Column::ClientId, Column::Destination].map(Column::into_expr),
+        ));
+    }
+    any
 }
 
 pub async fn disconnect(
@@ -60,11 +124,12 @@ pub async fn disconnect(
         Some(Target::Assistant(disconnect_request::Assistant { user, name })) => {
             let person = accounts::find(&change.db, &user).await?;
             let mut theirs = load(tokens, &change.db, visible.add(Column::PersonId.eq(person.id))).await?;
-            theirs.retain(|it| !it.assistant.is_empty() && text::fold(&it.assistant) == text::fold(&name));
+            theirs.retain(|_, it| !it.assistant.is_empty() && text::fold(&it.assistant) == text::fold(&name));
             theirs
         }
         None => return Err(Status::invalid_argument("name a connection or an assistant").into()),
     };
+    let connections = Vec::from_iter(connections.into_values());
     if connections.is_empty() {
         return Err(Status::not_found("there is no such connection; see `doorward connection list`").into());
     }
@@ -75,12 +140,12 @@ pub async fn disconnect(
     Ok(DisconnectResponse { connections })
 }
 
-/// The most recently used come first.
+/// By id.
 async fn load(
     tokens: &Tokens,
     db: &impl ConnectionTrait,
     which: Condition,
-) -> Result<Vec<Connection>, DbErr> {
+) -> Result<BTreeMap<String, Connection>, DbErr> {
     let grants = Entity::find()
         .filter(which)
         .filter(Column::ExpiresAt.gt(tokens.clock.now()))
@@ -107,15 +172,12 @@ async fn load(
         connection.destination = grant.destination;
         connection.scopes.extend(grant.scopes.split(' ').map(String::from));
         connection.resources.push(grant.resource);
-        let last_used_at = connection.last_use_time.map(time::from_timestamp).max(grant.last_used_at);
+        let last_used_at = Ord::max(connection.last_use_time.map(time::from_timestamp), grant.last_used_at);
         connection.last_use_time = last_used_at.map(time::to_timestamp);
     }
-    let mut connections: Vec<_> = connections.into_values().collect();
-    for list in connections.iter_mut().flat_map(|it| [&mut it.scopes, &mut it.resources]) {
+    for list in connections.values_mut().flat_map(|it| [&mut it.scopes, &mut it.resources]) {
         list.sort();
         list.dedup();
     }
-    connections
-        .sort_by_key(|it| std::cmp::Reverse(it.last_use_time.or(it.create_time).map(time::from_timestamp)));
     Ok(connections)
 }

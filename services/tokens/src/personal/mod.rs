@@ -9,9 +9,7 @@ use doorward_proto::{
     tokens::v1::*,
 };
 use doorward_support::time;
-use sea_orm::{
-    ActiveModelTrait, ColumnTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, Set,
-};
+use sea_orm::{ActiveModelTrait, ColumnTrait, DbErr, EntityTrait, IntoActiveModel, Order, QueryFilter, Set};
 use tonic::Status;
 
 use crate::{
@@ -25,6 +23,7 @@ use crate::{
         session,
     },
     error, keys,
+    listing::{self, Page},
     outbox::Event,
     resolve::{ResolvedToken, TokenError},
     text,
@@ -122,7 +121,9 @@ pub async fn list(
     let db = &tokens.db;
     let mut query =
         Entity::find().filter(authority.owned_or_administered(Column::PersonId, Column::WorkspaceId));
-    if !request.user.is_empty() {
+    if request.user.is_empty() {
+        query = query.filter(listing::by_workspace("personal_tokens"));
+    } else {
         query = query.filter(Column::PersonId.eq(accounts::find(db, &request.user).await?.id));
     }
     if !request.workspace.is_empty() {
@@ -131,9 +132,15 @@ pub async fn list(
     if !request.include_revoked {
         query = query.filter(Column::RevokedAt.is_null());
     }
-    let rows = query.order_by_desc(Column::CreatedAt).find_also_related(person::Entity).all(db).await?;
+    let texts = [person::Column::Email.into_expr(), Column::Name.into_expr(), Column::Id.into_expr()];
+    query = query.filter(listing::containing(&request.query, texts));
+    let page = Page { size: request.page_size, token: request.page_token, skip: request.skip };
+    let by_age = [Column::CreatedAt, Column::Id].map(Column::into_expr);
+    let mut rows =
+        page.select::<i64, _>(query, by_age, Order::Desc)?.find_also_related(person::Entity).all(db).await?;
+    let next_page_token = page.finish(&mut rows, |(token, _)| (token.created_at, token.id.clone()));
     let described = rows.into_iter().filter_map(|(token, owner)| Some(describe(token, owner?)));
-    Ok(ListPersonalTokensResponse { personal_tokens: described.collect() })
+    Ok(ListPersonalTokensResponse { personal_tokens: described.collect(), next_page_token })
 }
 
 pub async fn revoke(

@@ -72,9 +72,17 @@ pub async fn issue(
     Ok(code)
 }
 
-/// When each person's unused link expires, by their id.
-pub async fn expiries(db: &impl ConnectionTrait, now: i64) -> Result<HashMap<String, i64>> {
-    let links = Entity::find().filter(Column::ExpiresAt.gt(now)).all(db).await?;
+/// When the unused link of each of these people expires, by their id.
+pub async fn expiries(
+    db: &impl ConnectionTrait,
+    now: i64,
+    people: Vec<String>,
+) -> Result<HashMap<String, i64>> {
+    let links = Entity::find()
+        .filter(Column::PersonId.is_in(people))
+        .filter(Column::ExpiresAt.gt(now))
+        .all(db)
+        .await?;
     Ok(links.into_iter().map(|link| (link.person_id, link.expires_at)).collect())
 }
 

@@ -9,6 +9,7 @@ mod directory;
 mod events;
 mod expiry;
 mod harness;
+mod lists;
 mod oauth;
 mod personal;
 mod revocations;

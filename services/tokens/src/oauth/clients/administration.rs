@@ -2,7 +2,7 @@
 
 use doorward_proto::{identity::v1::Role, scope, tokens::v1::*};
 use doorward_support::time;
-use sea_orm::{ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder};
+use sea_orm::{ActiveModelTrait, ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter};
 use tonic::Status;
 
 use super::{Kind, metadata};
@@ -116,30 +116,6 @@ fn read(tokens: &Tokens, request: &AddClientRequest) -> std::result::Result<clie
     })
 }
 
-pub async fn list(
-    tokens: &Tokens,
-    authority: &Authority,
-    _: ListClientsRequest,
-) -> Result<ListClientsResponse> {
-    let clients = administered(authority).order_by_desc(client::Column::CreatedAt).all(&tokens.db).await?;
-    Ok(ListClientsResponse { clients: clients.into_iter().map(describe).collect() })
-}
-
-pub async fn names(
-    tokens: &Tokens,
-    authority: &Authority,
-    request: GetClientNamesRequest,
-) -> Result<GetClientNamesResponse> {
-    authority.require_some_admin()?;
-    if request.ids.len() > 100 {
-        return Err(Status::invalid_argument("at most 100 clients can be named at once").into());
-    }
-    let ids: Vec<_> = request.ids.iter().map(|id| text::searchable(id)).collect();
-    let mut clients = client::Entity::find().filter(client::Column::Id.is_in(ids)).all(&tokens.db).await?;
-    clients.retain(|client| client.workspace_id.as_deref().is_none_or(|id| authority.administers(id)));
-    Ok(GetClientNamesResponse { names: clients.into_iter().map(|client| (client.id, client.name)).collect() })
-}
-
 pub async fn update(
     tokens: &Tokens,
     authority: &Authority,
@@ -207,7 +183,7 @@ pub async fn delete(change: &mut Change<'_>, client: &client::Model) -> Result<(
 }
 
 /// Only machines belong to a workspace, so every other client is the operators' alone.
-fn administered(authority: &Authority) -> sea_orm::Select<client::Entity> {
+pub fn administered(authority: &Authority) -> sea_orm::Select<client::Entity> {
     client::Entity::find().filter(authority.administered(client::Column::WorkspaceId))
 }
 
@@ -216,7 +192,7 @@ pub fn event(name: &str, client: &client::Model) -> Event {
     Event::new(name).for_client(&client.id).in_workspace(workspace).with("name", client.name.as_str())
 }
 
-fn describe(client: client::Model) -> Client {
+pub fn describe(client: client::Model) -> Client {
     let words = |text: &str| text.split_whitespace().map(String::from).collect();
     let origin = match client.kind {
         Kind::Registered => ClientOrigin::Registered,

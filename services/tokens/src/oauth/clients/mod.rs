@@ -4,6 +4,7 @@ pub mod administration;
 mod authentication;
 pub mod copies;
 pub mod documents;
+pub mod list;
 mod metadata;
 mod registration;
 
