@@ -5,6 +5,7 @@
 //! issue comment"; and by doing what the request asks for.
 
 mod action;
+mod id;
 mod needs;
 mod query;
 mod resource;

@@ -3,6 +3,7 @@
 use doorward_catalog::{Catalog, SearchIndex};
 use serde_json::{Value, json};
 
+use crate::real_documents::vendor;
 use crate::support::Fixture;
 
 fn needs(catalog: &Catalog, name: &str, hidden: &str) -> Vec<String> {
@@ -51,6 +52,75 @@ fn each_id_leads_to_the_search_or_list_that_yields_it() {
     ] {
         assert_eq!(needs(&catalog, tool, ""), expected, "{tool}");
     }
+}
+
+#[test]
+fn an_id_is_told_from_its_namesakes_and_found_however_it_is_declared() {
+    let text = json!({ "type": "string" });
+    let operation = |name: &str, in_path: &[&str], query: Value| {
+        let parameter = |name: &&str| json!({ "name": name, "in": "path", "required": true, "schema": text });
+        let described = |(name, description): (&String, &Value)| json!({ "name": name, "in": "query", "description": description, "schema": text });
+        let optional = query.as_object().into_iter().flatten().map(described);
+        json!({ "operationId": name, "parameters": Value::from_iter(in_path.iter().map(parameter).chain(optional)) })
+    };
+    let get = |name: &str, in_path: &[&str]| json!({ "get": operation(name, in_path, Value::Null) });
+    let mut rooms = get("list_rooms", &[]);
+    let reply = json!({ "type": "object", "properties": { "channels": { "type": "array" } } });
+    rooms["get"]["responses"] =
+        json!({ "200": { "description": "", "content": { "application/json": { "schema": reply } } } });
+    let catalog = Fixture::paths(json!({
+        "/me": get("whoami", &[]),
+        "/search/repos": get("find_repos", &[]),
+        "/repos/on_sale": get("on_sale", &[]),
+        "/repos/{owner}/{repo}": get("get_repo", &["owner", "repo"]),
+        "/runs": get("list_runs", &[]),
+        "/suites/{suite_id}/test-runs": get("list_test_runs", &["suite_id"]),
+        "/test-runs/{id}": get("get_test_run", &["id"]),
+        "/rooms.list": rooms,
+        "/rooms.history": { "get": operation("history", &[], json!({ "in": "Room ID." })) },
+        "/chat.post": { "post": operation("post", &[], json!({ "channel": "ID of a channel.", "text": "Any." })) },
+        "/notes": { "get": operation("list_notes", &[], json!({ "after": "A note ID.", "run_id": "A filter." })) },
+    }))
+    .build();
+    for (tool, expected) in [
+        ("get_repo", &["find_repos"][..]),
+        ("get_test_run", &["list_test_runs"]),
+        ("history", &["list_rooms"]),
+        ("post", &["list_rooms"]),
+        ("list_notes", &[]),
+    ] {
+        assert_eq!(needs(&catalog, tool, ""), expected, "{tool}");
+    }
+}
+
+#[test]
+#[ignore = "needs vendors' documents"]
+fn five_hits_and_their_needs_hold_most_steps_of_a_task() {
+    let rows = include_str!("tasks.tsv").lines().filter(|line| !line.starts_with('#'));
+    let rows: Vec<Vec<_>> = rows.map(|row| row.split('\t').collect()).collect();
+    let (mut by_hits, mut with_needs, mut steps) = (0, 0, 0);
+    for rows in rows.chunk_by(|a, b| a[0] == b[0]) {
+        let catalog = vendor(rows[0][0]).try_build().unwrap();
+        let (tools, index) = (catalog.tools(), SearchIndex::new(catalog.tools()));
+        for row in rows {
+            let hits = Vec::from_iter(index.search(row[2]).take(5));
+            let mut all = hits.clone();
+            for need in hits.iter().flat_map(|hit| index.needs(tools, *hit, &|_| true)) {
+                if all.len() < 10 && !all.contains(&need) {
+                    all.push(need);
+                }
+            }
+            for step in &row[3..] {
+                assert!(step.split(' ').all(|name| catalog.get(name).is_some()), "{step}");
+                let serves = |tool: &usize| step.split(' ').any(|name| name == tools[*tool].name());
+                by_hits += usize::from(hits.iter().any(serves));
+                with_needs += usize::from(all.iter().any(serves));
+                steps += 1;
+            }
+        }
+    }
+    eprintln!("of {steps} steps, the hits hold {by_hits}, and with their needs {with_needs}");
+    assert!(steps > 100 && with_needs * 100 >= steps * 85);
 }
 
 #[test]
