@@ -9,7 +9,7 @@ from pathlib import Path
 import directory
 import grants
 import trail
-from api import Api, compact, openapi, start_nginx, write_document
+from api import Api, start_nginx, write_document
 from deployment import Deployment, Store
 from gateways import USER, Gateway
 from processes import Sandbox
@@ -109,25 +109,28 @@ def with_trail(sandbox: Sandbox, store: Store, count: int) -> Deployment:
     return analysed(deployment)
 
 
+def with_catalog(sandbox: Sandbox, store: Store, document: Path, copies: int = 0, source: str = "") -> Deployment:
+    """Serves `document`, and so many `copies` of a further source."""
+    lines = (f'sources.s{n} = {{ {source}, base_url = "{NO_API}", prefix = "s{n}" }}' for n in range(copies))
+    deployment = Deployment(sandbox, store, Api(NO_API, document, "search"), "\n".join(lines))
+    # The first search builds the index.
+    search(deployment.gateway)
+    return deployment
+
+
 def with_sources(sandbox: Sandbox, store: Store, count: int) -> Deployment:
-    (sandbox.directory / "source.json").write_text(compact(openapi(TOOLS_OF_A_SOURCE)))
+    document = write_document(sandbox, TOOLS_OF_A_SOURCE)
     url, _ = start_nginx(sandbox, "location / { root .; }")
-    source = f'openapi = "{url}/source.json", base_url = "{NO_API}", poll = "1h"'
-    config = "".join(f'sources.s{n} = {{ {source}, prefix = "s{n}_" }}\n' for n in range(1, count))
-    return Deployment(
-        sandbox, store, Api(NO_API, write_document(sandbox, TOOLS_OF_A_SOURCE), "search"), config
-    )
+    return with_catalog(sandbox, store, document, count - 1, f'openapi = "{url}/{document.name}", poll = "1h"')
 
 
 def with_operations(sandbox: Sandbox, store: Store, count: int) -> Deployment:
-    return Deployment(sandbox, store, Api(NO_API, write_document(sandbox, count), "search"))
+    return with_catalog(sandbox, store, write_document(sandbox, count))
 
 
 def with_github(sandbox: Sandbox, store: Store, count: int) -> Deployment:
     document = Path(os.environ["GITHUB_OPENAPI"]).resolve()
-    source = f'openapi = "{document}", base_url = "{NO_API}"'
-    config = "".join(f'sources.s{n} = {{ {source}, prefix = "s{n}_" }}\n' for n in range(1, count))
-    return Deployment(sandbox, store, Api(NO_API, document, "search"), config)
+    return with_catalog(sandbox, store, document, count - 1, f'openapi = "{document}"')
 
 
 START = Case("start", lambda it: it.start_another(lambda _: None))

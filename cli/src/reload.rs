@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use doorward_catalog::{Catalog, Location};
 use doorward_gates::LOCK_FILE;
-use doorward_tools::{DocumentCache, FileWatcher, Poller, Settings, Tools, Update};
+use doorward_tools::{DocumentCache, FileWatcher, Poller, Tools, Update};
 use tokio_util::task::AbortOnDropHandle;
 
 use self::redactions::Redactions;
@@ -23,8 +23,6 @@ const RETRY_AFTER: Duration = Duration::from_secs(60);
 struct Reloader {
     /// What is being served. Edits to the file count only on SIGHUP, since they may be unfinished.
     config: Config,
-    /// What `config` says about tools.
-    settings: Settings,
     tools: Tools,
     watch: FileWatcher,
     poller: Poller,
@@ -35,10 +33,9 @@ struct Reloader {
 /// Reloads until the handle is dropped.
 pub fn start(config: &Config, tools: &Tools) -> anyhow::Result<AbortOnDropHandle<()>> {
     let mut hangups = signals::hangups()?;
-    let (watch, poller) = (FileWatcher::new(&tools.catalog()), Poller::new(tools));
+    let (watch, poller) = (FileWatcher::new(&tools.catalog()), Poller::new(tools, &config.tool_settings()?));
     let mut reloader = Reloader {
         config: config.clone(),
-        settings: config.tool_settings()?,
         tools: tools.clone(),
         watch,
         poller,
@@ -48,16 +45,13 @@ pub fn start(config: &Config, tools: &Tools) -> anyhow::Result<AbortOnDropHandle
     let (mut held_lists, started) = (Some(tools.hold_lists()), Instant::now());
     Ok(AbortOnDropHandle::new(tokio::spawn(async move {
         loop {
-            let is_waiting = || reloader.poller.awaits_first_list(&reloader.settings);
+            let is_waiting = || reloader.poller.awaits_first_list();
             held_lists = held_lists.filter(|_| started.elapsed() < FIRST_LIST_TIMEOUT && is_waiting());
             let pause = if held_lists.is_some() { FIRST_LIST_POLL } else { LOOK_EVERY };
             let is_asked = tokio::time::timeout(pause, hangups.recv()).await.is_ok();
             let look = tokio::task::spawn_blocking(move || {
                 if let Err(error) = reloader.look(is_asked) {
-                    tracing::error!(
-                        cause = format!("{error:#}"),
-                        "cannot reload; the old tools are still served"
-                    );
+                    report(&error);
                 }
                 reloader
             });
@@ -65,6 +59,10 @@ pub fn start(config: &Config, tools: &Tools) -> anyhow::Result<AbortOnDropHandle
             reloader = again;
         }
     })))
+}
+
+fn report(error: &anyhow::Error) {
+    tracing::error!(cause = format!("{error:#}"), "cannot reload; the old tools are still served");
 }
 
 impl Reloader {
@@ -77,24 +75,44 @@ impl Reloader {
             self.failed = Some(Instant::now());
             return self.reread(self.config.clone(), false);
         }
-        let Some(update) = self.poller.next(&self.settings) else { return Ok(()) };
-        self.adopt(&update).inspect_err(|error| self.poller.refuse(update, format!("{error:#}")))
+        let updates = self.poller.updates();
+        self.adopt_or_refuse(updates);
+        Ok(())
+    }
+
+    /// Each attempt builds the whole catalogue, so updates are tried together, and then in halves to find a bad one.
+    fn adopt_or_refuse(&mut self, mut updates: Vec<Update>) {
+        if updates.is_empty() {
+            return;
+        }
+        let Err(error) = self.adopt(&updates) else { return };
+        if updates.len() > 1 {
+            let later = updates.split_off(updates.len() / 2);
+            self.adopt_or_refuse(updates);
+            self.adopt_or_refuse(later);
+        } else if let Some(update) = updates.pop() {
+            report(&error);
+            self.poller.refuse(update, format!("{error:#}"));
+        }
     }
 
     fn reread(&mut self, config: Config, is_asked: bool) -> anyhow::Result<()> {
         let cache = catalog::fetched(&config, DocumentCache::of(&self.tools.catalog()))?;
         let catalog = catalog::served_from(&config, &cache)?;
         self.swap(config, catalog, is_asked)?;
-        (self.poller, self.failed) = (Poller::new(&self.tools), None);
+        (self.poller, self.failed) = (Poller::new(&self.tools, &self.config.tool_settings()?), None);
         Ok(())
     }
 
-    /// Changes one source and leaves the others as they are, so that its faults cannot hold them back.
-    fn adopt(&mut self, update: &Update) -> anyhow::Result<()> {
+    /// Changes these sources, and leaves the others as they are.
+    fn adopt(&mut self, updates: &[Update]) -> anyhow::Result<()> {
         let catalog =
-            catalog::served_from(&self.config, &DocumentCache::of(&self.tools.catalog()).with(update))?;
-        let source = catalog.sources().iter().find(|source| source.name == update.source);
-        if let Some(cause) = source.and_then(|source| source.down.as_ref()) {
+            catalog::served_from(&self.config, &DocumentCache::of(&self.tools.catalog()).with(updates))?;
+        let is_updated = |name: &str| updates.iter().any(|update| update.source == name);
+        let mut down = catalog.sources().iter().filter(|source| source.down.is_some());
+        if let Some(cause) =
+            down.find(|source| is_updated(&source.name)).and_then(|source| source.down.as_ref())
+        {
             anyhow::bail!("{cause}");
         }
         self.swap(self.config.clone(), catalog, false)
@@ -121,7 +139,7 @@ impl Reloader {
                 "a new endpoint, a new scope or a longer `timeout` takes effect at the next restart"
             );
         }
-        (self.config, self.settings, self.watch) = (config, settings, watch);
+        (self.config, self.watch) = (config, watch);
         tracing::info!(tools, "reloaded");
         Ok(())
     }

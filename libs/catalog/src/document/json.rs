@@ -11,6 +11,9 @@ use serde_json::{Map, Value};
 
 use super::parse::{SyntaxError, duplicate_key};
 
+/// Most mappings are small, and looking through their keys is faster than hashing each one twice.
+const MAX_SCANNED_FIELDS: usize = 32;
+
 pub(super) fn parse(text: &str) -> Result<Value, SyntaxError> {
     serde_json::from_str(text).map(|Exact(value)| value).map_err(|error| {
         let message = error.to_string();
@@ -58,19 +61,22 @@ impl<'de> Visitor<'de> for Builder {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let mut fields = Map::new();
+        let (mut first, mut rest) = (Vec::<(String, Value)>::new(), Map::new());
         while let Some(key) = access.next_key()? {
             let Key::Member(key) = key else {
                 return access.next_value::<String>()?.parse().map(Value::Number).map_err(A::Error::custom);
             };
             let Exact(value) = access.next_value()?;
-            if fields.get(&key).is_some_and(|earlier| *earlier != value) {
-                return Err(A::Error::custom(duplicate_key(&key)));
+            let earlier = first.iter().find(|(name, _)| *name == key).map(|(_, earlier)| earlier);
+            match earlier.or_else(|| rest.get(&key)).map(|earlier| *earlier == value) {
+                Some(false) => return Err(A::Error::custom(duplicate_key(&key))),
+                Some(true) => {}
+                None if first.len() < MAX_SCANNED_FIELDS => first.push((key, value)),
+                None => _ = rest.insert(key, value),
             }
-            fields.insert(key, value);
         }
-        let mut exact = Map::with_capacity(fields.len());
-        exact.extend(fields);
+        let mut exact = Map::with_capacity(first.len() + rest.len());
+        exact.extend(first.into_iter().chain(rest));
         Ok(exact.into())
     }
 }

@@ -151,6 +151,9 @@ impl<'d> Node<'d> {
 
     /// The end of [`Self::chain`].
     pub fn resolved(self) -> Result<Self, CatalogError> {
+        if self.reference().is_none() {
+            return Ok(self);
+        }
         Ok(self.chain()?.pop().unwrap_or(self))
     }
 

@@ -8,18 +8,20 @@ use std::{
 
 use bytes::Bytes;
 use doorward_catalog::{Catalog, Document, Location};
-use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use tokio::runtime::Handle;
 use url::Url;
 
-use super::fetch::{self, fetch};
+use super::fetch::{self, Fetcher, fetch};
 use crate::{
     credential::Credential,
-    settings::{Settings, SetupError},
+    settings::{Settings, SetupError, SourceSettings},
 };
 
 /// How long the other sources wait for a slow one, which is then read in the background.
 const SLOW_SOURCE_TIMEOUT: Duration = Duration::from_secs(5);
+/// Each needs a file descriptor, of which a command may have only 256.
+const MAX_CONCURRENT_SOURCES: usize = 128;
 
 /// What each URL of one source answered.
 pub type Responses = BTreeMap<Url, Result<Bytes, String>>;
@@ -49,15 +51,15 @@ impl DocumentCache {
         self.0.remove(source)
     }
 
-    pub fn with(mut self, update: &Update) -> Self {
-        self.0.insert(update.source.clone(), update.responses.clone());
+    pub fn with(mut self, updates: &[Update]) -> Self {
+        self.0.extend(updates.iter().map(|update| (update.source.clone(), update.responses.clone())));
         self
     }
 
-    /// Asks all sources at once. It blocks, on a multi-threaded runtime, and fails only on a fault in `settings`.
+    /// Asks many sources at once. It blocks, on a multi-threaded runtime, and fails only on a fault in `settings`.
     pub fn refreshed(mut self, settings: &Settings) -> Result<Self, SetupError> {
         let timeout = if settings.sources.len() > 1 { SLOW_SOURCE_TIMEOUT } else { fetch::TIMEOUT };
-        let mut asked = Vec::new();
+        let (fetcher, mut asked) = (&Fetcher::new(settings), Vec::new());
         for (name, source) in &settings.sources {
             let mut responses = self.0.remove(name).unwrap_or_default();
             if let Location::Url(url) = source.document() {
@@ -66,10 +68,11 @@ impl DocumentCache {
                     responses = Responses::from([(url, Err(String::new()))]);
                 }
             }
-            asked.push(async move { (name.clone(), refetch(name, responses, settings, timeout).await.0) });
+            asked.push(async move { (name.clone(), refetch(source, responses, fetcher, timeout).await.0) });
         }
-        let responses = tokio::task::block_in_place(|| Handle::current().block_on(join_all(asked)));
-        Ok(Self(responses.into_iter().collect()))
+        let responses =
+            stream::iter(asked).buffer_unordered(MAX_CONCURRENT_SOURCES).collect::<BTreeMap<_, _>>();
+        Ok(Self(tokio::task::block_in_place(|| Handle::current().block_on(responses))))
     }
 
     pub(crate) fn get(&self, source: &str, url: &Url) -> Option<Result<Bytes, String>> {
@@ -79,15 +82,15 @@ impl DocumentCache {
 
 /// Keeps the earlier response of a URL that now fails. Also returns the first failure.
 pub async fn refetch(
-    source: &str,
+    source: &SourceSettings,
     mut responses: Responses,
-    settings: &Settings,
+    fetcher: &Fetcher,
     timeout: Duration,
 ) -> (Responses, Option<String>) {
     let (deadline, mut failure) = (Instant::now() + timeout, None);
     for (url, response) in &mut responses {
         let left = deadline.saturating_duration_since(Instant::now()).as_secs_f64().ceil();
-        let fresh = fetch(source, url, settings, Duration::from_secs_f64(left)).await;
+        let fresh = fetch(source, url, fetcher, Duration::from_secs_f64(left)).await;
         if let Err(cause) = &fresh {
             failure.get_or_insert_with(|| format!("{}: {cause}", Location::Url(url.clone())));
         }

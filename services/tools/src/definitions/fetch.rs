@@ -1,11 +1,13 @@
 //! Asks a server for one document.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::identity, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use doorward_catalog::{Location, MAX_DOCUMENT_BYTES};
 use doorward_support::outbound;
 use http::{HeaderMap, Method, StatusCode};
+use parking_lot::Mutex;
+use reqwest::{Client, ClientBuilder, redirect};
 use url::Url;
 
 use crate::{
@@ -26,9 +28,42 @@ pub fn patience(source: &SourceSettings) -> Duration {
     if let KindSettings::Stdio(stdio) = &source.kind { stdio.start_timeout + TIMEOUT } else { TIMEOUT }
 }
 
+/// What the requests for all sources' documents share. A client takes milliseconds to build, since it reads the
+/// system's root certificates.
+pub struct Fetcher {
+    pub settings: Settings,
+    within_origin: Mutex<Option<Client>>,
+    /// Follows a redirect to any server.
+    anywhere: Mutex<Option<Client>>,
+}
+
+impl Fetcher {
+    pub fn new(settings: &Settings) -> Self {
+        Self { settings: settings.clone(), within_origin: Mutex::default(), anywhere: Mutex::default() }
+    }
+
+    fn client(
+        &self,
+        slot: &Mutex<Option<Client>>,
+        configure: fn(ClientBuilder) -> ClientBuilder,
+    ) -> Result<Client, String> {
+        let mut slot = slot.lock();
+        if let Some(client) = &*slot {
+            return Ok(client.clone());
+        }
+        let builder = self.settings.outbound.client(&self.settings.dir).map_err(|error| error.to_string())?;
+        let client = configure(builder).build().map_err(|error| outbound::describe(&error))?;
+        Ok(slot.insert(client).clone())
+    }
+}
+
 /// The source's credential is sent only to the origin of its own document.
-pub async fn fetch(name: &str, url: &Url, settings: &Settings, timeout: Duration) -> Result<Bytes, String> {
-    let source = settings.sources.get(name).ok_or("there is no such source")?;
+pub async fn fetch(
+    source: &SourceSettings,
+    url: &Url,
+    fetcher: &Fetcher,
+    timeout: Duration,
+) -> Result<Bytes, String> {
     let credential = match &source.document() {
         Location::Url(own) if own == url || own.origin() == url.origin() => {
             Credential::for_document(source, url).map_err(|error| error.to_string())?
@@ -38,10 +73,10 @@ pub async fn fetch(name: &str, url: &Url, settings: &Settings, timeout: Duration
     let credential = Arc::new(credential);
     let fetched = async {
         match source.kind {
-            KindSettings::OpenApi(_) => download(url, &credential, settings).await,
-            KindSettings::Grpc(_) => grpc::describe(url, &credential, settings).await,
+            KindSettings::OpenApi(_) => download(url, &credential, fetcher).await,
+            KindSettings::Grpc(_) => grpc::describe(url, &credential, &fetcher.settings).await,
             KindSettings::Mcp(_) | KindSettings::Stdio(_) => {
-                describe(source, &credential, settings, timeout).await
+                describe(source, &credential, fetcher, timeout).await
             }
         }
     };
@@ -52,12 +87,12 @@ pub async fn fetch(name: &str, url: &Url, settings: &Settings, timeout: Duration
 async fn describe(
     source: &SourceSettings,
     credential: &Arc<Credential>,
-    settings: &Settings,
+    fetcher: &Fetcher,
     timeout: Duration,
 ) -> Result<Bytes, String> {
     // Just short of the caller's own timeout, which could not say that a process is still starting.
     let described =
-        async { connect(source, credential, settings, timeout - timeout / 10).await?.describe().await };
+        async { connect(source, credential, fetcher, timeout - timeout / 10).await?.describe().await };
     match described.await {
         Err(DiscoveryError::Unauthorized { .. })
             if source.takes_personal_accounts() && source.document_headers.is_empty() =>
@@ -72,16 +107,15 @@ async fn describe(
 pub async fn connect(
     source: &SourceSettings,
     credential: &Arc<Credential>,
-    settings: &Settings,
+    fetcher: &Fetcher,
     patience: Duration,
 ) -> Result<Discovery, DiscoveryError> {
     match &source.kind {
         KindSettings::Stdio(stdio) => {
-            Discovery::over_stdio(source, stdio, settings, credential, patience).await
+            Discovery::over_stdio(source, stdio, &fetcher.settings, credential, patience).await
         }
         KindSettings::Mcp(url) => {
-            let client = settings.outbound.client(&settings.dir).map_err(|error| error.to_string());
-            let client = client.and_then(|client| client.build().map_err(|error| outbound::describe(&error)));
+            let client = fetcher.client(&fetcher.within_origin, identity);
             let address = (url.clone(), HeaderMap::new());
             Discovery::over_http(
                 client.map_err(DiscoveryError::Failed)?,
@@ -95,16 +129,16 @@ pub async fn connect(
     }
 }
 
-async fn download(url: &Url, credential: &Credential, settings: &Settings) -> Result<Bytes, String> {
+async fn download(url: &Url, credential: &Credential, fetcher: &Fetcher) -> Result<Bytes, String> {
     let mut request = reqwest::Request::new(Method::GET, url.clone());
     credential.apply(&mut request);
-    let mut client = settings.outbound.client(&settings.dir).map_err(|error| error.to_string())?;
-    if request.headers().is_empty() && request.url() == url {
-        // With no credential to lose, a download may go wherever it has moved.
-        client = client.redirect(reqwest::redirect::Policy::default());
-    }
-    let describe = |error| outbound::describe(&error);
-    let response = client.build().map_err(describe)?.execute(request).await.map_err(describe)?;
+    // With no credential to lose, a download may go wherever it has moved.
+    let client = if request.headers().is_empty() && request.url() == url {
+        fetcher.client(&fetcher.anywhere, |client| client.redirect(redirect::Policy::default()))?
+    } else {
+        fetcher.client(&fetcher.within_origin, identity)?
+    };
+    let response = client.execute(request).await.map_err(|error| outbound::describe(&error))?;
     match response.status() {
         status if status.is_success() => {
             outbound::read_body(response, MAX_DOCUMENT_BYTES).await.map_err(|error| error.to_string())

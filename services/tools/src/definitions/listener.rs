@@ -10,13 +10,8 @@ use std::{
 
 use tokio_util::task::AbortOnDropHandle;
 
-use super::fetch::{self, TIMEOUT};
-use crate::{
-    credential::Credential,
-    service::Tools,
-    settings::{Settings, SourceSettings},
-    upstream::mcp::Discovery,
-};
+use super::fetch::{self, Fetcher, TIMEOUT};
+use crate::{credential::Credential, service::Tools, settings::SourceSettings, upstream::mcp::Discovery};
 
 const RECONNECT_AFTER: Duration = Duration::from_secs(2);
 
@@ -27,14 +22,16 @@ pub struct ChangeListener {
 
 impl ChangeListener {
     /// `None` for any other kind of source, and for one that is never to be asked again.
-    pub fn start(tools: &Tools, name: &str, settings: &Settings) -> Option<Self> {
-        let source = settings.sources.get(name).filter(|source| source.is_mcp() && !source.poll.is_zero())?;
+    pub fn start(tools: &Tools, source: &SourceSettings, fetcher: &Arc<Fetcher>) -> Option<Self> {
+        if !source.is_mcp() || source.poll.is_zero() {
+            return None;
+        }
         let (poll, tools) = (source.poll, tools.clone());
         let has_changed = Arc::new(AtomicBool::new(false));
-        let (name, settings, flag) = (name.to_owned(), settings.clone(), Arc::clone(&has_changed));
+        let (source, fetcher, flag) = (source.clone(), Arc::clone(fetcher), Arc::clone(&has_changed));
         let task = tokio::spawn(async move {
             loop {
-                let opened = tokio::time::timeout(TIMEOUT, connect(&tools, &name, &settings)).await;
+                let opened = tokio::time::timeout(TIMEOUT, connect(&tools, source.clone(), &fetcher)).await;
                 let is_silent = match opened {
                     Ok(Some(discovery)) => {
                         discovery.listen(|| flag.store(true, Ordering::Relaxed)).await.is_none()
@@ -53,12 +50,11 @@ impl ChangeListener {
     }
 }
 
-async fn connect(tools: &Tools, name: &str, settings: &Settings) -> Option<Discovery> {
-    let mut source = settings.sources.get(name)?.clone();
+async fn connect(tools: &Tools, mut source: SourceSettings, fetcher: &Fetcher) -> Option<Discovery> {
     add_own_token(tools, &mut source).await;
     let url = source.address()?;
     let credential = Credential::for_document(&source, url).ok()?;
-    fetch::connect(&source, &Arc::new(credential), settings, TIMEOUT).await.ok()
+    fetch::connect(&source, &Arc::new(credential), fetcher, TIMEOUT).await.ok()
 }
 
 /// Gives a source that needs it Doorward's own credential as its `document_headers`, if one can be had just now.

@@ -10,7 +10,10 @@ use doorward_catalog::{
 use tokio::runtime::Handle;
 use url::Url;
 
-use super::{cache::DocumentCache, fetch};
+use super::{
+    cache::DocumentCache,
+    fetch::{self, Fetcher},
+};
 use crate::{
     caller_template, credential,
     settings::{KindSettings, Settings, SetupError, SourceSettings},
@@ -20,13 +23,15 @@ use crate::{
 /// Needs no secret and no network unless a source's definitions are remote, and fails if they cannot be read.
 /// It blocks, on a multi-threaded runtime.
 pub fn load_catalog(settings: &Settings) -> Result<Catalog, SetupError> {
-    build(settings, OnSourceDown::Fail, |source, url| fetch(source, url, settings))
+    let fetcher = Fetcher::new(settings);
+    build(settings, OnSourceDown::Fail, |source, url| fetch(source, url, &fetcher))
 }
 
 /// The catalogue to serve, in which a source that is down has no tools. It fetches only what `cache` lacks.
 pub fn load_from_cache(settings: &Settings, cache: &DocumentCache) -> Result<Catalog, SetupError> {
+    let fetcher = Fetcher::new(settings);
     build(settings, OnSourceDown::Skip, |source, url| {
-        cache.get(&source.name, url).unwrap_or_else(|| fetch(source, url, settings))
+        cache.get(&source.name, url).unwrap_or_else(|| fetch(source, url, &fetcher))
     })
 }
 
@@ -40,9 +45,9 @@ pub fn load_with_snapshots(
     const MISSING: &str = "the manifest has no copy of it; run `doorward generate`";
     const UNLINKED: &str =
         "it lists its tools only to someone who has linked an account; run `doorward generate --user EMAIL`";
-    let mut taken = Snapshots::default();
+    let (fetcher, mut taken) = (Fetcher::new(settings), Snapshots::default());
     let catalog = build(settings, OnSourceDown::Fail, |source, url| {
-        let bytes = match fetches.then(|| fetch(source, url, settings)).transpose()? {
+        let bytes = match fetches.then(|| fetch(source, url, &fetcher)).transpose()? {
             Some(bytes) if bytes == fetch::PER_PERSON => stored.get(source, url).ok_or(UNLINKED)?.into(),
             Some(bytes) => bytes,
             None => stored.get(source, url).ok_or(MISSING)?.into(),
@@ -74,9 +79,9 @@ fn build(
     Ok(catalog)
 }
 
-fn fetch(source: &SourceSpec, url: &Url, settings: &Settings) -> Result<Bytes, String> {
-    let timeout = settings.sources.get(&source.name).map_or(fetch::TIMEOUT, fetch::patience);
-    Handle::current().block_on(fetch::fetch(&source.name, url, settings, timeout))
+fn fetch(source: &SourceSpec, url: &Url, fetcher: &Fetcher) -> Result<Bytes, String> {
+    let source = fetcher.settings.sources.get(&source.name).ok_or("there is no such source")?;
+    Handle::current().block_on(fetch::fetch(source, url, fetcher, fetch::patience(source)))
 }
 
 fn spec(source: &SourceSettings) -> SourceSpec {

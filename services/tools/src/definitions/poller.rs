@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -10,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     cache::{DocumentCache, Responses, Update, refetch},
-    fetch,
+    fetch::{self, Fetcher},
     listener::{ChangeListener, add_own_token},
 };
 use crate::{service::Tools, settings::Settings};
@@ -20,6 +21,7 @@ const RETRY_EVERY: Duration = Duration::from_secs(2);
 
 pub struct Poller {
     tools: Tools,
+    fetcher: Arc<Fetcher>,
     /// By source.
     polls: BTreeMap<String, Poll>,
 }
@@ -34,25 +36,26 @@ struct Poll {
 
 impl Poller {
     /// For a catalogue whose sources have all just been asked.
-    pub fn new(tools: &Tools) -> Self {
+    pub fn new(tools: &Tools, settings: &Settings) -> Self {
         tools.surface().sources.iter().for_each(|source| source.note_definitions(None));
-        Self { tools: tools.clone(), polls: BTreeMap::new() }
+        Self { tools: tools.clone(), fetcher: Arc::new(Fetcher::new(settings)), polls: BTreeMap::new() }
     }
 
     /// Whether a source that turned Doorward away at the start has yet to answer it with a token.
-    pub fn awaits_first_list(&self, settings: &Settings) -> bool {
+    pub fn awaits_first_list(&self) -> bool {
         let surface = self.tools.surface();
-        surface.catalog.sources().iter().zip(settings.sources.values()).any(|(info, source)| {
+        surface.catalog.sources().iter().zip(self.fetcher.settings.sources.values()).any(|(info, source)| {
             let has_answered = self.polls.get(&info.name).is_some_and(|poll| poll.task.is_none());
             info.down.is_some() && source.needs_token_to_list() && !has_answered
         })
     }
 
-    /// Starts the polls that are due, and returns an update if one has arrived. It does not wait.
-    pub fn next(&mut self, settings: &Settings) -> Option<Update> {
+    /// Starts the polls that are due, and returns the updates that have arrived. It does not wait.
+    pub fn updates(&mut self) -> Vec<Update> {
+        let mut updates = Vec::new();
         let surface = self.tools.surface();
         let mut cache = DocumentCache::of(&surface.catalog);
-        let sources = surface.catalog.sources().iter().zip(settings.sources.values());
+        let sources = surface.catalog.sources().iter().zip(self.fetcher.settings.sources.values());
         for ((info, source), running) in sources.zip(surface.sources.iter()) {
             let Some(served) = cache.take(&info.name) else { continue };
             let needs_token = source.needs_token_to_list();
@@ -60,7 +63,7 @@ impl Poller {
             let is_overdue = needs_token && info.down.is_some() && !self.polls.contains_key(&info.name);
             let idle = || Poll {
                 ended: Instant::now(),
-                listener: ChangeListener::start(&self.tools, &info.name, settings),
+                listener: ChangeListener::start(&self.tools, source, &self.fetcher),
                 task: None,
                 refused: None,
             };
@@ -73,13 +76,11 @@ impl Poller {
                     || has_passed(source.poll)
                     || (info.down.is_some() && has_passed(RETRY_EVERY))
                 {
-                    let (name, mut settings) = (info.name.clone(), settings.clone());
-                    let tools = self.tools.clone();
+                    let (mut source, fetcher, tools) =
+                        (source.clone(), Arc::clone(&self.fetcher), self.tools.clone());
                     let ask = async move {
-                        if let Some(source) = settings.sources.get_mut(&name) {
-                            add_own_token(&tools, source).await;
-                        }
-                        refetch(&name, served, &settings, fetch::TIMEOUT).await
+                        add_own_token(&tools, &mut source).await;
+                        refetch(&source, served, &fetcher, fetch::TIMEOUT).await
                     };
                     poll.task = Some(AbortOnDropHandle::new(tokio::spawn(ask)));
                 }
@@ -91,10 +92,10 @@ impl Poller {
             let refusal = poll.refused.as_ref().filter(|(refused, _)| !is_new(&responses, refused));
             running.note_definitions(failure.or_else(|| refusal.map(|(_, cause)| cause.clone())));
             if refusal.is_none() && is_new(&responses, &served) {
-                return Some(Update { source: info.name.clone(), responses });
+                updates.push(Update { source: info.name.clone(), responses });
             }
         }
-        None
+        updates
     }
 
     pub fn refuse(&mut self, Update { source, responses }: Update, cause: String) {

@@ -137,7 +137,8 @@ impl CatalogService for Tools {
         let seen =
             BTreeSet::from_iter((0..tools.len()).filter(|index| viewer.sees(&surface, &tools[*index])));
         if let Viewer::Member(_) = viewer {
-            sources.retain(|source| seen.iter().any(|index| tools[*index].exposure().source == source.name));
+            let names = BTreeSet::from_iter(seen.iter().map(|index| &tools[*index].exposure().source));
+            sources.retain(|source| names.contains(&source.name));
             let outline = |Source { name, kind, state, since, probed, reason, upstream_status, .. }| Source {
                 name,
                 kind,

@@ -22,17 +22,23 @@ impl SourceService for Tools {
 
 pub async fn list(surface: &Surface, probe: bool) -> Vec<Source> {
     join_all(surface.sources.iter().filter(|_| probe).map(|source| source.probe())).await;
-    (0..surface.sources.len()).map(|index| describe(surface, index)).collect()
+    let mut counts = vec![0; surface.sources.len()];
+    for tool in surface.catalog.tools() {
+        // A script of the configuration has no source.
+        if let Some(count) = counts.get_mut(tool.source()) {
+            *count += 1;
+        }
+    }
+    counts.into_iter().enumerate().map(|(index, tools)| describe(surface, index, tools)).collect()
 }
 
-fn describe(surface: &Surface, index: usize) -> Source {
+fn describe(surface: &Surface, index: usize, tools: u32) -> Source {
     let (info, source) = (&surface.catalog.sources()[index], &surface.sources[index]);
-    let tools = surface.catalog.tools().iter().filter(|tool| tool.source() == index).count();
     let health = source.health.lock();
     let known = Source {
         name: info.name.clone(),
         kind: info.kind.to_string(),
-        tools: tools.try_into().unwrap_or(u32::MAX),
+        tools,
         calls_under_way: source.bulkhead.in_flight(),
         max_concurrent_calls: source.bulkhead.capacity,
         last_answered: health.answered.map(Into::into),
