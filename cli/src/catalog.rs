@@ -1,8 +1,11 @@
 //! Builds the catalogue that a configuration describes, and reports what is left out of it.
 
+use std::{io, panic, thread};
+
 use anyhow::ensure;
 use doorward_catalog::{Catalog, SourceInfo};
 use doorward_tools::{DocumentCache, SetupError};
+use tokio::runtime::Handle;
 
 use crate::{config::Config, lock::LockFile, output::printable};
 
@@ -49,13 +52,14 @@ pub fn whole(config: &Config) -> anyhow::Result<Catalog> {
 /// Also names each operation that is not served, and what is ignored in a document.
 fn load(
     config: &Config,
-    build: impl FnOnce(doorward_tools::Settings) -> Result<Catalog, SetupError>,
+    build: impl FnOnce(doorward_tools::Settings) -> Result<Catalog, SetupError> + Send,
 ) -> anyhow::Result<Catalog> {
     ensure!(
         !config.sources.is_empty(),
         "there is no API to serve: run `doorward init --openapi FILE`, or pass --openapi"
     );
-    let catalog = build(config.tool_settings()?).map_err(|error| config.locate(error))?;
+    let settings = config.tool_settings()?;
+    let catalog = on_own_thread(|| build(settings))?.map_err(|error| config.locate(error))?;
     // The parsed documents were several times the catalogue's size, and an idle server would never give that back.
     mimalloc::collect(true);
     for skipped in catalog.skipped() {
@@ -76,4 +80,20 @@ fn load(
         }
     }
     Ok(catalog)
+}
+
+/// The allocator keeps a thread's pages for that thread. Those of one that has ended go back to the system once they
+/// are empty, as they are when a reload has replaced the catalogue.
+fn on_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<T> {
+    let runtime = Handle::current();
+    let work = || {
+        let _entered = runtime.enter();
+        work()
+    };
+    tokio::task::block_in_place(|| {
+        thread::scope(|scope| {
+            let thread = thread::Builder::new().stack_size(crate::STACK_BYTES).spawn_scoped(scope, work)?;
+            Ok(thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
+        })
+    })
 }

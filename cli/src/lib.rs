@@ -25,6 +25,10 @@ pub use crate::{
     server::Server,
 };
 
+/// Validating the deepest value against the deepest schema takes more than the usual 2 MiB. What is not used costs
+/// no memory.
+pub const STACK_BYTES: usize = 16 << 20;
+
 #[derive(Parser)]
 #[command(version, about, after_help = "Start with `doorward demo`, or `doorward serve --openapi FILE|URL`.")]
 struct Cli {

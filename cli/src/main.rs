@@ -5,10 +5,6 @@ use std::{env, ffi::OsStr, process::ExitCode, thread};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Validating the deepest value against the deepest schema takes more than the usual 2 MiB. What is not used costs
-/// no memory.
-const STACK_BYTES: usize = 16 << 20;
-
 fn main() -> ExitCode {
     // A child must confine itself before it has a second thread.
     match env::args_os().nth(1).as_deref().and_then(OsStr::to_str) {
@@ -22,7 +18,7 @@ fn main() -> ExitCode {
     if env::var_os("TOKIO_WORKER_THREADS").is_none() {
         runtime.worker_threads(thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1)));
     }
-    match runtime.thread_stack_size(STACK_BYTES).enable_all().build() {
+    match runtime.thread_stack_size(doorward::STACK_BYTES).enable_all().build() {
         Ok(runtime) => runtime.block_on(doorward::run()),
         Err(error) => doorward::report(&error.into()),
     }

@@ -140,6 +140,8 @@ impl Reloader {
             );
         }
         (self.config, self.watch) = (config, watch);
+        // Gives the old catalogue's memory back.
+        mimalloc::collect(true);
         tracing::info!(tools, "reloaded");
         Ok(())
     }
