@@ -45,6 +45,18 @@ need_python() {
   cp tests/requirements.txt "$tools/python/installed"
 }
 
+# Less than need_python installs, some of which has no wheel for every platform that gets a release.
+need_packaging_tools() {
+  PATH=$tools/packaging/bin:$PATH
+  cmp -s tests/requirements.txt "$tools/packaging/installed" && return
+  need 'python3 -c "import ensurepip"' python3 python3-venv
+  rm -rf "$tools/packaging" && hash -r
+  python3 -m venv "$tools/packaging"
+  "$tools/packaging/bin/pip" install --quiet --constraint tests/requirements.txt maturin pytest uv
+  hash -r
+  cp tests/requirements.txt "$tools/packaging/installed"
+}
+
 need_node() {
   if ! node -e 'process.exit(parseInt(process.versions.node) >= 24 ? 0 : 1)' 2>/dev/null; then
     command -v micromamba >/dev/null || fail "Install Node.js 24 or later, or micromamba, which can fetch it."

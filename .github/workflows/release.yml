@@ -21,8 +21,10 @@ jobs:
       contents: read
       packages: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - name: Check that the tag is the version
+        run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - uses: actions/setup-python@v6
         with: { python-version: "3.12" }
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - name: Build on an old C library, so that the binary runs on more systems
@@ -32,8 +34,6 @@ jobs:
             cargo build --release --locked --bin doorward --target-dir build
           echo "DOORWARD_BIN=$PWD/build/release/doorward" >>"$GITHUB_ENV"
       - run: scripts/test-packages dist
-      - name: Check that the tag is the version
-        run: test -f "dist/doorward-${GITHUB_REF_NAME#v}.tgz"
       - name: Push this architecture's image, with the binary that was tested
         if: runner.os == 'Linux'
         env:
@@ -46,7 +46,7 @@ jobs:
           docker run --rm "$image" --version
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           docker push "$image"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.runner }}
           path: dist/doorward-*
@@ -60,8 +60,8 @@ jobs:
     env:
       GH_TOKEN: ${{ github.token }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v7
         with: { path: platforms }
       # Each platform has packed the same npm launcher.
       - run: mkdir dist && for folder in platforms/*; do cp "$folder"/* dist; done
