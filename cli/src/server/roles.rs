@@ -204,10 +204,21 @@ pub(super) fn edge_settings(config: &Config, bound: SocketAddr) -> anyhow::Resul
         mcp: config.mcp_settings(),
         limits: config.limits.clone(),
         max_requests: config.server.max_requests.get(),
-        max_connections: config.server.max_connections.get(),
+        max_connections: max_connections(config),
         idle_timeout: config.server.idle_timeout,
         memory: memory(config),
     })
+}
+
+/// Only at this number do idle connections make way, so it must be reached before the process runs out of files.
+fn max_connections(config: &Config) -> u32 {
+    let files = rlimit::Resource::NOFILE.get_soft().unwrap_or(u64::MAX);
+    let (wanted, most) =
+        (config.server.max_connections.get(), u32::try_from(files / 4 * 3).unwrap_or(u32::MAX));
+    if most < wanted {
+        tracing::warn!(files, most, "the limit on open files lowers server.max_connections");
+    }
+    wanted.min(most)
 }
 
 pub fn call_deadline(config: &Config) -> Duration {

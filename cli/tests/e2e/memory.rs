@@ -137,3 +137,19 @@ async fn results_are_not_stored_while_a_long_read_holds_an_overgrown_log() {
         .await;
     eventually("results are stored", async || is_stored().await.then_some(())).await;
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn idle_strangers_cannot_use_up_a_low_limit_on_open_files() {
+    use tokio::{io::AsyncWriteExt, net::TcpStream};
+
+    let stack = Stack::start(Site::new().under(&["/usr/bin/prlimit", "--nofile=256"]), "").await;
+    let address = stack.server.url.trim_start_matches("http://").trim_end_matches("/mcp");
+    let mut strangers = Vec::new();
+    for _ in 0..300 {
+        let mut stranger = TcpStream::connect(address).await.unwrap();
+        stranger.write_all(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n").await.unwrap();
+        strangers.push(stranger);
+    }
+    eventually("a call works", async || Some(stack.get("a").await).filter(|it| it["isError"] != true)).await;
+}
