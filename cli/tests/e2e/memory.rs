@@ -153,3 +153,15 @@ async fn idle_strangers_cannot_use_up_a_low_limit_on_open_files() {
     }
     eventually("a call works", async || Some(stack.get("a").await).filter(|it| it["isError"] != true)).await;
 }
+
+on_each_database!(large_approvals_that_nobody_decided_do_not_pile_up);
+async fn large_approvals_that_nobody_decided_do_not_pile_up(site: Site) {
+    let stack = Stack::start(site, "[tools.put_thing]\napproval = true").await;
+    let db = stack.site.database().await;
+    let expire_all =
+        async || db.execute_unprepared("UPDATE approvals SET expires_at = expires_at - 3600000000").await;
+    for (id, rows) in [("small".to_owned(), 1), ("a".repeat(20_000), 2), ("b".repeat(20_000), 2)] {
+        stack.put(&id).await;
+        assert_eq!(expire_all().await.unwrap().rows_affected(), rows);
+    }
+}

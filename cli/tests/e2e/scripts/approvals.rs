@@ -2,6 +2,7 @@
 
 use futures_util::future::join_all;
 use nix::sys::signal::Signal;
+use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
 
 use super::{ON, failure, note, requests, resume, run, value};
@@ -111,4 +112,18 @@ async fn a_script_that_only_reads_stops_for_a_key_and_goes_on() {
     browser.submit(&form, &[("key", "a-key")]).await;
     let resumed = client.call("run_read_script", json!({ "handle": note(&stopped)["handle"] })).await;
     assert_eq!(value(&resumed), json!({ "ok": true }));
+}
+
+#[tokio::test]
+async fn a_persons_oldest_paused_script_gives_way_when_their_journals_are_too_large() {
+    let stack = Stack::start(Site::new(), &format!("{ON}{GATED}")).await;
+    let pause = async || run(&stack.client, "await tools.put_thing({ id: 'gated' })").await;
+    let oldest = pause().await;
+    let grow = "UPDATE script_journals SET sealed = zeroblob(64 << 20)";
+    stack.site.database().await.execute_unprepared(grow).await.unwrap();
+    let newest = pause().await;
+    assert_eq!(note(&resume(&stack.client, &newest).await), note(&newest));
+    assert!(failure(&resume(&stack.client, &oldest).await).contains("has expired"));
+    let holding = "UPDATE script_journals SET turn = turn WHERE length(sealed) > 0";
+    assert_eq!(stack.site.database().await.execute_unprepared(holding).await.unwrap().rows_affected(), 1);
 }

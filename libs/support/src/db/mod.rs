@@ -25,6 +25,9 @@ pub use self::{
 /// For a connection or a lock. It is shorter than a gRPC deadline, so that the cause is reported and not a time-out.
 const WAIT_TIMEOUT: Duration = Duration::from_secs(4);
 
+/// A value of this size adds about as much to SQLite's log as its audit row does.
+const SMALL_VALUE_BYTES: usize = 16 << 10;
+
 /// A pool of connections on which every statement has a deadline. After a failover, PostgreSQL's is replaced.
 #[derive(Clone)]
 pub struct Database {
@@ -88,6 +91,17 @@ impl Database {
     /// the log until that read ends, so leave out those that can be done without.
     pub fn has_log_room(&self) -> bool {
         self.file.as_ref().is_none_or(|file| file.has_log_room())
+    }
+
+    /// Before a value of a caller's is written. It refuses a large one while SQLite's disk is down to its reserve, or
+    /// its log has no room.
+    pub async fn require_room(&self, bytes: usize) -> Result<(), DbErr> {
+        if bytes > SMALL_VALUE_BYTES
+            && (!self.has_log_room() || self.spare_bytes().await?.is_some_and(i64::is_negative))
+        {
+            return Err(DbErr::Custom("the disk is nearly full, or a long read holds the log".to_owned()));
+        }
+        Ok(())
     }
 
     /// The last process to close a SQLite file moves its write-ahead log into it, and removes the log.

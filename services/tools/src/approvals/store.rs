@@ -131,6 +131,10 @@ impl Store {
             (request, Uuid::now_v7(), self.clock.now());
         let expired = Column::Fingerprint.eq(fingerprint);
         make_way().filter(expired).filter(Column::ExpiresAt.lte(now)).exec(&self.db).await?;
+        if arguments.len() > MAX_LISTED_BYTES as usize {
+            self.remove_large_undecided(&caller.subject).await?;
+            self.db.require_room(arguments.len()).await?;
+        }
         let arguments = Bytes::copy_from_slice(arguments.as_bytes());
         let contents = Approval {
             description: tool.description(),
@@ -163,6 +167,14 @@ impl Store {
         let unless_asked = OnConflict::column(Column::Fingerprint).do_nothing().to_owned();
         let insert = Entity::insert(row.into_active_model()).on_conflict(unless_asked);
         insert.exec_without_returning(&self.db).await.map(drop)
+    }
+
+    /// Those that have expired. Kept for a day, they would let one caller store gigabytes with nobody's consent.
+    async fn remove_large_undecided(&self, subject: &str) -> Result<(), DbErr> {
+        let undecided = Column::Subject.eq(subject).and(Column::State.eq(i32::from(ApprovalState::Pending)));
+        let is_large = Func::cust("length").arg(Expr::col(Column::Sealed)).gt(MAX_LISTED_BYTES);
+        let expired = Entity::delete_many().filter(Column::ExpiresAt.lte(self.clock.now()));
+        expired.filter(undecided).filter(is_large).exec(&self.db).await.map(drop)
     }
 
     /// Whether it was still waiting.

@@ -18,6 +18,8 @@ use super::{
 
 /// For each person. Past it, the oldest expire. One script may wait in as many tools as a person can have approvals.
 const MAX_JOURNALS: usize = 64;
+/// Likewise, for all of a person's journals together.
+const MAX_STORED_BYTES: i64 = 64 << 20;
 /// How long a tool's row outlives its expiry. Once it is gone, the same call starts the script afresh.
 const KEPT_EXPIRED: Duration = Duration::from_hours(24);
 
@@ -129,6 +131,7 @@ impl Store {
         let saved = claimed.map_or_else(|| Checkpoint { handle: Uuid::now_v7(), turn: 0 }, Checkpoint::next);
         let sealed = self.keyring.seal(&sealed_as(saved, caller), &journal.encode_to_vec());
         let expires_at = self.expiry(lifetime);
+        self.make_room(caller, saved.handle, sealed.len()).await?;
         if let Some(claimed) = claimed {
             let update = advance(claimed).col_expr(Column::Sealed, Expr::value(sealed));
             let updated = update.col_expr(Column::ExpiresAt, Expr::value(expires_at)).exec(&self.db).await?;
@@ -145,17 +148,28 @@ impl Store {
             expires_at,
         };
         Entity::insert(row.into_active_model()).exec_without_returning(&self.db).await?;
-
-        let holding =
-            self.own(caller).filter(Column::Sealed.ne(Vec::<u8>::new())).select_only().column(Column::Id);
-        let newest_first: Vec<Uuid> = holding.order_by_desc(Column::Id).into_tuple().all(&self.db).await?;
-        for id in newest_first.into_iter().skip(MAX_JOURNALS) {
-            let expired = Entity::update_many()
-                .col_expr(Column::Sealed, Expr::value(Vec::<u8>::new()))
-                .col_expr(Column::ExpiresAt, Expr::value(self.clock.now()));
-            expired.filter(Column::Id.eq(id)).exec(&self.db).await?;
-        }
         Ok(saved.handle)
+    }
+
+    /// Expires the person's oldest other journals, until that of `handle` fits.
+    async fn make_room(&self, caller: &Caller, handle: Uuid, bytes: usize) -> Result<(), DbErr> {
+        self.db.require_room(bytes).await?;
+        let others = self.own(caller).filter(Column::Id.ne(handle)).filter(Expr::cust("length(sealed) > 0"));
+        let sizes =
+            others.select_only().column(Column::Id).expr(Expr::cust("CAST(length(sealed) AS BIGINT)"));
+        let newest_first: Vec<(Uuid, i64)> =
+            sizes.order_by_desc(Column::Id).into_tuple().all(&self.db).await?;
+        let mut total = bytes as i64;
+        for (count, (id, bytes)) in (1..).zip(newest_first) {
+            total += bytes;
+            if count >= MAX_JOURNALS || total > MAX_STORED_BYTES {
+                let expired = Entity::update_many()
+                    .col_expr(Column::Sealed, Expr::value(Vec::<u8>::new()))
+                    .col_expr(Column::ExpiresAt, Expr::value(self.clock.now()));
+                expired.filter(Column::Id.eq(id)).exec(&self.db).await?;
+            }
+        }
+        Ok(())
     }
 
     /// The row stays, to tell a late resume that the script has ended.
