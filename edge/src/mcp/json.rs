@@ -28,28 +28,10 @@ pub fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Raw<'de>, D
 }
 
 /// Whether arrays and objects nest more than `limit` deep. serde_json does not check what it leaves unparsed.
-pub fn is_deeper_than(limit: usize, mut json: &[u8]) -> bool {
-    let mut depth = 0_usize;
-    while let Some((byte, rest)) = json.split_first() {
-        json = rest;
-        match byte {
-            b'[' | b'{' if depth == limit => return true,
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            b'"' => json = after_string(json).unwrap_or_default(),
-            _ => {}
-        }
-    }
-    false
-}
-
-fn after_string(mut json: &[u8]) -> Option<&[u8]> {
-    loop {
-        match json.split_at(memchr::memchr2(b'"', b'\\', json)?).1 {
-            [b'"', rest @ ..] => return Some(rest),
-            escape => json = escape.get(2..)?,
-        }
-    }
+pub fn is_deeper_than(limit: usize, json: &[u8]) -> bool {
+    // Most requests do not even have that many brackets.
+    memchr::memchr2_iter(b'[', b'{', json).nth(limit).is_some()
+        && doorward_json::Punctuation::of(json).depth() > limit
 }
 
 /// A struct that must be written as an object. serde would also take its fields from an array.

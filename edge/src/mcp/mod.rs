@@ -11,7 +11,6 @@ mod context;
 mod dispatch;
 mod endpoint;
 mod error;
-mod escape;
 mod events;
 mod exchange;
 mod framing;

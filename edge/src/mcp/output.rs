@@ -5,8 +5,6 @@ use std::{convert::Infallible, mem};
 use axum::body::Body;
 use bytes::Bytes;
 
-use super::escape;
-
 /// Below this, copying is cheaper than one more part to send.
 const SHARE_FROM_BYTES: usize = 8 << 10;
 /// Room for what surrounds a reply's content.
@@ -44,7 +42,7 @@ impl Output {
 
     /// Appends `text` as a JSON string.
     pub fn string(&mut self, text: &str) -> &mut Self {
-        escape::append(text, &mut self.raw("\"").buffer);
+        doorward_json::escape_into(text, &mut self.raw("\"").buffer);
         self.raw("\"")
     }
 

@@ -49,7 +49,7 @@ pub use mcp::{
 };
 pub use names::BUILT_IN_TOOLS;
 pub use operation::Request;
-pub use pages::{Page, Selection, SelectionError};
+pub use pages::{Excerpt, Page, Selection, SelectionError};
 pub use policy::{
     Access, ArgumentOverride, Audience, BoundValue, Caller, CallerAttribute, EndpointSpec, Excluded,
     Exposure, Mode, Policy, PolicyError, Role, Rule, Selector, SourcePolicy, glob,

@@ -6,6 +6,8 @@
 //! itself is read with [`parse`] or [`parse_object`], or into a struct that holds it as [`Json`], [`JsonObject`]
 //! or [`RawJson`]. None of them works under `#[serde(flatten)]` or `untagged`, which buffer their input.
 
+mod escape;
+mod punctuation;
 mod raw;
 mod size;
 mod value;
@@ -14,6 +16,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 pub use self::{
+    escape::escape_into,
+    punctuation::Punctuation,
     raw::RawJson,
     size::tree_bytes,
     value::{Json, JsonObject, Key},

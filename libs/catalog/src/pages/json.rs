@@ -1,7 +1,6 @@
 //! Walks compact JSON as text, so that no number is rounded and no tree is built.
 
-use doorward_json::RawJson;
-use serde::Deserialize;
+use doorward_json::Punctuation;
 
 /// An array's element, or an object's member.
 #[derive(Clone, Copy)]
@@ -18,24 +17,24 @@ impl Child<'_> {
     }
 }
 
-/// The children of an array or object. `None` stands for one that is malformed.
-pub fn children(container: &str) -> impl Iterator<Item = Option<Child<'_>>> {
-    let is_object = container.starts_with('{');
-    let mut rest = container.get(1..).filter(|rest| rest.len() > 1);
+/// The children of an array or object.
+pub fn children(container: &str) -> impl Iterator<Item = Child<'_>> {
+    let (mut marks, mut start) = (Punctuation::of(container.as_bytes()), 1);
+    marks.next();
     std::iter::from_fn(move || {
-        let text = rest.take()?;
-        let mut read = || {
-            let (key, text) = text.split_at_checked(if is_object { value_length(text)? + 1 } else { 0 })?;
-            let (value, text) = text.split_at_checked(value_length(text)?)?;
-            rest = text.strip_prefix(',');
-            (rest.is_some() || text.len() == 1).then_some(Child { key, value })
-        };
-        Some(read())
+        let mut value_start = start;
+        loop {
+            match marks.next()? {
+                (colon, b':') => value_start = colon + 1,
+                (_, b'[' | b'{') => marks.skip_container(),
+                (end, _) => {
+                    let (key, value) = (container.get(start..value_start)?, container.get(value_start..end)?);
+                    start = end + 1;
+                    return (!value.is_empty()).then_some(Child { key, value });
+                }
+            }
+        }
     })
-}
-
-fn value_length(text: &str) -> Option<usize> {
-    Some(RawJson::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()?.get().len())
 }
 
 /// The longest start of a string's `contents` that fits in `room` and ends between characters.

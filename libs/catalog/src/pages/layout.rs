@@ -13,7 +13,7 @@ const MAX_DEPTH: usize = 24;
 const MAX_BULKY: usize = 16;
 
 pub fn pages(json: &str, room: usize) -> Option<Vec<Page>> {
-    let mut writer = Writer::new(room);
+    let mut writer = Writer::new(json, room);
     place(&mut writer, Child { key: "", value: json }, 0)?;
     Some(writer.finish())
 }
@@ -69,7 +69,7 @@ impl<'a> Split<'a> {
         match &self.record {
             Some(record) => record.write(writer, with_outline, self.depth + 1)?,
             None if self.opener == '"' => write_string(writer, value.get(1..value.len() - 1)?)?,
-            None => children(value).try_for_each(|child| place(writer, child?, self.depth + 1))?,
+            None => children(value).try_for_each(|child| place(writer, child, self.depth + 1))?,
         }
         writer.close();
         Some(())
@@ -79,7 +79,7 @@ impl<'a> Split<'a> {
 impl<'a> Record<'a> {
     fn new(object: &'a str, allowance: usize, depth: usize) -> Option<Self> {
         // A member takes at least five bytes, so an object with more than this many is a map.
-        let members: Vec<_> = children(object).take(allowance / 5 + 1).collect::<Option<_>>()?;
+        let members: Vec<_> = children(object).take(allowance / 5 + 1).collect();
         let can_wait = |value: &str| value.starts_with('[') || value.len() > allowance / 2;
         let mut largest: Vec<_> = (0..members.len()).filter(|at| can_wait(members[*at].value)).collect();
         largest.sort_by_key(|at| Reverse(members[*at].value.len()));

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use super::Page;
 use super::json::Child;
+use super::{Excerpt, Page};
 
 /// An array, object or string that is being written.
 struct Open<'a> {
@@ -17,9 +17,11 @@ struct Open<'a> {
 }
 
 pub struct Writer<'a> {
+    json: &'a str,
     room: usize,
     pages: Vec<Page>,
     text: String,
+    excerpts: Vec<Excerpt>,
     open: Vec<Open<'a>>,
     /// What it takes to open and close all of `open`.
     overhead: usize,
@@ -34,8 +36,17 @@ pub fn closer(opener: char) -> char {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(room: usize) -> Self {
-        Self { room, pages: Vec::new(), text: String::new(), open: Vec::new(), overhead: 0 }
+    pub fn new(json: &'a str, room: usize) -> Self {
+        let (pages, excerpts, open, overhead) = Default::default();
+        Self {
+            json,
+            room,
+            pages,
+            text: String::with_capacity(room.min(json.len())),
+            excerpts,
+            open,
+            overhead,
+        }
     }
 
     pub fn free(&self) -> usize {
@@ -62,7 +73,26 @@ impl<'a> Writer<'a> {
             parent.children += 1;
             parent.has_child_here = true;
         }
-        self.text.extend([key, value]);
+        self.text.push_str(key);
+        self.note_excerpt(value);
+        self.text.push_str(value);
+    }
+
+    /// Before `value` is written, if it is a slice of the whole. It lengthens the last excerpt where it can.
+    fn note_excerpt(&mut self, value: &str) {
+        let json = self.json.as_bytes();
+        let Some(in_whole) = value.as_bytes().first().and_then(|first| json.element_offset(first)) else {
+            return;
+        };
+        match self.excerpts.last_mut() {
+            Some(last)
+                if json.get(last.in_whole + last.length..in_whole)
+                    == self.text.as_bytes().get(last.in_page + last.length..) =>
+            {
+                last.length = in_whole + value.len() - last.in_whole;
+            }
+            _ => self.excerpts.push(Excerpt { in_whole, in_page: self.text.len(), length: value.len() }),
+        }
     }
 
     /// `None` if it would leave less than half of each page for data.
@@ -95,10 +125,18 @@ impl<'a> Writer<'a> {
     }
 
     pub fn turn(&mut self) {
-        let mut text = std::mem::take(&mut self.text);
+        let mut text =
+            std::mem::replace(&mut self.text, String::with_capacity(self.room.min(self.json.len())));
         text.extend(self.open.iter().rev().map(|open| closer(open.opener)));
         text.shrink_to_fit();
-        self.pages.push(Page { text, is_json: true, rest: self.rest(), unfinished: self.open.len() });
+        let excerpts = std::mem::take(&mut self.excerpts);
+        self.pages.push(Page {
+            text,
+            is_json: true,
+            rest: self.rest(),
+            unfinished: self.open.len(),
+            excerpts,
+        });
         for open in &self.open {
             self.text.push_str(open.key);
             self.text.push(open.opener);

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use doorward_json::Punctuation;
 use indexmap::IndexMap;
 
 use crate::redaction::{Path, Step};
@@ -28,44 +29,8 @@ impl FieldTree {
     /// `json` is valid and compact.
     pub fn of(json: &[u8]) -> Self {
         let mut tree = Self { bytes: json.len(), is_list: json.starts_with(b"["), ..Self::default() };
-        tree.read(&mut { json }, 0, &mut { MAX_FIELDS });
+        Reader { json, marks: Punctuation::of(json), room: MAX_FIELDS }.value(&mut tree, 0, 0);
         tree
-    }
-
-    /// Takes one value off the start of `json`.
-    fn read(&mut self, json: &mut &[u8], depth: usize, room: &mut usize) {
-        match json.first() {
-            Some(b'[') if depth < MAX_DEPTH => {
-                while let Some(b'[' | b',') = json.split_off_first()
-                    && !json.is_empty()
-                {
-                    self.read(json, depth + 1, room);
-                }
-            }
-            Some(b'{') if depth < MAX_DEPTH && *room > 0 => {
-                self.has_value = true;
-                while let Some(b'{' | b',') = json.split_off_first() {
-                    if json.starts_with(b"\"") {
-                        self.read_member(json, depth, room);
-                    }
-                }
-            }
-            _ => self.has_value |= !matches!(take_token(json), b"" | b"null"),
-        }
-    }
-
-    fn read_member(&mut self, json: &mut &[u8], depth: usize, room: &mut usize) {
-        let before = json.len();
-        let name = serde_json::from_slice::<String>(take_token(json)).ok();
-        json.split_off_first();
-        let step = name.filter(|name| name.len() <= MAX_KEY_BYTES).map(Step::Field);
-        let step = step.filter(|step| self.fields.len() < MAX_KEYS || self.fields.contains_key(step));
-        let field = self.fields.entry(step.unwrap_or(Step::AnyField)).or_insert_with(|| {
-            *room = room.saturating_sub(1);
-            Self::default()
-        });
-        field.read(json, depth + 1, room);
-        field.bytes += before - json.len();
     }
 
     pub(super) fn is_list(&self) -> bool {
@@ -146,20 +111,69 @@ fn children<'a>((steps, tree): &Place<'a>) -> Vec<Place<'a>> {
     tree.fields.iter().map(|(step, field)| (within(step), field)).collect()
 }
 
-/// Takes a key or a value off the start of `json`.
-fn take_token<'a>(json: &mut &'a [u8]) -> &'a [u8] {
-    let (mut at, mut depth, mut is_quoted) = (0, 0_usize, false);
-    while let Some(byte) = json.get(at) {
-        match byte {
-            b'\\' => at += 1,
-            b'"' => is_quoted = !is_quoted,
-            _ if is_quoted => {}
-            b':' | b',' | b']' | b'}' if depth == 0 => break,
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth -= 1,
-            _ => {}
-        }
-        at += 1;
+struct Reader<'a> {
+    json: &'a [u8],
+    marks: Punctuation<'a>,
+    /// How many more fields may be added.
+    room: usize,
+}
+
+impl Reader<'_> {
+    #[inline(always)]
+    fn next_mark(&mut self) -> (usize, u8) {
+        self.marks.next().unwrap_or((self.json.len(), 0))
     }
-    json.split_off(..at.min(json.len())).unwrap_or_default()
+
+    /// Adds the value at `start` to `tree`, and returns the mark after it.
+    #[inline(always)]
+    fn value(&mut self, tree: &mut FieldTree, start: usize, depth: usize) -> (usize, u8) {
+        match self.json.get(start) {
+            Some(b'[' | b'{') => self.container(tree, depth),
+            Some(b'n' | b']') | None => {}
+            Some(_) => tree.has_value = true,
+        }
+        self.next_mark()
+    }
+
+    fn container(&mut self, tree: &mut FieldTree, depth: usize) {
+        let mut mark = self.next_mark();
+        if mark.1 == b'[' && depth < MAX_DEPTH {
+            while let (at, b'[' | b',') = mark {
+                mark = self.value(tree, at + 1, depth + 1);
+            }
+            return;
+        }
+        tree.has_value = true;
+        if depth >= MAX_DEPTH || self.room == 0 {
+            return self.marks.skip_container();
+        }
+        // The objects of a list mostly have the same keys in the same order, which saves looking them up.
+        let mut index = 0;
+        while let (at, b'{' | b',') = mark
+            && let (colon, b':') = self.next_mark()
+        {
+            let key = self.json.get(at + 2..colon - 1).unwrap_or_default();
+            if !matches!(tree.fields.get_index(index), Some((Step::Field(name), _)) if name.as_bytes() == key)
+            {
+                index = self.field_index(tree, &self.json[at + 1..colon]);
+            }
+            let field = &mut tree.fields[index];
+            mark = self.value(field, colon + 1, depth + 1);
+            field.bytes += mark.0 - (at + 1);
+            index += 1;
+        }
+    }
+
+    fn field_index(&mut self, tree: &mut FieldTree, quoted_key: &[u8]) -> usize {
+        let name = serde_json::from_slice::<String>(quoted_key).ok();
+        let step = name.filter(|name| name.len() <= MAX_KEY_BYTES).map(Step::Field);
+        let step = step.filter(|step| tree.fields.len() < MAX_KEYS || tree.fields.contains_key(step));
+        let entry = tree.fields.entry(step.unwrap_or(Step::AnyField));
+        let index = entry.index();
+        entry.or_insert_with(|| {
+            self.room = self.room.saturating_sub(1);
+            FieldTree::default()
+        });
+        index
+    }
 }

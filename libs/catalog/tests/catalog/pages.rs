@@ -1,6 +1,7 @@
 //! Cutting a result into pages, and selecting from it.
 
-use doorward_catalog::{Page, Selection};
+use doorward_catalog::{Excerpt, Page, Selection};
+use doorward_json::Punctuation;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -35,8 +36,14 @@ fn join(whole: &mut Value, page: Value, unfinished: usize) {
 /// The pages, once they are known to fit and to add up to `value`.
 #[track_caller]
 fn cut(value: &Value, room: usize) -> Vec<Page> {
-    let pages = Page::of_json(&value.to_string(), room);
-    assert!(pages.iter().all(|page| page.text.len() <= room));
+    let json = value.to_string();
+    let pages = Page::of_json(&json, room);
+    for page in &pages {
+        assert!(page.text.len() <= room);
+        for Excerpt { in_whole, in_page, length } in &page.excerpts {
+            assert_eq!(page.text[*in_page..][..*length], json[*in_whole..][..*length]);
+        }
+    }
     if pages[0].is_json {
         let mut whole = parse(&pages[0].text);
         for (before, page) in pages.iter().zip(&pages[1..]) {
@@ -70,12 +77,36 @@ fn any_json() -> impl Strategy<Value = Value> {
     })
 }
 
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), cases: 600, failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn pages_fit_and_give_everything_exactly_once(value in any_json(), room in 128_usize..900) {
         prop_assert!(cut(&value, room)[0].is_json);
+    }
+
+    #[test]
+    fn punctuation_is_found_wherever_a_block_ends(value in any_json(), indent in 0_usize..64) {
+        let json = " ".repeat(indent) + &value.to_string();
+        let (mut expected, mut is_quoted, mut bytes) = (Vec::new(), false, json.bytes().enumerate());
+        while let Some((at, byte)) = bytes.next() {
+            match byte {
+                b'\\' => _ = bytes.next(),
+                b'"' => is_quoted = !is_quoted,
+                b'[' | b']' | b'{' | b'}' | b',' | b':' if !is_quoted => expected.push((at, byte)),
+                _ => {}
+            }
+        }
+        prop_assert_eq!(Vec::from_iter(Punctuation::of(json.as_bytes())), expected);
+        prop_assert_eq!(Punctuation::of(json.as_bytes()).depth(), depth(&value));
     }
 
     #[test]

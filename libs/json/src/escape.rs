@@ -29,7 +29,7 @@ const fn escape(byte: u8) -> [u8; 8] {
     [b'\\', short, 0, 0, 0, 0, 0, 2]
 }
 
-pub fn append(text: &str, out: &mut Vec<u8>) {
+pub fn escape_into(text: &str, out: &mut Vec<u8>) {
     let mut room = [0; ROOM + 8];
     let (blocks, tail) = text.as_bytes().as_chunks::<BLOCK_BYTES>();
     for block in blocks {
