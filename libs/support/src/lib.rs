@@ -1,6 +1,7 @@
 //! Plumbing that several Doorward services need.
 
 pub mod address;
+mod batch;
 pub mod db;
 pub mod duration;
 pub mod housekeeping;
@@ -12,6 +13,7 @@ mod secret;
 pub mod testing;
 pub mod time;
 
+pub use batch::{BatchError, Batcher};
 pub use keyring::{KeyId, Keyring, RootKey};
 pub use private_url::PrivateUrl;
 pub use secret::{Secret, SecretError};

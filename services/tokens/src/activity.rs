@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use doorward_proto::tokens::v1::RecordActivityRequest;
-use doorward_support::{db::Database, time};
+use doorward_support::{
+    db::{Database, padded},
+    time,
+};
 use opentelemetry::context::FutureExt;
 use sea_orm::{
     ColumnTrait, DbErr, EntityTrait, QueryFilter, QuerySelect, QueryTrait,
@@ -19,7 +22,7 @@ use crate::{
 const RESOLUTION: Duration = Duration::from_secs(60);
 
 /// Well below either database's limit on parameters.
-const IDS_PER_STATEMENT: usize = 1_000;
+const IDS_PER_STATEMENT: usize = 1_024;
 
 /// How long a request waits for its token's first use to be written.
 const FIRST_USE_TIMEOUT: Duration = Duration::from_millis(100);
@@ -38,10 +41,12 @@ pub fn is_due(last_used_at: Option<i64>, now: i64) -> bool {
 }
 
 /// Lets whoever has just set a token up see that it works. A slow or failed write does not fail the request.
-pub async fn record_use(tokens: &Tokens, credential_id: &str) {
-    let (db, now) = (tokens.db.clone(), tokens.clock.now());
-    let request =
-        RecordActivityRequest { credential_ids: vec![credential_id.to_owned()], ..Default::default() };
+pub async fn record_use(tokens: &Tokens, credential_ids: Vec<String>) {
+    if credential_ids.is_empty() {
+        return;
+    }
+    let (db, now) = (tokens.db.for_busy_writer(), tokens.clock.now());
+    let request = RecordActivityRequest { credential_ids, ..Default::default() };
     let write = async move {
         if let Err(cause) = record(&db, now, &request).await {
             tracing::warn!(%cause, "could not record the use of a token");
@@ -61,7 +66,7 @@ async fn touch<E: EntityTrait>(
         let due = E::find()
             .select_only()
             .column(id)
-            .filter(id.is_in(ids.iter().map(|id| text::searchable(id))))
+            .filter(id.is_in(padded(ids.iter().map(|id| text::searchable(id)))))
             .filter(last_used_at.is_null().or(last_used_at.lte(now - time::micros(RESOLUTION))))
             // Replicas report overlapping sets; waiting for each other's rows could deadlock.
             .lock_with_behavior(LockType::Update, LockBehavior::SkipLocked)

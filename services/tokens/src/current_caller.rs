@@ -8,7 +8,9 @@ use crate::{
     directory::members::Member,
     entity::{grant, personal_token},
     oauth::{machines, parameters},
+    personal,
     resolve::TokenError,
+    validation::with_rights,
 };
 
 /// The credential's scopes can only narrow. An access token that has expired since does not matter: its grant does.
@@ -18,12 +20,8 @@ pub async fn read(tokens: &Tokens, mut was: Caller) -> Result<Result<Caller, Tok
     match was.credential_kind() {
         CredentialKind::PersonalToken => {
             let token = personal_token::Entity::find_by_id(&was.credential_id).one(db).await?;
-            match token.filter(|token| token.revoked_at.is_none()) {
-                None => return Ok(Err(TokenError::Revoked)),
-                Some(token) if token.expires_at.is_some_and(|expiry| expiry <= now) => {
-                    return Ok(Err(TokenError::Expired));
-                }
-                Some(_) => {}
+            if let Err(error) = personal::live(token, now) {
+                return Ok(Err(error));
             }
         }
         CredentialKind::Grant => match grant::Entity::find_by_id(&was.credential_id).one(db).await? {
@@ -37,6 +35,5 @@ pub async fn read(tokens: &Tokens, mut was: Caller) -> Result<Result<Caller, Tok
         Some(machine) => machine,
         None => Member::load(db, now, &was.subject, &was.workspace_id).await?.map(Member::into_caller),
     };
-    let Caller { scopes, credential_id, credential_kind, client_id, resource, .. } = was;
-    Ok(holder.map(|holder| Caller { scopes, credential_id, credential_kind, client_id, resource, ..holder }))
+    Ok(holder.map(|holder| with_rights(holder, was)))
 }

@@ -27,6 +27,7 @@ mod settings;
 mod sign_in;
 mod text;
 mod upstream;
+mod validation;
 
 use std::sync::Arc;
 
@@ -54,7 +55,9 @@ pub use crate::{
     settings::{Settings, SetupError},
     sign_in::{OidcSettings, SignIn, SignInSettings},
 };
-use crate::{keys::Keys, oauth::Oauth, outbox::Outbox, revocations::Feed, upstream::Upstream};
+use crate::{
+    keys::Keys, oauth::Oauth, outbox::Outbox, resolve::TokenResolver, revocations::Feed, upstream::Upstream,
+};
 
 /// The services of the `tokens` role. Any number of them may share one database.
 #[derive(Clone)]
@@ -97,7 +100,7 @@ impl Tokens {
     }
 
     pub fn routes(&self) -> Routes {
-        Routes::new(TokenServiceServer::new(self.clone()))
+        Routes::new(TokenServiceServer::new(TokenResolver::start(self.clone())))
             .add_service(SessionServiceServer::new(self.clone()))
             .add_service(OauthServiceServer::new(self.clone()))
             .add_service(ClientServiceServer::new(self.clone()))

@@ -1,21 +1,22 @@
 //! `TokenService`: who a bearer token belongs to, and when that stops being true.
 
+use std::sync::Arc;
+
 use doorward_proto::{
     identity::v1::Caller,
     tokens::v1::{resolve_token_response::Verdict, token_service_server::TokenService, *},
 };
-use doorward_support::{db::unavailable, time};
+use doorward_support::{Batcher, db::unavailable, time};
 use futures_util::{StreamExt, stream::BoxStream};
-use sea_orm::DbErr;
 use tonic::{Request, Response, Status};
 
 use crate::{
     Tokens, activity,
-    error::ServiceError,
-    oauth::access,
-    personal, revocations,
     sign_in::enterprise::{AssertionError, access_token},
+    validation::{self, Presented},
 };
+
+const MAX_BATCH: usize = 64;
 
 /// What a good token stands for.
 pub struct ResolvedToken {
@@ -78,55 +79,63 @@ impl From<TokenError> for Refusal {
     }
 }
 
-/// Decides on a token of ours that was presented at `resource`, or at any endpoint. The verdict holds as of the revision.
-pub async fn validate(
-    tokens: &Tokens,
-    token: &str,
-    resource: Option<&str>,
-) -> Result<(u64, Result<ResolvedToken, TokenError>), DbErr> {
-    if let Some(hash) = personal::secret::verify(&tokens.keys, token) {
-        let revision = revocations::current(&tokens.db).await?;
-        Ok((revision, personal::validate(tokens, hash, resource).await?))
-    } else if tokens.oauth.settings.enabled && access::is_plausible(token) {
-        let revision = revocations::current(&tokens.db).await?;
-        Ok((revision, access::validate(tokens, revision, token, resource).await?))
-    } else {
-        Ok((0, Err(TokenError::Invalid)))
+/// The revision as of which it holds, and the verdict.
+pub type Validation = (u64, Result<ResolvedToken, TokenError>);
+
+/// Checks tokens in batches, so that many first uses share a few statements.
+#[derive(Clone)]
+pub struct TokenResolver {
+    tokens: Tokens,
+    batcher: Batcher<Presented, Validation>,
+}
+
+impl TokenResolver {
+    pub fn start(tokens: Tokens) -> Self {
+        let shared = Arc::new(tokens.clone());
+        let batcher = Batcher::start(MAX_BATCH, move |presented| {
+            let tokens = shared.clone();
+            async move {
+                validation::validate_all(&tokens, presented).await.map_err(unavailable).unwrap_or_default()
+            }
+        });
+        Self { tokens, batcher }
+    }
+
+    async fn validate(
+        &self,
+        ResolveTokenRequest { token, resource }: ResolveTokenRequest,
+    ) -> Result<Validation, Status> {
+        if let Some(token) = access_token::recognise(&self.tokens, &token) {
+            return match Box::pin(access_token::validate(&self.tokens, token, &resource)).await {
+                Ok((revision, resolved)) => Ok((revision, Ok(resolved))),
+                Err(AssertionError::Token(error)) => Ok((0, Err(error))),
+                Err(AssertionError::Service(error)) => Err(error.into()),
+            };
+        }
+        match Presented::new(&self.tokens, token, Some(resource)) {
+            Some(presented) => {
+                self.batcher.submit(presented).await.map_err(|cause| Status::unavailable(cause.to_string()))
+            }
+            None => Ok((0, Err(TokenError::Invalid))),
+        }
     }
 }
 
-async fn resolve(
-    tokens: &Tokens,
-    request: &ResolveTokenRequest,
-) -> Result<ResolveTokenResponse, ServiceError> {
-    let (revision, verdict) = match access_token::recognise(tokens, &request.token) {
-        Some(token) => match access_token::validate(tokens, token, &request.resource).await {
-            Ok((revision, resolved)) => (revision, Ok(resolved)),
-            Err(AssertionError::Token(error)) => (0, Err(error)),
-            Err(AssertionError::Service(error)) => return Err(error),
-        },
-        None => validate(tokens, &request.token, Some(&request.resource)).await?,
-    };
-    let (verdict, expires_at) = match verdict {
-        Ok(ResolvedToken { caller, expires_at }) => (Verdict::Caller(caller), expires_at),
-        Err(error) => (Verdict::Refusal(error.into()), None),
-    };
-    Ok(ResolveTokenResponse {
-        verdict: Some(verdict),
-        expire_time: expires_at.map(time::to_timestamp),
-        revision,
-    })
-}
-
 #[tonic::async_trait]
-impl TokenService for Tokens {
+impl TokenService for TokenResolver {
     type WatchRevocationsStream = BoxStream<'static, Result<WatchRevocationsResponse, Status>>;
 
     async fn resolve_token(
         &self,
         request: Request<ResolveTokenRequest>,
     ) -> Result<Response<ResolveTokenResponse>, Status> {
-        Ok(Response::new(resolve(self, request.get_ref()).await?))
+        let (revision, verdict) = self.validate(request.into_inner()).await?;
+        let (verdict, expires_at) = match verdict {
+            Ok(ResolvedToken { caller, expires_at }) => (Verdict::Caller(caller), expires_at),
+            Err(error) => (Verdict::Refusal(error.into()), None),
+        };
+        let expire_time = expires_at.map(time::to_timestamp);
+        Ok(Response::new(ResolveTokenResponse { verdict: Some(verdict), expire_time, revision }))
     }
 
     async fn refresh_caller(
@@ -134,7 +143,7 @@ impl TokenService for Tokens {
         request: Request<RefreshCallerRequest>,
     ) -> Result<Response<RefreshCallerResponse>, Status> {
         let was = request.into_inner().caller.unwrap_or_default();
-        let now = crate::current_caller::read(self, was).await.map_err(unavailable)?;
+        let now = crate::current_caller::read(&self.tokens, was).await.map_err(unavailable)?;
         let refusal = now.as_ref().err().map(|error| (*error).into());
         Ok(Response::new(RefreshCallerResponse { caller: now.ok(), refusal }))
     }
@@ -143,14 +152,16 @@ impl TokenService for Tokens {
         &self,
         _: Request<WatchRevocationsRequest>,
     ) -> Result<Response<Self::WatchRevocationsStream>, Status> {
-        Ok(Response::new(self.feed.watch().map(Ok).boxed()))
+        Ok(Response::new(self.tokens.feed.watch().map(Ok).boxed()))
     }
 
     async fn record_activity(
         &self,
         request: Request<RecordActivityRequest>,
     ) -> Result<Response<RecordActivityResponse>, Status> {
-        activity::record(&self.db, self.clock.now(), request.get_ref()).await.map_err(unavailable)?;
+        activity::record(&self.tokens.db, self.tokens.clock.now(), request.get_ref())
+            .await
+            .map_err(unavailable)?;
         Ok(Response::new(RecordActivityResponse {}))
     }
 }

@@ -166,6 +166,15 @@ pub fn with_rows(
     ))
 }
 
+/// Values for `IN`, with the last repeated up to a power of two, so that a connection keeps only a few statements.
+pub fn padded<T: Clone>(values: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut values = Vec::from_iter(values);
+    if let Some(last) = values.last().cloned() {
+        values.resize(values.len().next_power_of_two(), last);
+    }
+    values
+}
+
 /// Logs a database fault for the operator, and tells the caller only to try again.
 pub fn unavailable(cause: DbErr) -> Status {
     tracing::error!(%cause, "the database failed");

@@ -1,10 +1,13 @@
 //! A person in a workspace.
 
+use std::collections::BTreeSet;
+
 use doorward_proto::{
     identity::v1::{Caller, CallerKind, Role},
     scope,
     tokens::v1::{FindCallerRequest, FindCallerResponse},
 };
+use doorward_support::db::padded;
 use sea_orm::{
     ActiveModelTrait, ColumnTrait, ConnectionTrait, DbErr, EntityTrait, IntoActiveModel, QueryFilter,
     QueryOrder,
@@ -32,6 +35,38 @@ pub struct Member {
     pub role: Role,
 }
 
+/// Some memberships, read with one statement.
+pub struct Members(Vec<(membership::Model, Option<person::Model>, Option<workspace::Model>)>);
+
+impl Members {
+    /// Each pair is a person's id and a workspace's.
+    pub async fn load(db: &impl ConnectionTrait, ids: &[(&str, &str)]) -> Result<Self, DbErr> {
+        if ids.is_empty() {
+            return Ok(Self(Vec::new()));
+        }
+        let (people, workspaces): (BTreeSet<_>, BTreeSet<_>) = ids.iter().copied().unzip();
+        let rows = membership::Entity::find()
+            .filter(membership::Column::PersonId.is_in(padded(people)))
+            .filter(membership::Column::WorkspaceId.is_in(padded(workspaces)))
+            .find_also_related(person::Entity)
+            .find_also_related(workspace::Entity);
+        rows.all(db).await.map(Self)
+    }
+
+    pub fn get(&self, now: i64, person_id: &str, workspace_id: &str) -> Result<Member, TokenError> {
+        let mut rows = self.0.iter();
+        match rows.find(|(row, ..)| row.person_id == person_id && row.workspace_id == workspace_id) {
+            Some((_, Some(person), _)) if person.disabled => Err(TokenError::AccountDisabled),
+            Some((_, Some(person), _)) if person.has_lapsed(now) => Err(TokenError::SignInLapsed),
+            Some((_, _, Some(workspace))) if workspace.disabled => Err(TokenError::WorkspaceDisabled),
+            Some((row, Some(person), Some(workspace))) => {
+                Ok(Member { person: person.clone(), workspace: workspace.clone(), role: row.role() })
+            }
+            _ => Err(TokenError::NotAMember),
+        }
+    }
+}
+
 impl Member {
     pub async fn load(
         db: &impl ConnectionTrait,
@@ -39,16 +74,7 @@ impl Member {
         person_id: &str,
         workspace_id: &str,
     ) -> Result<Result<Self, TokenError>, DbErr> {
-        let rows = membership::Entity::find_by_id((person_id.to_owned(), workspace_id.to_owned()))
-            .find_also_related(person::Entity)
-            .find_also_related(workspace::Entity);
-        Ok(match rows.one(db).await? {
-            Some((_, Some(person), _)) if person.disabled => Err(TokenError::AccountDisabled),
-            Some((_, Some(person), _)) if person.has_lapsed(now) => Err(TokenError::SignInLapsed),
-            Some((_, _, Some(workspace))) if workspace.disabled => Err(TokenError::WorkspaceDisabled),
-            Some((row, Some(person), Some(workspace))) => Ok(Self { person, workspace, role: row.role() }),
-            _ => Err(TokenError::NotAMember),
-        })
+        Ok(Members::load(db, &[(person_id, workspace_id)]).await?.get(now, person_id, workspace_id))
     }
 
     /// For someone who cannot be asked: the default workspace, or else their first that is not disabled.

@@ -2,27 +2,18 @@
 
 use std::sync::Arc;
 
-use doorward_proto::{
-    identity::v1::{Caller, CredentialKind},
-    tokens::v1::*,
-};
+use doorward_proto::tokens::v1::*;
 use doorward_protocol::Base;
 use doorward_support::time;
-use sea_orm::{DbErr, EntityTrait};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
     error::{Result, refuse},
-    machines, parameters,
+    parameters,
     signing::{self, Key, KeySet},
 };
-use crate::{
-    Tokens, activity,
-    directory::members::Member,
-    entity::grant,
-    resolve::{ResolvedToken, TokenError},
-};
+use crate::{Tokens, entity::grant, resolve::TokenError};
 
 /// Sets access tokens apart from everything else that the same keys sign.
 const TYPE: &str = "at+jwt";
@@ -109,50 +100,35 @@ pub fn verify(keys: &KeySet, token: &str, now: i64) -> Option<Claims> {
     keys.verify(TYPE, token, now)
 }
 
-/// Decides on a token that was presented at `resource`, or at any endpoint.
-pub async fn validate(
+/// Checks all that does not depend on the grant, for a token that was presented at `resource`, or at any endpoint.
+pub fn check(
     tokens: &Tokens,
-    revision: u64,
+    keys: &KeySet,
     token: &str,
     resource: Option<&str>,
-) -> std::result::Result<std::result::Result<ResolvedToken, TokenError>, DbErr> {
-    let keys = signing::at(tokens, revision).await?;
+) -> std::result::Result<Claims, TokenError> {
     let now = tokens.clock.now();
-    let Some(claims) = verify(&keys, token, now) else {
-        return Ok(Err(if keys.signer().is_some() { TokenError::Invalid } else { TokenError::NoSigningKey }));
+    let Some(claims) = verify(keys, token, now) else {
+        return Err(if keys.signer().is_some() { TokenError::Invalid } else { TokenError::NoSigningKey });
     };
     let base = tokens.site.base(&claims.iss);
     let audience = claims.aud.strip_prefix(base.issuer()).filter(|_| base.issuer() == claims.iss);
     if audience.is_none_or(|audience| resource.is_some_and(|resource| resource != audience)) {
-        return Ok(Err(TokenError::WrongResource));
+        return Err(TokenError::WrongResource);
     }
-    let expires_at = claims.exp.saturating_mul(MICROS_PER_SECOND);
-    if expires_at <= now {
-        return Ok(Err(TokenError::NeedsRefresh));
+    if claims.expires_at() <= now { Err(TokenError::NeedsRefresh) } else { Ok(claims) }
+}
+
+impl Claims {
+    pub fn expires_at(&self) -> i64 {
+        self.exp.saturating_mul(MICROS_PER_SECOND)
     }
-    let Some(grant) = grant::Entity::find_by_id(&claims.grant_id).one(&tokens.db).await? else {
-        return Ok(Err(TokenError::Revoked));
-    };
-    let caller = match &grant.person_id {
-        Some(person) => {
-            Member::load(&tokens.db, now, person, &grant.workspace_id).await?.map(Member::into_caller)
-        }
-        None => machines::caller(&tokens.db, &grant).await?,
-    };
-    if caller.is_ok() && grant.last_used_at.is_none() {
-        activity::record_use(tokens, &grant.id).await;
+
+    /// The token's scopes that its grant still has.
+    pub fn scopes_under(&self, grant: &grant::Model) -> Vec<String> {
+        parameters::remaining(
+            &self.scope,
+            if grant.person_id.is_some() { &grant.scopes } else { &self.scope },
+        )
     }
-    let granted = if grant.person_id.is_some() { &grant.scopes } else { &claims.scope };
-    let scopes = parameters::remaining(&claims.scope, granted);
-    Ok(caller.map(|caller| ResolvedToken {
-        expires_at: Some(expires_at),
-        caller: Caller {
-            scopes,
-            credential_id: grant.id,
-            credential_kind: CredentialKind::Grant.into(),
-            client_id: grant.client_id,
-            resource: grant.resource,
-            ..caller
-        },
-    }))
 }

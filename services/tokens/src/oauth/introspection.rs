@@ -13,7 +13,12 @@ use super::{
     error::{Result, refuse},
     refresh,
 };
-use crate::{Tokens, directory::members::Member, resolve, revocations};
+use crate::{
+    Tokens,
+    directory::members::Member,
+    revocations,
+    validation::{Presented, validate_all},
+};
 
 pub async fn introspect(tokens: &Tokens, request: &IntrospectTokenRequest) -> Result<Introspection> {
     let revision = revocations::current(&tokens.db).await?;
@@ -28,7 +33,12 @@ pub async fn introspect(tokens: &Tokens, request: &IntrospectTokenRequest) -> Re
     if let Some(token) = refresh::Token::parse(&request.token) {
         return Ok(describe_refresh_token(tokens, &client, &token).await?.map_or_else(inactive, once));
     }
-    let resolved = resolve::validate(tokens, &request.token, None).await?.1.ok();
+    let resolved = match Presented::new(tokens, request.token.clone(), None) {
+        Some(presented) => {
+            validate_all(tokens, vec![presented]).await?.pop().and_then(|(_, verdict)| verdict.ok())
+        }
+        None => None,
+    };
     let Some(resolved) = resolved.filter(|resolved| may_see(&client, &resolved.caller)) else {
         return Ok(inactive());
     };

@@ -4,16 +4,15 @@ pub mod admin;
 mod options;
 pub mod secret;
 
-use doorward_proto::{
-    identity::v1::{Caller, CredentialKind},
-    tokens::v1::*,
-};
+use std::borrow::Borrow;
+
+use doorward_proto::tokens::v1::*;
 use doorward_support::time;
 use sea_orm::{ActiveModelTrait, ColumnTrait, DbErr, EntityTrait, IntoActiveModel, Order, QueryFilter, Set};
 use tonic::Status;
 
 use crate::{
-    Tokens, activity,
+    Tokens,
     authority::Authority,
     change::Change,
     directory::{accounts, members::Member, workspaces},
@@ -25,53 +24,25 @@ use crate::{
     error, keys,
     listing::{self, Page},
     outbox::Event,
-    resolve::{ResolvedToken, TokenError},
+    resolve::TokenError,
     text,
 };
 
 /// The row of a token whose MAC is good, unless it has been revoked or has expired.
-async fn find_live(tokens: &Tokens, hash: Vec<u8>) -> Result<Result<Model, TokenError>, DbErr> {
-    let token = Entity::find().filter(Column::Hash.eq(hash)).one(&tokens.db).await?;
+pub fn live<T: Borrow<Model>>(token: Option<T>, now: i64) -> Result<T, TokenError> {
     // It was minted here, so if its row is gone, it went with its owner.
-    Ok(match token.filter(|token| token.revoked_at.is_none()) {
-        None => Err(TokenError::Revoked),
-        Some(token) if token.expires_at.is_some_and(|expiry| expiry <= tokens.clock.now()) => {
-            Err(TokenError::Expired)
-        }
-        Some(token) => Ok(token),
-    })
+    let token = token.filter(|token| token.borrow().revoked_at.is_none()).ok_or(TokenError::Revoked)?;
+    if token.borrow().expires_at.is_some_and(|expiry| expiry <= now) {
+        Err(TokenError::Expired)
+    } else {
+        Ok(token)
+    }
 }
 
-/// Decides on a token whose MAC is good. An admin token is for no endpoint.
-pub async fn validate(
-    tokens: &Tokens,
-    hash: Vec<u8>,
-    resource: Option<&str>,
-) -> Result<Result<ResolvedToken, TokenError>, DbErr> {
-    let (db, now) = (&tokens.db, tokens.clock.now());
-    let token = match find_live(tokens, hash).await? {
-        Ok(token) => token,
-        Err(error) => return Ok(Err(error)),
-    };
-    if admin::is_admin(&token)
-        || resource.is_some_and(|resource| token.resource != options::endpoint(resource))
-    {
-        return Ok(Err(TokenError::WrongResource));
-    }
-    let member = Member::load(db, now, &token.person_id, &token.workspace_id).await?;
-    if member.is_ok() && token.last_used_at.is_none() {
-        activity::record_use(tokens, &token.id).await;
-    }
-    Ok(member.map(|member| ResolvedToken {
-        expires_at: token.expires_at,
-        caller: Caller {
-            scopes: token.scopes(),
-            credential_id: token.id,
-            credential_kind: CredentialKind::PersonalToken.into(),
-            resource: token.resource,
-            ..member.into_caller()
-        },
-    }))
+/// `None` stands for any endpoint. An admin token is for no endpoint.
+pub fn check_resource(token: &Model, resource: Option<&str>) -> Result<(), TokenError> {
+    let is_elsewhere = resource.is_some_and(|resource| token.resource != options::endpoint(resource));
+    if admin::is_admin(token) || is_elsewhere { Err(TokenError::WrongResource) } else { Ok(()) }
 }
 
 pub async fn create(

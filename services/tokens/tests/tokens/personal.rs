@@ -36,6 +36,33 @@ async fn a_token_reads_for_ninety_days_unless_told_otherwise(database: TestDatab
     assert_eq!(replica.caller(&token).await.scopes, scopes);
 }
 
+on_each_database!(tokens_that_are_checked_together_each_get_their_own_verdict);
+async fn tokens_that_are_checked_together_each_get_their_own_verdict(database: TestDatabase) {
+    let replica = Replica::on(database).await;
+    let mut issued = Vec::new();
+    for number in 0..40 {
+        let (email, workspace) = (format!("p{number}@example.com"), format!("w{number}"));
+        let workspace = replica.add_workspace(&workspace).await.id;
+        replica.add_person(&email, Role::Viewer, &workspace).await;
+        let token = replica.create_token(&email, &workspace).await;
+        if number % 3 == 0 {
+            replica.revoke(&token).await;
+        }
+        issued.push((token, (number % 3 != 0).then_some((email, workspace))));
+    }
+    let resolver = replica.resolver();
+    let check = async |(token, expected): (String, _)| {
+        let request = ResolveTokenRequest { token, resource: "/mcp".to_owned() };
+        let holder = match ok(resolver.clone().resolve_token(request).await).verdict.unwrap() {
+            Verdict::Caller(caller) => Some((caller.email, caller.workspace_id)),
+            Verdict::Refusal(_) => None,
+        };
+        assert_eq!(holder, expected);
+    };
+    futures_util::future::join_all(issued.into_iter().map(check)).await;
+    assert!(replica.listed_tokens().await.iter().all(|token| token.last_use_time.is_some()));
+}
+
 on_each_database!(only_the_hash_of_a_token_is_kept);
 async fn only_the_hash_of_a_token_is_kept(database: TestDatabase) {
     let replica = Replica::on(database).await;

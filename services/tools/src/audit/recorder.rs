@@ -1,22 +1,13 @@
-//! Hands records to the audit service in groups: while one group commits, the next one gathers.
+//! Hands records to the audit service in batches.
 
 use std::time::Duration;
 
 use doorward_channel::Channel;
 use doorward_proto::audit::v1::{AppendRequest, Record};
-use doorward_trace::shared;
-use opentelemetry::{context::FutureExt, trace::SpanContext};
-use tokio::{
-    sync::{mpsc, oneshot},
-    time::{Instant, timeout_at},
-};
+use doorward_support::Batcher;
+use opentelemetry::{Context, context::FutureExt};
 
-const LARGEST_GROUP: usize = 500;
-/// How long after a commit the next may wait for as many records as were about then. A commit costs the same for one
-/// record as for many; a lone caller, and any call after a quiet spell, waits for nobody.
-const GATHER_FOR: Duration = Duration::from_millis(3);
-/// Past this many waiting records the audit service is not keeping up, and calls are refused.
-const QUEUE: usize = 20_000;
+const MAX_RECORDS: usize = 500;
 const RETRY_EVERY: Duration = Duration::from_millis(500);
 
 /// The record may or may not have been stored.
@@ -24,63 +15,37 @@ const RETRY_EVERY: Duration = Duration::from_millis(500);
 pub struct RecordError;
 
 #[derive(Clone)]
-pub struct Recorder {
-    /// Each record comes with whom to tell, and the span under which to show the commit.
-    queue: mpsc::Sender<(Record, oneshot::Sender<()>, Option<SpanContext>)>,
-}
+pub struct Recorder(Batcher<Record, ()>);
 
 impl Recorder {
-    /// Starts a task that ends when the last clone is dropped.
     pub fn start(audit: Channel) -> Self {
-        let (queue, mut waiting) = mpsc::channel(QUEUE);
-        tokio::spawn(async move {
-            let mut audit = audit.audit();
-            let mut group = Vec::new();
-            let (mut expected, mut deadline) = (0, Instant::now());
-            while waiting.recv_many(&mut group, LARGEST_GROUP).await > 0 {
-                let gather = async {
-                    while let Some(missing @ 1..) = usize::checked_sub(expected, group.len())
-                        && waiting.recv_many(&mut group, missing).await > 0
-                    {}
-                };
-                _ = timeout_at(deadline, gather).await;
-                let size = group.len();
-                let (records, waiters, spans): (_, Vec<oneshot::Sender<()>>, Vec<_>) =
-                    group.drain(..).collect();
-                let traces = shared::context(spans.into_iter().flatten());
-                let committed = audit.append(AppendRequest { records }).with_context(traces).await;
-                (expected, deadline) = (LARGEST_GROUP.min(size + waiting.len()), Instant::now() + GATHER_FOR);
-                match committed {
-                    Ok(_) => waiters.into_iter().for_each(|waiter| _ = waiter.send(())),
-                    Err(status) => {
-                        tracing::error!(cause = status.message(), "cannot write to the audit trail")
-                    }
-                }
+        let audit = audit.audit();
+        Self(Batcher::start(MAX_RECORDS, move |records| {
+            let (mut audit, count) = (audit.clone(), records.len());
+            async move {
+                let committed = audit.append(AppendRequest { records }).await;
+                committed.map(|_| vec![(); count]).unwrap_or_else(|status| {
+                    tracing::error!(cause = status.message(), "cannot write to the audit trail");
+                    Vec::new()
+                })
             }
-        });
-        Self { queue }
+        }))
     }
 
     /// Returns once the record is durable.
     pub async fn commit(&self, record: Record) -> Result<(), RecordError> {
-        self.commit_under(shared::sampled_span(), record).await
-    }
-
-    async fn commit_under(&self, span: Option<SpanContext>, record: Record) -> Result<(), RecordError> {
-        let (waiter, committed) = oneshot::channel();
-        self.queue.try_send((record, waiter, span)).map_err(|_| RecordError)?;
-        committed.await.map_err(|_| RecordError)
+        self.0.submit(record).await.map_err(|_| RecordError)
     }
 
     /// Keeps trying for as long as it takes.
     pub fn commit_eventually(&self, record: Record) -> impl Future<Output = ()> + use<> {
-        let (recorder, span) = (self.clone(), shared::sampled_span());
-        // Only the first attempt is traced, so that an outage does not fill the trace.
+        let (recorder, first) = (self.clone(), self.0.submit(record.clone()));
         async move {
-            let mut attempt = recorder.commit_under(span, record.clone()).await;
-            while attempt.is_err() {
+            let mut is_stored = first.await.is_ok();
+            while !is_stored {
                 tokio::time::sleep(RETRY_EVERY).await;
-                attempt = recorder.commit_under(None, record.clone()).await;
+                // Only the first attempt is traced, so that an outage does not fill the trace.
+                is_stored = recorder.commit(record.clone()).with_context(Context::new()).await.is_ok();
             }
         }
     }
