@@ -20,7 +20,9 @@ MIB = 1 << 20
 
 
 def rows(mebibytes):
-    return "application/json", json.dumps([{"text": "a" * 1000}] * (mebibytes * MIB // 1014)).encode()
+    """They are random, since stored results are compressed."""
+    texts = (os.urandom(500).hex() for _ in range(mebibytes * MIB // 1014))
+    return "application/json", json.dumps([{"text": text} for text in texts]).encode()
 
 
 class Server(Program):

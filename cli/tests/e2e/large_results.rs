@@ -1,6 +1,7 @@
 //! Results over `max_result_bytes`, and `read_result`.
 
 use axum::{Json, http::StatusCode};
+use futures_util::future::join_all;
 use sea_orm::{ConnectionTrait, Statement};
 use serde_json::{Value, json};
 
@@ -51,6 +52,37 @@ async fn another_replica_gives_every_element_of_ten_megabytes_once(site: Site) {
     let pages = pages(&Client::new(&replica.url, &stack.client.token), first, 30_000).await;
     assert!(joined(&pages, "/items") == items);
     assert_eq!((stack.api.received().len(), stack.site.calls().await.len()), (1, pages.len()));
+}
+
+on_each_database!(a_result_is_stored_once_and_compressed_yet_read_whole_byte_for_byte);
+async fn a_result_is_stored_once_and_compressed_yet_read_whole_byte_for_byte(site: Site) {
+    let stack = Stack::start(site, "").await;
+    // Its pages have the members in another order, and a long string in pieces.
+    let reply = json!({ "rows": rows(500), "log": "a \"line\"\n".repeat(9000), "n": [{ "deep": rows(600) }], "end": 1 });
+    stack.api.reply("a", Json(reply.clone()));
+    let handle = next(&stack.get("a").await).unwrap()["handle"].clone();
+
+    let db = stack.site.database().await;
+    let sum = Statement::from_string(db.get_database_backend(), "SELECT bytes FROM stored_results");
+    let stored: i64 = db.query_one_raw(sum).await.unwrap().unwrap().try_get_by_index(0).unwrap();
+    assert!(stored < reply.to_string().len() as i64 / 4, "{stored} bytes");
+
+    let site = stack.site.env("DOORWARD_SURFACE__MAX_RESULT_BYTES", "1000000");
+    let replica = site.serve().await;
+    let client = Client::new(&replica.url, &stack.client.token);
+    let whole = client.call("read_result", json!({ "handle": handle, "_fields": ["*"] })).await;
+    assert!(text(&whole) == reply.to_string());
+}
+
+on_each_database!(results_that_are_stored_together_each_have_their_own_pages);
+async fn results_that_are_stored_together_each_have_their_own_pages(site: Site) {
+    let stack = Stack::start(site, SMALL).await;
+    let read_back = async |count: usize| {
+        stack.api.reply(&count.to_string(), Json(rows(count)));
+        let pages = pages(&stack.client, stack.get(&count.to_string()).await, 1000).await;
+        assert_eq!(joined(&pages, ""), rows(count));
+    };
+    join_all((40..80).map(read_back)).await;
 }
 
 #[tokio::test]

@@ -83,8 +83,9 @@ async fn past_the_cap_on_all_stored_results_whoever_stores_the_most_gives_way(si
     let stack =
         Stack::start(site, &format!("[surface]\nmax_result_bytes = 10000\nmax_stored_bytes = {CAP}")).await;
     let other = Client::new(&stack.server.url, &stack.site.person("viewer", "mcp:read").await);
-    stack.api.reply("a", Json(vec!["a".repeat(100); 200]));
-    stack.api.reply("huge", Json(vec!["a".repeat(100); 4_000]));
+    let incompressible = |count| Json(Vec::from_iter((0..count).map(|_| uuid::Uuid::new_v4())));
+    stack.api.reply("a", incompressible(600));
+    stack.api.reply("huge", incompressible(12_000));
     other.call("get_thing", json!({ "id": "a" })).await;
     for _ in 0..20 {
         assert!(stack.get("a").await.to_string().contains("handle"));

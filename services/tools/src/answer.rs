@@ -1,5 +1,7 @@
 //! Constructors of the things that a call can answer.
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 use doorward_proto::tools::v1::{
     Content, Fault, Reason, Rejection, ToolResult, call_tool_response::Answer, content::Kind,
@@ -9,6 +11,11 @@ use serde_json::Value;
 pub fn result(is_error: bool, content: impl IntoIterator<Item = Kind>) -> ToolResult {
     let content = content.into_iter().map(|kind| Content { kind: Some(kind) }).collect();
     ToolResult { is_error, content, meta: Bytes::new() }
+}
+
+/// `String::from_utf8_lossy` alone is several times slower on text that is valid.
+pub fn text(json: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(json).map_or_else(|_| String::from_utf8_lossy(json), Cow::Borrowed)
 }
 
 pub fn error(message: impl Into<String>) -> ToolResult {

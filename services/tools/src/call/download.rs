@@ -67,15 +67,15 @@ async fn find(
     let (Ok(id), Some(anywhere)) = (Uuid::parse_str(handle), downloader.callers().first()) else {
         return Ok(None);
     };
-    let Some(stored) = results.find(id, anywhere).await? else { return Ok(None) };
+    let Some(stored) = results.find(id, anywhere, None).await? else { return Ok(None) };
     let Some(tool) = surface.catalog.get(&stored.tool) else { return Ok(None) };
-    let caller = downloader.callers_of(tool).into_iter().find(|caller| {
-        tool.access(&surface.facts(caller)) == Access::Allowed
-            && results.selection(&stored, &files::owner(caller), tool).is_some()
-    });
-    let Some(caller) = caller else { return Ok(None) };
-    let file = results.page(id, files::FILE, &files::owner(&caller), tool).await?;
-    Ok(file.map(|file| Found { caller, tool: stored.tool, file }))
+    let allowed = downloader.callers_of(tool).into_iter();
+    let mut allowed = allowed.filter(|caller| tool.access(&surface.facts(caller)) == Access::Allowed);
+    let opened =
+        allowed.find_map(|caller| Some((results.open(&stored, &files::owner(&caller), tool)?, caller)));
+    let Some((opened, caller)) = opened else { return Ok(None) };
+    let file = opened.large_page(files::FILE).await?;
+    Ok(file.map(|file| Found { caller, tool: stored.tool.clone(), file }))
 }
 
 impl Downloader {

@@ -2,8 +2,10 @@
 
 use bytes::Bytes;
 use doorward_catalog::{Paths, WRAPPER};
+use doorward_json::{RawJson, tree_bytes};
 use doorward_proto::tools::v1::{Block, ToolResult, content::Kind};
-use serde_json::Value;
+
+const MAX_TREE_BYTES: usize = 16 << 20;
 
 /// Files do not count: they cannot be cut, and clients do not read them as text.
 pub fn size(result: &ToolResult) -> usize {
@@ -93,13 +95,25 @@ fn as_json(text: &str) -> Option<Bytes> {
 /// Text usually repeats structured content: all of it, what its wrapper holds, or each element of that in turn.
 fn drop_repeats(texts: &mut Vec<String>, structured: &[u8]) {
     texts.retain(|text| text.as_bytes() != structured);
-    let parsed = (!texts.is_empty()).then(|| doorward_json::parse(structured).ok());
-    let Some(whole) = parsed.flatten() else { return };
-    let value = whole.as_object().filter(|it| it.len() == 1).and_then(|it| it.get(WRAPPER)).unwrap_or(&whole);
-    let mut elements = value.as_array().into_iter().flatten().peekable();
+    let Some(whole) = str::from_utf8(structured).ok().filter(|_| !texts.is_empty()) else { return };
+    let wrapped =
+        whole.strip_prefix(&format!("{{\"{WRAPPER}\":")).and_then(|it| RawJson::parse(it.strip_suffix('}')?));
+    let value = wrapped.map_or(whole, RawJson::get);
+    let mut elements =
+        serde_json::from_str::<Vec<RawJson<'_>>>(value).unwrap_or_default().into_iter().peekable();
     texts.retain(|text| {
-        let parsed = doorward_json::parse(text).ok();
-        let is_said = |value: &&Value| value.as_str() == Some(text) || parsed.as_ref() == Some(value);
-        elements.next_if(is_said).is_none() && ![&whole, value].iter().any(is_said)
+        let compact = Paths::default().strip(&text.clone().into());
+        let is_said = |json: &str| {
+            (json.starts_with('"') && serde_json::from_str::<String>(json).is_ok_and(|it| it == *text))
+                || compact.as_ref().is_some_and(|compact| is_same_json(compact, json.as_bytes()))
+        };
+        elements.next_if(|element| is_said(element.get())).is_none() && !is_said(whole) && !is_said(value)
     });
+}
+
+/// Both are compact. Only small ones are parsed, to find members that are in another order.
+fn is_same_json(one: &[u8], other: &[u8]) -> bool {
+    let parse =
+        |json| (tree_bytes(json) <= MAX_TREE_BYTES).then(|| doorward_json::parse(json).ok()).flatten();
+    one.len() == other.len() && (one == other || parse(one).is_some_and(|one| Some(one) == parse(other)))
 }

@@ -14,6 +14,7 @@ pub mod result {
         /// Sealed: the JSONPath that made it of another result, or nothing.
         pub selection: Vec<u8>,
         pub pages: i64,
+        /// What its pages take up as they are stored.
         pub bytes: i64,
         pub expires_at: i64,
     }
@@ -32,10 +33,10 @@ pub mod page {
     pub struct Model {
         #[sea_orm(primary_key, auto_increment = false)]
         pub result_id: Uuid,
-        /// From 1. Number 0 is the uncut JSON, which selections read.
+        /// From 1. Number 0 stands for the uncut JSON, and -1 is a file.
         #[sea_orm(primary_key, auto_increment = false)]
         pub number: i64,
-        /// A `ToolResult`, ready to be sent.
+        /// A `ToolResult`, encoded by the codec.
         pub sealed: Vec<u8>,
     }
 

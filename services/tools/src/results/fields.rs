@@ -29,7 +29,7 @@ pub fn narrow(result: ToolResult, fields: &Fields) -> (ToolResult, Option<Projec
     }
     // Structured content would hide the rest from a model, and the source did not mean it to.
     let kinds = contents.into_kinds().into_iter().map(|kind| match kind {
-        Kind::Json(json) if !is_structured => Kind::Text(String::from_utf8_lossy(&json).into_owned()),
+        Kind::Json(json) if !is_structured => Kind::Text(answer::text(&json).into_owned()),
         other => other,
     });
     (answer::result(result.is_error, kinds), Some(projection))

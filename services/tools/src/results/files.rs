@@ -56,7 +56,7 @@ impl Store {
             let (id, origin) =
                 (Uuid::now_v7(), ResultOrigin { caller: &owner(caller), tool, selected: None });
             let mut about = json!({ "media_type": file.media_type, "bytes": file.data.len() });
-            if self.try_put(id, origin, vec![(FILE, answer::result(false, [Kind::Blob(file)]))]).await {
+            if self.put(id, origin, vec![(FILE, answer::result(false, [Kind::Blob(file)]))]).await {
                 about["url"] = format!("{public_url}{FILES_PATH}/{}", id.simple()).into();
                 remark.get_or_insert(LINKED);
             } else {

@@ -148,7 +148,7 @@ pub fn attach(result: ToolResult, note: Option<String>, schema: Option<&OutputSc
     let structured =
         json.filter(|_| schema.is_some() && !is_error).map(|json| OutputSchema::with_note(json, &note));
     let shown = kinds.into_iter().map(|kind| match kind {
-        Kind::Json(json) => Kind::Text(String::from_utf8_lossy(&json).into_owned()),
+        Kind::Json(json) => Kind::Text(answer::text(&json).into_owned()),
         other => other,
     });
     answer::result(is_error, shown.chain([Kind::Text(note)]).chain(structured.map(Kind::Structured)))

@@ -1,18 +1,21 @@
 //! Cuts a result into pages, and says on each how to go on.
 
-use bytes::Bytes;
 use doorward_catalog::{FieldTree, Page, text::shorten};
 use doorward_proto::tools::v1::{ToolResult, content::Kind};
 
-use super::contents::{Contents, size};
+use super::{
+    contents::{Contents, size},
+    whole::Assembly,
+};
+use crate::answer;
 
-#[derive(Default)]
 pub struct Pages {
     pub pages: Vec<Page>,
     /// What goes with the first page.
     pub beside: Vec<Kind>,
     /// The JSON that `select` and `_fields` read.
-    pub whole: Option<Bytes>,
+    pub whole: Option<Assembly>,
+    pub has_other_json: bool,
     bytes: usize,
     /// Each path, with its percentage.
     largest: Vec<(String, usize)>,
@@ -28,11 +31,19 @@ impl Pages {
             room -= text.len();
             beside.insert(0, Kind::Text(std::mem::take(&mut text)));
         }
-        let pages = json.iter().flat_map(|json| Page::of_json(&String::from_utf8_lossy(json), room));
-        let pages = pages.chain(Page::of_text(&text, room)).collect();
-        let whole = json.into_iter().max_by_key(Bytes::len);
-        let largest = whole.as_ref().map(|json| FieldTree::of(json).largest()).unwrap_or_default();
-        Self { pages, beside, whole, bytes, largest }
+        let largest_json = json.iter().enumerate().max_by_key(|(_, json)| json.len()).map(|(index, _)| index);
+        let (mut pages, mut whole, mut largest) = (Vec::new(), None, Vec::new());
+        for (index, json) in json.iter().enumerate() {
+            let json = answer::text(json);
+            let own = Page::of_json(&json, room);
+            if Some(index) == largest_json {
+                whole = Some(Assembly::of(json.as_bytes(), &own, pages.len() as i64 + 1));
+                largest = FieldTree::of(json.as_bytes()).largest();
+            }
+            pages.extend(own);
+        }
+        pages.extend(Page::of_text(&text, room));
+        Self { pages, beside, whole, has_other_json: json.len() > 1, bytes, largest }
     }
 
     /// What the note of page `number` says of the paging, in at most `room` bytes of a JSON string.
@@ -58,6 +69,6 @@ impl Pages {
     }
 }
 
-pub fn block(page: &Page) -> Kind {
-    if page.is_json { Kind::Json(page.text.clone().into()) } else { Kind::Text(page.text.clone()) }
+pub fn block(page: Page) -> Kind {
+    if page.is_json { Kind::Json(page.text.into()) } else { Kind::Text(page.text) }
 }

@@ -9,9 +9,10 @@ use super::{
     contents::size,
     note::{self, Handle, Note},
     pages::{self, Pages},
-    store::{ResultOrigin, Store, WHOLE},
+    store::{ResultOrigin, Store},
+    whole,
 };
-use crate::answer;
+use crate::{answer, memory};
 
 pub const CARRIED_OUT: &str = "The call was carried out; do not repeat it.";
 const BREAKS_SCHEMA: &str = "Marked as an error only because this part does not meet the output schema.";
@@ -43,13 +44,13 @@ impl Store {
     /// Stores JSON for `read_result` to choose from, and returns its handle.
     pub async fn keep(&self, json: Bytes, origin: ResultOrigin<'_>) -> Option<Handle> {
         let id = Uuid::now_v7();
-        let is_stored = self.try_put(id, origin, vec![whole(json, &Note::default())]).await;
+        let is_stored = self.put(id, origin, vec![whole::page(Kind::Json(json), &Note::default())]).await;
         is_stored.then_some(Handle { id, cursor: None })
     }
 
     async fn cut(&self, result: ToolResult, mut note: Note, paging: Paging<'_>) -> ToolResult {
         let Paging { origin, max_bytes, schema, changed_something } = paging;
-        let uncut_note = note.clone();
+        let mut uncut_note = note.clone();
         if changed_something {
             note.remark(CARRIED_OUT);
         }
@@ -59,8 +60,7 @@ impl Store {
         let spare = schema.map_or(0, |_| BREAKS_SCHEMA.len());
         let room = max_bytes.saturating_sub(paging_room + remarks_room + spare).max(max_bytes / 4);
         let is_error = result.is_error;
-        let mut pages =
-            tokio::task::spawn_blocking(move || Pages::of(result, room)).await.unwrap_or_default();
+        let mut pages = memory::work_on(size(&result), || Pages::of(result, room));
         let beside = std::mem::take(&mut pages.beside);
         let Some(first) = pages.pages.first() else {
             note.remark("The result could not be cut.");
@@ -71,8 +71,10 @@ impl Store {
         if breaks_schema {
             note.remark(BREAKS_SCHEMA);
         }
-        let first =
-            answer::result(is_error || breaks_schema, [pages::block(first)].into_iter().chain(beside));
+        let first = answer::result(
+            is_error || breaks_schema,
+            [pages::block(first.clone())].into_iter().chain(beside),
+        );
         let (id, count) = (Uuid::now_v7(), pages.pages.len());
         // Without white space and repeats, it fits after all.
         if count == 1 {
@@ -87,44 +89,21 @@ impl Store {
                 _ => note.on_last_page(&text),
             }
         };
-        let numbered = (1..).zip(&pages.pages).map(|(number, page)| {
-            let blocks = [pages::block(page)].into_iter().chain(note_on(number).map(Kind::Text));
-            (number as i64, answer::result(false, blocks))
+        let notes = Vec::from_iter((1..=count).map(note_on));
+        let first_note = notes.first().cloned().flatten();
+        let numbered = (1..).zip(pages.pages.into_iter().zip(notes)).map(|(number, (page, note))| {
+            (number, answer::result(false, [pages::block(page)].into_iter().chain(note.map(Kind::Text))))
         });
-        let stored = numbered.chain(pages.whole.clone().map(|json| whole(json, &uncut_note))).collect();
-        let first_note = note_on(1);
-        drop(pages);
-        if self.try_put(id, origin, stored).await {
+        if pages.has_other_json {
+            uncut_note.remark(
+                "This is from the largest of the result's blocks of JSON. The pages have all of them.",
+            );
+        }
+        let whole = pages.whole.map(|assembly| whole::page(assembly.into_block(), &uncut_note));
+        if self.put(id, origin, numbered.chain(whole).collect()).await {
             return note::attach(first, first_note, schema);
         }
         let text = format!("This is page 1 of {count}; the rest could not be stored.");
         note::attach(first, Some(note.on_first_page(&text, None)), schema)
     }
-
-    /// Says whether it was stored.
-    pub(super) async fn try_put(
-        &self,
-        id: Uuid,
-        origin: ResultOrigin<'_>,
-        pages: Vec<(i64, ToolResult)>,
-    ) -> bool {
-        let stored = self.put(id, origin, pages).await;
-        stored.inspect_err(|cause| tracing::error!(%cause, "a result could not be stored")).is_ok()
-    }
-}
-
-/// The page from which `select` and `_fields` choose: a note, and then the JSON.
-fn whole(json: Bytes, note: &Note) -> (i64, ToolResult) {
-    let note = serde_json::to_string(note).unwrap_or_default();
-    (WHOLE, answer::result(false, [Kind::Text(note), Kind::Json(json)]))
-}
-
-/// The JSON and the note in a [`WHOLE`] page.
-pub fn read_whole(mut page: ToolResult) -> Option<(Bytes, Note)> {
-    let Kind::Json(json) = page.content.pop()?.kind? else { return None };
-    let note = match page.content.pop().and_then(|it| it.kind) {
-        Some(Kind::Text(note)) => serde_json::from_str(&note).ok()?,
-        _ => Note::default(),
-    };
-    Some((json, note))
 }

@@ -5,20 +5,21 @@ use std::{sync::Arc, time::Duration};
 use doorward_catalog::Tool;
 use doorward_proto::{identity::v1::Caller, tools::v1::ToolResult};
 use doorward_support::{Clock, Keyring, db::Database, housekeeping::Job, time};
-use prost::Message;
-use sea_orm::{QuerySelect, entity::prelude::*};
+use sea_orm::{FromQueryResult, QueryOrder, QuerySelect, Statement, entity::prelude::*};
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
+    codec,
     entity::{page, result},
-    quota::Quota,
+    eviction::Evictor,
+    writer::{NewResult, Writer},
 };
 use crate::memory;
 
 const LIFETIME: Duration = Duration::from_mins(15);
-
-pub const WHOLE: i64 = 0;
+const FIND: &str = "SELECT id, tool, selection, pages, expires_at, sealed AS page FROM stored_results
+    LEFT JOIN stored_pages ON result_id = id AND number = $1 WHERE id = $2 AND subject = $3 AND expires_at > $4";
 
 /// Whose result it is, and where it came from.
 #[derive(Clone, Copy)]
@@ -33,8 +34,29 @@ pub struct Store {
     db: Database,
     keyring: Keyring,
     clock: Clock,
-    quota: Arc<Quota>,
+    writer: Writer,
+    evictor: Arc<Evictor>,
     _watching_disk: AbortOnDropHandle<()>,
+}
+
+/// A result's row, and the page that was asked for with it. Both are still sealed.
+#[derive(FromQueryResult)]
+pub struct Stored {
+    id: Uuid,
+    pub tool: String,
+    selection: Vec<u8>,
+    pub pages: i64,
+    pub expires_at: i64,
+    page: Option<Vec<u8>>,
+}
+
+/// A result that is known to have been stored for the caller, under the policy that holds now.
+pub struct Opened<'a> {
+    store: &'a Store,
+    stored: &'a Stored,
+    associated: AssociatedData,
+    /// The JSONPath that made it of another result, or nothing.
+    pub selection: String,
 }
 
 /// What a result's seals depend on: all that allowed the call and shaped its reply.
@@ -63,73 +85,105 @@ impl AssociatedData {
 
 impl Store {
     pub fn new(db: Database, keyring: Keyring, clock: Clock, max_total_bytes: u64) -> Self {
-        let quota = Arc::new(Quota::new(db.clone(), max_total_bytes));
-        let _watching_disk = AbortOnDropHandle::new(tokio::spawn(quota.clone().watch_disk()));
-        Self { db, keyring, clock, quota, _watching_disk }
+        let evictor = Arc::new(Evictor::new(db.clone(), max_total_bytes));
+        let _watching_disk = AbortOnDropHandle::new(tokio::spawn(evictor.clone().watch_disk()));
+        Self { writer: Writer::start(evictor.clone()), db, keyring, clock, evictor, _watching_disk }
     }
 
-    /// `pages` are numbered from 1, or [`WHOLE`].
-    pub async fn put(
+    /// Says whether it was stored.
+    pub(super) async fn put(
         &self,
         id: Uuid,
         ResultOrigin { caller, tool, selected }: ResultOrigin<'_>,
         pages: Vec<(i64, ToolResult)>,
-    ) -> Result<(), DbErr> {
+    ) -> bool {
         let associated = AssociatedData::new(id, caller, tool);
         let (selection, expires_at) = selected.unwrap_or(("", self.clock.now() + time::micros(LIFETIME)));
+        let selection = self.keyring.seal(&associated.context("selection"), selection.as_bytes());
+        let bytes = pages.iter().map(|(_, page)| prost::Message::encoded_len(page)).sum();
+        let seal = |(number, page)| {
+            let sealed = self.keyring.seal(&associated.context(number), &codec::encode(&page));
+            page::Model { result_id: id, number, sealed }
+        };
+        let pages = memory::work_on(bytes, || Vec::from_iter(pages.into_iter().map(seal)));
         let row = result::Model {
             id,
             subject: caller.subject.clone(),
             tool: tool.name().to_owned(),
-            selection: self.keyring.seal(&associated.context("selection"), selection.as_bytes()),
-            pages: pages.iter().map(|(number, _)| *number).max().unwrap_or_default(),
-            bytes: pages.iter().map(|(_, page)| page.encoded_len() as i64).sum(),
+            selection,
+            pages: pages.iter().map(|page| page.number).max().unwrap_or_default(),
+            bytes: pages.iter().map(|page| page.sealed.len() as i64).sum(),
             expires_at,
         };
-        let seal = |(number, page): (i64, ToolResult)| {
-            let sealed = self.keyring.seal(&associated.context(number), &page.encode_to_vec());
-            page::Model { result_id: id, number, sealed }
-        };
-        self.quota.insert(row, pages.into_iter().map(seal)).await
+        self.writer.write(NewResult { row, pages }).await
     }
 
-    pub async fn find(&self, id: Uuid, caller: &Caller) -> Result<Option<result::Model>, DbErr> {
-        let own = result::Entity::find_by_id(id).filter(result::Column::Subject.eq(&caller.subject));
-        own.filter(result::Column::ExpiresAt.gt(self.clock.now())).one(&self.db).await
+    /// One statement reads the result and its page of that `number`, which counts from 1.
+    pub async fn find(
+        &self,
+        id: Uuid,
+        caller: &Caller,
+        number: Option<u32>,
+    ) -> Result<Option<Stored>, DbErr> {
+        let number = number.filter(|number| *number > 0).map(i64::from);
+        let values = [number.into(), id.into(), caller.subject.as_str().into(), self.clock.now().into()];
+        let find = Statement::from_sql_and_values(self.db.get_database_backend(), FIND, values);
+        Stored::find_by_statement(find).one(&self.db).await
     }
 
     /// `None` unless the result was stored for this caller, under this policy.
-    pub fn selection(&self, stored: &result::Model, caller: &Caller, tool: &Tool) -> Option<Vec<u8>> {
-        self.keyring
-            .open(&AssociatedData::new(stored.id, caller, tool).context("selection"), &stored.selection)
-    }
-
-    pub async fn page(
-        &self,
-        id: Uuid,
-        number: i64,
-        caller: &Caller,
-        tool: &Tool,
-    ) -> Result<Option<ToolResult>, DbErr> {
-        let select = page::Entity::find_by_id((id, number));
-        // Unlike a numbered page, a file or the whole may be of any size.
-        if number <= WHOLE {
-            let length = select.clone().select_only().expr(Expr::cust("CAST(length(sealed) AS BIGINT)"));
-            let length: i64 = length.into_tuple().one(&self.db).await?.unwrap_or_default();
-            memory::reserve_for_reply(length as usize)
-                .await
-                .map_err(|cause| DbErr::Custom(cause.to_string()))?;
-        }
-        let row = select.one(&self.db).await?;
-        let context = AssociatedData::new(id, caller, tool).context(number);
-        let bytes = row.and_then(|row| self.keyring.open(&context, &row.sealed));
-        Ok(bytes.and_then(|bytes| ToolResult::decode(bytes::Bytes::from(bytes)).ok()))
+    pub fn open<'a>(&'a self, stored: &'a Stored, caller: &Caller, tool: &Tool) -> Option<Opened<'a>> {
+        let associated = AssociatedData::new(stored.id, caller, tool);
+        let selection = self.keyring.open(&associated.context("selection"), &stored.selection)?;
+        Some(Opened { store: self, stored, associated, selection: String::from_utf8(selection).ok()? })
     }
 
     pub fn housekeeping(&self) -> Job {
-        let (quota, clock) = (self.quota.clone(), self.clock.clone());
+        let (evictor, clock) = (self.evictor.clone(), self.clock.clone());
         Job::new("stored results", Duration::from_mins(1), move |limit| {
-            quota.clone().remove_expired(clock.now(), limit)
+            evictor.clone().remove_expired(clock.now(), limit)
         })
     }
+}
+
+impl Opened<'_> {
+    /// The page of the `number` that the result was found with.
+    pub fn page(&self, number: u32) -> Option<ToolResult> {
+        codec::decode(self.unseal(number.into(), self.stored.page.as_ref()?)?)
+    }
+
+    /// A file or the whole, which unlike a numbered page may be of any size.
+    pub async fn large_page(&self, number: i64) -> Result<Option<ToolResult>, DbErr> {
+        let (select, db) = (page::Entity::find_by_id((self.stored.id, number)), &self.store.db);
+        let length = select.clone().select_only().expr(Expr::cust("CAST(length(sealed) AS BIGINT)"));
+        let length: i64 = length.into_tuple().one(db).await?.unwrap_or_default();
+        reserve(length as usize).await?;
+        let row = select.one(db).await?;
+        let Some(encoded) = row.and_then(|row| self.unseal(number, &row.sealed)) else { return Ok(None) };
+        reserve(codec::decoded_length(&encoded)).await?;
+        Ok(codec::decode(encoded))
+    }
+
+    /// In order. `None` if any is missing.
+    pub(super) async fn numbered_pages(&self) -> Result<Option<Vec<ToolResult>>, DbErr> {
+        let own = page::Entity::find().filter(page::Column::ResultId.eq(self.stored.id));
+        let rows = own
+            .filter(page::Column::Number.gt(0))
+            .order_by_asc(page::Column::Number)
+            .all(&self.store.db)
+            .await?;
+        if rows.len() as i64 != self.stored.pages {
+            return Ok(None);
+        }
+        Ok(rows.into_iter().map(|row| codec::decode(self.unseal(row.number, &row.sealed)?)).collect())
+    }
+
+    fn unseal(&self, number: i64, sealed: &[u8]) -> Option<Vec<u8>> {
+        self.store.keyring.open(&self.associated.context(number), sealed)
+    }
+}
+
+/// Before so many bytes of a stored result are read.
+pub(super) async fn reserve(bytes: usize) -> Result<(), DbErr> {
+    memory::reserve_for_reply(bytes).await.map_err(|cause| DbErr::Custom(cause.to_string()))
 }

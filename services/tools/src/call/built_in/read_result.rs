@@ -19,7 +19,7 @@ use crate::{
     call::error::CallError,
     input::CallInput,
     memory::{self, TreeError},
-    results::{self, Note, Paging, ResultOrigin, WHOLE, fields::explain_unmatched, note},
+    results::{self, Missing, Note, Paging, ResultOrigin, fields::explain_unmatched, note},
     surface::{AD_HOC_SCRIPTS, Surface},
 };
 
@@ -96,7 +96,9 @@ async fn read(
     detail: &mut CallDetail,
 ) -> Result<ToolResult, ReadError> {
     let id = Uuid::parse_str(&handle).map_err(|_| ReadError::Gone)?;
-    let stored = results.find(id, caller).await?.ok_or(ReadError::Gone)?;
+    let cursor = cursor.filter(|cursor| *cursor != "");
+    let number = cursor.as_ref().map_or(Some(1), whole_number);
+    let stored = results.find(id, caller, number).await?.ok_or(ReadError::Gone)?;
     (detail.handle, detail.result_of) = (Some(id.simple().to_string()), Some(stored.tool.clone()));
     let tool = match stored.tool.as_str() {
         AD_HOC_SCRIPTS => surface.ad_hoc_scripts(),
@@ -105,21 +107,21 @@ async fn read(
         }
     };
     let tool = tool.ok_or(ReadError::Gone)?;
-    let selected = results.selection(&stored, caller, tool).ok_or(ReadError::Gone)?;
-    let selected = String::from_utf8_lossy(&selected);
+    let opened = results.open(&stored, caller, tool).ok_or(ReadError::Gone)?;
 
     // A model that pages through a selection tends to send its `select` again.
-    let select = select.filter(|path| !path.is_empty() && *path != selected);
-    let (fields, cursor) = (Fields::from_argument(fields)?, cursor.filter(|cursor| *cursor != ""));
+    let select = select.filter(|path| !path.is_empty() && *path != opened.selection);
+    let fields = Fields::from_argument(fields)?;
     if select.is_none() && (cursor.is_some() || (fields.is_none() && stored.pages > 0)) {
-        let number = cursor.as_ref().map_or(Some(1), whole_number).map(i64::from);
-        let number = number.filter(|number| (1..=stored.pages).contains(number)).ok_or(ReadError::Cursor)?;
-        let page = results.page(id, number, caller, tool).await?.ok_or(ReadError::Gone)?;
-        return Ok(show_page(page, fields.as_ref()));
+        let number =
+            number.filter(|it| (1..=stored.pages).contains(&i64::from(*it))).ok_or(ReadError::Cursor)?;
+        return Ok(show_page(opened.page(number).ok_or(ReadError::Gone)?, fields.as_ref()));
     }
     let selection = select.as_deref().map(Selection::parse).transpose()?;
-    let whole = results.page(id, WHOLE, caller, tool).await?;
-    let (json, note) = whole.and_then(results::read_whole).ok_or(ReadError::NotJson)?;
+    let (json, note) = opened.whole().await?.map_err(|missing| match missing {
+        Missing::NotJson => ReadError::NotJson,
+        Missing::Gone => ReadError::Gone,
+    })?;
     if selection.is_some() {
         memory::reserve_for_json(&json).await?;
     }
@@ -129,7 +131,7 @@ async fn read(
     let origin = ResultOrigin {
         caller,
         tool,
-        selected: Some((select.as_deref().unwrap_or(&selected), stored.expires_at)),
+        selected: Some((select.as_deref().unwrap_or(&opened.selection), stored.expires_at)),
     };
     let paging =
         Paging { origin, max_bytes: surface.max_result_bytes, schema: None, changed_something: false };
