@@ -4,6 +4,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from processes import Sandbox, free_port
 
@@ -13,11 +14,17 @@ CUSTOMER = {
     "name": "Example Ltd",
     "orders": [{"id": 1000 + n, "sku": f"SKU-{n:04}", "quantity": n, "status": "shipped"} for n in range(16)],
 }
-REPORT = {
-    "rows": [
-        {"id": n, "tags": ["a", "b"], "html": f'<a href="/r/{n}" class="row">"{n}"</a>'} for n in range(1220)
+
+
+def rows(count: int) -> list[dict[str, object]]:
+    """About 82 bytes each, and rich in quotes."""
+    return [
+        {"id": n, "tags": ["a", "b"], "html": f'<a href="/r/{n}" class="row">"{n}"</a>'} for n in range(count)
     ]
-}
+
+
+REPORT = {"rows": rows(1220)}
+LONG_REPORT = {"rows": rows(11_800)}
 REDACTED_REPORT = {"rows": [{"id": row["id"], "html": row["html"]} for row in REPORT["rows"]]}
 REPORT_IDS = {"rows": [{"id": row["id"]} for row in REPORT["rows"]]}
 
@@ -30,18 +37,19 @@ def compact(value: object) -> str:
 class Api:
     url: str
     document: Path
-    mode: str = "list"
+    mode: str = "auto"
     """Doorward's `surface.mode` for it."""
-    page_bytes: int | None = 1_000_000
-    """Doorward's `surface.max_result_bytes`, or `None` for its default."""
 
 
 def start_api(sandbox: Sandbox) -> Api:
     (sandbox.directory / "report.json").write_text(compact(REPORT))
+    (sandbox.directory / "long.json").write_text(compact(LONG_REPORT))
     locations = f"""
         default_type application/json;
         location /customers/ {{ return 200 '{compact(CUSTOMER)}'; }}
         location /reports/ {{ root .; try_files /report.json =404; }}
+        location = /reports/long {{ root .; try_files /long.json =404; }}
+        location /imports/ {{ client_body_buffer_size 1m; return 200 '{compact(CUSTOMER)}'; }}
         location /v1/ {{ client_max_body_size 0; return 200; }}  # Discards OTLP exports and webhooks.
     """
     url, _ = start_nginx(sandbox, locations)
@@ -79,12 +87,14 @@ def start_nginx(
 
 def openapi(tool_count: int) -> dict[str, object]:
     fields = {"name": {"type": "string", "maxLength": 100}, "notes": {"type": "string", "maxLength": 2000}}
-    body = {"application/json": {"schema": {"type": "object", "required": ["name"], "properties": fields}}}
+    row = {"id": {"type": "integer"}, "tags": array_of({"type": "string"}), "html": {"type": "string"}}
+    report = {"rows": array_of({"type": "object", "required": ["id"], "properties": row})}
     paths = {
         "/customers/{id}": {
             "get": operation("get_customer"),
-            "put": operation("update_customer") | {"requestBody": {"required": True, "content": body}},
+            "put": operation("update_customer") | body("name", fields),
         },
+        "/imports/{id}": {"put": operation("import_report") | body("rows", report)},
         "/reports/{id}": {"get": operation("get_report")},
         "/reports/{id}/redacted": {
             "get": operation("get_redacted_report") | {"x-mcp-redact-response": ["rows.tags"]}
@@ -93,6 +103,15 @@ def openapi(tool_count: int) -> dict[str, object]:
     others = range(tool_count - sum(map(len, paths.values())))
     paths |= {f"/records{n}/{{id}}": {"get": operation(f"get_record_{n}")} for n in others}
     return {"openapi": "3.1.0", "info": {"title": "Benchmark", "version": "1"}, "paths": paths}
+
+
+def array_of(items: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": items}
+
+
+def body(required: str, properties: dict[str, Any]) -> dict[str, object]:
+    schema = {"type": "object", "required": [required], "properties": properties}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
 def operation(name: str) -> dict[str, object]:

@@ -37,13 +37,15 @@ def measure(case: Case, api: Api, floor_us: Callable[[], float], options: argpar
                 unsent = "SELECT count(*) FROM audit_records r, audit_cursors c WHERE r.position > c.position"
                 if int(gateway.database.query(unsent)) > run.per_second / 2:
                     raise SystemExit(f"{case.name}: the webhook is over half a second behind.")
-            wait_until_idle(gateway.pids)
             return run
 
         # A token's first use is checked against the database, which is a cost of its own.
         warm_up = run(seconds=1 + len(exchange.bearers) // 800)
         # The machine's speed drifts, so each run is set against a floor taken just before it.
-        pairs = [(floor_us(), run(options.seconds)) for _ in range(options.repeats)]
+        pairs = []
+        for _ in range(options.repeats):
+            wait_until_idle(gateway.pids)
+            pairs.append((floor_us(), run(options.seconds)))
         peak = megabytes(gateway.pids, "VmHWM")
         if gateway.database and isinstance(case.workload, Call):
             count = f"SELECT count(*) FROM audit_records WHERE tool = '{case.workload.tool}'"

@@ -7,18 +7,20 @@ from functools import partial
 import gateways
 import grants
 import trail
-from api import CUSTOMER, REDACTED_REPORT, REPORT, REPORT_IDS
+from api import CUSTOMER, LONG_REPORT, REDACTED_REPORT, REPORT, REPORT_IDS, rows
 from gateways import ONE_PROCESS, Layout
-from workloads import LEGACY, Call, CutCall, Workload, list_tools, plain_get, search_github
+from workloads import LEGACY, Call, CutCall, Workload, list_tools, plain_get, search_github, second_page
 
 MAX_GROWTH = 1.3
 """How many times the usual cost a call may have with many tools or a long audit trail."""
 
 READ = Call("get_customer", {"id": "cus_1"}, CUSTOMER)
 WRITE = Call("update_customer", {"id": "cus_1", "name": "Example", "notes": "note " * 200}, CUSTOMER)
+LARGE_WRITE = Call("import_report", {"id": "rep_1", "rows": rows(1100)}, CUSTOMER)
 LARGE = Call("get_report", {"id": "rep_1"}, REPORT)
 NARROWED = Call("get_report", {"id": "rep_1", "_fields": ["rows.id"]}, REPORT_IDS)
 CUT = CutCall("get_report", {"id": "rep_1"}, REPORT)
+LONG_CUT = CutCall("get_report", {"id": "long"}, LONG_REPORT)
 REDACTED = Call("get_redacted_report", {"id": "rep_1"}, REDACTED_REPORT)
 
 EMPTY_SCRIPT = Call("run_read_script", {"code": "return { n: 0 }"}, {"n": 0})
@@ -36,7 +38,16 @@ READS_PYTHON = Call(
 
 SQLITE = "Doorward, SQLite"
 SPLIT: dict[str, Layout] = {"Doorward, split": gateways.doorward_split}
-DEFAULT_PAGES = {name: gateways.with_default_pages(layout) for name, layout in ONE_PROCESS.items()}
+UNCUT = {
+    name: gateways.with_settings(layout, SURFACE__MAX_RESULT_BYTES="1000000")
+    for name, layout in ONE_PROCESS.items()
+}
+LISTING = {name: gateways.with_list(layout) for name, layout in ONE_PROCESS.items()}
+# Many tokens together make the load, each within the default limit.
+DEFAULT_LIMIT = {
+    name: gateways.with_settings(layout, LIMITS__MCP__PER_MINUTE="120", LIMITS__MCP__BURST="60")
+    for name, layout in ONE_PROCESS.items()
+}
 PEER: dict[str, Layout] = {"FastMCP": gateways.fastmcp}
 SCRIPTS: dict[str, Layout] = {SQLITE: gateways.doorward_with_scripts}
 CODE_MODE: dict[str, Layout] = {"FastMCP": partial(gateways.fastmcp, mode="code")}
@@ -73,10 +84,13 @@ def in_both_eras(job: str, layouts: dict[str, Layout], call: Call, max_floors: f
 
 CASES = [
     Case("1 KB reply: nginx as a proxy", gateways.nginx_proxy, plain_get),
-    *in_both_eras("1 KB call", ONE_PROCESS, READ, 4),
+    *in_both_eras("1 KB call", ONE_PROCESS, READ, 3.5),
     *in_both_eras("1 KB call", SPLIT, READ, 8),
     *each("1 KB call", PEER, READ),
-    *each("1 KB call, 10,000 OAuth tokens", ONE_PROCESS, replace(READ, grants=10_000), 6),
+    *each("1 KB call, 10,000 OAuth tokens", DEFAULT_LIMIT, replace(READ, grants=10_000), 6),
+    *each(
+        "1 KB call, a token's first use", DEFAULT_LIMIT, replace(READ, grants=2_000, is_first_use=True), 12
+    ),
     *(
         Case(f"1 KB call, {more}: {name}", grow(layout), READ, usual=f"1 KB call: {name}")
         for more, grow in [
@@ -122,13 +136,16 @@ CASES = [
         6,
     ),
     *in_both_eras("1 KB write", ONE_PROCESS, WRITE, 7),
-    *in_both_eras("100 KB call", ONE_PROCESS, LARGE, 20),
-    *each("100 KB call", PEER, LARGE),
-    *each("redacted 100 KB call", ONE_PROCESS, REDACTED, 45),
-    *each("100 KB call with _fields", DEFAULT_PAGES, NARROWED, 20),
-    *each("100 KB call, cut into default pages", DEFAULT_PAGES, CUT),
-    *each("list of 500 tools", ONE_PROCESS, list_tools, 7),
-    *each(f"list of 500 tools, {LEGACY}", ONE_PROCESS, partial(list_tools, revision=LEGACY), 7),
+    *each("write with 90 KB of arguments", ONE_PROCESS, LARGE_WRITE, 35),
+    *each("100 KB reply, paged and stored", ONE_PROCESS, CUT, 40),
+    *each("1 MB reply, paged and stored", ONE_PROCESS, LONG_CUT, 300),
+    *each("one stored page", ONE_PROCESS, partial(second_page, LONG_CUT), 15),
+    *each("100 KB reply with _fields", ONE_PROCESS, NARROWED, 20),
+    *in_both_eras("100 KB reply, whole", UNCUT, LARGE, 16),
+    *each("100 KB reply, whole", PEER, LARGE),
+    *each("100 KB reply, whole and redacted", UNCUT, REDACTED, 45),
+    *each("list of 500 tools", LISTING, list_tools, 4.5),
+    *each(f"list of 500 tools, {LEGACY}", LISTING, partial(list_tools, revision=LEGACY), 4.5),
     *each("list of 500 tools", PEER, list_tools),
     *each("search of GitHub's tools", {SQLITE: gateways.doorward_searching_github}, search_github, 25),
     *each("empty script", SCRIPTS, EMPTY_SCRIPT, 40),

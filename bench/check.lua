@@ -3,8 +3,9 @@
 -- The handle of a cut result varies too.
 -- If the file `tokens` has any, each request ends with a refresh token instead, and each reply must bring another.
 -- If the file `bearers` has any, they take turns as the access token.
+-- If the third argument is positive, the run stops after so many replies.
 
-local main_thread, request_tail, reply_head, reply_tail, first_id, id_width, sent, form, tokens, is_cut
+local main_thread, request_tail, reply_head, reply_tail, first_id, id_width, sent, form, tokens, is_cut, left
 local request_heads = {}
 
 -- The text before and after `id`; with no id in it, the whole text and nil.
@@ -16,7 +17,11 @@ end
 
 local function read(path) return assert(io.open(path)):read("*a") end
 
-local function without_handle(text) return text:gsub('\\"handle\\":\\"%x+', "", 1) end
+local function without_handle(text)
+  local from, to = text:find('\\"handle\\":\\"', 1, true)
+  if from then return text:sub(1, to) .. text:sub(to + 33), true end
+  return text, false
+end
 
 function setup(thread) main_thread = thread end
 
@@ -32,8 +37,9 @@ function init(args)
     add_request()
   end
   if #request_heads == 0 then add_request() end
-  local reply, handles = without_handle(read("reply"))
-  is_cut = handles > 0
+  left = tonumber(args[3])
+  local reply
+  reply, is_cut = without_handle(read("reply"))
   reply_head, reply_tail = split(reply, id)
   first_id, id_width, sent, wrong = tonumber(id), #id, 0, 0
   for token in read("tokens"):gmatch("%S+") do
@@ -61,6 +67,8 @@ local function is_expected(body)
 end
 
 function response(status, _, body)
+  left = left - 1
+  if left == 0 then wrk.thread:stop() end
   if status == 200 and is_expected(body) then return end
   wrong = wrong + 1
   if wrong == 1 then

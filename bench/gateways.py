@@ -17,6 +17,8 @@ from api import Api, github, start_nginx, write_document
 from processes import Sandbox, free_port, parent
 
 USER, PASSWORD = "editor@example.com", secrets.token_hex()
+NO_LIMIT = "{ per_minute = 12_000_000, burst = 12_000_000 }"
+"""Above any load here, yet low enough that a busy token's use is reported as often as under the default."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,7 @@ def doorward_sqlite(sandbox: Sandbox, api: Api, config: str = "") -> Gateway:
 
 
 def doorward_with_scripts(sandbox: Sandbox, api: Api) -> Gateway:
-    rate = "{ per_minute = 1_000_000_000, burst = 1_000_000_000 }"
-    return doorward_sqlite(sandbox, api, f"surface.scripts = true\nlimits.scripts = {rate}")
+    return doorward_sqlite(sandbox, api, f"limits.scripts = {NO_LIMIT}")
 
 
 def doorward_with_grpc(sandbox: Sandbox, api: Api) -> Gateway:
@@ -149,8 +150,18 @@ def with_tracing(ratio: float, layout: Layout) -> Layout:
     return start
 
 
-def with_default_pages(layout: Layout) -> Layout:
-    return lambda sandbox, api: layout(sandbox, replace(api, page_bytes=None))
+def with_settings(layout: Layout, **settings: str) -> Layout:
+    """Each setting is named as its environment variable is, without `DOORWARD_`."""
+
+    def start(sandbox: Sandbox, api: Api) -> Gateway:
+        sandbox.env |= {f"DOORWARD_{name}": value for name, value in settings.items()}
+        return layout(sandbox, api)
+
+    return start
+
+
+def with_list(layout: Layout) -> Layout:
+    return lambda sandbox, api: layout(sandbox, replace(api, mode="list"))
 
 
 def doorward(
@@ -162,10 +173,9 @@ def doorward(
         server.listen = "127.0.0.1:{port}"
         server.public_url = "http://127.0.0.1:{port}"
         surface.mode = "{api.mode}"
-        {f"surface.max_result_bytes = {api.page_bytes}" if api.page_bytes else ""}
-        limits.token = {{ per_minute = 1_000_000_000, burst = 1_000_000_000 }}
+        limits.token = {NO_LIMIT}
         limits.register = {{ per_hour = 1_000_000, burst = 1_000_000 }}
-        limits.mcp = {{ per_minute = 1_000_000_000, burst = 1_000_000_000 }}
+        limits.mcp = {NO_LIMIT}
         sources.api = {{ openapi = "{api.document}", base_url = "{api.url}" }}
     """)
     sandbox.run(binary, "user", "add", USER, "--password-stdin", stdin=PASSWORD)

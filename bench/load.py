@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gateways import Gateway
-from processes import Sandbox, cpu_seconds
+from processes import Sandbox, cpu_seconds, wait_until_idle
 
 REQUEST_ID = 1_000_000_000
 """Where this stands in a body, each request gets its own number of the same width."""
@@ -25,6 +25,8 @@ class Exchange:
     """Makes unspent tokens. With any, each request ends with one, and its reply must bring the next."""
     bearers: Sequence[str] = ()
     """Access tokens that take turns in the `authorization` header."""
+    unused_bearers: Callable[[], Sequence[str]] = lambda: ()
+    """Makes access tokens for one run, which ends when each has been used."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,15 @@ def run(exchange: Exchange, gateway: Gateway, connections: int, seconds: int) ->
         (sandbox.directory / "reply").write_text(exchange.reply)
         # wrk builds one request that it never sends.
         (sandbox.directory / "tokens").write_text("\n".join(exchange.refresh_tokens(connections + 1)))
-        (sandbox.directory / "bearers").write_text("\n".join(exchange.bearers))
+        unused = exchange.unused_bearers()
+        (sandbox.directory / "bearers").write_text("\n".join(unused or exchange.bearers))
+        wait_until_idle(gateway.pids)
         before = [cpu_seconds(pids) for pids in payers]
         output = sandbox.run(
             *("wrk", "--threads=1", f"--connections={connections}", f"--duration={seconds}", "--timeout=120"),
             *(f"--header={name}: {value}" for name, value in exchange.headers.items()),
             *(f"--script={Path(__file__).with_name('check.lua')}", exchange.url),
-            *("--", exchange.method, str(REQUEST_ID)),
+            *("--", exchange.method, str(REQUEST_ID), str(len(unused) - connections)),
         )
         spent = [cpu_seconds(pids) - earlier for pids, earlier in zip(payers, before, strict=True)]
         report = json.loads(output.splitlines()[-1])

@@ -109,7 +109,9 @@ def with_trail(sandbox: Sandbox, store: Store, count: int) -> Deployment:
     return analysed(deployment)
 
 
-def with_catalog(sandbox: Sandbox, store: Store, document: Path, copies: int = 0, source: str = "") -> Deployment:
+def with_catalog(
+    sandbox: Sandbox, store: Store, document: Path, copies: int = 0, source: str = ""
+) -> Deployment:
     """Serves `document`, and so many `copies` of a further source."""
     lines = (f'sources.s{n} = {{ {source}, base_url = "{NO_API}", prefix = "s{n}" }}' for n in range(copies))
     deployment = Deployment(sandbox, store, Api(NO_API, document, "search"), "\n".join(lines))
@@ -121,7 +123,9 @@ def with_catalog(sandbox: Sandbox, store: Store, document: Path, copies: int = 0
 def with_sources(sandbox: Sandbox, store: Store, count: int) -> Deployment:
     document = write_document(sandbox, TOOLS_OF_A_SOURCE)
     url, _ = start_nginx(sandbox, "location / { root .; }")
-    return with_catalog(sandbox, store, document, count - 1, f'openapi = "{url}/{document.name}", poll = "1h"')
+    return with_catalog(
+        sandbox, store, document, count - 1, f'openapi = "{url}/{document.name}", poll = "1h"'
+    )
 
 
 def with_operations(sandbox: Sandbox, store: Store, count: int) -> Deployment:

@@ -30,6 +30,8 @@ class Call:
     revision: str = MODERN
     grants: int = 0
     """With any, the calls take turns among the access tokens of so many grants."""
+    is_first_use: bool = False
+    """Whether each run makes so many grants anew, and uses each token once."""
 
     def __call__(self, gateway: Gateway) -> Exchange:
         params = {"name": self.tool, "arguments": self.arguments}
@@ -37,6 +39,8 @@ class Call:
         result = json.loads(exchange.reply).get("result", {})
         if not result.get("structuredContent") == self.expected == json.loads(result["content"][0]["text"]):
             raise SystemExit(f"{self.tool} did not return the API's reply: {exchange.reply[:500]}")
+        if self.is_first_use:
+            return replace(exchange, unused_bearers=lambda: grants.access_tokens(gateway, self.grants))
         return replace(exchange, bearers=grants.access_tokens(gateway, self.grants) if self.grants else ())
 
 
@@ -47,11 +51,24 @@ class CutCall(Call):
     def __call__(self, gateway: Gateway) -> Exchange:
         params = {"name": self.tool, "arguments": self.arguments}
         exchange = ask(gateway, self.revision, "tools/call", params)
-        blocks = [json.loads(block["text"]) for block in json.loads(exchange.reply)["result"]["content"]]
-        start = compact(blocks[0]).removesuffix("]}")
-        if "handle" not in blocks[-1] or not compact(self.expected).startswith(start):
+        page, note = blocks(exchange)
+        if "handle" not in note or not compact(self.expected).startswith(compact(page).removesuffix("]}")):
             raise SystemExit(f"{self.tool} did not return the first page: {exchange.reply[:500]}")
         return exchange
+
+
+def blocks(exchange: Exchange) -> list[Any]:
+    return [json.loads(block["text"]) for block in json.loads(exchange.reply)["result"]["content"]]
+
+
+def second_page(call: CutCall, gateway: Gateway) -> Exchange:
+    first, note = blocks(call(gateway))
+    arguments = {"handle": note["handle"], "cursor": note["cursor"]}
+    exchange = ask(gateway, MODERN, "tools/call", {"name": "read_result", "arguments": arguments})
+    both = compact({"rows": first["rows"] + blocks(exchange)[0]["rows"]})
+    if not compact(call.expected).startswith(both.removesuffix("]}")):
+        raise SystemExit(f"read_result did not return the second page: {exchange.reply[:500]}")
+    return exchange
 
 
 def list_tools(gateway: Gateway, revision: str = MODERN) -> Exchange:
