@@ -17,6 +17,7 @@ mod telemetry;
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::Parser;
+use tokio::runtime::Runtime;
 
 pub use crate::{
     commands::{ApplyFile, Import},
@@ -43,11 +44,14 @@ struct Cli {
 }
 
 /// Runs the command that the arguments name.
-pub async fn run() -> ExitCode {
+pub fn run(runtime: &Runtime) -> ExitCode {
     let cli = Cli::parse();
-    telemetry::init();
-    let outcome = cli.command.run(cli.config.as_deref(), cli.server).await;
-    storage::close().await;
+    let outcome = runtime.block_on(async {
+        telemetry::init();
+        let outcome = Box::pin(cli.command.run(cli.config.as_deref(), cli.server)).await;
+        storage::close().await;
+        outcome
+    });
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => output::report(&error),

@@ -19,7 +19,7 @@ fn main() -> ExitCode {
         runtime.worker_threads(thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1)));
     }
     match runtime.thread_stack_size(doorward::STACK_BYTES).enable_all().build() {
-        Ok(runtime) => runtime.block_on(doorward::run()),
+        Ok(runtime) => doorward::run(&runtime),
         Err(error) => doorward::report(&error.into()),
     }
 }
