@@ -2,7 +2,7 @@
 
 use http::Method;
 
-use super::words::is_plural;
+use super::words::{is_filler, is_plural};
 use crate::text::is_among;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,10 +88,8 @@ impl Action {
         };
         match Self::of_verb(rest) {
             Some(Self::Read) => Some((reading, Some(at))),
-            // An adjective, as in "open orders".
-            Some(Self::Create)
-                if is_among("open new", &rest[0]) && rest.get(1).is_some_and(|it| is_plural(it)) =>
-            {
+            // An adjective, as in "open orders" and "open purchase orders".
+            Some(Self::Create) if is_among("open new", &rest[0]) && begins_with_plural(&rest[1..]) => {
                 Some((Self::List, None))
             }
             Some(action) => Some((action, Some(at))),
@@ -125,4 +123,8 @@ impl Action {
             },
         }
     }
+}
+
+fn begins_with_plural(words: &[String]) -> bool {
+    words.iter().take(2).take_while(|word| !is_filler(word)).any(|word| is_plural(word))
 }

@@ -4,8 +4,9 @@ use super::words::split;
 use crate::Tool;
 use crate::text::shorten;
 
-/// The rest is the keywords'.
-const SEMANTIC_WEIGHT: f32 = 0.7;
+/// The rest is the keywords'. With more, an API's similar operations are told apart less well; with less, unrelated
+/// tools are found less often.
+const SEMANTIC_WEIGHT: f32 = 0.6;
 /// Within what the smallest embedding models read.
 const MAX_DESCRIPTION_BYTES: usize = 800;
 

@@ -30,6 +30,7 @@ fn everyday_verbs_find_the_method_and_the_kind_of_path() {
     let index = SearchIndex::new(catalog.tools());
     for (request, tool) in [
         ("which gift cards do we have", "a"),
+        ("new gift cards", "a"),
         ("I want to make a gift card", "b"),
         ("show me that gift card", "c"),
         ("remove the giftcard", "e"),
