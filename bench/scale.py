@@ -51,7 +51,7 @@ def compare(dimension: Dimension, cases: list[Case], stores: list[str]) -> list[
     sizes = dimension.size, dimension.size * FACTOR
     costs = {}
     for name in stores:
-        wanted = [case for case in cases if case.uses_database or name == stores[0]]
+        wanted = [case for case in cases if case.on_postgres or name == "SQLite"]
         small, large = (measure_all(dimension, wanted, STORES[name], size) for size in sizes)
         costs[name] = {case: (small[case], large[case]) for case in wanted}
 
@@ -60,6 +60,8 @@ def compare(dimension: Dimension, cases: list[Case], stores: list[str]) -> list[
     complaints = []
     for case in cases:
         pairs = {name: costs[name][case] for name in stores if case in costs[name]}
+        if not pairs:
+            continue
         times = {name: cell(small.milliseconds, large.milliseconds) for name, (small, large) in pairs.items()}
         memory = cell(*(max(pair[index].megabytes for pair in pairs.values()) for index in (0, 1)))
         cells = [case.name, str(FACTOR if case.is_linear else 1), *(times.get(name, "") for name in stores)]

@@ -26,7 +26,8 @@ class Case:
     work: Callable[[Deployment], object]
     is_linear: bool = False
     """Whether its job grows with the size, as a whole list or a search does. Otherwise it stays the same."""
-    uses_database: bool = True
+    on_postgres: bool = True
+    """False if it opens no database, or needs SQLite."""
 
 
 @dataclass(frozen=True)
@@ -171,6 +172,7 @@ PEOPLE = [
     command("client remove cli_#"),
     command("connection disconnect con_shared#"),
     command("key rotate"),
+    command("migrate"),
     Case("`doorward apply`, with 100 new people", apply),
     *linear(
         page("/admin/people?q=z99@", "z99@example.com"),
@@ -179,6 +181,7 @@ PEOPLE = [
         command("token list"),
         command("client list"),
         command("connection list"),
+        replace(command("backup #.db"), on_postgres=False),
     ),
 ]
 WORKSPACES = [
@@ -208,11 +211,12 @@ TRAIL = [
         page("/admin/audit?tool=get_record_5&client=c2", "Nothing matches", "default"),
         page("/admin/audit?actor=nobody", "Nothing matches", "default"),
         page("/admin/audit/export?format=csv", "get_record_", "small"),
+        command("audit export --workspace small"),
     ),
 ]
 LOAD = [
-    replace(command(arguments), uses_database=False)
-    for arguments in ("tools list", "lint", "coverage", "generate", "check")
+    replace(command(arguments), on_postgres=False)
+    for arguments in ("tools list", "config validate", "lint", "coverage", "generate", "check")
 ]
 CATALOG = [
     Case("`tools/list`, in search mode", lambda it: ask(it.gateway, MODERN, "tools/list", {})),
@@ -226,7 +230,7 @@ CATALOG = [
         Case("reload", Deployment.reload),
     ),
 ]
-POLL = Case("start, and ask each source again", poll, is_linear=True, uses_database=False)
+POLL = Case("start, and ask each source again", poll, is_linear=True, on_postgres=False)
 DIMENSIONS = [
     Dimension("people", 10_000, with_people, PEOPLE),
     Dimension("workspaces", 1_000, with_workspaces, WORKSPACES),
