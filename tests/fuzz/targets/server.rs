@@ -90,7 +90,7 @@ impl Server {
         runtime.spawn_blocking(move || {
             handle.block_on(async {
                 tokio::select! {
-                    outcome = server.run() => _ = outcome.unwrap(),
+                    outcome = server.run() => drop(outcome.unwrap()),
                     _ = stopped => {}
                 }
             })
