@@ -14,6 +14,8 @@ use super::{
 use crate::config::Config;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
+/// People write a huge number to mean "no limit", which a duration cannot hold.
+const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 
 pub struct Source {
     pub name: String,
@@ -83,12 +85,13 @@ impl Source {
         source.keys.extend(
             server
                 .tool_timeout_sec
-                .map(|it| ("timeout".to_owned(), format!("{}s", it.ceil().max(1.0)).into())),
+                .map(|it| ("timeout".to_owned(), format!("{}s", it.ceil().clamp(1.0, MAX_TIMEOUT_SECONDS)).into())),
         );
         Ok(source)
     }
 
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.keys.retain(|(earlier, _)| earlier != key);
         self.keys.push((key.to_owned(), value.into()));
     }
 
@@ -150,7 +153,8 @@ impl Source {
             url.set_query(None);
             rest.iter().for_each(|(name, value)| _ = url.query_pairs_mut().append_pair(name, value));
         }
-        if keys.len() > 1 || looks_secret(&url[url::Position::BeforePath..]) || !url.username().is_empty() {
+        let has_user = !url.username().is_empty() || url.password().is_some();
+        if keys.len() > 1 || looks_secret(&url[url::Position::BeforePath..]) || has_user {
             return Err(
                 "its URL seems to hold a secret; add it yourself, with the URL in DOORWARD_SOURCES__NAME__MCP",
             );

@@ -70,6 +70,19 @@ async fn the_files_of_four_assistants_become_sources_without_their_secrets() {
 }
 
 #[tokio::test]
+async fn odd_servers_give_a_file_that_loads_and_holds_no_password() {
+    let site = Site::new();
+    let servers = r#"{"mcpServers": {
+        "twice": {"command": "tool", "env_vars": ["A", "A"], "tool_timeout_sec": 1e30},
+        "nameless": {"url": "http://:hunter@127.0.0.1:0/mcp"}}}"#;
+    site.write("servers.json", servers);
+    let (said, sources) = run(&site, &["import", "servers.json"]).await;
+    let expected = "[twice]\ncommand = ['tool']\nenv.A.env = 'A'\ntimeout = '86400s'";
+    assert_eq!(sources, expected.parse().unwrap());
+    assert!(said.contains("`nameless` was not imported: its URL seems to hold a secret"), "{said}");
+}
+
+#[tokio::test]
 async fn init_takes_a_command_or_a_url() {
     let site = Site::new();
     site.write("mcp-server-clock.py", include_str!("server.py"));
