@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use doorward_catalog::{Page, Paths, Selection};
-use doorward_json::RawJson;
+use doorward_json::{Punctuation, RawJson};
 use serde_json::Value;
 
 use crate::head_and_body;
@@ -23,7 +23,25 @@ pub fn parse(input: &[u8]) -> Option<()> {
         Some(compact) => assert_eq!(Some(doorward_json::parse(compact).unwrap()), ours),
         None => assert!(ours.is_none() || input.iter().filter(|it| b"[{".contains(it)).count() >= 100),
     }
-    ours.map(drop)
+
+    let (text, mut escaped) = (str::from_utf8(input).ok()?, Vec::new());
+    doorward_json::escape_into(text, &mut escaped);
+    assert_eq!(doorward_json::parse([&b"\""[..], &escaped[..], &b"\""[..]].concat()).unwrap(), text);
+
+    ours?;
+    assert_eq!(Vec::from_iter(Punctuation::of(input)), punctuation(input));
+    Some(())
+}
+
+/// What stands outside the strings of valid JSON, found a byte at a time.
+fn punctuation(json: &[u8]) -> Vec<(usize, u8)> {
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    let marks = json.iter().copied().enumerate().filter(|(_, byte)| {
+        is_quoted ^= *byte == b'"' && !is_escaped;
+        is_escaped = *byte == b'\\' && !is_escaped;
+        !is_quoted && b"[]{},:".contains(byte)
+    });
+    marks.collect()
 }
 
 /// The head is a JSONPath, and the body a result. The body's length decides that of a page.
@@ -32,7 +50,13 @@ pub fn pages(input: &[u8]) -> Option<()> {
     let (whole, room) = (doorward_json::parse(body).ok()?, 64 + body.len() % 128);
     let json = whole.to_string();
     let pages = Page::of_json(&json, room);
-    assert!(pages.iter().all(|page| page.text.len() <= room));
+    for page in &pages {
+        assert!(page.text.len() <= room);
+        for part in &page.excerpts {
+            let in_page = &page.text.as_bytes()[part.in_page..][..part.length];
+            assert_eq!(in_page, &json.as_bytes()[part.in_whole..][..part.length]);
+        }
+    }
     if pages[0].is_json {
         let values = Vec::from_iter(pages.iter().map(|page| doorward_json::parse(&page.text).unwrap()));
         assert_eq!(letters(&values.into()), letters(&whole));

@@ -101,5 +101,5 @@ fn every_target_holds_for_its_seeds_and_accepts_some() {
             assert_ne!(accepted.count(), 0, "{}", dir.display());
         }
     };
-    std::thread::Builder::new().stack_size(server::STACK_BYTES).spawn(run).unwrap().join().unwrap();
+    std::thread::Builder::new().stack_size(doorward::STACK_BYTES).spawn(run).unwrap().join().unwrap();
 }

@@ -1,12 +1,13 @@
 //! `Link` and the other headers from which a call's next page is worked out.
 
-use doorward_catalog::Exchange;
+use doorward_catalog::{Caller, Exchange};
 use http::HeaderMap;
 use serde_json::{Map, json};
 use url::form_urlencoded::byte_serialize;
 
 use crate::{Target, head_and_body, headers, openapi};
 
+const SEALED: &str = "sealed";
 const DOCUMENT: &[u8] = br#"
 openapi: 3.1.0
 paths:
@@ -33,13 +34,17 @@ pub fn headers_of_reply() -> Target {
         let read = |index: usize, headers: &HeaderMap| {
             let tool = &catalogs[index].tools()[0];
             let url = openapi::call(tool, Map::new()).unwrap().url;
-            tool.reply_metadata(Exchange { arguments: b"{}", url: Some(&url), headers, body })
+            let (caller, seal) = (&Caller::default(), &|_: Option<&str>, _: &str| SEALED.to_owned());
+            tool.reply_metadata(Exchange { arguments: b"{}", url: Some(&url), headers, body, caller, seal })
         };
         let given = headers(head);
         let [plain, redacting, bound] = [0, 1, 2].map(|index| read(index, &given));
         assert!(plain.has_more == redacting.has_more && plain.has_more == bound.has_more);
         assert!(plain.headers.iter().all(|(name, _)| name != "set-cookie" && name != "authorization"));
-        assert!(redacting.next.is_none() || redacting.next == plain.next);
+        // A cursor may hold a redacted field or a bound argument.
+        for next in [&redacting.next, &bound.next].into_iter().flatten() {
+            assert!(next.get("cursor").is_none_or(|cursor| cursor == SEALED), "{next:?}");
+        }
         if let Some(next) = bound.next {
             assert!(bound.has_more && !next.contains_key("tenant"), "{next:?}");
             if let Some(request) = openapi::call(&catalogs[2].tools()[0], next) {

@@ -4,7 +4,7 @@
 use std::{fs, sync::Arc, time::Duration};
 
 use axum::{Json, Router};
-use doorward::Config;
+use doorward::{Config, STACK_BYTES};
 use doorward_channel::Channel;
 use http::{HeaderMap, Method, Uri};
 use parking_lot::Mutex;
@@ -12,8 +12,6 @@ use serde_json::json;
 use tempfile::TempDir;
 use tokio::{net::TcpListener, runtime::Runtime, sync::oneshot};
 
-/// As in the binary.
-pub const STACK_BYTES: usize = 16 << 20;
 /// The API gives it in a field that is redacted.
 pub const REDACTED: &str = "078-05-1120";
 

@@ -82,11 +82,9 @@ impl Source {
             let selectors = tools.iter().map(|tool| table([("path", tool.as_str().into())]));
             source.keys.extend(tools.first().map(|_| (key.to_owned(), Value::Array(selectors.collect()))));
         }
-        source.keys.extend(
-            server
-                .tool_timeout_sec
-                .map(|it| ("timeout".to_owned(), format!("{}s", it.ceil().clamp(1.0, MAX_TIMEOUT_SECONDS)).into())),
-        );
+        source.keys.extend(server.tool_timeout_sec.map(|it| {
+            ("timeout".to_owned(), format!("{}s", it.ceil().clamp(1.0, MAX_TIMEOUT_SECONDS)).into())
+        }));
         Ok(source)
     }
 
