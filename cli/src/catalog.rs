@@ -19,6 +19,15 @@ pub fn served(config: &Config) -> anyhow::Result<Catalog> {
     served_from(config, &fetched(config, DocumentCache::default())?)
 }
 
+/// The same for a command, which waits for each program to start.
+pub fn for_command(config: &Config) -> anyhow::Result<Catalog> {
+    if config.sources_are_given {
+        return whole(config);
+    }
+    let cache = DocumentCache::for_command(&config.tool_settings()?).map_err(|error| config.locate(error))?;
+    served_from(config, &cache)
+}
+
 /// Remote definitions as they are now, or else as `earlier` has them.
 pub fn fetched(config: &Config, earlier: DocumentCache) -> anyhow::Result<DocumentCache> {
     earlier.refreshed(&config.tool_settings()?).map_err(|error| config.locate(error))

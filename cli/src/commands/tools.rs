@@ -103,7 +103,7 @@ impl Command {
         let config = &source.apply(config)?;
         match self {
             Self::List { user: Some(user), token, list, .. } => {
-                let catalog = catalog::served(config)?;
+                let catalog = catalog::for_command(config)?;
                 let stores = Stores::open(config).await?;
                 let caller = token.caller(Some(user), config, &stores).await?;
                 let catalog =
@@ -145,7 +145,7 @@ fn print_tools<'a>(list: List, tools: impl Iterator<Item = &'a Tool>) -> anyhow:
 
 impl Call {
     async fn run(self, config: &Config) -> anyhow::Result<()> {
-        let catalog = catalog::served(config)?;
+        let catalog = catalog::for_command(config)?;
         let stores = Stores::open(config).await?.able_to_refresh_logins(config)?;
         let caller = Some(self.token.caller(self.user, config, &stores).await?);
 

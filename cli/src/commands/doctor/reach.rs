@@ -80,7 +80,7 @@ fn describe(error: &reqwest::Error) -> String {
 
 pub async fn sources(config: &Config, report: &mut Report) {
     let load = || {
-        let catalog = catalog::served(config)?;
+        let catalog = catalog::for_command(config)?;
         let apis = catalog.sources().to_vec();
         let count = catalog.tools().len();
         server::validate_tools(config, catalog)?;

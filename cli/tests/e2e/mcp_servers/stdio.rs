@@ -181,6 +181,15 @@ async fn a_program_that_cannot_start_is_explained_by_its_last_lines() {
 }
 
 #[tokio::test]
+async fn a_command_waits_longer_for_a_program_than_a_server_would() {
+    let command = "['sh', '-c', 'sleep 6; exec python3 -IS server/server.py legacy']";
+    let site = site("legacy", &format!("[sources.slow]\nprefix = 'slow'\ncommand = {command}"));
+    site.ok(&["user", "add", "editor@example.com"]).await;
+    let said = site.ok(&["tools", "call", "slow_read", "--user", "editor@example.com"]).await;
+    assert!(said.contains("pid"), "{said}");
+}
+
+#[tokio::test]
 async fn no_descendant_outlives_doorward() {
     for signal in [Signal::SIGKILL, Signal::SIGTERM] {
         let site = site("legacy", "");

@@ -15,7 +15,7 @@ use url::Url;
 use super::fetch::{self, Fetcher, fetch};
 use crate::{
     credential::Credential,
-    settings::{Settings, SetupError, SourceSettings},
+    settings::{KindSettings, Settings, SetupError, SourceSettings},
 };
 
 /// How long the other sources wait for a slow one, which is then read in the background.
@@ -57,8 +57,23 @@ impl DocumentCache {
     }
 
     /// Asks many sources at once. It blocks, on a multi-threaded runtime, and fails only on a fault in `settings`.
-    pub fn refreshed(mut self, settings: &Settings) -> Result<Self, SetupError> {
-        let timeout = if settings.sources.len() > 1 { SLOW_SOURCE_TIMEOUT } else { fetch::TIMEOUT };
+    pub fn refreshed(self, settings: &Settings) -> Result<Self, SetupError> {
+        self.fetch_all(settings, |_| usual_timeout(settings))
+    }
+
+    /// Like [`Self::refreshed`], but waits for programs to start, since a command cannot add their tools later.
+    pub fn for_command(settings: &Settings) -> Result<Self, SetupError> {
+        Self::default().fetch_all(settings, |source| match source.kind {
+            KindSettings::Stdio(_) => fetch::patience(source),
+            _ => usual_timeout(settings),
+        })
+    }
+
+    fn fetch_all(
+        mut self,
+        settings: &Settings,
+        timeout_of: impl Fn(&SourceSettings) -> Duration,
+    ) -> Result<Self, SetupError> {
         let (fetcher, mut asked) = (&Fetcher::new(settings), Vec::new());
         for (name, source) in &settings.sources {
             let mut responses = self.0.remove(name).unwrap_or_default();
@@ -68,6 +83,7 @@ impl DocumentCache {
                     responses = Responses::from([(url, Err(String::new()))]);
                 }
             }
+            let timeout = timeout_of(source);
             asked.push(async move { (name.clone(), refetch(source, responses, fetcher, timeout).await.0) });
         }
         let responses =
@@ -78,6 +94,10 @@ impl DocumentCache {
     pub(crate) fn get(&self, source: &str, url: &Url) -> Option<Result<Bytes, String>> {
         self.0.get(source)?.get(url).cloned()
     }
+}
+
+fn usual_timeout(settings: &Settings) -> Duration {
+    if settings.sources.len() > 1 { SLOW_SOURCE_TIMEOUT } else { fetch::TIMEOUT }
 }
 
 /// Keeps the earlier response of a URL that now fails. Also returns the first failure.
