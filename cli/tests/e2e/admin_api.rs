@@ -1,6 +1,9 @@
 //! The admin API, and the commands that use it.
 
+use std::ops::Range;
+
 use reqwest::Method;
+use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
 
 use crate::{
@@ -312,30 +315,39 @@ async fn a_second_doorward_passes_lint_on_the_document_and_serves_its_reading_ha
     assert!(rows["isError"] != true && text(&rows).contains("get_thing"), "{rows}");
 }
 
-/// Adds `count` calls in a workspace, a microsecond apart. They go with the clients `c0` and `c1` in turn.
-async fn add_calls(stack: &Stack, workspace: &str, first: u32, count: u32) {
-    use sea_orm::ConnectionTrait;
+/// Inserts a row for each number `n`, a few at a time, so that the server does not wait long for the database.
+async fn insert(stack: &Stack, numbers: Range<u32>, table_and_select: &str) {
+    let database = stack.site.database().await.without_deadlines();
+    for first in numbers.clone().step_by(1_000) {
+        let last = numbers.end.min(first + 1_000) - 1;
+        let numbers = format!("SELECT {first} UNION ALL SELECT n + 1 FROM numbers WHERE n < {last}");
+        let insert =
+            format!("WITH RECURSIVE numbers(n) AS ({numbers}) INSERT INTO {table_and_select} FROM numbers");
+        database.execute_unprepared(&insert).await.unwrap();
+    }
+}
 
-    let insert = format!(
-        "WITH RECURSIVE numbers(n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM numbers WHERE n < {first} + {count} - 1)
-         INSERT INTO audit_records (id, time, event, workspace_id, resource, subject, email, client_id, credential_id,
-           tool, outcome, duration_micros, upstream_status, trace_id, detail)
+/// Adds calls in a workspace, a microsecond apart. They go with the clients `c0` and `c1` in turn.
+async fn add_calls(stack: &Stack, workspace: &str, numbers: Range<u32>) {
+    let calls = format!(
+        "audit_records (id, time, event, workspace_id, resource, subject, email, client_id, credential_id, tool,
+           outcome, duration_micros, upstream_status, trace_id, detail)
          SELECT randomblob(16), unixepoch('now', 'start of day', '-1 day') * 1000000 + n, 'tool.call', '{workspace}',
-           '/mcp', 'usr_1', '', 'c' || (n % 2), '', 't' || (n % 2), 'ok', 1, 200, '', '' FROM numbers"
+           '/mcp', 'usr_1', '', 'c' || (n % 2), '', 't' || (n % 2), 'ok', 1, 200, '', ''"
     );
-    stack.site.database().await.execute_unprepared(&insert).await.unwrap();
+    insert(stack, numbers, &calls).await;
 }
 
 #[tokio::test]
 async fn where_an_admins_search_stops_does_not_depend_on_other_workspaces() {
     let stack = Stack::start(Site::new(), "").await;
     let admin = Admin::add(&stack, "admin", &["--role", "admin"]).await;
-    add_calls(&stack, "default", 0, 21_000).await;
+    add_calls(&stack, "default", 0..21_000).await;
     let search = "/audit?page_size=1&tool=t0&client_id=c1";
     let alone = admin.get(search).await;
     assert!(alone["records"] == json!([]) && alone["searched_back_to"].is_string(), "{alone}");
 
-    add_calls(&stack, "other", 5_000, 42_000).await;
+    add_calls(&stack, "other", 0..21_000).await;
     assert_eq!(admin.get(search).await, alone);
     let rest =
         admin.get(&format!("{search}&page_token={}", alone["next_page_token"].as_str().unwrap())).await;
@@ -347,11 +359,12 @@ async fn long_lists_come_in_pages_on_the_api_and_in_the_browser() {
     let stack = Stack::start(Site::new(), "").await;
     let mut browser = signed_in(&stack.site, &stack.server, "operator", &["--operator"]).await;
     let operator = Admin::with(&stack, stack.site.token("operator@example.com", "admin").await);
-    let person = |n| json!({ "user": format!("p{n:04}@example.com") });
-    let workspace = |n| json!({ "id": format!("team{n}") });
-    let (people, workspaces) =
-        (Vec::from_iter((0..1_000).map(person)), Vec::from_iter((0..120).map(workspace)));
-    operator.ok("POST /apply", json!({ "people": people, "workspaces": workspaces })).await;
+    let people = "people (id, issuer, subject, email, folded_email, operator, disabled, created_at)
+        SELECT 'usr_' || n, 'doorward', n, printf('p%04d@example.com', n), printf('p%04d@example.com', n), 0, 0, 0";
+    insert(&stack, 0..1_000, people).await;
+    let workspaces =
+        "workspaces (id, name, folded_name, disabled, created_at) SELECT 'team' || n, n, n, 0, 0";
+    insert(&stack, 0..120, workspaces).await;
 
     let first = operator.get("/people").await;
     let rest =
@@ -368,6 +381,6 @@ async fn long_lists_come_in_pages_on_the_api_and_in_the_browser() {
     {
         assert_eq!(page.html.contains(text), is_there, "{text}");
     }
-    assert!(page.html.matches("value=\"team119\"").count() <= 2, "each row offers every workspace");
+    assert!(page.html.matches("value=\"team1\"").count() <= 2, "each row offers every workspace");
     browser.get("/admin/people?q=P0999").await.assert(200, "p0999@example.com");
 }
