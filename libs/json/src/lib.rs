@@ -9,6 +9,7 @@
 mod escape;
 mod punctuation;
 mod raw;
+mod reader;
 mod size;
 mod value;
 
@@ -19,16 +20,21 @@ pub use self::{
     escape::escape_into,
     punctuation::Punctuation,
     raw::RawJson,
+    reader::unicode_escape,
     size::tree_bytes,
     value::{Json, JsonObject, Key},
 };
 
 pub fn parse(json: impl AsRef<[u8]>) -> serde_json::Result<Value> {
-    serde_json::from_slice(json.as_ref()).map(|Json(value)| value)
+    let json = json.as_ref();
+    reader::read(json).map_or_else(|| serde_json::from_slice(json).map(|Json(value)| value), Ok)
 }
 
 pub fn parse_object(json: impl AsRef<[u8]>) -> serde_json::Result<Map<String, Value>> {
-    serde_json::from_slice(json.as_ref()).map(|JsonObject(members)| members)
+    match reader::read(json.as_ref()) {
+        Some(Value::Object(members)) => Ok(members),
+        _ => serde_json::from_slice(json.as_ref()).map(|JsonObject(members)| members),
+    }
 }
 
 /// For `#[serde(deserialize_with)]` on a [`Value`].

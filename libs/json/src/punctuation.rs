@@ -98,8 +98,8 @@ impl<'a> Punctuation<'a> {
 
 #[inline(always)]
 fn bits(block: &[u8; BLOCK_BYTES], test: impl Fn(u8x16) -> u8x16) -> u64 {
-    let lanes = block.as_chunks().0.iter().rev();
-    lanes.fold(0, |bits, lane| (bits << 16) | u64::from(test(u8x16::from_array(*lane)).to_bitmask()))
+    let lane = |index: usize| u64::from(test(u8x16::from_array(block.as_chunks().0[index])).to_bitmask()) << (16 * index);
+    lane(0) | lane(1) | lane(2) | lane(3)
 }
 
 impl Iterator for Punctuation<'_> {

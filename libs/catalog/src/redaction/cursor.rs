@@ -1,6 +1,8 @@
 //! Reads JSON text and edits it on the way. What is kept is copied in long runs, or not at all if nothing changes.
 
-use super::strings::{plain_run, stays_escaped, unicode_escape};
+use doorward_json::unicode_escape;
+
+use super::strings::{plain_run, stays_escaped};
 
 /// Clients' parsers give up at about 128 levels, the message around a result included.
 pub const MAX_DEPTH: usize = 100;

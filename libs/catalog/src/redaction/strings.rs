@@ -33,23 +33,6 @@ fn plain_bytes(bytes: &[u8]) -> usize {
     bytes.iter().position(|byte| !IS_PLAIN[usize::from(*byte)]).unwrap_or(bytes.len())
 }
 
-/// The character of the `\uXXXX` escape or surrogate pair that `bytes` start with, and its length. Half a pair is
-/// refused, as strict parsers do.
-#[inline]
-pub fn unicode_escape(bytes: &[u8]) -> Option<(char, usize)> {
-    match code_unit(bytes)? {
-        high @ 0xd800..0xdc00 => {
-            Some((char::decode_utf16([high, code_unit(&bytes[6..])?]).next()?.ok()?, 12))
-        }
-        unit => Some((char::from_u32(unit.into())?, 6)),
-    }
-}
-
-fn code_unit(bytes: &[u8]) -> Option<u16> {
-    let digits = bytes.strip_prefix(b"\\u")?.get(..4)?;
-    digits.iter().try_fold(0, |unit, digit| Some(unit * 16 + char::from(*digit).to_digit(16)? as u16))
-}
-
 /// Whether JSON needs the character escaped, or a reader could not see it otherwise.
 pub fn stays_escaped(character: char) -> bool {
     character.is_control()
