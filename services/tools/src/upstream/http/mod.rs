@@ -1,5 +1,6 @@
 //! Sends one request to one HTTP API.
 
+mod redirect;
 mod status;
 
 use std::{
@@ -9,13 +10,13 @@ use std::{
 
 use doorward_catalog::{HttpRequest, SourceInfo, Tool};
 use doorward_support::outbound::{self, BodyError, Exchange};
-use http::{HeaderMap, Method, StatusCode, header};
+use http::{Method, StatusCode, header};
 use reqwest::{Client, Request, Response};
-use url::Url;
 
+use self::redirect::Redirect;
 use super::{
     error::UpstreamError,
-    reply::{Delivery, Head, Reply, Status},
+    reply::{Head, Reply, Status},
 };
 use crate::{
     content::Part,
@@ -90,50 +91,13 @@ impl Api {
         let (headers, started) = (request.headers().clone(), Instant::now());
         let (response, exchange) = self.execute(&self.clients.method_keeping, request).await?;
         let (status, location) = (response.status(), status::redirect_to_get(&response, is_get));
-        let first = self.read(response, Arc::clone(&credential)).await;
+        let first = self.read(response, credential).await;
         drop(exchange);
-        let second = match location {
-            // Boxed, so that other calls do not pay for the size of its state.
-            Some(location) => Some(Box::pin(self.get(location, headers, started, credential)).await),
-            None if status == StatusCode::SEE_OTHER => None,
-            None => return Ok(first),
-        };
-        let then = match second {
-            Some(Ok(reply)) if reply.delivery == Delivery::Succeeded || tool.is_read_only() => {
-                return Ok(reply);
-            }
-            Some(Err(error)) if tool.is_read_only() => return Err(error.after_sending()),
-            None if tool.is_read_only() => return Ok(first),
-            Some(Ok(reply)) => format!("The GET that followed failed. {}", reply.summary),
-            Some(Err(error)) => format!("The GET that followed got no answer: {error}."),
-            None => "The redirect was not followed.".to_owned(),
-        };
-        let (delivery, meaning) = match status {
-            StatusCode::SEE_OTHER => (Delivery::Succeeded, ", so the call was carried out; do not repeat it"),
-            _ => (Delivery::InDoubt, ""),
-        };
-        let summary = format!("The API answered {status}{meaning}. {then}");
-        Ok(Reply { delivery, summary, parts: Ok(Vec::new()), ..first })
-    }
-
-    async fn get(
-        &self,
-        url: Url,
-        mut headers: HeaderMap,
-        started: Instant,
-        credential: Arc<Credential>,
-    ) -> Result<Reply, UpstreamError> {
-        // RFC 9110, section 15.4: what is about the first request's content and its preconditions stays behind.
-        let is_stale =
-            |name: &&header::HeaderName| ["content-", "if-"].iter().any(|it| name.as_str().starts_with(it));
-        for name in Vec::from_iter(headers.keys().filter(is_stale).cloned()) {
-            headers.remove(name);
+        if location.is_none() && status != StatusCode::SEE_OTHER {
+            return Ok(first);
         }
-        let mut request = Request::new(Method::GET, url);
-        *request.headers_mut() = headers;
-        *request.timeout_mut() = Some(self.timeout.saturating_sub(started.elapsed()));
-        let (response, _exchange) = self.execute(&self.clients.safe, request).await?;
-        Ok(self.read(response, credential).await)
+        // Boxed, so that other calls do not pay for the size of its state.
+        Box::pin(self.follow(Redirect { status, location, first, headers, started }, tool)).await
     }
 
     /// The exchange's span lasts until it is dropped.
