@@ -39,7 +39,8 @@ fn escape_block(
     let mut specials = special_bits(&lanes[0]) | (special_bits(&lanes[1]) << 16);
     let mut start = 0;
     loop {
-        buffer[length % BUFFER_BYTES..][..BLOCK_BYTES].copy_from_slice(&window[start.min(BLOCK_BYTES)..][..BLOCK_BYTES]);
+        buffer[length % BUFFER_BYTES..][..BLOCK_BYTES]
+            .copy_from_slice(&window[start.min(BLOCK_BYTES)..][..BLOCK_BYTES]);
         let at = specials.trailing_zeros() as usize;
         length += at - start;
         if specials == 0 {
@@ -62,7 +63,8 @@ fn escape_block(
 #[inline(always)]
 pub fn special_bits(lane: &[u8; 16]) -> u32 {
     let (bytes, each) = (u8x16::from_array(*lane), u8x16::splat);
-    (bytes.simd_eq(each(b'"')) | bytes.simd_eq(each(b'\\')) | (bytes & each(!0x1f)).simd_eq(each(0))).to_bitmask()
+    (bytes.simd_eq(each(b'"')) | bytes.simd_eq(each(b'\\')) | (bytes & each(!0x1f)).simd_eq(each(0)))
+        .to_bitmask()
 }
 
 /// The escape, and how much of it counts.

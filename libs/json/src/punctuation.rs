@@ -98,7 +98,9 @@ impl<'a> Punctuation<'a> {
 
 #[inline(always)]
 fn bits(block: &[u8; BLOCK_BYTES], test: impl Fn(u8x16) -> u8x16) -> u64 {
-    let lane = |index: usize| u64::from(test(u8x16::from_array(block.as_chunks().0[index])).to_bitmask()) << (16 * index);
+    let lane = |index: usize| {
+        u64::from(test(u8x16::from_array(block.as_chunks().0[index])).to_bitmask()) << (16 * index)
+    };
     lane(0) | lane(1) | lane(2) | lane(3)
 }
 

@@ -42,7 +42,11 @@ fn value<'a>(text: &'a str, depth: usize, slot: &mut Value) -> Option<&'a str> {
 }
 
 #[inline(always)]
-fn children<'a>(text: &'a str, closer: char, mut child: impl FnMut(&'a str) -> Option<&'a str>) -> Option<&'a str> {
+fn children<'a>(
+    text: &'a str,
+    closer: char,
+    mut child: impl FnMut(&'a str) -> Option<&'a str>,
+) -> Option<&'a str> {
     let mut rest = after_space(text.get(1..)?);
     if !rest.starts_with(closer) {
         rest = child(rest)?;
@@ -71,7 +75,8 @@ fn literal(word: &str) -> Option<Value> {
 #[inline(always)]
 fn string<'a>(text: &'a str, rest: &mut &'a str) -> Option<String> {
     let (start, mut after) = plain_run(text.strip_prefix('"')?)?;
-    let mut string = String::with_capacity(if after.starts_with('"') { start.len() } else { 2 * start.len() + 48 });
+    let mut string =
+        String::with_capacity(if after.starts_with('"') { start.len() } else { 2 * start.len() + 48 });
     string.push_str(start);
     while !after.starts_with('"') {
         let (character, length) = unescape(after.as_bytes())?;

@@ -53,10 +53,7 @@ use crate::{
     input::CallInput,
     memory, results,
     surface::{BuiltIn, Surface},
-    upstream::{
-        Reader, UpstreamError, Wanted,
-        mcp::Relay,
-    },
+    upstream::{Reader, UpstreamError, Wanted, mcp::Relay},
 };
 
 /// What the stages need that outlives a reload.
