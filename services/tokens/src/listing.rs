@@ -3,13 +3,15 @@
 use std::{collections::BTreeSet, fmt::Display, str::FromStr};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use doorward_support::db::Database;
 use sea_orm::{
-    Condition, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect, Select, Value,
+    ColumnTrait, Condition, DbErr, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    Select, Value,
     sea_query::{Expr, ExprTrait, Func, LikeExpr},
 };
 use tonic::Status;
 
-use crate::text;
+use crate::{entity::person, text};
 
 /// How many ids one statement names.
 pub const BATCH: usize = 1_000;
@@ -89,6 +91,34 @@ pub fn containing(query: &str, texts: impl IntoIterator<Item = Expr>) -> Conditi
         lowered.like(LikeExpr::new(pattern.as_str()).escape('!'))
     };
     texts.into_iter().map(contains).fold(Condition::any(), Condition::add)
+}
+
+/// Matches the rows whose `column` has one of the values that `ids` selects. `correlation` says the same in SQL, of
+/// the two tables. A few values are looked up by index, and many are met soon enough by testing rows in the list's
+/// order. SQLite has no statistics by which to choose.
+pub async fn among<E: EntityTrait>(
+    db: &Database,
+    column: Expr,
+    ids: Select<E>,
+    correlation: &'static str,
+) -> Result<Expr, DbErr> {
+    let first: Vec<String> = ids.clone().limit(BATCH as u64 + 1).into_tuple().all(db).await?;
+    if first.len() <= BATCH {
+        return Ok(column.is_in(first));
+    }
+    Ok(Expr::from(ids.filter(Expr::cust(correlation)).limit(1).into_query()).is_not_null())
+}
+
+/// Matches the rows of a person whose email contains `query`.
+pub async fn owner_containing(
+    db: &Database,
+    query: &str,
+    person_id: Expr,
+    correlation: &'static str,
+) -> Result<Expr, DbErr> {
+    let people = person::Entity::find().select_only().column(person::Column::Id);
+    among(db, person_id, people.filter(containing(query, [person::Column::Email.into_expr()])), correlation)
+        .await
 }
 
 /// Lets a list use its table's index by workspace. The condition always holds. It keeps that index from other

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use doorward_proto::tokens::v1::{ListPeopleRequest, ListPeopleResponse, Person};
 use doorward_support::time;
 use sea_orm::{
-    ColumnTrait, Condition, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    ColumnTrait, Condition, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect,
     sea_query::{Expr, ExprTrait},
 };
 use tonic::Status;
@@ -23,9 +23,6 @@ use crate::{
     sign_in::links,
     text,
 };
-
-/// Up to this many members are fetched and sorted. With more, it costs less to go through everybody in order.
-const FEW_MEMBERS: u64 = 2_000;
 
 pub async fn people(
     tokens: &Tokens,
@@ -69,14 +66,10 @@ pub async fn people(
     Ok(ListPeopleResponse { people, next_page_token })
 }
 
-/// Matches the people who have one of these memberships. SQLite has no statistics by which to choose the way.
+/// Matches the people who have one of these memberships.
 async fn with_membership(tokens: &Tokens, which: Condition) -> Result<Expr> {
     let ids = membership::Entity::find().select_only().column(membership::Column::PersonId).filter(which);
-    if ids.clone().offset(FEW_MEMBERS).into_tuple::<String>().one(&tokens.db).await?.is_none() {
-        return Ok(Column::Id.in_subquery(ids.into_query()));
-    }
-    let theirs = ids.filter(Expr::cust("memberships.person_id = people.id")).limit(1);
-    Ok(Expr::from(theirs.into_query()).is_not_null())
+    Ok(listing::among(&tokens.db, Column::Id.into_expr(), ids, "memberships.person_id = people.id").await?)
 }
 
 async fn with_details(tokens: &Tokens, people: &[Model]) -> Result<Vec<Person>> {

@@ -11,7 +11,7 @@ use sea_orm::{
 };
 use tonic::Status;
 
-use super::grants;
+use super::{clients, grants};
 use crate::{
     Tokens,
     authority::Authority,
@@ -50,15 +50,14 @@ pub async fn list(
     if !request.workspace.is_empty() {
         which = which.add(Column::WorkspaceId.eq(workspaces::find(db, &request.workspace).await?.id));
     }
+    let matches = containing(tokens, &request.query).await?;
     let grants = Entity::find()
         .select_only()
         .column(Column::ConnectionId)
         .column_as(Expr::cust(RECENCY), "recency")
         .column(Column::Id)
-        .left_join(client::Entity)
-        .left_join(person::Entity)
         .filter(which)
-        .filter(containing(tokens, &request.query))
+        .filter(matches)
         .filter(most_recent(tokens.clock.now()));
     let page = Page { size: request.page_size, token: request.page_token, skip: request.skip };
     let grants = page.select::<i64, _>(grants, [Expr::cust(RECENCY), Column::Id.into_expr()], Order::Desc)?;
@@ -91,20 +90,35 @@ fn most_recent(now: i64) -> Condition {
 }
 
 /// An assistant's name is not stored, so it is found by the addresses that it is recognised by.
-fn containing(tokens: &Tokens, query: &str) -> Condition {
+async fn containing(tokens: &Tokens, query: &str) -> Result<Condition, DbErr> {
     if query.trim().is_empty() {
-        return Condition::all();
+        return Ok(Condition::all());
     }
-    let texts =
-        [person::Column::Email.into_expr(), client::Column::Name.into_expr(), Column::ClientId.into_expr()];
-    let mut any = Condition::any().add(listing::containing(query, texts));
+    let (db, mut any) = (&tokens.db, Condition::any());
     for address in tokens.oauth.assistants.addresses(&text::fold(query)) {
         any = any.add(listing::containing(
             &address,
             [Column::ClientId, Column::Destination].map(Column::into_expr),
         ));
     }
-    any
+    let clients = client::Entity::find()
+        .select_only()
+        .column(client::Column::Id)
+        .filter(clients::list::containing(query));
+    let by_client = listing::among(
+        db,
+        Column::ClientId.into_expr(),
+        clients,
+        "oauth_clients.id = oauth_grants.client_id",
+    );
+    let by_owner = listing::owner_containing(
+        db,
+        query,
+        Column::PersonId.into_expr(),
+        "people.id = oauth_grants.person_id",
+    );
+    let (by_client, by_owner) = (by_client.await?, by_owner.await?);
+    Ok(any.add(by_client).add(by_owner))
 }
 
 pub async fn disconnect(

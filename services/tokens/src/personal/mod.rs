@@ -8,7 +8,9 @@ use std::borrow::Borrow;
 
 use doorward_proto::tokens::v1::*;
 use doorward_support::time;
-use sea_orm::{ActiveModelTrait, ColumnTrait, DbErr, EntityTrait, IntoActiveModel, Order, QueryFilter, Set};
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, Condition, DbErr, EntityTrait, IntoActiveModel, Order, QueryFilter, Set,
+};
 use tonic::Status;
 
 use crate::{
@@ -103,8 +105,13 @@ pub async fn list(
     if !request.include_revoked {
         query = query.filter(Column::RevokedAt.is_null());
     }
-    let texts = [person::Column::Email.into_expr(), Column::Name.into_expr(), Column::Id.into_expr()];
-    query = query.filter(listing::containing(&request.query, texts));
+    if !request.query.trim().is_empty() {
+        let correlation = "people.id = personal_tokens.person_id";
+        let by_owner =
+            listing::owner_containing(db, &request.query, Column::PersonId.into_expr(), correlation).await?;
+        let by_name = listing::containing(&request.query, [Column::Name, Column::Id].map(Column::into_expr));
+        query = query.filter(Condition::any().add(by_name).add(by_owner));
+    }
     let page = Page { size: request.page_size, token: request.page_token, skip: request.skip };
     let by_age = [Column::CreatedAt, Column::Id].map(Column::into_expr);
     let mut rows =

@@ -130,7 +130,21 @@ async fn an_admin_finds_only_their_own_people_and_clients_however_large_the_work
         assert_fails(users, Code::PermissionDenied, "");
     }
 
-    let mut clients = replica.channel().for_console().clients();
+    let console = || replica.channel().for_console();
+    let tokens = request!(ListPersonalTokensRequest { query: "@example", page_size: 2_u32 });
+    assert_eq!(
+        ok(console().personal_tokens().list_personal_tokens(tokens).await).personal_tokens[1].id,
+        "tok_3098"
+    );
+    for query in ["@example", "app"] {
+        let connections = request!(ListConnectionsRequest { query: query, page_size: 2_u32 });
+        assert_eq!(
+            ok(console().connections().list_connections(connections).await).connections[1].id,
+            "con_3098"
+        );
+    }
+
+    let mut clients = console().clients();
     assert!(ok(clients.get_client_names(request!(GetClientNamesRequest { query: "app" })).await).incomplete);
     replica.execute("UPDATE oauth_grants SET client_id = 'cli_1000' WHERE client_id <> 'cli_1001'").await;
     let ids = vec!["cli_1000".to_owned(), "cli_1001".to_owned()];

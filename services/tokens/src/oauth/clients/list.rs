@@ -93,7 +93,7 @@ pub async fn users(
     Ok(reply)
 }
 
-fn containing(query: &str) -> Condition {
+pub fn containing(query: &str) -> Condition {
     listing::containing(query, [Column::Name, Column::Id].map(Column::into_expr))
 }
 
