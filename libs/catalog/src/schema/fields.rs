@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use std::ops::BitOr;
 use std::sync::Arc;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::{Keywords, Schemas, Types, list, properties};
@@ -69,22 +69,22 @@ impl Schema {
     }
 
     fn paths_within(&self, max_paths: usize, max_length: usize) -> Vec<Vec<&str>> {
-        let (mut paths, mut entered) = (Vec::new(), HashSet::new());
+        let (mut paths, mut entered) = (Vec::new(), IndexSet::new());
         let mut pending = VecDeque::from([(Vec::new(), self.level(), Vec::new())]);
         while let Some((path, level, mut ancestors)) = pending.pop_front().filter(|_| paths.len() < max_paths)
         {
-            let names = level.names();
-            let identity: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+            let fields = level.declared_fields();
+            let identity: Vec<_> = fields.keys().map(|name| name.as_ptr()).collect();
+            let (object, is_new) = entered.insert_full(identity);
             let is_outer = path.len() < MAX_PATH_LENGTH && paths.len() < MAX_PATHS;
-            let is_new = entered.insert(identity.clone());
-            if path.len() == max_length || ancestors.contains(&identity) || !(is_outer || is_new) {
+            if path.len() == max_length || ancestors.contains(&object) || !(is_outer || is_new) {
                 continue;
             }
-            ancestors.push(identity);
-            for name in names.into_iter().take(max_paths - paths.len()) {
+            ancestors.push(object);
+            for (name, schemas) in fields.into_iter().take(max_paths - paths.len()) {
                 let path = [&path[..], &[name]].concat();
                 paths.push(path.clone());
-                pending.push_back((path, level.field(Some(name)), ancestors.clone()));
+                pending.push_back((path, Level::new(&self.store, schemas), ancestors.clone()));
             }
         }
         paths
@@ -139,6 +139,15 @@ impl<'a> Level<'a> {
             newest = newest.field(None);
         }
         self
+    }
+
+    /// Each name, with the schemas that declare it.
+    fn declared_fields(&self) -> IndexMap<&'a str, Vec<&'a Value>> {
+        let mut fields = IndexMap::<_, Vec<_>>::new();
+        for (name, field) in self.parts().into_iter().flat_map(properties) {
+            fields.entry(name.as_str()).or_default().push(field);
+        }
+        fields
     }
 
     fn names(&self) -> IndexSet<&'a str> {
