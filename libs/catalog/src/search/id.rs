@@ -77,7 +77,7 @@ pub fn in_arguments(tool: &Tool, resource: &Resource, input_schema: &Value) -> V
     if ids.is_empty() { optional } else { ids }
 }
 
-/// It is an id if it is named as one (`book_id`), described as one ("Book ID"), or holds one (`{ id }`).
+/// It is an id if it is named as one (`book_id`), described as one ("Book ID", "ID of a book"), or holds one (`{ id }`).
 fn of_argument(name: &str, schema: &Value, resource: &Resource) -> Option<Id> {
     let description = schema["description"].as_str().unwrap_or_default();
     let start = &description[..description.floor_char_boundary(DESCRIPTION_BYTES)];
@@ -89,7 +89,11 @@ fn of_argument(name: &str, schema: &Value, resource: &Resource) -> Option<Id> {
     if !is_id || schema.get("enum").is_some() {
         return None;
     }
-    let described = said_at.and_then(|at| words[..at].last()).map(|word| stem(&word.to_lowercase()));
+    let described = said_at.and_then(|at| match &words[at + 1..] {
+        ["of", "the" | "a" | "an", noun, ..] | ["of", noun, ..] => Some(noun),
+        _ => words[..at].last(),
+    });
+    let described = described.map(|word| stem(&word.to_lowercase()));
     let named = noun_in(name).or_else(|| resource.subject.clone());
     let nouns = named.into_iter().chain(described.filter(|it| resource.stems.contains(it))).collect();
     Some(Id { nouns, ..Id::default() })

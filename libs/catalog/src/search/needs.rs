@@ -109,8 +109,9 @@ impl Needs {
         }
         let is_about_it = it.subject.as_ref().is_some_and(|subject| id.nouns.contains(subject))
             && id.qualifiers.iter().all(|word| it.stems.contains(word));
+        let is_person = id.qualifiers.is_empty() && id.nouns.iter().any(|noun| is_among(PEOPLE, noun));
         let score = match () {
-            () if it.is_identity => id.nouns.iter().any(|noun| is_among(PEOPLE, noun)).then_some(5.5)?,
+            () if it.is_identity => is_person.then_some(5.5)?,
             () if id.collection.as_ref() == Some(&it.path) => 6.0,
             () if it.is_search && is_about_it => 5.5,
             () if it.is_search && it.subject.is_none() => 4.0,

@@ -78,6 +78,7 @@ fn an_id_is_told_from_its_namesakes_and_found_however_it_is_declared() {
         "/test-runs/{id}": get("get_test_run", &["id"]),
         "/rooms.list": rooms,
         "/rooms.history": { "get": operation("history", &[], json!({ "in": "Room ID." })) },
+        "/rooms.members": { "get": operation("members", &[], json!({ "in": "ID of the room." })) },
         "/chat.post": { "post": operation("post", &[], json!({ "channel": "ID of a channel.", "text": "Any." })) },
         "/notes": { "get": operation("list_notes", &[], json!({ "after": "A note ID.", "run_id": "A filter." })) },
     }))
@@ -86,6 +87,7 @@ fn an_id_is_told_from_its_namesakes_and_found_however_it_is_declared() {
         ("get_repo", &["find_repos"][..]),
         ("get_test_run", &["list_test_runs"]),
         ("history", &["list_rooms"]),
+        ("members", &["list_rooms"]),
         ("post", &["list_rooms"]),
         ("list_notes", &[]),
     ] {
