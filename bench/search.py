@@ -10,7 +10,7 @@ import os
 import random
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import cycle, groupby
 from pathlib import Path
@@ -86,7 +86,7 @@ def own(documents: Path, file: str) -> Iterator[Api]:
         yield Api(file, [(documents / document).read_bytes()], requests)
 
 
-BENCHMARKS = {
+BENCHMARKS: dict[str, Callable[[Path], Iterator[Api]]] = {
     "restbench": restbench,
     "socbench": socbench,
     "toole": toole,
