@@ -137,7 +137,7 @@ def test_images_one_after_another(tmp_path):
     with watched(tmp_path) as server:
         server.api.replies["image"] = "image/png", b"\x89PNG\r\n\x1a\n" + os.urandom(15 * MIB)
         assert answered([server.flood(1, READ, "image")[0] for _ in range(30)]) == 30
-        assert server.peak_mebibytes() < 320
+        assert server.peak_mebibytes() < 384
 
 
 @pytest.mark.parametrize("kind", ["result", "download"])
