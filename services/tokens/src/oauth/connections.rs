@@ -81,12 +81,12 @@ fn most_recent(now: i64) -> Condition {
          AND (coalesce(other.last_used_at, other.created_at), other.id) > ({RECENCY}, oauth_grants.id)"
     );
     let mut later = Query::select();
-    later.expr(Expr::cust("1")).from_as(Entity, "other").limit(1);
+    later.expr(Expr::cust("1")).from_as(Entity, "other");
     later.and_where(Expr::cust(is_later)).and_where(Expr::col(("other", "expires_at")).gt(now));
     Condition::all()
         .add(Column::PersonId.is_not_null())
         .add(Column::ExpiresAt.gt(now))
-        .add(Expr::from(later).is_null())
+        .add(Expr::not_exists(later))
 }
 
 /// An assistant's name is not stored, so it is found by the addresses that it is recognised by.
