@@ -1,6 +1,6 @@
 //! Builds the catalogue that a configuration describes, and reports what is left out of it.
 
-use std::{io, panic, thread};
+use std::{ffi::c_long, io, panic, thread};
 
 use anyhow::ensure;
 use doorward_catalog::{Catalog, SourceInfo};
@@ -70,7 +70,7 @@ fn load(
     let settings = config.tool_settings()?;
     let catalog = on_own_thread(|| build(settings))?.map_err(|error| config.locate(error))?;
     // The parsed documents were several times the catalogue's size, and an idle server would never give that back.
-    mimalloc::collect(true);
+    release_memory();
     for skipped in catalog.skipped() {
         eprintln!("warning: {}", printable(&skipped.to_string()));
     }
@@ -89,6 +89,17 @@ fn load(
         }
     }
     Ok(catalog)
+}
+
+/// Gives free memory back to the system. By itself the allocator gives back only whole huge pages, which suits calls,
+/// but a catalogue leaves few of those empty.
+pub fn release_memory() {
+    const KIBIBYTES: c_long = 64;
+    let option = mimalloc::sys::mi_option_arena_purge_min_size;
+    let usual = mimalloc::option_get(option);
+    mimalloc::option_set(option, KIBIBYTES);
+    mimalloc::collect(true);
+    mimalloc::option_set(option, usual);
 }
 
 /// The allocator keeps a thread's pages for that thread. Those of one that has ended go back to the system once they

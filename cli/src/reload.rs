@@ -140,8 +140,7 @@ impl Reloader {
             );
         }
         (self.config, self.watch) = (config, watch);
-        // Gives the old catalogue's memory back.
-        mimalloc::collect(true);
+        catalog::release_memory();
         tracing::info!(tools, "reloaded");
         Ok(())
     }
