@@ -9,9 +9,12 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-/// How long after a batch the next may wait for as many items as were about then. A statement costs much the same for
-/// one item as for many; a lone caller, and any call after a quiet spell, waits for nobody.
-const GATHER_FOR: Duration = Duration::from_millis(3);
+/// After a batch, the next may wait for as many items as were about then: this long for each, within these bounds. A
+/// statement costs much the same for one item as for many. A lone caller, and any call after a quiet spell, waits for
+/// nobody, and only above a thousand items a second does the wait grow.
+const WAIT_FOR_EACH: Duration = Duration::from_millis(1);
+const MIN_WAIT: Duration = Duration::from_millis(3);
+const MAX_WAIT: Duration = Duration::from_millis(12);
 /// Past this many waiting items the database is not keeping up, and more are refused.
 const QUEUE: usize = 20_000;
 
@@ -47,7 +50,8 @@ impl<Item: Send + 'static, Output: Send + 'static> Batcher<Item, Output> {
                 let (items, waiters, spans): (_, Vec<oneshot::Sender<Output>>, Vec<_>) =
                     batch.drain(..).collect();
                 let outputs = run(items).with_context(shared::context(spans.into_iter().flatten())).await;
-                (expected, deadline) = (max_items.min(size + waiting.len()), Instant::now() + GATHER_FOR);
+                expected = max_items.min(size + waiting.len());
+                deadline = Instant::now() + (WAIT_FOR_EACH * expected as u32).clamp(MIN_WAIT, MAX_WAIT);
                 waiters.into_iter().zip(outputs).for_each(|(waiter, output)| _ = waiter.send(output));
             }
         });
