@@ -11,7 +11,7 @@ use doorward_quota::Rate;
 use tokio::sync::Mutex;
 use tokio_util::task::TaskTracker;
 
-const FIRST_BATCH: u64 = 8;
+/// Each batch is a commit, which costs as much as several calls.
 const LARGEST_BATCH: u64 = 64;
 /// An empty bucket slows a script down if it regains a call within this time, and otherwise fails the call.
 const MAX_PAUSE: Duration = Duration::from_millis(250);
@@ -21,30 +21,24 @@ pub struct AllowanceError {
 }
 
 pub struct Allowance {
-    balance: Mutex<Balance>,
+    unused: Mutex<u64>,
     rate: Rate,
     key: String,
     limits: Channel,
     tasks: TaskTracker,
 }
 
-struct Balance {
-    unused: u64,
-    next_batch: u64,
-}
-
 impl Allowance {
     pub fn new(caller: &Caller, rate: Rate, limits: Channel, tasks: TaskTracker) -> Self {
         let key = if caller.credential_id.is_empty() { &caller.subject } else { &caller.credential_id };
-        let balance = Mutex::new(Balance { unused: 0, next_batch: FIRST_BATCH });
-        Self { balance, rate, key: key.clone(), limits, tasks }
+        Self { unused: Mutex::new(0), rate, key: key.clone(), limits, tasks }
     }
 
     pub async fn take(&self) -> Result<(), AllowanceError> {
-        let mut balance = self.balance.lock().await;
+        let mut unused = self.unused.lock().await;
         // The caller's other scripts draw on the same bucket.
-        let mut count = balance.next_batch.min(self.rate.burst.div_ceil(4));
-        while balance.unused == 0 {
+        let mut count = LARGEST_BATCH.min(self.rate.burst.div_ceil(8));
+        while *unused == 0 {
             match self
                 .limits
                 .clone()
@@ -53,10 +47,7 @@ impl Allowance {
                 .await
                 .map(tonic::Response::into_inner)
             {
-                Ok(reply) if reply.taken => {
-                    *balance =
-                        Balance { unused: count, next_batch: LARGEST_BATCH.min(balance.next_batch * 4) };
-                }
+                Ok(reply) if reply.taken => *unused = count,
                 Ok(reply) if (1..count).contains(&reply.remaining) => count = reply.remaining,
                 Ok(_) if self.rate.cost(1) <= MAX_PAUSE => tokio::time::sleep(MAX_PAUSE).await,
                 Ok(_) => {
@@ -69,7 +60,7 @@ impl Allowance {
                 }
             }
         }
-        balance.unused -= 1;
+        *unused -= 1;
         Ok(())
     }
 
@@ -88,7 +79,7 @@ impl Allowance {
 
 impl Drop for Allowance {
     fn drop(&mut self) {
-        let unused = self.balance.get_mut().unused;
+        let unused = *self.unused.get_mut();
         if unused > 0 {
             let (mut limits, taken) = (self.limits.clone().limits(), Some(self.request(unused)));
             self.tasks.spawn(async move { drop(limits.release(ReleaseRequest { taken }).await) });
