@@ -15,9 +15,9 @@ import gateways
 import grants
 import load
 from api import start_api
-from cases import LARGE, READ, REDACTED, WRITE
+from cases import CUT, LARGE_WRITE, READ, REDACTED, WRITE
 from processes import Sandbox, megabytes
-from workloads import LEGACY, Workload, list_tools
+from workloads import LEGACY, CutCall, Workload, list_tools
 
 ROUND_SECONDS = 10
 CONNECTIONS = 4
@@ -30,7 +30,8 @@ def play_round(sandbox: Sandbox, gateway: gateways.Gateway, proof: dict[str, str
     token = sandbox.run(binary, "token", "create", "--user", gateways.USER, "--scope", "mcp:write")
     as_new = replace(gateway, token=token)
     bearers = [tokens["access_token"] for tokens in grants.connect(gateway, 50, proof)]
-    workloads: list[Workload] = [replace(READ, revision=LEGACY), WRITE, LARGE, REDACTED, list_tools]
+    redacted = CutCall(REDACTED.tool, REDACTED.arguments, REDACTED.expected)
+    workloads: list[Workload] = [replace(READ, revision=LEGACY), WRITE, LARGE_WRITE, CUT, redacted, list_tools]
     exchanges = [workload(as_new) for workload in workloads]
     exchanges += [replace(READ(as_new), bearers=bearers), grants.refresh(gateway, proof)]
     with ThreadPoolExecutor(len(exchanges)) as pool:
@@ -50,7 +51,7 @@ def main() -> None:
     parser.add_argument("minutes", nargs="?", type=float, default=20, help="how long (default: 20)")
     deadline = time.monotonic() + 60 * parser.parse_args().minutes
     with Sandbox() as api_sandbox, Sandbox() as sandbox:
-        gateway = gateways.doorward_sqlite(sandbox, start_api(api_sandbox))
+        gateway = gateways.with_list(gateways.doorward_sqlite)(sandbox, start_api(api_sandbox))
         answered, memory, descriptors = 0, list[float](), list[float]()
         while time.monotonic() < deadline or len(memory) < 4:
             answered += play_round(sandbox, gateway, grants.register(gateway))
