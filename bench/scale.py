@@ -13,7 +13,8 @@ from scale_cases import DIMENSIONS, Case, Dimension
 FACTOR = 10
 MOST_GROWTH = {False: 3, True: 2 * FACTOR}
 """By whether the job grows. Both leave room for noise and colder caches; a square would be 100."""
-SLACK = Cost(milliseconds=10, megabytes=64)
+NOISE = Cost(milliseconds=3, megabytes=24)
+"""Added to the smaller cost. Work can reuse memory that the server already holds."""
 MOST_RUNS, ENOUGH_MILLISECONDS = 5, 500
 STORES: dict[str, Store] = {"SQLite": gateways.doorward_sqlite, "PostgreSQL": gateways.doorward_postgres}
 
@@ -36,8 +37,8 @@ def measure_all(dimension: Dimension, cases: list[Case], store: Store, size: int
 def outgrows(case: Case, small: Cost, large: Cost) -> bool:
     most = MOST_GROWTH[case.is_linear]
     return (
-        large.milliseconds > small.milliseconds * most + SLACK.milliseconds
-        or large.megabytes > small.megabytes * most + SLACK.megabytes
+        large.milliseconds > (small.milliseconds + NOISE.milliseconds) * most
+        or large.megabytes > (small.megabytes + NOISE.megabytes) * most
     )
 
 
