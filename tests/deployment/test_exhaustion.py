@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from machine import Api, Program, new_address, run, status_of, wait_until
+from machine import PATIENCE, Api, Program, new_address, run, status_of, wait_until
 from traffic import READ, WRITE, Client
 
 MIB = 1 << 20
@@ -65,7 +65,7 @@ class Server(Program):
 
 
 @contextmanager
-def watched(directory):
+def watched(directory, within_seconds=1):
     """A server whose memory must stay bounded, and whose other person must be served throughout."""
     calls, done = [], threading.Event()
 
@@ -90,7 +90,7 @@ def watched(directory):
         slowest = max(seconds for _, seconds in calls)
         print(f"peak {server.peak_mebibytes()} MiB; the slowest small call took {slowest:.2f} s")
         assert server.peak_mebibytes() < 512
-        assert slowest < 1
+        assert slowest < within_seconds
 
 
 def answered(replies):
@@ -122,8 +122,18 @@ def test_many_large_calls_at_once(tmp_path):
 
 @pytest.mark.parametrize("count", [400_000, 800_000])
 def test_calls_of_very_many_small_values(count, tmp_path):
-    with watched(tmp_path) as server:
-        assert {reply.status for reply in server.flood(20, WRITE, "a", text=[[0]] * count)} <= {200, 503}
+    # Encoded once, since Python would hold up the small calls while it did that.
+    params = {"name": WRITE, "arguments": {"id": "a", "text": [[0]] * count}}
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).encode()
+
+    def status(_):
+        connection = server.begin(stack, body, len(body), server.heavy)
+        connection.settimeout(PATIENCE)
+        return int(connection.recv(100).split()[1])
+
+    # A debug build is slow even to skip over so many values.
+    with watched(tmp_path, within_seconds=5) as server, ExitStack() as stack, ThreadPoolExecutor(20) as pool:
+        assert {200} <= set(pool.map(status, range(20))) <= {200, 503}
 
 
 def test_large_ids_whose_echoes_nobody_reads(tmp_path):
