@@ -38,7 +38,7 @@ use crate::{
 impl Endpoint {
     pub(super) async fn post(self: &Arc<Self>, request: &Parts, body: &Bytes) -> Response {
         let headers = &request.headers;
-        let payload = Payload::parse(body);
+        let payload = doorward_quota::work_on(body.len(), || Payload::parse(body));
         let single = payload.single();
         let era = negotiation::era(headers, single);
         let framing = Framing::accepted(headers);

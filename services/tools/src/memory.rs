@@ -6,12 +6,10 @@
 use std::{cell::RefCell, time::Duration};
 
 use bytes::Bytes;
+pub use doorward_quota::work_on;
 use doorward_quota::{MemoryBudget, MemoryError, Reservation, SMALL_BYTES};
 use doorward_support::outbound::{self, BodyError};
-use tokio::{
-    runtime::{Handle, RuntimeFlavor},
-    time::timeout,
-};
+use tokio::time::timeout;
 
 use crate::input::CallInput;
 
@@ -21,8 +19,6 @@ pub const ADMISSION_WAIT: Duration = Duration::from_secs(2);
 const REPLY_WAIT: Duration = Duration::from_secs(10);
 /// How many times its size a text takes up on its way: as it came, redacted, in pages and encoded.
 const COPIES: usize = 4;
-/// JSON of this size may take long enough to parse and validate that other calls would notice.
-const SLOW_BYTES: usize = 256 << 10;
 
 /// Why JSON may not be parsed into a tree.
 #[derive(Debug, thiserror::Error)]
@@ -72,21 +68,12 @@ async fn reserve_for_tree(json: &[u8], besides: usize, wait: Duration) -> Result
     if json.len() <= SMALL_BYTES {
         return Ok(());
     }
-    let bytes = doorward_json::tree_bytes(json);
+    let bytes = work_on(json.len(), || doorward_json::tree_bytes(json));
     let largest = CALL.try_with(|call| Some(call.borrow().reservation.as_ref()?.budget().largest_job()));
     if largest.ok().flatten().is_some_and(|largest| bytes > largest) {
         return Err(TreeError::TooLarge);
     }
     Ok(Box::pin(grow(bytes + besides, wait)).await?)
-}
-
-/// Does `work` on this many bytes of JSON. If they are many, the thread first hands its other tasks on.
-pub fn work_on<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
-    if bytes > SLOW_BYTES && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
-        tokio::task::block_in_place(work)
-    } else {
-        work()
-    }
 }
 
 /// Before a reply is read up to `bytes` in all. While this waits, the source is held back by flow control.
