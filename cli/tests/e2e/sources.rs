@@ -57,6 +57,19 @@ async fn a_source_whose_settings_turn_out_not_to_fit_stays_down() {
 }
 
 #[tokio::test]
+async fn sources_that_come_back_together_are_served_though_one_of_them_does_not_fit() {
+    let remote = Api::start().await;
+    remote.reply("api.yaml", StatusCode::NOT_FOUND);
+    let others = ["early", "late"].map(|name| far(&remote, "").replace("far", name)).concat();
+    let settings = others + &far(&remote, "[tools.far_put_thang]\nrole = 'admin'");
+    let stack = Stack::start(Site::new(), &settings).await;
+    remote.reply("api.yaml", Api::DOCUMENT);
+    serves(&stack.client, "early_get_thing").await;
+    serves(&stack.client, "late_get_thing").await;
+    assert!(!stack.client.tool_names().await.iter().any(|name| name.starts_with("far")));
+}
+
+#[tokio::test]
 async fn a_source_that_is_down_excuses_no_fault_of_the_operators() {
     let (site, remote) = (Site::new(), Api::start().await);
     remote.reply("api.yaml", StatusCode::BAD_GATEWAY);
