@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use anyhow::{Context, anyhow};
@@ -20,8 +19,6 @@ use crate::{
     config::Config,
     output::{self, List},
 };
-
-const DEADLINE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -99,7 +96,7 @@ impl Command {
             existing_people_only: !config.sign_in.uses_passwords(),
             ..ApplyFile::read(&self.file)?.into_request(self.file.parent().unwrap_or(Path::new("")))?
         };
-        let mut service = ApplyServiceClient::new(tokens.with_deadline(DEADLINE));
+        let mut service = ApplyServiceClient::new(tokens);
         let differences = service.apply(request).await?.into_inner().differences;
         if self.list.json {
             self.list.print(&[], differences.iter().map(row))?;

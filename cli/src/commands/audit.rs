@@ -1,10 +1,6 @@
 //! `doorward audit`.
 
-use std::{
-    io::Write,
-    pin::pin,
-    time::{Duration, SystemTime},
-};
+use std::{io::Write, pin::pin, time::SystemTime};
 
 use anyhow::Context;
 use doorward_audit::Audit;
@@ -18,12 +14,14 @@ use doorward_protocol::export::{self, Format};
 use doorward_support::Clock;
 use futures_util::TryStreamExt;
 
-use super::follow::{Follow, Resume};
+use super::{
+    DEADLINE,
+    follow::{Follow, Resume},
+};
 use crate::{config::Config, output::List, remote, server::Stores, storage};
 
 const COLUMNS: [&str; 8] =
     ["time", "event", "email", "tool", "outcome", "upstream_status", "duration_ms", "trace_id"];
-const DEADLINE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -24,7 +24,7 @@ mod user;
 mod welcome;
 mod workspace;
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use clap::CommandFactory;
 use doorward_channel::Channel;
@@ -154,6 +154,9 @@ impl Command {
     }
 }
 
+/// Listing everybody, applying a long file or searching a long trail takes more than an ordinary RPC.
+const DEADLINE: Duration = Duration::from_secs(60);
+
 /// Runs a command against `--server`, or else a tokens service of its own, which needs no running server.
 async fn administer(
     config: &Config,
@@ -163,7 +166,7 @@ async fn administer(
         return command(remote::connect(config, server)?).await;
     }
     let stores = Stores::open(config).await?;
-    let outcome = command(stores.console()).await;
+    let outcome = command(stores.console().with_deadline(DEADLINE)).await;
     if let Err(status) = stores.tokens.flush_events().await {
         eprintln!("warning: a server will add this to the audit trail later: {}", status.message());
     }
