@@ -50,7 +50,7 @@ impl Command {
             config.branding.name.clone_from(&config.surface.name);
         }
         let verifier = Arc::new(Verifier::default());
-        let example: Config = toml::from_str(doorward_notes::CONFIG)?;
+        let example = Config::from_table(doorward_notes::CONFIG.parse()?)?;
         config.prompts.extend(example.prompts);
         config.resources.extend(example.resources);
         config.give_sources([(SOURCE.to_owned(), start_notes(verifier.clone()).await?)].into());

@@ -32,10 +32,14 @@ impl Config {
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         files.overrides = variables.filter_map(|(name, value)| apply(&mut table, name, value)).collect();
         let secret_files = own_files::secret_files(&table);
-        // Lossy, because a variable's value is text even where a number or a switch is meant.
-        let config = Figment::from(Serialized::defaults(table)).extract_lossy::<Self>();
-        let config = config.map_err(|error| diagnostic::value_error(&files, error))?;
+        let config = Self::from_table(table).map_err(|error| diagnostic::value_error(&files, *error))?;
         Ok(Self { dir, files, secret_files, ..config })
+    }
+
+    /// The only way to deserialize it, since each other way would add most of a megabyte of code.
+    pub fn from_table(table: Table) -> Result<Self, Box<figment::Error>> {
+        // Lossy, because a variable's value is text even where a number or a switch is meant.
+        Ok(Figment::from(Serialized::defaults(table)).extract_lossy()?)
     }
 }
 
