@@ -20,7 +20,7 @@ const QUEUE: usize = 20_000;
 
 /// The batch failed, and so may or may not have had its effect; or too many items were waiting.
 #[derive(Debug, Clone, Copy, thiserror::Error)]
-#[error("the database failed, or is not keeping up")]
+#[error("the database is unavailable; try again")]
 pub struct BatchError;
 
 pub struct Batcher<Item, Output> {
