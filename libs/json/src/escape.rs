@@ -21,7 +21,7 @@ pub fn escape_into(text: &str, out: &mut Vec<u8>) {
         });
         length = escape_block(window, &mut buffer, length) - (BLOCK_BYTES - taken);
         rest = &rest[taken..];
-        if length > BUFFER_BYTES - MAX_ESCAPED_BYTES || rest.is_empty() {
+        if length + MAX_ESCAPED_BYTES >= BUFFER_BYTES || rest.is_empty() {
             out.extend_from_slice(&buffer[..std::mem::take(&mut length)]);
         }
     }

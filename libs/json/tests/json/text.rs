@@ -41,6 +41,15 @@ proptest! {
 }
 
 #[test]
+fn the_longest_escapes_fit_wherever_they_fall() {
+    for plain in 0..4200 {
+        let (text, mut escaped) = ("a".repeat(plain) + &"\0".repeat(64) + "\"}", Vec::new());
+        escape_into(&text, &mut escaped);
+        assert!(escaped == ("a".repeat(plain) + &r"\u0000".repeat(64) + r#"\"}"#).as_bytes(), "after {plain} bytes");
+    }
+}
+
+#[test]
 fn nesting_is_limited_as_serde_limits_it() {
     let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     assert!(parse(nested(127)).is_ok() && parse(nested(128)).is_err() && parse(nested(100_000)).is_err());
