@@ -1,9 +1,10 @@
 //! Does the database work of many requests at once: while one batch runs, the next one gathers.
 
-use std::time::Duration;
+use std::{panic::AssertUnwindSafe, time::Duration};
 
 use doorward_trace::shared;
-use opentelemetry::{context::FutureExt, trace::SpanContext};
+use futures_util::FutureExt as _;
+use opentelemetry::{context::FutureExt as _, trace::SpanContext};
 use tokio::{
     sync::{mpsc, oneshot},
     time::{Instant, timeout_at},
@@ -49,7 +50,10 @@ impl<Item: Send + 'static, Output: Send + 'static> Batcher<Item, Output> {
                 let size = batch.len();
                 let (items, waiters, spans): (_, Vec<oneshot::Sender<Output>>, Vec<_>) =
                     batch.drain(..).collect();
-                let outputs = run(items).with_context(shared::context(spans.into_iter().flatten())).await;
+                let running =
+                    async { run(items).await }.with_context(shared::context(spans.into_iter().flatten()));
+                // A panic must cost one batch, and not every later one.
+                let outputs = AssertUnwindSafe(running).catch_unwind().await.unwrap_or_default();
                 expected = max_items.min(size + waiting.len());
                 deadline = Instant::now() + (WAIT_FOR_EACH * expected as u32).clamp(MIN_WAIT, MAX_WAIT);
                 waiters.into_iter().zip(outputs).for_each(|(waiter, output)| _ = waiter.send(output));

@@ -7,7 +7,8 @@ use doorward_support::{
     db::{Database, padded},
     time,
 };
-use opentelemetry::context::FutureExt;
+use futures_util::future::{self, BoxFuture, FutureExt as _, Shared};
+use opentelemetry::context::FutureExt as _;
 use sea_orm::{
     ColumnTrait, DbErr, EntityTrait, QueryFilter, QuerySelect, QueryTrait,
     sea_query::{Expr, ExprTrait, LockBehavior, LockType},
@@ -27,6 +28,8 @@ const IDS_PER_STATEMENT: usize = 1_024;
 /// How long a request waits for its token's first use to be written.
 const FIRST_USE_TIMEOUT: Duration = Duration::from_millis(100);
 
+pub type Recording = Shared<BoxFuture<'static, ()>>;
+
 pub async fn record(db: &Database, now: i64, request: &RecordActivityRequest) -> Result<(), DbErr> {
     use grant::Column as Grant;
     use personal_token::Column as Token;
@@ -41,9 +44,10 @@ pub fn is_due(last_used_at: Option<i64>, now: i64) -> bool {
 }
 
 /// Lets whoever has just set a token up see that it works. A slow or failed write does not fail the request.
-pub async fn record_use(tokens: &Tokens, credential_ids: Vec<String>) {
+/// The write begins at once, and any number of requests may wait for it.
+pub fn record_use(tokens: &Tokens, credential_ids: Vec<String>) -> Recording {
     if credential_ids.is_empty() {
-        return;
+        return future::ready(()).boxed().shared();
     }
     let (db, now) = (tokens.db.for_busy_writer(), tokens.clock.now());
     let request = RecordActivityRequest { credential_ids, ..Default::default() };
@@ -52,7 +56,10 @@ pub async fn record_use(tokens: &Tokens, credential_ids: Vec<String>) {
             tracing::warn!(%cause, "could not record the use of a token");
         }
     };
-    let _ = tokio::time::timeout(FIRST_USE_TIMEOUT, tokio::spawn(write.with_current_context())).await;
+    tokio::time::timeout(FIRST_USE_TIMEOUT, tokio::spawn(write.with_current_context()))
+        .map(drop)
+        .boxed()
+        .shared()
 }
 
 async fn touch<E: EntityTrait>(

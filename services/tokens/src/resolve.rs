@@ -11,7 +11,8 @@ use futures_util::{StreamExt, stream::BoxStream};
 use tonic::{Request, Response, Status};
 
 use crate::{
-    Tokens, activity,
+    Tokens,
+    activity::{self, Recording},
     sign_in::enterprise::{AssertionError, access_token},
     validation::{self, Presented},
 };
@@ -86,7 +87,7 @@ pub type Validation = (u64, Result<ResolvedToken, TokenError>);
 #[derive(Clone)]
 pub struct TokenResolver {
     tokens: Tokens,
-    batcher: Batcher<Presented, Validation>,
+    batcher: Batcher<Presented, (Validation, Recording)>,
 }
 
 impl TokenResolver {
@@ -112,12 +113,13 @@ impl TokenResolver {
                 Err(AssertionError::Service(error)) => Err(error.into()),
             };
         }
-        match Presented::new(&self.tokens, token, Some(resource)) {
-            Some(presented) => {
-                self.batcher.submit(presented).await.map_err(|cause| Status::unavailable(cause.to_string()))
-            }
-            None => Ok((0, Err(TokenError::Invalid))),
-        }
+        let Some(presented) = Presented::new(&self.tokens, token, Some(resource)) else {
+            return Ok((0, Err(TokenError::Invalid)));
+        };
+        let (validation, first_use) =
+            self.batcher.submit(presented).await.map_err(|cause| Status::unavailable(cause.to_string()))?;
+        first_use.await;
+        Ok(validation)
     }
 }
 

@@ -5,7 +5,8 @@ use doorward_support::db::padded;
 use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter};
 
 use crate::{
-    Tokens, activity,
+    Tokens,
+    activity::{self, Recording},
     directory::members::Members,
     entity::{grant, personal_token},
     oauth::{
@@ -91,8 +92,11 @@ impl<'a> Credential<'a> {
     }
 }
 
-/// The verdicts, in the order of the tokens.
-pub async fn validate_all(tokens: &Tokens, presented: Vec<Presented>) -> Result<Vec<Validation>, DbErr> {
+/// The verdicts, in the order of the tokens. Each comes with the write of its first use, for its request to wait for.
+pub async fn validate_all(
+    tokens: &Tokens,
+    presented: Vec<Presented>,
+) -> Result<Vec<(Validation, Recording)>, DbErr> {
     let (db, now) = (&tokens.db, tokens.clock.now());
     let revision = revocations::current(db).await?;
 
@@ -149,8 +153,8 @@ pub async fn validate_all(tokens: &Tokens, presented: Vec<Presented>) -> Result<
         };
         verdicts.push((revision, verdict));
     }
-    activity::record_use(tokens, first_uses).await;
-    Ok(verdicts)
+    let recording = activity::record_use(tokens, first_uses);
+    Ok(verdicts.into_iter().map(|verdict| (verdict, recording.clone())).collect())
 }
 
 /// `holder`, with the credential of `rights`.

@@ -45,7 +45,10 @@ fn the_longest_escapes_fit_wherever_they_fall() {
     for plain in 0..4200 {
         let (text, mut escaped) = ("a".repeat(plain) + &"\0".repeat(64) + "\"}", Vec::new());
         escape_into(&text, &mut escaped);
-        assert!(escaped == ("a".repeat(plain) + &r"\u0000".repeat(64) + r#"\"}"#).as_bytes(), "after {plain} bytes");
+        assert!(
+            escaped == ("a".repeat(plain) + &r"\u0000".repeat(64) + r#"\"}"#).as_bytes(),
+            "after {plain} bytes"
+        );
     }
 }
 

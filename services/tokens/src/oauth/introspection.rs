@@ -33,13 +33,12 @@ pub async fn introspect(tokens: &Tokens, request: &IntrospectTokenRequest) -> Re
     if let Some(token) = refresh::Token::parse(&request.token) {
         return Ok(describe_refresh_token(tokens, &client, &token).await?.map_or_else(inactive, once));
     }
-    let resolved = match Presented::new(tokens, request.token.clone(), None) {
-        Some(presented) => {
-            validate_all(tokens, vec![presented]).await?.pop().and_then(|(_, verdict)| verdict.ok())
-        }
-        None => None,
+    let Some(presented) = Presented::new(tokens, request.token.clone(), None) else { return Ok(inactive()) };
+    let Some(((_, verdict), first_use)) = validate_all(tokens, vec![presented]).await?.pop() else {
+        return Ok(inactive());
     };
-    let Some(resolved) = resolved.filter(|resolved| may_see(&client, &resolved.caller)) else {
+    first_use.await;
+    let Some(resolved) = verdict.ok().filter(|resolved| may_see(&client, &resolved.caller)) else {
         return Ok(inactive());
     };
 

@@ -104,7 +104,9 @@ fn drop_repeats(texts: &mut Vec<String>, structured: &[u8]) {
     texts.retain(|text| {
         let compact = Paths::default().strip(&text.clone().into());
         let is_said = |json: &str| {
-            (json.starts_with('"') && serde_json::from_str::<String>(json).is_ok_and(|it| it == *text))
+            // An escape has at most six bytes for one. Without this, each text would cost as much as all of `json`.
+            let may_be_text = json.starts_with('"') && json.len() <= 6 * text.len() + 2;
+            (may_be_text && serde_json::from_str::<String>(json).is_ok_and(|it| it == *text))
                 || compact.as_ref().is_some_and(|compact| is_same_json(compact, json.as_bytes()))
         };
         elements.next_if(|element| is_said(element.get())).is_none() && !is_said(whole) && !is_said(value)

@@ -1,6 +1,6 @@
 //! Keeps pages in the database, sealed so that only their caller can open them, and only under the same policy.
 
-use std::{sync::Arc, time::Duration};
+use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
 use doorward_catalog::Tool;
 use doorward_proto::{identity::v1::Caller, tools::v1::ToolResult};
@@ -165,17 +165,19 @@ impl Opened<'_> {
     }
 
     /// In order. `None` if any is missing.
-    pub(super) async fn numbered_pages(&self) -> Result<Option<Vec<ToolResult>>, DbErr> {
+    pub(super) async fn numbered_pages(
+        &self,
+        numbers: RangeInclusive<i64>,
+    ) -> Result<Option<Vec<ToolResult>>, DbErr> {
         let own = page::Entity::find().filter(page::Column::ResultId.eq(self.stored.id));
-        let rows = own
-            .filter(page::Column::Number.gt(0))
-            .order_by_asc(page::Column::Number)
-            .all(&self.store.db)
-            .await?;
-        if rows.len() as i64 != self.stored.pages {
+        let wanted = own.filter(page::Column::Number.between(*numbers.start(), *numbers.end()));
+        let rows = wanted.order_by_asc(page::Column::Number).all(&self.store.db).await?;
+        if rows.len() != numbers.count() {
             return Ok(None);
         }
-        Ok(rows.into_iter().map(|row| codec::decode(self.unseal(row.number, &row.sealed)?)).collect())
+        let bytes = rows.iter().map(|row| row.sealed.len()).sum();
+        let decode = |row: page::Model| codec::decode(self.unseal(row.number, &row.sealed)?);
+        Ok(memory::work_on(bytes, || rows.into_iter().map(decode).collect()))
     }
 
     fn unseal(&self, number: i64, sealed: &[u8]) -> Option<Vec<u8>> {

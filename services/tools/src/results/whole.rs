@@ -1,6 +1,8 @@
 //! The stored page from which `select` and `_fields` choose. It has a note, and then either the uncut JSON or the way to
 //! put that together from the other pages, so that a result is stored once.
 
+use std::ops::RangeInclusive;
+
 use bytes::Bytes;
 use doorward_catalog::{Excerpt, Page};
 use doorward_proto::tools::v1::{Blob, ToolResult, content::Kind};
@@ -57,13 +59,20 @@ impl Assembly {
         self.parts.iter().map(|part| part.literal.len() + part.length as usize).sum()
     }
 
-    /// `pages` are all of the result's, in order.
+    /// The numbers of the pages that it takes from.
+    fn pages(&self) -> RangeInclusive<i64> {
+        let numbers = || self.parts.iter().filter(|part| part.length > 0).map(|part| part.page);
+        numbers().min().unwrap_or(1)..=numbers().max().unwrap_or(0)
+    }
+
+    /// `pages` are those of [`pages`](Self::pages), in order.
     fn assemble(&self, pages: &[Bytes]) -> Option<Bytes> {
+        let first = *self.pages().start();
         let mut json = Vec::with_capacity(self.length());
         for Part { literal, page, start, length } in &self.parts {
             json.extend_from_slice(literal);
             if *length > 0 {
-                let page = pages.get(usize::try_from(page - 1).ok()?)?;
+                let page = pages.get(usize::try_from(page - first).ok()?)?;
                 json.extend_from_slice(page.get(*start as usize..(start + length) as usize)?);
             }
         }
@@ -94,7 +103,7 @@ impl Opened<'_> {
             Some(Kind::Json(json)) => Some(json),
             Some(Kind::Blob(blob)) if let Ok(assembly) = Assembly::decode(blob.data.clone()) => {
                 reserve(assembly.length()).await?;
-                let pages = self.numbered_pages().await?;
+                let pages = self.numbered_pages(assembly.pages()).await?;
                 pages.and_then(|pages| assembly.assemble(&Vec::from_iter(pages.into_iter().map(first_block))))
             }
             _ => None,

@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
-use doorward_support::{Batcher, db};
+use doorward_support::{
+    Batcher,
+    db::{self, Database},
+};
 use sea_orm::{IntoActiveModel, entity::prelude::*};
+use tokio::sync::Mutex;
 
 use super::{
     entity::{page, result},
@@ -13,8 +17,8 @@ use super::{
 /// A larger result would hold up the others in its batch.
 const MAX_BATCHED_BYTES: i64 = 512 << 10;
 const MAX_BATCHED_RESULTS: usize = 32;
-/// A statement holds about this much.
-const INSERT_BYTES: i64 = 1 << 20;
+/// A commit holds about this much, so that audit rows never wait long for SQLite.
+const COMMIT_BYTES: i64 = 1 << 20;
 const INSERT_ROWS: usize = 32;
 
 pub struct NewResult {
@@ -25,6 +29,8 @@ pub struct NewResult {
 pub struct Writer {
     evictor: Arc<Evictor>,
     batcher: Batcher<NewResult, bool>,
+    /// Held from measuring the room for a large result until its row has claimed that.
+    claiming: Mutex<()>,
 }
 
 impl Writer {
@@ -34,7 +40,7 @@ impl Writer {
             let evictor = shared.clone();
             async move { write_together(&evictor, results).await.inspect_err(log).unwrap_or_default() }
         });
-        Self { evictor, batcher }
+        Self { evictor, batcher, claiming: Mutex::default() }
     }
 
     /// Says whether it was stored.
@@ -49,7 +55,7 @@ impl Writer {
             return self.batcher.submit(result).await.unwrap_or(false);
         }
         let id_and_size = (result.row.id, result.row.bytes);
-        let is_stored = write_in_parts(&self.evictor, result).await.inspect_err(log).is_ok();
+        let is_stored = write_in_parts(self, result).await.inspect_err(log).is_ok();
         if !is_stored {
             // If this fails too, the row expires.
             _ = self.evictor.remove(&[id_and_size]).await;
@@ -60,60 +66,75 @@ impl Writer {
 
 /// Says of each whether there was room for it.
 async fn write_together(evictor: &Evictor, results: Vec<NewResult>) -> Result<Vec<bool>, DbErr> {
-    let (mut have_room, mut rows, mut pages, mut pending) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let (mut have_room, mut accepted, mut pending) = (Vec::new(), Vec::new(), 0);
     for result in results {
         let has_room = evictor.make_room(result.row.bytes, pending).await?;
         have_room.push(has_room);
         if has_room {
             pending += result.row.bytes;
-            rows.push(result.row);
-            pages.extend(result.pages);
+            accepted.push(result);
         } else {
             log(&no_room());
         }
     }
-    if rows.is_empty() {
-        return Ok(have_room);
+    for results in in_batches(&accepted, MAX_BATCHED_RESULTS, COMMIT_BYTES, |result| result.row.bytes) {
+        let commit = commit(&evictor.writer, results);
+        if pending > COMMIT_BYTES { evictor.pace(commit).await? } else { commit.await? }
     }
-    let transaction = db::begin_write(&evictor.writer).await?;
-    insert_rows(&transaction, &rows).await?;
-    for pages in pages.chunks(INSERT_ROWS) {
-        insert_pages(&transaction, pages).await?;
-    }
-    transaction.commit().await?;
     // They are stored all the same, and the next batch removes what is left over.
-    if let Err(cause) = evictor.trim(&Vec::from_iter(rows.iter().map(|row| [row.subject.as_str()]))).await {
+    if let Err(cause) =
+        evictor.trim(&Vec::from_iter(accepted.iter().map(|it| [it.row.subject.as_str()]))).await
+    {
         tracing::warn!(%cause, "older stored results could not be removed");
     }
     Ok(have_room)
 }
 
+async fn commit(db: &Database, results: &[NewResult]) -> Result<(), DbErr> {
+    let rows = Vec::from_iter(results.iter().map(|result| result.row.clone()));
+    let mut pages = Vec::from_iter(results.iter().flat_map(|result| result.pages.clone()));
+    let transaction = db::begin_write(db).await?;
+    insert_rows(&transaction, rows).await?;
+    while !pages.is_empty() {
+        let rest = pages.split_off(pages.len().min(INSERT_ROWS));
+        insert_pages(&transaction, std::mem::replace(&mut pages, rest)).await?;
+    }
+    transaction.commit().await
+}
+
 /// The row comes first and claims the room, so that other writers see the claim before the pages are written. Nobody has
 /// the handle until this returns, so the pages need no transaction.
-async fn write_in_parts(evictor: &Evictor, NewResult { row, pages }: NewResult) -> Result<(), DbErr> {
+async fn write_in_parts(
+    Writer { evictor, claiming, .. }: &Writer,
+    NewResult { row, pages }: NewResult,
+) -> Result<(), DbErr> {
+    let claim = claiming.lock().await;
     if !evictor.make_room(row.bytes, 0).await? {
         return Err(no_room());
     }
-    evictor.pace(insert_rows(&evictor.writer, std::slice::from_ref(&row))).await?;
+    insert_rows(&evictor.writer, vec![row.clone()]).await?;
+    drop(claim);
     evictor.trim(&[[&row.subject]]).await?;
     let size = |page: &page::Model| page.sealed.len() as i64;
-    for pages in in_batches(&pages, usize::from(u8::MAX), INSERT_BYTES, size) {
+    for pages in in_batches(&pages, usize::from(u8::MAX), COMMIT_BYTES, size) {
         if evictor.db.spare_bytes().await?.is_some_and(|spare| spare < pages.iter().map(size).sum()) {
             return Err(no_room());
         }
-        evictor.pace(insert_pages(&evictor.writer, pages)).await?;
+        evictor.pace(insert_pages(&evictor.writer, pages.to_vec())).await?;
     }
     Ok(())
 }
 
-async fn insert_rows(db: &impl ConnectionTrait, rows: &[result::Model]) -> Result<u64, DbErr> {
-    let rows = rows.iter().cloned().map(IntoActiveModel::into_active_model);
-    result::Entity::insert_many(rows).exec_without_returning(db).await
+async fn insert_rows(db: &impl ConnectionTrait, rows: Vec<result::Model>) -> Result<u64, DbErr> {
+    result::Entity::insert_many(rows.into_iter().map(IntoActiveModel::into_active_model))
+        .exec_without_returning(db)
+        .await
 }
 
-async fn insert_pages(db: &impl ConnectionTrait, pages: &[page::Model]) -> Result<u64, DbErr> {
-    let pages = pages.iter().cloned().map(IntoActiveModel::into_active_model);
-    page::Entity::insert_many(pages).exec_without_returning(db).await
+async fn insert_pages(db: &impl ConnectionTrait, pages: Vec<page::Model>) -> Result<u64, DbErr> {
+    page::Entity::insert_many(pages.into_iter().map(IntoActiveModel::into_active_model))
+        .exec_without_returning(db)
+        .await
 }
 
 fn no_room() -> DbErr {
