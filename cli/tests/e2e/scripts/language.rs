@@ -20,6 +20,8 @@ async fn code_runs_in_each_form_that_models_write() {
         "return '```'.length * 14",
         "async () => { return 42 }",
         "async ({ tools }) => (await tools.get_thing({ id: 'a' })).ok ? 42 : 0",
+        "async tools => { await tools.get_thing({ id: 'power-tools' }); return 42 }",
+        "const count = (tools) => tools.size-1\nreturn count(new Set([1, 2])) * 42",
         "async function () { return 42 }",
         "(async () => 42)()",
         "export default async function () { return 42 }",
@@ -46,7 +48,7 @@ async fn code_runs_in_each_form_that_models_write() {
     ] {
         assert_eq!(value(&run(&stack.client, code).await), 42, "{code}");
     }
-    assert_eq!(stack.api.received().len(), 3);
+    assert_eq!(stack.api.received().len(), 4);
     assert_eq!(value(&run(&stack.client, "").await), Value::Null);
 }
 

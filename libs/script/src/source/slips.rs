@@ -28,8 +28,8 @@ fn quote_tool_name(member: Node<'_>, edits: &mut Edits<'_>) -> Option<()> {
     let rest = edits.text_from(member).strip_prefix("tools.")?;
     let end = rest.find(|it: char| !(it.is_ascii_alphanumeric() || matches!(it, '_' | '-')))?;
     let (name, dot) = (&rest[..end], member.start_byte() + "tools".len());
-    // A script may have a list of its own that is called `tools`.
-    if name.contains('-') && !name.starts_with("length-") {
+    // A script may have a list or set of its own that is called `tools`.
+    if name.contains('-') && !name.starts_with("length-") && !name.starts_with("size-") {
         edits.replace(dot..dot + 1 + end, format!("['{name}']"));
     }
     Some(())
