@@ -51,6 +51,8 @@ pub enum Command {
         destination: Destination,
     },
     /// Print a one-time link with which a person chooses a new password
+    ///
+    /// If an admin invited the account, using the link also removes its tokens, connections and linked accounts.
     Reset {
         #[command(flatten)]
         who: UserArg,
@@ -112,7 +114,7 @@ pub struct Settings {
     /// Let them administer the whole deployment
     #[arg(long)]
     operator: bool,
-    /// Read their password from standard input
+    /// Read their password from standard input. If an admin invited the account, this removes its tokens, connections and linked accounts
     #[arg(long)]
     password_stdin: bool,
 }
@@ -155,7 +157,11 @@ impl Command {
             }
             Self::Reset { who: UserArg { user }, expires, destination } => {
                 let links = destination.links(config, expires)?;
-                return links.print(links.create(tokens, user).await?);
+                let url = links.create(tokens, user).await?;
+                eprintln!(
+                    "If an admin invited the account, using the link also removes its tokens, connections and linked accounts."
+                );
+                return links.print(url);
             }
             Self::List { workspace, list } => {
                 let request = ListPeopleRequest { workspace: workspace.into(), ..Default::default() };

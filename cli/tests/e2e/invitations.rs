@@ -20,10 +20,11 @@ fn link(page: &Page) -> String {
     format!("/sign-in/link?code={}", code.split('<').next().unwrap())
 }
 
-async fn accept(stack: &Stack, link: &str) {
+async fn accept(stack: &Stack, link: &str) -> Browser {
     let mut browser = Browser::new(&stack.server);
     let form = browser.get(link).await;
     assert_eq!(browser.submit(&form, &[("password", PASSWORD)]).await.status, 303);
+    browser
 }
 
 on_each_database!(an_admin_never_holds_a_link_that_opens_more_than_they_administer);
@@ -63,7 +64,7 @@ async fn an_admin_never_holds_a_link_that_opens_more_than_they_administer(site: 
     assert_eq!(post(&mut admin, "/admin/people", &reset).await.status, 403);
 
     // The admin may have used the link themselves, so the account goes no further until an operator resets it.
-    accept(&stack, &second).await;
+    let mut kept_by_admin = accept(&stack, &second).await;
     invite(&mut neighbour, "new", "other").await.assert(409, "An operator must do this");
     let add = [("action", "add-member"), ("id", "new@example.com"), ("workspace", "other")];
     assert_eq!(post(&mut neighbour, "/admin/people", &add).await.status, 409);
@@ -82,11 +83,25 @@ async fn an_admin_never_holds_a_link_that_opens_more_than_they_administer(site: 
     site.ok(&["user", "set", "new@example.com", "--role", "admin"]).await;
     site.token("new@example.com", "admin").await;
     site.token("new@example.com", "mcp:read").await;
+    accept(&stack, &link(&invite(&mut kept_by_admin, "joined", "default").await)).await;
+    let pending = link(&invite(&mut kept_by_admin, "pending", "default").await);
+    for command in ["reset", "set"] {
+        let help = site.ok(&["user", command, "--help"]).await;
+        assert!(help.contains("connections"), "{help}");
+    }
     let url = site.ok(&["user", "reset", "new@example.com"]).await;
     accept(&stack, &url.trim()[url.find("/sign-in").unwrap()..]).await;
     let kept = site.list(&["token", "list", "--user", "new@example.com"]).await;
     assert!(kept.is_empty(), "{kept:?}");
     assert_eq!(invite(&mut neighbour, "new", "other").await.status, 303);
+
+    // Those whom the account invited before its reset do not gain what it gains.
+    site.ok(&["user", "set", "new@example.com", "--operator"]).await;
+    accept(&stack, &pending).await;
+    for email in ["joined@example.com", "pending@example.com"] {
+        let refusal = site.fails(1, &["user", "set", email, "--operator"]).await;
+        assert!(refusal.contains("doorward user reset"), "{email}: {refusal}");
+    }
 
     let held = link(&invite(&mut admin, "late", "default").await);
     site.ok(&["user", "set", "admin@example.com", "--role", "editor"]).await;

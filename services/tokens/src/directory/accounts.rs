@@ -115,6 +115,7 @@ pub async fn update(change: &mut Change<'_>, old: &person::Model, new: &person::
         for membership in members::memberships(&change.db, new).await? {
             members::revoke_credentials(change, new, &membership.workspace_id, "account_reset").await?;
         }
+        invitations::pass_to_inviter(&change.db, old).await?;
     }
     if new.operator && !old.operator {
         invitations::require_within_inviters_scope(&change.db, new, None).await?;

@@ -2,7 +2,7 @@
 //! administer.
 
 use doorward_proto::{AdminScope, identity::v1::Role, tokens::v1::*};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter};
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, sea_query::Expr};
 use tonic::Status;
 
 use super::{accounts, members, people, workspaces};
@@ -10,7 +10,7 @@ use crate::{
     Tokens,
     authority::Authority,
     change::Change,
-    entity::{person, personal_token},
+    entity::{person, personal_token, sign_in_link},
     error::Result,
     sign_in::{browser, links},
     text,
@@ -124,6 +124,24 @@ pub async fn require_within_inviters_scope(
          use a link from an operator's `doorward user reset {email}`"
     );
     Err(Status::failed_precondition(advice).into())
+}
+
+/// For an account that is being reset. Its inviter may have been the one who invited others in its name, so those
+/// people and links count as the inviter's from now on.
+pub async fn pass_to_inviter(db: &impl ConnectionTrait, reset: &person::Model) -> Result<()> {
+    let mut people = person::Entity::update_many()
+        .filter(person::Column::InvitedBy.eq(&reset.id))
+        .col_expr(person::Column::InvitedBy, Expr::value(reset.invited_by.clone()));
+    let mut pending = sign_in_link::Entity::update_many()
+        .filter(sign_in_link::Column::InvitedBy.eq(&reset.id))
+        .col_expr(sign_in_link::Column::InvitedBy, Expr::value(reset.invited_by.clone()));
+    if reset.invited_by_token {
+        people = people.col_expr(person::Column::InvitedByToken, Expr::value(true));
+        pending = pending.col_expr(sign_in_link::Column::InvitedByToken, Expr::value(true));
+    }
+    people.exec(db).await?;
+    pending.exec(db).await?;
+    Ok(())
 }
 
 async fn admin_scope(db: &impl ConnectionTrait, person_id: &str) -> Result<AdminScope> {
