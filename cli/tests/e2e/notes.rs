@@ -253,6 +253,78 @@ async fn a_sealed_cursor_shows_nothing_and_works_only_for_its_person_and_argumen
     assert_eq!(api.received().len(), 2);
 }
 
+/// Serves one tool, `list`, whose settings are `table`.
+async fn listing(table: &str) -> Stack {
+    let (site, api) = (Site::new(), Api::start().await);
+    site.configure(&api.url, &format!("[tools.list]\n{table}"));
+    let string = json!({ "type": "string" });
+    let filter = json!({ "type": "object", "properties": { "after": string, "q": string } });
+    let mut parameters = Vec::from_iter(
+        ["q", "marker", "tenant"].map(|name| json!({ "name": name, "in": "query", "schema": string })),
+    );
+    parameters.push(json!({ "name": "filter", "in": "query", "style": "deepObject", "schema": filter }));
+    let get = json!({ "operationId": "list", "parameters": parameters, "responses": { "200": { "description": "A page." } } });
+    let document = json!({ "openapi": "3.1.0", "info": { "title": "Test", "version": "1" }, "paths": { "/a": { "get": get } } });
+    site.write("api.yaml", document.to_string());
+    let token = site.person("editor", "mcp:write").await;
+    let server = site.serve().await;
+    Stack { client: Client::new(&server.url, &token), server, site, api }
+}
+
+#[tokio::test]
+async fn an_approval_masks_a_sealed_cursor_and_covers_that_cursor_only() {
+    let stack = listing("redact = ['email']\napproval = true").await;
+    let (mut browser, client) = approvals::owner(&stack).await;
+    let mut arguments = json!({});
+    let mut made = Vec::new();
+    for after in ["<?marker=ana.example>; rel=next", "<?marker=ben.example>; rel=next", ""] {
+        stack.api.reply("a", ([("link", after)], Json(json!([]))));
+        let link = approvals::link(&client.call("list", arguments.clone()).await);
+        let page = browser.get(&link).await.html;
+        assert!(!page.contains("ana.example") && !page.contains("ben.example"), "{page}");
+        assert_eq!(page.contains("[cursor]"), !made.is_empty());
+        approvals::decide(&mut browser, &link, "allow").await;
+        if let Some(earlier) = made.get(1) {
+            // It is shown alike, but is another call.
+            approvals::link(&client.call("list", Value::clone(earlier)).await);
+        }
+        let result = client.call("list", arguments.clone()).await;
+        made.push(arguments.clone());
+        if !after.is_empty() {
+            arguments = note(&result)["next"].take();
+        }
+    }
+    assert_eq!((stack.api.received().len(), stack.api.last().uri().query()), (3, Some("marker=ben.example")));
+}
+
+#[tokio::test]
+async fn a_sealed_cursor_opens_in_its_own_field_even_in_json_text_and_no_error_quotes_it() {
+    let stack = listing("redact = ['email']").await;
+    stack.api.reply("a", ([("link", "<?filter[after]=ana%40example.com>; rel=next")], Json(json!([]))));
+    let token = note(&stack.client.call("list", json!({})).await)["next"]["filter"]["after"].take();
+    let as_text = json!({ "after": token }).to_string();
+    for arguments in [json!({ "filter": { "q": token } }), json!({ "q": as_text })] {
+        let refused = stack.client.call("list", arguments).await;
+        assert!(text(&refused).contains("is not a cursor that this tool gave you"), "{refused}");
+    }
+    let message = json!({ "message": "invalid cursor ana@example.com in ana%40example.com" });
+    stack.api.reply("a", (StatusCode::BAD_REQUEST, Json(message)));
+    let failed = stack.client.call("list", json!({ "filter": as_text })).await;
+    assert!(stack.api.last().uri().query().unwrap().ends_with("=ana%40example.com"));
+    assert!(text(&failed).contains("invalid cursor [cursor] in [cursor]"), "{failed}");
+}
+
+#[tokio::test]
+async fn a_sealed_header_opens_only_in_an_argument_named_like_a_cursor() {
+    let stack = listing("bind = { tenant = 'caller.workspace' }").await;
+    stack.api.reply("a", ([("x-next-token", "seven")], Json(json!([]))));
+    let token = note(&stack.client.call("list", json!({})).await)["headers"]["x-next-token"].take();
+    let refused = stack.client.call("list", json!({ "q": token })).await;
+    assert!(text(&refused).contains("is not a cursor that this tool gave you"), "{refused}");
+    stack.client.call("list", json!({ "marker": token })).await;
+    assert!(stack.api.last().uri().query().unwrap().contains("marker=seven"));
+}
+
 #[tokio::test]
 async fn a_location_does_not_repeat_what_is_bound_to_the_caller() {
     let stack = Stack::start(Site::new(), "[tools.put_thing]\nbind = { id = 'caller.workspace' }").await;

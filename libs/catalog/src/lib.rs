@@ -58,7 +58,7 @@ pub use provenance::Provenance;
 pub use redaction::{Paths, WRAPPER};
 pub use reply::{
     Exchange, FIELDS_ARGUMENT, FieldTree, Fields, OutputSchema, Projection, ReplyMetadata, ReplyPolicy,
-    UnmatchedPath,
+    UnmatchedPath, names_cursor,
 };
 pub use request::{HttpRequest, plain_path};
 pub use schema::{MAX_SCHEMA_BYTES, ReplyShapes, Shape};

@@ -26,7 +26,8 @@ pub struct Exchange<'a> {
     /// Before redaction.
     pub body: &'a [u8],
     pub caller: &'a Caller<'a>,
-    /// Makes an opaque token of a cursor, for the argument of that name or else for any.
+    /// Makes an opaque token of a cursor, for the argument or field at that path, or else for any that
+    /// [`names_cursor`](crate::names_cursor).
     pub seal: &'a dyn Fn(Option<&str>, &str) -> String,
 }
 

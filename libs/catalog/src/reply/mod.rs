@@ -18,6 +18,7 @@ pub use self::fields::{FIELDS_ARGUMENT, Fields, Projection, UnmatchedPath};
 use self::headers::PassedHeaders;
 pub(crate) use self::headers::may_pass;
 pub use self::metadata::{Exchange, ReplyMetadata};
+pub use self::next_page::names_cursor;
 pub use self::output::OutputSchema;
 pub(crate) use self::source::apply_source_settings;
 use crate::operation::{Content, OperationInfo, Responses};

@@ -27,6 +27,23 @@ const CURSORS: [&str; 14] = [
     "start",
     "token",
 ];
+/// Unlike `id` or `from`, these seldom name anything but a place in a list.
+const ONLY_CURSORS: [&str; 14] = [
+    "after",
+    "bookmark",
+    "continuation",
+    "continuationtoken",
+    "continue",
+    "cursor",
+    "marker",
+    "next",
+    "nexttoken",
+    "offset",
+    "page",
+    "pagetoken",
+    "skiptoken",
+    "token",
+];
 /// With one of these, as in `page[after]`, even a number may be a record's own.
 const KEYS: [&str; 8] = ["after", "before", "cursor", "id", "key", "marker", "since", "token"];
 /// Some APIs call a record's key its `offset`.
@@ -35,7 +52,7 @@ const MAX_COUNTER_DIGITS: usize = 6;
 /// Query parameters by name, each with its values.
 pub type Parameters = IndexMap<String, Vec<String>>;
 
-/// A query parameter, and the argument that it is or that it is a field of.
+/// A query parameter, and the argument or field that it is, as in `page` or `filter[after]`.
 #[derive(Clone, Copy)]
 pub struct Parameter<'a> {
     pub name: &'a str,
@@ -71,6 +88,11 @@ pub fn is_counter(name: &str, value: &str) -> bool {
     let counts = has_word(name, &SIZES) || has_word(name, &COUNTERS);
     let is_small = value.len() <= MAX_COUNTER_DIGITS && value.bytes().all(|byte| byte.is_ascii_digit());
     counts && is_small && !has_word(name, &KEYS)
+}
+
+/// Whether an argument or field of this name can be taken to hold a cursor.
+pub fn names_cursor(name: &str) -> bool {
+    !has_word(name, &SIZES) && has_word(name, &ONLY_CURSORS)
 }
 
 fn is_position(name: &str) -> bool {
@@ -139,8 +161,16 @@ impl Signature {
             }
         };
         let is_open = schema["properties"].as_object().is_none_or(Map::is_empty);
-        let value = shown(name, schema["properties"].get(field).or(is_open.then_some(&Value::Null))?)?;
-        given.entry(name).or_insert(Map::new().into()).as_object_mut()?.insert(field.to_owned(), value);
+        let value = shown(
+            &format!("{name}[{field}]"),
+            schema["properties"].get(field).or(is_open.then_some(&Value::Null))?,
+        )?;
+        let object = given.entry(name).or_insert(Map::new().into());
+        // Some clients send objects as JSON text.
+        if let Some(parsed) = object.as_str().and_then(|text| doorward_json::parse(text).ok()) {
+            *object = parsed;
+        }
+        object.as_object_mut()?.insert(field.to_owned(), value);
         Some(())
     }
 }

@@ -9,6 +9,8 @@ pub struct ApprovalRequest<'a> {
     pub tool: &'a Tool,
     /// Canonical JSON.
     pub arguments: String,
+    /// What people are shown instead, if `arguments` hold a cursor that the caller knows only as a token.
+    pub masked: Option<String>,
     /// Where the call is sent.
     pub destination: String,
     /// Absent where `approvals.second_person` decides.

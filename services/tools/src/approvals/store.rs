@@ -127,8 +127,9 @@ impl Store {
         fingerprint: &str,
         lifetime: Duration,
     ) -> Result<(), DbErr> {
-        let (ApprovalRequest { caller, tool, arguments, destination, second_person }, id, now) =
+        let (ApprovalRequest { caller, tool, arguments, masked, destination, second_person }, id, now) =
             (request, Uuid::now_v7(), self.clock.now());
+        let arguments = masked.as_ref().unwrap_or(arguments);
         let expired = Column::Fingerprint.eq(fingerprint);
         make_way().filter(expired).filter(Column::ExpiresAt.lte(now)).exec(&self.db).await?;
         if arguments.len() > MAX_LISTED_BYTES as usize {

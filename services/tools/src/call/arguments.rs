@@ -27,6 +27,7 @@ pub struct Checked<'a> {
     pub approval: Option<Box<ApprovalRequest<'a>>>,
     /// What the caller's `_fields` asks for.
     pub fields: Option<Box<Fields>>,
+    pub cursors: OpenedCursors,
     authorized: Authorized<'a>,
     /// The arguments as the caller wrote them.
     given: &'a [u8],
@@ -85,16 +86,23 @@ fn check_with<'a>(
     detail: &mut CallDetail,
 ) -> Result<Checked<'a>, CallError> {
     let Authorized { call: Call { input, tool }, facts, .. } = authorized;
-    let (arguments, fields) = read(authorized, given, imposed, detail)?;
+    let (arguments, cursors, fields) = read(authorized, given, imposed, detail)?;
     let to_approve = tool
         .needs_approval(&arguments, &facts)
-        .then(|| (arguments.canonical(), tool.second_person(&arguments, &facts)));
+        .then(|| (arguments.canonical(), cursors.masked(&arguments), tool.second_person(&arguments, &facts)));
     let checked = address(authorized, tool.request(arguments), detail)?;
-    let approval = to_approve.map(|(arguments, second_person)| {
+    let approval = to_approve.map(|(arguments, masked, second_person)| {
         let destination = checked.source.destination(&checked.request);
-        Box::new(ApprovalRequest { caller: &input.caller, tool, arguments, destination, second_person })
+        Box::new(ApprovalRequest {
+            caller: &input.caller,
+            tool,
+            arguments,
+            masked,
+            destination,
+            second_person,
+        })
     });
-    Ok(Checked { approval, fields: fields.map(Box::new), given, ..checked })
+    Ok(Checked { approval, fields: fields.map(Box::new), cursors, given, ..checked })
 }
 
 /// The call of a tool that is a script, which has no source and no request.
@@ -114,7 +122,7 @@ pub fn check_script<'a>(
     imposed: Map<String, Value>,
     detail: &mut CallDetail,
 ) -> Result<CheckedScript<'a>, CallError> {
-    let (call @ Call { input, tool }, (bound, fields)) =
+    let (call @ Call { input, tool }, (bound, cursors, fields)) =
         (authorized.call, read(authorized, given, imposed, detail)?);
     let arguments = bound.canonical();
     let approval = tool.needs_approval(&bound, &authorized.facts).then(|| {
@@ -122,6 +130,7 @@ pub fn check_script<'a>(
             caller: &input.caller,
             tool,
             arguments: arguments.clone(),
+            masked: cursors.masked(&bound),
             destination: authorized.surface.script_destination(),
             second_person: tool.second_person(&bound, &authorized.facts),
         })
@@ -129,13 +138,13 @@ pub fn check_script<'a>(
     Ok(CheckedScript { call, arguments, approval, fields, authorized, given })
 }
 
-/// The arguments as they will be used, and the fields that `_fields` asks for.
+/// The arguments as they will be used, the cursors in them, and the fields that `_fields` asks for.
 fn read(
     authorized: Authorized<'_>,
     given: &[u8],
     imposed: Map<String, Value>,
     detail: &mut CallDetail,
-) -> Result<(Arguments, Option<Fields>), CallError> {
+) -> Result<(Arguments, OpenedCursors, Option<Fields>), CallError> {
     let mut values = parse(given)?;
     let fields = authorized
         .call
@@ -144,7 +153,8 @@ fn read(
         .take_fields(&mut values)
         .map_err(|invalid| explain(invalid.into(), detail))?;
     values.extend(imposed);
-    Ok((bind(authorized, values, detail)?, fields))
+    let (arguments, cursors) = bind(authorized, values, detail)?;
+    Ok((arguments, cursors, fields))
 }
 
 pub fn parse(arguments: &[u8]) -> Result<Map<String, Value>, CallError> {
@@ -160,7 +170,7 @@ pub fn bind(
     Authorized { call, source, facts, surface, .. }: Authorized<'_>,
     mut given: Map<String, Value>,
     detail: &mut CallDetail,
-) -> Result<Arguments, CallError> {
+) -> Result<(Arguments, OpenedCursors), CallError> {
     let (tool, from_client) = (call.tool, source.map_or(Ok(()), |source| source.upstream.check(call)));
     from_client.map_err(|rejection| CallError::rejected(Reason::InvalidArguments, rejection))?;
     let cursors = match tool.seals_cursors() {
@@ -176,7 +186,7 @@ pub fn bind(
         detail.arguments.iter_mut().for_each(|Json(recorded)| cursors.mask(recorded));
     }
     tool.permit(&arguments, &facts).map_err(|error| explain(error, detail))?;
-    Ok(arguments)
+    Ok((arguments, cursors))
 }
 
 /// Adds what the source takes from the caller. Only a tool can need approval, so a prompt or resource ends here.
@@ -189,7 +199,16 @@ pub fn address<'a>(
     let source = source.ok_or_else(|| unknown(Reason::UnknownTool, UNKNOWN_FEATURE))?;
     let mut request = request.map_err(|invalid| explain(invalid.into(), detail))?;
     source.address(&mut request, &facts).map_err(|error| explain(error, detail))?;
-    Ok(Checked { call, source, request, approval: None, fields: None, authorized, given: b"" })
+    Ok(Checked {
+        call,
+        source,
+        request,
+        approval: None,
+        fields: None,
+        cursors: OpenedCursors::default(),
+        authorized,
+        given: b"",
+    })
 }
 
 fn explain(error: PolicyError, detail: &mut CallDetail) -> CallError {

@@ -45,8 +45,11 @@ impl<'a> Call<'a> {
                     let checked =
                         arguments::check(authorized, arguments.as_bytes(), &mut self.record.detail)?;
                     let reader = Some(Reader { caller: &authorized.facts, cursors: &surface.cursors });
-                    self.exchange(checked, Wanted { arguments: arguments.as_bytes(), fields: None, reader })
-                        .await?
+                    self.exchange(
+                        checked,
+                        Wanted { arguments: arguments.as_bytes(), reader, ..Wanted::default() },
+                    )
+                    .await?
                 };
                 Ok(self.shape(redacted.into_resource(resource, &input.name), None).await)
             }

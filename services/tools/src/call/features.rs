@@ -77,7 +77,7 @@ pub fn plan<'a>(
         _ => {}
     }
     let count = given.len();
-    let arguments = arguments::bind(authorized, given, detail)?;
+    let (arguments, _) = arguments::bind(authorized, given, detail)?;
     Ok(match &feature.backing {
         Backing::Source if feature.kind == McpKind::Prompt => {
             Plan::Send(arguments::address(authorized, tool.request(arguments), detail)?.into())

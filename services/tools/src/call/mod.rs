@@ -157,7 +157,7 @@ impl<'a> Call<'a> {
         let chosen = checked.fields.take().or(beside.map(Box::new));
         let fields = chosen.as_deref().or(default);
         let reader = Some(Reader { caller: &authorized.facts, cursors: &authorized.surface.cursors });
-        let redacted = self.exchange(checked, Wanted { arguments, fields, reader }).await?;
+        let redacted = self.exchange(checked, Wanted { arguments, fields, reader, opened: None }).await?;
         Ok(self.shape(redacted, fields).await)
     }
 
@@ -169,7 +169,7 @@ impl<'a> Call<'a> {
     /// The stages from a request that may be sent to a reply that may be shown.
     async fn exchange<'b>(
         &mut self,
-        checked: Checked<'b>,
+        mut checked: Checked<'b>,
         wanted: Wanted<'_>,
     ) -> Result<Redacted<'b>, CallError>
     where
@@ -177,6 +177,7 @@ impl<'a> Call<'a> {
     {
         let Self { pipeline, surface, record, .. } = self;
         let Pipeline { recorder, approvals, tokens, tasks, .. } = *pipeline;
+        let cursors = std::mem::take(&mut checked.cursors);
         let credentialed = credential::obtain(checked, tokens, &mut record.detail).await?;
         let placed = place::take(credentialed, &pipeline.memory).await?;
         let reserved =
@@ -188,7 +189,7 @@ impl<'a> Call<'a> {
                 Box::pin(sent.source.credentials.step_up(tokens, &sent.call.input.caller, scope)).await;
             return Err(credential::explain(error, &mut record.detail));
         }
-        Ok(redact::redact(sent, wanted).await)
+        Ok(redact::redact(sent, Wanted { opened: Some(&cursors), ..wanted }).await)
     }
 
     async fn shape(&mut self, redacted: Redacted<'_>, fields: Option<&Fields>) -> Shaped {

@@ -5,7 +5,7 @@ use doorward_proto::tools::v1::{call_tool_response::Answer, content::Kind};
 use doorward_protocol::call_detail::Reason;
 
 use super::{
-    cursor::CursorSealer,
+    cursor::{CursorSealer, OpenedCursors},
     error::UpstreamError,
     reply::{Delivery, Head, Reply},
 };
@@ -24,6 +24,8 @@ pub struct Wanted<'a> {
     pub fields: Option<&'a Fields>,
     /// Without one, no header is passed on.
     pub reader: Option<Reader<'a>>,
+    /// An error must not quote them.
+    pub opened: Option<&'a OpenedCursors>,
 }
 
 /// Whom a reply's headers are prepared for.
@@ -70,6 +72,10 @@ impl RedactedReply {
     pub fn of_bodies(tool: &Tool, reply: Reply, wanted: Wanted<'_>) -> Self {
         let Reply { delivery, status, summary, hints, head, parts, credential } = reply;
         let succeeded = delivery == Delivery::Succeeded;
+        let scrub = |text: &str| match wanted.opened {
+            Some(cursors) => cursors.scrub(credential.scrub(text)),
+            None => credential.scrub(text),
+        };
         let summary = || {
             // An address can hold any field of a record, under no name.
             let hints =
@@ -79,7 +85,7 @@ impl RedactedReply {
                     Vec::from_iter(lines).join("\n")
                 });
             let warning = delivery.warning(tool).map(|warning| format!(" {warning}")).unwrap_or_default();
-            format!("{summary}{warning}{}", credential.scrub(&hints))
+            format!("{summary}{warning}{}", scrub(&hints))
         };
         let mut facts = ReplyFacts::default();
         if let Some((head, reader)) = head.as_ref().zip(wanted.reader).filter(|_| succeeded) {
@@ -104,8 +110,8 @@ impl RedactedReply {
             }
             Ok(contents) => {
                 let texts = contents.iter().filter_map(|kind| match kind {
-                    Kind::Text(text) => Some(credential.scrub(text)),
-                    Kind::Json(json) => Some(credential.scrub(&String::from_utf8_lossy(json))),
+                    Kind::Text(text) => Some(scrub(text)),
+                    Kind::Json(json) => Some(scrub(&String::from_utf8_lossy(json))),
                     _ => None,
                 });
                 let text = texts.fold(summary(), |all, text| all + "\n" + &text);
