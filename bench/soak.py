@@ -31,7 +31,14 @@ def play_round(sandbox: Sandbox, gateway: gateways.Gateway, proof: dict[str, str
     as_new = replace(gateway, token=token)
     bearers = [tokens["access_token"] for tokens in grants.connect(gateway, 50, proof)]
     redacted = CutCall(REDACTED.tool, REDACTED.arguments, REDACTED.expected)
-    workloads: list[Workload] = [replace(READ, revision=LEGACY), WRITE, LARGE_WRITE, CUT, redacted, list_tools]
+    workloads: list[Workload] = [
+        replace(READ, revision=LEGACY),
+        WRITE,
+        LARGE_WRITE,
+        CUT,
+        redacted,
+        list_tools,
+    ]
     exchanges = [workload(as_new) for workload in workloads]
     exchanges += [replace(READ(as_new), bearers=bearers), grants.refresh(gateway, proof)]
     with ThreadPoolExecutor(len(exchanges)) as pool:
