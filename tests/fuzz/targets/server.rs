@@ -83,7 +83,8 @@ impl Server {
 
         let server =
             runtime.block_on(doorward::Server::prepare(&Config::load(Some(&path)).unwrap())).unwrap();
-        let (console, url) = (server.stores.console(), format!("http://{}", server.address().unwrap()));
+        let console = runtime.block_on(async { server.stores.console() });
+        let url = format!("http://{}", server.address().unwrap());
         let ((_stop, stopped), handle) = (oneshot::channel::<()>(), runtime.handle().clone());
         runtime.spawn_blocking(move || {
             handle.block_on(async {
