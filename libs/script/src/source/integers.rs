@@ -13,7 +13,9 @@ pub fn rewrite(node: Node<'_>, edits: &mut Edits<'_>) {
         return;
     }
     let digits = edits.text(node).replace('_', "");
-    let is_unsafe = digits.bytes().all(|byte| byte.is_ascii_digit())
+    // A BigInt cannot start with a zero, as the old octal literals do.
+    let is_unsafe = !digits.starts_with('0')
+        && digits.bytes().all(|byte| byte.is_ascii_digit())
         && !digits.parse().is_ok_and(|value: u64| value <= MAX_SAFE_INTEGER);
     // As in `wei / 1000000000000000000`, where the other operand is most likely a number.
     let is_scale = || {
