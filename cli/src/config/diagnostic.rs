@@ -28,6 +28,10 @@ pub fn value_error(files: &Files, error: figment::Error) -> anyhow::Error {
         Kind::InvalidType(_, expected) | Kind::InvalidValue(_, expected) => {
             format!("expected {}", plain(&expected))
         }
+        // The `url` crate ends its message with the text, which may hold a password or a key.
+        Kind::Message(message) if message.ends_with('"') => {
+            message.split_once(": \"").map_or(message.as_str(), |(cause, _)| cause).to_owned()
+        }
         other => other.to_string(),
     };
     let place = files.place(&Vec::from_iter(path.iter().map(String::as_str)));

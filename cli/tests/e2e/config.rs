@@ -27,6 +27,10 @@ async fn a_mistake_is_named_with_its_file_and_line_and_quotes_no_secret() {
             "[sources.a]\nauth = { kind = 'bearer' }",
             "doorward.toml:2: sources.a.auth: the key `token` is missing",
         ),
+        (
+            "[sources.a]\nmcp = 'https://a.example:x/?key=hunter2'",
+            "doorward.toml:2: sources.a.mcp: invalid port number",
+        ),
         ("[secrets]\nkey = { evn = 'X' }", "doorward.toml:2: secrets.key.evn: unknown key `evn`"),
         ("[secrets]\nkey =\u{a0}'hunter2'", "the line has a no-break space"),
         ("```toml\n[server]\n```", "remove the Markdown fence"),

@@ -142,7 +142,8 @@ async fn a_url_is_refused_for_its_true_cause_and_is_never_quoted() {
         ),
         ("postgres://me:hunter2@/db?host=/nonexistent", "no socket for port 5432 in /nonexistent"),
         ("postgres://me@localhost/db?sslpassword=hunter2", "`sslpassword` is not supported"),
-        ("postgres://me:hunter2@localhost/db?sslmode=sometimes", "ssl_mode"),
+        ("postgres://me:hunter2@localhost/db?sslmode=sometimes", "`sslmode`"),
+        ("postgres://me@localhost/db?sslmode=require;password=hunter2", "`sslmode`"),
     ] {
         let said = Site::new().env(URL, url).fails(1, &["migrate"]).await;
         assert!(said.contains("database.url") && said.contains(cause) && !said.contains("hunter2"), "{said}");

@@ -48,8 +48,8 @@ pub enum UrlError {
     Unsupported(&'static str),
     #[error("sslrootcert=system needs sslmode=verify-full")]
     WeakSslMode,
-    #[error("{0}")]
-    Value(sqlx::Error),
+    #[error("`sslmode`, `hostaddr` or `statement-cache-capacity` has a value that it does not take")]
+    Value,
 }
 
 /// The servers to try, in order. There is at least one.
@@ -158,7 +158,7 @@ fn options<'a>(
     parameters: impl Iterator<Item = (&'a str, &'a String)>,
 ) -> Result<PgConnectOptions, UrlError> {
     let url = url::Url::parse_with_params("postgres://", parameters).map_err(|_| UrlError::Syntax)?;
-    let mut options = PgConnectOptions::from_url(&url).map_err(UrlError::Value)?;
+    let mut options = PgConnectOptions::from_url(&url).map_err(|_| UrlError::Value)?;
     if options.get_socket().is_some() {
         options = options.ssl_mode(PgSslMode::Disable);
     }
