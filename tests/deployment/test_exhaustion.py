@@ -65,7 +65,7 @@ class Server(Program):
 
 
 @contextmanager
-def watched(directory, within_seconds=1):
+def watched(directory):
     """A server whose memory must stay bounded, and whose other person must be served throughout."""
     calls, done = [], threading.Event()
 
@@ -90,7 +90,7 @@ def watched(directory, within_seconds=1):
         slowest = max(seconds for _, seconds in calls)
         print(f"peak {server.peak_mebibytes()} MiB; the slowest small call took {slowest:.2f} s")
         assert server.peak_mebibytes() < 512
-        assert slowest < within_seconds
+        assert slowest < 1
 
 
 def answered(replies):
@@ -113,17 +113,14 @@ def test_many_large_replies_at_once(tmp_path):
         assert answered(server.flood(50, READ, "large"))
 
 
-def test_many_large_calls_at_once(tmp_path):
-    with watched(tmp_path) as server:
-        replies = server.flood(50, WRITE, "a", text="a" * (4 * MIB - 1000))
-        assert {reply.status for reply in replies} <= {200, 503}
-        assert any(reply.status == 200 for reply in replies)
-
-
-@pytest.mark.parametrize("count", [400_000, 800_000])
-def test_calls_of_very_many_small_values(count, tmp_path):
+@pytest.mark.parametrize(
+    ("count", "item", "repeats"),
+    [(50, "a", 4 * MIB - 1000), (20, [[0]], 400_000), (20, [[0]], 800_000)],
+    ids=["one long string", "many small values", "too many small values"],
+)
+def test_many_large_calls_at_once(count, item, repeats, tmp_path):
     # Encoded once, since Python would hold up the small calls while it did that.
-    params = {"name": WRITE, "arguments": {"id": "a", "text": [[0]] * count}}
+    params = {"name": WRITE, "arguments": {"id": "a", "text": item * repeats}}
     body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).encode()
 
     def status(_):
@@ -131,9 +128,8 @@ def test_calls_of_very_many_small_values(count, tmp_path):
         connection.settimeout(PATIENCE)
         return int(connection.recv(100).split()[1])
 
-    # A debug build is slow even to skip over so many values.
-    with watched(tmp_path, within_seconds=5) as server, ExitStack() as stack, ThreadPoolExecutor(20) as pool:
-        assert {200} <= set(pool.map(status, range(20))) <= {200, 503}
+    with watched(tmp_path) as server, ExitStack() as stack, ThreadPoolExecutor(count) as pool:
+        assert {200} <= set(pool.map(status, range(count))) <= {200, 503}
 
 
 def test_large_ids_whose_echoes_nobody_reads(tmp_path):
@@ -183,6 +179,8 @@ def test_stored_results_keep_to_their_cap_and_give_way_on_a_full_disk(small_volu
     with watched(small_volume) as server:
         server.api.replies["large"] = rows(6)
         assert answered(server.flood(50, READ, "large"))
+        # A slow machine answers too few of those to fill the cap.
+        wait_until(lambda: server.flood(1, READ, "large") and stored() > 96, "much is stored")
         time.sleep(3)
         before = stored()
         # With the write-ahead log, and free pages that are kept for new rows.
