@@ -63,11 +63,12 @@ pub fn request() -> Target {
     })
 }
 
-/// A visitor who is not signed in is sent to sign in, or back to the registered address with an error.
+/// A visitor who is not signed in is asked to, or is sent back to the registered address with an error.
 fn authorized(server: &Server, reply: &Reply) -> Option<()> {
     assert!(reply.status < 500, "{reply:?}");
     let base: Url = server.url.parse().unwrap();
-    let next = base.join(reply.headers.get("location")?.to_str().unwrap()).unwrap();
+    let Some(location) = reply.headers.get("location") else { return (reply.status == 200).then_some(()) };
+    let next = base.join(location.to_str().unwrap()).unwrap();
     if next.origin() == base.origin() {
         return Some(());
     }

@@ -1,7 +1,12 @@
 //! A whole Doorward inside the fuzzer's process, so that its coverage guides the requests. It and the API behind it
 //! listen on loopback, and it fetches nothing else.
 
-use std::{fs, sync::Arc, time::Duration};
+use std::{
+    fs,
+    sync::Arc,
+    thread::{self, JoinHandle},
+    time::Duration,
+};
 
 use axum::{Json, Router};
 use doorward::{Config, STACK_BYTES};
@@ -44,8 +49,8 @@ const FRAMING: [&str; 7] =
     ["connection", "content-length", "expect", "host", "te", "transfer-encoding", "upgrade"];
 
 pub struct Server {
-    /// It is dropped first, since the runtime waits for the server.
-    _stop: oneshot::Sender<()>,
+    /// The server's thread, which ends when the sender is dropped.
+    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
     pub runtime: Runtime,
     /// The tokens service, for someone who may do anything.
     pub console: Channel,
@@ -85,8 +90,8 @@ impl Server {
             runtime.block_on(doorward::Server::prepare(&Config::load(Some(&path)).unwrap())).unwrap();
         let console = runtime.block_on(async { server.stores.console() });
         let url = format!("http://{}", server.address().unwrap());
-        let ((_stop, stopped), handle) = (oneshot::channel::<()>(), runtime.handle().clone());
-        runtime.spawn_blocking(move || {
+        let ((stop, stopped), handle) = (oneshot::channel::<()>(), runtime.handle().clone());
+        let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
             handle.block_on(async {
                 tokio::select! {
                     outcome = server.run() => drop(outcome.unwrap()),
@@ -95,9 +100,17 @@ impl Server {
             })
         });
         let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
-        let server = Self { _stop, runtime, console, url, asked, client: client.build().unwrap(), _dir: dir };
+        let server = Self {
+            running: Some((stop, thread.unwrap())),
+            runtime,
+            console,
+            url,
+            asked,
+            client: client.build().unwrap(),
+            _dir: dir,
+        };
         let is_ready = |_| {
-            std::thread::sleep(Duration::from_millis(20));
+            thread::sleep(Duration::from_millis(20));
             server.send(Method::GET, "/readyz", HeaderMap::new(), b"").status == 200
         };
         assert!((0..1000).any(is_ready));
@@ -117,5 +130,15 @@ impl Server {
             };
             Reply { status, headers, body: String::from_utf8(body.to_vec()).unwrap() }
         })
+    }
+}
+
+impl Drop for Server {
+    /// A server whose runtime shuts down under it would panic.
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            _ = thread.join();
+        }
     }
 }
