@@ -71,7 +71,8 @@ async fn a_result_is_stored_once_and_compressed_yet_read_whole_byte_for_byte(sit
     let replica = site.serve().await;
     let client = Client::new(&replica.url, &stack.client.token);
     let whole = client.call("read_result", json!({ "handle": handle, "_fields": ["*"] })).await;
-    assert!(text(&whole) == reply.to_string());
+    let expected = reply.to_string();
+    assert!(text(&whole) == expected);
 }
 
 on_each_database!(results_that_are_stored_together_each_have_their_own_pages);
