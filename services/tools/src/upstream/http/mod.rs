@@ -13,7 +13,6 @@ use doorward_support::outbound::{self, BodyError, Exchange};
 use http::{Method, StatusCode, header};
 use reqwest::{Client, Request, Response};
 
-use self::redirect::Redirect;
 use super::{
     error::UpstreamError,
     reply::{Head, Reply, Status},
@@ -97,7 +96,7 @@ impl Api {
             return Ok(first);
         }
         // Boxed, so that other calls do not pay for the size of its state.
-        Box::pin(self.follow(Redirect { status, location, first, headers, started }, tool)).await
+        Box::pin(self.follow(first, status, location, headers, started, tool)).await
     }
 
     /// The exchange's span lasts until it is dropped.

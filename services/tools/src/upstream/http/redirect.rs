@@ -17,19 +17,17 @@ use crate::{
     },
 };
 
-pub struct Redirect {
-    pub status: StatusCode,
-    /// Present if it may be followed with a GET.
-    pub location: Option<Url>,
-    pub first: Reply,
-    /// Those of the first request, and when that was sent.
-    pub headers: HeaderMap,
-    pub started: Instant,
-}
-
 impl Api {
-    pub(super) async fn follow(&self, redirect: Redirect, tool: &Tool) -> Result<Reply, UpstreamError> {
-        let Redirect { status, location, first, headers, started } = redirect;
+    /// `location` is present if it may be followed with a GET. `headers` and `started` are the first request's.
+    pub(super) async fn follow(
+        &self,
+        first: Reply,
+        status: StatusCode,
+        location: Option<Url>,
+        headers: HeaderMap,
+        started: Instant,
+        tool: &Tool,
+    ) -> Result<Reply, UpstreamError> {
         let get = location.map(|url| self.get(url, headers, started, Arc::clone(&first.credential)));
         let second = OptionFuture::from(get).await;
         let then = match second {
