@@ -8,6 +8,7 @@ use doorward_proto::{
 };
 use doorward_support::{Batcher, db::unavailable, time};
 use futures_util::{StreamExt, stream::BoxStream};
+use sea_orm::DbErr;
 use tonic::{Request, Response, Status};
 
 use crate::{
@@ -87,16 +88,20 @@ pub type Validation = (u64, Result<ResolvedToken, TokenError>);
 #[derive(Clone)]
 pub struct TokenResolver {
     tokens: Tokens,
-    batcher: Batcher<Presented, (Validation, Recording)>,
+    batcher: Batcher<Presented, Result<(Validation, Recording), DbErr>>,
 }
 
 impl TokenResolver {
     pub fn start(tokens: Tokens) -> Self {
         let shared = Arc::new(tokens.clone());
-        let batcher = Batcher::start(MAX_BATCH, move |presented| {
-            let tokens = shared.clone();
+        let batcher = Batcher::start(MAX_BATCH, move |presented: Vec<_>| {
+            let (tokens, count) = (shared.clone(), presented.len());
             async move {
-                validation::validate_all(&tokens, presented).await.map_err(unavailable).unwrap_or_default()
+                match validation::validate_all(&tokens, presented).await {
+                    Ok(verdicts) => verdicts.into_iter().map(Ok).collect(),
+                    // Each request logs it, under its own trace.
+                    Err(cause) => (0..count).map(|_| Err(cause.clone())).collect(),
+                }
             }
         });
         Self { tokens, batcher }
@@ -116,8 +121,9 @@ impl TokenResolver {
         let Some(presented) = Presented::new(&self.tokens, token, Some(resource)) else {
             return Ok((0, Err(TokenError::Invalid)));
         };
-        let (validation, first_use) =
+        let checked =
             self.batcher.submit(presented).await.map_err(|cause| Status::unavailable(cause.to_string()))?;
+        let (validation, first_use) = checked.map_err(unavailable)?;
         first_use.await;
         Ok(validation)
     }
