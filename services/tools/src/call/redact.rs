@@ -4,7 +4,7 @@ use doorward_catalog::{Fields, ResourceSpec};
 use doorward_proto::tools::v1::{ToolResult, call_tool_response::Answer, content::Kind};
 use doorward_protocol::call_detail::Reason;
 
-use super::{resource, send::Sent, shape};
+use super::{resource, send::Sent};
 use crate::{
     content::{self, Part, Reading},
     memory::{self, TreeError},
@@ -99,7 +99,7 @@ impl Redacted<'_> {
         if let Answer::Result(result) = self.reply.answer {
             let (tool, facts) = (self.call.tool, &mut self.reply.facts);
             let mut note = Note::of(std::mem::take(&mut facts.metadata), tool.name());
-            if shape::is_accepted(self.status) && facts.has_body {
+            if self.status.is_some_and(Status::is_accepted) && facts.has_body {
                 note.remark(ACCEPTED);
             }
             self.reply.answer = resource::of_result(resource, uri, tool, result, note, self.status);

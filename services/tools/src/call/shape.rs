@@ -8,7 +8,6 @@ use doorward_proto::{
 };
 use doorward_protocol::call_detail::Reason;
 use futures_util::future::OptionFuture;
-use http::StatusCode;
 
 use super::redact::Redacted;
 use crate::{
@@ -82,12 +81,8 @@ pub fn whole(Redacted { call, reply, status, .. }: Redacted<'_>) -> (Shaped, Rep
 fn is_plain(result: &ToolResult, facts: &ReplyFacts, status: Option<Status>) -> bool {
     facts.metadata == ReplyMetadata::default()
         && facts.projection.is_none()
-        && !is_accepted(status)
+        && !status.is_some_and(Status::is_accepted)
         && !files::has_files(result)
-}
-
-pub(super) fn is_accepted(status: Option<Status>) -> bool {
-    matches!(status, Some(Status::Http(StatusCode::ACCEPTED)))
 }
 
 /// What a result's note is made from.
@@ -132,7 +127,7 @@ impl Qualified<'_> {
             next.insert(FIELDS_ARGUMENT.to_owned(), fields.to_argument());
         }
         let mut note = Note::of(metadata, tool.name());
-        if is_accepted(self.status) && self.facts.has_body && !result.is_error {
+        if self.status.is_some_and(Status::is_accepted) && self.facts.has_body && !result.is_error {
             note.remark(results::note::ACCEPTED);
         }
         let Some((projection, fields)) = self.facts.projection.as_ref().zip(self.fields) else { return note };

@@ -84,6 +84,10 @@ impl Status {
         matches!(self, Self::Http(StatusCode::UNAUTHORIZED) | Self::Grpc(Code::Unauthenticated))
     }
 
+    pub fn is_accepted(self) -> bool {
+        matches!(self, Self::Http(StatusCode::ACCEPTED))
+    }
+
     pub fn is_not_found(self) -> bool {
         matches!(self, Self::Http(StatusCode::NOT_FOUND | StatusCode::GONE) | Self::Grpc(Code::NotFound))
     }
