@@ -2,11 +2,10 @@
 
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
-import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { inspect, MARKUP } from "./inspect.ts";
+import { connectClient, MODERN } from "./sdk.ts";
 import { clickTwice, press, row, see, signIn, startShop } from "./shop.ts";
 
-const MODERN = "2026-07-28";
 const POLICY = `
   [surface]
   mode = "search"
@@ -24,15 +23,7 @@ test("scripts", async (t) => {
   const token = shop.token("owner", "--scope", "mcp:write");
 
   async function connect(t: TestContext, revision = MODERN) {
-    const client = new Client(
-      { name: "doorward-tests", version: "1" },
-      revision === MODERN
-        ? { versionNegotiation: { mode: "auto" } }
-        : { supportedProtocolVersions: [revision] },
-    );
-    t.after(() => client.close());
-    const requestInit = { headers: { authorization: `Bearer ${token}` } };
-    await client.connect(new StreamableHTTPClientTransport(new URL(`${shop.base}/mcp`), { requestInit }));
+    const client = await connectClient(t, revision, { url: `${shop.base}/mcp`, token });
     await client.listTools();
     return async (name: string, args: Record<string, unknown>) => {
       const { content, isError, structuredContent } = await client.callTool({ name, arguments: args });

@@ -4,10 +4,9 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, type TestContext, test } from "node:test";
-import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import type { Client } from "@modelcontextprotocol/client";
 import { type Gateway, type Jupyter, startDemo, startJupyter } from "./gateways.ts";
-
-const MODERN = "2026-07-28";
+import { connectClient, MODERN } from "./sdk.ts";
 
 describe("TypeScript SDK", async () => {
   const demo = await startDemo();
@@ -18,19 +17,7 @@ describe("TypeScript SDK", async () => {
 });
 
 function defineTests(revision: string, demo: Gateway, jupyter: Jupyter) {
-  async function connect(t: TestContext, { url, token }: Gateway): Promise<Client> {
-    const client = new Client(
-      { name: "doorward-tests", version: "1" },
-      revision === MODERN
-        ? { versionNegotiation: { mode: "auto" } }
-        : { supportedProtocolVersions: [revision] },
-    );
-    t.after(() => client.close());
-    const requestInit = { headers: { authorization: `Bearer ${token}` } };
-    await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
-    assert.equal(client.getNegotiatedProtocolVersion(), revision);
-    return client;
-  }
+  const connect = (t: TestContext, gateway: Gateway) => connectClient(t, revision, gateway);
 
   /** Calls a tool that should succeed, and returns its text as JSON. */
   async function call(client: Client, name: string, args: Record<string, unknown>) {
