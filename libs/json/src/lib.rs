@@ -6,24 +6,34 @@
 //! itself is read with [`parse`] or [`parse_object`], or into a struct that holds it as [`Json`], [`JsonObject`]
 //! or [`RawJson`]. None of them works under `#[serde(flatten)]` or `untagged`, which buffer their input.
 
+mod block;
 mod escape;
 mod punctuation;
 mod raw;
 mod reader;
 mod size;
+mod syntax;
+mod token;
 mod value;
+mod writer;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 pub use self::{
-    escape::escape_into,
-    punctuation::Punctuation,
-    raw::RawJson,
-    reader::unicode_escape,
+    punctuation::{Child, Punctuation, children},
+    raw::{RawJson, SyntaxError},
     size::tree_bytes,
+    syntax::{MAX_DEPTH, Spelling, is_container},
+    token::{literal_length, plain_run, unicode_escape},
     value::{Json, JsonObject, Key},
+    writer::{string_into, to_vec},
 };
+
+/// As `str::from_utf8`, which takes ten times as long over text that is not ASCII.
+pub fn utf8(bytes: &[u8]) -> Option<&str> {
+    simdutf8::basic::from_utf8(bytes).ok()
+}
 
 pub fn parse(json: impl AsRef<[u8]>) -> serde_json::Result<Value> {
     let json = json.as_ref();
@@ -31,9 +41,10 @@ pub fn parse(json: impl AsRef<[u8]>) -> serde_json::Result<Value> {
 }
 
 pub fn parse_object(json: impl AsRef<[u8]>) -> serde_json::Result<Map<String, Value>> {
-    match reader::read(json.as_ref()) {
+    let json = json.as_ref();
+    match json.trim_ascii_start().starts_with(b"{").then(|| reader::read(json)).flatten() {
         Some(Value::Object(members)) => Ok(members),
-        _ => serde_json::from_slice(json.as_ref()).map(|JsonObject(members)| members),
+        _ => serde_json::from_slice(json).map(|JsonObject(members)| members),
     }
 }
 

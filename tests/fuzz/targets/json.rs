@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use doorward_catalog::{Page, Paths, Selection};
-use doorward_json::{Punctuation, RawJson};
+use doorward_json::{Punctuation, RawJson, SyntaxError};
 use serde_json::Value;
 
 use crate::head_and_body;
@@ -25,10 +25,15 @@ pub fn parse(input: &[u8]) -> Option<()> {
     }
 
     let (text, mut escaped) = (str::from_utf8(input).ok()?, Vec::new());
-    doorward_json::escape_into(text, &mut escaped);
-    assert_eq!(doorward_json::parse([&b"\""[..], &escaped[..], &b"\""[..]].concat()).unwrap(), text);
+    doorward_json::string_into(text, &mut escaped);
+    assert_eq!(doorward_json::parse(escaped).unwrap(), text);
+    match RawJson::parse_bounded(text) {
+        Err(SyntaxError::TooDeep) => assert!(ours.is_none()),
+        checked => assert_eq!(checked.ok(), RawJson::parse(text)),
+    }
 
-    ours?;
+    let ours = ours?;
+    assert_eq!(doorward_json::to_vec(&ours), ours.to_string().as_bytes());
     assert_eq!(Vec::from_iter(Punctuation::of(input)), punctuation(input));
     Some(())
 }

@@ -3,8 +3,10 @@
 
 use std::cmp::Reverse;
 
+use doorward_json::{Child, children};
+
 use super::Page;
-use super::json::{Child, children, string_start};
+use super::string::string_start;
 use super::writer::{Writer, closer};
 
 /// Each level that is split is read once more.

@@ -1,8 +1,8 @@
 //! Cuts a large result into pages, and selects from one.
 
-mod json;
 mod layout;
 mod select;
+mod string;
 mod writer;
 
 pub use select::{Selection, SelectionError};

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use super::json::Child;
+use doorward_json::Child;
+
 use super::{Excerpt, Page};
 
 /// An array, object or string that is being written.

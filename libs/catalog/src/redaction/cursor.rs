@@ -1,8 +1,6 @@
 //! Reads JSON text and edits it on the way. What is kept is copied in long runs, or not at all if nothing changes.
 
-use doorward_json::unicode_escape;
-
-use super::strings::{plain_run, stays_escaped};
+use doorward_json::{literal_length, plain_run, unicode_escape};
 
 /// Clients' parsers give up at about 128 levels, the message around a result included.
 pub const MAX_DEPTH: usize = 100;
@@ -50,10 +48,7 @@ impl<'a> Cursor<'a> {
             b'"' => self.string().map(drop),
             b'{' if depth < MAX_DEPTH => self.children::<b'}'>(depth + 1),
             b'[' if depth < MAX_DEPTH => self.children::<b']'>(depth + 1),
-            b't' => self.word(b"true"),
-            b'f' => self.word(b"false"),
-            b'n' => self.word(b"null"),
-            _ => self.number(),
+            _ => literal_length(self.rest()).map(|length| self.at += length),
         }
     }
 
@@ -126,33 +121,6 @@ impl<'a> Cursor<'a> {
         Some(character)
     }
 
-    /// RFC 8259 section 6.
-    fn number(&mut self) -> Option<()> {
-        self.eat(b'-');
-        if !self.eat(b'0') {
-            self.digits()?;
-        }
-        if self.eat(b'.') {
-            self.digits()?;
-        }
-        if self.eat(b'e') || self.eat(b'E') {
-            _ = self.eat(b'+') || self.eat(b'-');
-            self.digits()?;
-        }
-        Some(())
-    }
-
-    fn digits(&mut self) -> Option<()> {
-        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
-        self.at += count;
-        (count > 0).then_some(())
-    }
-
-    #[inline]
-    fn word(&mut self, word: &[u8]) -> Option<()> {
-        self.rest().starts_with(word).then(|| self.at += word.len())
-    }
-
     /// Reads an opening bracket, and says whether `close` follows at once.
     #[inline]
     pub fn opens_empty(&mut self, close: u8) -> bool {
@@ -212,4 +180,18 @@ impl<'a> Cursor<'a> {
         self.cut_back_to(position);
         self.out.extend_from_slice(text.as_bytes());
     }
+}
+
+/// Whether JSON needs the character escaped, or a reader could not see it otherwise.
+fn stays_escaped(character: char) -> bool {
+    character.is_control()
+        || matches!(
+            character,
+            '"' | '\\'
+                | '\u{200b}'
+                | '\u{2028}'..='\u{202e}'
+                | '\u{2060}'..='\u{206f}'
+                | '\u{feff}'
+                | '\u{e0000}'..='\u{e007f}'
+        )
 }

@@ -2,6 +2,7 @@
 //! kept.
 
 use bytes::Bytes;
+use doorward_json::{Spelling, is_container};
 
 use super::cursor::{Cursor, MAX_DEPTH, Quoted};
 use super::{Path, Paths, Step, advance, embedded, follow};
@@ -24,7 +25,15 @@ impl Paths {
 
     /// As [`strip`](Self::strip). If there are paths to `keep`, all other fields go too.
     pub(crate) fn filter(&self, json: &Bytes, keep: &[Path]) -> Option<Filtered> {
-        let mut filter = Filter::new(str::from_utf8(json).ok()?, self.rests(), 0);
+        let text = doorward_json::utf8(json)?;
+        if self.is_empty()
+            && keep.is_empty()
+            && is_container(text.trim_end_matches('\n'), Spelling::Compact, MAX_DEPTH)
+        {
+            let json = json.slice_ref(json.trim_ascii_end());
+            return Some(Filtered { json, is_narrowed: false, found: Vec::new() });
+        }
+        let mut filter = Filter::new(text, self.rests(), 0);
         filter.keeping = keep.iter().map(Path::steps).enumerate().collect();
         filter.found = vec![false; keep.len()];
         filter.cursor.space();

@@ -7,7 +7,6 @@ mod error_reply;
 mod filter;
 mod narrow;
 mod path;
-mod strings;
 
 pub(crate) use self::path::{Finding, Path, Step};
 use crate::schema::{Schema, Types};

@@ -45,7 +45,7 @@ impl BodyFormat {
         invalid: &mut ArgumentsError,
     ) -> (HeaderValue, Vec<u8>) {
         let bytes = match (self, value) {
-            (Self::Json, value) => serde_json::to_vec(&value).map_err(|error| error.to_string()),
+            (Self::Json, value) => Ok(doorward_json::to_vec(&value)),
             (Self::Text, Value::String(text)) => Ok(text.into_bytes()),
             (Self::Text, value) => Ok(value.to_string().into_bytes()),
             (Self::Binary, value) => File::decode(&text(&value)).map(|file| file.bytes),

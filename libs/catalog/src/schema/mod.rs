@@ -39,7 +39,7 @@ pub(crate) use self::number::write_integers_plainly;
 pub(crate) use self::object::Object;
 pub use self::publish::MAX_SCHEMA_BYTES;
 pub(crate) use self::publish::{Property, publish, publish_whole};
-pub(crate) use self::repair::is_blank;
+pub(crate) use self::repair::{converted, is_blank};
 pub use self::reply_shapes::{ReplyShapes, Shape};
 pub(crate) use self::types::Types;
 pub(crate) use self::validator::LazyValidator;

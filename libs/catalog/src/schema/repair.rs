@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use super::number::{plain_integer, write_integers_plainly};
 use super::{Keywords, READ_ONLY_FIELDS, Schemas, Types, list};
-use crate::document::{address, children};
+use crate::document::address;
 
 /// `value` as one of `wanted`, if it has another type but plainly means one. Some clients send objects as JSON text,
 /// JavaScript has no other way to send an int64, and models leave the quotes off `2024`.
-pub(super) fn converted(value: &Value, wanted: Types) -> Option<Value> {
+pub(crate) fn converted(value: &Value, wanted: Types) -> Option<Value> {
     (!wanted.admits(value)).then(|| reinterpreted(value))?.filter(|other| wanted.admits(other))
 }
 
@@ -52,15 +52,14 @@ pub(super) fn apply(value: &mut Value, addresses: &HashSet<usize>) {
 pub(super) fn may_need_normalizing(value: &Value, read_only: &HashSet<String>) -> bool {
     match value {
         Value::Number(number) => {
-            let text = number.as_str();
-            text.contains(['e', 'E']) || (text.ends_with('0') && text.contains('.'))
+            let text = number.as_str().as_bytes();
+            text.iter().any(|byte| matches!(byte, b'e' | b'E') || (*byte == b'.' && text.ends_with(b"0")))
         }
-        Value::Object(fields)
-            if !read_only.is_empty() && fields.keys().any(|name| read_only.contains(name)) =>
-        {
-            true
-        }
-        _ => children(value).any(|child| may_need_normalizing(child, read_only)),
+        Value::Array(items) => items.iter().any(|item| may_need_normalizing(item, read_only)),
+        Value::Object(fields) => fields
+            .iter()
+            .any(|(name, field)| read_only.contains(name) || may_need_normalizing(field, read_only)),
+        _ => false,
     }
 }
 

@@ -1,4 +1,5 @@
-//! The reader, the escaper and the estimate of size.
+//! The reader, the writer, the check of syntax and the estimate of size.
 
 mod size;
+mod syntax;
 mod text;

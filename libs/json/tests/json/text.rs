@@ -1,10 +1,10 @@
-//! Reading and escaping agree with `serde_json`.
+//! Reading and writing agree with `serde_json`.
 
-use doorward_json::{Json, escape_into, parse};
+use doorward_json::{Json, parse, string_into, to_vec};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 /// Mostly JSON, in every spelling, and now and then not quite.
-fn near_json() -> impl Strategy<Value = String> {
+pub fn near_json() -> impl Strategy<Value = String> {
     let string = r#""([a é😀,\]]|\\["\\/bfnrt]|\\u00[0-9a-fA-F]{2}|\\ud83d\\ude00){0,24}""#;
     let leaf = prop_oneof![
         20 => string,
@@ -32,23 +32,58 @@ proptest! {
     }
 
     #[test]
-    fn escaped_text_reads_back(text in "[a\"\\\\\n\u{0}\u{1f}\u{7f} é😀]{0,100}", repeats in 1_usize..40) {
-        let (text, mut quoted) = (text.repeat(repeats), b"\"".to_vec());
-        escape_into(&text, &mut quoted);
-        quoted.push(b'"');
-        prop_assert_eq!(serde_json::from_slice::<String>(&quoted).ok(), Some(text));
+    fn writing_gives_the_same_text(text in near_json()) {
+        let value = parse(&text).unwrap_or_default();
+        prop_assert_eq!(String::from_utf8(to_vec(&value)).ok(), Some(value.to_string()));
+    }
+
+    #[test]
+    fn escaping_gives_the_same_text(
+        text in "[a\"\\\\\n\r\t\u{8}\u{c}\u{7f} é😀]{0,100}[\u{0}\u{1f}]?",
+        repeats in 1_usize..40,
+    ) {
+        let (text, mut quoted) = (text.repeat(repeats), Vec::new());
+        string_into(&text, &mut quoted);
+        prop_assert_eq!(Some(quoted), serde_json::to_vec(&text).ok());
     }
 }
 
 #[test]
-fn the_longest_escapes_fit_wherever_they_fall() {
-    for plain in 0..4200 {
-        let (text, mut escaped) = ("a".repeat(plain) + &"\0".repeat(64) + "\"}", Vec::new());
-        escape_into(&text, &mut escaped);
-        assert!(
-            escaped == ("a".repeat(plain) + &r"\u0000".repeat(64) + r#"\"}"#).as_bytes(),
-            "after {plain} bytes"
-        );
+fn every_character_is_escaped_wherever_it_falls() {
+    for (character, plain) in
+        (0..=0x80_u8).map(char::from).flat_map(|it| (0..140).map(move |plain| (it, plain)))
+    {
+        for repeats in [1, 70] {
+            let (text, mut quoted) = ("a".repeat(plain) + &character.to_string().repeat(repeats), Vec::new());
+            string_into(&text, &mut quoted);
+            assert!(Some(quoted) == serde_json::to_vec(&text).ok(), "{text:?}");
+        }
+    }
+}
+
+#[test]
+fn an_object_in_a_list_takes_nothing_from_the_one_before() {
+    let others = [
+        r#"{"a":1,"b":{}}"#,
+        r#"{ "a" : 1 , "b" : 2 }"#,
+        r#"{"b":1,"a":2}"#,
+        r#"{"a":1}"#,
+        r#"{"a":1,"c":2}"#,
+        r#"{"a":{"x":1},"b":2,"a":{"y":1}}"#,
+        r#"{"\u0061":1,"b":2}"#,
+        r#"{"ab":1}"#,
+        "{}",
+        "[]",
+        "7",
+        r#"{"a":1,}"#,
+        r#"{"a":1 "b":2}"#,
+        r#"{"a" 1}"#,
+        r#"{"a":1,"b":2]"#,
+    ];
+    for (second, third) in others.iter().flat_map(|second| others.iter().map(move |third| (second, third))) {
+        let text = format!(r#"[{{"a":{{"x":0}},"b":[0]}},{second},{third}]"#);
+        let expected = serde_json::from_str(&text).ok().map(|Json(value)| value.to_string());
+        assert_eq!(parse(&text).ok().map(|value| value.to_string()), expected, "{text}");
     }
 }
 
