@@ -100,7 +100,7 @@ impl Server {
         jobs.extend(self.tools.housekeeping());
         let services = Services {
             tokens: Channel::local(tls::with_acme(token_routes, tokens, self.acme)),
-            tools: Channel::local(self.tools.routes()).with_deadline(self.call_deadline),
+            tools: self.tools.channel().with_deadline(self.call_deadline),
             audit: self.stores.audit.clone(),
         };
         let drained = CancellationToken::new();

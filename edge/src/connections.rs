@@ -12,11 +12,11 @@ use std::{
     time::Duration,
 };
 
-use axum::{Router, extract::ConnectInfo, serve::Listener};
+use axum::{extract::ConnectInfo, serve::Listener};
 use doorward_channel::Channel;
 use doorward_quota::MemoryBudget;
 use doorward_tls::{Acceptor, TlsStream};
-use futures_util::{FutureExt, TryFutureExt};
+use futures_util::{FutureExt, StreamExt, TryFutureExt, stream::FuturesUnordered};
 use http::{HeaderValue, Request, header};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -33,6 +33,7 @@ use tower::{Layer, Service};
 use crate::{
     capacity::{LoadShed, LoadShedLayer},
     peer::Peer,
+    routing::Routes,
     settings::Settings,
 };
 
@@ -50,7 +51,7 @@ const MAX_BUFFER_BYTES: usize = 2 * MAX_HEADER_BYTES;
 
 /// Each connection holds a reference.
 struct Shared {
-    service: LoadShed<Router>,
+    service: LoadShed<Routes>,
     tls: Option<Acceptor>,
     /// For the answers to ACME challenges.
     tokens: Channel,
@@ -95,14 +96,14 @@ impl Drop for Counted<'_> {
 /// Returns after `shutdown`, once every connection and everything else in `tasks` has ended.
 pub async fn serve(
     mut listener: TcpListener,
-    router: Router,
+    routes: Routes,
     settings: &Settings,
     tokens: Channel,
     tasks: &TaskTracker,
     shutdown: &CancellationToken,
 ) {
     let shared = Arc::new(Shared {
-        service: LoadShedLayer::new(settings.max_requests).layer(router),
+        service: LoadShedLayer::new(settings.max_requests).layer(routes),
         tls: settings.tls.clone(),
         tokens,
         idle_timeout: settings.idle_timeout,
@@ -121,7 +122,7 @@ pub async fn serve(
             tokio::select! {
                 biased;
                 ended = serve_connection(stream, address, &peer, &shared, shutdown) => ended,
-                cause = peer.misbehaves() => Err(cause.into()),
+                cause = when_woken(peer.misbehaves()) => Err(cause.into()),
             }
         };
         tasks.spawn(async {
@@ -137,6 +138,11 @@ pub async fn serve(
     backlog(listener).into_iter().for_each(spawn);
     tasks.close();
     tasks.wait().await;
+}
+
+/// Polls `watch` only when it has been woken itself. Its connection's task wakes several times for each request.
+async fn when_woken<F: Future>(watch: F) -> F::Output {
+    FuturesUnordered::from_iter([watch]).select_next_some().await
 }
 
 /// Closes the listener. Connections that the kernel has already accepted would be reset with it.
@@ -213,8 +219,8 @@ async fn serve_http1(
 
     let ended = tokio::select! {
         biased;
-        ended = closing.run_until_cancelled(&mut connection) => ended,
-        () = shared.evicted(peer) => None,
+        _ = when_woken(closing.run_until_cancelled(shared.evicted(peer))) => None,
+        ended = &mut connection => Some(ended),
     };
     let Some(ended) = ended else {
         closing.cancel();

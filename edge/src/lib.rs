@@ -14,6 +14,7 @@ mod origin;
 mod pages;
 mod peer;
 mod revision;
+mod routing;
 mod settings;
 mod traced;
 mod unread;
@@ -26,7 +27,7 @@ use http::StatusCode;
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{auth::Authenticator, files::Files, mcp::Endpoint, origin::OriginPolicy};
+use crate::{auth::Authenticator, files::Files, mcp::Endpoint, origin::OriginPolicy, routing::Routes};
 pub use crate::{
     limiter::{Limit, LimitKey, LimitSettings, Limiter, RateLimitError},
     pages::{AdminSettings, Branding, BrandingSettings, path as page_path},
@@ -60,7 +61,7 @@ pub async fn serve(
     let tasks = TaskTracker::new();
     let endpoints = site.resources().iter().map(|resource| {
         let (authenticator, tools) = (authenticator.clone(), services.tools.clone());
-        Endpoint::new(
+        Arc::new(Endpoint::new(
             resource,
             &settings,
             origins.clone(),
@@ -68,16 +69,14 @@ pub async fn serve(
             limiter.clone(),
             tools,
             (tasks.clone(), shutdown.clone()),
-        )
-        .routes()
+        ))
     });
-    let router = endpoints
-        .fold(probes(authenticator.clone()), Router::merge)
-        .merge(traced::traced(oauth.merge(pages).merge(admin_api::routes(site.clone(), services.clone()))));
-    let router = under_prefix(site.public().prefix(), router, not_found);
+    let others = traced::traced(oauth.merge(pages).merge(admin_api::routes(site.clone(), services.clone())));
+    let others = others.merge(probes(authenticator.clone()));
+    let routes = Routes::new(site.public().prefix(), endpoints.collect(), others, not_found);
 
     tokio::select! {
-        () = connections::serve(listener, router, &settings, services.tokens.clone(), &tasks, &shutdown) => {}
+        () = connections::serve(listener, routes, &settings, services.tokens.clone(), &tasks, &shutdown) => {}
         Some(never) = OptionFuture::from(settings.tls.as_ref().map(|tls| tls.run(&services.tokens))) => match never {},
         never = limiter.reconcile_regularly() => match never {},
         never = limiter.audited_refusals.report_regularly() => match never {},
@@ -86,15 +85,6 @@ pub async fn serve(
     }
     tokio::join!(authenticator.activity.report(), limiter.audited_refusals.report());
     Ok(())
-}
-
-/// Some proxies strip the public URL's path and some pass it on, so both are served.
-fn under_prefix(prefix: &str, router: Router, not_found: Router) -> Router {
-    if prefix.is_empty() {
-        router.fallback_service(not_found)
-    } else {
-        Router::new().nest(prefix, router.clone()).fallback_service(router.fallback_service(not_found))
-    }
 }
 
 fn probes(authenticator: Arc<Authenticator>) -> Router {

@@ -42,8 +42,8 @@ impl Stores {
         let settings = token_settings(config, site, storage::keyring(config)?);
         let db = storage::database(config).await?;
         let trail = audit(config, db.clone()).await?;
-        let tokens = Tokens::new(db.clone(), settings, Channel::local(trail.routes()), Clock::default())?;
-        let audit = Channel::local(trail.clone().with_tokens(Channel::local(tokens.routes())).routes());
+        let tokens = Tokens::new(db.clone(), settings, trail.channel(), Clock::default())?;
+        let audit = trail.clone().with_tokens(Channel::local(tokens.routes())).channel();
         Ok(Self { db, audit, tokens, trail })
     }
 

@@ -18,7 +18,7 @@ const TOO_LARGE: RequestError = RequestError::TooLarge { mebibytes: MAX_MEBIBYTE
 /// For the whole body, so that trickling it gains nothing.
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MEMORY_WAIT: Duration = Duration::from_secs(3);
-/// As it came, encoded for the tools service, and decoded there.
+/// At most: as it came, encoded for the tools service, and decoded there.
 const COPIES: usize = 3;
 
 impl Endpoint {

@@ -122,7 +122,7 @@ impl Endpoint {
             response: members.into(),
             access_token: identity.forwarded_token.clone(),
         };
-        self.tools.clone().respond(request).await.map(drop).map_err(RequestError::unavailable)
+        self.tools.clone().tools().respond(request).await.map(drop).map_err(RequestError::unavailable)
     }
 }
 

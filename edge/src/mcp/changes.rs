@@ -165,11 +165,9 @@ impl Endpoint {
                 let request =
                     GetListTagRequest { caller: Some(identity.caller.clone()), resource: String::new() };
                 self.tools
-                    .clone()
                     .get_list_tag(request)
                     .await
                     .map_err(RequestError::unavailable)?
-                    .into_inner()
                     .tag
                     .hash(&mut digest);
                 &[]

@@ -9,8 +9,9 @@ use super::{
     endpoint::Endpoint,
     error::{RequestError, clip},
     json::Raw,
-    message::{Message, Params},
+    message::Message,
     method::Method,
+    params::Params,
     results::MethodResult,
     spans,
 };

@@ -6,7 +6,6 @@ use bytes::Bytes;
 use doorward_channel::Channel;
 use doorward_proto::tools::v1::{
     FeatureKind, GetCapabilitiesRequest, GetCapabilitiesResponse, ListFeaturesRequest,
-    tool_service_client::ToolServiceClient,
 };
 use doorward_quota::ProcessMemory;
 use http::request::Parts;
@@ -34,7 +33,7 @@ const CAPABILITIES_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Endpoint {
     /// Its path, which is also what a token must have been issued for.
-    pub(super) resource: String,
+    pub resource: String,
     /// What links to pages are under.
     pub(super) base: Arc<doorward_protocol::Base>,
     /// That of `base`, in the form in which each call shares it.
@@ -46,7 +45,7 @@ pub struct Endpoint {
     pub(super) authenticator: Arc<Authenticator>,
     pub(super) limiter: Arc<Limiter>,
     pub(super) memory: ProcessMemory,
-    pub(super) tools: ToolServiceClient<Channel>,
+    pub(super) tools: Channel,
     pub(super) tool_lists: ToolLists,
     pub(super) cancellations: Cancellations,
     pub(super) subscriptions: Subscriptions,
@@ -69,7 +68,6 @@ impl Endpoint {
         tools: Channel,
         (tasks, shutdown): (TaskTracker, CancellationToken),
     ) -> Self {
-        let tools = tools.tools();
         Self {
             resource: resource.to_owned(),
             challenger: Challenger::new(settings),
@@ -137,7 +135,8 @@ impl Endpoint {
             resource: self.resource.clone(),
         };
         let reply =
-            tokio::time::timeout(CAPABILITIES_TIMEOUT, self.tools.clone().get_capabilities(request)).await;
+            tokio::time::timeout(CAPABILITIES_TIMEOUT, self.tools.clone().tools().get_capabilities(request))
+                .await;
         reply.ok().and_then(Result::ok).map(tonic::Response::into_inner).unwrap_or_default()
     }
 
@@ -151,7 +150,7 @@ impl Endpoint {
             caller: Some(identity.ok_or(BearerError::NoToken)?.caller.clone()),
             kind: kind.into(),
         };
-        let reply = self.tools.clone().list_features(request).await.map_err(tool_list::failed)?;
+        let reply = self.tools.clone().tools().list_features(request).await.map_err(tool_list::failed)?;
         Ok(reply.into_inner().array)
     }
 }

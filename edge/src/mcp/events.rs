@@ -4,7 +4,7 @@ use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc};
 
 use doorward_channel::{Channel, FinishOnDrop, NotSent};
 use doorward_json::RawJson;
-use doorward_proto::tools::v1::{CallToolRequest, CallToolResponse, tool_service_client::ToolServiceClient};
+use doorward_proto::tools::v1::{CallToolRequest, CallToolResponse};
 use futures_util::{
     StreamExt as _, TryFutureExt as _, TryStreamExt as _,
     future::OptionFuture,
@@ -30,10 +30,10 @@ pub struct Cancellable {
 }
 
 /// Nothing is sent until it is polled.
-pub fn start(mut tools: ToolServiceClient<Channel>, request: CallToolRequest) -> Events {
+pub fn start(tools: Channel, request: CallToolRequest) -> Events {
     let call = async move {
         match tools.call_tool(request).await {
-            Ok(events) => Ok(events.into_inner().map_err(RequestError::outcome_unknown)),
+            Ok(events) => Ok(events.map_err(RequestError::outcome_unknown)),
             Err(status) if NotSent::explains(&status) => Err(RequestError::unavailable(status)),
             Err(status) => Err(RequestError::outcome_unknown(status)),
         }

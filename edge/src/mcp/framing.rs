@@ -23,6 +23,8 @@ const STREAM_HEADERS: [(&str, &str); 3] =
     [("content-type", EVENT_STREAM_IN_UTF_8), ("cache-control", "no-store"), ("x-accel-buffering", "no")];
 /// Proxies drop a stream that says nothing.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
+/// What the specification has clients send, and so nearly all do.
+const USUAL_ACCEPT: &str = "application/json, text/event-stream";
 const COMMENT: &[u8] = b":\n\n";
 
 #[derive(Clone, Copy, Default)]
@@ -35,7 +37,10 @@ pub enum Framing {
 impl Framing {
     /// JSON wherever `Accept` allows it, since a lone response gains nothing from a stream.
     pub fn accepted(headers: &HeaderMap) -> Option<Self> {
-        if ranges(headers).next().is_none() || accepts(headers, [JSON, "application/*", "*/*"]) {
+        if is_usual(headers)
+            || ranges(headers).next().is_none()
+            || accepts(headers, [JSON, "application/*", "*/*"])
+        {
             Some(Self::Json)
         } else {
             accepts_streams(headers).then_some(Self::EventStream)
@@ -70,7 +75,11 @@ impl Framing {
 }
 
 pub fn accepts_streams(headers: &HeaderMap) -> bool {
-    accepts(headers, [EVENT_STREAM, "text/*", "*/*"])
+    is_usual(headers) || accepts(headers, [EVENT_STREAM, "text/*", "*/*"])
+}
+
+fn is_usual(headers: &HeaderMap) -> bool {
+    headers.get(header::ACCEPT).is_some_and(|first| first == USUAL_ACCEPT)
 }
 
 /// Sends each message as it comes. A comment goes first, so that no proxy holds back the headers.

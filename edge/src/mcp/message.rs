@@ -1,16 +1,15 @@
-//! JSON-RPC messages, read in one pass and borrowed from the request's body.
+//! JSON-RPC messages, borrowed from the request's body.
 
 use std::borrow::Cow;
 
-use doorward_json::RawJson;
-use serde::{Deserialize, de::IgnoredAny};
+use doorward_json::{MAX_DEPTH, RawJson, SyntaxError};
 
 use super::{
     error::RequestError,
-    json::{self, AtMost, Object, Raw},
+    json::{self, Raw},
+    params::Params,
 };
 
-const MAX_DEPTH: usize = 128;
 const MAX_BATCH: usize = 64;
 
 /// What a POST carries. Whatever is wrong with it is kept for later, since the token is checked first.
@@ -35,53 +34,12 @@ pub enum Kind<'a> {
     Malformed(RequestError),
 }
 
-/// The parameters of every method that is served. Each method checks the types of its own.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Params<'a> {
-    #[serde(rename = "_meta", deserialize_with = "json::object")]
-    pub meta: Meta<'a>,
-    pub name: Raw<'a>,
-    pub arguments: Raw<'a>,
-    pub uri: Raw<'a>,
-    pub cursor: Raw<'a>,
-    pub r#ref: Raw<'a>,
-    pub argument: Raw<'a>,
-    pub context: Raw<'a>,
-    pub input_responses: Raw<'a>,
-    pub request_state: Raw<'a>,
-    pub request_id: Raw<'a>,
-    pub level: Raw<'a>,
-    pub notifications: Raw<'a>,
-    pub protocol_version: Raw<'a>,
-    pub capabilities: Raw<'a>,
-    pub client_info: Raw<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Meta<'a> {
-    #[serde(rename = "io.modelcontextprotocol/protocolVersion", deserialize_with = "json::present")]
-    pub protocol_version: Raw<'a>,
-    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
-    pub client_capabilities: Raw<'a>,
-    #[serde(rename = "io.modelcontextprotocol/logLevel")]
-    pub log_level: Raw<'a>,
-    #[serde(rename = "progressToken")]
-    pub progress_token: Raw<'a>,
-    pub traceparent: Raw<'a>,
-    pub tracestate: Raw<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a, P: Deserialize<'de> + Default"))]
-struct Envelope<'a, P> {
+#[derive(Default)]
+struct Envelope<'a> {
     jsonrpc: Raw<'a>,
-    #[serde(deserialize_with = "json::present")]
     id: Raw<'a>,
     method: Raw<'a>,
-    params: P,
-    #[serde(deserialize_with = "json::present")]
+    params: Raw<'a>,
     result: Raw<'a>,
     error: Raw<'a>,
 }
@@ -93,18 +51,15 @@ impl<'a> Payload<'a> {
 
     fn try_parse(body: &'a [u8]) -> Result<Self, RequestError> {
         let body = str::from_utf8(body).map_err(RequestError::not_json)?.trim_start_matches('\u{feff}');
-        if json::is_deeper_than(MAX_DEPTH, body.as_bytes()) {
-            return Err(RequestError::invalid(format!(
-                "The request is nested more than {MAX_DEPTH} levels deep."
-            )));
-        }
-        if !body.trim_ascii_start().starts_with('[') {
-            return Ok(Self::Single(Message::parse(body)));
-        }
-        match serde_json::from_str::<AtMost<MAX_BATCH>>(body).map_err(RequestError::not_json)?.0 {
-            Some(elements) if !elements.is_empty() => {
-                Ok(Self::Batch(elements.into_iter().map(|element| Message::parse(element.get())).collect()))
+        let json = RawJson::parse_bounded(body).map_err(|error| match error {
+            SyntaxError::TooDeep => {
+                RequestError::invalid(format!("The request is nested more than {MAX_DEPTH} levels deep."))
             }
+            SyntaxError::Invalid(cause) => RequestError::not_json(cause),
+        })?;
+        let Some(elements) = json.elements() else { return Ok(Self::Single(Message::read(json))) };
+        match Vec::from_iter(elements.take(MAX_BATCH + 1).map(Message::read)) {
+            messages if (1..=MAX_BATCH).contains(&messages.len()) => Ok(Self::Batch(messages)),
             _ => Err(RequestError::invalid(format!("A batch must hold from 1 to {MAX_BATCH} messages."))),
         }
     }
@@ -125,30 +80,17 @@ impl<'a> Payload<'a> {
 }
 
 impl<'a> Message<'a> {
-    fn parse(json: &'a str) -> Self {
-        match serde_json::from_str::<Object<Envelope<Option<Object<Params>>>>>(json) {
-            Ok(Object(envelope)) => Self {
-                id: envelope.valid_id(),
-                kind: envelope.kind().unwrap_or_else(|reason| Kind::Malformed(RequestError::invalid(reason))),
-                params: envelope.params.unwrap_or_default().0,
-            },
-            Err(_) => Self::diagnose(json),
-        }
-    }
-
-    /// Reads a message again with less expected of it, to find what is wrong and which id to answer.
-    fn diagnose(json: &'a str) -> Self {
-        if let Err(cause) = serde_json::from_str::<IgnoredAny>(json) {
-            return Self::malformed(None, RequestError::not_json(cause));
-        }
-        let Ok(Object(envelope)) = serde_json::from_str::<Object<Envelope<IgnoredAny>>>(json) else {
+    fn read(json: RawJson<'a>) -> Self {
+        let Some(envelope) = Envelope::read(json) else {
             let reason = "A JSON-RPC message must be an object that names each member once.";
             return Self::malformed(None, RequestError::invalid(reason));
         };
-        let reason = "`params` and its `_meta` must be objects that name each member once.";
-        let error =
-            envelope.kind().map_or_else(RequestError::invalid, |_| RequestError::MalformedParams(reason));
-        Self::malformed(envelope.valid_id(), error)
+        let (id, kind) = (envelope.valid_id(), envelope.kind().map_err(RequestError::invalid));
+        let Some(params) = Params::read(envelope.params) else {
+            let reason = "`params` and its `_meta` must be objects that name each member once.";
+            return Self::malformed(id, kind.err().unwrap_or(RequestError::MalformedParams(reason)));
+        };
+        Self { id, kind: kind.unwrap_or_else(Kind::Malformed), params }
     }
 
     fn malformed(id: Raw<'a>, error: RequestError) -> Self {
@@ -163,7 +105,21 @@ impl<'a> Message<'a> {
     }
 }
 
-impl<'a, P> Envelope<'a, P> {
+impl<'a> Envelope<'a> {
+    fn read(json: RawJson<'a>) -> Option<Self> {
+        let mut all = Self::default();
+        let slots = [
+            ("jsonrpc", &mut all.jsonrpc),
+            ("id", &mut all.id),
+            ("method", &mut all.method),
+            ("params", &mut all.params),
+            ("result", &mut all.result),
+            ("error", &mut all.error),
+        ];
+        json::read_members(Some(json), slots, &["id", "result"])?;
+        Some(all)
+    }
+
     fn valid_id(&self) -> Option<RawJson<'a>> {
         let is_integer = |json: &str| json.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
         self.id.filter(|id| id.get().starts_with('"') || is_integer(id.get()))

@@ -23,6 +23,7 @@ mod metrics;
 mod negotiation;
 mod output;
 mod overdraft;
+mod params;
 mod results;
 mod routes;
 mod spans;

@@ -18,19 +18,19 @@ pub struct Output {
 }
 
 impl Output {
-    /// With room for a reply whose content is `text_bytes` long before it is escaped.
-    pub fn for_text(text_bytes: usize) -> Self {
-        let capacity = ENVELOPE_BYTES + text_bytes * 3 / 2;
-        Self { shared: Vec::new(), buffer: Vec::with_capacity(capacity) }
+    /// With room for a reply whose content is about so long.
+    pub fn for_content(bytes: usize) -> Self {
+        Self { shared: Vec::new(), buffer: Vec::with_capacity(ENVELOPE_BYTES + bytes) }
     }
 
     /// Appends what is already JSON.
-    pub fn raw(&mut self, json: &str) -> &mut Self {
-        self.buffer.extend_from_slice(json.as_bytes());
+    pub fn raw(&mut self, json: impl AsRef<[u8]>) -> &mut Self {
+        self.buffer.extend_from_slice(json.as_ref());
         self
     }
 
-    /// Like [`Self::raw`], with no copy if the part is long.
+    /// Like [`Self::raw`], with no copy if the part is long. It is not for a result, which may be a slice of a far
+    /// larger reply, and would keep all of that in memory until the client reads it.
     pub fn share(&mut self, json: &Bytes) -> &mut Self {
         if json.len() < SHARE_FROM_BYTES {
             self.buffer.extend_from_slice(json);
@@ -42,8 +42,8 @@ impl Output {
 
     /// Appends `text` as a JSON string.
     pub fn string(&mut self, text: &str) -> &mut Self {
-        doorward_json::escape_into(text, &mut self.raw("\"").buffer);
-        self.raw("\"")
+        doorward_json::string_into(text, &mut self.buffer);
+        self
     }
 
     pub fn append(&mut self, other: Self) -> &mut Self {

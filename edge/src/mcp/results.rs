@@ -54,7 +54,7 @@ impl ResultWriter {
 
     /// The members that `initialize` and `server/discover` share.
     fn describe_server<'a>(&self, out: &'a mut Output, offered: &GetCapabilitiesResponse) -> &'a mut Output {
-        out.raw(&capabilities(offered));
+        out.raw(capabilities(offered));
         match [&offered.preface, &self.instructions, &offered.outline]
             .map(|part| part.trim())
             .into_iter()
@@ -75,12 +75,12 @@ impl ResultWriter {
         id: Raw<'_>,
     ) -> Result<Output, RequestError> {
         let mut out =
-            envelope(id, if let MethodResult::Called(result) = result { text_bytes(result) } else { 0 });
+            envelope(id, if let MethodResult::Called(result) = result { content_bytes(result) } else { 0 });
         out.raw(r#""result":{"#);
         let meta = if let MethodResult::Called(result) = result { Some(&result.meta) } else { None };
         let meta = meta.filter(|meta| !meta.is_empty());
         if let (Some(meta), Era::Legacy) = (meta, revision.era()) {
-            out.raw(r#""_meta":"#).share(meta).raw(",");
+            out.raw(r#""_meta":"#).raw(meta).raw(",");
         }
         if revision.era() == Era::Modern {
             let kind =
@@ -88,7 +88,7 @@ impl ResultWriter {
             out.raw(r#""resultType":""#).raw(kind).raw(r#"","_meta":{"io.modelcontextprotocol/serverInfo":"#);
             out.raw(&self.server_info);
             if let Some(meta) = meta {
-                out.raw(",").share(&inside(meta));
+                out.raw(",").raw(inside(meta));
             }
             out.raw("}");
             match result {
@@ -110,7 +110,7 @@ impl ResultWriter {
                 .describe_server(out.raw(r#""supportedVersions":"#).raw(&self.supported_versions), offered),
             MethodResult::List(key, array) => out.string(key).raw(":").share(array),
             MethodResult::Members { object, .. } | MethodResult::InputRequired(object) => {
-                out.share(&inside(object))
+                out.raw(inside(object))
             }
             MethodResult::Called(result) => tool_result(&mut out, result, revision)?,
         }
@@ -139,19 +139,19 @@ fn capabilities(offered: &GetCapabilitiesResponse) -> String {
 }
 
 /// The members of a JSON object, without its braces.
-fn inside(object: &Bytes) -> Bytes {
-    object.get(1..object.len().saturating_sub(1)).map(|members| object.slice_ref(members)).unwrap_or_default()
+fn inside(object: &[u8]) -> &[u8] {
+    object.get(1..object.len().saturating_sub(1)).unwrap_or_default()
 }
 
 pub fn error(error: &RequestError, era: Era, id: Raw<'_>) -> Output {
     let mut out = envelope(id, 0);
-    out.raw(r#""error":"#).raw(&error.to_json(era).to_string()).raw("}");
+    out.raw(r#""error":"#).raw(error.to_json(era).to_string()).raw("}");
     out
 }
 
 /// MCP has no null id, so one that could not be read is left out.
-fn envelope(id: Raw<'_>, text_bytes: usize) -> Output {
-    let mut out = Output::for_text(text_bytes);
+fn envelope(id: Raw<'_>, content_bytes: usize) -> Output {
+    let mut out = Output::for_content(content_bytes);
     out.raw(r#"{"jsonrpc":"2.0","#);
     if let Some(id) = id {
         out.raw(r#""id":"#).raw(id.get()).raw(",");
@@ -163,12 +163,14 @@ fn contents(result: &ToolResult) -> impl Iterator<Item = &Kind> {
     result.content.iter().filter_map(|content| content.kind.as_ref())
 }
 
-fn text_bytes(result: &ToolResult) -> usize {
+/// An estimate. Text grows with its escapes, and JSON is sent both as text and as it is.
+fn content_bytes(result: &ToolResult) -> usize {
     let length = |kind: &Kind| match kind {
-        Kind::Text(text) => text.len(),
-        Kind::Json(json) | Kind::Structured(json) => json.len(),
+        Kind::Text(text) => text.len() * 3 / 2,
+        Kind::Json(json) => json.len() * 5 / 2,
+        Kind::Structured(json) => json.len(),
         Kind::Block(block) => block.json.len(),
-        Kind::Blob(blob) => blob.data.len(),
+        Kind::Blob(blob) => blob.data.len() * 3 / 2,
     };
     contents(result).map(length).sum()
 }
@@ -178,6 +180,7 @@ fn tool_result<'a>(
     result: &ToolResult,
     revision: Revision,
 ) -> Result<&'a mut Output, RequestError> {
+    let not_text = || RequestError::outcome_unknown("its JSON is not UTF-8");
     let mut structured = None;
     out.raw(r#""content":["#);
     let mut opening = "{";
@@ -190,11 +193,11 @@ fn tool_result<'a>(
                 structured = Some(json);
                 continue;
             }
-            Kind::Block(block) => out.share(&inside(&block.json)),
+            Kind::Block(block) => out.raw(inside(&block.json)),
             Kind::Text(text) => text_block(out, text),
             Kind::Json(json) => {
                 structured = Some(json);
-                text_block(out, str::from_utf8(json).map_err(RequestError::outcome_unknown)?)
+                text_block(out, doorward_json::utf8(json).ok_or_else(not_text)?)
             }
             Kind::Blob(blob) => blob_block(out, blob),
         }
@@ -206,9 +209,9 @@ fn tool_result<'a>(
         out.raw(r#","structuredContent":"#);
         // The 2025 revisions take only an object. `tool_list` wraps the output schema to match.
         if revision.era() == Era::Modern || json.starts_with(b"{") {
-            out.share(json);
+            out.raw(json);
         } else {
-            out.raw(r#"{"result":"#).share(json).raw("}");
+            out.raw(r#"{"result":"#).raw(json).raw("}");
         }
     }
     Ok(out.raw(if result.is_error { r#","isError":true"# } else { r#","isError":false"# }))

@@ -21,12 +21,27 @@ use super::{
 use crate::{auth::BearerError, cors, revision::Era, unread};
 
 impl Endpoint {
-    pub fn routes(self) -> Router {
+    pub fn routes(self: &Arc<Self>) -> Router {
+        let handle = any(async |State(endpoint): State<Arc<Self>>, request| endpoint.handle(request).await);
         // Clients add or strip the slash, and would lose their token on a redirect.
         Router::new()
-            .route(&self.resource, any(handle))
-            .route(&format!("{}/", self.resource), any(handle))
-            .with_state(Arc::new(self))
+            .route(&self.resource, handle.clone())
+            .route(&format!("{}/", self.resource), handle)
+            .with_state(Arc::clone(self))
+    }
+
+    pub async fn handle(self: &Arc<Self>, request: Request) -> Response {
+        let headers = request.headers();
+        if let Err(error) = self.origins.check(headers) {
+            metrics::count_denial("foreign_origin");
+            return framing::error_response(&RequestError::Origin(error), negotiation::era(headers, None));
+        }
+        // Only browsers need CORS, so other clients do not pay for it.
+        if headers.contains_key(header::ORIGIN) || request.method() == Method::OPTIONS {
+            let serve = |request| serve(self, request);
+            return Box::pin(cors::serve(AllowOrigin::mirror_request(), request, serve)).await;
+        }
+        serve(self, request).await
     }
 
     /// DELETE ends a session. GET has a stream to offer only where a source announces changes to its lists.
@@ -59,20 +74,6 @@ impl Endpoint {
             Err(RequestError::UnknownSession)
         }
     }
-}
-
-async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
-    let headers = request.headers();
-    if let Err(error) = endpoint.origins.check(headers) {
-        metrics::count_denial("foreign_origin");
-        return framing::error_response(&RequestError::Origin(error), negotiation::era(headers, None));
-    }
-    // Only browsers need CORS, so other clients do not pay for it.
-    if headers.contains_key(header::ORIGIN) || request.method() == Method::OPTIONS {
-        let serve = |request| serve(&endpoint, request);
-        return Box::pin(cors::serve(AllowOrigin::mirror_request(), request, serve)).await;
-    }
-    serve(&endpoint, request).await
 }
 
 async fn serve(endpoint: &Arc<Endpoint>, request: Request) -> Response {

@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 
+use doorward_trace::{TRACEPARENT, TRACESTATE};
 use futures_util::FutureExt as _;
 use http::HeaderMap;
 use opentelemetry::{
@@ -129,7 +130,7 @@ fn if_recording(note: impl FnOnce(SpanRef<'_>)) {
 /// The trace that the HTTP request is part of; an empty context if it names none.
 pub fn remote_parent(headers: &HeaderMap) -> Context {
     let header = |name| headers.get(name)?.to_str().ok();
-    let parent = header("traceparent").and_then(|parent| parse(parent, header("tracestate")));
+    let parent = header(TRACEPARENT).and_then(|parent| parse(parent, header(TRACESTATE)));
     parent.map_or_else(Context::new, |parent| Context::new().with_remote_span_context(parent))
 }
 

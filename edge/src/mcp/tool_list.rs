@@ -4,7 +4,7 @@ use bytes::Bytes;
 use doorward_channel::Channel;
 use doorward_proto::{
     identity::v1::Caller,
-    tools::v1::{GetListTagRequest, ListToolsRequest, tool_service_client::ToolServiceClient},
+    tools::v1::{GetListTagRequest, ListToolsRequest},
 };
 use quick_cache::sync::Cache;
 use serde_json::{Map, Value, json};
@@ -16,13 +16,13 @@ use crate::revision::{Era, Revision};
 const MAX_LISTS: usize = 64;
 
 pub struct ToolLists {
-    service: ToolServiceClient<Channel>,
+    service: Channel,
     /// By tag and revision.
     arrays: Cache<(String, Revision), Bytes>,
 }
 
 impl ToolLists {
-    pub fn new(service: ToolServiceClient<Channel>) -> Self {
+    pub fn new(service: Channel) -> Self {
         Self { service, arrays: Cache::new(MAX_LISTS) }
     }
 
@@ -33,19 +33,21 @@ impl ToolLists {
         resource: &str,
         revision: Revision,
     ) -> Result<Bytes, RequestError> {
-        let mut service = self.service.clone();
-        let tag = service
+        let tag = self
+            .service
             .get_list_tag(GetListTagRequest { caller: caller.cloned(), resource: resource.into() })
             .await
             .map_err(failed)?;
-        let tag = tag.into_inner().tag;
         // Others who want this list wait until `guard` is dropped, and then find it.
-        let key = (tag, revision);
+        let key = (tag.tag, revision);
         let guard = match self.arrays.get_value_or_guard_async(&key).await {
             Ok(array) => return Ok(array),
             Err(guard) => guard,
         };
-        let list = service
+        let list = self
+            .service
+            .clone()
+            .tools()
             .list_tools(ListToolsRequest { caller: caller.cloned(), resource: resource.into() })
             .await
             .map_err(failed)?;

@@ -3,10 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use doorward_channel::Channel;
-use doorward_proto::tools::v1::{
-    Action, CallToolRequest, CallToolResponse, call_tool_response::Answer,
-    tool_service_client::ToolServiceClient,
-};
+use doorward_proto::tools::v1::{Action, CallToolRequest, CallToolResponse, call_tool_response::Answer};
 use futures_util::{
     StreamExt as _,
     stream::{self, BoxStream},
@@ -31,7 +28,7 @@ const UNHEARD_LIFETIME: Duration = Duration::from_mins(10);
 
 /// A subscription at the tools service, which is made again whenever the source ends it.
 pub struct Watch {
-    tools: ToolServiceClient<Channel>,
+    tools: Channel,
     request: CallToolRequest,
     events: Option<Events>,
 }
@@ -39,7 +36,7 @@ pub struct Watch {
 impl Watch {
     /// `Err` is the answer in its place: a refusal, or an empty result if the source has no updates to give.
     pub async fn start(
-        tools: &ToolServiceClient<Channel>,
+        tools: &Channel,
         request: CallToolRequest,
     ) -> Result<Self, Result<CallToolResponse, RequestError>> {
         let request = CallToolRequest { action: Action::WatchResource.into(), ..request };

@@ -6,7 +6,7 @@ use std::{
 };
 
 use doorward_channel::Channel;
-use doorward_proto::tools::v1::{GetVersionRequest, tool_service_client::ToolServiceClient};
+use doorward_proto::tools::v1::GetVersionRequest;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
@@ -25,12 +25,12 @@ pub struct Poller {
 }
 
 impl Versions {
-    pub fn join(&self, tools: &ToolServiceClient<Channel>) -> Option<Arc<Poller>> {
+    pub fn join(&self, tools: &Channel) -> Option<Arc<Poller>> {
         let mut running = self.0.lock();
         if let Some(poller) = running.upgrade() {
             return (Arc::strong_count(&poller) <= MAX_LISTENERS).then_some(poller);
         }
-        let ((sender, version), mut tools) = (watch::channel(String::new()), tools.clone());
+        let ((sender, version), mut tools) = (watch::channel(String::new()), tools.clone().tools());
         let task = tokio::spawn(async move {
             loop {
                 if let Ok(now) =

@@ -1,6 +1,7 @@
 //! One transport type for every client, whether its service is in this process or across a network.
 
 pub mod browser;
+mod direct;
 mod finish_on_drop;
 mod unary;
 
@@ -30,7 +31,8 @@ use futures_util::FutureExt;
 use tonic::{Code, Status, body::Body, service::Routes};
 use tower::{BoxError, Service, ServiceBuilder, ServiceExt, timeout::TimeoutLayer};
 
-pub use self::{finish_on_drop::FinishOnDrop, unary::BytesCodec};
+use self::direct::LocalService;
+pub use self::{direct::CallEvents, finish_on_drop::FinishOnDrop, unary::BytesCodec};
 
 /// Above the largest tool result or tool list; gRPC's usual 4 MiB is not.
 pub const MAX_MESSAGE_BYTES: usize = 256 << 20;
@@ -94,12 +96,13 @@ impl Handler {
 #[derive(Clone)]
 pub struct Channel {
     send: Arc<dyn Fn(Request) -> Reply + Send + Sync>,
+    local: Option<LocalService>,
     deadline: Duration,
 }
 
 impl Channel {
     pub fn new(send: impl Fn(Request) -> Reply + Send + Sync + 'static) -> Self {
-        Self { send: Arc::new(send), deadline: DEFAULT_DEADLINE }
+        Self { send: Arc::new(send), local: None, deadline: DEFAULT_DEADLINE }
     }
 
     /// Calls services of this process, with no socket in between.
@@ -110,7 +113,7 @@ impl Channel {
 
     /// Marks every request as coming from the [`Console`].
     pub fn for_console(self) -> Self {
-        let Self { send, deadline } = self;
+        let Self { send, deadline, .. } = self;
         Self::new(move |mut request| {
             request.extensions_mut().insert(Console);
             send(request)
@@ -120,7 +123,7 @@ impl Channel {
 
     /// Makes every request on behalf of the browser that sent `credentials`.
     pub fn for_browser(self, credentials: &crate::browser::UserCredentials) -> Self {
-        let (Self { send, deadline }, headers) = (self, credentials.to_headers());
+        let (Self { send, deadline, .. }, headers) = (self, credentials.to_headers());
         Self::new(move |mut request| {
             request.headers_mut().extend(headers.clone());
             send(request)
@@ -198,7 +201,9 @@ impl Service<Request> for Channel {
 }
 
 fn to_status(error: BoxError) -> Status {
-    error
-        .downcast()
-        .map_or_else(|_elapsed| Status::deadline_exceeded("the service did not answer"), |status| *status)
+    error.downcast().map_or_else(|_elapsed| deadline_exceeded(), |status| *status)
+}
+
+fn deadline_exceeded() -> Status {
+    Status::deadline_exceeded("the service did not answer")
 }

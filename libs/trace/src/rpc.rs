@@ -51,7 +51,9 @@ pub fn code_name(code: Code) -> &'static str {
 pub struct Peer(pub http::Uri);
 
 pub fn client(mut request: Request, send: impl FnOnce(Request) -> Reply) -> Reply {
-    let Some(call) = Call::start(SpanKind::Client, &CLIENT, &request) else { return send(request) };
+    let Some(call) = Call::start(SpanKind::Client, &CLIENT, request.uri().path()) else {
+        return send(request);
+    };
     shared::inject(&call.context, request.headers_mut());
     call.run(|| send(request))
 }
@@ -59,11 +61,38 @@ pub fn client(mut request: Request, send: impl FnOnce(Request) -> Reply) -> Repl
 pub fn server(request: Request, handle: impl FnOnce(Request) -> Reply) -> Reply {
     let adopted = shared::extract(request.headers()).or_else(|| new_trace(&request));
     let _current = adopted.clone().map(Context::attach);
-    match (Call::start(SpanKind::Server, &SERVER, &request), adopted) {
+    match (Call::start(SpanKind::Server, &SERVER, request.uri().path()), adopted) {
         (Some(call), _) => call.run(|| handle(request)),
         (None, Some(context)) => handle(request).with_context(context).boxed(),
         (None, None) => handle(request),
     }
+}
+
+/// The client's side of a call whose message is handed over as it is. `method` is a full name.
+pub fn direct_client<T>(
+    method: &str,
+    reply: impl Future<Output = Result<T, Status>>,
+) -> impl Future<Output = Result<T, Status>> {
+    direct(SpanKind::Client, &CLIENT, method, reply)
+}
+
+pub fn direct_server<T>(
+    method: &str,
+    reply: impl Future<Output = Result<T, Status>>,
+) -> impl Future<Output = Result<T, Status>> {
+    direct(SpanKind::Server, &SERVER, method, reply)
+}
+
+async fn direct<T>(
+    kind: SpanKind,
+    histogram: &'static LazyLock<Histogram<f64>>,
+    method: &str,
+    reply: impl Future<Output = Result<T, Status>>,
+) -> Result<T, Status> {
+    let Some(mut call) = Call::start(kind, histogram, method) else { return reply.await };
+    let reply = reply.with_context(call.context.clone()).await;
+    call.code = reply.as_ref().map_or_else(Status::code, |_| Code::Ok);
+    reply
 }
 
 /// A tool call's audit row needs a trace id even if its caller sent none. Other calls without one are polls, whose
@@ -109,12 +138,8 @@ struct Call {
 }
 
 impl Call {
-    fn start(
-        kind: SpanKind,
-        histogram: &'static LazyLock<Histogram<f64>>,
-        request: &Request,
-    ) -> Option<Self> {
-        let method = || request.uri().path().trim_start_matches('/').to_owned();
+    fn start(kind: SpanKind, histogram: &'static LazyLock<Histogram<f64>>, method: &str) -> Option<Self> {
+        let method = || method.trim_start_matches('/').to_owned();
         let operation = Operation::start(kind, histogram, method)?;
         Some(Self { context: operation.context(), operation, method: method(), code: Code::Cancelled })
     }

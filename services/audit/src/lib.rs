@@ -91,6 +91,11 @@ impl Audit {
         std::future::pending().await
     }
 
+    /// For callers in this process.
+    pub fn channel(&self) -> Channel {
+        Channel::local(self.routes()).with_local_audit(self.clone())
+    }
+
     pub fn routes(&self) -> Routes {
         Routes::new(AuditServiceServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(ReportServiceServer::new(self.clone()))

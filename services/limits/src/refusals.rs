@@ -68,7 +68,7 @@ pub async fn record(
             ..Default::default()
         }
     });
-    limits.audit.clone().audit().append(AppendRequest { records: records.collect() }).await.map(drop)
+    limits.audit.append(AppendRequest { records: records.collect() }).await.map(drop)
 }
 
 /// Stores one edge's counts, and returns those of all edges together.

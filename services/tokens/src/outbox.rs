@@ -153,7 +153,7 @@ impl Outbox {
                 return Ok(());
             }
             let records = events.iter().filter_map(decode).collect();
-            self.audit.clone().audit().append(AppendRequest { records }).await?;
+            self.audit.append(AppendRequest { records }).await?;
             outbox_event::Entity::delete_many()
                 .filter(outbox_event::Column::Id.is_in(events.into_iter().map(|event| event.id)))
                 .exec(&self.db)

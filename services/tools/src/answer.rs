@@ -15,7 +15,7 @@ pub fn result(is_error: bool, content: impl IntoIterator<Item = Kind>) -> ToolRe
 
 /// `String::from_utf8_lossy` alone is several times slower on text that is valid.
 pub fn text(json: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(json).map_or_else(|_| String::from_utf8_lossy(json), Cow::Borrowed)
+    doorward_json::utf8(json).map_or_else(|| String::from_utf8_lossy(json), Cow::Borrowed)
 }
 
 pub fn error(message: impl Into<String>) -> ToolResult {

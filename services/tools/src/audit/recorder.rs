@@ -19,9 +19,8 @@ pub struct Recorder(Batcher<Record, ()>);
 
 impl Recorder {
     pub fn start(audit: Channel) -> Self {
-        let audit = audit.audit();
         Self(Batcher::start(MAX_RECORDS, move |records| {
-            let (mut audit, count) = (audit.clone(), records.len());
+            let (audit, count) = (audit.clone(), records.len());
             async move {
                 let committed = audit.append(AppendRequest { records }).await;
                 committed.map(|_| vec![(); count]).unwrap_or_else(|status| {

@@ -24,7 +24,7 @@ mod scripted;
 mod send;
 mod shape;
 
-use std::sync::Arc;
+use std::{pin::pin, sync::Arc};
 
 use doorward_catalog::{Fields, ReplyMetadata};
 use doorward_channel::Channel;
@@ -74,7 +74,8 @@ pub struct Pipeline {
 impl Pipeline {
     /// The one way in. It must be run to its end, or a row may lack its outcome.
     pub async fn call(&self, surface: &Surface, input: &CallInput, scripts: &dyn ScriptRunner) -> Answer {
-        memory::scope(&self.memory, &input.caller.subject, self.run(surface, input, scripts)).await
+        let call = pin!(self.run(surface, input, scripts));
+        memory::scope(&self.memory, &input.caller.subject, call).await
     }
 
     async fn run(&self, surface: &Surface, input: &CallInput, scripts: &dyn ScriptRunner) -> Answer {

@@ -7,6 +7,7 @@ use doorward_protocol::mcp::{INTERNAL_ERROR, RESOURCE_NOT_FOUND};
 use serde_json::{Value, json};
 
 use crate::{
+    answer,
     answer::{json_rpc_error, members},
     results::{Contents, Note},
     upstream::Status,
@@ -56,9 +57,7 @@ pub fn contents(resource: &ResourceSpec, uri: &str, kinds: impl IntoIterator<Ite
     let one = |own_type: &str, key: &str, value: &str| json!({ "uri": uri, "mimeType": resource.media_type().unwrap_or(own_type), key: value });
     let contents = kinds.into_iter().map(|kind| match kind {
         Kind::Text(text) => one("text/plain", "text", &text),
-        Kind::Json(json) | Kind::Structured(json) => {
-            one("application/json", "text", &String::from_utf8_lossy(&json))
-        }
+        Kind::Json(json) | Kind::Structured(json) => one("application/json", "text", &answer::text(&json)),
         Kind::Blob(blob) => one(&blob.media_type, "blob", &BASE64_STANDARD.encode(&blob.data)),
         Kind::Block(block) => {
             let whole = doorward_json::parse(&block.json).unwrap_or_default();

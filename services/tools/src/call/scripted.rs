@@ -1,5 +1,7 @@
 //! The calls that run a script, and those that a script makes.
 
+use std::pin::pin;
+
 use doorward_catalog::{Fields, MAX_SCRIPT_BYTES};
 use doorward_proto::tools::v1::{call_tool_response::Answer, content::Kind};
 use doorward_protocol::call_detail::Reason;
@@ -19,6 +21,7 @@ use super::{
     shape::{self, Shaped},
 };
 use crate::{
+    answer,
     input::CallInput,
     memory,
     results::{self, Note, Paging, ResultOrigin},
@@ -29,7 +32,8 @@ use crate::{
 impl Pipeline {
     /// The way in for a call that has a `parent`. It must be run to its end, too.
     pub async fn step(&self, surface: &Surface, input: &CallInput, scripts: &dyn ScriptRunner) -> Step {
-        memory::scope(&self.memory, &input.caller.subject, self.run_step(surface, input, scripts)).await
+        let step = pin!(self.run_step(surface, input, scripts));
+        memory::scope(&self.memory, &input.caller.subject, step).await
     }
 
     async fn run_step(&self, surface: &Surface, input: &CallInput, scripts: &dyn ScriptRunner) -> Step {
@@ -174,13 +178,13 @@ fn requested(surface: &Surface, input: &CallInput, reads_only: bool) -> Result<S
 }
 
 /// Clients that find structured content show the model nothing else, and so no log.
-fn show_every_block(answer: &mut Answer) {
-    if let Answer::Result(result) = answer
+fn show_every_block(shown: &mut Answer) {
+    if let Answer::Result(result) = shown
         && result.content.len() > 1
     {
         for kind in result.content.iter_mut().filter_map(|content| content.kind.as_mut()) {
             if let Kind::Json(json) = kind {
-                *kind = Kind::Text(String::from_utf8_lossy(json).into_owned());
+                *kind = Kind::Text(answer::text(json).into_owned());
             }
         }
     }

@@ -3,12 +3,12 @@
 use std::{sync::Arc, task::Poll, time::Duration};
 
 use doorward_catalog::{Access, McpKind, SourceKind, Tool};
-use doorward_channel::FinishOnDrop;
+use doorward_channel::{CallEvents, FinishOnDrop};
 use doorward_proto::tools::v1::{call_tool_response::Answer, tool_service_server::ToolService, *};
 use doorward_support::time;
 use futures_util::{
     Stream, StreamExt as _,
-    stream::{self, BoxStream, FusedStream as _},
+    stream::{self, FusedStream as _},
 };
 use opentelemetry::context::FutureExt;
 use tokio::sync::mpsc;
@@ -32,7 +32,8 @@ impl Tools {
     /// A caller who hangs up must not cancel the record, so the call goes on if this is dropped.
     pub(super) fn start_call(&self, surface: Arc<Surface>, input: CallInput) -> FinishOnDrop<Answer> {
         let tools = self.clone();
-        let call = async move { tools.pipeline().call(&surface, &input, tools.scripts()).await };
+        // Boxed at once, since each wrapper would copy its state.
+        let call = Box::pin(async move { tools.pipeline().call(&surface, &input, tools.scripts()).await });
         FinishOnDrop::new(stream::once(call).with_current_context(), &self.pipeline().tasks)
     }
 }
@@ -118,7 +119,7 @@ impl ToolService for Tools {
         Ok(Response::new(GetVersionResponse { version }))
     }
 
-    type CallToolStream = BoxStream<'static, Result<CallToolResponse, Status>>;
+    type CallToolStream = CallEvents;
 
     async fn call_tool(
         &self,

@@ -19,7 +19,10 @@ impl Bulkhead {
 
     /// `None` if it stays full for too long.
     pub async fn acquire(&self) -> Option<SemaphorePermit<'_>> {
-        tokio::time::timeout(MAX_WAIT, self.permits.acquire()).await.ok()?.ok()
+        match self.permits.try_acquire() {
+            Ok(permit) => Some(permit),
+            Err(_) => tokio::time::timeout(MAX_WAIT, self.permits.acquire()).await.ok()?.ok(),
+        }
     }
 
     pub fn in_flight(&self) -> u32 {

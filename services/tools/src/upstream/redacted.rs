@@ -111,7 +111,7 @@ impl RedactedReply {
             Ok(contents) => {
                 let texts = contents.iter().filter_map(|kind| match kind {
                     Kind::Text(text) => Some(scrub(text)),
-                    Kind::Json(json) => Some(scrub(&String::from_utf8_lossy(json))),
+                    Kind::Json(json) => Some(scrub(&answer::text(json))),
                     _ => None,
                 });
                 let text = texts.fold(summary(), |all, text| all + "\n" + &text);

@@ -7,6 +7,7 @@ use doorward_proto::tools::v1::content::Kind;
 use serde_json::{Map, Value, json};
 
 use crate::{
+    answer,
     content::{self, Part, Reading},
     credential::Credential,
 };
@@ -35,9 +36,7 @@ impl Redactor<'_> {
 
     fn json(self, bytes: Bytes) -> Option<Bytes> {
         match self.read(bytes)? {
-            Kind::Json(json) if self.is_error => {
-                Some(self.credential.scrub(&String::from_utf8_lossy(&json)).into())
-            }
+            Kind::Json(json) if self.is_error => Some(self.credential.scrub(&answer::text(&json)).into()),
             Kind::Json(json) => Some(json),
             _ => None,
         }
