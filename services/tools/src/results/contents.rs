@@ -5,6 +5,8 @@ use doorward_catalog::{Paths, WRAPPER};
 use doorward_json::{RawJson, tree_bytes};
 use doorward_proto::tools::v1::{Block, ToolResult, content::Kind};
 
+use crate::answer;
+
 const MAX_TREE_BYTES: usize = 16 << 20;
 
 /// Files do not count: they cannot be cut, and clients do not read them as text.
@@ -69,7 +71,7 @@ impl Contents {
     pub fn into_kinds(self) -> Vec<Kind> {
         let mut json = self.json.into_iter();
         let first = json.next().map(Kind::Json);
-        let texts = json.map(|json| String::from_utf8_lossy(&json).into_owned()).chain([self.text]);
+        let texts = json.map(|json| answer::text(&json).into_owned()).chain([self.text]);
         first
             .into_iter()
             .chain(texts.filter(|text| !text.is_empty()).map(Kind::Text))

@@ -22,7 +22,7 @@ const DELETE_ROWS: usize = 256;
 const CHECK_DISK_EVERY: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_millis(100);
 /// Measuring the room left reads every result's row. So a replica then stores up to this part of that room, for this
-/// long, before it measures again. When there is none, it frees this part of the cap besides what it needs.
+/// long, before it measures again. When there is none, it frees this part of what is stored, besides what it needs.
 const ALLOWANCE_FRACTION: i64 = 32;
 const ALLOWANCE_LASTS: Duration = Duration::from_secs(1);
 
@@ -137,7 +137,8 @@ impl Evictor {
     }
 
     pub async fn remove(&self, results: &[Stored]) -> Result<(), DbErr> {
-        let mut batches = in_batches(results, DELETE_ROWS, DELETE_BYTES, |(_, bytes)| *bytes).peekable();
+        let mut batches =
+            in_batches(results, DELETE_ROWS, DELETE_BYTES, |(_, bytes)| *bytes).into_iter().peekable();
         while let Some(batch) = batches.next() {
             let ids = db::padded(batch.iter().map(|(id, _)| *id));
             let delete = Entity::delete_many().filter(Column::Id.is_in(ids)).exec(&self.writer);
@@ -165,19 +166,22 @@ impl Evictor {
 
 /// Runs of at most `max_items`, each of which ends with the item that takes it to `max_bytes`.
 pub fn in_batches<T>(
-    mut items: &[T],
+    items: impl IntoIterator<Item = T>,
     max_items: usize,
     max_bytes: i64,
     size: impl Fn(&T) -> i64,
-) -> impl Iterator<Item = &[T]> {
-    std::iter::from_fn(move || {
-        let mut total = 0;
-        let has_room = |item: &&T| {
-            let before = total;
-            total += size(item);
-            before < max_bytes
-        };
-        let count = items.iter().take(max_items).take_while(has_room).count();
-        items.split_off(..count).filter(|batch| !batch.is_empty())
-    })
+) -> Vec<Vec<T>> {
+    let (mut batches, mut total) = (Vec::<Vec<T>>::new(), 0);
+    for item in items {
+        let bytes = size(&item);
+        match batches.last_mut().filter(|batch| batch.len() < max_items && total < max_bytes) {
+            Some(batch) => batch.push(item),
+            None => {
+                batches.push(vec![item]);
+                total = 0;
+            }
+        }
+        total += bytes;
+    }
+    batches
 }

@@ -77,27 +77,25 @@ async fn write_together(evictor: &Evictor, results: Vec<NewResult>) -> Result<Ve
             log(&no_room());
         }
     }
-    for results in in_batches(&accepted, MAX_BATCHED_RESULTS, COMMIT_BYTES, |result| result.row.bytes) {
+    let subjects = Vec::from_iter(accepted.iter().map(|it| it.row.subject.clone()));
+    for results in in_batches(accepted, MAX_BATCHED_RESULTS, COMMIT_BYTES, |result| result.row.bytes) {
         let commit = commit(&evictor.writer, results);
         if pending > COMMIT_BYTES { evictor.pace(commit).await? } else { commit.await? }
     }
     // They are stored all the same, and the next batch removes what is left over.
-    if let Err(cause) =
-        evictor.trim(&Vec::from_iter(accepted.iter().map(|it| [it.row.subject.as_str()]))).await
+    if let Err(cause) = evictor.trim(&Vec::from_iter(subjects.iter().map(|subject| [subject.as_str()]))).await
     {
         tracing::warn!(%cause, "older stored results could not be removed");
     }
     Ok(have_room)
 }
 
-async fn commit(db: &Database, results: &[NewResult]) -> Result<(), DbErr> {
-    let rows = Vec::from_iter(results.iter().map(|result| result.row.clone()));
-    let mut pages = Vec::from_iter(results.iter().flat_map(|result| result.pages.clone()));
+async fn commit(db: &Database, results: Vec<NewResult>) -> Result<(), DbErr> {
+    let (rows, pages): (_, Vec<_>) = results.into_iter().map(|result| (result.row, result.pages)).unzip();
     let transaction = db::begin_write(db).await?;
     insert_rows(&transaction, rows).await?;
-    while !pages.is_empty() {
-        let rest = pages.split_off(pages.len().min(INSERT_ROWS));
-        insert_pages(&transaction, std::mem::replace(&mut pages, rest)).await?;
+    for pages in in_batches(pages.into_iter().flatten(), INSERT_ROWS, COMMIT_BYTES, page_bytes) {
+        insert_pages(&transaction, pages).await?;
     }
     transaction.commit().await
 }
@@ -115,12 +113,11 @@ async fn write_in_parts(
     insert_rows(&evictor.writer, vec![row.clone()]).await?;
     drop(claim);
     evictor.trim(&[[&row.subject]]).await?;
-    let size = |page: &page::Model| page.sealed.len() as i64;
-    for pages in in_batches(&pages, usize::from(u8::MAX), COMMIT_BYTES, size) {
-        if evictor.db.spare_bytes().await?.is_some_and(|spare| spare < pages.iter().map(size).sum()) {
+    for pages in in_batches(pages, usize::from(u8::MAX), COMMIT_BYTES, page_bytes) {
+        if evictor.db.spare_bytes().await?.is_some_and(|spare| spare < pages.iter().map(page_bytes).sum()) {
             return Err(no_room());
         }
-        evictor.pace(insert_pages(&evictor.writer, pages.to_vec())).await?;
+        evictor.pace(insert_pages(&evictor.writer, pages)).await?;
     }
     Ok(())
 }
@@ -135,6 +132,10 @@ async fn insert_pages(db: &impl ConnectionTrait, pages: Vec<page::Model>) -> Res
     page::Entity::insert_many(pages.into_iter().map(IntoActiveModel::into_active_model))
         .exec_without_returning(db)
         .await
+}
+
+fn page_bytes(page: &page::Model) -> i64 {
+    page.sealed.len() as i64
 }
 
 fn no_room() -> DbErr {
