@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use doorward_proto::tokens::v1::RecordActivityRequest;
 use doorward_support::{
-    db::{Database, padded},
+    db::{Database, has_id},
     time,
 };
 use futures_util::future::{self, BoxFuture, FutureExt as _, Shared};
@@ -22,7 +22,7 @@ use crate::{
 
 const RESOLUTION: Duration = Duration::from_secs(60);
 
-/// Well below either database's limit on parameters.
+/// So that no statement holds its locks for long.
 const IDS_PER_STATEMENT: usize = 1_024;
 
 /// How long a request waits for its token's first use to be written.
@@ -73,7 +73,7 @@ async fn touch<E: EntityTrait>(
         let due = E::find()
             .select_only()
             .column(id)
-            .filter(id.is_in(padded(ids.iter().map(|id| text::searchable(id)))))
+            .filter(has_id(db, id, ids.iter().map(|id| text::searchable(id))))
             .filter(last_used_at.is_null().or(last_used_at.lte(now - time::micros(RESOLUTION))))
             // Replicas report overlapping sets; waiting for each other's rows could deadlock.
             .lock_with_behavior(LockType::Update, LockBehavior::SkipLocked)

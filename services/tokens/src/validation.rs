@@ -1,7 +1,7 @@
 //! Decides on tokens of ours, any number of them with the same few statements.
 
 use doorward_proto::identity::v1::{Caller, CredentialKind};
-use doorward_support::db::padded;
+use doorward_support::db::{has_id, padded};
 use sea_orm::{ColumnTrait, DbErr, EntityTrait, QueryFilter};
 
 use crate::{
@@ -115,9 +115,14 @@ pub async fn validate_all(
         };
         checked.push((token, resource));
     }
-    let personal_tokens =
-        find::<personal_token::Entity, _>(tokens, personal_token::Column::Hash, hashes).await?;
-    let grants = find::<grant::Entity, _>(tokens, grant::Column::Id, grant_ids).await?;
+    let (mut personal_tokens, mut grants) = (Vec::new(), Vec::new());
+    if !hashes.is_empty() {
+        let presented = personal_token::Column::Hash.is_in(padded(hashes));
+        personal_tokens = personal_token::Entity::find().filter(presented).all(db).await?;
+    }
+    if !grant_ids.is_empty() {
+        grants = grant::Entity::find().filter(has_id(db, grant::Column::Id, grant_ids)).all(db).await?;
+    }
 
     let credentials = Vec::from_iter(checked.into_iter().map(|(token, resource)| match token? {
         Token::Personal(hash) => {
@@ -161,16 +166,4 @@ pub async fn validate_all(
 pub fn with_rights(holder: Caller, rights: Caller) -> Caller {
     let Caller { scopes, credential_id, credential_kind, client_id, resource, .. } = rights;
     Caller { scopes, credential_id, credential_kind, client_id, resource, ..holder }
-}
-
-async fn find<E: EntityTrait, Key: Clone + Into<sea_orm::Value>>(
-    tokens: &Tokens,
-    column: E::Column,
-    keys: Vec<Key>,
-) -> Result<Vec<E::Model>, DbErr> {
-    if keys.is_empty() {
-        Ok(Vec::new())
-    } else {
-        E::find().filter(column.is_in(padded(keys))).all(&tokens.db).await
-    }
 }

@@ -100,7 +100,13 @@ async fn a_supplied_key_signs_and_only_an_access_token_for_this_endpoint_is_acce
     assert!(oauth.works(&sign(&pem, "at+jwt", "more", "")).await);
     let unsigned =
         BASE64_URL_SAFE_NO_PAD.encode(json!({"alg": "none", "typ": "at+jwt", "kid": kid}).to_string());
+    // This replica remembers having issued the token, which must not vouch for any part of it alone.
+    let (signed, signature) = tokens.text("access_token").rsplit_once('.').unwrap();
+    let another = sign(&pem, "at+jwt", "more", "");
+    let (another_signed, another_signature) = another.text("access_token").rsplit_once('.').unwrap();
     for forged in [
+        bearing(&format!("{signed}.{another_signature}")),
+        bearing(&format!("{another_signed}.{signature}")),
         sign(&other, "at+jwt", "more", ""),
         sign(&pem, "JWT", "more", ""),
         sign(&pem, "at+jwt", "aud", &format!("{}/other", deployment.server.url)),

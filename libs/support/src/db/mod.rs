@@ -9,7 +9,8 @@ mod transaction;
 use std::{sync::Arc, time::Duration};
 
 use sea_orm::{
-    ConnectionTrait, DatabaseConnection, DbBackend, DbErr, ExecResult, QueryResult, Statement, Value,
+    ColumnTrait, ConnectionTrait, DatabaseConnection, DbBackend, DbErr, ExecResult, QueryResult, Statement,
+    Value, sea_query::Expr,
 };
 use serde::Serialize;
 use tokio::sync::watch;
@@ -166,7 +167,24 @@ pub fn with_rows(
     ))
 }
 
-/// Values for `IN`, with the last repeated up to a power of two, so that a connection keeps only a few statements.
+/// Matches the rows whose indexed `column` has one of `ids`, with one statement for any number of them. Shown a
+/// thousand, PostgreSQL's planner would rather read a table of a hundred thousand rows.
+pub fn has_id(
+    db: &impl ConnectionTrait,
+    column: impl ColumnTrait,
+    ids: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Expr {
+    let ids = serde_json::Value::from_iter(ids.into_iter().map(|id| id.as_ref().to_owned())).to_string();
+    let condition = match db.get_database_backend() {
+        DbBackend::Postgres => {
+            "$1 = ANY(ARRAY(SELECT jsonb_array_elements_text(CAST(CAST($2 AS text) AS jsonb))))"
+        }
+        _ => "? IN (SELECT value FROM json_each(?))",
+    };
+    Expr::cust_with_exprs(condition, [Expr::col(column.as_column_ref()), Expr::val(ids)])
+}
+
+/// Values for a short `IN`, with the last repeated up to a power of two, so that a connection keeps few statements.
 pub fn padded<T: Clone>(values: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut values = Vec::from_iter(values);
     if let Some(last) = values.last().cloned() {

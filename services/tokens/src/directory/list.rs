@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use doorward_proto::tokens::v1::{ListPeopleRequest, ListPeopleResponse, Person};
-use doorward_support::time;
+use doorward_support::{db::has_id, time};
 use sea_orm::{
     ColumnTrait, Condition, EntityTrait, Order, QueryFilter, QueryOrder, QuerySelect,
     sea_query::{Expr, ExprTrait},
@@ -74,7 +74,7 @@ async fn with_membership(tokens: &Tokens, which: Condition) -> Result<Expr> {
 
 async fn with_details(tokens: &Tokens, people: &[Model]) -> Result<Vec<Person>> {
     let ids = Vec::from_iter(people.iter().map(|person| person.id.clone()));
-    let theirs = membership::Entity::find().filter(membership::Column::PersonId.is_in(ids.clone()));
+    let theirs = membership::Entity::find().filter(has_id(&tokens.db, membership::Column::PersonId, &ids));
     let theirs =
         theirs.order_by_asc(membership::Column::PersonId).order_by_asc(membership::Column::WorkspaceId);
     let mut memberships = HashMap::<_, Vec<_>>::new();

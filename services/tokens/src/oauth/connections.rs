@@ -67,8 +67,12 @@ pub async fn list(
     let mut connections = Vec::new();
     for batch in grants.chunks(BATCH) {
         let ids = Vec::from_iter(batch.iter().map(|(id, ..)| id.clone()));
-        let mut found =
-            load(tokens, db, Condition::all().add(Column::ConnectionId.is_in(ids.clone()))).await?;
+        let mut found = load(
+            tokens,
+            db,
+            Condition::all().add(doorward_support::db::has_id(db, Column::ConnectionId, &ids)),
+        )
+        .await?;
         connections.extend(ids.iter().filter_map(|id| found.remove(id)));
     }
     Ok(ListConnectionsResponse { connections, next_page_token })

@@ -79,7 +79,7 @@ pub async fn expiries(
     people: Vec<String>,
 ) -> Result<HashMap<String, i64>> {
     let links = Entity::find()
-        .filter(Column::PersonId.is_in(people))
+        .filter(doorward_support::db::has_id(db, Column::PersonId, people))
         .filter(Column::ExpiresAt.gt(now))
         .all(db)
         .await?;

@@ -8,10 +8,13 @@ use aws_lc_rs::{
 };
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
+use quick_cache::sync::Cache;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::keys;
+
+const MAX_REMEMBERED: usize = 10_000;
 
 pub struct Key {
     /// Its thumbprint (RFC 7638), so the same key has the same id wherever it is loaded.
@@ -20,6 +23,8 @@ pub struct Key {
     pair: EcdsaKeyPair,
     public: DecodingKey,
     jwk: Value,
+    /// The hashes of what it has lately signed here. Checking a signature costs more than the rest of a token's first use.
+    signed: Cache<Vec<u8>, ()>,
 }
 
 impl Key {
@@ -37,7 +42,8 @@ impl Key {
         let mut jwk = json!({"crv": "P-256", "kty": "EC", "x": BASE64.encode(x), "y": BASE64.encode(y)});
         let id = BASE64.encode(keys::hash(jwk.to_string()));
         (jwk["kid"], jwk["use"], jwk["alg"]) = (json!(id), json!("sig"), json!("ES256"));
-        Some(Self { id, retires_at, public: DecodingKey::from_ec_der(point), pair, jwk })
+        let (public, signed) = (DecodingKey::from_ec_der(point), Cache::new(MAX_REMEMBERED));
+        Some(Self { id, retires_at, public, pair, jwk, signed })
     }
 
     /// A JWT whose `typ` is `kind`. `jsonwebtoken::encode` would parse and check the key again for each one.
@@ -46,7 +52,9 @@ impl Key {
         let claims = serde_json::to_vec(claims).expect("claims are plain data");
         let signed = format!("{}.{}", BASE64.encode(header), BASE64.encode(claims));
         let signature = self.pair.sign(&SystemRandom::new(), signed.as_bytes());
-        format!("{signed}.{}", BASE64.encode(signature.expect("a valid key can sign")))
+        let jwt = format!("{signed}.{}", BASE64.encode(signature.expect("a valid key can sign")));
+        self.signed.insert(keys::hash(&jwt), ());
+        jwt
     }
 }
 
@@ -71,6 +79,9 @@ impl KeySet {
         let header =
             jsonwebtoken::decode_header(jwt).ok().filter(|header| header.typ.as_deref() == Some(kind))?;
         let key = self.in_force(now).find(|key| header.kid.as_ref() == Some(&key.id))?;
+        if key.signed.contains_key(&keys::hash(jwt)) {
+            return serde_json::from_slice(&BASE64.decode(jwt.split('.').nth(1)?).ok()?).ok();
+        }
         let mut validation = Validation::new(Algorithm::ES256);
         (validation.validate_exp, validation.validate_aud) = (false, false);
         Some(jsonwebtoken::decode(jwt, &key.public, &validation).ok()?.claims)

@@ -107,8 +107,13 @@ pub async fn at(tokens: &Tokens, revision: u64) -> Result<Arc<KeySet>, DbErr> {
         rotation::create_first(tokens).await?;
         rows = stored(tokens).await?;
     }
-    let keys = rows.iter().filter_map(|row| Key::read(&open(tokens, row)?, row.retires_at));
-    let keys = Arc::new(KeySet(keys.map(Arc::new).collect()));
+    // A key that has not changed keeps its memory of what it has signed.
+    let known = cache.copy.lock().as_ref().map(|copy| copy.keys.0.clone()).unwrap_or_default();
+    let keys = rows.iter().filter_map(|row| {
+        let same = known.iter().find(|key| key.id == row.id && key.retires_at == row.retires_at);
+        same.cloned().or_else(|| Key::read(&open(tokens, row)?, row.retires_at).map(Arc::new))
+    });
+    let keys = Arc::new(KeySet(keys.collect()));
     if keys.signer().is_none() {
         tracing::error!(
             "secrets.key cannot open the signing key, so no access token is issued; put the earlier secret in \
