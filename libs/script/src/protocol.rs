@@ -15,15 +15,14 @@ pub const MAX_MESSAGE_BYTES: usize = 8 << 20;
 pub enum Event {
     /// The body is the code.
     Start(Start),
-    /// A call or a sleep has ended, at `now`. The body of a call's is `{"data", "status", "headers", "next"}` or
-    /// `{"error"}`.
+    /// A call or a sleep has ended, at `now`. The body of a call's is `{"error"}`, or else has `data` and what qualifies it.
     Settled { id: u32, now: i64 },
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Start {
     /// Of `Math.random`.
-    pub seed: u64,
+    pub seed: [u8; 32],
     /// Milliseconds since 1970.
     pub now: i64,
     /// The JSON of `args`, for a script that is a tool.

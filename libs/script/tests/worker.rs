@@ -46,7 +46,8 @@ const FAULTS: [&str; 5] =
     ["null.a;", "missing();", "throw new Error('a');", "const { z } = null as any;", "const z = ;"];
 
 fn start(code: &str) -> Vec<u8> {
-    let start = Start { seed: 1, now: 0, arguments: None, max_memory_bytes: 32 << 20, max_log_bytes: 100 };
+    let start =
+        Start { seed: [1; 32], now: 0, arguments: None, max_memory_bytes: 32 << 20, max_log_bytes: 100 };
     frame(&Event::Start(start), code)
 }
 

@@ -22,16 +22,17 @@ pub fn source() -> Target {
     };
     Box::new(move |input| {
         let code = str::from_utf8(input).ok()?;
-        let is_fenced = code.contains("```");
+        let is_fenced = code.contains("```") || code.contains("~~~");
         // Of two wrappers, code that closes the first and opens another fits only one.
         let is_valid = !is_fenced
             && compiles(&format!("(async function () {{{code}\n}})"))
             && compiles(&format!("async function f() {{{code}\n}}"));
         let compiled = [false, true].map(|is_tool| {
-            let readings = doorward_script::readings(code, is_tool);
+            let readings = doorward_script::readings(code, is_tool).unwrap_or_default();
             for reading in readings.iter().filter(|_| !is_fenced) {
-                // One is added for the wrapper's end, and at most one for a `return`.
-                let added = reading.matches('\n').count().checked_sub(code.matches('\n').count());
+                // One is added for the wrapper's end, and at most one for a `return`, unless that picks from an object.
+                let own = reading.split_inclusive("\n;return ((exported)").next().unwrap_or_default();
+                let added = own.matches('\n').count().checked_sub(code.matches('\n').count());
                 assert!(matches!(added, Some(1 | 2)), "{reading}");
             }
             let compiled = readings.iter().any(|reading| compiles(reading));
@@ -45,7 +46,8 @@ pub fn source() -> Target {
 /// A script that returns what a tool gave it changes nothing but the spelling of fractions.
 pub fn values(input: &[u8]) -> Option<()> {
     let value = doorward_json::parse(input).ok()?;
-    let start = Start { seed: 0, now: 0, arguments: None, max_memory_bytes: 64 << 20, max_log_bytes: 0 };
+    let start =
+        Start { seed: [0; 32], now: 0, arguments: None, max_memory_bytes: 64 << 20, max_log_bytes: 0 };
     let reply = json!({ "data": { "value": value }, "status": 200 }).to_string();
     let mut events = Vec::new();
     protocol::write(&mut events, &Event::Start(start), b"return await tools.get({})").unwrap();

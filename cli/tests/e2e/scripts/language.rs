@@ -31,6 +31,8 @@ async fn code_runs_in_each_form_that_models_write() {
         "async function main() { return 42 }\nmain().catch(console.error)",
         "total = 42; return total",
         "Script\n```\nreturn 42\n```",
+        "~~~js\nreturn `${42}` * 1\n~~~",
+        "const underlined = `a\n~~~\nb`\nreturn 42",
         "export default { n: 42, async run() { return this.n } }",
         "function go() { return 42 }\nexport { go as default }\nfunction other() { return 1 }",
         "exports.handler=async()=>42",
@@ -84,7 +86,14 @@ async fn an_error_has_its_line_and_says_what_to_use_instead() {
         ("await tools.run_script({ code: '' })", "A script has no run_script"),
         ("return [tools.get_thing({ id: 'a' })]", "an await, or a Promise.all, is missing"),
         ("await new Promise(() => {})", "nothing will settle"),
-        ("throw { code: 7 }", r#"{"code":7}"#),
+        ("throw { code: 7 }", r#"line 1: {"code":7}"#),
+        ("try { throw 'first' } catch {}\nif (1) throw`se${'cond'}`", "line 2: second"),
+        ("const usage = `\n~~~js\nreturn 1\n~~~\n`\nreturn [usage)", "line 6: SyntaxError"),
+        ("try { throw 'first' } catch {}\nawait Promise.reject('second')", "failed: second"),
+        (
+            "```js\nreturn 1\n```\nOr:\n```js\nreturn 2\n```",
+            "line 3: SyntaxError: the code has several fenced blocks",
+        ),
         ("console.log('so far', { a: 1 }); throw new Error('😀'.slice(1))", "Log:\nso far {\"a\":1}"),
     ] {
         let said = failure(&run(&stack.client, code).await);

@@ -173,6 +173,22 @@ async fn calls_from_scripts_have_a_rate_of_their_own() {
 }
 
 #[tokio::test]
+async fn a_running_script_keeps_none_of_the_rate_from_its_callers_other_scripts() {
+    // Each batch is two calls.
+    let limits = "[limits]\nscripts = { per_hour = 1, burst = 16 }";
+    let stack = Stack::start(Site::new().limited(), &format!("{ON}{limits}")).await;
+    let resting = run(&stack.client, "await tools.get_thing({ id: 'a' }); await sleep(20_000)");
+    let busy = async {
+        eventually("the first call", async || (stack.api.received().len() == 1).then_some(())).await;
+        run(&stack.client, "for (let n = 0; n < 15; n++) await tools.get_thing({ id: 'b' }); return 15").await
+    };
+    tokio::select! {
+        ended = resting => panic!("{ended}"),
+        ended = busy => assert_eq!(value(&ended), 15),
+    }
+}
+
+#[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn scripts_run_with_split_roles() {
     let (stack, _backends) = Stack::start_split(Site::on_postgres().await, ON).await;

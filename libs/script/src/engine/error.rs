@@ -2,7 +2,7 @@
 
 use std::io;
 
-use rquickjs::{Coerced, Ctx, Function, Value};
+use rquickjs::{Coerced, Ctx, Function, Value, convert::List};
 
 use crate::source;
 
@@ -78,6 +78,7 @@ pub fn explain_syntax(ctx: &Ctx<'_>, error: rquickjs::Error, code: &str) -> Stri
 
 pub fn describe<'js>(ctx: &Ctx<'js>, thrown: Value<'js>) -> String {
     let stack = thrown.as_object().and_then(|error| error.get::<_, String>("stack").ok());
+    let line = stack.as_deref().and_then(line_in_script).or_else(|| line_of_throw(ctx, &thrown));
     // With no memory left for an error, the engine throws null.
     let mut text = match text_of(ctx, thrown, stack.is_some()) {
         Ok(text) if text != "null" && text != "InternalError: out of memory" => text,
@@ -87,7 +88,7 @@ pub fn describe<'js>(ctx: &Ctx<'js>, thrown: Value<'js>) -> String {
     text.truncate(text.floor_char_boundary(MAX_BYTES));
     let advice = advice(&text);
     text.extend(advice.into_iter().flat_map(|advice| [". ", advice]));
-    match stack.as_deref().and_then(line_in_script) {
+    match line {
         Some(line) => format!("line {line}: {text}"),
         None => text,
     }
@@ -110,6 +111,11 @@ fn text_of<'js>(ctx: &Ctx<'js>, thrown: Value<'js>, has_stack: bool) -> rquickjs
     };
     // A string that was cut may end in half a character.
     text.to_string().or_else(|_| ctx.eval::<Function, _>("(text) => text.toWellFormed()")?.call((text,)))
+}
+
+fn line_of_throw<'js>(ctx: &Ctx<'js>, thrown: &Value<'js>) -> Option<u32> {
+    let List((last, line)): List<(Value<'js>, u32)> = ctx.globals().get(source::LAST_THROW).ok()?;
+    (last == *thrown).then_some(line)
 }
 
 /// A frame is `at name (script:LINE:COLUMN)`, or `at script:LINE:COLUMN`.

@@ -7,6 +7,10 @@ use std::{
     rc::Rc,
 };
 
+use chacha20::{
+    ChaCha12Rng,
+    rand_core::{Rng as _, SeedableRng as _},
+};
 use rquickjs::{Ctx, Exception, Function, Promise, Value};
 
 use crate::protocol::{self, MAX_MESSAGE_BYTES, Message, Start};
@@ -18,7 +22,8 @@ pub type Output = Rc<RefCell<dyn Write>>;
 
 pub struct Host<'js> {
     output: Output,
-    random: RefCell<fastrand::Rng>,
+    /// Fit for secrets, since `crypto.randomUUID` draws on it.
+    random: RefCell<ChaCha12Rng>,
     now: Cell<f64>,
     last_id: Cell<u32>,
     /// By id, what resolves each that is under way.
@@ -34,7 +39,7 @@ impl<'js> Host<'js> {
     pub fn new(start: &Start, output: Output) -> Self {
         Self {
             output,
-            random: fastrand::Rng::with_seed(start.seed).into(),
+            random: ChaCha12Rng::from_seed(start.seed).into(),
             now: Cell::new(start.now as f64),
             last_id: Cell::new(0),
             calls: RefCell::default(),
@@ -53,7 +58,7 @@ impl<'js> Host<'js> {
     }
 
     pub fn random(&self) -> f64 {
-        self.random.borrow_mut().f64()
+        (self.random.borrow_mut().next_u64() >> 11) as f64 / (1_u64 << 53) as f64
     }
 
     pub fn now(&self) -> f64 {
@@ -68,7 +73,7 @@ impl<'js> Host<'js> {
         _ = self.send(&Message::Log, entry).and_then(|()| self.flush());
     }
 
-    /// The promise gives the text of the reply.
+    /// The promise gives the reply.
     pub fn call(
         &self,
         ctx: &Ctx<'js>,
@@ -105,10 +110,19 @@ impl<'js> Host<'js> {
         self.last_id.get()
     }
 
-    pub fn settle(&self, id: u32, now: i64, reply: String) -> rquickjs::Result<()> {
+    /// `reply` is asked for only if `id` is a call's.
+    pub fn settle(
+        &self,
+        id: u32,
+        now: i64,
+        reply: impl FnOnce() -> rquickjs::Result<Value<'js>>,
+    ) -> rquickjs::Result<()> {
         self.now.set(self.now.get().max(now as f64));
-        let callback = self.calls.borrow_mut().remove(&id).or_else(|| self.timers.borrow_mut().remove(&id));
-        callback.map_or(Ok(()), |callback| callback.call((reply,)))
+        let (call, timer) = (self.calls.borrow_mut().remove(&id), self.timers.borrow_mut().remove(&id));
+        match call {
+            Some(resolve) => resolve.call((reply()?,)),
+            None => timer.map_or(Ok(()), |callback| callback.call(())),
+        }
     }
 
     pub fn has_calls(&self) -> bool {

@@ -83,7 +83,7 @@ fn evaluate<'js>(
 ) -> Result<String, ScriptError> {
     library::install(ctx, host, code)?;
     if let Some(arguments) = &start.arguments {
-        ctx.globals().set("args", library::parse_json(ctx, arguments)?)?;
+        ctx.globals().set("args", library::parse_json(ctx, arguments.clone())?)?;
     }
     let main = compile(ctx, code, start.arguments.is_some())?;
     let mut value = finish(ctx, host, main.call(())?, input)?;
@@ -104,7 +104,7 @@ fn evaluate<'js>(
 
 fn compile<'js>(ctx: &Ctx<'js>, code: &str, is_tool: bool) -> Result<Function<'js>, ScriptError> {
     let mut compiled = Err(rquickjs::Error::Unknown);
-    for reading in source::readings(code, is_tool) {
+    for reading in source::readings(code, is_tool).map_err(ScriptError::Syntax)? {
         // The earlier reading's error.
         ctx.catch();
         compiled = library::evaluate(ctx, SCRIPT_FILE, &reading);
@@ -141,7 +141,9 @@ fn finish<'js>(
         host.send(&Message::Idle, "")?;
         host.flush()?;
         match protocol::read(input)? {
-            (Event::Settled { id, now }, reply) => host.settle(id, now, reply)?,
+            (Event::Settled { id, now }, reply) => {
+                host.settle(id, now, || library::parse_json(ctx, reply))?
+            }
             (Event::Start(_), _) => return Err(io::Error::other("a script is under way").into()),
         }
     }

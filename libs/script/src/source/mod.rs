@@ -2,6 +2,7 @@
 
 mod edits;
 mod entry;
+mod fence;
 mod integers;
 mod slips;
 mod types;
@@ -12,16 +13,17 @@ use tree_sitter::{Parser, Tree};
 use tree_sitter_typescript::LANGUAGE_TYPESCRIPT;
 
 use self::edits::Edits;
+pub use self::slips::LAST_THROW;
 
-const FENCE: &str = "```";
-const LANGUAGES: [&str; 8] = ["javascript", "typescript", "js", "jsx", "mjs", "ts", "tsx", "node"];
+/// Running them all might do what was only meant as an example.
+const SEVERAL_BLOCKS: &str = "SyntaxError: the code has several fenced blocks. Send the whole script as one.";
 
 /// The ways to read `code`, each a function expression. The first that compiles is the one meant; if none does, the
 /// last has the error to show. `is_tool` says that an operator wrote it, for others to call.
-pub fn readings(code: &str, is_tool: bool) -> Vec<String> {
-    let (code, tree) = unfenced(code);
+pub fn readings(code: &str, is_tool: bool) -> Result<Vec<String>, String> {
+    let (code, tree) = unfenced(code)?;
     let code = &*code;
-    let Some(tree) = tree else { return vec![function(code)] };
+    let Some(tree) = tree else { return Ok(vec![function(code)]) };
 
     let (program, mut edits) = (tree.root_node(), Edits::new(code));
     entry::rewrite(program, is_tool, &mut edits);
@@ -35,12 +37,12 @@ pub fn readings(code: &str, is_tool: bool) -> Vec<String> {
     }
     // The grammar refuses a little valid JavaScript, which the engine then gets as it is.
     let as_written = program.has_error().then(|| function(code));
-    as_written.into_iter().chain([function(&edits.apply())]).collect()
+    Ok(as_written.into_iter().chain([function(&edits.apply())]).collect())
 }
 
 /// What is wrong with `code` at the `line` of a syntax error, where the engine's own words would mislead.
 pub fn explain_syntax_error(code: &str, line: usize) -> Option<String> {
-    let (code, tree) = unfenced(code);
+    let (code, tree) = unfenced(code).ok()?;
     let last = code.split('\n').count();
     if line > last {
         let last = code.trim_end().split('\n').count();
@@ -52,18 +54,16 @@ pub fn explain_syntax_error(code: &str, line: usize) -> Option<String> {
         .then(|| format!("line {line}: SyntaxError: await is in a function that is not async."))
 }
 
-fn unfenced(code: &str) -> (Cow<'_, str>, Option<Tree>) {
+fn unfenced(code: &str) -> Result<(Cow<'_, str>, Option<Tree>), String> {
     let tree = parse(code);
-    let is_fenced = code.trim_start().starts_with(FENCE)
-        || code.trim_end().ends_with("\n```")
-        || (tree.as_ref().is_some_and(|tree| tree.root_node().has_error())
-            && code.lines().any(|line| line.starts_with(FENCE)));
-    if !is_fenced {
-        return (code.into(), tree);
+    let is_code = tree.as_ref().is_none_or(|tree| !tree.root_node().has_error());
+    let Some(fence) = fence::find(code, is_code) else { return Ok((code.into(), tree)) };
+    let inside = fence::inside(code, fence);
+    if let Some(index) = inside.lines().position(|line| line.trim_end() == fence) {
+        return Err(format!("line {}: {SEVERAL_BLOCKS}", index + 1));
     }
-    let inside = inside_fence(code);
     let tree = parse(&inside);
-    (inside.into(), tree)
+    Ok((inside.into(), tree))
 }
 
 fn parse(code: &str) -> Option<Tree> {
@@ -74,15 +74,4 @@ fn parse(code: &str) -> Option<Tree> {
 
 fn function(body: &str) -> String {
     format!("(async function () {{{body}\n}})")
-}
-
-fn inside_fence(text: &str) -> String {
-    let (before, rest) = text.split_once(FENCE).unwrap_or(("", text));
-    let rest = rest.trim_start_matches('`');
-    let (tag, untagged) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(0));
-    let rest = if LANGUAGES.iter().any(|it| it.eq_ignore_ascii_case(tag)) { untagged } else { rest };
-    let rest = rest.trim_end();
-    // A string in the code may hold a fence, though hardly at the start of a line or at the very end.
-    let end = rest.rfind("\n```").or_else(|| rest.strip_suffix(FENCE).map(str::len));
-    "\n".repeat(before.matches('\n').count()) + &rest[..end.unwrap_or(rest.len())]
 }

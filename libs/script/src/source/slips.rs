@@ -2,7 +2,12 @@
 
 use tree_sitter::Node;
 
-use super::edits::{Edits, descendants};
+use super::edits::{Edits, children, descendants};
+
+/// The global that holds the last plain value that was thrown, and its line. Only errors have a stack.
+pub const LAST_THROW: &str = "$lastThrow";
+const PLAIN_VALUES: [&str; 7] =
+    ["string", "template_string", "number", "object", "identifier", "member_expression", "binary_expression"];
 
 pub fn rewrite(node: Node<'_>, edits: &mut Edits<'_>) {
     match node.kind() {
@@ -11,6 +16,12 @@ pub fn rewrite(node: Node<'_>, edits: &mut Edits<'_>) {
         "call_expression" => {
             if let Some(word) = node.child(0).filter(|it| it.kind() == "import") {
                 edits.replace(word.byte_range(), "require");
+            }
+        }
+        "throw_statement" => {
+            if let Some(thrown) = children(node).get(1).filter(|it| PLAIN_VALUES.contains(&it.kind())) {
+                edits.insert(thrown.start_byte(), format!(" (globalThis.{LAST_THROW} = [("));
+                edits.insert(thrown.end_byte(), format!("), {}])[0]", node.start_position().row + 1));
             }
         }
         "program" | "statement_block" => {

@@ -1,6 +1,11 @@
-//! A script's part of `limits.scripts`. It takes from the shared bucket in batches, and gives back what is left.
+//! What a caller's running scripts hold of `limits.scripts`. It takes from the shared bucket in batches, and gives back
+//! what is left when the last of them ends.
 
-use std::time::Duration;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use doorward_channel::Channel;
 use doorward_proto::{
@@ -20,25 +25,46 @@ pub struct AllowanceError {
     pub retry_after_seconds: u64,
 }
 
+/// By the bucket's key.
+#[derive(Default)]
+pub struct Allowances(parking_lot::Mutex<HashMap<String, Weak<Allowance>>>);
+
+impl Allowances {
+    pub fn of(&self, caller: &Caller, rate: Rate, limits: &Channel, tasks: &TaskTracker) -> Arc<Allowance> {
+        let key = if caller.credential_id.is_empty() { &caller.subject } else { &caller.credential_id };
+        let mut all = self.0.lock();
+        all.get(key).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let (limits, tasks) = (limits.clone(), tasks.clone());
+            let allowance =
+                Arc::new(Allowance { batch: Mutex::default(), rate, key: key.clone(), limits, tasks });
+            all.retain(|_, it| it.strong_count() > 0);
+            all.insert(key.clone(), Arc::downgrade(&allowance));
+            allowance
+        })
+    }
+}
+
 pub struct Allowance {
-    unused: Mutex<u64>,
+    batch: Mutex<Batch>,
     rate: Rate,
     key: String,
     limits: Channel,
     tasks: TaskTracker,
 }
 
-impl Allowance {
-    pub fn new(caller: &Caller, rate: Rate, limits: Channel, tasks: TaskTracker) -> Self {
-        let key = if caller.credential_id.is_empty() { &caller.subject } else { &caller.credential_id };
-        Self { unused: Mutex::new(0), rate, key: key.clone(), limits, tasks }
-    }
+#[derive(Default)]
+struct Batch {
+    unused: u64,
+    /// False if the limits service could not be asked.
+    is_charged: bool,
+}
 
+impl Allowance {
     pub async fn take(&self) -> Result<(), AllowanceError> {
-        let mut unused = self.unused.lock().await;
-        // The caller's other scripts draw on the same bucket.
+        let mut batch = self.batch.lock().await;
+        // Other replicas draw on the same bucket.
         let mut count = LARGEST_BATCH.min(self.rate.burst.div_ceil(8));
-        while *unused == 0 {
+        while batch.unused == 0 {
             match self
                 .limits
                 .clone()
@@ -47,7 +73,7 @@ impl Allowance {
                 .await
                 .map(tonic::Response::into_inner)
             {
-                Ok(reply) if reply.taken => *unused = count,
+                Ok(reply) if reply.taken => *batch = Batch { unused: count, is_charged: true },
                 Ok(reply) if (1..count).contains(&reply.remaining) => count = reply.remaining,
                 Ok(_) if self.rate.cost(1) <= MAX_PAUSE => tokio::time::sleep(MAX_PAUSE).await,
                 Ok(_) => {
@@ -56,11 +82,11 @@ impl Allowance {
                 // As with other rate limits, calls go on without the service. `max_calls` still holds.
                 Err(cause) => {
                     tracing::warn!(%cause, "the rate of a script's calls could not be checked");
-                    return Ok(());
+                    *batch = Batch { unused: count, is_charged: false };
                 }
             }
         }
-        *unused -= 1;
+        batch.unused -= 1;
         Ok(())
     }
 
@@ -79,8 +105,7 @@ impl Allowance {
 
 impl Drop for Allowance {
     fn drop(&mut self) {
-        let unused = *self.unused.get_mut();
-        if unused > 0 {
+        if let Batch { unused: unused @ 1.., is_charged: true } = *self.batch.get_mut() {
             let (mut limits, taken) = (self.limits.clone().limits(), Some(self.request(unused)));
             self.tasks.spawn(async move { drop(limits.release(ReleaseRequest { taken }).await) });
         }

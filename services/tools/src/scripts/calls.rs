@@ -109,11 +109,12 @@ impl Calls {
         let (steps, unsettled) = (Arc::clone(&self.steps), Arc::clone(&self.unsettled));
         let describe = || format!("{} {:.200}", request.tool, String::from_utf8_lossy(&request.arguments));
         let description = self.trace.is_some().then(describe);
-        let call = async move {
+        // Boxed at once, since each wrapper would copy its state.
+        let call = Box::pin(async move {
             let digest = call_digest(&request.tool, &request.arguments);
             let outcome = steps.call(request, |write| drop(unsettled.lock().insert(id, write))).await;
             Ended { id, digest, outcome, description }
-        };
+        });
         self.running.push(self.steps.pipeline.tasks.spawn(call.with_current_context()));
     }
 

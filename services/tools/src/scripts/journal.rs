@@ -26,8 +26,9 @@ pub struct Journal {
     pub uses: Vec<String>,
     #[prost(bool, tag = 5)]
     pub reads_only: bool,
-    #[prost(uint64, tag = 6)]
-    pub seed: u64,
+    /// 32 bytes, for the random numbers.
+    #[prost(bytes = "vec", tag = 11)]
+    pub seed: Vec<u8>,
     /// In milliseconds, as all times here.
     #[prost(int64, tag = 7)]
     pub started_at: i64,

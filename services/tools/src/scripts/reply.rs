@@ -1,15 +1,29 @@
 //! What a script is told of one of its calls, as JSON.
 
+use std::collections::BTreeMap;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use doorward_catalog::{ReplyMetadata, Tool};
 use doorward_proto::tools::v1::{ToolResult, call_tool_response::Answer, content::Kind};
 use doorward_protocol::call_detail::Reason;
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::{call::Step, results::Contents};
+use crate::{answer, call::Step, results::Contents};
 
 const MAX_ERROR_BYTES: usize = 4000;
+
+/// What comes with a result's data.
+#[derive(Serialize)]
+struct Facts {
+    status: Option<u32>,
+    headers: BTreeMap<String, String>,
+    has_more: bool,
+    next: Option<Map<String, Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parameters: Option<Vec<String>>,
+}
 
 /// `parameters_of` is the tool, if the script asked for the names of its arguments.
 pub fn of_step(step: Step, parameters_of: Option<&Tool>) -> Bytes {
@@ -18,21 +32,20 @@ pub fn of_step(step: Step, parameters_of: Option<&Tool>) -> Bytes {
     let status = (status != 0).then_some(status);
     let message = match answer {
         Answer::Result(result) if !result.is_error && reason.is_none() => {
-            let headers = Value::from_iter(headers);
-            let mut rest =
-                json!({ "status": status, "headers": headers, "has_more": has_more, "next": next });
-            if let Some(tool) = parameters_of {
+            let parameters = parameters_of.map(|tool| {
                 let definition = doorward_json::parse(tool.definition()).unwrap_or_default();
                 let properties = definition["inputSchema"]["properties"].as_object();
-                rest["parameters"] = properties.into_iter().flat_map(Map::keys).cloned().collect();
-            }
-            return [br#"{"data":"#, &data(result)[..], b",", &rest.to_string().as_bytes()[1..]]
+                properties.into_iter().flat_map(Map::keys).cloned().collect()
+            });
+            let facts = Facts { status, headers: headers.into_iter().collect(), has_more, next, parameters };
+            let facts = serde_json::to_vec(&facts).unwrap_or_default();
+            return [br#"{"data":"#, &data(result)[..], b",", facts.get(1..).unwrap_or_default()]
                 .concat()
                 .into();
         }
         Answer::Result(result) => {
             let Contents { json, text, .. } = Contents::of(result);
-            json.iter().fold(text, |all, json| all + "\n" + &String::from_utf8_lossy(json)).trim().to_owned()
+            json.iter().fold(text, |all, json| all + "\n" + &answer::text(json)).trim().to_owned()
         }
         Answer::Rejection(rejection) => rejection.message,
         Answer::Fault(fault) => fault.message,

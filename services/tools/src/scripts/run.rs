@@ -103,7 +103,7 @@ impl<'a> Run<'a> {
     /// The script's value, as JSON. If this is cancelled, the worker is left in the middle of the script.
     pub async fn drive(&mut self, worker: &mut Worker) -> Result<Bytes, Stop> {
         let start = Start {
-            seed: self.journal.seed,
+            seed: self.journal.seed[..].try_into().map_err(|_| diverged())?,
             now: self.journal.started_at,
             arguments: self.journal.arguments.clone(),
             max_memory_bytes: self.limits.max_memory_bytes.get(),

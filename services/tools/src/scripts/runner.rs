@@ -13,7 +13,7 @@ use tokio::{sync::mpsc, time::Instant};
 use uuid::Uuid;
 
 use super::{
-    allowance::Allowance,
+    allowance::Allowances,
     calls::Calls,
     ending::Ending,
     journal::Journal,
@@ -45,6 +45,7 @@ struct Shared {
     pipeline: Arc<Pipeline>,
     surface: Arc<ArcSwap<PersonalSurfaces>>,
     limits: ScriptLimits,
+    allowances: Allowances,
     pool: Pool,
     journals: Store,
 }
@@ -88,7 +89,14 @@ impl Scripts {
         journals: Store,
     ) -> Self {
         let pool = Pool::new(limits.max_workers.get(), pipeline.memory.clone());
-        Self(Arc::new(Shared { pipeline, surface, limits, pool, journals }))
+        Self(Arc::new(Shared {
+            pipeline,
+            surface,
+            limits,
+            allowances: Allowances::default(),
+            pool,
+            journals,
+        }))
     }
 
     pub fn housekeeping(&self) -> Job {
@@ -175,8 +183,11 @@ impl Scripts {
         input: &CallInput,
         lifetime: Duration,
     ) -> Result<(Journal, Option<Checkpoint>), CallError> {
-        let (seed, started_at) = (Uuid::new_v4().as_u64_pair(), self.0.pipeline.clock.now() / 1000);
-        let new = Journal { seed: seed.0 ^ seed.1, started_at, ..Journal::default() };
+        let (seed, started_at) = (
+            [Uuid::new_v4(), Uuid::new_v4()].map(Uuid::into_bytes).concat(),
+            self.0.pipeline.clock.now() / 1000,
+        );
+        let new = Journal { seed, started_at, ..Journal::default() };
         match script {
             Script::Code { code, reads_only } => Ok((Journal { code, reads_only, ..new }, None)),
             Script::Tool { tool, arguments } => {
@@ -205,7 +216,7 @@ impl Scripts {
         depth: usize,
         arrived: Instant,
     ) -> (Arc<Steps>, mpsc::Receiver<Answer>) {
-        let (Shared { pipeline, surface, limits, .. }, row) = (&*self.0, record.intent());
+        let (Shared { pipeline, surface, limits, allowances, .. }, row) = (&*self.0, record.intent());
         let (Pipeline { tokens, tasks, recorder, .. }, (stopped, alive)) = (&**pipeline, mpsc::channel(1));
         let Client { revision, session_id, .. } = &input.client;
         let parent =
@@ -222,7 +233,7 @@ impl Scripts {
             },
             access_token: input.access_token.clone(),
             rights: Rights::new(input.caller.clone(), arrived, tokens.clone()),
-            allowance: Allowance::new(&input.caller, limits.rate(), tokens.clone(), tasks.clone()),
+            allowance: allowances.of(&input.caller, limits.rate(), tokens, tasks),
             trail: Trail::new(row, recorder.clone(), tasks.clone()),
             stopped,
             was_rate_limited: false.into(),

@@ -63,7 +63,7 @@ pub struct Steps {
     pub client: Client,
     pub access_token: String,
     pub rights: Rights,
-    pub allowance: Allowance,
+    pub allowance: Arc<Allowance>,
     pub trail: Trail,
     /// It is closed once the script has stopped.
     pub stopped: mpsc::Sender<Answer>,

@@ -68,7 +68,8 @@ pub async fn check_workers() -> Result<(), String> {
     doorward_sandbox::check().map_err(|error| error.to_string())?;
     let trial = async {
         let mut worker = Worker::spawn().await?;
-        let start = Start { seed: 0, now: 0, arguments: None, max_memory_bytes: 8 << 20, max_log_bytes: 0 };
+        let start =
+            Start { seed: [0; 32], now: 0, arguments: None, max_memory_bytes: 8 << 20, max_log_bytes: 0 };
         worker.send(&Event::Start(start), b"return 6 * 7").await?;
         worker.receive().await
     };

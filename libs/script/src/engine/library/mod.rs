@@ -88,8 +88,15 @@ fn natives<'js>(ctx: &Ctx<'js>, host: &Rc<Host<'js>>) -> Result<Object<'js>> {
     Ok(natives)
 }
 
+/// A long enough run of digits covers one of the places that this looks at.
 fn may_hold_big_integer(json: &str) -> bool {
-    json.as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= MIN_UNSAFE_DIGITS)
+    (0..json.len()).step_by(MIN_UNSAFE_DIGITS).any(|place| {
+        let (before, after) = json.as_bytes().split_at(place);
+        let ahead = after.iter().take(MIN_UNSAFE_DIGITS).take_while(|byte| byte.is_ascii_digit()).count();
+        ahead > 0
+            && ahead + before.iter().rev().take_while(|byte| byte.is_ascii_digit()).count()
+                >= MIN_UNSAFE_DIGITS
+    })
 }
 
 /// In sloppy mode, since models assign to variables that they have not declared.
@@ -99,7 +106,10 @@ pub fn evaluate<'js, T: FromJs<'js>>(ctx: &Ctx<'js>, file: &str, code: &str) -> 
     ctx.eval_with_options(code, options)
 }
 
-pub fn parse_json<'js>(ctx: &Ctx<'js>, json: &str) -> Result<Value<'js>> {
+pub fn parse_json<'js>(ctx: &Ctx<'js>, json: String) -> Result<Value<'js>> {
+    if !may_hold_big_integer(&json) {
+        return ctx.json_parse(json);
+    }
     ctx.globals().get::<_, Object>("JSON")?.get::<_, Function>("parse")?.call((json,))
 }
 

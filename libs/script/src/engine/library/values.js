@@ -1,5 +1,5 @@
 () => {
-  // From `Math.random`, so that it repeats when a script is resumed. It is unique, but no secret.
+  // From `Math.random`, so that it repeats when a script is resumed.
   const digit = (place) =>
     place === "y" ? 8 + Math.floor(Math.random() * 4) : Math.floor(Math.random() * 16);
   globalThis.crypto = {
