@@ -142,8 +142,20 @@ impl Needs {
         // A field such as `id` has no noun.
         match (id.nouns.iter().any(|noun| mentions.contains(noun)), mentions.contains("")) {
             (false, _) if is_general => f32::NEG_INFINITY,
+            (false, _)
+                if id.collection.as_ref() != Some(&resource.path) && lists_another_noun(tool, resource) =>
+            {
+                f32::NEG_INFINITY
+            }
             (true, _) | (_, true) => 0.5,
             _ => 0.0,
         }
     }
+}
+
+/// `/genre/book/list` ends in books, but its reply is a list of genres and nothing else.
+fn lists_another_noun(tool: &Tool, resource: &Resource) -> bool {
+    let paths = tool.reply().field_paths();
+    let outermost = Vec::from_iter(paths.iter().filter(|path| !path.contains('.')));
+    matches!(outermost[..], [only] if is_plural(only) && noun_in(only).is_some_and(|noun| resource.stems.contains(&noun)))
 }

@@ -96,6 +96,24 @@ fn an_id_is_told_from_its_namesakes_and_found_however_it_is_declared() {
 }
 
 #[test]
+fn a_list_of_something_else_is_no_way_to_an_id() {
+    let listing = |name: &str, field: &str| {
+        let reply = json!({ "type": "object", "properties": { field: { "type": "array" } } });
+        let responses =
+            json!({ "200": { "description": "", "content": { "application/json": { "schema": reply } } } });
+        json!({ "get": { "operationId": name, "responses": responses } })
+    };
+    let id = json!({ "name": "book_id", "in": "path", "required": true, "schema": { "type": "string" } });
+    let catalog = Fixture::paths(json!({
+        "/genre/book/list": listing("book_genres", "genres"),
+        "/popular/book/list": listing("popular_books", "results"),
+        "/book/{book_id}": { "get": { "operationId": "get_book", "parameters": [id] } },
+    }))
+    .build();
+    assert_eq!(needs(&catalog, "get_book", ""), ["popular_books"]);
+}
+
+#[test]
 #[ignore = "needs vendors' documents"]
 fn five_hits_and_their_needs_hold_most_steps_of_a_task() {
     let rows = include_str!("tasks.tsv").lines().filter(|line| !line.starts_with('#'));
