@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::{Argument, ArgumentsError, FlatBody, Requirement, Signature, Target};
 use crate::policy::{fold, reaches};
 use crate::request::Parameter;
-use crate::schema::{LazyValidator, Types, is_blank};
+use crate::schema::{LazyValidator, Types, converted, is_blank};
 use crate::text::{nearest, shorten};
 use crate::{ParameterPlace, Validation};
 
@@ -220,6 +220,12 @@ impl Argument {
         let is_nullable = self.types.contains(Types::NULL);
         match (&self.target, value) {
             _ if is_blank(value, self.types) && validation != Validation::Off => is_optional,
+            (Target::Parameter(_), Value::String(_))
+                if validation != Validation::Off
+                    && let Some(meant) = converted(value, self.types) =>
+            {
+                self.is_unset(&meant, is_optional, validation)
+            }
             (Target::Parameter(_), Value::Null) => is_optional || !is_nullable,
             (Target::Parameter(parameter), Value::String(text)) => {
                 is_optional && text.is_empty() && !parameter.sends_empty && !parameter.allows_empty_segment
