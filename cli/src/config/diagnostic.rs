@@ -28,9 +28,10 @@ pub fn value_error(files: &Files, error: figment::Error) -> anyhow::Error {
         Kind::InvalidType(_, expected) | Kind::InvalidValue(_, expected) => {
             format!("expected {}", plain(&expected))
         }
-        // The `url` crate ends its message with the text, which may hold a password or a key.
+        // The `url` crate and our own parsers end their message with the text, which may hold a password or a key.
         Kind::Message(message) if message.ends_with('"') => {
-            message.split_once(": \"").map_or(message.as_str(), |(cause, _)| cause).to_owned()
+            let quote = [": \"", ", found \""].into_iter().filter_map(|start| message.find(start)).min();
+            message[..quote.unwrap_or(message.len())].to_owned()
         }
         other => other.to_string(),
     };

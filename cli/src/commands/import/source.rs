@@ -95,7 +95,9 @@ impl Source {
 
     fn set_in(&mut self, table: &str, name: &str, value: Value) {
         let is_bare = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-        let name = if is_bare && !name.is_empty() { name.to_owned() } else { Value::from(name).to_string() };
+        // TOML would give a value with a line break three quotes, which no key may have. JSON's escapes are TOML's too.
+        let quoted = || json!(name).to_string().replace('\u{7f}', "\\u007f");
+        let name = if is_bare && !name.is_empty() { name.to_owned() } else { quoted() };
         self.set(&format!("{table}.{name}"), value);
     }
 
@@ -152,7 +154,9 @@ impl Source {
             rest.iter().for_each(|(name, value)| _ = url.query_pairs_mut().append_pair(name, value));
         }
         let has_user = !url.username().is_empty() || url.password().is_some();
-        if keys.len() > 1 || looks_secret(&url[url::Position::BeforePath..]) || has_user {
+        // In `?TOKEN`, the secret is a name.
+        let is_one_named_key = keys.len() <= 1 && !keys.iter().any(|(name, _)| looks_secret(name));
+        if !is_one_named_key || looks_secret(&url[url::Position::BeforePath..]) || has_user {
             return Err(
                 "its URL seems to hold a secret; add it yourself, with the URL in DOORWARD_SOURCES__NAME__MCP",
             );
