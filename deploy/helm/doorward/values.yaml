@@ -53,7 +53,8 @@ callers:
 defaults:
   # The least number, when autoscaling is on.
   replicas: 2
-  autoscaling: { enabled: true, maxReplicas: 4, cpuPercent: 70 }
+  # Nine pods with ten database connections each stay within the 100 that PostgreSQL allows by default.
+  autoscaling: { enabled: true, maxReplicas: 3, cpuPercent: 70 }
   resources:
     requests: { cpu: 250m, memory: 64Mi }
     limits: { memory: 512Mi }
@@ -69,6 +70,7 @@ defaults:
 
 roles:
   edge:
+    autoscaling: { maxReplicas: 4 }
     resources:
       limits: { memory: 1Gi }
   tokens: {}
