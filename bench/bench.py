@@ -11,6 +11,7 @@ import gates
 import gateways
 import load
 import people
+import size
 import startup
 from api import Api, start_api
 from cases import CASES, Case
@@ -21,7 +22,7 @@ CONNECTIONS = 32
 """The floor and the targets are for this many."""
 FLOOR_SECONDS = 1
 HEADINGS = "|Case|Floors|Target|CPU, µs|PostgreSQL, µs|Requests/s|p50, ms|p99, ms|Memory, MB|"
-TABLES_OF_THEIR_OWN = {gates.NAME: gates.measure, startup.NAME: startup.measure, people.NAME: people.measure}
+TABLES_OF_THEIR_OWN = {table.NAME: table.measure for table in (size, gates, startup, people)}
 
 
 def measure(case: Case, api: Api, floor_us: Callable[[], float], options: argparse.Namespace) -> float:

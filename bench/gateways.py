@@ -125,26 +125,9 @@ def with_tools(count: int, layout: Layout) -> Layout:
     return lambda sandbox, api: layout(sandbox, replace(api, document=write_document(sandbox, count)))
 
 
-def with_webhook(layout: Layout) -> Layout:
+def with_environment(layout: Layout, variables: Callable[[Api], dict[str, str]]) -> Layout:
     def start(sandbox: Sandbox, api: Api) -> Gateway:
-        sandbox.env |= {
-            "DOORWARD_WEBHOOKS__ALL__URL": f"{api.url}/v1/events",
-            "DOORWARD_WEBHOOKS__ALL__SECRET": f"whsec_{secrets.token_hex()}",
-        }
-        return layout(sandbox, api)
-
-    return start
-
-
-def with_tracing(ratio: float, layout: Layout) -> Layout:
-    def start(sandbox: Sandbox, api: Api) -> Gateway:
-        sandbox.env |= {
-            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{api.url}/v1/traces",
-            "OTEL_TRACES_SAMPLER": "traceidratio",
-            "OTEL_TRACES_SAMPLER_ARG": str(ratio),
-            # A span that is dropped costs less than one that is sent.
-            "OTEL_BSP_MAX_QUEUE_SIZE": "200000",
-        }
+        sandbox.env |= variables(api)
         return layout(sandbox, api)
 
     return start
@@ -152,12 +135,25 @@ def with_tracing(ratio: float, layout: Layout) -> Layout:
 
 def with_settings(layout: Layout, **settings: str) -> Layout:
     """Each setting is named as its environment variable is, without `DOORWARD_`."""
+    return with_environment(layout, lambda _: {f"DOORWARD_{name}": it for name, it in settings.items()})
 
-    def start(sandbox: Sandbox, api: Api) -> Gateway:
-        sandbox.env |= {f"DOORWARD_{name}": value for name, value in settings.items()}
-        return layout(sandbox, api)
 
-    return start
+def with_webhook(layout: Layout) -> Layout:
+    signed = with_settings(layout, WEBHOOKS__ALL__SECRET=f"whsec_{secrets.token_hex()}")
+    return with_environment(signed, lambda api: {"DOORWARD_WEBHOOKS__ALL__URL": f"{api.url}/v1/events"})
+
+
+def with_tracing(ratio: float, layout: Layout) -> Layout:
+    return with_environment(
+        layout,
+        lambda api: {
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{api.url}/v1/traces",
+            "OTEL_TRACES_SAMPLER": "traceidratio",
+            "OTEL_TRACES_SAMPLER_ARG": str(ratio),
+            # A span that is dropped costs less than one that is sent.
+            "OTEL_BSP_MAX_QUEUE_SIZE": "200000",
+        },
+    )
 
 
 def with_list(layout: Layout) -> Layout:

@@ -1,5 +1,6 @@
 """What can grow in a deployment, and the work that is timed as it does."""
 
+import json
 import os
 import time
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from gateways import USER, Gateway
 from processes import Sandbox
 from workloads import MODERN, ask
 
-NO_API = "http://127.0.0.1"
+NO_API = "http://127.0.0.1:0"
 NOTES = Api(NO_API, Path(__file__).resolve().parents[1] / "examples/notes/openapi.yaml")
 TOOLS_OF_A_SOURCE, POLL_SECONDS = 10, 2
 
@@ -82,6 +83,19 @@ def poll(deployment: Deployment) -> None:
     deployment.start_another(lambda _: time.sleep(2 * POLL_SECONDS), "--config=polling.toml")
 
 
+def back_up_and_restore(deployment: Deployment) -> None:
+    """Into a folder of its own, since the server has the database open."""
+    (deployment.sandbox.directory / "restoring.toml").write_text('server.data_dir = "restored"')
+    deployment.run(f"backup copy{deployment.turn}.db")
+    deployment.run(f"--config=restoring.toml restore copy{deployment.turn}.db")
+
+
+def doctor(deployment: Deployment) -> None:
+    """It would ask the internet for assistants' documents."""
+    deployment.sandbox.env["HTTPS_PROXY"] = NO_API
+    deployment.run("doctor")
+
+
 def analysed(deployment: Deployment) -> Deployment:
     """PostgreSQL would otherwise vacuum the new rows while cases are timed."""
     if deployment.database.pids:
@@ -113,9 +127,13 @@ def with_trail(sandbox: Sandbox, store: Store, count: int) -> Deployment:
 def with_catalog(
     sandbox: Sandbox, store: Store, document: Path, copies: int = 0, source: str = ""
 ) -> Deployment:
-    """Serves `document`, and so many `copies` of a further source."""
-    lines = (f'sources.s{n} = {{ {source}, base_url = "{NO_API}", prefix = "s{n}" }}' for n in range(copies))
-    deployment = Deployment(sandbox, store, Api(NO_API, document, "search"), "\n".join(lines))
+    """Serves `document`, and so many `copies` of a further source. In that, `{url}` serves the sandbox's files."""
+    url, _ = start_nginx(sandbox, "location ~ json$ { root .; } location / { return 200 '{}'; }")
+    source = source.format(url=url)
+    lines = (f'sources.s{n} = {{ {source}, base_url = "{url}", prefix = "s{n}" }}' for n in range(copies))
+    servers = {f"s{n}": {"url": f"{url}/mcp"} for n in range(copies)}
+    (sandbox.directory / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    deployment = Deployment(sandbox, store, Api(url, document, "search"), "\n".join(lines))
     # The first search builds the index.
     search(deployment.gateway)
     return deployment
@@ -123,9 +141,8 @@ def with_catalog(
 
 def with_sources(sandbox: Sandbox, store: Store, count: int) -> Deployment:
     document = write_document(sandbox, TOOLS_OF_A_SOURCE)
-    url, _ = start_nginx(sandbox, "location / { root .; }")
     return with_catalog(
-        sandbox, store, document, count - 1, f'openapi = "{url}/{document.name}", poll = "1h"'
+        sandbox, store, document, count - 1, f'openapi = "{{url}}/{document.name}", poll = "1h"'
     )
 
 
@@ -182,6 +199,7 @@ PEOPLE = [
         command("client list"),
         command("connection list"),
         replace(command("backup #.db"), on_postgres=False),
+        Case("`doorward backup`, and `restore`", back_up_and_restore, on_postgres=False),
     ),
 ]
 WORKSPACES = [
@@ -228,14 +246,18 @@ CATALOG = [
         page("/admin/tools", "/admin/tool?", "default"),
         page("/admin/audit", "user.signed_in"),
         Case("reload", Deployment.reload),
+        Case("`doorward doctor`", doctor),
+        command(f'tools call get_customer --user {USER} --args {{"id":"1"}}'),
     ),
 ]
 POLL = Case("start, and ask each source again", poll, is_linear=True, on_postgres=False)
+IMPORT = replace(command("--config=#.toml import mcp.json"), on_postgres=False)
+INIT = replace(command(f"--config=#.toml init --openapi openapi.json --base-url {NO_API}"), on_postgres=False)
 DIMENSIONS = [
     Dimension("people", 10_000, with_people, PEOPLE),
     Dimension("workspaces", 1_000, with_workspaces, WORKSPACES),
     Dimension("audit rows", 100_000, with_trail, TRAIL),
-    Dimension("sources", 100, with_sources, [*CATALOG, POLL, *linear(*LOAD)]),
-    Dimension("operations in one document", 1_000, with_operations, [*CATALOG, *linear(*LOAD)]),
+    Dimension("sources", 100, with_sources, [*CATALOG, POLL, *linear(*LOAD, IMPORT)]),
+    Dimension("operations in one document", 1_000, with_operations, [*CATALOG, *linear(*LOAD, INIT)]),
     Dimension("copies of GitHub's document", 1, with_github, linear(START, CATALOG[2], LOAD[0])),
 ]
