@@ -171,8 +171,8 @@ impl Default for Database {
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Secrets {
-    /// At least 32 characters, protecting what this process stores; tokens stop working if it is lost. With
-    /// SQLite, generated on first run.
+    /// At least 32 characters, protecting what this process stores. Without it, personal tokens stop working and
+    /// linked accounts are lost. With SQLite, generated on first run.
     pub key: Option<Secret>,
     /// Earlier values of `key`. What they protected can still be read.
     pub previous_keys: Vec<Secret>,

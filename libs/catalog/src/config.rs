@@ -150,7 +150,7 @@ pub struct ToolRules {
     pub redact: Vec<String>,
     /// Dotted paths of the only fields that a call gets, unless it gives `_fields`.
     pub fields: Vec<String>,
-    /// Whether to publish an `outputSchema`. By default, as the source says.
+    /// Whether to publish an `outputSchema`. By default, as the source says; an MCP server's own is published.
     pub output_schema: Option<bool>,
     /// Whether audit rows hold the arguments. By default, as the source says.
     pub audit_arguments: Option<bool>,

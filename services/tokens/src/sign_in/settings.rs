@@ -105,7 +105,8 @@ pub struct OidcSettings {
     pub workspaces_claim: Option<String>,
     /// The claim that holds the person's role in those workspaces. Of several, the highest counts.
     pub role_claim: Option<String>,
-    /// The role of someone for whom nothing names one. By default `editor`, or `viewer` with `role_claim`.
+    /// The role of someone for whom nothing names one. By default `editor`, or `viewer` with `role_claim`. With
+    /// `memberships`, there is no default.
     pub default_role: Option<RoleName>,
     /// Memberships that groups give.
     #[serde(default)]
