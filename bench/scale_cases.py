@@ -127,7 +127,7 @@ def with_trail(sandbox: Sandbox, store: Store, count: int) -> Deployment:
 def with_catalog(
     sandbox: Sandbox, store: Store, document: Path, copies: int = 0, source: str = ""
 ) -> Deployment:
-    """Serves `document`, and so many `copies` of a further source. In that, `{url}` serves the sandbox's files."""
+    """Serves `document`, and so many `copies` of a further source, in which `{url}` is the API's."""
     url, _ = start_nginx(sandbox, "location ~ json$ { root .; } location / { return 200 '{}'; }")
     source = source.format(url=url)
     lines = (f'sources.s{n} = {{ {source}, base_url = "{url}", prefix = "s{n}" }}' for n in range(copies))

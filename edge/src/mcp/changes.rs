@@ -212,6 +212,6 @@ fn notification(name: &str, params: &Value) -> Output {
 
 fn message(json: &Value) -> Output {
     let mut output = Output::default();
-    output.raw(&json.to_string());
+    output.raw(json.to_string());
     output
 }
