@@ -86,7 +86,7 @@ async fn mistaken_limits_are_named() {
         ("mcp = { per_minute = 1, per_hour = 1 }", "give only one of"),
         ("mcp = { burst = 0 }", "burst"),
         ("token = { per_minut = 1 }", "per_minute"),
-        ("trusted_proxies = ['10.0.0.0/33']", "10.0.0.0/33"),
+        ("trusted_proxies = ['10.0.0.0/33']", "limits.trusted_proxies.0: expected an address or a range"),
     ] {
         let site = Site::new().limited();
         site.write("doorward.toml", format!("[limits]\n{setting}"));
