@@ -98,6 +98,21 @@ async fn a_credential_that_a_successful_reply_repeats_is_blotted_and_other_data_
             r#"["development","Bearer development"]"#,
             r#"["development","Bearer [credential]"]"#,
         ),
+        (
+            "headers = { X-Key = 'ab1' }",
+            r#"[{"x-key":"ab1"},{"X-Key":["ab1"]},"X-Key: ab1",{"x-key":"ab12"},{"fox-key":"ab1"},"ab1"]"#,
+            r#"[{"x-key":"[credential]"},{"X-Key":["[credential]"]},"X-Key: [credential]",{"x-key":"ab12"},{"fox-key":"ab1"},"ab1"]"#,
+        ),
+        (
+            "auth = { kind = 'api_key', query = 'key', key = 'demo' }",
+            r#"["/a?b=1\u0026key=demo",{"project_key":"demo"},"key=demo2"]"#,
+            r#"["/a?b=1&key=[credential]",{"project_key":"demo"},"key=demo2"]"#,
+        ),
+        (
+            "auth = { kind = 'basic', username = 'sk_live_123', password = 'X' }",
+            r#"["sk_live_123","X"]"#,
+            r#"["[credential]","X"]"#,
+        ),
     ];
     let (api, site) = (Api::start().await, Site::new());
     site.ok(&["user", "add", "editor@example.com"]).await;
@@ -107,6 +122,18 @@ async fn a_credential_that_a_successful_reply_repeats_is_blotted_and_other_data_
         let call = ["tools", "call", "get_thing", "--user", "editor@example.com", "--args", r#"{"id":"1"}"#];
         assert_eq!(site.ok(&call).await.trim_end(), expected, "{settings}");
     }
+}
+
+#[tokio::test]
+async fn an_error_does_not_quote_a_short_credential() {
+    let (api, site) = (Api::start().await, Site::new());
+    site.ok(&["user", "add", "editor@example.com"]).await;
+    site.configure(&api.url, "headers = { X-Key = 'pass1', Version = '2024' }");
+    api.reply("1", (StatusCode::UNAUTHORIZED, "pass1 is wrong since 2024, and so is bypass1"));
+    let call = ["tools", "call", "get_thing", "--user", "editor@example.com", "--args", r#"{"id":"1"}"#];
+    let output = site.run(&call).await;
+    let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert!(shown.contains("[credential] is wrong since 2024, and so is bypass1"), "{shown}");
 }
 
 #[tokio::test]

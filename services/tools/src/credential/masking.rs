@@ -9,6 +9,8 @@ pub const MASK: &str = "[credential]";
 pub const SHORTEST_SECRET: usize = 8;
 /// A run of only letters, or only digits, that is this long is no ordinary word or number.
 const LONGEST_WORD: usize = 20;
+/// Even an error is not searched for a value that is shorter.
+const SHORTEST_WORD: usize = 4;
 
 /// The texts that give a credential away. A match must be beyond doubt, since it changes the API's data.
 #[derive(Clone, Default)]
@@ -17,39 +19,76 @@ pub struct SecretMasker(Vec<Pattern>);
 #[derive(Clone)]
 struct Pattern {
     text: SecretString,
-    /// How much of its start is not secret.
-    lead: usize,
+    /// Present if the text could be ordinary data. It then counts only as a whole word after this one.
+    label: Option<String>,
 }
 
 impl SecretMasker {
-    /// A secret that could be an ordinary word counts only after `lead`, which is what the request has before it.
-    pub fn add(&mut self, lead: &str, secret: &str) {
+    /// `label` is what the request has before the secret: a scheme, or the name of a header or a parameter.
+    pub fn add(&mut self, label: &str, secret: &str) {
         let is_all = |kind: fn(&u8) -> bool| secret.as_bytes().iter().all(kind);
         let is_word =
             secret.len() < LONGEST_WORD && (is_all(u8::is_ascii_alphabetic) || is_all(u8::is_ascii_digit));
-        if secret.len() < SHORTEST_SECRET || (is_word && lead.is_empty()) {
-            return;
-        }
-        let lead = if is_word { lead } else { "" };
-        let pattern = |spelling| Pattern { text: format!("{lead}{spelling}").into(), lead: lead.len() };
-        self.0.extend(spellings(secret).into_iter().map(pattern));
+        let label = (is_word || secret.len() < SHORTEST_SECRET).then(|| label.to_owned());
+        let spellings = spellings(secret).into_iter().filter(|text| !text.is_empty());
+        self.0.extend(spellings.map(|text| Pattern { text: text.into(), label: label.clone() }));
     }
 
     pub fn mask(&self, body: &mut Bytes) {
-        for Pattern { text, lead } in &self.0 {
-            let text = text.expose_secret();
-            let (mut masked, mut copied) = (Vec::new(), 0);
-            for start in memmem::find_iter(body, text) {
-                masked.extend_from_slice(&body[copied..start + lead]);
-                masked.extend_from_slice(MASK.as_bytes());
-                copied = start + text.len();
-            }
-            if copied > 0 {
-                masked.extend_from_slice(&body[copied..]);
+        for Pattern { text, label } in &self.0 {
+            let counts = |before: &[u8], after: &[u8]| {
+                label.as_ref().is_none_or(|label| ends_in_label(before, label) && !continues(after.first()))
+            };
+            if let Some(masked) = masked(body, text.expose_secret(), counts) {
                 *body = masked.into();
             }
         }
     }
+
+    /// An error is no data, so there a short secret counts wherever it is a whole word.
+    pub fn mask_short_ones(&self, error: String) -> String {
+        let texts = self.0.iter().map(|pattern| pattern.text.expose_secret());
+        texts.filter(|text| (SHORTEST_WORD..SHORTEST_SECRET).contains(&text.len())).fold(
+            error,
+            |error, text| {
+                let is_whole =
+                    |before: &[u8], after: &[u8]| !continues(before.last()) && !continues(after.first());
+                masked(error.as_bytes(), text, is_whole)
+                    .and_then(|it| String::from_utf8(it).ok())
+                    .unwrap_or(error)
+            },
+        )
+    }
+}
+
+/// `None` if nothing changes. `counts` is given what comes before and after a match.
+fn masked(body: &[u8], secret: &str, counts: impl Fn(&[u8], &[u8]) -> bool) -> Option<Vec<u8>> {
+    let (mut masked, mut copied) = (Vec::new(), 0);
+    for start in memmem::find_iter(body, secret) {
+        if counts(&body[..start], &body[start + secret.len()..]) {
+            masked.extend([&body[copied..start], MASK.as_bytes()].into_iter().flatten());
+            copied = start + secret.len();
+        }
+    }
+    (copied > 0).then(|| [&masked, &body[copied..]].concat())
+}
+
+fn continues(neighbour: Option<&u8>) -> bool {
+    neighbour.is_some_and(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte))
+}
+
+/// As in `Bearer `, `key=`, `X-Key: ` and `"x-key": ["`.
+fn ends_in_label(text: &[u8], label: &str) -> bool {
+    const LONGEST_GAP: usize = 8;
+    let gap = text.iter().rev().take(LONGEST_GAP).take_while(|byte| br#" "':=[\"#.contains(byte)).count();
+    let (text, gap) = text.split_at(text.len() - gap);
+    let Some((before, word)) = text.split_at_checked(text.len().wrapping_sub(label.len())) else {
+        return false;
+    };
+    // Only in a URL can a name follow a letter, as that of the escape `\u0026`.
+    !gap.is_empty()
+        && word.eq_ignore_ascii_case(label.as_bytes())
+        && (gap == b"=" || !continues(before.last()))
 }
 
 /// Whether a header's name says that it holds a credential, and not a version or a tenant that replies repeat.

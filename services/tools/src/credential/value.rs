@@ -51,7 +51,7 @@ impl Credential {
             let value = if let Secret::Literal(text) = secret { Ok(text.clone()) } else { read(secret, dir) };
             let value = value.map_err(|problem| SetupError::at(name, &format!("env.{variable}"), problem))?;
             if names_a_credential(variable) {
-                credential.add_secret(value.expose_secret());
+                credential.add_secret(variable, value.expose_secret());
             } else if !matches!(secret, Secret::Literal(_)) {
                 credential.secrets.extend(spellings(value.expose_secret()).into_iter().map(Into::into));
             }
@@ -110,10 +110,12 @@ impl Credential {
                 let pair = [&username, &password.clone().unwrap_or_default()]
                     .map(ExposeSecret::expose_secret)
                     .join(":");
-                // An API that takes no password takes a key as the name.
-                let secret = password.unwrap_or(username);
-                self.masker.add("", secret.expose_secret());
-                self.secrets.push(secret);
+                let password = password.as_ref().map_or("", ExposeSecret::expose_secret);
+                if is_key(username.expose_secret(), password) {
+                    self.add_secret("username", username.expose_secret());
+                } else {
+                    self.add_secret("password", password);
+                }
                 format!("Basic {}", BASE64_STANDARD.encode(pair)).into()
             }
             _ => return Ok(()),
@@ -123,12 +125,12 @@ impl Credential {
 
     /// Adds a program's credential.
     pub(super) fn add_variable(&mut self, name: &str, value: &str) {
-        self.add_secret(value);
+        self.add_secret(name, value);
         self.variables.push((name.to_owned(), value.into()));
     }
 
-    fn add_secret(&mut self, value: &str) {
-        self.masker.add("", value);
+    fn add_secret(&mut self, name: &str, value: &str) {
+        self.masker.add(name, value);
         self.secrets.extend(spellings(value).into_iter().map(Into::into));
     }
 
@@ -141,13 +143,12 @@ impl Credential {
     pub(super) fn add(&mut self, parameter: Parameter) -> Result<(), String> {
         let text = parameter.value.expose_secret();
         match (parameter.place, text.split_once(' ')) {
-            (ParameterPlace::Header, None) => self.masker.add("", text),
             // A scheme and a token, or a list of cookies.
             (ParameterPlace::Header, Some((first, rest))) => {
-                self.masker.add("", first.strip_suffix(';').unwrap_or_default());
-                rest.split("; ").for_each(|secret| self.masker.add(&format!("{first} "), secret));
+                self.masker.add(&parameter.name, first.strip_suffix(';').unwrap_or_default());
+                rest.split("; ").for_each(|secret| self.masker.add(first, secret));
             }
-            _ => self.masker.add(&format!("{}=", parameter.name), text),
+            _ => self.masker.add(&parameter.name, text),
         }
         self.add_plain(parameter)
     }
@@ -204,13 +205,19 @@ impl Credential {
     pub fn scrub(&self, text: &str) -> String {
         let secrets = self.secrets.iter().map(ExposeSecret::expose_secret);
         let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
-        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+        self.masker.mask_short_ones(secrets.fold(text.to_owned(), |text, secret| text.replace(secret, MASK)))
     }
 
     /// Removes the credential from the body of any reply.
     pub fn conceal(&self, body: &mut Bytes) {
         self.masker.mask(body);
     }
+}
+
+/// Many APIs take a key as the user's name, with no password or with a fixed one.
+fn is_key(username: &str, password: &str) -> bool {
+    password.is_empty()
+        || (["x", "X", "x-oauth-basic", "api_token"].contains(&password) && !username.contains('@'))
 }
 
 pub(super) fn read(secret: &Secret, dir: &Path) -> Result<SecretString, String> {
