@@ -83,7 +83,7 @@ pub async fn serve(
         never = authenticator.follow_revocations() => match never {},
         never = authenticator.activity.report_regularly() => match never {},
     }
-    tokio::join!(authenticator.activity.report(), limiter.audited_refusals.report());
+    tokio::join!(authenticator.activity.report(), limiter.audited_refusals.report_last());
     Ok(())
 }
 

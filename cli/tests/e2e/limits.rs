@@ -1,14 +1,19 @@
 //! Rate limits, as clients meet them.
 
-use std::{collections::HashSet, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    process::Stdio,
+    time::Duration,
+};
 
 use futures_util::future::join_all;
 use nix::sys::signal::Signal;
 use reqwest::RequestBuilder;
 use sea_orm::ConnectionTrait;
 use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::harness::{Client, Process, Site, Stack, eventually};
+use crate::harness::{Client, PATIENCE, Process, Site, Stack, eventually};
 
 /// Nothing refills while a test runs.
 const FIVE: &str = "[limits]\nmcp = { per_hour = 1, burst = 5 }\n";
@@ -126,6 +131,27 @@ async fn refusals_are_one_counted_row_for_each_credential_and_minute(site: Site)
     let minutes = HashSet::<_>::from_iter(rows.iter().map(|row| &row["time"].as_str().unwrap()[..16]));
     assert!(refused > 40 && minutes.len() == rows.len(), "{rows:?}");
     assert!(rows.iter().all(|row| row["email"] == "editor@example.com" && row["outcome"] == "denied"));
+}
+
+on_each_database!(whoever_follows_the_trail_gets_the_final_count_of_refusals);
+async fn whoever_follows_the_trail_gets_the_final_count_of_refusals(site: Site) {
+    let mut stack = Stack::start(site.limited(), FIVE).await;
+    let follow = ["audit", "list", "-f", "--json", "--event", "token.rate_limited", "--cursor", "0"];
+    let mut follower = stack.site.command(&follow).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines();
+    let mut counts = HashMap::new();
+    let mut read_until = async |total: u64| {
+        while counts.values().sum::<u64>() != total {
+            let line = tokio::time::timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap().unwrap();
+            let row: Value = line.parse().unwrap();
+            counts.insert(row["id"].to_string(), row["detail"]["count"].as_u64().unwrap());
+        }
+    };
+    assert_eq!(statuses(6, |_| list(&stack.client)).await[5], 429);
+    read_until(1).await;
+    assert_eq!(statuses(7, |_| list(&stack.client)).await, [429; 7]);
+    stack.server.stop(Signal::SIGTERM).await;
+    read_until(8).await;
 }
 
 on_each_database!(raising_a_limit_shortens_the_wait_of_someone_who_has_hit_it);

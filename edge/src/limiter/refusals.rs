@@ -29,8 +29,18 @@ pub struct RateLimitedCounter {
 
 struct Entry {
     refusals: RateLimitedCount,
-    /// The count that the service has confirmed.
-    reported: u32,
+    /// The state that the service has confirmed.
+    reported: (u32, bool),
+}
+
+impl Entry {
+    fn state(&self) -> (u32, bool) {
+        (self.refusals.count, self.refusals.is_final)
+    }
+
+    fn is_pending(&self) -> bool {
+        self.reported < self.state()
+    }
 }
 
 impl RateLimitedCounter {
@@ -42,10 +52,9 @@ impl RateLimitedCounter {
         let now = Timestamp::from(SystemTime::now());
         let first = || {
             let caller = Caller { groups: Default::default(), claims: Default::default(), ..caller.clone() };
-            Entry {
-                refusals: RateLimitedCount { caller: Some(caller), first_time: Some(now), count: 0 },
-                reported: 0,
-            }
+            let refusals =
+                RateLimitedCount { caller: Some(caller), first_time: Some(now), ..Default::default() };
+            Entry { refusals, reported: (0, false) }
         };
         let key = (caller.credential_id.clone(), minute(now));
         self.counts.lock().entry(key).or_insert_with(first).refusals.count += 1;
@@ -54,19 +63,25 @@ impl RateLimitedCounter {
     pub async fn report_regularly(&self) -> Infallible {
         loop {
             tokio::time::sleep(INTERVAL).await;
-            self.report().await;
+            self.report(minute(SystemTime::now().into())).await;
         }
     }
 
-    pub async fn report(&self) {
+    /// When the process stops.
+    pub async fn report_last(&self) {
+        self.report(minute(SystemTime::now().into()) + 1).await;
+    }
+
+    /// The counts of minutes before `now` are final.
+    async fn report(&self, now: i64) {
         let (keys, refusals): (Vec<_>, Vec<_>) = {
-            let (mut counts, now) = (self.counts.lock(), minute(SystemTime::now().into()));
-            let is_pending = |entry: &Entry| entry.reported < entry.refusals.count;
+            let mut counts = self.counts.lock();
             counts.retain(|(_, minute), entry| {
-                (now - minute).abs() <= if is_pending(entry) { MAX_MINUTES } else { 1 }
+                entry.refusals.is_final = *minute < now;
+                (now - minute).abs() <= if entry.is_pending() { MAX_MINUTES } else { 1 }
             });
-            let pending = counts.iter().filter(|(_, entry)| is_pending(entry)).take(MAX_BATCH);
-            pending.map(|(key, entry)| ((key.clone(), entry.refusals.count), entry.refusals.clone())).unzip()
+            let pending = counts.iter().filter(|(_, entry)| entry.is_pending()).take(MAX_BATCH);
+            pending.map(|(key, entry)| ((key.clone(), entry.state()), entry.refusals.clone())).unzip()
         };
         if refusals.is_empty() {
             return;
@@ -76,8 +91,8 @@ impl RateLimitedCounter {
             return tracing::warn!(%cause, "refused requests are not in the audit trail yet");
         }
         let mut counts = self.counts.lock();
-        for (key, count) in keys {
-            counts.entry(key).and_modify(|entry| entry.reported = count);
+        for (key, state) in keys {
+            counts.entry(key).and_modify(|entry| entry.reported = state);
         }
     }
 }

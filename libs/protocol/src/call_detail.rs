@@ -21,6 +21,9 @@ pub struct CallDetail {
     /// How many requests a [`RATE_LIMITED_EVENT`] stands for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u64>,
+    /// Whether a replica has stopped adding to `count`. Only then do those who follow the trail get the row again.
+    #[serde(rename = "final", skip_serializing_if = "std::ops::Not::not")]
+    pub is_final: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Json>,
     /// The least role that may use the tool.

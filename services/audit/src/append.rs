@@ -85,7 +85,9 @@ fn insert(backend: DbBackend, draws_position: bool) -> String {
     let (id, parent_id) = (uuid(0), uuid(15));
     let json = if backend == DbBackend::Postgres { "jsonb" } else { "text" };
     let count = |row| format!("CAST(CAST({row}.detail AS {json}) ->> 'count' AS BIGINT)");
+    let is_final = |row| format!("(CAST({row}.detail AS {json}) ->> 'final' IS NOT NULL)");
     let (new_count, old_count) = (count("excluded"), count("audit_records"));
+    let (new_is_final, old_is_final) = (is_final("excluded"), is_final("audit_records"));
     let numbers: String = (1..4).map(|cell| format!(", CAST(value ->> {cell} AS BIGINT)")).collect();
     let texts: String = (4..15).map(|cell| format!(", value ->> {cell}")).collect();
     format!(
@@ -93,10 +95,12 @@ fn insert(backend: DbBackend, draws_position: bool) -> String {
            subject, email, client_id, credential_id, tool, outcome, trace_id, detail, parent_id{position})
          SELECT {id}{numbers}{texts}, {parent_id}{drawn} FROM {{rows}} WHERE true
          ON CONFLICT (id) DO UPDATE SET outcome = excluded.outcome,
-           position = CASE WHEN audit_records.outcome = 'unknown' THEN excluded.position ELSE audit_records.position END,
+           position = CASE WHEN audit_records.outcome = 'unknown' THEN excluded.position
+             WHEN {new_is_final} THEN excluded.position ELSE audit_records.position END,
            duration_micros = excluded.duration_micros, upstream_status = excluded.upstream_status,
            detail = excluded.detail
-         WHERE CASE WHEN audit_records.event = '{RATE_LIMITED_EVENT}' THEN {new_count} > {old_count}
+         WHERE CASE WHEN audit_records.event = '{RATE_LIMITED_EVENT}'
+           THEN ({new_count}, {new_is_final}) > ({old_count}, {old_is_final})
            ELSE audit_records.outcome = 'unknown' END"
     )
 }

@@ -51,7 +51,7 @@ pub async fn record(
     }
     let by_id = BTreeMap::from_iter(refusals.into_iter().map(|refusal| (record_id(&refusal), refusal)));
     let totals = add_up(limits, reporter, &by_id).await.map_err(db::unavailable)?;
-    let records = by_id.into_iter().map(|(id, RateLimitedCount { caller, first_time, .. })| {
+    let records = by_id.into_iter().map(|(id, RateLimitedCount { caller, first_time, is_final, .. })| {
         let (caller, count) = (caller.unwrap_or_default(), totals.get(&id.to_string()).copied());
         Record {
             id: id.as_bytes().to_vec().into(),
@@ -64,7 +64,8 @@ pub async fn record(
             client_id: caller.client_id,
             credential_id: caller.credential_id,
             outcome: Outcome::Denied.into(),
-            detail: CallDetail { reason: Some(Reason::RateLimited), count, ..Default::default() }.encode(),
+            detail: CallDetail { reason: Some(Reason::RateLimited), count, is_final, ..Default::default() }
+                .encode(),
             ..Default::default()
         }
     });
