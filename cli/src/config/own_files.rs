@@ -31,7 +31,7 @@ const IN_HOME: [&str; 14] = [
 ];
 
 impl Config {
-    pub fn own_files(&self) -> OwnFiles {
+    pub fn own_files(&self, definitions: Vec<PathBuf>) -> OwnFiles {
         let mut secret = Vec::from(MOUNTED.map(PathBuf::from));
         for file in self.files.paths() {
             // A path is relative to the file that has it, and to hide too many does no harm.
@@ -43,6 +43,7 @@ impl Config {
         secret.sort();
         secret.dedup();
         let mut private = self.served_files();
+        private.extend(definitions);
         private.push(self.dir.join(MANIFEST_FILE));
         private.extend(std::env::home_dir().into_iter().flat_map(|home| IN_HOME.map(|it| home.join(it))));
         private.retain(|path| path.exists());
@@ -61,11 +62,6 @@ impl Config {
         }
         for (name, resource) in &self.resources {
             files.extend(resource.file.iter().map(|file| dir("resources", name).join(file)));
-        }
-        for (name, source) in &self.sources {
-            let documents = source.openapi.iter().chain(&source.overlays).map(Path::new);
-            let descriptors = source.descriptor_set.iter().chain(&source.protos).map(PathBuf::as_path);
-            files.extend(documents.chain(descriptors).map(|file| dir("sources", name).join(file)));
         }
         files
     }

@@ -29,12 +29,14 @@ impl Config {
             let dir = self.files.dir_of("scripts", name).unwrap_or_else(|| self.dir.clone());
             (name.clone(), ScriptSpec { file: dir.join(&script.file), ..script.clone() })
         };
+        let sources = self.sources.iter().map(checked).collect::<Result<_, _>>()?;
         Ok(doorward_tools::Settings {
             dir: self.dir.clone(),
             main_endpoint: self.mcp.path().to_owned(),
             surface: self.surface.clone(),
             approvals: self.approvals,
-            sources: self.sources.iter().map(checked).collect::<Result<_, _>>()?,
+            own_files: self.own_files(doorward_tools::definition_files(&sources)),
+            sources,
             policy: Policy {
                 tools: self.tools.clone(),
                 rules: self.rules.clone(),
@@ -51,7 +53,6 @@ impl Config {
                 ..self.script_limits
             },
             outbound: self.outbound.clone(),
-            own_files: self.own_files(),
         })
     }
 

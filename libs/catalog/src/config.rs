@@ -8,7 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Annotations, ArgumentOverride, BoundValue, Location, Role, SourcePolicy};
+use crate::document::references;
+use crate::grpc::protos;
+use crate::{Annotations, ArgumentOverride, BoundValue, Location, Read, Role, SourcePolicy};
 
 /// One API's definitions, and how to serve them.
 #[derive(Debug, Clone)]
@@ -39,6 +41,17 @@ impl SourceSpec {
             reads: Vec::new(),
             portable_schemas: false,
             policy: SourcePolicy::default(),
+        }
+    }
+
+    /// Reads each file that its definitions are in, or refer to, and builds nothing.
+    pub fn read_definitions(&self, read: Read<'_>) {
+        match &self.kind {
+            SourceKind::OpenApi(options) => references::read_all(&self.document, &options.overlays, read),
+            SourceKind::Grpc(Descriptors::Protos { files, import_paths }) => {
+                _ = protos::gather(files, import_paths, read);
+            }
+            _ => _ = read(&self.document),
         }
     }
 

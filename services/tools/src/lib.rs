@@ -25,8 +25,8 @@ mod upstream;
 
 pub use caller::facts;
 pub use definitions::{
-    DocumentCache, FileWatcher, Poller, Update, linked_credential, load_catalog, load_from_cache,
-    load_with_snapshots,
+    DocumentCache, FileWatcher, Poller, Update, definition_files, linked_credential, load_catalog,
+    load_from_cache, load_with_snapshots,
 };
 pub use scripts::check_workers;
 pub use service::{Dependencies, Tools};

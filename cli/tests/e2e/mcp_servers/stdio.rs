@@ -5,7 +5,7 @@ use std::path::Path;
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::harness::{Api, Client, Process, Site, eventually, link_in, person, text};
+use crate::harness::{Client, Process, Site, eventually, link_in, person, text};
 
 /// `more` continues the source's table.
 fn site(manner: &str, more: &str) -> Site {
@@ -94,11 +94,20 @@ async fn a_program_reads_no_served_file_or_users_credential_unless_its_table_nam
     let more = "env = { KUBECONFIG = 'home/.kube/config' }\n\
                 [scripts.greet]\nfile = 'own/greet.js'\ndescription = 'Greets.'\n\
                 [resources.guide]\nuri = 'docs://guide'\nfile = 'own/guide.md'\n\
-                [sources.shop]\nopenapi = 'own/api.yaml'\nbase_url = 'http://127.0.0.1:1'";
+                [sources.shop]\nopenapi = 'own/api.yaml'\nbase_url = 'http://127.0.0.1:1'\n\
+                [sources.stock]\ngrpc = 'http://127.0.0.1:1'\nprotos = ['own/stock.proto']";
     let site = site("legacy", more);
     let home = site.path("home").display().to_string();
     let site = site.env("HOME", &home);
-    site.write("own/api.yaml", Api::DOCUMENT);
+    site.write("own/api.yaml", "openapi: 3.1.0\npaths:\n  /a:\n    $ref: ../parts/a.json#/item");
+    site.write(
+        "parts/a.json",
+        r#"{"item": {"get": {"operationId": "a", "parameters": [{"$ref": "b.yaml"}]}}}"#,
+    );
+    site.write("parts/b.yaml", "{ name: b, in: query }");
+    let service = "service Stock { rpc Count(Item) returns (Item); }";
+    site.write("own/stock.proto", format!("syntax = 'proto3'; import 'parts/item.proto'; {service}"));
+    site.write("parts/item.proto", "syntax = 'proto3'; message Item {}");
     for file in
         ["own/greet.js", "own/guide.md", "home/.ssh/id_ed25519", "home/.kube/config", "home/notes.txt"]
     {
@@ -110,6 +119,9 @@ async fn a_program_reads_no_served_file_or_users_credential_unless_its_table_nam
         ("open", "own/greet.js", "refused"),
         ("open", "own/guide.md", "refused"),
         ("open", "own/api.yaml", "refused"),
+        ("open", "parts/a.json", "refused"),
+        ("open", "parts/b.yaml", "refused"),
+        ("open", "parts/item.proto", "refused"),
         ("open", "doorward.manifest.json", "refused"),
         ("open", "home/.ssh/id_ed25519", "refused"),
         ("open", "home/notes.txt", "done"),

@@ -102,7 +102,7 @@ impl File {
 }
 
 /// Calls `each` on a value and on all that is within it, in the order of the document.
-fn visit(value: &Value, each: &mut impl FnMut(&Value)) {
+pub(super) fn visit(value: &Value, each: &mut impl FnMut(&Value)) {
     each(value);
     children(value).for_each(|child| visit(child, each));
 }

@@ -7,6 +7,7 @@ mod location;
 mod node;
 mod overlay;
 mod parse;
+pub(crate) mod references;
 mod snapshot;
 mod yaml;
 

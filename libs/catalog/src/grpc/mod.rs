@@ -7,7 +7,7 @@ mod editions;
 mod encoder;
 mod fingerprint;
 mod mismatch;
-mod protos;
+pub(crate) mod protos;
 mod schemas;
 
 use std::collections::HashMap;

@@ -44,7 +44,7 @@ pub(super) fn compile(
 }
 
 /// The name and text of each file. One that is imported must go by the name in that import.
-fn gather(
+pub(crate) fn gather(
     roots: &[PathBuf],
     import_paths: &[PathBuf],
     read: Read<'_>,

@@ -1,6 +1,10 @@
 //! Reads each source's documents, from files or URLs, into the catalogue.
 
-use std::{io::Read, path::Path};
+use std::{
+    collections::BTreeMap,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use bytes::Bytes;
 use doorward_catalog::{
@@ -56,6 +60,20 @@ pub fn load_with_snapshots(
         Ok(bytes)
     })?;
     Ok((catalog, taken))
+}
+
+/// The local files that hold definitions, which a source's program must be kept from. None if there is no program.
+pub fn definition_files(sources: &BTreeMap<String, SourceSettings>) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    let mut read = |location: &Location| {
+        let Location::File(path) = location else { return Err("it is not local".to_owned()) };
+        files.push(path.clone());
+        read_file(path).map_err(|error| error.to_string())
+    };
+    if sources.values().any(|source| matches!(source.kind, KindSettings::Stdio(_))) {
+        sources.values().for_each(|source| spec(source).read_definitions(&mut read));
+    }
+    files
 }
 
 fn build(

@@ -11,7 +11,7 @@ mod watch;
 pub use self::{
     accounts::linked_credential,
     cache::{DocumentCache, Update},
-    load::{load_catalog, load_from_cache, load_with_snapshots},
+    load::{definition_files, load_catalog, load_from_cache, load_with_snapshots},
     poller::Poller,
     watch::FileWatcher,
 };
