@@ -109,6 +109,16 @@ async fn a_credential_that_a_successful_reply_repeats_is_blotted_and_other_data_
             r#"["/a?b=1&key=[credential]",{"project_key":"demo"},"key=demo2"]"#,
         ),
         (
+            "auth = { kind = 'api_key', query = 'key', key = '1234' }",
+            r#"[{"key":1234},{"key":"1234"},"?monkey=1234","{\"key\":1234}","a\nKey: 1234"]"#,
+            r#"[{"key":1234},{"key":"[credential]"},"?monkey=1234","{\"key\":1234}","a\nKey: [credential]"]"#,
+        ),
+        (
+            "headers = { X-Key = 'ab1' }",
+            "{\"X-Key\": [\n          \"ab1\"]}",
+            r#"{"X-Key":["[credential]"]}"#,
+        ),
+        (
             "auth = { kind = 'basic', username = 'sk_live_123', password = 'X' }",
             r#"["sk_live_123","X"]"#,
             r#"["[credential]","X"]"#,
@@ -128,12 +138,12 @@ async fn a_credential_that_a_successful_reply_repeats_is_blotted_and_other_data_
 async fn an_error_does_not_quote_a_short_credential() {
     let (api, site) = (Api::start().await, Site::new());
     site.ok(&["user", "add", "editor@example.com"]).await;
-    site.configure(&api.url, "headers = { X-Key = 'pass1', Version = '2024' }");
-    api.reply("1", (StatusCode::UNAUTHORIZED, "pass1 is wrong since 2024, and so is bypass1"));
+    site.configure(&api.url, "headers = { X-Key = 'pass1', X-Token = '2024', Use-Auth = 'false' }");
+    api.reply("1", (StatusCode::UNAUTHORIZED, "pass1 is false since 2024, and so is bypass1"));
     let call = ["tools", "call", "get_thing", "--user", "editor@example.com", "--args", r#"{"id":"1"}"#];
     let output = site.run(&call).await;
     let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert!(shown.contains("[credential] is wrong since 2024, and so is bypass1"), "{shown}");
+    assert!(shown.contains("[credential] is false since 2024, and so is bypass1"), "{shown}");
 }
 
 #[tokio::test]

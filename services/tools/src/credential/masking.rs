@@ -45,19 +45,20 @@ impl SecretMasker {
         }
     }
 
-    /// An error is no data, so there a short secret counts wherever it is a whole word.
+    /// An error is no data, so there a short secret needs no label, unless it could be a word or a number.
     pub fn mask_short_ones(&self, error: String) -> String {
+        let is_telling = |text: &&str| {
+            (SHORTEST_WORD..SHORTEST_SECRET).contains(&text.len())
+                && !text.chars().all(char::is_alphabetic)
+                && text.parse::<f64>().is_err()
+        };
+        let is_whole = |before: &[u8], after: &[u8]| !ends_in_word(before) && !continues(after.first());
         let texts = self.0.iter().map(|pattern| pattern.text.expose_secret());
-        texts.filter(|text| (SHORTEST_WORD..SHORTEST_SECRET).contains(&text.len())).fold(
-            error,
-            |error, text| {
-                let is_whole =
-                    |before: &[u8], after: &[u8]| !continues(before.last()) && !continues(after.first());
-                masked(error.as_bytes(), text, is_whole)
-                    .and_then(|it| String::from_utf8(it).ok())
-                    .unwrap_or(error)
-            },
-        )
+        texts.filter(is_telling).fold(error, |error, text| {
+            masked(error.as_bytes(), text, is_whole)
+                .and_then(|it| String::from_utf8(it).ok())
+                .unwrap_or(error)
+        })
     }
 }
 
@@ -77,18 +78,26 @@ fn continues(neighbour: Option<&u8>) -> bool {
     neighbour.is_some_and(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte))
 }
 
+/// The last letter of a JSON escape begins no word.
+fn ends_in_word(text: &[u8]) -> bool {
+    continues(text.last()) && !matches!(text, [.., b'\\', b'n' | b'r' | b't'] | [.., b'\\', b'u', _, _, _, _])
+}
+
 /// As in `Bearer `, `key=`, `X-Key: ` and `"x-key": ["`.
 fn ends_in_label(text: &[u8], label: &str) -> bool {
-    const LONGEST_GAP: usize = 8;
-    let gap = text.iter().rev().take(LONGEST_GAP).take_while(|byte| br#" "':=[\"#.contains(byte)).count();
-    let (text, gap) = text.split_at(text.len() - gap);
+    const LONGEST_GAP: usize = 64;
+    let is_gap = |byte: &&u8| byte.is_ascii_whitespace() || br#""':=[\"#.contains(byte);
+    let (text, gap) =
+        text.split_at(text.len() - text.iter().rev().take(LONGEST_GAP).take_while(is_gap).count());
     let Some((before, word)) = text.split_at_checked(text.len().wrapping_sub(label.len())) else {
         return false;
     };
-    // Only in a URL can a name follow a letter, as that of the escape `\u0026`.
+    // A mask in place of a JSON number or boolean would leave the reply unreadable.
+    let is_unquoted_json = gap.contains(&b'"') && !gap.ends_with(b"\"");
     !gap.is_empty()
+        && !is_unquoted_json
         && word.eq_ignore_ascii_case(label.as_bytes())
-        && (gap == b"=" || !continues(before.last()))
+        && !ends_in_word(before)
 }
 
 /// Whether a header's name says that it holds a credential, and not a version or a tenant that replies repeat.

@@ -3,6 +3,7 @@
 
 use bytes::Bytes;
 use doorward_catalog::{AppRole, Tool, VIEW_MEDIA_TYPE, WRAPPER};
+use doorward_json::RawJson;
 use doorward_proto::tools::v1::content::Kind;
 use serde_json::{Map, Value, json};
 
@@ -36,7 +37,11 @@ impl Redactor<'_> {
 
     fn json(self, bytes: Bytes) -> Option<Bytes> {
         match self.read(bytes)? {
-            Kind::Json(json) if self.is_error => Some(self.credential.scrub(&answer::text(&json)).into()),
+            // A secret that stood there as a number leaves no JSON.
+            Kind::Json(json) if self.is_error => {
+                let scrubbed = self.credential.scrub(&answer::text(&json));
+                RawJson::parse(&scrubbed).is_some().then(|| scrubbed.into())
+            }
             Kind::Json(json) => Some(json),
             _ => None,
         }
