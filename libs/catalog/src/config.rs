@@ -49,6 +49,8 @@ impl SourceSpec {
         match &self.kind {
             SourceKind::OpenApi(options) => references::read_all(&self.document, &options.overlays, read),
             SourceKind::Grpc(Descriptors::Protos { files, import_paths }) => {
+                // Gathering ends at the first mistake.
+                files.iter().for_each(|file| _ = read(&Location::File(file.clone())));
                 _ = protos::gather(files, import_paths, read);
             }
             _ => _ = read(&self.document),

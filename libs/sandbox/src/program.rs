@@ -4,8 +4,9 @@ use std::{
     collections::BTreeMap,
     convert::Infallible,
     error::Error,
+    ffi::{OsStr, OsString},
     io,
-    os::unix::process::CommandExt,
+    os::unix::{ffi::OsStrExt, process::CommandExt},
     path::PathBuf,
     process::{Command, ExitCode},
 };
@@ -19,9 +20,11 @@ use crate::{own_command, platform};
 pub const SUPERVISE: &str = "supervise-program";
 /// The hidden subcommand that runs [`exec`].
 pub const EXEC: &str = "exec-program";
-/// Holds the [`Program`]. Anyone can read a command line, and the program's own variables, such as `LD_PRELOAD`, must
-/// not act on a process that is not confined yet.
-const PROGRAM: &str = "DOORWARD_PROGRAM";
+/// With a number after it, each holds a part of the [`Program`]. Anyone can read a command line, and the program's own
+/// variables, such as `LD_PRELOAD`, must not act on a process that is not confined yet.
+const PROGRAM: &str = "DOORWARD_PROGRAM_";
+/// Linux refuses a variable of over 128 KiB, and there may be thousands of files to hide.
+const PART_BYTES: usize = 64 << 10;
 /// Holds the id of the process with which the supervisor ends.
 pub(crate) const PARENT: &str = "DOORWARD_PARENT";
 /// As in a shell.
@@ -56,7 +59,10 @@ impl Program {
     /// [`terminate`](crate::terminate): once killed, it could stop nothing that the program has started.
     pub fn command(&self) -> io::Result<tokio::process::Command> {
         let mut command = own_command(SUPERVISE)?;
-        command.env(PROGRAM, serde_json::to_string(self)?).env(PARENT, std::process::id().to_string());
+        for (index, part) in serde_json::to_vec(self)?.chunks(PART_BYTES).enumerate() {
+            command.env(format!("{PROGRAM}{index}"), OsStr::from_bytes(part));
+        }
+        command.env(PARENT, std::process::id().to_string());
         Ok(command)
     }
 }
@@ -69,7 +75,8 @@ pub fn exec() -> ExitCode {
 }
 
 fn try_exec() -> Result<Infallible, Box<dyn Error>> {
-    let Program { name, arguments, env, dir, files } = serde_json::from_str(&std::env::var(PROGRAM)?)?;
+    let json = OsString::from_iter((0..).map_while(|index| std::env::var_os(format!("{PROGRAM}{index}"))));
+    let Program { name, arguments, env, dir, files } = serde_json::from_slice(json.as_bytes())?;
     platform::signal_on_parent_death(Signal::SIGKILL)?;
     SigSet::empty().thread_set_mask()?;
     files.as_ref().map(platform::confine).transpose()?;

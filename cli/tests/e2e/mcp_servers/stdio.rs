@@ -104,7 +104,12 @@ async fn a_program_reads_no_served_file_or_users_credential_unless_its_table_nam
         "parts/a.json",
         r#"{"item": {"get": {"operationId": "a", "parameters": [{"$ref": "b.yaml"}]}}}"#,
     );
-    site.write("parts/b.yaml", "{ name: b, in: query }");
+    // Their names are more than one environment variable can hold.
+    let many = Vec::from_iter((0..700).map(|n| format!("many/{n:0200}.json")));
+    many.iter().for_each(|name| site.write(&format!("parts/{name}"), "{}"));
+    let references = Vec::from_iter(many.iter().map(|name| json!({ "$ref": name })));
+    site.write("parts/b.yaml", json!({ "name": "b", "in": "query", "x-more": references }).to_string());
+    let last = format!("parts/{}", many[699]);
     let service = "service Stock { rpc Count(Item) returns (Item); }";
     site.write("own/stock.proto", format!("syntax = 'proto3'; import 'parts/item.proto'; {service}"));
     site.write("parts/item.proto", "syntax = 'proto3'; message Item {}");
@@ -121,6 +126,7 @@ async fn a_program_reads_no_served_file_or_users_credential_unless_its_table_nam
         ("open", "own/api.yaml", "refused"),
         ("open", "parts/a.json", "refused"),
         ("open", "parts/b.yaml", "refused"),
+        ("open", &last, "refused"),
         ("open", "parts/item.proto", "refused"),
         ("open", "doorward.manifest.json", "refused"),
         ("open", "home/.ssh/id_ed25519", "refused"),

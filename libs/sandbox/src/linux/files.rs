@@ -1,7 +1,9 @@
 //! Landlock rules. A process under any of them can also not inspect a process that is outside them.
 
 use std::{
+    collections::BTreeSet,
     fs,
+    ops::Bound,
     path::{Path, PathBuf},
 };
 
@@ -30,10 +32,10 @@ pub fn deny_all() -> Result<()> {
 
 pub fn apply(FileRules { home, writable, read_only, hidden }: &FileRules) -> Result<()> {
     let hidden = resolve(hidden);
-    let unreadable = [&hidden[..], &["/dev".into()]].concat();
-    let unwritable = [&hidden[..], &resolve(read_only), &resolve([std::env::current_exe()?])].concat();
+    let unreadable = &hidden | &["/dev".into()].into();
+    let unwritable = &(&hidden | &resolve(read_only)) | &resolve([std::env::current_exe()?]);
     let mut writable = resolve(writable);
-    writable.retain(|path| !hidden.iter().any(|hidden| path.starts_with(hidden)));
+    writable.retain(|path| !is_within(path, &hidden));
 
     let roots = writable.iter().cloned().chain(resolve(TEMPORARY));
     let written = roots.flat_map(|root| around(&root, &unwritable)).chain(DEVICES.map(PathBuf::from));
@@ -56,11 +58,13 @@ fn ruleset() -> Result<RulesetCreated> {
 
 /// Landlock can only allow. These are the paths that cover all of `root` but the `holes`, and the directories on the
 /// way to one.
-fn around(root: &Path, holes: &[PathBuf]) -> Vec<PathBuf> {
-    if holes.iter().any(|hole| root.starts_with(hole)) {
+fn around(root: &Path, holes: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
+    if is_within(root, holes) {
         return Vec::new();
     }
-    if !holes.iter().any(|hole| hole.starts_with(root)) {
+    // What is inside a directory sorts right after it.
+    let next = holes.range::<Path, _>((Bound::Excluded(root), Bound::Unbounded)).next();
+    if !next.is_some_and(|hole| hole.starts_with(root)) {
         return vec![root.to_owned()];
     }
     // A rule for a link would be one for its target.
@@ -69,8 +73,12 @@ fn around(root: &Path, holes: &[PathBuf]) -> Vec<PathBuf> {
     entries.flat_map(|entry| around(&entry.path(), holes)).collect()
 }
 
+fn is_within(path: &Path, holes: &BTreeSet<PathBuf>) -> bool {
+    path.ancestors().any(|ancestor| holes.contains(ancestor))
+}
+
 /// Follows links. A file need not exist yet, but its directory must.
-fn resolve(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<PathBuf> {
+fn resolve(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> BTreeSet<PathBuf> {
     let resolve = |path: &Path| {
         path.canonicalize().ok().or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
     };

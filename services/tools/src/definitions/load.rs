@@ -1,7 +1,7 @@
 //! Reads each source's documents, from files or URLs, into the catalogue.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io::Read,
     path::{Path, PathBuf},
 };
@@ -11,6 +11,7 @@ use doorward_catalog::{
     Catalog, Location, MAX_DOCUMENT_BYTES, OnSourceDown, OpenApiOptions, Snapshots, SourceKind, SourcePolicy,
     SourceSpec,
 };
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use url::Url;
 
@@ -63,17 +64,22 @@ pub fn load_with_snapshots(
 }
 
 /// The local files that hold definitions, which a source's program must be kept from. None if there is no program.
+///
+/// A file stays among them until the process ends: a document that is half written refers to nothing.
 pub fn definition_files(sources: &BTreeMap<String, SourceSettings>) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-    let mut read = |location: &Location| {
-        let Location::File(path) = location else { return Err("it is not local".to_owned()) };
-        files.push(path.clone());
-        read_file(path).map_err(|error| error.to_string())
+    static FILES: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    let mut files = FILES.lock();
+    let mut read = |location: &Location| match location {
+        Location::File(path) if path.is_file() => {
+            files.insert(path.clone());
+            read_file(path).map_err(|error| error.to_string())
+        }
+        _ => Err("it is no local file".to_owned()),
     };
     if sources.values().any(|source| matches!(source.kind, KindSettings::Stdio(_))) {
         sources.values().for_each(|source| spec(source).read_definitions(&mut read));
     }
-    files
+    files.iter().cloned().collect()
 }
 
 fn build(
