@@ -83,7 +83,7 @@ impl Follow<'_> {
                 let cursor = self.changes(None).await?.position;
                 for record in newest.await?.into_iter().rev() {
                     self.print(&record, cursor)?;
-                    listed.insert((record.id.to_vec(), record.outcome));
+                    listed.insert((record.id, record.outcome, record.detail));
                 }
                 cursor
             }
@@ -92,7 +92,7 @@ impl Follow<'_> {
         loop {
             let ListChangesResponse { records, positions, position } = self.changes(Some(cursor)).await?;
             for (record, position) in records.iter().zip(positions) {
-                if !listed.contains(&(record.id.to_vec(), record.outcome)) {
+                if !listed.contains(&(record.id.clone(), record.outcome, record.detail.clone())) {
                     self.print(record, position)?;
                 }
             }

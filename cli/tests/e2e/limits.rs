@@ -136,7 +136,8 @@ async fn refusals_are_one_counted_row_for_each_credential_and_minute(site: Site)
 on_each_database!(whoever_follows_the_trail_gets_the_final_count_of_refusals);
 async fn whoever_follows_the_trail_gets_the_final_count_of_refusals(site: Site) {
     let mut stack = Stack::start(site.limited(), FIVE).await;
-    let follow = ["audit", "list", "-f", "--json", "--event", "token.rate_limited", "--cursor", "0"];
+    assert_eq!(statuses(6, |_| list(&stack.client)).await[5], 429);
+    let follow = ["audit", "list", "-f", "--json", "--event", "token.rate_limited"];
     let mut follower = stack.site.command(&follow).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines();
     let mut counts = HashMap::new();
@@ -147,7 +148,6 @@ async fn whoever_follows_the_trail_gets_the_final_count_of_refusals(site: Site) 
             counts.insert(row["id"].to_string(), row["detail"]["count"].as_u64().unwrap());
         }
     };
-    assert_eq!(statuses(6, |_| list(&stack.client)).await[5], 429);
     read_until(1).await;
     assert_eq!(statuses(7, |_| list(&stack.client)).await, [429; 7]);
     stack.server.stop(Signal::SIGTERM).await;

@@ -1,6 +1,7 @@
 //! Which records a receiver wants, and how far behind it is.
 
 use doorward_proto::audit::v1::Webhook;
+use doorward_protocol::call_detail::RATE_LIMITED_EVENT;
 use doorward_support::{db::Database, time};
 use schemars::JsonSchema;
 use sea_orm::{
@@ -72,7 +73,9 @@ impl Subscription {
             return Ok(Webhook { name, ..Default::default() });
         };
         let oldest = self.records_after(cursor.position).one(db).await?;
-        let lag = oldest.map_or(0, |record| (now - record.time) / 1_000_000);
+        // The final count of refusals is written up to a minute after its record's time.
+        let allowed = |event: &str| if event == RATE_LIMITED_EVENT { 60 } else { 0 };
+        let lag = oldest.map_or(0, |record| (now - record.time) / 1_000_000 - allowed(&record.event));
         Ok(Webhook {
             name,
             lag_seconds: lag.try_into().unwrap_or_default(),

@@ -1,7 +1,7 @@
-//! Records as a Slack message. It never holds a record's detail, where a call's arguments may be.
+//! Records as a Slack message. Of a record's detail, where a call's arguments may be, it holds at most a count.
 
 use doorward_proto::audit::v1::Record;
-use doorward_protocol::Base;
+use doorward_protocol::{Base, call_detail::CallDetail};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -38,10 +38,16 @@ fn describe(record: &Record) -> String {
     if record.event == APPROVAL_REQUESTED {
         return format!("A call of {tool} by {who} in {workspace} waits for approval.");
     }
-    let facts = [("tool", tool), ("person", who), ("workspace", workspace)];
+    let facts = [("tool", tool), ("person", who), ("workspace", workspace), ("in all", final_count(record))];
     let facts = facts.iter().filter(|(_, value)| !value.is_empty());
     let facts: String = facts.map(|(name, value)| format!(", {name} {value}")).collect();
     format!("{event}: {}{facts}", record.outcome())
+}
+
+/// Of refusals, whose record comes a second time with it.
+fn final_count(record: &Record) -> String {
+    let CallDetail { count, is_final, .. } = CallDetail::parse(&record.detail);
+    count.filter(|_| is_final).map(|count| count.to_string()).unwrap_or_default()
 }
 
 /// One short line, without the three characters that begin Slack's mentions, links and entities.
