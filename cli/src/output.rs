@@ -5,10 +5,10 @@ use std::{
     process::ExitCode,
 };
 
-use comfy_table::{Table, presets};
 use doorward_proto::Timestamp;
-use serde::Serialize;
+use serde::{Serialize, Serializer as _};
 use serde_json::Value;
+use tabwriter::TabWriter;
 
 /// How a command prints a list.
 #[derive(clap::Args, Clone, Copy)]
@@ -26,17 +26,19 @@ impl List {
         columns: &[&str],
         rows: impl IntoIterator<Item = Row>,
     ) -> anyhow::Result<()> {
+        let mut stdout = BufWriter::new(io::stdout().lock());
         if self.json {
-            return print(serde_json::to_string_pretty(&rows.into_iter().collect::<Vec<_>>())?);
+            serde_json::Serializer::pretty(&mut stdout).collect_seq(rows).map_err(io::Error::from)?;
+            writeln!(stdout)?;
+        } else {
+            let mut table = TabWriter::new(&mut stdout).minwidth(0).padding(2);
+            writeln!(table, "{}", columns.join("\t").to_uppercase())?;
+            for row in rows {
+                writeln!(table, "{}", cells(columns, &serde_json::to_value(row)?).join("\t"))?;
+            }
+            table.flush()?;
         }
-        let mut table = Table::new();
-        table.load_style(presets::NOTHING).set_header(columns.iter().map(|name| name.to_uppercase()));
-        for row in rows {
-            let row = serde_json::to_value(row)?;
-            table.add_row(columns.iter().map(|name| cell(&row[name])));
-        }
-        table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-        print(table.trim_fmt())
+        Ok(stdout.flush()?)
     }
 
     /// Prints one row of a list that has no end.
@@ -44,8 +46,12 @@ impl List {
         if self.json {
             return print(row);
         }
-        print(columns.iter().map(|name| cell(&row[name])).collect::<Vec<_>>().join("  "))
+        print(cells(columns, row).join("  "))
     }
+}
+
+fn cells(columns: &[&str], row: &Value) -> Vec<String> {
+    columns.iter().map(|name| cell(&row[name])).collect()
 }
 
 fn cell(value: &Value) -> String {
@@ -59,9 +65,11 @@ fn cell(value: &Value) -> String {
 
 /// Someone else's text, with no way to move the cursor or start a line of its own.
 pub fn printable(text: &str) -> String {
-    text.chars()
-        .map(|char| if char.is_control() { char.escape_default().to_string() } else { char.into() })
-        .collect()
+    let mut shown = String::with_capacity(text.len());
+    for char in text.chars() {
+        if char.is_control() { shown.extend(char.escape_default()) } else { shown.push(char) }
+    }
+    shown
 }
 
 /// RFC 3339, to the second.
