@@ -33,7 +33,7 @@ pub struct Start {
 
 #[derive(Serialize, Deserialize)]
 pub enum Message {
-    /// The body is the arguments. With `wants_parameters`, the reply also names the arguments that the tool has.
+    /// The body is the arguments. With `wants_parameters`, the reply also outlines the arguments that the tool has.
     Call {
         id: u32,
         tool: String,

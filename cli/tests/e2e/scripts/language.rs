@@ -1,12 +1,10 @@
 //! The code that runs, and what it is given.
 
-use std::collections::HashMap;
-
-use axum::{Json, Router, extract::Query, http::StatusCode, response::IntoResponse, routing::get};
+use axum::{Json, http::StatusCode};
 use serde_json::{Value, json};
 
 use super::{ON, failure, note, run, value};
-use crate::harness::{Api, Client, Site, Stack, text};
+use crate::harness::{Site, Stack, text};
 
 #[tokio::test]
 async fn code_runs_in_each_form_that_models_write() {
@@ -46,6 +44,17 @@ async fn code_runs_in_each_form_that_models_write() {
         "const seen = new Set<string>(['a'])\ntry { throw 41 } catch (e: any) { return seen.size + e }",
         "enum E { A = 41, B }\nreturn E[E.B] === 'B' ? E.B : 0",
         "class P { readonly m: number = 2\n constructor(private n: number) {}\n get(): number { return this.n + this.m } }\nreturn new P(40).get()",
+        "``` js\nreturn 42\n```",
+        "async function main({ n = 40 } = {}, more = 2) { return n + more }",
+        "async (n = 42) => n",
+        "async (tools = null) => (await tools.search_tools({ query: 'thing' })) && 42",
+        "'use strict';\nconsole.log('start')\nasync function main() { return 42 }",
+        "async function main() { await sleep(1); return 42 }\nvoid main()",
+        "interface A {\n  id: number\n  in_stock: boolean\n}\nconst a: A = { id: 42 }\nreturn a.id",
+        "const f = (n: number): number\n  => n\nreturn f(42)",
+        "const d = { x: -1 }\nreturn [d.x < 0, d.x > -10].filter(Boolean).length * 21",
+        "const [a, b, c] = [1, 2, 3]\nreturn [a<b, c>(a), a < 2, c > (b), a<b, c>-1].filter(Boolean).length * 7",
+        "const id = <A, B>(a: A) => a\nconst f = id<number, bigint>;\nreturn id<number, bigint>(f(42))",
         "let n = 0; [1, 2].forEach(async () => { await tools.get_thing({ id: 'a' }) }); return 42",
     ] {
         assert_eq!(value(&run(&stack.client, code).await), 42, "{code}");
@@ -77,6 +86,10 @@ async fn an_error_has_its_line_and_says_what_to_use_instead() {
         ("return 9007199254740993 + 1", "An integer beyond 2^53 is a BigInt"),
         ("return btoa('語')", "InvalidCharacterError: String contains an invalid character. For any text"),
         ("return new Date().toLocaleString('en', { timeZone: 'Asia/Tokyo' })", "timeZone needs Intl"),
+        ("await tools.put_thing({ id: 'a', n: Number(1234567890123456789n) })", "which Number() has rounded"),
+        ("await Promise.any([tools.get_thing({ id: 'gone' })])", "line 1: ToolError"),
+        ("async function main() {\n null.a\n}\nmain().catch(console.error)", "line 2: TypeError"),
+        ("console.log('a'.repeat(9000)); tools.get_thing({ id: 'gone' }); 1", "Uncaught (in promise)"),
         ("const fs = require('fs')", "cannot import or require"),
         (
             "import fs from 'fs'\nreturn 1",
@@ -143,10 +156,14 @@ async fn values_are_ordered_formatted_and_returned_as_in_a_browser() {
         const sums = [1234567.5.toLocaleString(), (-1000).toLocaleString('en', { minimumFractionDigits: 2 })]
         const keys = new Map([['k', 1]]).keys()
         const id = `${JSON.parse('9007199254740993', (_, value) => value)}`;
-        { names, files, sums, keys, id }";
+        const quoted = JSON.stringify([2n ** 64n], (_, it) => (typeof it === 'bigint' ? `${it}` : it))
+        const loop = { pattern: /a/g }; loop.self = loop
+        const copy = structuredClone(loop);
+        { names, files, sums, keys, id, quoted, copied: copy.self === copy && copy.pattern.flags }";
     let expected = json!({
         "names": ["adam", "Adam", "émile", "Eve", "Zoe"], "files": ["a9", "a10"],
         "sums": ["1,234,567.5", "-1,000.00"], "keys": ["k"], "id": "9007199254740993",
+        "quoted": r#"["18446744073709551616"]"#, "copied": "g",
     });
     assert_eq!(value(&run(&stack.client, code).await), expected);
 }
@@ -210,58 +227,11 @@ async fn a_result_comes_whole_and_a_large_value_or_log_is_bounded() {
 }
 
 #[tokio::test]
-async fn paginate_walks_each_style_of_pages() {
-    async fn list(Query(query): Query<HashMap<String, String>>) -> axum::response::Response {
-        let number = |name: &str| query.get(name).map(|text| text.parse::<usize>().unwrap());
-        let start = number("cursor")
-            .or(number("starting_after").map(|id| id + 1))
-            .or(number("page").map(|page| page * 2 - if query["style"] == "from_zero" { 0 } else { 2 }));
-        let (start, style) = (start.unwrap_or(0), query["style"].as_str());
-        let (items, more) =
-            (Value::from_iter((start..5).take(2).map(|id| json!({ "id": id }))), start + 2 < 5);
-        let next = more.then(|| (start + 2).to_string());
-        let link = format!("</v1/list?style=link&page={}>; rel=\"next\"", start / 2 + 2);
-        match style {
-            "link" if more => ([("link", link), ("x-total-count", "5".into())], Json(items)).into_response(),
-            "link" | "numbered" | "from_zero" => Json(items).into_response(),
-            "cursor" => Json(json!({ "rows": items, "meta": { "next_cursor": next } })).into_response(),
-            "url" => Json(json!({ "items": items, "next": next.map(|it| format!("/v1/list?cursor={it}")) }))
-                .into_response(),
-            _ => Json(json!({ "data": items, "has_more": more })).into_response(),
-        }
-    }
-    let (site, api) = (Site::new(), Api::beside(Router::new().route("/v1/list", get(list))).await);
-    site.configure(&api.url, ON);
-    let query = |name, kind| json!({ "name": name, "in": "query", "schema": { "type": kind } });
-    let operation = |name, more: &[Value]| json!({ "get": { "operationId": name, "parameters": ([&[query("style", "string")], more].concat()) } });
-    let paths = json!({
-        "/list": operation("list", &[query("page", "integer"), query("cursor", "string")]),
-        "/list#after": operation("after", &[query("starting_after", "integer")]),
-        "/list#bare": operation("bare", &[]),
-    });
-    let document = json!({ "openapi": "3.1.0", "info": { "title": "t", "version": "1" }, "servers": [{ "url": "/v1" }], "paths": paths });
-    site.write("api.yaml", document.to_string());
-    let token = site.person("viewer", "mcp:read").await;
-    let server = site.serve().await;
-    let client = Client::new(&server.url, &token);
-    let ids = async |call: &str| {
-        client
-            .call(
-                "run_read_script",
-                json!({ "code": format!("return (await paginate({call})).map((it) => it.id)") }),
-            )
-            .await
-    };
-    for style in ["link", "numbered", "from_zero", "cursor", "url"] {
-        assert_eq!(
-            value(&ids(&format!("tools.list, {{ style: '{style}' }}")).await),
-            json!([0, 1, 2, 3, 4]),
-            "{style}"
-        );
-    }
-    assert_eq!(value(&ids("'after', { style: 'more' }").await), json!([0, 1, 2, 3, 4]));
-    assert_eq!(value(&ids("tools.list, { style: 'link' }, { limit: 3 }").await), json!([0, 1, 2]));
-    assert!(failure(&ids("tools.bare, { style: 'more' }").await).contains("there are more pages"));
-    let code = "const { headers, next } = await tools.list.response({ style: 'link' }); return [headers['x-total-count'], next.page]";
-    assert_eq!(value(&client.call("run_read_script", json!({ "code": code })).await), json!(["5", 2]));
+async fn work_that_nothing_awaits_is_finished_but_a_lost_race_is_not() {
+    let stack = Stack::start(Site::new(), ON).await;
+    let code = "['a', 'b'].forEach(async (id) => { await sleep(5); await tools.put_thing({ id }) })";
+    assert_eq!(value(&run(&stack.client, code).await), Value::Null);
+    assert_eq!(stack.api.received().len(), 2);
+    let code = "await Promise.race([tools.get_thing({ id: 'a' }), sleep(1e9)]); return";
+    assert!(run(&stack.client, code).await["content"][1]["text"].as_str().unwrap().contains("never fired"));
 }

@@ -3,6 +3,7 @@
 mod approvals;
 mod language;
 mod own_tools;
+mod pages;
 mod rules;
 mod sandbox;
 mod slow;

@@ -1,6 +1,6 @@
 //! `[scripts.NAME]`.
 
-use axum::Json;
+use axum::{Json, http::StatusCode};
 use sea_orm::ConnectionTrait;
 use serde_json::json;
 
@@ -72,6 +72,35 @@ async fn uses_waives_the_endpoint_and_nothing_else() {
     let said = failure(&stack.client.call("copy", json!({ "to": "no" })).await);
     assert!(said.contains("It made 1 change(s)") && !said.contains("hush"), "{said}");
     assert_eq!(requests(&stack.api)[sent..], ["GET from", "PUT first"]);
+}
+
+#[tokio::test]
+async fn a_tool_gives_what_its_own_function_gives_and_hides_no_failure() {
+    let cases = [
+        ("async function main() { return 7 }\nmain().catch(() => 0)", Ok(json!(7))),
+        (
+            "[1].forEach(async () => { await sleep(5); await tools.put_thing({ id: 'late' }) }); return 1",
+            Ok(json!(1)),
+        ),
+        ("await paginate(tools.get_thing, { id: 'list' })", Ok(json!(null))),
+        ("tools.put_thing({ id: 'gone' }); return 'done'", Err("Uncaught (in promise) line 1: ToolError")),
+    ];
+    let (site, mut tables) = (Site::new(), String::new());
+    for (n, (code, _)) in cases.iter().enumerate() {
+        site.write(&format!("{n}.js"), code);
+        tables += &format!("[scripts.t{n}]\nfile = '{n}.js'\ndescription = 'Tries.'\nread_only = false\n");
+    }
+    let stack = Stack::start(site, &tables).await;
+    stack.api.reply("gone", StatusCode::NOT_FOUND);
+    stack.api.reply("list", Json(json!([])));
+    for (n, (code, expected)) in cases.into_iter().enumerate() {
+        let result = stack.client.call(&format!("t{n}"), json!({})).await;
+        match expected {
+            Ok(expected) => assert_eq!(value(&result), expected, "{code}"),
+            Err(expected) => assert!(failure(&result).contains(expected), "{code}: {result}"),
+        }
+    }
+    assert_eq!(requests(&stack.api), ["PUT late", "GET list", "PUT gone"]);
 }
 
 #[tokio::test]

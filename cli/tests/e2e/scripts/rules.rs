@@ -126,7 +126,10 @@ async fn a_script_that_fails_lists_each_write_that_was_or_may_have_been_made() {
     assert_eq!(writes(&late), json!([["b", "ok"], ["stuck", "unknown"]]));
     let hushed = run(&stack.client, "await tools.put_thing({ id: 'proxy' }).catch(() => {}); return 1").await;
     assert_eq!(writes(&hushed), json!([["proxy", "unknown"]]));
-    assert_eq!(stack.api.received().len(), 6);
+    stack.api.reply("crash", StatusCode::INTERNAL_SERVER_ERROR);
+    let crashed = run(&stack.client, "await tools.put_thing({ id: 'crash' })").await;
+    assert_eq!(writes(&crashed), json!([["crash", "unknown"]]));
+    assert_eq!(stack.api.received().len(), 7);
 }
 
 #[tokio::test]
@@ -170,6 +173,14 @@ async fn calls_from_scripts_have_a_rate_of_their_own() {
     assert_eq!(value(&run(&stack.client, code).await), json!(vec!["rate_limited"; 4]));
     assert_eq!(stack.get("direct").await["isError"], false);
     assert_eq!(stack.api.received().len(), 11);
+}
+
+#[tokio::test]
+async fn a_script_that_its_rate_slowed_past_the_time_limit_is_told_so() {
+    let limits = "[limits]\nscripts = { per_minute = 300, burst = 8 }\n[script_limits]\ntimeout = '2s'";
+    let stack = Stack::start(Site::new().limited(), &format!("{ON}{limits}")).await;
+    let said = failure(&run(&stack.client, "for (;;) await tools.get_thing({ id: 'a' })").await);
+    assert!(said.contains("time limit of 2s. Its calls were slowed to about 5 a second"), "{said}");
 }
 
 #[tokio::test]

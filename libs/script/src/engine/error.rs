@@ -2,7 +2,7 @@
 
 use std::io;
 
-use rquickjs::{Coerced, Ctx, Function, Value, convert::List};
+use rquickjs::{Array, Coerced, Ctx, Function, Value, convert::List};
 
 use crate::source;
 
@@ -40,7 +40,7 @@ const NO_INTL: &str = "Format with toISOString, toFixed and the like. Local time
 const PITFALLS: [(&str, &str); 3] = [
     (
         "cannot convert BigInt to number",
-        "An integer beyond 2^53 is a BigInt. Compare it with < or >, add 1n to it, or round it with Number().",
+        "An integer beyond 2^53 is a BigInt. Compare it with < or >, add 1n to it, or pass it on as it is.",
     ),
     ("String contains an invalid character", "For any text, use new TextEncoder().encode(text).toBase64()."),
     ("needs Intl", NO_INTL),
@@ -77,6 +77,10 @@ pub fn explain_syntax(ctx: &Ctx<'_>, error: rquickjs::Error, code: &str) -> Stri
 }
 
 pub fn describe<'js>(ctx: &Ctx<'js>, thrown: Value<'js>) -> String {
+    // `Promise.any` gives no message of its own.
+    let first_of_many = thrown.as_exception().filter(|it| it.message().is_none_or(|it| it.is_empty()));
+    let errors = first_of_many.and_then(|error| error.get::<_, Array>("errors").ok());
+    let thrown = errors.and_then(|errors| errors.iter().next()?.ok()).unwrap_or(thrown);
     let stack = thrown.as_object().and_then(|error| error.get::<_, String>("stack").ok());
     let line = stack.as_deref().and_then(line_in_script).or_else(|| line_of_throw(ctx, &thrown));
     // With no memory left for an error, the engine throws null.

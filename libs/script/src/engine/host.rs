@@ -31,6 +31,8 @@ pub struct Host<'js> {
     timers: RefCell<HashMap<u32, Function<'js>>>,
     /// The engine's own globals, while a library that changes them waits to be loaded.
     pub originals: RefCell<HashMap<&'static str, Value<'js>>>,
+    /// By name, the exports of each that has been loaded.
+    pub modules: RefCell<HashMap<&'static str, Value<'js>>>,
     /// `None` once the parent has been sent more than it keeps.
     log_room: Cell<Option<usize>>,
 }
@@ -45,6 +47,7 @@ impl<'js> Host<'js> {
             calls: RefCell::default(),
             timers: RefCell::default(),
             originals: RefCell::default(),
+            modules: RefCell::default(),
             log_room: Cell::new(Some(start.max_log_bytes)),
         }
     }
@@ -71,6 +74,10 @@ impl<'js> Host<'js> {
         let entry = &entry[..entry.ceil_char_boundary(room + 1)];
         self.log_room.set(room.checked_sub(entry.len() + 1));
         _ = self.send(&Message::Log, entry).and_then(|()| self.flush());
+    }
+
+    pub fn is_log_full(&self) -> bool {
+        self.log_room.get().is_none()
     }
 
     /// The promise gives the reply.
@@ -135,6 +142,6 @@ impl<'js> Host<'js> {
 
     /// The engine's functions hold this, and its collector cannot see in here, so it could not free itself.
     pub fn release_values(&self) {
-        drop((self.calls.take(), self.timers.take(), self.originals.take()));
+        drop((self.calls.take(), self.timers.take(), self.originals.take(), self.modules.take()));
     }
 }

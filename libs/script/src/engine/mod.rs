@@ -43,11 +43,13 @@ pub fn run(start: &Start, code: &str, input: &mut impl Read, output: Output) -> 
         let host = Rc::new(Host::new(start, output));
         let ended = match evaluate(&ctx, &host, start, code, input) {
             Ok(json) => {
-                unhandled
-                    .take()
-                    .values()
-                    .for_each(|error| host.log(&format!("Uncaught (in promise) {error}")));
-                host.send(&Message::Returned, &json)
+                let errors = unhandled.take().into_values().map(|it| format!("Uncaught (in promise) {it}"));
+                let errors = Vec::from_iter(errors.inspect(|error| host.log(error)));
+                // Nobody would read of them in a tool's log, or in one that was cut.
+                match errors.first().filter(|_| start.arguments.is_some() || host.is_log_full()) {
+                    Some(error) => host.send(&Message::Threw, error),
+                    None => host.send(&Message::Returned, &json),
+                }
             }
             Err(ScriptError::Engine(error)) => host.send(&Message::Threw, &error::explain(&ctx, error)),
             Err(ScriptError::Syntax(text)) => host.send(&Message::Threw, &text),
@@ -85,11 +87,18 @@ fn evaluate<'js>(
     if let Some(arguments) = &start.arguments {
         ctx.globals().set("args", library::parse_json(ctx, arguments.clone())?)?;
     }
-    let main = compile(ctx, code, start.arguments.is_some())?;
-    let mut value = finish(ctx, host, main.call(())?, input)?;
+    let is_tool = start.arguments.is_some();
+    let mut value = finish(ctx, host, compile(ctx, code, is_tool)?.call(())?, input)?;
     if let Some(function) = value.as_function() {
         let call: Function = ctx.eval(include_str!("library/entry.js"))?;
-        value = finish(ctx, host, call.call((function.clone(), start.arguments.is_some()))?, input)?;
+        value = finish(ctx, host, call.call((function.clone(), is_tool))?, input)?;
+    }
+    // Work that nothing awaits may follow a timer. But a race leaves its timeout behind, and a model that has its
+    // answer can be told in the log.
+    if (is_tool || value.is_undefined()) && !code.contains("Promise.race") {
+        while host.has_timers() || host.has_calls() {
+            take_event(ctx, host, input)?;
+        }
     }
     if host.has_timers() {
         host.log("The script ended before one of its timers, which never fired.");
@@ -122,10 +131,8 @@ fn finish<'js>(
     promise: Promise<'js>,
     input: &mut impl Read,
 ) -> Result<Value<'js>, ScriptError> {
+    run_jobs(ctx)?;
     loop {
-        if let Err(error) = ctx.drain_jobs() {
-            return Err(ctx.throw(error.into_value(ctx)?).into());
-        }
         if (promise.state() == PromiseState::Rejected || !host.has_calls())
             && let Some(settled) = promise.result()
         {
@@ -138,13 +145,21 @@ fn finish<'js>(
             )
             .into());
         }
-        host.send(&Message::Idle, "")?;
-        host.flush()?;
-        match protocol::read(input)? {
-            (Event::Settled { id, now }, reply) => {
-                host.settle(id, now, || library::parse_json(ctx, reply))?
-            }
-            (Event::Start(_), _) => return Err(io::Error::other("a script is under way").into()),
-        }
+        take_event(ctx, host, input)?;
     }
+}
+
+/// Waits for a call or a timer to end, and runs all that follows from it.
+fn take_event<'js>(ctx: &Ctx<'js>, host: &Host<'js>, input: &mut impl Read) -> Result<(), ScriptError> {
+    host.send(&Message::Idle, "")?;
+    host.flush()?;
+    match protocol::read(input)? {
+        (Event::Settled { id, now }, reply) => host.settle(id, now, || library::parse_json(ctx, reply))?,
+        (Event::Start(_), _) => return Err(io::Error::other("a script is under way").into()),
+    }
+    Ok(run_jobs(ctx)?)
+}
+
+fn run_jobs(ctx: &Ctx<'_>) -> rquickjs::Result<()> {
+    ctx.drain_jobs().or_else(|error| Err(ctx.throw(error.into_value(ctx)?)))
 }

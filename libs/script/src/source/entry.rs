@@ -7,6 +7,7 @@ use tree_sitter::Node;
 
 use super::{
     edits::{Edits, children, descendants},
+    parse,
     types::is_type_declaration,
 };
 
@@ -76,7 +77,8 @@ fn export_default(statement: Node<'_>, value: Node<'_>, edits: &mut Edits<'_>) -
 }
 
 /// The function to run, in a script that is nothing but declarations. Once the script calls anything, it must be one
-/// that no other statement names, or it might run twice. Once the script awaits, it must also be `main` or `run`.
+/// that no other statement names, or it might run twice. Once the script awaits or logs, it must also be `main`
+/// or `run`.
 fn only_declared(statements: &[Node<'_>], edits: &Edits<'_>) -> Option<String> {
     let statements = Vec::from_iter(statements.iter().copied().filter(|it| !is_type_declaration(*it)));
     let (mut functions, mut values) = (Vec::new(), Vec::new());
@@ -92,11 +94,16 @@ fn only_declared(statements: &[Node<'_>], edits: &Edits<'_>) -> Option<String> {
                 }
             }
             "class_declaration" | "abstract_class_declaration" | "enum_declaration" => {}
+            "expression_statement" if edits.text(*statement).starts_with("console.") => {
+                values.push(*statement)
+            }
+            "expression_statement" if edits.text(*statement).get(1..11) == Some("use strict") => {}
             _ => return None,
         }
     }
     let has = |kind: &str| values.iter().flat_map(|it| descendants(*it)).any(|it| it.kind() == kind);
-    let (calls, awaits) = (has("call_expression"), has("await_expression"));
+    let logs = values.iter().any(|it| it.kind() == "expression_statement");
+    let (calls, acts) = (has("call_expression"), has("await_expression") || logs);
 
     let mut places = HashMap::<_, Vec<_>>::new();
     for node in statements.iter().flat_map(|it| descendants(*it)) {
@@ -108,7 +115,7 @@ fn only_declared(statements: &[Node<'_>], edits: &Edits<'_>) -> Option<String> {
         let name = edits.text(function.child_by_field_name("name")?);
         let is_main = matches!(name, "main" | "run");
         let is_unused = places.get(name)?.iter().all(|at| function.byte_range().contains(at));
-        ((is_unused || !calls) && (is_main || !awaits)).then_some(((is_main, is_unused), name))
+        ((is_unused || !calls) && (is_main || !acts)).then_some(((is_main, is_unused), name))
     });
     ranked.max_by_key(|(rank, _)| *rank).map(|(_, name)| name.to_owned())
 }
@@ -126,8 +133,9 @@ fn return_last(last: Option<Node<'_>>, is_tool: bool, edits: &mut Edits<'_>) {
     while let Some(statement) = pending.pop() {
         let mut parts = children(statement).into_iter().filter(Node::is_named);
         match statement.kind() {
-            "expression_statement" if !(is_tool && may_be_private(statement)) => {
+            "expression_statement" if !(is_tool && may_be_private(statement, edits)) => {
                 edits.insert(statement.start_byte(), ";return ");
+                parts.next().inspect(|last| keep_outcome(*last, edits));
             }
             _ if is_tool => {}
             "statement_block" => pending.extend(parts.next_back()),
@@ -141,27 +149,38 @@ fn return_last(last: Option<Node<'_>>, is_tool: bool, edits: &mut Edits<'_>) {
     }
 }
 
-/// `{ open, closed }`, which the grammar takes for a block.
+/// `void main()` would lose the value, and `main().catch(console.error)` would turn a failure into none.
+fn keep_outcome(last: Node<'_>, edits: &mut Edits<'_>) {
+    if let Some(word) = last.child(0).filter(|it| it.kind() == "void") {
+        edits.blank(word);
+    }
+    if let Some(start) = edits.text(last).strip_suffix(".catch(console.error)") {
+        edits.replace(last.start_byte() + start.len()..last.end_byte(), " ");
+    }
+}
+
+/// `{ open, closed: 2 }`, which the grammar takes for a block.
 fn is_object(statement: Node<'_>, edits: &Edits<'_>) -> bool {
-    let is_names =
-        |it: Node<'_>| matches!(it.kind(), "expression_statement" | "sequence_expression" | "identifier");
     statement.kind() == "statement_block"
-        && statement.named_child_count() == 1
-        && !edits.text(statement).contains(';')
-        && descendants(statement).skip(1).all(is_names)
+        && statement.named_child_count() > 0
+        && parse(&format!("({})", edits.text(statement))).is_some_and(|it| !it.root_node().has_error())
 }
 
 /// A tool's script may use tools that its caller lacks, so it gives away no result that it does not `return`. Its
 /// last expression counts only if that is a function, or a call of one of its own.
-fn may_be_private(statement: Node<'_>) -> bool {
-    let mut expression = statement;
-    while matches!(
-        expression.kind(),
-        "expression_statement" | "await_expression" | "parenthesized_expression"
-    ) && let Some(inner) = expression.named_child(0)
-    {
-        expression = inner;
-    }
-    let callee = expression.child_by_field_name("function").map(|callee| callee.kind());
-    !is_function(expression) && !matches!(callee, Some("identifier" | "parenthesized_expression"))
+fn may_be_private<'t>(statement: Node<'t>, edits: &Edits<'_>) -> bool {
+    let inner = |node: &Node<'t>| match node.kind() {
+        "expression_statement" | "await_expression" | "parenthesized_expression" => node.named_child(0),
+        "unary_expression" => node.named_child(0).filter(|_| edits.text(*node).starts_with("void")),
+        _ => {
+            let callee = node.child_by_field_name("function")?;
+            let method = edits.text(callee.child_by_field_name("property")?);
+            callee.child_by_field_name("object").filter(|_| matches!(method, "then" | "catch" | "finally"))
+        }
+    };
+    let expression = std::iter::successors(Some(statement), inner).last().unwrap_or(statement);
+    let is_own = |callee: Node<'_>| {
+        matches!(callee.kind(), "identifier" | "parenthesized_expression") && edits.text(callee) != "paginate"
+    };
+    !is_function(expression) && !expression.child_by_field_name("function").is_some_and(is_own)
 }

@@ -19,7 +19,7 @@ pub fn find(text: &str, is_code: bool) -> Option<&'static str> {
 /// What is between the first and the last fence, on the lines where it was.
 pub fn inside(text: &str, fence: &str) -> String {
     let (before, rest) = text.split_once(fence).unwrap_or(("", text));
-    let rest = rest.trim_start_matches(|it| fence.contains(it));
+    let rest = rest.trim_start_matches(|it| fence.contains(it)).trim_start_matches(' ');
     let (tag, untagged) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(0));
     let rest = if LANGUAGES.iter().any(|it| it.eq_ignore_ascii_case(tag)) { untagged } else { rest };
     let rest = rest.trim_end();

@@ -69,7 +69,12 @@ fn unfenced(code: &str) -> Result<(Cow<'_, str>, Option<Tree>), String> {
 fn parse(code: &str) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&LANGUAGE_TYPESCRIPT.into()).ok()?;
-    parser.parse(code, None)
+    // The grammar takes a name such as `in_stock` at the start of a line for the operator `in`.
+    let masked = code.split_inclusive('\n').map(|line| match line.trim_start().starts_with("in_") {
+        true => Cow::from(line.replacen("in_", "xx_", 1)),
+        false => Cow::from(line),
+    });
+    parser.parse(String::from_iter(masked), None)
 }
 
 fn function(body: &str) -> String {

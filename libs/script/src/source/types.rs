@@ -26,6 +26,7 @@ pub fn erase(node: Node<'_>, edits: &mut Edits<'_>) -> bool {
         return true;
     }
     match node.kind() {
+        "type_arguments" if is_comparison(node, edits) => {}
         "type_annotation"
         | "type_predicate_annotation"
         | "asserts_annotation"
@@ -63,6 +64,24 @@ pub fn erase(node: Node<'_>, edits: &mut Edits<'_>) -> bool {
     false
 }
 
+/// The grammar also finds type arguments in `[x < 0, x > -10]` and in `a < b, c > (d)`. Those of a call follow its
+/// name at once, and name no variable.
+fn is_comparison(arguments: Node<'_>, edits: &Edits<'_>) -> bool {
+    let is_variable = |it: Node<'_>| {
+        let name = edits.text(it).rsplit('.').next().unwrap_or_default();
+        it.kind().ends_with("type_identifier") && name.starts_with(char::is_lowercase) && name != "bigint"
+    };
+    let has_variables =
+        || arguments.named_child_count() > 1 && children(arguments).into_iter().any(is_variable);
+    let is_apart = || arguments.prev_sibling().is_some_and(|it| it.end_byte() < arguments.start_byte());
+    let following = edits.text_from(arguments)[arguments.byte_range().len()..].trim_start_matches(' ');
+    match arguments.parent().map(|it| it.kind()) {
+        Some("call_expression") => is_apart() || has_variables(),
+        Some("instantiation_expression") => !following.starts_with([';', ',', ')', '\r', '\n']),
+        _ => false,
+    }
+}
+
 fn erase_modifiers(node: Node<'_>, edits: &mut Edits<'_>) {
     for child in children(node) {
         if matches!(child.kind(), "?" | "!" | "readonly" | "abstract" | "declare") {
@@ -74,9 +93,10 @@ fn erase_modifiers(node: Node<'_>, edits: &mut Edits<'_>) {
 /// No line may end between the parameters and `=>`, as it would after a return type of several lines.
 fn close_parameters_late(arrow: Node<'_>, edits: &mut Edits<'_>) {
     let parameters = arrow.child_by_field_name("parameters");
-    if let Some((parameters, returns)) = parameters.zip(arrow.child_by_field_name("return_type")) {
+    let sign = arrow.child_by_field_name("return_type").and_then(|returns| returns.next_sibling());
+    if let Some((parameters, sign)) = parameters.zip(sign) {
         edits.replace(parameters.end_byte().saturating_sub(1)..parameters.end_byte(), "");
-        edits.insert(returns.end_byte(), ")");
+        edits.insert(sign.start_byte(), ")");
     }
 }
 

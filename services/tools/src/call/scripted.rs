@@ -5,6 +5,7 @@ use std::pin::pin;
 use doorward_catalog::{Fields, MAX_SCRIPT_BYTES};
 use doorward_proto::tools::v1::{call_tool_response::Answer, content::Kind};
 use doorward_protocol::call_detail::Reason;
+use http::StatusCode;
 use serde::Deserialize;
 use serde_json::Map;
 use uuid::Uuid;
@@ -67,9 +68,12 @@ impl<'a> Call<'a> {
         let (tool, delivery) = (redacted.call.tool, redacted.reply.delivery);
         // An MCP server refuses a change with a result, which is delivered like any other.
         let is_made = delivery == Delivery::Succeeded && redacted.reply.reason.is_none();
+        // An API may crash after its commit, so the script must not be said to have changed nothing.
+        let has_crashed = matches!(redacted.status, Some(Status::Http(StatusCode::INTERNAL_SERVER_ERROR)));
+        let is_in_doubt = delivery == Delivery::InDoubt || has_crashed;
         // A tool that is a script has listed its own.
-        if !tool.is_read_only() && tool.script().is_none() && (is_made || delivery == Delivery::InDoubt) {
-            self.writes.push(Write::new(self.input, delivery == Delivery::InDoubt));
+        if !tool.is_read_only() && tool.script().is_none() && (is_made || is_in_doubt) {
+            self.writes.push(Write::new(self.input, is_in_doubt));
         }
         let (shaped, metadata) = shape::whole(redacted);
         self.metadata = metadata;

@@ -3,7 +3,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Weak},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -35,8 +38,8 @@ impl Allowances {
         let mut all = self.0.lock();
         all.get(key).and_then(Weak::upgrade).unwrap_or_else(|| {
             let (limits, tasks) = (limits.clone(), tasks.clone());
-            let allowance =
-                Arc::new(Allowance { batch: Mutex::default(), rate, key: key.clone(), limits, tasks });
+            let (batch, has_paused) = Default::default();
+            let allowance = Arc::new(Allowance { batch, has_paused, rate, key: key.clone(), limits, tasks });
             all.retain(|_, it| it.strong_count() > 0);
             all.insert(key.clone(), Arc::downgrade(&allowance));
             allowance
@@ -46,6 +49,7 @@ impl Allowances {
 
 pub struct Allowance {
     batch: Mutex<Batch>,
+    has_paused: AtomicBool,
     rate: Rate,
     key: String,
     limits: Channel,
@@ -75,7 +79,10 @@ impl Allowance {
             {
                 Ok(reply) if reply.taken => *batch = Batch { unused: count, is_charged: true },
                 Ok(reply) if (1..count).contains(&reply.remaining) => count = reply.remaining,
-                Ok(_) if self.rate.cost(1) <= MAX_PAUSE => tokio::time::sleep(MAX_PAUSE).await,
+                Ok(_) if self.rate.cost(1) <= MAX_PAUSE => {
+                    self.has_paused.store(true, Ordering::Relaxed);
+                    tokio::time::sleep(MAX_PAUSE).await;
+                }
                 Ok(_) => {
                     return Err(AllowanceError { retry_after_seconds: self.rate.cost(1).as_secs().max(1) });
                 }
@@ -88,6 +95,14 @@ impl Allowance {
         }
         batch.unused -= 1;
         Ok(())
+    }
+
+    /// For a script that ran out of time.
+    pub fn explain_pauses(&self) -> Option<String> {
+        let per_second = self.rate.count / u64::from(self.rate.period_seconds.max(1));
+        let text =
+            format!(" Its calls were slowed to about {per_second} a second by your rate limit; make fewer.");
+        self.has_paused.load(Ordering::Relaxed).then_some(text)
     }
 
     fn request(&self, count: u64) -> TakeRequest {

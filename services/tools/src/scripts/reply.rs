@@ -13,6 +13,8 @@ use serde_json::{Map, Value, json};
 use crate::{answer, call::Step, results::Contents};
 
 const MAX_ERROR_BYTES: usize = 4000;
+/// In other arguments, a field such as `start` or `after` is more likely a filter.
+const PAGING_OBJECTS: [&str; 6] = ["body", "options", "page", "pagination", "paging", "params"];
 
 /// What comes with a result's data.
 #[derive(Serialize)]
@@ -22,10 +24,19 @@ struct Facts {
     has_more: bool,
     next: Option<Map<String, Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    parameters: Option<Vec<String>>,
+    parameters: Option<Vec<Parameter>>,
 }
 
-/// `parameters_of` is the tool, if the script asked for the names of its arguments.
+/// An argument, or a field of one, as far as paging needs to know it.
+#[derive(Serialize)]
+struct Parameter {
+    path: Vec<String>,
+    #[serde(rename = "type")]
+    kind: String,
+    default: Option<Value>,
+}
+
+/// `parameters_of` is the tool, if the script asked for an outline of its arguments.
 pub fn of_step(step: Step, parameters_of: Option<&Tool>) -> Bytes {
     let Step { answer, reason, status, metadata: ReplyMetadata { headers, has_more, next }, writes, .. } =
         step;
@@ -34,8 +45,7 @@ pub fn of_step(step: Step, parameters_of: Option<&Tool>) -> Bytes {
         Answer::Result(result) if !result.is_error && reason.is_none() => {
             let parameters = parameters_of.map(|tool| {
                 let definition = doorward_json::parse(tool.definition()).unwrap_or_default();
-                let properties = definition["inputSchema"]["properties"].as_object();
-                properties.into_iter().flat_map(Map::keys).cloned().collect()
+                parameters(&definition["inputSchema"], &[])
             });
             let facts = Facts { status, headers: headers.into_iter().collect(), has_more, next, parameters };
             let facts = serde_json::to_vec(&facts).unwrap_or_default();
@@ -57,6 +67,21 @@ pub fn of_step(step: Step, parameters_of: Option<&Tool>) -> Bytes {
     let in_doubt = writes.iter().any(|write| write.is_in_doubt);
     let error = json!({ "message": message, "reason": reason, "status": status, "in_doubt": in_doubt });
     json!({ "error": error }).to_string().into()
+}
+
+fn parameters(schema: &Value, above: &[String]) -> Vec<Parameter> {
+    let mut all = Vec::new();
+    for (name, schema) in schema["properties"].as_object().into_iter().flatten() {
+        let (path, types) = ([above, std::slice::from_ref(name)].concat(), &schema["type"]);
+        if PAGING_OBJECTS.iter().any(|it| it.eq_ignore_ascii_case(name)) {
+            all.extend(parameters(schema, &path));
+        }
+        let types = types.as_array().map_or(std::slice::from_ref(types), Vec::as_slice);
+        let kind =
+            Vec::from_iter(types.iter().filter_map(Value::as_str).filter(|it| *it != "null")).join(" ");
+        all.push(Parameter { path, kind, default: Some(schema["default"].clone()).filter(Value::is_number) });
+    }
+    all
 }
 
 /// For a call that did not reach the pipeline.

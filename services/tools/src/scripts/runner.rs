@@ -13,7 +13,7 @@ use tokio::{sync::mpsc, time::Instant};
 use uuid::Uuid;
 
 use super::{
-    allowance::Allowances,
+    allowance::{Allowance, Allowances},
     calls::Calls,
     ending::Ending,
     journal::Journal,
@@ -138,7 +138,7 @@ impl Scripts {
         let log = Log::new(surface.max_result_bytes / 5);
         let mut run = Run::new(journal, calls, log, pool.account(caller), limits, &pipeline.clock);
         let ended = match changed {
-            None => supervise(&mut run, &mut lease.assigned, pool, input, limits).await,
+            None => supervise(&mut run, &mut lease.assigned, pool, input, limits, &steps.allowance).await,
             Some(tool) => Err(Stop::Failed(
                 Reason::ScriptGone,
                 format!(
@@ -249,13 +249,15 @@ async fn supervise(
     pool: &Pool,
     input: &CallInput,
     limits: &ScriptLimits,
+    allowance: &Allowance,
 ) -> Result<Bytes, Stop> {
     let (process, deadline) = (worker.process_id(), run.deadline);
     tokio::select! {
         biased;
         () = input.client_left() => Err(Stop::Failed(Reason::Cancelled, "The script was cancelled.".to_owned())),
         () = tokio::time::sleep_until(deadline) => {
-            Err(Stop::Failed(Reason::Timeout, format!("The script reached its time limit of {:?}.", limits.timeout)))
+            let (limit, pauses) = (limits.timeout, allowance.explain_pauses().unwrap_or_default());
+            Err(Stop::Failed(Reason::Timeout, format!("The script reached its time limit of {limit:?}.{pauses}")))
         }
         error = watchdog::watch(process, limits, memory, || pool.make_room()) => Err(Stop::limit(error)),
         ended = run.drive(worker) => ended,

@@ -1,5 +1,5 @@
 (host) => {
-  const { parse, rawJSON } = JSON;
+  const { parse, stringify, rawJSON } = JSON;
   JSON.parse = (text, reviver) => {
     if (!host.mayHoldBigInteger(`${text}`)) return parse(text, reviver);
     return parse(text, function (key, value, context) {
@@ -8,6 +8,15 @@
       const exact = isBig ? BigInt(context.source) : value;
       return reviver ? reviver.call(this, key, exact, context) : exact;
     });
+  };
+  // A replacer gets a BigInt as it is, and not what `toJSON` has made of it.
+  JSON.stringify = (root, replacer, space) => {
+    if (typeof replacer !== "function") return stringify(root, replacer, space);
+    function replace(key, value) {
+      const replaced = replacer.call(this, key, typeof this[key] === "bigint" ? this[key] : value);
+      return typeof replaced === "bigint" ? replaced.toJSON() : replaced;
+    }
+    return stringify(root, replace, space);
   };
   // Each would otherwise throw, or become `{}`.
   const define = (type, convert) =>

@@ -3,8 +3,9 @@
 
 use std::rc::Rc;
 
+use doorward_catalog::{Fields, Paths};
 use rquickjs::{
-    Ctx, FromJs, Function, Object, Result, Value,
+    Ctx, Exception, FromJs, Function, Object, Result, Value,
     context::EvalOptions,
     object::{Accessor, Property},
 };
@@ -24,6 +25,10 @@ const LIBRARIES: [Library; 8] = [
     (&["TextEncoder", "TextDecoder"], include_str!("text.js")),
     (&["crypto", "structuredClone"], include_str!("values.js")),
 ];
+
+/// What several of those share. Each is a function that takes the [`natives`], and returns its exports.
+const MODULES: [(&str, &str); 2] =
+    [("page", include_str!("page.js")), ("next_page", include_str!("next_page.js"))];
 
 /// An integer with fewer is exact as a number.
 const MIN_UNSAFE_DIGITS: usize = 16;
@@ -58,6 +63,25 @@ fn load<'js>(ctx: &Ctx<'js>, host: &Rc<Host<'js>>, (names, file): Library) -> Re
     Ok(globals)
 }
 
+fn require<'js>(ctx: &Ctx<'js>, host: &Rc<Host<'js>>, name: &str) -> Result<Value<'js>> {
+    let (name, file) = MODULES.into_iter().find(|(it, _)| *it == name).ok_or(rquickjs::Error::Unknown)?;
+    if let Some(exports) = host.modules.borrow().get(name) {
+        return Ok(exports.clone());
+    }
+    let exports: Value = evaluate::<Function>(ctx, "library", file)?.call((natives(ctx, host)?,))?;
+    host.modules.borrow_mut().insert(name, exports.clone());
+    Ok(exports)
+}
+
+/// Applies the JSON of a `_fields` argument.
+fn narrow(ctx: Ctx<'_>, json: String, fields: String) -> Result<String> {
+    let fields = Fields::from_argument(serde_json::from_str(&fields).unwrap_or_default())
+        .map_err(|error| Exception::throw_type(&ctx, &error.to_string()))?;
+    let json = surrogates::replace_unpaired(json).into();
+    let narrowed = fields.and_then(|fields| Paths::default().project(&json, &fields));
+    Ok(String::from_utf8_lossy(&narrowed.map_or(json, |it| it.json)).into_owned())
+}
+
 fn natives<'js>(ctx: &Ctx<'js>, host: &Rc<Host<'js>>) -> Result<Object<'js>> {
     let natives = Object::new(ctx.clone())?;
     macro_rules! define {
@@ -79,6 +103,8 @@ fn natives<'js>(ctx: &Ctx<'js>, host: &Rc<Host<'js>>) -> Result<Object<'js>> {
     define!("mayHoldBigInteger", |json: rquickjs::String<'js>| {
         json.to_string().map_or(true, |json| may_hold_big_integer(&json))
     });
+    define!("require", it => move |ctx: Ctx<'js>, name: String| require(&ctx, &it, &name));
+    define!("narrow", narrow);
     define!("parseUrl", url::parse);
     define!("changeUrl", url::with);
     define!("parseQuery", url::parse_query);

@@ -1,132 +1,99 @@
-() => {
-  const plain = (name) => name.toLowerCase().replace(/[^a-z]/g, "");
-  const isRecord = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
-  const NEXT =
-    /^(next(page)?(token|cursor|marker|offset|link|url|uri)?|odatanextlink|endcursor|continuationtoken|cursor|after)$/;
-  const CURSORS = [
-    "cursor",
-    "pagetoken",
-    "startcursor",
-    "after",
-    "pagecursor",
-    "marker",
-    "continuationtoken",
-  ];
-  const OFFSETS = ["offset", "startat", "skip", "start"];
-  const PAGES = ["page", "pagenumber"];
+// Walks an API's pages. It gives every item, or else throws.
+(host) => {
+  const { at, plain, fieldsOf, itemsOf } = host.require("page");
+  const { stated, counted, pageSize, takesCursor } = host.require("next_page");
+  const TOTAL =
+    /^(x|xwp|odata)?total(count|results|items|size|records|elements|entries|rows|hits|value)?$|^(odata)?count$/;
+  const TOTAL_PAGES = /^(x|xwp)?(totalpages|pagecount|numpages|nbpages|lastpage|pages)$/;
+  // What APIs answer for a page past the end, if not an empty one.
+  const PAST_THE_END = [400, 404, 416, 422];
 
-  // The fields beside a page's items, and those of objects such as `meta` and `paging.next`, by their plain names.
-  function fieldsOf(page, depth = 3) {
-    if (!isRecord(page) || depth === 0) return [];
-    return Object.entries(page).flatMap(([name, value]) =>
-      isRecord(value) ? fieldsOf(value, depth - 1) : [[plain(name), value]],
-    );
+  const giveUp = (why) => {
+    throw new Error(`paginate: ${why}; loop over the pages yourself`);
+  };
+
+  // How many items or pages are left, by the first count that the page gives. It is NaN without one.
+  function left({ fields, reply }, walk) {
+    const headers = Object.entries(reply.headers ?? {}).map(([name, value]) => ({ path: [name], value }));
+    const counts = [...headers, ...fields]
+      .filter((it) => /^\d+$/.test(it.value))
+      .map((it) => [plain(it.path.slice(it.name === "value" ? -2 : -1).join("")), Number(it.value)]);
+    const pages = counts.find(([name]) => TOTAL_PAGES.test(name));
+    if (pages) return pages[1] - walk.pages.length;
+    const totals = counts.filter(([name]) => TOTAL.test(name));
+    const total = Math.max(...totals.map(([, value]) => value));
+    // A plain `total` or `count` may be that of this page, or a sum of money.
+    const isSure = walk.pages.length > 1 || totals.some(([name]) => !/^(total|count)$/.test(name));
+    return total > walk.count || (isSure && total === walk.count) ? total - walk.count : Number.NaN;
   }
 
-  function itemsOf(page, field) {
-    if (Array.isArray(page)) return page;
-    if (page === null) return [];
-    if (!isRecord(page)) throw new TypeError("paginate: the result is not a list");
-    if (field) return field.split(".").reduce((value, name) => value?.[name], page) ?? [];
-    const lists = Object.keys(page).filter((name) => Array.isArray(page[name]));
-    const filled = lists.filter((name) => page[name].length);
-    const usual = lists.find((name) => /^(items|data|results|values?|records)$/.test(name));
-    if (usual || filled.length === 1) return page[usual ?? filled[0]];
-    if (
-      filled.length === 0 &&
-      !Object.values(page).some((it) => fieldsOf(it).some(([, value]) => value?.[0]?.constructor === Object))
-    )
-      return [];
-    throw new TypeError(
-      `paginate: say which field holds the items, as in { items: "NAME" }; there are ${Object.keys(page).join(", ")}`,
-    );
+  // `{ next }`, and how it was found. Nothing after the last page.
+  function nextStep(page, said, walk) {
+    if (said.next) return { next: said.next, isStated: true };
+    const rest = left(page, walk);
+    const isOver = said.hasMore === false || walk.step.isStated || page.items.length === 0 || rest <= 0;
+    if (isOver && !said.hasMore) return;
+    const hasMore = said.hasMore || rest > 0;
+    const step = counted(page, hasMore);
+    const hasShrunk = page.items.length < walk.pages[0].length;
+    const isShort = hasShrunk || page.items.length < pageSize(page);
+    if (step.next) return { ...step, mayEnd: !hasMore || (hasShrunk && !said.hasMore), isShort };
+    if (hasMore) giveUp("there are more pages, but not a known way to ask for them");
+    if (page.items.length >= pageSize(page) && (Array.isArray(page.reply.data) || !takesCursor(page)))
+      giveUp("the page is full, so there may be more, but there is no known way to ask for them");
   }
 
-  // The arguments that change for the next page: null if there is none, and undefined if the page does not say.
-  function statedChange(fields, parameter, args) {
-    let change;
-    for (const [name, value] of fields.filter(([name, value]) => NEXT.test(name) && !Array.isArray(value))) {
-      if (value === null || value === "" || value === false) {
-        // These two may only repeat the request's own.
-        if (name !== "cursor" && name !== "after") change = null;
-        continue;
-      }
-      if (/^(https?:\/\/|\/|\?).*=/.test(value) && `${value}`.includes("?")) {
-        const query = [...new URL(value, "http://api/").searchParams];
-        const known = query.map(([key, text]) => [parameter(plain(key)), text]);
-        const changed = known.filter(([key, text]) => key && `${args[key]}` !== text);
-        if (changed.length) return Object.fromEntries(changed);
-        continue;
-      }
-      const counters = typeof value === "number" ? [...PAGES, ...OFFSETS] : [];
-      const argument = parameter(name, name.replace(/^next/, ""), ...counters, ...CURSORS, ...PAGES);
-      if (argument && value !== true && args[argument] !== value) return { [argument]: value };
-    }
-    return change;
-  }
-
-  function nextArguments({ data, next, has_more, parameters }, args, items, walk) {
-    const parameter = (...names) =>
-      names.map((name) => parameters.find((it) => plain(it) === name)).find(Boolean);
-    const fields = fieldsOf(data);
-    const field = (pattern) => fields.find(([name]) => pattern.test(name))?.[1];
-    const isLast =
-      field(/^(islast|last|lastpage)$/) === true || field(/^(hasmore|hasnext|hasnextpage|more)$/) === false;
-    if (isLast && !next) return;
-    const change = next ?? statedChange(fields, parameter, args);
-    if (change) {
-      walk.isTold = true;
-      return { ...args, ...change };
-    }
-    const hasMore = has_more || field(/^(hasmore|hasnext|hasnextpage|more)$/) === true;
-    const total = field(/^total(count|results|items)?$/);
-    if (
-      !hasMore &&
-      (change === null || walk.isTold || items.length === 0 || walk.count >= (total ?? Infinity))
-    )
-      return;
-
-    const [page, offset, after] = [parameter(...PAGES), parameter(...OFFSETS), parameter("startingafter")];
-    if (after && items.at(-1)?.id !== undefined) return { ...args, [after]: items.at(-1).id };
-    if (page) {
-      const number = args[page] ?? field(/^(page|pagenumber|currentpage)$/);
-      // Pages are counted from 0 or from 1, so the first may come twice.
-      walk.mayRepeat = number === undefined;
-      return { ...args, [page]: Number(number ?? 0) + 1 };
-    }
-    if (offset) return { ...args, [offset]: Number(args[offset] ?? 0) + items.length };
-    if (
-      hasMore ||
-      walk.count < total ||
-      fields.some(([name, value]) => name.startsWith("next") && NEXT.test(name) && value)
-    ) {
-      throw new Error(
-        "paginate: there are more pages, but not a known way to ask for them; loop over them yourself",
-      );
+  // Nothing if the page that was tried turns out to lie past the end.
+  async function fetchPage(call, { next: args, mayEnd, isShort }, path) {
+    try {
+      const { parameters, ...reply } = await call.response(args, true);
+      const fields = fieldsOf(reply.data);
+      return { args, parameters, reply, fields, ...itemsOf(reply.data, fields, path) };
+    } catch (error) {
+      // After a full page, a 400 is as likely to be a cap on how deep the API goes.
+      const isPast = PAST_THE_END.includes(error.status) && (isShort || [404, 416].includes(error.status));
+      if (!mayEnd || !isPast) throw error;
     }
   }
 
-  async function allItems(tool, first = {}, { limit = Infinity, items: field } = {}) {
+  // Paths may start at the reply, or at an item.
+  function narrowed({ reply, items, path }, fields) {
+    if (fields === undefined || items.length === 0) return items;
+    const narrow = (value) => JSON.parse(host.narrow(JSON.stringify(value), JSON.stringify(fields)));
+    return at(narrow(reply.data), path) ?? narrow(items);
+  }
+
+  async function allItems(tool, given, { limit = Infinity, items: field } = {}) {
     const call = typeof tool === "string" ? tools[tool] : tool;
     if (!call?.response)
       throw new TypeError("paginate takes the tool itself, as in paginate(tools.NAME, arguments)");
-    const [pages, walk] = [[], { count: 0, isTold: false, mayRepeat: false }];
-    let previous;
-    for (let args = first; args && walk.count < limit; ) {
-      const response = await call.response(args, true);
-      const items = itemsOf(response.data, field);
-      const text = JSON.stringify(items);
-      // Some APIs answer a page past the end with the last one.
-      const isRepeat = items.length > 0 && text === previous && !walk.isTold;
-      if (isRepeat && !walk.mayRepeat) break;
-      previous = text;
-      if (!isRepeat) {
-        pages.push(items);
-        walk.count += items.length;
+    // The API is not asked for `_fields`, which would drop its cursor.
+    const { _fields, ...first } = given ?? {};
+    const walk = { pages: [], count: 0, step: { next: first }, asked: new Set() };
+    let [path, previous] = [field?.split("."), []];
+    while (walk.step) {
+      const { step, asked } = walk;
+      if (asked.size === asked.add(JSON.stringify(step.next)).size) giveUp("the API's pages go in a circle");
+      const page = await fetchPage(call, step, path);
+      if (!page) break;
+      const said = stated(page);
+      const keys = page.items.map((it) => JSON.stringify(it?.id ?? it));
+      const isRepeat = keys.length > 0 && `${keys}` === `${previous}`;
+      if (isRepeat && !step.mayRepeat && !(step.isStated && said.hasMore === false)) {
+        // Some APIs answer a page past the end with the last one.
+        if (step.mayEnd) break;
+        giveUp("there are more pages, but the API gave the same one again");
       }
-      args = nextArguments(response, args, items, walk);
+      if (step.isById && !new Set(keys).isDisjointFrom(new Set(previous)))
+        giveUp("the API did not go on after the last id");
+      if (!(isRepeat && step.mayRepeat)) {
+        walk.pages.push(narrowed(page, _fields));
+        walk.count += keys.length;
+      }
+      [path, previous] = [page.path, keys];
+      walk.step = walk.count < limit && nextStep(page, said, walk);
     }
-    return pages.flat().slice(0, limit);
+    return walk.pages.flat().slice(0, limit);
   }
 
   globalThis.paginate = (...given) => {

@@ -1,18 +1,53 @@
 (host) => {
-  async function send(tool, args, isWhole, wantsParameters) {
+  // By tool, the outline of its arguments, which comes with the first reply that needs it.
+  const outlines = new Map();
+
+  // A number this long has lost digits, unless it is a round one.
+  function refuseRounded(key, value) {
+    if (typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d{14,}[1-9]0*$/.test(value))
+      throw new RangeError(
+        `${key} is ${value}, which Number() has rounded. Pass the BigInt or the string that it was made from`,
+      );
+    return value;
+  }
+
+  async function send(tool, args, wantsParameters) {
     // Made before the wait, while the stack still holds the script's line.
     const error = new Error();
-    const reply = await host.call(tool, JSON.stringify(args ?? {}), wantsParameters === true);
+    const json = JSON.stringify(args ?? {});
+    if (host.mayHoldBigInteger(json)) JSON.stringify(args, refuseRounded);
+    const reply = await host.call(tool, json, wantsParameters && !outlines.has(tool));
     if (reply.error) throw Object.assign(error, { name: "ToolError", tool }, reply.error);
-    return isWhole ? reply : reply.data;
+    if (reply.parameters) outlines.set(tool, reply.parameters);
+    return wantsParameters ? { ...reply, parameters: outlines.get(tool) ?? [] } : reply.data;
   }
+
+  // The server has read the headers. What the body says of a next page is added here.
+  function withNextPage({ parameters, ...reply }, args) {
+    const { fieldsOf, itemsOf } = host.require("page");
+    const { stated, counted } = host.require("next_page");
+    const page = { args: args ?? {}, parameters, reply, fields: fieldsOf(reply.data) };
+    let { hasMore = false, next } = stated(page);
+    try {
+      if (hasMore && !next) {
+        const step = counted({ ...page, ...itemsOf(reply.data, page.fields) }, true);
+        // Without a number it is not known which page this was.
+        next = step.mayRepeat ? undefined : step.next;
+      }
+    } catch {
+      // It is not clear which field has the items, so they cannot be counted.
+    }
+    return { ...reply, has_more: hasMore, next: next ?? null };
+  }
+
   globalThis.tools = new Proxy(
     {},
     {
       get(_, tool) {
         if (typeof tool !== "string" || tool === "then" || tool === "toJSON") return;
         const call = (args) => send(tool, args, false);
-        call.response = (args, wantsParameters) => send(tool, args, true, wantsParameters);
+        call.response = (args, isRaw) =>
+          send(tool, args, true).then((reply) => (isRaw === true ? reply : withNextPage(reply, args)));
         return call;
       },
       ownKeys() {

@@ -6,13 +6,21 @@
     randomUUID: () =>
       "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx".replace(/[xy]/g, (place) => digit(place).toString(16)),
   };
-  function clone(value) {
+  function clone(value, clones) {
     if (typeof value !== "object" || value === null) return value;
-    if (Array.isArray(value)) return value.map(clone);
-    if (value instanceof Date) return new Date(value);
-    if (value instanceof Map || value instanceof Set) return new value.constructor(clone([...value]));
+    if (clones.has(value)) return clones.get(value);
+    if (value instanceof Date || value instanceof RegExp) return new value.constructor(value);
+    if (value instanceof Error) return Object.assign(new Error(value.message), { name: value.name });
     if (ArrayBuffer.isView(value)) return value.slice();
-    return Object.fromEntries(clone(Object.entries(value)));
+    const isCollection = value instanceof Map || value instanceof Set;
+    const copy = isCollection ? new value.constructor() : Array.isArray(value) ? [] : {};
+    clones.set(value, copy);
+    for (const [key, inner] of isCollection ? value.entries() : Object.entries(value)) {
+      if (copy instanceof Map) copy.set(clone(key, clones), clone(inner, clones));
+      else if (copy instanceof Set) copy.add(clone(inner, clones));
+      else copy[key] = clone(inner, clones);
+    }
+    return copy;
   }
-  globalThis.structuredClone = clone;
+  globalThis.structuredClone = (value) => clone(value, new Map());
 };
