@@ -87,6 +87,7 @@ async fn an_error_has_its_line_and_says_what_to_use_instead() {
         ("return btoa('語')", "InvalidCharacterError: String contains an invalid character. For any text"),
         ("return new Date().toLocaleString('en', { timeZone: 'Asia/Tokyo' })", "timeZone needs Intl"),
         ("await tools.put_thing({ id: 'a', n: Number(1234567890123456789n) })", "which Number() has rounded"),
+        ("await tools.put_thing({ id: 'a', n: parseInt('x') })", "n is NaN"),
         ("await Promise.any([tools.get_thing({ id: 'gone' })])", "line 1: ToolError"),
         ("async function main() {\n null.a\n}\nmain().catch(console.error)", "line 2: TypeError"),
         ("console.log('a'.repeat(9000)); tools.get_thing({ id: 'gone' }); 1", "Uncaught (in promise)"),

@@ -70,6 +70,10 @@ const WALKABLE: &[List] = &[
     ("openai", "after before", LastId, r#"{"data":$ITEMS,"last_id":"$NEXT","has_more":<true>«false»}"#),
     ("anthropic", "after_id", LastId, r#"{"data":$ITEMS,"last_id":"$NEXT","has_more":<true>«false»}"#),
     ("shopify", "#since_id", LastId, r#"{"orders":$ITEMS}"#),
+    ("openstack", "marker", LastId, r#"{"servers":$ITEMS}"#),
+    ("graphql", "after", Offset(0), r#"{"data":{"repo":{"issues":{"edges":$ITEMS,"pageInfo":{"endCursor":"c$NEXT","hasNextPage":<true>«false»}}}}}"#),
+    ("cloudwatch", "nextToken", Offset(0), r#"{"events":$ITEMS,"nextBackwardToken":"c0","nextForwardToken":"c<$NEXT>«5»"}"#),
+    ("intercom", "starting_after", Offset(0), r#"{"data":$ITEMS,"pages":{<"next":{"page":2,"starting_after":"c$NEXT"}>}}"#),
     ("discord", "after", LastId, "$ITEMS"),
 ];
 
@@ -84,6 +88,9 @@ const UNWALKABLE: &[(List, &str)] = &[
     (("deaf_total", "#offset", Ignored, r#"{"data":$ITEMS,"total":5}"#), "the same one again"),
     (("deaf_cursor", "cursor", Ignored, r#"{"data":$ITEMS,"next_cursor":"c"}"#), "the same one again"),
     (("refusing", "cursor", Offset(0), r#"{<"rows":$ITEMS,"next_cursor":"c$NEXT">«"ok":false,"error":"slow down"»}"#), "slow down"),
+    (("throttled", "cursor", Offset(0), r#"{<"rows":$ITEMS,"next_cursor":"c$NEXT">«"message":"slow down"»}"#), "slow down"),
+    (("capped", "#offset", Offset(0), r#"{"rows":<$ITEMS>«[]»,"total":5}"#), "stops after 4 items"),
+    (("keyed", "", Ignored, r#"{"users":{"1":{"id":1}}}"#), "there are users"),
     (("two_lists", "", Ignored, r#"{"cats":$ITEMS,"dogs":$ITEMS}"#), "there are cats, dogs"),
 ];
 
@@ -91,6 +98,7 @@ const OTHERS: &[List] = &[
     ("dates", "start end", Ignored, "$ITEMS"),
     ("times", "#from #to", Ignored, "$ITEMS"),
     ("one_airtable", "offset", Ignored, r#"{"records":$ITEMS}"#),
+    ("estimate", "pageToken", Ignored, r#"{"items":$ITEMS,"totalResults":1000000}"#),
     ("sized", "#limit", Ignored, "$ITEMS"),
 ];
 
@@ -191,6 +199,9 @@ async fn paginate_takes_a_start_a_limit_a_field_and_fields() {
     assert_eq!(value(&lists.ids("tools.bare, {}, { limit: 2 }").await), json!([0, 1]));
     assert_eq!(value(&lists.ids("tools.two_lists, {}, { items: 'dogs' }").await), json!([0, 1]));
     assert!(failure(&lists.ids("tools.slack, {}, { items: 'row' }").await).contains("there are rows"));
+    assert!(failure(&lists.ids("tools.slack, {}, { max: 1 }").await).contains("its options are"));
+    let code = "let sum = 0; for await (const { id } of paginate(tools.slack)) sum += id; return sum";
+    assert_eq!(value(&lists.run(code).await), 10);
     let expected = Value::from_iter((0..ITEM_COUNT).map(|_| json!({ "name": "a" })));
     for call in [
         "slack, { _fields: ['rows[].name'] }",
@@ -208,6 +219,7 @@ async fn a_response_has_the_next_page_of_its_headers_or_its_body() {
         ("github.response()", json!([true, { "page": 2 }])),
         ("slack.response({ token: 't' })", json!([true, { "token": "t", "cursor": "c2" }])),
         ("slack.response({ cursor: 'c4' })", json!([false, null])),
+        ("slack.response({ _fields: 'rows' })", json!([true, { "cursor": "c2", "_fields": "rows" }])),
         ("stripe.response()", json!([true, { "starting_after": "1" }])),
         ("salesforce.response()", json!([true, null])),
     ] {

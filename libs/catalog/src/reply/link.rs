@@ -20,10 +20,14 @@ fn links(mut value: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn is_next(parameters: &str) -> bool {
-    let mut pairs = split_unquoted(parameters, ';').filter_map(|parameter| parameter.split_once('='));
-    pairs.find(|(name, _)| name.trim().eq_ignore_ascii_case("rel")).is_some_and(|(_, relations)| {
-        relations.split([' ', '\t', '"', '\'']).any(|relation| relation.eq_ignore_ascii_case("next"))
-    })
+    let has = |wanted: &str, word: &str| {
+        let mut pairs = split_unquoted(parameters, ';').filter_map(|parameter| parameter.split_once('='));
+        pairs.find(|(name, _)| name.trim().eq_ignore_ascii_case(wanted)).is_some_and(|(_, words)| {
+            words.split([' ', '\t', '"', '\'']).any(|it| it.eq_ignore_ascii_case(word))
+        })
+    };
+    // Sentry links to a next page even from the last, and marks that link so.
+    has("rel", "next") && !has("results", "false")
 }
 
 fn split_unquoted(text: &str, separator: char) -> impl Iterator<Item = &str> {

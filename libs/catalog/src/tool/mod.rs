@@ -5,6 +5,7 @@ mod build;
 mod call;
 mod reviewed;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -152,6 +153,11 @@ impl Tool {
         let mut infos = self.encoder.argument_infos();
         infos.iter_mut().for_each(|info| info.name = self.overrides.published(&info.name).to_owned());
         infos
+    }
+
+    /// By the name that callers know, each argument's name in the API.
+    pub fn wire_names(&self) -> HashMap<String, String> {
+        self.argument_infos().into_iter().map(|info| (info.name, info.wire_name)).collect()
     }
 
     /// The folded names of what is bound or hidden.

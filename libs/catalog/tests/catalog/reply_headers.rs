@@ -65,7 +65,12 @@ fn totals_locations_and_declared_headers_pass_and_credentials_never_do() {
         ("x-request-id", "r"),
         ("x-ratelimit-total", "5"),
     ]);
-    headers.extend([("link", "</style.css>; rel=preload"), ("x-next-page", ""), ("last-modified", "today")]);
+    headers.extend([
+        ("link", "</style.css>; rel=preload"),
+        ("link", r#"</x?page=2>; rel="next"; results="false""#),
+        ("x-next-page", ""),
+        ("last-modified", "today"),
+    ]);
     let fixture = Fixture::paths(listing(&declared));
     assert_eq!(passed(&fixture, &headers), ["x-job", "x-total-count", "location"]);
     assert!(!read(&fixture, &json!({}), &headers, "[]").has_more);

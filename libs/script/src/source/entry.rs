@@ -133,6 +133,8 @@ fn return_last(last: Option<Node<'_>>, is_tool: bool, edits: &mut Edits<'_>) {
     while let Some(statement) = pending.pop() {
         let mut parts = children(statement).into_iter().filter(Node::is_named);
         match statement.kind() {
+            // A timer's id is no answer.
+            "expression_statement" if edits.text(statement).starts_with("setTimeout(") => {}
             "expression_statement" if !(is_tool && may_be_private(statement, edits)) => {
                 edits.insert(statement.start_byte(), ";return ");
                 parts.next().inspect(|last| keep_outcome(*last, edits));

@@ -1,6 +1,6 @@
 //! What a script is told of one of its calls, as JSON.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
@@ -31,6 +31,8 @@ struct Facts {
 #[derive(Serialize)]
 struct Parameter {
     path: Vec<String>,
+    /// As the API knows it.
+    name: String,
     #[serde(rename = "type")]
     kind: String,
     default: Option<Value>,
@@ -45,7 +47,7 @@ pub fn of_step(step: Step, parameters_of: Option<&Tool>) -> Bytes {
         Answer::Result(result) if !result.is_error && reason.is_none() => {
             let parameters = parameters_of.map(|tool| {
                 let definition = doorward_json::parse(tool.definition()).unwrap_or_default();
-                parameters(&definition["inputSchema"], &[])
+                parameters(&definition["inputSchema"], &[], &tool.wire_names())
             });
             let facts = Facts { status, headers: headers.into_iter().collect(), has_more, next, parameters };
             let facts = serde_json::to_vec(&facts).unwrap_or_default();
@@ -69,17 +71,19 @@ pub fn of_step(step: Step, parameters_of: Option<&Tool>) -> Bytes {
     json!({ "error": error }).to_string().into()
 }
 
-fn parameters(schema: &Value, above: &[String]) -> Vec<Parameter> {
+fn parameters(schema: &Value, above: &[String], wire_names: &HashMap<String, String>) -> Vec<Parameter> {
     let mut all = Vec::new();
     for (name, schema) in schema["properties"].as_object().into_iter().flatten() {
         let (path, types) = ([above, std::slice::from_ref(name)].concat(), &schema["type"]);
         if PAGING_OBJECTS.iter().any(|it| it.eq_ignore_ascii_case(name)) {
-            all.extend(parameters(schema, &path));
+            all.extend(parameters(schema, &path, &HashMap::new()));
         }
         let types = types.as_array().map_or(std::slice::from_ref(types), Vec::as_slice);
         let kind =
             Vec::from_iter(types.iter().filter_map(Value::as_str).filter(|it| *it != "null")).join(" ");
-        all.push(Parameter { path, kind, default: Some(schema["default"].clone()).filter(Value::is_number) });
+        let default = schema.get("default").filter(|it| it.is_number());
+        let name = wire_names.get(name).unwrap_or(name).clone();
+        all.push(Parameter { path, name, kind, default: default.cloned() });
     }
     all
 }

@@ -3,24 +3,29 @@
   const { plain, isRecord, at } = host.require("page");
 
   // Fields of a reply.
-  const HAS_MORE = /^((has|is)?(more|next)(pages?|results|items|data|records)?|(is)?truncated)$/;
+  const HAS_MORE = /^((has|is)?(more|next)(pages?|results|items|data|records)?|istruncated)$/;
   const IS_LAST = /^((is)?last(page)?|endof(stream|records))$/;
   const NEXT =
-    /^((odata)?next(?!sync)(page|records|results)?(.*(token|cursor|marker)|cursormark|offset|link|ur[li]|href|path|after|key|id|number|start|startindex)?|(end|after)cursor|continu(e|ation|ationtoken)|paginationtoken|lastevaluatedkey)$/;
+    /^((odata)?next(?!sync|backward)(page|records|results)?(.*(token|cursor|marker)|cursormark|offset|link|ur[li]|href|path|after|key|id|batch|filename|number|start|startindex)?|(end|after)cursor|continu(e|ation|ationtoken)|paginationtoken|scrollid|lastevaluatedkey)$/;
   // These may only repeat the request's own.
-  const POSITION = /^(cursor|after|marker|bookmark|pagetoken|scrollid|offset)$/;
+  const POSITION = /^(cursor|after|marker|bookmark|pagetoken|skiptoken|nextstartingafter|offset)$/;
+  const DATE = /^\d{4}-\d\d-\d\d/;
   const NO_CURSOR = [undefined, null, "", false, 0, "0", -1];
 
   // Arguments of a tool, the likeliest first.
   const CURSORS = [
-    /^(?!.*(before|prev|end)).*(cursor|cursormark|(page|next|pagination|continuation|skip)token|marker|bookmark|continue|continuation|scrollid|startkey)$/,
+    /^(?!.*(before|prev|end)).*(cursor|cursormark|(page|next|pagination|continuation|skip)token|marker|bookmark|continue|continuation|scrollid|pageinfo|(start|pagination)key)$/,
     /^((page|start|starting)?after|next|token)$/,
   ];
-  const PAGE = /^(page(number|num|no|index)?|currentpage|p)$/;
-  const OFFSET = /^((sysparm|page|result|start)?offset|skip|start(at|index|position)|firstresult)$/;
+  const PAGE = /^(page(number|num|no|index)?|paginationpage|current|currentpage|p)$/;
+  const OFFSET =
+    /^((sysparm|page|pagination|result|start)?offset|paginationstart|skip(count)?|start(at|index|position)|limitstart|firstresult)$/;
   const SIZE =
     /^((sysparm|page)?(limit|size)|perpage|ps|count|top|take|first|rows|max(results|items|keys)?)$/;
-  const LAST_ID = /^(startingafter|afterid|sinceid|idafter)$/;
+  const LAST_ID = /^(startingafter|afterid|sinceid|idafter|lastid)$/;
+  const LAST_ID_DESCENDING = /^(before|(before|max|until)id)$/;
+  // Past this, a `start` or `from` is a time.
+  const MAX_OFFSET = 1e8;
 
   const parameterLike = (parameters, ...patterns) =>
     patterns
@@ -28,7 +33,7 @@
         const matches = (name) => (typeof pattern === "string" ? name === pattern : pattern.test(name));
         return (
           parameters.find((it) => matches(plain(it.path.join("")))) ??
-          parameters.find((it) => matches(plain(it.path.at(-1))))
+          parameters.find((it) => matches(plain(it.name)))
         );
       })
       .find(Boolean);
@@ -75,77 +80,102 @@
     return isLink ? followLink(`${value}`, args, parameters) : undefined;
   }
 
-  function isCursor({ name, value }, args, parameters) {
+  function isCursor({ name, value }, { args, parameters }, hasMore) {
     if (NO_CURSOR.includes(value) || value === true || Array.isArray(value)) return false;
     if (NEXT.test(name)) return true;
     const parameter = parameterLike(parameters, name, ...CURSORS);
     const isEcho = parameter && `${at(args, parameter.path)}` === `${value}`;
-    const isDefault = name === "offset" ? !parameter || value === 1 : /^\d{4}-\d\d-\d\d/.test(value);
-    return POSITION.test(name) && !isEcho && !isDefault;
+    const isOther =
+      name === "offset"
+        ? !parameter || (!hasMore && /^\d+$/.test(value)) || value === 1
+        : name === "after" && DATE.test(value);
+    return POSITION.test(name) && !isEcho && !isOther;
   }
 
   // What a page itself says. `hasMore` is absent if it says nothing, and `next` if the tool cannot be asked so.
-  function stated({ fields, args, parameters, reply }) {
+  function stated(page) {
+    const { fields, args, parameters, reply } = page;
     if (reply.next) return { hasMore: true, next: reply.next };
     const flag = (pattern) =>
       fields.find((it) => typeof it.value === "boolean" && pattern.test(it.name))?.value;
     const says = flag(HAS_MORE) ?? (flag(IS_LAST) === undefined ? undefined : !flag(IS_LAST));
     if (says === false) return { hasMore: false };
-    const cursors = fields.filter((it) => isCursor(it, args, parameters));
-    cursors.sort((a, b) => NEXT.test(b.name) - NEXT.test(a.name));
+    const cursors = fields.filter((it) => isCursor(it, page, says));
+    const rank = (it) => (typeof it.value === "number" ? 2 : Number(!NEXT.test(it.name)));
+    cursors.sort((a, b) => rank(a) - rank(b));
     const all = cursors.map((it) => followCursor(it, args, parameters)).filter(Boolean);
     const next = all.find((it) => JSON.stringify(it) !== JSON.stringify(args));
-    if (next || says || reply.has_more) return { hasMore: true, next };
-    // Some APIs end a list by giving the same cursor again.
-    if (cursors.length) return all.length ? {} : { hasMore: true };
+    if (next || says || reply.has_more || flag(/^truncated$/)) return { hasMore: true, next };
+    // The same cursor again ends some APIs' lists, and goes on with others.
+    if (cursors.length) return all.length ? { isSameCursor: true } : { hasMore: true };
     const isNone = (it) => NEXT.test(it.name) && it.value !== undefined && NO_CURSOR.includes(it.value);
     return { hasMore: fields.some(isNone) ? false : undefined };
   }
 
-  function offsetParameter(parameters) {
-    const numbers = parameters.filter((it) => takes(it, /integer|number/));
+  // The tool's arguments for a page's number and for an offset, unless they were given as something else.
+  function counters({ args, parameters }) {
+    const all = scalars(parameters).filter((it) => Number(at(args, it.path) ?? 0) < MAX_OFFSET);
+    const numbers = all.filter((it) => takes(it, /integer|number/));
     // Beside an end, these are times.
-    const isRange = parameterLike(parameters, /^(to|end|until|stop)$/);
-    return (
-      parameterLike(parameters, OFFSET) ??
+    const isRange = parameterLike(numbers, /^(to|end|until|stop)$/) && !parameterLike(numbers, "limit");
+    const offset =
+      parameterLike(all, OFFSET) ??
       (isRange ? undefined : parameterLike(numbers, /^(start|from)$/)) ??
-      (parameterLike(parameters, "max") && parameterLike(numbers, "first"))
-    );
+      (parameterLike(all, "max") && parameterLike(numbers, "first"));
+    const page = parameterLike(offset ? numbers : all, PAGE);
+    return { page: offset && at(args, offset.path) !== undefined ? undefined : page, offset };
   }
 
   // The next page by number, by offset or by the last item's id. `hasMore` says that there is known to be one.
-  function counted({ fields, items, args, parameters: all, reply }, hasMore) {
-    const parameters = scalars(all);
+  function counted(current, hasMore) {
+    const { fields, items, args, reply } = current;
     const field = (pattern) => fields.find((it) => pattern.test(it.name))?.value;
-    const isBare = Array.isArray(reply.data);
-    const [page, offset] = [parameterLike(parameters, PAGE), offsetParameter(parameters)];
+    const { page, offset } = counters(current);
     if (page) {
-      const first = field(PAGE) ?? page.default;
-      const number = at(args, page.path) ?? (`${first}` === "1" ? 1 : undefined);
+      const first = page.default ?? field(PAGE);
+      const number = Number(at(args, page.path) ?? (`${first}` === "1" ? 1 : 0));
       // Pages are counted from 0 or from 1, so the first may come twice.
-      return { next: assign(args, page, Number(number ?? 0) + 1), mayRepeat: number === undefined };
+      const mayRepeat = number === 0 && `${first}` !== "0";
+      return { next: assign(args, page, number + 1), mayRepeat, isText: page.type === "string" };
     }
     const given = offset && at(args, offset.path);
+    const isBare = Array.isArray(reply.data);
     // An offset that is text is a cursor, unless the reply has no place for one.
     if (offset && (offset.type !== "string" || hasMore || isBare || given !== undefined)) {
-      const start = Number(given ?? field(/^start(index|position)$/) ?? offset.default ?? 0);
-      if (!Number.isNaN(start)) return { next: assign(args, offset, start + items.length) };
+      const start = Number(given ?? field(/^start(index|position)?$/) ?? offset.default ?? 0);
+      return { next: assign(args, offset, (given || start === 1 ? start : 0) + items.length) };
     }
-    const id = field(/^lastid$/) ?? items.at(-1)?.id;
-    const after = parameterLike(parameters, LAST_ID, ...(hasMore || isBare ? [/^(after|marker)$/] : []));
-    return after && id !== undefined ? { next: assign(args, after, id), isById: true } : {};
+    return afterLastId(current, hasMore || isBare || items.length === pageSize(current));
+  }
+
+  function afterLastId({ fields, items, args, parameters }, isLikely) {
+    const lastId = fields.find((it) => it.name === "lastid")?.value ?? items.at(-1)?.id;
+    const patterns = [LAST_ID, "marker", ...(isLikely ? ["after"] : [])];
+    // Beside `has_more`, `after` means later in the list, whatever its order.
+    if (!fields.some((it) => HAS_MORE.test(it.name)) && Number(items[0]?.id) > Number(lastId))
+      patterns.unshift(LAST_ID_DESCENDING);
+    const parameter = parameterLike(scalars(parameters), ...patterns);
+    if (!parameter || lastId === undefined || DATE.test(at(args, parameter.path))) return {};
+    return { next: assign(args, parameter, lastId), lastId, isText: parameter.type === "string" };
   }
 
   // How many items were asked for, if that is known.
-  function pageSize({ args, parameters }) {
-    const offset = offsetParameter(parameters);
-    const sizes = parameters.filter((it) => it !== offset && parameterLike([it], SIZE));
-    return Number(
-      sizes.map((it) => at(args, it.path)).find(Boolean) ?? sizes.find((it) => it.default)?.default,
+  function pageSize(page) {
+    const { offset } = counters(page);
+    const sizes = page.parameters.filter((it) => it !== offset && parameterLike([it], SIZE));
+    const given = sizes.map((it) => at(page.args, it.path)).find(Boolean);
+    return Number(given ?? sizes.find((it) => it.default)?.default);
+  }
+
+  const takesCursor = ({ parameters }) =>
+    Boolean(parameterLike(parameters, CURSORS[0])) || parameterLike(parameters, OFFSET)?.type === "string";
+
+  function startsLater(first) {
+    const { page, offset } = counters(first);
+    return (
+      (page && at(first.args, page.path) > (page.default ?? 1)) || (offset && at(first.args, offset.path) > 0)
     );
   }
 
-  const takesCursor = ({ parameters }) => Boolean(parameterLike(parameters, ...CURSORS, OFFSET));
-
-  return { stated, counted, pageSize, takesCursor };
+  return { stated, counted, pageSize, takesCursor, startsLater };
 };

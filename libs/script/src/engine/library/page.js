@@ -1,10 +1,10 @@
 // Reads one page of an API's list: its items, and the fields around them.
-() => {
-  const MAX_DEPTH = 4;
-  const USUAL = /^(items|data|results?|values?|records|hits|content|entries|resources|docs|rows|edges)$/;
+(host) => {
+  const MAX_DEPTH = 7;
+  const USUAL = /^(items|list|data|results?|values?|records|hits|content|entries|resources|docs|rows|edges)$/;
   // What these hold is neither the items nor the way to the next page.
   const ASIDE =
-    /^(errors|warnings|included|includes|schemas|sort|prev|previous|previouspage|first|last|self)$/;
+    /^(errors|warning.*|included|includes|facets|schemas|shards|sort|prev|previous|previouspage|first|last|self)$/;
 
   const plain = (name) => name.toLowerCase().replace(/[^a-z]/g, "");
   const isRecord = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
@@ -31,11 +31,20 @@
     const usual = outermost.filter((it) => USUAL.test(it.name));
     const candidates = usual.length ? usual : outermost;
     const filled = candidates.filter((it) => it.value.length);
-    if (filled.length === 1) return filled[0];
-    if (filled.length) return;
-    // An empty list may be the items, or lie beside them.
-    const records = lists.filter((it) => isRecord(it.value[0]));
-    return usual[0] ?? (records.length ? onlyList(records) : candidates[0]);
+    if (filled.length) return filled.length === 1 ? filled[0] : undefined;
+    // An empty list may be the items, or lie beside the `result` that holds them.
+    const inner = lists.filter((it) => it.value.length && it.path.some((key) => USUAL.test(plain(key))));
+    return usual[0] ?? (inner.length ? onlyList(inner) : candidates[0]);
+  }
+
+  // Some APIs report one with the status 200.
+  function isError(data, list) {
+    const message = data.message ?? data.msg ?? data.errmsg ?? "ok";
+    if (data.ok === false || data.success === false) return true;
+    if (Array.isArray(list)) return list.length === 0 && Boolean(data.error || data.errors?.[0]);
+    return (
+      Boolean(data.error || data.errors?.[0]) || !/^(ok|success)/i.test(message) || data.status === "error"
+    );
   }
 
   // `path` is where the items are, if that is known. The result's is absent while no page has shown it.
@@ -45,18 +54,23 @@
     if (!isRecord(data)) throw new TypeError("paginate: the result is not a list");
     const lists = fields.filter((it) => Array.isArray(it.value));
     const list = path ? { path, value: at(data, path) } : onlyList(lists);
-    const isEmpty = !list?.value?.length;
-    const error = data.error || data.errors?.[0] || /^(error|fail)/i.test(data.status);
-    if (data.ok === false || data.success === false || (error && isEmpty))
-      throw new Error(`paginate: the API reported an error: ${JSON.stringify(data).slice(0, 500)}`);
-    if (Array.isArray(list?.value)) return { items: list.value, path: isEmpty ? path : list.path };
+    if (isError(data, list?.value))
+      throw new Error(`paginate: the API gave no list, but ${JSON.stringify(data).slice(0, 500)}`);
+    if (Array.isArray(list?.value)) return { items: list.value, path: list.value.length ? list.path : path };
     // Many APIs leave an empty list out.
-    if ((list?.value ?? null) === null && !lists.some((it) => it.value.length)) return { items: [], path };
+    const hasRecords = fields.some((it) =>
+      Array.isArray(it.value) ? it.value.length : it.name === "id" && it.path.length > 2,
+    );
+    if ((list?.value ?? null) === null && !hasRecords) return { items: [], path };
     const names = lists.length ? lists.map((it) => it.path.join(".")) : Object.keys(data);
     throw new TypeError(
       `paginate: say which field holds the items, as in { items: "NAME" }; there are ${names.join(", ")}`,
     );
   }
 
-  return { plain, isRecord, at, fieldsOf, itemsOf };
+  // Applies `_fields`, which is never sent with the call, since it would drop the API's cursor.
+  const narrow = (value, fields) =>
+    fields === undefined ? value : JSON.parse(host.narrow(JSON.stringify(value), JSON.stringify(fields)));
+
+  return { narrow, plain, isRecord, at, fieldsOf, itemsOf };
 };

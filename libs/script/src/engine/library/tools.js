@@ -2,8 +2,9 @@
   // By tool, the outline of its arguments, which comes with the first reply that needs it.
   const outlines = new Map();
 
-  // A number this long has lost digits, unless it is a round one.
-  function refuseRounded(key, value) {
+  function refuseMangled(key, value) {
+    if (Number.isNaN(value)) throw new RangeError(`${key} is NaN`);
+    // A number this long has lost digits, unless it is a round one.
     if (typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d{14,}[1-9]0*$/.test(value))
       throw new RangeError(
         `${key} is ${value}, which Number() has rounded. Pass the BigInt or the string that it was made from`,
@@ -15,7 +16,7 @@
     // Made before the wait, while the stack still holds the script's line.
     const error = new Error();
     const json = JSON.stringify(args ?? {});
-    if (host.mayHoldBigInteger(json)) JSON.stringify(args, refuseRounded);
+    if (json.includes("null") || host.mayHoldBigInteger(json)) JSON.stringify(args, refuseMangled);
     const reply = await host.call(tool, json, wantsParameters && !outlines.has(tool));
     if (reply.error) throw Object.assign(error, { name: "ToolError", tool }, reply.error);
     if (reply.parameters) outlines.set(tool, reply.parameters);
@@ -23,10 +24,12 @@
   }
 
   // The server has read the headers. What the body says of a next page is added here.
-  function withNextPage({ parameters, ...reply }, args) {
-    const { fieldsOf, itemsOf } = host.require("page");
+  async function respond(tool, given) {
+    const { _fields, ...args } = given ?? {};
+    const { parameters, ...reply } = await send(tool, args, true);
+    const { fieldsOf, itemsOf, narrow } = host.require("page");
     const { stated, counted } = host.require("next_page");
-    const page = { args: args ?? {}, parameters, reply, fields: fieldsOf(reply.data) };
+    const page = { args, parameters, reply, fields: fieldsOf(reply.data) };
     let { hasMore = false, next } = stated(page);
     try {
       if (hasMore && !next) {
@@ -37,7 +40,8 @@
     } catch {
       // It is not clear which field has the items, so they cannot be counted.
     }
-    return { ...reply, has_more: hasMore, next: next ?? null };
+    if (next && _fields) next = { ...next, _fields };
+    return { ...reply, data: narrow(reply.data, _fields), has_more: hasMore, next: next ?? null };
   }
 
   globalThis.tools = new Proxy(
@@ -46,8 +50,7 @@
       get(_, tool) {
         if (typeof tool !== "string" || tool === "then" || tool === "toJSON") return;
         const call = (args) => send(tool, args, false);
-        call.response = (args, isRaw) =>
-          send(tool, args, true).then((reply) => (isRaw === true ? reply : withNextPage(reply, args)));
+        call.response = (args, isRaw) => (isRaw === true ? send(tool, args, true) : respond(tool, args));
         return call;
       },
       ownKeys() {
