@@ -136,6 +136,7 @@ async fn a_redacted_value_is_in_no_kind_of_reply() {
     let stack = Stack::start(Site::new(), more).await;
     let record = r#"{"data":[{"tax":"SECRET","n":1.10}]}"#;
     let utf16: Vec<_> = format!("\u{feff}{record}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let dump = Value::from_iter((0..101).map(|n| json!({ "tax": format!("SECRET{n}") })));
     let (kept, withheld) = (r#"{"data":[{"n":1.10}]}"#, "withheld");
     for (status, media_type, body, expected) in [
         (200, "application/json", record.into(), kept),
@@ -143,6 +144,7 @@ async fn a_redacted_value_is_in_no_kind_of_reply() {
         (200, "image/png", record.into(), kept),
         (200, "application/json", utf16, kept),
         (409, "text/plain", format!(r#"{{"message":"SECRET is taken","found":{record}}}"#).into(), kept),
+        (400, "application/json", dump.to_string().into(), "too many private values"),
         (200, "application/json", record[..30].into(), withheld),
         (200, "application/pdf", b"\0SECRET".to_vec(), withheld),
         (500, "text/csv", "tax\nSECRET".into(), withheld),

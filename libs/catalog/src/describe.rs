@@ -1,5 +1,7 @@
 //! What `describe_tool` says of a tool, within a bound.
 
+use bytes::Bytes;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::Tool;
@@ -29,7 +31,29 @@ const REDUCTIONS: [Detail; 6] = [
     Detail { description_bytes: (0, 0), depth: 1 },
 ];
 
+/// The last that [`Tool::describe_cached`] made, with what was asked. That of a large schema takes milliseconds.
+pub(crate) type LastDescription = Mutex<Option<((usize, bool), Bytes)>>;
+
 impl Tool {
+    /// As [`describe`](Self::describe). A signature has the reply's type, and so takes the place of `returns`.
+    pub fn describe_cached(&self, max_bytes: usize, with_signature: bool) -> Bytes {
+        let asked = (max_bytes, with_signature);
+        if let Some((_, text)) = self.last_description.lock().clone().filter(|(it, _)| *it == asked) {
+            return text;
+        }
+        let text =
+            if with_signature { self.describe_with_signature(max_bytes) } else { self.describe(max_bytes) };
+        self.last_description.lock().insert((asked, text.into_bytes().into_boxed_slice().into())).1.clone()
+    }
+
+    fn describe_with_signature(&self, max_bytes: usize) -> String {
+        let mut described =
+            doorward_json::parse_object(self.describe(max_bytes - max_bytes / 8)).unwrap_or_default();
+        described.shift_remove("returns");
+        described.insert("signature".to_owned(), self.typescript_signature(max_bytes * 3 / 8).into());
+        Value::from(described).to_string()
+    }
+
     /// The definition, with the reply's type as `returns` in place of an `outputSchema`. It takes at most
     /// `max_bytes`, unless the names and types of the arguments alone need more.
     pub fn describe(&self, max_bytes: usize) -> String {

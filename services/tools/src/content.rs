@@ -35,6 +35,8 @@ pub struct Body {
 pub enum ContentError {
     #[error("was withheld: it is not JSON from which private fields could be removed")]
     Withheld,
+    #[error("was withheld: it holds too many private values for every copy of them to be found")]
+    TooManyPrivateValues,
     /// A reply with no length ends when its connection does, whatever the cause.
     #[error("was lost: it broke off before the end of its JSON, and the fragment is withheld")]
     Incomplete,
@@ -43,7 +45,7 @@ pub enum ContentError {
 impl ContentError {
     pub fn reason(&self) -> Reason {
         match self {
-            Self::Withheld => Reason::ReplyWithheld,
+            Self::Withheld | Self::TooManyPrivateValues => Reason::ReplyWithheld,
             Self::Incomplete => Reason::ConnectionBroken,
         }
     }
@@ -84,7 +86,10 @@ pub fn read(
         _ if says_json && matches!(reading, Reading::Success(_)) && is_incomplete(unparsed) => {
             return Err(ContentError::Incomplete);
         }
-        _ if !redactions.is_empty() && !passes_text => return Err(ContentError::Withheld),
+        _ if !redactions.is_empty() && !passes_text => {
+            let is_json = may_be_json && redactions.strip(&bytes).is_some();
+            return Err(if is_json { ContentError::TooManyPrivateValues } else { ContentError::Withheld });
+        }
         Some(text) => Kind::Text(match redactions.strip_text(&text).ok_or(ContentError::Withheld)? {
             Cow::Owned(stripped) => stripped,
             Cow::Borrowed(_) => text,

@@ -304,7 +304,18 @@ pub(crate) fn fold(name: &str) -> String {
 
 /// Whether an API might read `key` as the folded `name`: `Name`, `name[]`, `filter.name`, `X-Name`.
 pub(crate) fn reaches(key: &str, name: &str) -> bool {
+    if key.is_ascii() && key.len() < name.len() {
+        return false;
+    }
     let mut parts = key.split(|letter: char| letter.is_control() || "[].:".contains(letter));
     let unprefixed = key.strip_prefix(['x', 'X']).and_then(|rest| rest.strip_prefix('-'));
-    fold(key) == name || parts.any(|part| fold(part) == name) || unprefixed.is_some_and(|it| fold(it) == name)
+    folds_to(key, name)
+        || parts.any(|part| folds_to(part, name))
+        || unprefixed.is_some_and(|it| folds_to(it, name))
+}
+
+/// It runs for every key of a call's arguments, so the usual ones are not copied.
+fn folds_to(key: &str, name: &str) -> bool {
+    let letters = key.bytes().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase());
+    if key.is_ascii() { letters.eq(name.bytes()) } else { fold(key) == name }
 }

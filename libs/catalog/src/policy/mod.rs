@@ -6,6 +6,7 @@ mod bound;
 mod caller;
 mod endpoint;
 mod exposure;
+mod expression;
 mod filter;
 mod overrides;
 mod rule;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use bytes::Bytes;
 use serde_json::Value;
 
@@ -27,8 +28,10 @@ impl Paths {
         // Longest first, in case one holds another.
         let mut removed = Vec::from_iter(removed);
         removed.sort_by_key(|text| std::cmp::Reverse(text.len()));
+        let any =
+            AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&removed).ok()?;
         // Once more, for JSON inside its strings.
-        self.strip(&mask(reply, &names, &removed).to_string().into())
+        self.strip(&mask(reply, &names, &removed, &any).to_string().into())
     }
 }
 
@@ -88,18 +91,22 @@ fn collect(value: &Value, removed: &mut BTreeSet<String>) {
     }
 }
 
-fn mask(value: Value, names: &[&str], removed: &[String]) -> Value {
+/// `any` finds each of `removed`.
+fn mask(value: Value, names: &[&str], removed: &[String], any: &AhoCorasick) -> Value {
     const MASK: &str = "[redacted]";
-    let clean = |text: String| removed.iter().fold(text, |text, value| text.replace(value, MASK));
+    let clean = |text: String| match any.is_match(&text) {
+        true => removed.iter().fold(text, |text, value| text.replace(value, MASK)),
+        false => text,
+    };
     // A record that was printed into a message: `"taxId":"…"`, `'taxId': …` or `taxId=…`.
     let prints_one = |text: &str| {
         let mut after_names = names.iter().flat_map(|name| text.split(name).skip(1));
         after_names.any(|rest| rest.trim_start_matches(['"', '\'', '\\']).starts_with([':', '=']))
     };
     match value {
-        Value::Array(items) => items.into_iter().map(|item| mask(item, names, removed)).collect(),
+        Value::Array(items) => items.into_iter().map(|item| mask(item, names, removed, any)).collect(),
         Value::Object(fields) => {
-            fields.into_iter().map(|(key, field)| (clean(key), mask(field, names, removed))).collect()
+            fields.into_iter().map(|(key, field)| (clean(key), mask(field, names, removed, any))).collect()
         }
         Value::String(text) if prints_one(&text) => MASK.into(),
         Value::String(text) => clean(text).into(),

@@ -17,6 +17,8 @@ const MAX_VIOLATIONS: usize = 16;
 /// Past either limit the rest of a value is passed over, and the message is less exact.
 const MAX_STEPS: usize = 1_000_000;
 const MAX_DEPTH: usize = 512;
+/// From this many items on, it pays to compile a validator that passes over the sound ones.
+const LONG_LIST: usize = 32;
 
 #[derive(Default, Clone)]
 pub(super) struct Report {
@@ -91,8 +93,12 @@ impl<'a> Diagnosis<'a> {
                 None => {}
             }
         }
-        for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-            match list(schema, "prefixItems").get(index).or(schema.get("items")) {
+        let (items, prefix) = (value.as_array().map_or(&[][..], Vec::as_slice), list(schema, "prefixItems"));
+        let of_items = schema.get("items").filter(|_| items.len() >= LONG_LIST && prefix.is_empty());
+        let of_items = of_items.and_then(|schema| self.validator.part(schema));
+        for (index, item) in items.iter().enumerate() {
+            match prefix.get(index).or(schema.get("items")) {
+                _ if of_items.as_ref().is_some_and(|validator| validator.is_valid(item)) => {}
                 Some(schema) if !report.is_full() => {
                     report.add_within(self.examine(schema, item, depth), |p| p.in_item(index));
                 }

@@ -20,8 +20,9 @@ impl<'i> Keyword<'i> for UniqueItems {
 
 impl UniqueItems {
     pub fn holds(value: &Value) -> bool {
-        let mut seen = HashSet::new();
-        value.as_array().into_iter().flatten().all(|item| seen.insert(canonical(item)))
+        let items = value.as_array().map_or(&[][..], Vec::as_slice);
+        let mut seen = HashSet::with_capacity(items.len());
+        items.iter().all(|item| seen.insert(canonical(item)))
     }
 }
 

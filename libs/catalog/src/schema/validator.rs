@@ -12,7 +12,7 @@ use super::diagnosis::{Diagnosis, Report};
 use super::unique::UniqueItems;
 use super::violation::Kind;
 use super::{Keywords, READ_ONLY_FIELDS, Schemas, Violation, properties, repair};
-use crate::document::children;
+use crate::document::{address, children};
 
 /// Text may hold an object whose own fields are text that holds numbers.
 const REPAIR_ROUNDS: usize = 3;
@@ -41,6 +41,8 @@ pub(crate) struct LazyValidator {
     tree: OnceLock<Box<Value>>,
     /// By the address of a schema in `tree` or `schemas`, neither of which changes.
     own_keywords: Mutex<HashMap<usize, Arc<OwnKeywords>>>,
+    /// By address too, for the items of long lists.
+    parts: Mutex<HashMap<usize, Option<Arc<Validator>>>>,
 }
 
 /// A validator for one schema without its [`WALKED`] keywords.
@@ -53,9 +55,9 @@ struct OwnKeywords {
 
 impl LazyValidator {
     pub fn new(schema: &Value, schemas: &Arc<Schemas>) -> Self {
-        let (compiled, tree, own_keywords) = Default::default();
+        let (compiled, tree, own_keywords, parts) = Default::default();
         let (text, read_only) = (schema.to_string().into(), HashSet::new().into());
-        Self { text, schemas: Arc::clone(schemas), compiled, read_only, tree, own_keywords }
+        Self { text, schemas: Arc::clone(schemas), compiled, read_only, tree, own_keywords, parts }
     }
 
     /// Makes [`check`](Self::check) drop `readOnly` fields, which models echo back from a reply.
@@ -126,6 +128,12 @@ impl LazyValidator {
                 .map(|e| Violation::from_error(&e, schema, value))
                 .collect(),
         }
+    }
+
+    /// A validator for `schema`, which is within this one's.
+    pub(super) fn part(&self, schema: &Value) -> Option<Arc<Validator>> {
+        let compile = || self.compile(schema.clone()).ok().map(Arc::new);
+        self.parts.lock().entry(address(schema)).or_insert_with(compile).clone()
     }
 
     fn compile_own_keywords(&self, schema: &Keywords) -> OwnKeywords {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{Tool, ToolData};
+use crate::describe::LastDescription;
 use crate::digest::Digest;
 use crate::operation::Operation;
 use crate::policy::{Bindings, Overrides, PolicyResolver};
@@ -111,6 +112,7 @@ impl Tool {
             reviewed_input: None,
             argument_redactions,
             reply,
+            last_description: LastDescription::default(),
         })))
     }
 }

@@ -13,6 +13,7 @@ use serde_json::{Map, Value, json};
 
 pub use self::call::Arguments;
 pub use self::reviewed::{Reviewed, ReviewedReplies};
+use crate::describe::LastDescription;
 use crate::digest::Digest;
 use crate::operation::Encoder;
 use crate::policy::{ArgumentInfo, Bindings, Condition, Overrides, fold};
@@ -58,6 +59,7 @@ pub struct ToolData {
     reviewed_input: Option<Box<LazyValidator>>,
     argument_redactions: Paths,
     reply: ReplyPolicy,
+    pub(crate) last_description: LastDescription,
 }
 
 impl Tool {

@@ -37,6 +37,15 @@ fn a_refusal_is_bounded() {
 }
 
 #[test]
+fn one_slip_in_a_long_list_is_found() {
+    let item = json!({ "type": "object", "required": ["n"], "properties": { "n": { "type": "integer" } } });
+    let fixture = Fixture::field(json!({ "type": "array", "items": item }));
+    let with = |last: Value| json!({ "v": ([vec![json!({ "n": 1 }); 99], vec![last]].concat()) });
+    assert_eq!(parse(&fixture.sent(with(json!({ "n": "2" })))), with(json!({ "n": 2 })));
+    assert_has(&fixture.refusal(with(json!({}))), "`v[99].n` is required");
+}
+
+#[test]
 fn a_union_is_explained_by_the_alternative_that_was_meant() {
     let shape = |kind, field: &str| json!({ "type": "object", "required": [field], "properties": { "kind": { "const": kind } } });
     let fixture =

@@ -57,6 +57,11 @@ fn a_large_description_is_shortened_and_each_argument_can_be_had_whole() {
     assert!(tool.definition().len() > 14_000 && described.len() <= 3000, "{described}");
     assert_eq!(parse(&described)["inputSchema"]["properties"]["a19"]["required"], json!(["inner"]));
     assert_has(&described, "as `argument`");
+    for (max_bytes, with_signature) in [(3000, false), (3000, true), (3000, true), (30_000, true)] {
+        let text = tool.describe_cached(max_bytes, with_signature);
+        assert_eq!(parse(str::from_utf8(&text).unwrap())["signature"].is_string(), with_signature);
+        assert_eq!(text.len() > 14_000, max_bytes == 30_000);
+    }
     assert_has(&tool.describe_argument("a19").unwrap(), "Words. ".repeat(100).trim_end());
     assert_has(&tool.describe_argument("a199").unwrap_err(), "did you mean `a19`?");
 }

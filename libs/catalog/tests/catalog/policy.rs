@@ -120,6 +120,24 @@ fn a_rule_sees_the_arguments_as_they_will_be_sent() {
 }
 
 #[test]
+fn a_rule_sees_an_argument_however_it_reaches_it() {
+    for deny in [
+        "'force' in args",
+        "size(args) > 1",
+        "['force'].exists(name, name in args && args[name])",
+        "args.amount > 0 && args.exists(name, name.matches('^fo'))",
+        "has(args.force) && true in {args.force: 1}",
+        "[args].exists(it, has(it.force))",
+        "has(args.force) && matches(string(args.amount), '^' + '1')",
+    ] {
+        let catalog = ruled(json!([{ "tools": ["refund"], "deny": deny, "message": "No." }])).build();
+        let call = |arguments| call_as(&Caller::default(), catalog.get("refund").unwrap(), arguments);
+        assert!(call(json!({ "amount": 1 })).is_ok(), "{deny}");
+        assert_has(&call(json!({ "amount": 1, "force": true })).unwrap_err(), "No.");
+    }
+}
+
+#[test]
 fn naming_what_does_not_exist_is_an_error() {
     for (rule, cause) in [
         (

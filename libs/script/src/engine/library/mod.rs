@@ -114,14 +114,15 @@ fn natives<'js>(ctx: &Ctx<'js>, host: &Rc<Host<'js>>) -> Result<Object<'js>> {
     Ok(natives)
 }
 
-/// A long enough run of digits covers one of the places that this looks at.
+/// A long enough run of digits covers one of the places that this looks at. A fraction is none, nor are digits within
+/// a word, such as a hash.
 fn may_hold_big_integer(json: &str) -> bool {
-    (0..json.len()).step_by(MIN_UNSAFE_DIGITS).any(|place| {
-        let (before, after) = json.as_bytes().split_at(place);
-        let ahead = after.iter().take(MIN_UNSAFE_DIGITS).take_while(|byte| byte.is_ascii_digit()).count();
-        ahead > 0
-            && ahead + before.iter().rev().take_while(|byte| byte.is_ascii_digit()).count()
-                >= MIN_UNSAFE_DIGITS
+    let json = json.as_bytes();
+    (0..json.len()).step_by(MIN_UNSAFE_DIGITS).filter(|place| json[*place].is_ascii_digit()).any(|place| {
+        let behind = json[..place].iter().rev().take(MIN_UNSAFE_DIGITS).take_while(|it| it.is_ascii_digit());
+        let (before, run) = json.split_at(place - behind.count());
+        before.last().is_none_or(|it| matches!(it, b':' | b',' | b'[' | b'-' | ..=b' '))
+            && run.first_chunk::<MIN_UNSAFE_DIGITS>().is_some_and(|it| it.iter().all(u8::is_ascii_digit))
     })
 }
 

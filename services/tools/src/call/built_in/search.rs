@@ -1,6 +1,6 @@
 //! `search_tools` and `describe_tool`.
 
-use doorward_catalog::{Access, Tool};
+use doorward_catalog::Access;
 use doorward_channel::Channel;
 use doorward_proto::tools::v1::{ToolResult, content::Kind};
 use futures_util::future::OptionFuture;
@@ -99,22 +99,13 @@ pub async fn describe(
     })?;
     let max_bytes = surface.max_result_bytes;
     let described = match argument.filter(|name| !name.is_empty()) {
-        Some(argument) => tool.describe_argument(&argument).map_err(CallError::invalid)?,
-        None if surface.listing.runs_scripts(surface.facts(caller).endpoint) => {
-            with_signature(tool, MAX_DESCRIPTION_BYTES.min(max_bytes))
+        Some(argument) => tool.describe_argument(&argument).map_err(CallError::invalid)?.into(),
+        None => {
+            let with_signature = surface.listing.runs_scripts(surface.facts(caller).endpoint);
+            tool.describe_cached(MAX_DESCRIPTION_BYTES.min(max_bytes), with_signature)
         }
-        None => tool.describe(MAX_DESCRIPTION_BYTES.min(max_bytes)),
     };
     let origin = ResultOrigin { caller, tool, selected: None };
     let paging = Paging { origin, max_bytes, schema: None, changed_something: false };
-    Ok(results.fit(answer::result(false, [Kind::Json(described.into())]), Note::default(), paging).await)
-}
-
-/// The signature has the reply's type, and so takes the place of `returns`.
-fn with_signature(tool: &Tool, max_bytes: usize) -> String {
-    let mut described =
-        doorward_json::parse_object(tool.describe(max_bytes - max_bytes / 8)).unwrap_or_default();
-    described.shift_remove("returns");
-    described.insert("signature".to_owned(), tool.typescript_signature(max_bytes * 3 / 8).into());
-    Value::from(described).to_string()
+    Ok(results.fit(answer::result(false, [Kind::Json(described)]), Note::default(), paging).await)
 }
