@@ -55,6 +55,7 @@ async fn code_runs_in_each_form_that_models_write() {
         "const d = { x: -1 }\nreturn [d.x < 0, d.x > -10].filter(Boolean).length * 21",
         "const [a, b, c] = [1, 2, 3]\nreturn [a<b, c>(a), a < 2, c > (b), a<b, c>-1].filter(Boolean).length * 7",
         "const id = <A, B>(a: A) => a\nconst f = id<number, bigint>;\nreturn id<number, bigint>(f(42))",
+        "type row = {}\nconst id = <A, B>(a: A) => a\nreturn id<number, row>(42)",
         "let n = 0; [1, 2].forEach(async () => { await tools.get_thing({ id: 'a' }) }); return 42",
     ] {
         assert_eq!(value(&run(&stack.client, code).await), 42, "{code}");
@@ -86,7 +87,7 @@ async fn an_error_has_its_line_and_says_what_to_use_instead() {
         ("return 9007199254740993 + 1", "An integer beyond 2^53 is a BigInt"),
         ("return btoa('語')", "InvalidCharacterError: String contains an invalid character. For any text"),
         ("return new Date().toLocaleString('en', { timeZone: 'Asia/Tokyo' })", "timeZone needs Intl"),
-        ("await tools.put_thing({ id: 'a', n: Number(1234567890123456789n) })", "which Number() has rounded"),
+        ("await tools.put_thing({ id: 'a', n: Number(1234567890123456789n) })", "which has been rounded"),
         ("await tools.put_thing({ id: 'a', n: parseInt('x') })", "n is NaN"),
         ("await Promise.any([tools.get_thing({ id: 'gone' })])", "line 1: ToolError"),
         ("async function main() {\n null.a\n}\nmain().catch(console.error)", "line 2: TypeError"),
@@ -117,6 +118,10 @@ async fn an_error_has_its_line_and_says_what_to_use_instead() {
     let error = value(&run(&stack.client, caught).await);
     assert_eq!((&error["status"], &error["reason"]), (&json!(404), &json!("http_status")));
     assert!(error["message"].as_str().unwrap().contains("no such thing"));
+    assert_eq!(
+        value(&run(&stack.client, "await tools.get_thing({ id: 'gone' }).catch(console.error)").await),
+        Value::Null
+    );
     let unheard = run(&stack.client, "tools.get_thing({ id: 'gone' }); return 1").await;
     assert!(unheard["content"][1]["text"].as_str().unwrap().contains("Uncaught (in promise)"), "{unheard}");
 }

@@ -82,6 +82,8 @@ async fn a_tool_gives_what_its_own_function_gives_and_hides_no_failure() {
             "[1].forEach(async () => { await sleep(5); await tools.put_thing({ id: 'late' }) }); return 1",
             Ok(json!(1)),
         ),
+        ("const own = async () => 'private'; void own()", Ok(json!(null))),
+        ("const own = async () => {}; own().then(() => 'private')", Ok(json!(null))),
         ("await paginate(tools.get_thing, { id: 'list' })", Ok(json!(null))),
         ("tools.put_thing({ id: 'gone' }); return 'done'", Err("Uncaught (in promise) line 1: ToolError")),
     ];

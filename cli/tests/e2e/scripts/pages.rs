@@ -46,7 +46,7 @@ const WALKABLE: &[List] = &[
     ("own_count", "#offset", Offset(0), r#"{"items":$ITEMS,"total":<2>«1»}"#),
     ("servicenow", "#sysparm_offset", Offset(0), "x-total-count: 5\n{\"result\":$ITEMS}"),
     ("elastic", "#from #size", Offset(0), r#"{"hits":{"total":{"value":5},"hits":$ITEMS}}"#),
-    ("scim", "#startIndex", Offset(1), r#"{"schemas":["a"],"startIndex":$HERE,"totalResults":5,"Resources":$ITEMS}"#),
+    ("scim", "#startIndex", Offset(1), r#"{"schemas":["urn:a"],"startIndex":$HERE,"totalResults":5,"Resources":$ITEMS}"#),
     ("jira", "#startAt", Offset(0), r#"{"startAt":$HERE,"total":5,"issues":$ITEMS}"#),
     ("json_api", "#page[offset]", Offset(0), r#"{"data":$ITEMS,"included":[{}]}"#),
     ("keycloak", "#first #max", Offset(0), "$ITEMS"),
@@ -74,6 +74,7 @@ const WALKABLE: &[List] = &[
     ("graphql", "after", Offset(0), r#"{"data":{"repo":{"issues":{"edges":$ITEMS,"pageInfo":{"endCursor":"c$NEXT","hasNextPage":<true>«false»}}}}}"#),
     ("cloudwatch", "nextToken", Offset(0), r#"{"events":$ITEMS,"nextBackwardToken":"c0","nextForwardToken":"c<$NEXT>«5»"}"#),
     ("intercom", "starting_after", Offset(0), r#"{"data":$ITEMS,"pages":{<"next":{"page":2,"starting_after":"c$NEXT"}>}}"#),
+    ("databricks", "page_token", Offset(0), r#"{"schemas":$ITEMS<,"next_page_token":"c$NEXT">}"#),
     ("discord", "after", LastId, "$ITEMS"),
 ];
 
@@ -99,6 +100,8 @@ const OTHERS: &[List] = &[
     ("times", "#from #to", Ignored, "$ITEMS"),
     ("one_airtable", "offset", Ignored, r#"{"records":$ITEMS}"#),
     ("estimate", "pageToken", Ignored, r#"{"items":$ITEMS,"totalResults":1000000}"#),
+    ("commit", "", Ignored, r#"{"before":"146e","after":"d6fd","head":{"id":1}}"#),
+    ("newest_first", "#since_id", Ignored, r#"{"orders":[{"id":1},{"id":0}]}"#),
     ("sized", "#limit", Ignored, "$ITEMS"),
 ];
 
@@ -185,7 +188,8 @@ async fn paginate_gives_every_item_or_throws() {
         let result = lists.ids(&format!("tools.{name}")).await;
         assert!(result["isError"] == true && failure(&result).contains(expected), "{name}: {result}");
     }
-    for (name, ..) in OTHERS {
+    assert_eq!(value(&lists.ids("tools.newest_first").await), json!([1, 0]));
+    for name in ["dates", "times", "one_airtable", "estimate", "sized"] {
         assert_eq!(value(&lists.ids(&format!("'{name}'")).await), json!([0, 1]), "{name}");
     }
     assert!(failure(&lists.ids("tools.sized, { limit: 2 }").await).contains("the page is full"));
@@ -221,6 +225,7 @@ async fn a_response_has_the_next_page_of_its_headers_or_its_body() {
         ("slack.response({ cursor: 'c4' })", json!([false, null])),
         ("slack.response({ _fields: 'rows' })", json!([true, { "cursor": "c2", "_fields": "rows" }])),
         ("stripe.response()", json!([true, { "starting_after": "1" }])),
+        ("commit.response()", json!([false, null])),
         ("salesforce.response()", json!([true, null])),
     ] {
         let code = format!("const {{ has_more, next }} = await tools.{call}; return [has_more, next]");

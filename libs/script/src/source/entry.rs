@@ -156,7 +156,9 @@ fn keep_outcome(last: Node<'_>, edits: &mut Edits<'_>) {
     if let Some(word) = last.child(0).filter(|it| it.kind() == "void") {
         edits.blank(word);
     }
-    if let Some(start) = edits.text(last).strip_suffix(".catch(console.error)") {
+    if let Some(start) = edits.text(last).strip_suffix(".catch(console.error)")
+        && (matches!(start.trim_end(), "main()" | "run()") || start.starts_with("(async"))
+    {
         edits.replace(last.start_byte() + start.len()..last.end_byte(), " ");
     }
 }
@@ -173,11 +175,10 @@ fn is_object(statement: Node<'_>, edits: &Edits<'_>) -> bool {
 fn may_be_private<'t>(statement: Node<'t>, edits: &Edits<'_>) -> bool {
     let inner = |node: &Node<'t>| match node.kind() {
         "expression_statement" | "await_expression" | "parenthesized_expression" => node.named_child(0),
-        "unary_expression" => node.named_child(0).filter(|_| edits.text(*node).starts_with("void")),
         _ => {
             let callee = node.child_by_field_name("function")?;
             let method = edits.text(callee.child_by_field_name("property")?);
-            callee.child_by_field_name("object").filter(|_| matches!(method, "then" | "catch" | "finally"))
+            callee.child_by_field_name("object").filter(|_| matches!(method, "catch" | "finally"))
         }
     };
     let expression = std::iter::successors(Some(statement), inner).last().unwrap_or(statement);

@@ -71,8 +71,12 @@ fn is_comparison(arguments: Node<'_>, edits: &Edits<'_>) -> bool {
         let name = edits.text(it).rsplit('.').next().unwrap_or_default();
         it.kind().ends_with("type_identifier") && name.starts_with(char::is_lowercase) && name != "bigint"
     };
-    let has_variables =
-        || arguments.named_child_count() > 1 && children(arguments).into_iter().any(is_variable);
+    let has_variables = || {
+        let all = children(arguments);
+        arguments.named_child_count() > 1
+            && all.iter().any(|it| is_variable(*it))
+            && all.iter().all(|it| it.kind() != "predefined_type")
+    };
     let is_apart = || arguments.prev_sibling().is_some_and(|it| it.end_byte() < arguments.start_byte());
     let following = edits.text_from(arguments)[arguments.byte_range().len()..].trim_start_matches(' ');
     match arguments.parent().map(|it| it.kind()) {

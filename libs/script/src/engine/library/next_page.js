@@ -80,7 +80,7 @@
     return isLink ? followLink(`${value}`, args, parameters) : undefined;
   }
 
-  function isCursor({ name, value }, { args, parameters }, hasMore) {
+  function isCursor({ name, value }, { fields, args, parameters }, hasMore) {
     if (NO_CURSOR.includes(value) || value === true || Array.isArray(value)) return false;
     if (NEXT.test(name)) return true;
     const parameter = parameterLike(parameters, name, ...CURSORS);
@@ -89,7 +89,12 @@
       name === "offset"
         ? !parameter || (!hasMore && /^\d+$/.test(value)) || value === 1
         : name === "after" && DATE.test(value);
-    return POSITION.test(name) && !isEcho && !isOther;
+    return (
+      POSITION.test(name) &&
+      !isEcho &&
+      !isOther &&
+      Boolean(parameter ?? fields.some((it) => Array.isArray(it.value)))
+    );
   }
 
   // What a page itself says. `hasMore` is absent if it says nothing, and `next` if the tool cannot be asked so.
@@ -150,10 +155,11 @@
 
   function afterLastId({ fields, items, args, parameters }, isLikely) {
     const lastId = fields.find((it) => it.name === "lastid")?.value ?? items.at(-1)?.id;
-    const patterns = [LAST_ID, "marker", ...(isLikely ? ["after"] : [])];
     // Beside `has_more`, `after` means later in the list, whatever its order.
-    if (!fields.some((it) => HAS_MORE.test(it.name)) && Number(items[0]?.id) > Number(lastId))
-      patterns.unshift(LAST_ID_DESCENDING);
+    const descends = !fields.some((it) => HAS_MORE.test(it.name)) && Number(items[0]?.id) > Number(lastId);
+    const patterns = descends
+      ? [LAST_ID_DESCENDING, "startingafter", "marker"]
+      : [LAST_ID, "marker", ...(isLikely ? ["after"] : [])];
     const parameter = parameterLike(scalars(parameters), ...patterns);
     if (!parameter || lastId === undefined || DATE.test(at(args, parameter.path))) return {};
     return { next: assign(args, parameter, lastId), lastId, isText: parameter.type === "string" };

@@ -4,7 +4,7 @@
   const USUAL = /^(items|list|data|results?|values?|records|hits|content|entries|resources|docs|rows|edges)$/;
   // What these hold is neither the items nor the way to the next page.
   const ASIDE =
-    /^(errors|warning.*|included|includes|facets|schemas|shards|sort|prev|previous|previouspage|first|last|self)$/;
+    /^(errors|warnings|warningmessages|includes|facets|sort|prev|previous|previouspage|first|last|self)$/;
 
   const plain = (name) => name.toLowerCase().replace(/[^a-z]/g, "");
   const isRecord = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
@@ -16,7 +16,8 @@
     const prefix = /^next(page)?$/.test(plain(above.at(-1) ?? "")) ? "next" : "";
     return Object.entries(record).flatMap(([key, value]) => {
       const [name, path] = [prefix + plain(key), [...above, key]];
-      if (typeof value === "object" && ASIDE.test(name)) return [];
+      const isOfProtocol = key === "_shards" || (key === "schemas" && /^urn:/.test(value?.[0]));
+      if (isOfProtocol || (typeof value === "object" && ASIDE.test(name))) return [];
       if (Array.isArray(value) && /links?$/.test(name) && value.some((it) => it?.rel ?? it?.relation)) {
         const next = value.find((it) => (it?.rel ?? it?.relation) === "next");
         return [{ name: "nextlink", path, value: next?.href ?? next?.url }];
@@ -41,10 +42,9 @@
   function isError(data, list) {
     const message = data.message ?? data.msg ?? data.errmsg ?? "ok";
     if (data.ok === false || data.success === false) return true;
-    if (Array.isArray(list)) return list.length === 0 && Boolean(data.error || data.errors?.[0]);
-    return (
-      Boolean(data.error || data.errors?.[0]) || !/^(ok|success)/i.test(message) || data.status === "error"
-    );
+    const hasError = Boolean(data.errors?.[0] || (data.error && data.error.code !== "ok"));
+    if (Array.isArray(list)) return list.length === 0 && hasError;
+    return hasError || !/^(ok|success)/i.test(message) || data.status === "error";
   }
 
   // `path` is where the items are, if that is known. The result's is absent while no page has shown it.

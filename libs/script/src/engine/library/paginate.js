@@ -93,6 +93,7 @@
     if (!call?.response)
       throw new TypeError("paginate takes the tool itself, as in paginate(tools.NAME, arguments)");
     const { _fields, ...first } = given ?? {};
+    narrow(null, _fields);
     const walk = { pages: [], count: 0, step: { next: first }, asked: new Set() };
     let { limit, path } = optionsOf(options);
     let previous = [];

@@ -7,7 +7,7 @@
     // A number this long has lost digits, unless it is a round one.
     if (typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d{14,}[1-9]0*$/.test(value))
       throw new RangeError(
-        `${key} is ${value}, which Number() has rounded. Pass the BigInt or the string that it was made from`,
+        `${key} is ${value}, which has been rounded. Use a BigInt or a string, and no Number()`,
       );
     return value;
   }
@@ -26,9 +26,11 @@
   // The server has read the headers. What the body says of a next page is added here.
   async function respond(tool, given) {
     const { _fields, ...args } = given ?? {};
-    const { parameters, ...reply } = await send(tool, args, true);
     const { fieldsOf, itemsOf, narrow } = host.require("page");
     const { stated, counted } = host.require("next_page");
+    // Mistaken fields are refused before anything is sent.
+    narrow(null, _fields);
+    const { parameters, ...reply } = await send(tool, args, true);
     const page = { args, parameters, reply, fields: fieldsOf(reply.data) };
     let { hasMore = false, next } = stated(page);
     try {
