@@ -126,6 +126,22 @@ async fn fields_narrow_its_json_and_its_files_are_checked() {
     let files = say(json!({ "content": [image(PNG), image("SUkqAA=="), pdf] })).await["content"].take();
     assert_eq!(files[0]["mimeType"], "image/png");
     assert!([1, 2].iter().all(|at| files[at]["text"].as_str().unwrap().contains("/files/")), "{files}");
+
+    let many = say(json!({ "content": vec![pdf; 120] })).await;
+    assert!(many.to_string().contains("the later ones have no link"), "{many}");
+    let about = many["content"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|it| it["text"].as_str()?.parse::<Value>().ok());
+    let urls = Vec::from_iter(about.filter_map(|it| Some(it["url"].as_str()?.to_owned())));
+    assert_eq!(urls.len(), 50);
+    for url in urls {
+        assert_eq!(
+            reqwest::Client::new().get(url).bearer_auth(&client.token).send().await.unwrap().status(),
+            200
+        );
+    }
 }
 
 #[tokio::test]

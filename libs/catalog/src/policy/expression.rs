@@ -17,6 +17,7 @@ use crate::text::suggestion;
 /// Loops over arguments are as long as a caller makes them.
 const MAX_ITERATIONS: u64 = 100_000;
 const MAX_PATTERNS: usize = 1000;
+const VARIABLES: [&str; 3] = ["caller", "tool", "args"];
 const TOOL_FIELDS: [&str; 6] = ["name", "source", "method", "path", "tags", "read_only"];
 const TYPE_NAMES: [&str; 10] =
     ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
@@ -42,40 +43,48 @@ fn matches(text: &CelString<'_>, pattern: &CelString<'_>) -> Result<CelBool, Exe
 #[derive(Debug)]
 pub(super) struct Expression {
     program: Program,
-    /// Those that it names.
-    pub arguments: Vec<String>,
-    /// As in `size(args)` or `args[name]`.
-    reads_unnamed_arguments: bool,
-    reads_groups: bool,
+    /// Each `variable.field`.
+    selections: Vec<(String, String)>,
+    /// The variables that it also uses in other ways, as in `size(args)` or `args[name]`.
+    whole: Vec<&'static str>,
 }
 
 impl Expression {
     pub fn compile(text: &str) -> Result<Self, String> {
         let program = LANGUAGE.compile(text).map_err(|cause| cause.to_string())?;
-        let arguments = check_names(&program)?;
+        check_names(&program)?;
         for pattern in nodes(program.expression()).filter_map(literal_pattern) {
             _ = PATTERNS.get_or_insert_with(pattern, || Regex::new(pattern).map(Arc::new));
         }
-        let uses = nodes(program.expression())
-            .filter(|it| matches!(it, Expr::Ident(name) if name.trim_start_matches('.') == "args"));
-        let reads_unnamed_arguments = uses.count() > arguments.len();
-        let reads_groups =
-            nodes(program.expression()).filter_map(selection).any(|it| it == ("caller", "groups"));
-        Ok(Self { program, arguments, reads_unnamed_arguments, reads_groups })
+        let named = Vec::from_iter(nodes(program.expression()).filter_map(selection));
+        let is_used_whole = |variable: &&str| {
+            let is_it =
+                |node: &&Expr| matches!(node, Expr::Ident(name) if name.trim_start_matches('.') == *variable);
+            nodes(program.expression()).filter(is_it).count()
+                > named.iter().filter(|it| it.0 == *variable).count()
+        };
+        let whole = VARIABLES.into_iter().filter(is_used_whole).collect();
+        let selections = named.into_iter().map(|(variable, field)| (variable.into(), field.into())).collect();
+        Ok(Self { program, selections, whole })
+    }
+
+    /// The fields of `variable` that it names.
+    pub fn fields_of(&self, variable: &str) -> impl Iterator<Item = &str> {
+        self.selections.iter().filter(move |it| it.0 == variable).map(|it| it.1.as_str())
     }
 
     pub fn reads_arguments(&self) -> bool {
         self.program.references().has_variable("args")
     }
 
-    pub fn may_read(&self, argument: &str) -> bool {
-        self.reads_unnamed_arguments || self.arguments.iter().any(|it| it == argument)
+    pub fn may_read(&self, variable: &str, field: &str) -> bool {
+        self.whole.contains(&variable) || self.fields_of(variable).any(|it| it == field)
     }
 
     /// `None` if it fails, or gives no boolean.
     pub fn evaluate(&self, caller: &Caller<'_>, context: &Context<'_, '_>) -> Option<bool> {
         // Leaving the groups out is not enough: `has(caller.groups)` would take that for none.
-        if caller.groups_unknown && self.reads_groups {
+        if caller.groups_unknown && self.fields_of("caller").any(|it| it == "groups") {
             return None;
         }
         match self.program.execute(context) {
@@ -85,9 +94,8 @@ impl Expression {
     }
 }
 
-/// Refuses a misspelt name, which would make a rule always fail or, inside `has`, never apply. Returns the
-/// arguments that are named.
-fn check_names(program: &Program) -> Result<Vec<String>, String> {
+/// Refuses a misspelt name, which would make a rule always fail or, inside `has`, never apply.
+fn check_names(program: &Program) -> Result<(), String> {
     let known = |what: &str, name: &str, valid: &[&str]| match valid.contains(&name) {
         true => Ok(()),
         false => Err(format!("there is no {what} `{name}`{}", suggestion(name, valid.iter().copied()))),
@@ -96,7 +104,7 @@ fn check_names(program: &Program) -> Result<Vec<String>, String> {
     for variable in
         references.variables().into_iter().filter(|name| !TYPE_NAMES.contains(name) && *name != "strings")
     {
-        known("variable", variable, &["caller", "tool", "args"])?;
+        known("variable", variable, &VARIABLES)?;
     }
     let is_word = |name: &&str| name.starts_with(char::is_alphabetic);
     let mut functions = references.functions().into_iter().filter(is_word);
@@ -105,18 +113,15 @@ fn check_names(program: &Program) -> Result<Vec<String>, String> {
     {
         return Err(format!("there is no function `{function}`"));
     }
-    let texts = Caller::default().texts().map(|(name, _)| name);
-    let attributes = [&texts[..], &["scopes", "groups", "claims"]].concat();
-    let mut arguments = Vec::new();
+    let attributes = Vec::from_iter(attribute_names());
     for (variable, field) in nodes(program.expression()).filter_map(selection) {
         match variable {
             "caller" => known("attribute", field, &attributes)?,
             "tool" => known("field of `tool` called", field, &TOOL_FIELDS)?,
-            "args" => arguments.push(field.to_owned()),
             _ => {}
         }
     }
-    Ok(arguments)
+    Ok(())
 }
 
 /// `root`, and every expression within it.
@@ -168,42 +173,56 @@ fn text_of(literal: &IdedExpr) -> Option<&str> {
     Some(text.inner())
 }
 
-/// An attribute that the caller lacks is left out, so that a rule which reads it fails. Copying a large argument
-/// costs more than the rest of the call, so each is there only if it `is_read`.
+/// An attribute that the caller lacks is left out, so that a rule which reads it fails. Copying costs more than
+/// evaluating does, so a variable has only those fields that `is_read` names.
 pub(super) fn variables(
     caller: &Caller<'_>,
     tool: &Tool,
     arguments: &Map<String, Value>,
-    is_read: impl Fn(&str) -> bool,
+    is_read: impl Fn(&str, &str) -> bool,
 ) -> Context<'static, 'static> {
-    let texts = caller.texts().into_iter().filter(|(_, value)| !value.is_empty());
-    let mut attributes: HashMap<_, cel::Value> = texts.map(|(name, value)| (name, value.into())).collect();
-    let claims: HashMap<_, _> = caller.claims.cloned().into_iter().flatten().collect();
-    attributes.insert("endpoint", caller.endpoint.into());
-    attributes.insert("claims", claims.into());
-    attributes.insert("scopes", caller.scopes.to_vec().into());
-    if !caller.groups_unknown {
-        attributes.insert("groups", caller.groups.to_vec().into());
-    }
-
+    let texts = caller.texts();
+    let attribute = |name| -> Option<cel::Value> {
+        Some(match name {
+            "endpoint" => caller.endpoint.into(),
+            "claims" => HashMap::<_, _>::from_iter(caller.claims.cloned().into_iter().flatten()).into(),
+            "scopes" => caller.scopes.to_vec().into(),
+            "groups" => (!caller.groups_unknown).then(|| caller.groups.to_vec())?.into(),
+            _ => texts.iter().find(|(known, text)| *known == name && !text.is_empty())?.1.into(),
+        })
+    };
     let exposure = tool.exposure();
-    let about: [cel::Value; 6] = [
-        tool.name().into(),
-        exposure.source.as_str().into(),
-        exposure.kind.as_str().into(),
-        exposure.path.as_str().into(),
-        exposure.tags.clone().into(),
-        exposure.read_only.into(),
-    ];
+    let about = |name| -> cel::Value {
+        match name {
+            "name" => tool.name().into(),
+            "source" => exposure.source.as_str().into(),
+            "method" => exposure.kind.as_str().into(),
+            "path" => exposure.path.as_str().into(),
+            "tags" => exposure.tags.clone().into(),
+            _ => exposure.read_only.into(),
+        }
+    };
+    let attributes = attribute_names().filter(|name| is_read("caller", name));
+    let fields = TOOL_FIELDS.into_iter().filter(|name| is_read("tool", name));
     let mut context = Context::with_env(Arc::clone(&LANGUAGE));
-    context.add_variable_from_value("caller", attributes);
-    context.add_variable_from_value("tool", TOOL_FIELDS.into_iter().zip(about).collect::<HashMap<_, _>>());
-    context.add_variable_from_value("args", object(arguments.iter().filter(|(name, _)| is_read(name))));
+    context
+        .add_variable_from_value("caller", map(attributes.filter_map(|name| Some((name, attribute(name)?)))));
+    context.add_variable_from_value("tool", map(fields.map(|name| (name, about(name)))));
+    context
+        .add_variable_from_value("args", object(arguments.iter().filter(|(name, _)| is_read("args", name))));
     context
 }
 
+fn attribute_names() -> impl Iterator<Item = &'static str> {
+    Caller::default().texts().map(|(name, _)| name).into_iter().chain(["scopes", "groups", "claims"])
+}
+
+fn map<'a>(entries: impl Iterator<Item = (&'a str, cel::Value)>) -> cel::Value {
+    HashMap::<_, _>::from_iter(entries).into()
+}
+
 fn object<'a>(fields: impl Iterator<Item = (&'a String, &'a Value)>) -> cel::Value {
-    fields.map(|(name, field)| (name.as_str(), value(field))).collect::<HashMap<_, _>>().into()
+    map(fields.map(|(name, field)| (name.as_str(), value(field))))
 }
 
 fn value(json: &Value) -> cel::Value {

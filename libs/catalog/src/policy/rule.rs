@@ -57,7 +57,7 @@ impl Condition {
 
     /// One that fails to evaluate, or gives no boolean, asks.
     pub fn asks_about(&self, caller: &Caller<'_>, tool: &Tool, arguments: &Map<String, Value>) -> bool {
-        let context = || variables(caller, tool, arguments, |name| self.expression.may_read(name));
+        let context = || variables(caller, tool, arguments, |of, name| self.expression.may_read(of, name));
         let verdict = || self.expression.evaluate(caller, &context());
         self.asks() && !matches!(verdict(), Some(false))
     }
@@ -70,7 +70,7 @@ impl Condition {
         arguments: &Map<String, Value>,
     ) -> Result<(), PolicyError> {
         let (conditions, mut context) = (conditions.filter(|condition| !condition.asks()), None);
-        let is_read = |name: &str| conditions.clone().any(|it| it.expression.may_read(name));
+        let is_read = |of: &str, name: &str| conditions.clone().any(|it| it.expression.may_read(of, name));
         for condition in conditions.clone() {
             let context = context.get_or_insert_with(|| variables(caller, tool, arguments, is_read));
             let Rule { name, allow, message, .. } = &condition.rule;
@@ -126,7 +126,7 @@ impl<'p> Conditions<'p> {
     pub fn finish(self, tools: &[&str]) -> Result<(), CatalogError> {
         for Pending { key, tools: selection, condition, known } in self.0 {
             selection.finish(tools)?;
-            if let Some(name) = condition.expression.arguments.iter().find(|name| !known.contains(*name)) {
+            if let Some(name) = condition.expression.fields_of("args").find(|name| !known.contains(*name)) {
                 let nearest = suggestion(name, known.iter().map(String::as_str));
                 return Err(CatalogError::config(
                     key,

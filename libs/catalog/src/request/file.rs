@@ -38,7 +38,11 @@ impl File {
 
 /// Takes both alphabets, wrapped or not, padded or not.
 fn base64(encoded: &str) -> Result<Vec<u8>, String> {
-    let symbols = encoded.trim_end().trim_end_matches('=').bytes().filter(|byte| !b"\r\n".contains(byte));
+    let encoded = encoded.trim_end().trim_end_matches('=');
+    if let Ok(bytes) = STANDARD_NO_PAD.decode(encoded) {
+        return Ok(bytes);
+    }
+    let symbols = encoded.bytes().filter(|byte| !b"\r\n".contains(byte));
     let standard = symbols.map(|symbol| match symbol {
         b'-' => b'+',
         b'_' => b'/',
@@ -54,9 +58,11 @@ fn is_lines_of_text(argument: &str) -> bool {
         |line: &str| line.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/-_=".contains(&byte));
     let lines: Vec<_> = argument.trim_end().lines().collect();
     let [first, ..] = lines[..] else { return false };
-    let is_wrapped = lines.iter().all(|line| is_base64(line))
-        && lines[..lines.len() - 1].iter().all(|line| line.len() == first.len() && line.len() % 4 == 0);
-    argument.contains('\n') && !is_wrapped && !(first.len() >= SHORTEST_WRAP && is_base64(first))
+    let is_wrapped = || {
+        lines.iter().all(|line| is_base64(line))
+            && lines[..lines.len() - 1].iter().all(|line| line.len() == first.len() && line.len() % 4 == 0)
+    };
+    argument.contains('\n') && !is_wrapped() && !(first.len() >= SHORTEST_WRAP && is_base64(first))
 }
 
 /// Text that a URL could not hold was not percent-encoded, so a `%` in it stands for itself.

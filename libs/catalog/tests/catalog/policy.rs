@@ -101,6 +101,22 @@ fn a_rule_about_the_caller_hides_and_one_that_fails_denies() {
 }
 
 #[test]
+fn a_rule_sees_each_field_of_the_caller_and_the_tool() {
+    let scopes = ["mcp:write".to_owned()];
+    let caller =
+        Caller { role: Some(Role::Editor), scopes: &scopes, email: "a@example.com", ..Caller::default() };
+    for allow in [
+        "[tool.name, tool.source, tool.method, tool.path] == ['list', 'api', 'GET', '/orders']",
+        "tool.tags == ['orders'] && tool['read_only'] && size(tool) == 6",
+        "caller.role == 'editor' && caller.scopes == ['mcp:write'] && tool.name == 'list'",
+        "'email' in caller && !('client' in caller) && caller.groups == [] && caller.claims == {} && tool.read_only",
+    ] {
+        let catalog = ruled(json!([{ "allow": allow }])).build();
+        assert_eq!(Vec::from_iter(catalog.visible_to(caller).map(|tool| tool.name())), ["list"], "{allow}");
+    }
+}
+
+#[test]
 fn a_rule_sees_the_arguments_as_they_will_be_sent() {
     let catalog = ruled(json!([
         { "tools": ["refund"], "deny": "args.amount > 100", "message": "Ask a person." },

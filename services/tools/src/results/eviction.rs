@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 use super::entity::result::{Column, Entity};
 
 /// For each person. Past either, their oldest results go.
-const MAX_RESULTS: usize = 100;
+pub const MAX_RESULTS: usize = 100;
 const MAX_BYTES: i64 = 128 << 20;
 /// A statement removes about this much, or one result if that is larger.
 const DELETE_BYTES: i64 = 4 << 20;

@@ -1,5 +1,7 @@
 //! Shows a model the files that it can read, and gives a link in place of any other.
 
+use std::collections::BTreeSet;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use doorward_catalog::Tool;
 use doorward_proto::{
@@ -7,10 +9,12 @@ use doorward_proto::{
     tools::v1::{Blob, Block, ToolResult, content::Kind},
 };
 use doorward_protocol::FILES_PATH;
+use futures_util::future::join_all;
 use serde_json::json;
 use uuid::Uuid;
 
 use super::{
+    eviction::MAX_RESULTS,
     image,
     note::Note,
     store::{ResultOrigin, Store},
@@ -19,7 +23,11 @@ use crate::answer;
 
 /// The number of the one page in which a file is stored.
 pub const FILE: i64 = -1;
+/// Each file counts among the results that a person may have stored, so more would push out the first.
+const MAX_LINKS: usize = MAX_RESULTS / 2;
 
+const TOO_MANY: &str =
+    "There are too many files to store, so the later ones have no link. Ask for fewer at a time.";
 const LINKED: &str = "A file that cannot be shown here is given as a `url`. It works for 15 minutes, in this person's \
     browser or with their token.";
 const NOT_STORED: &str = "A file that cannot be shown here could not be stored either, so it has no link.";
@@ -44,27 +52,33 @@ impl Store {
         tool: &Tool,
         public_url: &str,
     ) -> ToolResult {
-        let (mut kinds, mut remark) = (Vec::new(), None);
+        let (mut kinds, mut files, owner) = (Vec::new(), Vec::new(), owner(caller));
         for kind in result.content.into_iter().filter_map(|it| it.kind) {
-            let file = match readable(kind, tool) {
-                Ok(kind) => {
-                    kinds.push(kind);
-                    continue;
-                }
-                Err(file) => file,
-            };
-            let (id, origin) =
-                (Uuid::now_v7(), ResultOrigin { caller: &owner(caller), tool, selected: None });
-            let mut about = json!({ "media_type": file.media_type, "bytes": file.data.len() });
-            if self.put(id, origin, vec![(FILE, answer::result(false, [Kind::Blob(file)]))]).await {
-                about["url"] = format!("{public_url}{FILES_PATH}/{}", id.simple()).into();
-                remark.get_or_insert(LINKED);
-            } else {
-                remark = Some(NOT_STORED);
-            }
-            kinds.push(Kind::Text(about.to_string()));
+            kinds.push(readable(kind, tool).unwrap_or_else(|file| {
+                files.push((kinds.len(), file));
+                Kind::Text(String::new())
+            }));
         }
-        remark.into_iter().for_each(|remark| note.remark(remark));
+        let link = async |(count, (place, file)): (usize, (usize, Blob))| {
+            let (id, origin) = (Uuid::now_v7(), ResultOrigin { caller: &owner, tool, selected: None });
+            let mut about = json!({ "media_type": file.media_type, "bytes": file.data.len() });
+            let remark = if count >= MAX_LINKS {
+                TOO_MANY
+            } else if self.put(id, origin, vec![(FILE, answer::result(false, [Kind::Blob(file)]))]).await {
+                about["url"] = format!("{public_url}{FILES_PATH}/{}", id.simple()).into();
+                LINKED
+            } else {
+                NOT_STORED
+            };
+            (place, about, remark)
+        };
+        let mut remarks = BTreeSet::new();
+        // Side by side, they share their commits.
+        for (place, about, remark) in join_all(files.into_iter().enumerate().map(|it| link(it))).await {
+            kinds[place] = Kind::Text(about.to_string());
+            remarks.insert(remark);
+        }
+        remarks.into_iter().for_each(|remark| note.remark(remark));
         answer::result(result.is_error, kinds)
     }
 }
