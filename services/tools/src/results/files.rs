@@ -74,7 +74,7 @@ impl Store {
         };
         let mut remarks = BTreeSet::new();
         // Side by side, they share their commits.
-        for (place, about, remark) in join_all(files.into_iter().enumerate().map(|it| link(it))).await {
+        for (place, about, remark) in join_all(files.into_iter().enumerate().map(link)).await {
             kinds[place] = Kind::Text(about.to_string());
             remarks.insert(remark);
         }
